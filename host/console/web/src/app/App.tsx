@@ -1,0 +1,22 @@
+import { useLayoutEffect } from "preact/hooks";
+import { useMessages } from "../i18n";
+import { useStore } from "../lib/store";
+import { Loading } from "../ui/states";
+import { session } from "./session";
+import { Shell } from "./Shell";
+import { SignIn } from "./SignIn";
+import { theme } from "./theme";
+
+export function App() {
+  const { locale } = useMessages();
+  const chosenTheme = useStore(theme);
+  const { state, linkError } = useStore(session);
+
+  useLayoutEffect(() => {
+    document.documentElement.lang = locale;
+    document.documentElement.dataset.theme = chosenTheme;
+  }, [locale, chosenTheme]);
+
+  if (state === "exchanging") return <Loading />;
+  return state === "in" ? <Shell /> : <SignIn linkError={linkError} />;
+}

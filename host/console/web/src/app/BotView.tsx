@@ -1,0 +1,42 @@
+import { useCallback } from "preact/hooks";
+import { api } from "../api";
+import type { Host } from "../api/types";
+import { useMessages } from "../i18n";
+import { useResource } from "../lib/useResource";
+import { Boundary } from "../ui/Boundary";
+import { Hint } from "../ui/Hint";
+import { ErrorNotice, Notice } from "../ui/Notice";
+import { Pending } from "../ui/states";
+import { Time } from "../ui/Time";
+import type { Page } from "./pages";
+import { useStream } from "./useStream";
+
+/** What all pages of a bot share: its status, its stream and its banners. */
+export function BotView({ host, name, page }: { host: Host; name: string; page: Page }) {
+  const m = useMessages();
+  const status = useResource(useCallback((signal: AbortSignal) => api.status(name, signal), [name]));
+  const { stream, dropped } = useStream(name);
+  const bot = status.data;
+  if (!bot) return <Pending resource={status} />;
+
+  return (
+    <>
+      {dropped ? <Notice tone="warn">{m.bot.disconnected}</Notice> : <ErrorNotice error={status.error} />}
+      {bot.alarms.map((alarm) => (
+        <Notice key={`${alarm.kind} ${alarm.since}`} tone="bad" title={alarm.message}>
+          <small>
+            {alarm.kind} · {m.bot.since} <Time ms={alarm.since} />
+          </small>
+        </Notice>
+      ))}
+      {bot.provider.kind === "offline" && (
+        <Notice tone="info">
+          <Hint text={m.bot.offline} />
+        </Notice>
+      )}
+      <Boundary key={page.id}>
+        <page.View host={host} bot={bot} stream={stream} />
+      </Boundary>
+    </>
+  );
+}

@@ -1,0 +1,46 @@
+import { useLayoutEffect, useState } from "preact/hooks";
+import { emitter, type Emitter } from "./emitter";
+
+/** A value that lives outside the component tree. */
+export interface Store<T> {
+  get: () => T;
+  set: (value: T) => void;
+  listen: Emitter<T>["listen"];
+}
+
+export function store<T>(value: T): Store<T> {
+  const { emit, listen } = emitter<T>();
+  return {
+    get: () => value,
+    set(next) {
+      value = next;
+      emit(next);
+    },
+    listen,
+  };
+}
+
+export function useStore<T>(source: Store<T>): T {
+  const [, setSeen] = useState(source.get);
+  useLayoutEffect(() => source.listen(setSeen), [source]);
+  return source.get();
+}
+
+/** A choice that this browser remembers. */
+export function preference<T extends string>(name: string, choices: readonly T[], fallback: T): Store<T> {
+  const key = `insula.${name}`;
+  const chosen = store(fallback);
+  const saved = withStorage((storage) => storage.getItem(key));
+  chosen.set(choices.find((choice) => choice === saved) ?? fallback);
+  chosen.listen((value) => withStorage((storage) => storage.setItem(key, value)));
+  return chosen;
+}
+
+function withStorage<T>(work: (storage: Storage) => T): T | undefined {
+  try {
+    return work(localStorage);
+  } catch {
+    // Storage can be blocked or full; the choice then lasts as long as the page.
+    return undefined;
+  }
+}

@@ -1,0 +1,47 @@
+import { useEffect, useRef, useState } from "preact/hooks";
+import { changes, coalesce } from "./changes";
+import { messageOf } from "./errors";
+
+export interface Resource<T> {
+  /** The last good answer, which outlives a failed refresh. */
+  data?: T;
+  error?: string;
+  retry: () => void;
+}
+
+type Load<T> = (signal: AbortSignal) => Promise<T>;
+
+/** Loads something, again after each change unless `live` is off. A new `load` starts afresh, so keep it stable. */
+export function useResource<T>(load: Load<T>, { live = true } = {}): Resource<T> {
+  const [state, setState] = useState<{ load: Load<T>; data?: T; error?: string }>({ load });
+  const refresh = useRef<() => void>();
+
+  useEffect(() => {
+    const controller = new AbortController();
+    const ended = () => controller.signal.aborted;
+    let data: T | undefined;
+    refresh.current = coalesce(async () => {
+      if (ended()) return;
+      let error: string | undefined;
+      try {
+        data = await load(controller.signal);
+      } catch (cause) {
+        error = messageOf(cause);
+      }
+      if (!ended()) setState({ load, data, error });
+    });
+    refresh.current();
+    const unlisten = live ? changes.listen(refresh.current) : undefined;
+    return () => {
+      unlisten?.();
+      controller.abort();
+    };
+  }, [load, live]);
+
+  function retry() {
+    setState((old) => ({ ...old, error: undefined }));
+    refresh.current?.();
+  }
+
+  return state.load === load ? { data: state.data, error: state.error, retry } : { retry };
+}

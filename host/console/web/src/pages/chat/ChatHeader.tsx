@@ -1,0 +1,60 @@
+import { api } from "../../api";
+import type { BotCommand, BotStatus } from "../../api/types";
+import { useMessages } from "../../i18n";
+import { useAction } from "../../lib/useAction";
+import { BotState } from "../../ui/BotState";
+import { Icon } from "../../ui/Icon";
+import { ErrorNotice } from "../../ui/Notice";
+import { PageHeader } from "../../ui/PageHeader";
+
+interface Props {
+  bot: BotStatus;
+  withActivity: boolean;
+  onActivity: (shown: boolean) => void;
+}
+
+export function ChatHeader({ bot, withActivity, onActivity }: Props) {
+  const m = useMessages().chat;
+  const action = useAction();
+  const command = (name: BotCommand) => action.run(() => api.command(bot.name, name));
+  const limit = bot.context.hardTokens;
+  const tokens = m.tokens(bot.estTokens, limit);
+
+  return (
+    <>
+      <PageHeader title={m.title} detail={`${bot.name} · ${bot.provider.model || bot.provider.name}`}>
+        <div class="vitals">
+          <span role="status" aria-label={m.phase}>
+            <BotState bot={bot} />
+          </span>
+          <span class="row">
+            {limit ? <meter aria-label={m.context} value={bot.estTokens} max={limit} high={limit * 0.85} /> : m.context}{" "}
+            {tokens}
+          </span>
+          <span>
+            {m.queue} <b>{bot.behind}</b>
+          </span>
+          <label class="row">
+            <input
+              type="checkbox"
+              checked={withActivity}
+              onChange={(event) => onActivity(event.currentTarget.checked)}
+            />
+            {m.showActivity}
+          </label>
+        </div>
+        <div class="row">
+          <button onClick={() => command(bot.paused ? "resume" : "pause")}>
+            <Icon name={bot.paused ? "play" : "pause"} />
+            {bot.paused ? m.resume : m.pause}
+          </button>
+          <button disabled={bot.phase === "idle"} onClick={() => command("stop")}>
+            <Icon name="stop" />
+            {m.stop}
+          </button>
+        </div>
+      </PageHeader>
+      <ErrorNotice error={action.error} />
+    </>
+  );
+}

@@ -1,0 +1,23 @@
+import type { Delivery } from "../../api/types";
+import { useMessages } from "../../i18n";
+import { Markdown } from "../../markdown/Markdown";
+import { Badge } from "../../ui/Badge";
+import { Time } from "../../ui/Time";
+import type { MessageRow } from "./timeline";
+
+const NEVER_DELIVERED: Delivery[] = ["hidden", "withdrawn", "discarded", "passed-over"];
+
+export function Message({ row: { event, fromOperator, ms }, bot }: { row: MessageRow; bot: string }) {
+  const m = useMessages().chat;
+  const author = fromOperator ? m.you : bot;
+  return (
+    <article class={fromOperator ? "message operator" : "message"} aria-label={author}>
+      <div class="byline">
+        <b>{author}</b> <Time ms={ms} />
+        {fromOperator && event.delivery === "pending" && <Badge tone="warn">{m.queued}</Badge>}
+        {fromOperator && NEVER_DELIVERED.includes(event.delivery) && <Badge>{m.undelivered}</Badge>}
+      </div>
+      <div class="bubble">{fromOperator ? <p class="plain">{event.text}</p> : <Markdown text={event.text} />}</div>
+    </article>
+  );
+}

@@ -1,0 +1,65 @@
+import { useState } from "preact/hooks";
+import { api } from "../../api";
+import type { Tool, ToolOutcome } from "../../api/types";
+import { Form } from "../../forms/Form";
+import { fieldsOf, valuesOf, type Drafts } from "../../forms/schema";
+import { SchemaFields } from "../../forms/SchemaFields";
+import { useMessages } from "../../i18n";
+import { useAction } from "../../lib/useAction";
+import { Badge } from "../../ui/Badge";
+import { ErrorNotice } from "../../ui/Notice";
+import { ToolSummary } from "./ToolSummary";
+
+interface Props {
+  bot: string;
+  world: string;
+  tool: Tool;
+}
+
+export function TryableTool(props: Props) {
+  const m = useMessages().worlds;
+  const [open, setOpen] = useState(false);
+  return (
+    <div class="stack tight">
+      <div class="row top">
+        <ToolSummary tool={props.tool} />
+        <button aria-label={m.tryTool(props.tool.name)} aria-expanded={open} onClick={() => setOpen(!open)}>
+          {m.try}
+        </button>
+      </div>
+      {open && <TryForm {...props} />}
+    </div>
+  );
+}
+
+function TryForm({ bot, world, tool }: Props) {
+  const { worlds: m, chat } = useMessages();
+  const [drafts, setDrafts] = useState<Drafts>(new Map());
+  const [outcome, setOutcome] = useState<ToolOutcome>();
+  const action = useAction();
+  const fields = fieldsOf(tool.parameters);
+
+  async function call() {
+    setOutcome(undefined);
+    setOutcome(await api.callTool(bot, world, tool.name, valuesOf(fields, drafts)));
+  }
+
+  return (
+    <Form class="inset stack tight" aria-label={m.tryTool(tool.name)} onSubmit={() => action.run(call)}>
+      <SchemaFields fields={fields} drafts={drafts} onChange={setDrafts} />
+      <div class="row">
+        <button class="primary" aria-busy={action.busy}>
+          {m.run}
+        </button>
+        <small>{m.tryHint}</small>
+      </div>
+      <ErrorNotice error={action.error} />
+      {outcome && (
+        <div role="status" aria-label={chat.result}>
+          {outcome.failed && <Badge tone="bad">{chat.failed}</Badge>}
+          <pre class="block">{outcome.text}</pre>
+        </div>
+      )}
+    </Form>
+  );
+}

@@ -1,0 +1,80 @@
+import { api } from "../../api";
+import type { Lamp, World, WorldCommand } from "../../api/types";
+import { useMessages } from "../../i18n";
+import { useAction } from "../../lib/useAction";
+import { Badge, Light, type Tone } from "../../ui/Badge";
+import { ErrorNotice } from "../../ui/Notice";
+import { GrantList } from "./GrantList";
+import { TryableTool } from "./TryableTool";
+
+const STATE_TONES: Record<World["state"], Tone> = {
+  running: "good",
+  restarting: "info",
+  parked: "warn",
+  failed: "bad",
+};
+const LAMP_TONES: Record<Lamp["state"], Tone> = { online: "good", loading: "info", error: "bad", offline: "neutral" };
+
+export function WorldCard({ bot, world, onUnmount }: { bot: string; world: World; onUnmount: () => void }) {
+  const m = useMessages().worlds;
+  const action = useAction();
+  const command = (name: WorldCommand) => action.run(() => api.worldCommand(bot, world.id, name));
+
+  return (
+    <article class="card stack tight" aria-label={world.id}>
+      <div class="card-head">
+        <div class="row wrap grow">
+          <h3>{world.id}</h3>
+          <small>
+            {world.plugin !== world.id && world.plugin} {world.version}
+          </small>
+          <Badge tone={STATE_TONES[world.state]}>{m.states[world.state]}</Badge>
+          {!world.visible && <Badge>{m.hidden}</Badge>}
+        </div>
+        <div class="row" aria-busy={action.busy}>
+          <button onClick={() => command(world.visible ? "hide" : "show")}>{world.visible ? m.hide : m.show}</button>
+          <button onClick={() => command("restart")}>{m.restart}</button>
+          <button class="danger" onClick={onUnmount}>
+            {m.unmount}
+          </button>
+        </div>
+      </div>
+      <ErrorNotice error={action.error} />
+      <ErrorNotice error={world.error} />
+      {world.drifted && <small>{m.drifted}</small>}
+      {world.lamps.map(({ label, state, hint }, index) => (
+        <p key={index}>
+          <Light tone={LAMP_TONES[state]}>
+            {label}: {m.lamps[state]}
+          </Light>{" "}
+          <small>{hint}</small>
+        </p>
+      ))}
+      <dl class="facts">
+        {world.hookPath && (
+          <>
+            <dt>{m.hook}</dt>
+            <dd>
+              <code class="copyable">{location.origin + world.hookPath}</code>
+            </dd>
+          </>
+        )}
+        {world.grants.length > 0 && (
+          <>
+            <dt>{m.grants}</dt>
+            <dd>
+              <GrantList grants={world.grants} />
+            </dd>
+          </>
+        )}
+        <dt>{m.tools}</dt>
+        <dd class="stack tight">
+          {world.tools.length === 0 && <span class="muted">{m.noTools}</span>}
+          {world.tools.map((tool) => (
+            <TryableTool key={tool.name} bot={bot} world={world.id} tool={tool} />
+          ))}
+        </dd>
+      </dl>
+    </article>
+  );
+}

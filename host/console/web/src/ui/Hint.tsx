@@ -1,0 +1,4 @@
+/** Plain text in which `backticks` mark code. */
+export function Hint({ text }: { text: string }) {
+  return <>{text.split("`").map((part, index) => (index % 2 ? <code key={index}>{part}</code> : part))}</>;
+}
