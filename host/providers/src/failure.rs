@@ -1,0 +1,140 @@
+//! Reads providers' errors, in all their shapes, and decides what Core should do about them.
+
+use std::error::Error;
+use std::time::Duration;
+
+use chrono::{DateTime, Utc};
+use insula_core::{Failure, ModelError};
+use reqwest::header::HeaderMap;
+use serde_json::Value;
+
+use crate::json::text;
+use crate::limits;
+
+const NO_CREDIT: &[&str] = &["insufficient_quota", "billing_error", "credit balance is too low"];
+const THROTTLED: &[&str] = &["rate limit", "rate_limit", "too many tokens", "too many requests", "throttl"];
+const OVERFLOW: &[&str] = &[
+    "context_length_exceeded",
+    "exceed_context_size_error",
+    "request_too_large",
+    "prompt is too long",
+    "input is too long",
+    "maximum context length",
+    "maximum prompt length",
+    "exceeds the maximum",
+    "exceeds the context window",
+    "exceeds the available context size",
+    "exceed context limit",
+    "context size has been exceeded",
+];
+const WRONG_ACCOUNT: &[&str] = &[
+    "authentication_error",
+    "permission_error",
+    "not_found_error",
+    "invalid_api_key",
+    "api key not valid",
+    "valid api key",
+    "model_not_found",
+    "model not exist",
+    "not a valid model",
+];
+const BAD_REQUEST: &[&str] = &["invalid_request", "invalid_prompt", "invalid_argument", "invalid_image", "_policy"];
+
+pub fn transient(message: impl Into<String>) -> ModelError {
+    ModelError::new(Failure::Transient, message)
+}
+
+pub fn account(message: impl Into<String>) -> ModelError {
+    ModelError::new(Failure::Account, message)
+}
+
+pub fn too_large(what: &str, limit: usize) -> ModelError {
+    transient(format!("{what} is larger than {} MiB", limit >> 20))
+}
+
+/// The innermost cause is the one that tells a person something.
+pub fn transport(doing: &str, error: reqwest::Error) -> ModelError {
+    let error = error.without_url();
+    let mut cause: &(dyn Error + 'static) = &error;
+    while let Some(deeper) = cause.source() {
+        cause = deeper;
+    }
+    transient(format!("{doing}: {cause}"))
+}
+
+/// Whether this event or body, which came with status 200, reports an error.
+pub fn is_error(body: &Value) -> bool {
+    let body = body.get(0).unwrap_or(body);
+    let error = &body["error"];
+    error.as_object().is_some_and(|fields| fields.values().any(|field| !field.is_null()))
+        || !text(error).is_empty()
+        || body["type"] == "error"
+        || body["object"] == "error"
+        || (body["message"].is_string() && body["choices"].is_null() && !body["code"].is_null())
+}
+
+/// `status` is None for an error inside a stream.
+pub fn from_text(status: Option<u16>, body: &str) -> ModelError {
+    match serde_json::from_str::<Value>(body) {
+        Ok(json) => from_json(status, &json),
+        Err(_) => build(status, "", body.trim()),
+    }
+}
+
+pub fn from_json(status: Option<u16>, body: &Value) -> ModelError {
+    let body = body.get(0).unwrap_or(body);
+    let error = body.get("error").filter(|error| !error.is_null()).unwrap_or(body);
+    let given = [&error["message"], &body["message"], error, &body["detail"]].into_iter().find_map(Value::as_str);
+    let mut reason = given.map_or_else(|| error.to_string(), str::to_owned);
+    // OpenRouter keeps the reason of the provider behind it here.
+    if let Some(raw) = error["metadata"]["raw"].as_str() {
+        reason = format!("{reason}: {raw}");
+    }
+    let numeric = error["code"].as_u64().or_else(|| text(&error["code"]).parse().ok());
+    let inner_status = numeric.and_then(|code| u16::try_from(code).ok()).filter(|code| (400..600).contains(code));
+    let codes = [text(&error["code"]), text(&error["type"]), text(&error["status"])].join(" ");
+    build(status.or(inner_status), &codes, &reason)
+}
+
+fn build(status: Option<u16>, codes: &str, reason: &str) -> ModelError {
+    let failure = classify(status, &format!("{codes} {reason}").to_ascii_lowercase());
+    let message = match status {
+        Some(status) if reason.is_empty() => format!("the provider answered {status}"),
+        Some(status) => format!("the provider answered {status}: {reason}"),
+        None => format!("the provider reported an error: {reason}"),
+    };
+    ModelError { failure, message, status, retry_after: None }
+}
+
+/// The order matters: spent credit comes as 429, and throttling can sound like an overflow.
+fn classify(status: Option<u16>, said: &str) -> Failure {
+    let says = |phrases: &[&str]| phrases.iter().any(|phrase| said.contains(*phrase));
+    let bad_signature = says(&["thinking", "thought"]) && says(&["signature", "cannot be modified"]);
+    match status {
+        _ if says(NO_CREDIT) => Failure::Account,
+        Some(401 | 402) => Failure::Account,
+        Some(429) => Failure::Transient,
+        _ if says(THROTTLED) => Failure::Transient,
+        Some(413) => Failure::Overflow,
+        _ if says(OVERFLOW) => Failure::Overflow,
+        _ if bad_signature || says(&["invalid_encrypted_content"]) => Failure::StaleReasoning,
+        Some(408 | 500..) => Failure::Transient,
+        Some(403..=405 | 407) => Failure::Account,
+        _ if says(WRONG_ACCOUNT) => Failure::Account,
+        Some(_) => Failure::Refused,
+        None if says(BAD_REQUEST) => Failure::Refused,
+        None => Failure::Transient,
+    }
+}
+
+pub fn retry_after(headers: &HeaderMap) -> Option<Duration> {
+    let header = |name: &'static str| headers.get(name).and_then(|value| value.to_str().ok()).map(str::trim);
+    let number = |name: &'static str| header(name)?.parse::<f64>().ok().filter(|number| *number >= 0.0);
+    let until_date = || {
+        let date = DateTime::parse_from_rfc2822(header("retry-after")?).ok()?;
+        Some((date.timestamp() - Utc::now().timestamp()).max(0) as f64)
+    };
+    let millis = number("retry-after-ms").map(|millis| millis / 1000.0);
+    let seconds = millis.or_else(|| number("retry-after")).or_else(until_date)?;
+    Duration::try_from_secs_f64(seconds.min(limits::RETRY_AFTER.as_secs_f64())).ok()
+}

@@ -1,0 +1,30 @@
+//! Clients for model protocols. Each renders Core's records for one API and decodes its stream.
+//!
+//! A request goes through `history`, which makes it legal for any vendor, and then a protocol's `render`.
+//! The answer comes back through `stream`, which frames and bounds it, and the protocol's `decode`.
+
+mod anthropic;
+mod attempt;
+mod chat;
+mod config;
+mod discovery;
+mod endpoint;
+mod failure;
+mod history;
+mod json;
+pub mod limits;
+mod llamacpp;
+mod names;
+mod offline;
+mod presets;
+mod provider;
+mod responses;
+mod stream;
+mod target;
+mod usage;
+
+pub use config::{Frames, Kind, ProviderConfig};
+pub use discovery::{Detected, ModelInfo};
+pub use presets::{Preset, presets};
+pub use provider::Provider;
+pub use stream::decode;

@@ -1,0 +1,71 @@
+//! Token counts as each protocol reports them.
+
+use insula_core::Meters;
+use serde_json::Value;
+
+use crate::json::tokens;
+use crate::limits;
+
+/// Chat and Responses differ only in their words for input and output.
+pub fn openai(usage: &Value) -> Meters {
+    if usage.is_null() {
+        return Meters::default();
+    }
+    let first = |pointers: &[&str]| pointers.iter().find_map(|pointer| usage.pointer(pointer).and_then(tokens));
+    let input = first(&["/prompt_tokens", "/input_tokens"]);
+    let cached = first(&[
+        "/prompt_tokens_details/cached_tokens",
+        "/input_tokens_details/cached_tokens",
+        "/prompt_cache_hit_tokens",
+    ]);
+    let written = first(&["/prompt_tokens_details/cache_write_tokens", "/input_tokens_details/cache_write_tokens"]);
+    // Gemini bills its thinking as output, but counts it only in the total.
+    let rest_of_total = first(&["/total_tokens"]).zip(input).map_or(0, |(total, input)| total.saturating_sub(input));
+    let output = first(&["/completion_tokens", "/output_tokens"]).map(|output| output.max(rest_of_total));
+    let reasoning = first(&["/completion_tokens_details/reasoning_tokens", "/output_tokens_details/reasoning_tokens"]);
+    consistent(input, cached, written, output, reasoning)
+}
+
+/// Messages reports in instalments, and its `input_tokens` leaves out what the cache read and wrote.
+#[derive(Default)]
+pub struct AnthropicUsage {
+    fresh: Option<u64>,
+    read: Option<u64>,
+    written: Option<u64>,
+    output: Option<u64>,
+    thinking: Option<u64>,
+}
+
+impl AnthropicUsage {
+    pub fn update_input(&mut self, usage: &Value) {
+        self.fresh = tokens(&usage["input_tokens"]).or(self.fresh);
+        self.read = tokens(&usage["cache_read_input_tokens"]).or(self.read);
+        self.written = tokens(&usage["cache_creation_input_tokens"]).or(self.written);
+    }
+
+    pub fn update_output(&mut self, usage: &Value) {
+        self.output = tokens(&usage["output_tokens"]).or(self.output);
+        self.thinking = tokens(&usage["output_tokens_details"]["thinking_tokens"]).or(self.thinking);
+    }
+
+    pub fn meters(&self) -> Meters {
+        let through_cache = self.read.unwrap_or(0) + self.written.unwrap_or(0);
+        let input = self.fresh.map(|fresh| (fresh + through_cache).min(limits::TOKENS));
+        consistent(input, self.read, self.written, self.output, self.thinking)
+    }
+}
+
+/// No part may exceed its whole. A server that reports cache reads and no writes does not charge for writes.
+fn consistent(
+    input: Option<u64>,
+    cached: Option<u64>,
+    written: Option<u64>,
+    output: Option<u64>,
+    reasoning: Option<u64>,
+) -> Meters {
+    let within = |part: Option<u64>, whole: Option<u64>| part.map(|part| part.min(whole.unwrap_or(part)));
+    let cached_input = within(cached, input);
+    let uncached_input = input.zip(cached_input).map(|(input, cached)| input - cached);
+    let cache_write = within(written.or(cached.and(Some(0))), uncached_input.or(input));
+    Meters { input, cached_input, uncached_input, cache_write, output, reasoning: within(reasoning, output) }
+}

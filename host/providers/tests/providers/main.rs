@@ -1,0 +1,12 @@
+#![allow(clippy::unwrap_used)]
+
+mod captures;
+mod decoding;
+mod discovery;
+mod http;
+#[cfg(unix)]
+mod llamacpp;
+mod offline;
+mod rendering;
+mod settings;
+mod support;
