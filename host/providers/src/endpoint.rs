@@ -157,9 +157,15 @@ fn client_for(url: &Url) -> Result<Client, ModelError> {
     client.clone()
 }
 
-fn build_client(loopback: bool, certificates: bool) -> Result<Client, ModelError> {
+/// Must come before any HTTP client in the process is built.
+#[expect(deprecated, reason = "ring lacks post-quantum key exchange, but builds in seconds and adds little size")]
+pub fn install_tls() {
     // This fails only if a provider is installed already, which serves as well.
     let _ = rustls::crypto::ring::default_provider().install_default();
+}
+
+fn build_client(loopback: bool, certificates: bool) -> Result<Client, ModelError> {
+    install_tls();
     let mut builder = Client::builder()
         .user_agent(concat!("insula/", env!("CARGO_PKG_VERSION")))
         .redirect(redirect::Policy::none())

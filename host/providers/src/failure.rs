@@ -59,7 +59,8 @@ pub fn transport(doing: &str, error: reqwest::Error) -> ModelError {
     while let Some(deeper) = cause.source() {
         cause = deeper;
     }
-    transient(format!("{doing}: {cause}"))
+    let status = error.is_connect().then_some(ModelError::NOT_CONNECTED);
+    ModelError { status, ..transient(format!("{doing}: {cause}")) }
 }
 
 /// Whether this event or body, which came with status 200, reports an error.

@@ -25,6 +25,7 @@ mod usage;
 
 pub use config::{Frames, Kind, ProviderConfig};
 pub use discovery::{Detected, ModelInfo};
+pub use endpoint::install_tls;
 pub use presets::{Preset, presets};
 pub use provider::Provider;
 pub use stream::decode;

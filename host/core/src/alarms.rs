@@ -1,0 +1,139 @@
+//! Conditions that need the operator, and the two watches that notice slow trouble.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use tokio::time::{Instant, sleep};
+use utoipa::ToSchema;
+
+use crate::bot::{Core, keys};
+use crate::clock::Millis;
+use crate::plugin::Moment;
+use crate::status::Update;
+use crate::store::Write;
+
+const CHECK_EVERY: Duration = Duration::from_secs(2 * 60);
+const STALLED_AFTER: Duration = Duration::from_secs(5 * 60);
+const REPEAT_AFTER: [Duration; 2] = [Duration::from_secs(15 * 60), Duration::from_secs(60 * 60)];
+const FAILURES_KEPT_MS: Millis = 3_600_000;
+const FAILURES_FOR_ALARM: u32 = 5;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, ToSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum AlarmKind {
+    /// The database cannot be read or written.
+    Store,
+    /// There is no provider, or it refuses the bot's requests.
+    Provider,
+    /// Model calls keep failing.
+    Failures,
+    /// A spending cap holds the bot.
+    Budget,
+    /// The prefix leaves no room in the model's window.
+    Prefix,
+    /// The Persona gives no prefix or no sessions.
+    Persona,
+    /// Events wait and nothing explains it.
+    Delivery,
+    /// The provider seems to cut requests without saying so.
+    Truncation,
+    /// Two mounts offer a tool of one name.
+    ToolClash,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, ToSchema)]
+pub struct Alarm {
+    pub kind: AlarmKind,
+    pub message: String,
+    pub since: Millis,
+}
+
+pub(crate) type Alarms = BTreeMap<AlarmKind, Alarm>;
+
+/// Failed model calls of the last hour.
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct Failures {
+    at: Vec<Millis>,
+    /// When the present run of failures began, and how many it has had.
+    run: Option<(Millis, u32)>,
+}
+
+impl Failures {
+    pub fn within(&self, ms: u64, now: Millis) -> usize {
+        let from = now - ms.min(FAILURES_KEPT_MS as u64) as Millis;
+        self.at.iter().filter(|at| **at >= from).count()
+    }
+}
+
+impl Core {
+    /// Logs the alarm once. While it stands, only its message is kept current.
+    pub(crate) fn raise(&self, kind: AlarmKind, message: String) {
+        let since = self.now();
+        let mut alarms = self.alarms.lock();
+        let alarm = alarms.entry(kind).or_insert_with(|| {
+            tracing::error!("{message}");
+            Alarm { kind, message: String::new(), since }
+        });
+        if alarm.message != message {
+            alarm.message = message;
+            self.publish(Update::Changed);
+        }
+    }
+
+    pub(crate) fn clear_alarm(&self, kind: AlarmKind) {
+        if let Some(alarm) = self.alarms.lock().remove(&kind) {
+            tracing::info!("no longer so: {}", alarm.message);
+            self.publish(Update::Changed);
+        }
+    }
+
+    pub(crate) fn note_failure(&self, why: &str) -> Write {
+        let now = self.now();
+        let mut failures = self.failures.lock();
+        failures.at.retain(|at| *at >= now - FAILURES_KEPT_MS);
+        failures.at.push(now);
+        let (_, count) = failures.run.get_or_insert((now, 0));
+        *count += 1;
+        if *count >= FAILURES_FOR_ALARM {
+            self.raise(AlarmKind::Failures, format!("{count} model calls in a row have failed: {why}"));
+        }
+        self.activity.lock().last_error = Some(why.into());
+        Write::save(keys::FAILURES, &*failures)
+    }
+
+    pub(crate) fn note_success(&self) -> Option<Write> {
+        self.clear_alarm(AlarmKind::Provider);
+        self.clear_alarm(AlarmKind::Failures);
+        self.activity.lock().last_error = None;
+        let mut failures = self.failures.lock();
+        let (since, count) = failures.run.take()?;
+        self.tell_persona(Moment::Recovered { failures: count, quiet_ms: (self.now() - since).max(0) as u64 });
+        Some(Write::save(keys::FAILURES, &*failures))
+    }
+}
+
+/// Raises an alarm while an external event waits too long, and says so again twice.
+pub(crate) async fn watch_delivery(core: Arc<Core>) {
+    let mut reported: Option<(Instant, usize)> = None;
+    while core.closing.run_until_cancelled(sleep(CHECK_EVERY)).await.is_some() {
+        let held_by_budget = core.alarms.lock().contains_key(&AlarmKind::Budget);
+        let oldest = core.bus.lock().oldest_unexplained().map(|item| (item.source.clone(), item.arrived.elapsed()));
+        let Some((source, waited)) = oldest.filter(|(_, waited)| *waited > STALLED_AFTER && !held_by_budget) else {
+            core.clear_alarm(AlarmKind::Delivery);
+            continue;
+        };
+        let message = format!("an event from `{source}` has waited {} minutes for delivery", waited.as_secs() / 60);
+        if !core.alarms.lock().contains_key(&AlarmKind::Delivery) {
+            reported = Some((Instant::now(), 0));
+        }
+        if let Some((first, repeats)) = &mut reported
+            && REPEAT_AFTER.get(*repeats).is_some_and(|after| first.elapsed() >= *after)
+        {
+            *repeats += 1;
+            tracing::error!("{message}");
+        }
+        core.raise(AlarmKind::Delivery, message);
+    }
+}

@@ -1,0 +1,83 @@
+//! Stores and resolves the files that go with events and tool results.
+
+use sha2::{Digest, Sha256};
+
+use crate::bot::Core;
+use crate::error::{Error, Result};
+use crate::event::{Attachment, AttachmentContent, Blob, NewAttachment};
+use crate::limits;
+use crate::mounts::Lease;
+use crate::store::Write;
+
+impl Core {
+    /// Resolves any handle. Whether the asker may is the caller's business.
+    pub async fn attachment(&self, handle: &str) -> Result<Blob> {
+        if let Some(path) = handle.strip_prefix("mem:") {
+            return self.memory.read(path).await;
+        }
+        self.store.blob(handle.into(), None).await?.ok_or_else(|| Error::not_found(format!("no attachment {handle}")))
+    }
+
+    pub(crate) async fn attachment_for(&self, reader: &Lease, handle: &str) -> Result<Blob> {
+        limits::fits("an attachment's handle", handle.len(), limits::NAME_BYTES)?;
+        if reader.is_persona() || self.was_handed(reader, handle) {
+            return self.attachment(handle).await;
+        }
+        let own = self.store.blob(handle.into(), Some(reader.owner.clone())).await?;
+        own.ok_or_else(|| Error::denied(format!("{handle} is not this World's, and no call handed it over")))
+    }
+
+    /// The handle must be a whole JSON string, or stand between spaces in one, so that a part of it unlocks nothing.
+    fn was_handed(&self, reader: &Lease, handle: &str) -> bool {
+        let ends = ["\"", " ", "]", "\\n"];
+        ends.iter().any(|end| self.calls.arguments_mention(reader.serial, &format!("{handle}{end}")))
+    }
+
+    /// Adds each attachment's line to the text and its bytes to the writes.
+    pub(crate) async fn attach(
+        &self,
+        owner: &Lease,
+        new: Vec<NewAttachment>,
+        text: &mut String,
+        writes: &mut Vec<Write>,
+    ) -> Result<Vec<Attachment>> {
+        limits::at_most("attachments", new.len(), limits::ATTACHMENTS)?;
+        let mut attached = Vec::new();
+        for NewAttachment { content, name, fallback_text } in new {
+            limits::fits("an attachment's name", name.as_ref().map_or(0, String::len), limits::NAME_BYTES)?;
+            limits::fits("an attachment's fallback text", fallback_text.len(), limits::JSON_BYTES)?;
+            let (handle, mime) = match content {
+                AttachmentContent::Stored(handle) => {
+                    let mime = self.attachment_for(owner, &handle).await?.mime;
+                    (handle, mime)
+                }
+                AttachmentContent::Fresh(Blob { mime, bytes }) => {
+                    limits::fits("an attachment", bytes.len(), limits::ATTACHMENT_BYTES)?;
+                    let mime = media_type(&mime)?;
+                    let handle = format!("log:{}", hex::encode(&Sha256::digest(&bytes)[..16]));
+                    let blob = Blob { mime: mime.clone(), bytes };
+                    writes.push(Write::Blob { handle: handle.clone(), owner: owner.owner.clone(), blob });
+                    (handle, mime)
+                }
+            };
+            let shown_name = name.as_deref().map(|name| format!(" {}", name.replace(char::is_control, " ")));
+            let separator = if text.is_empty() { "" } else { "\n" };
+            let line = format!("{separator}[blob {handle} {mime}{}] {fallback_text}", shown_name.unwrap_or_default());
+            text.push_str(line.trim_end());
+            attached.push(Attachment { handle, mime, name, fallback_text });
+        }
+        Ok(attached)
+    }
+}
+
+/// The bare type in lower case, which is safe in a header and in a data URL.
+fn media_type(mime: &str) -> Result<String> {
+    let bare = mime.split(';').next().unwrap_or_default().trim().to_ascii_lowercase();
+    let is_token = |part: &str| {
+        (1..=127).contains(&part.len()) && part.chars().all(|c| c.is_ascii_alphanumeric() || "+-._".contains(c))
+    };
+    match bare.split_once('/') {
+        Some((kind, subtype)) if is_token(kind) && is_token(subtype) => Ok(bare),
+        _ => Err(Error::invalid("an attachment's media type must look like image/png")),
+    }
+}

@@ -1,0 +1,312 @@
+//! The wake bus: one queue, and the rules for when it is due. It has no clock and waits for nothing.
+
+use std::collections::{HashMap, VecDeque};
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use tokio::time::Instant;
+use utoipa::ToSchema;
+
+use crate::event::{Cursor, Origin, Trigger};
+use crate::plugin::Moment;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Batching {
+    pub quiet_gap_ms: u32,
+    pub min_age_ms: u32,
+    pub max_age_ms: u32,
+    pub max_size: u32,
+}
+
+impl Default for Batching {
+    fn default() -> Self {
+        Self { quiet_gap_ms: 2500, min_age_ms: 0, max_age_ms: 15_000, max_size: 100 }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Gate {
+    pub id: String,
+    pub keyword: Option<String>,
+    pub overflow_limit: u32,
+}
+
+/// `mount` is the serial of the mount that queued the item, so that a successor under its id is not asked about it.
+#[derive(Clone, Debug)]
+pub(crate) enum Payload {
+    Event(Cursor),
+    Deferred { mount: u64, key: String, payload: String },
+    Candidate { mount: u64, projector: String, sources: Vec<Cursor>, value: String },
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Queued {
+    pub source: Arc<str>,
+    pub origin: Origin,
+    pub trigger: Trigger,
+    pub tokens: u64,
+    pub arrived: Instant,
+    /// It has leave to pass the gate, and takes the rest of the queue with it.
+    pub passes: bool,
+    pub payload: Payload,
+}
+
+impl Queued {
+    pub fn cursors(&self) -> &[Cursor] {
+        match &self.payload {
+            Payload::Event(cursor) => std::slice::from_ref(cursor),
+            Payload::Deferred { .. } => &[],
+            Payload::Candidate { sources, .. } => sources,
+        }
+    }
+
+    pub fn event(&self) -> Option<Cursor> {
+        match self.payload {
+            Payload::Event(cursor) => Some(cursor),
+            _ => None,
+        }
+    }
+
+    pub fn wakes(&self) -> bool {
+        self.trigger > Trigger::Piggyback
+    }
+
+    fn is_immediate(&self) -> bool {
+        self.wakes() && !self.cursors().is_empty()
+    }
+
+    fn counts(&self) -> bool {
+        self.is_immediate() && self.origin == Origin::External
+    }
+}
+
+/// Derived from the queue, so that no question needs a walk through it.
+#[derive(Default)]
+struct Summary {
+    most_urgent: Option<Trigger>,
+    first_and_last_debounced: Option<(Instant, Instant)>,
+    counted: u32,
+    immediate: bool,
+    passing: bool,
+    by_source: HashMap<Arc<str>, usize>,
+}
+
+impl Summary {
+    fn add(&mut self, item: &Queued) {
+        self.most_urgent = self.most_urgent.max(Some(item.trigger));
+        if item.trigger == Trigger::Debounce {
+            let (first, last) = self.first_and_last_debounced.unwrap_or((item.arrived, item.arrived));
+            self.first_and_last_debounced = Some((first.min(item.arrived), last.max(item.arrived)));
+        }
+        self.counted += u32::from(item.counts());
+        self.immediate |= item.is_immediate();
+        self.passing |= item.passes;
+        *self.by_source.entry(item.source.clone()).or_default() += 1;
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Bus {
+    queue: VecDeque<Queued>,
+    summary: Summary,
+    batching: Batching,
+    paused: bool,
+    gate: Option<Gate>,
+}
+
+impl Bus {
+    pub fn new(batching: Batching, paused: bool, gate: Option<Gate>) -> Self {
+        Self { batching, paused, gate, ..Self::default() }
+    }
+
+    /// Returns what the Persona is to be told about its gate.
+    pub fn push(&mut self, item: Queued, gate_text: &str) -> Vec<Moment> {
+        self.latch(item.arrived);
+        let external = item.origin == Origin::External;
+        self.summary.add(&item);
+        self.queue.push_back(item);
+
+        let mut moments = Vec::new();
+        let Some(gate) = &self.gate else { return moments };
+        if external && gate.keyword.as_deref().is_some_and(|word| !word.is_empty() && gate_text.contains(word)) {
+            moments.push(Moment::GateKeyword(gate.id.clone()));
+        }
+        if self.summary.counted > gate.overflow_limit && !self.summary.passing {
+            moments.push(Moment::GateOverflow(gate.id.clone()));
+            self.let_through();
+        }
+        moments
+    }
+
+    /// Puts items that were taken and not used back at the front, due at once.
+    pub fn put_back(&mut self, items: Vec<Queued>) {
+        for item in items.into_iter().rev() {
+            self.queue.push_front(item);
+        }
+        self.release();
+    }
+
+    /// When the queue is to be delivered, if nothing holds it.
+    pub fn due_at(&self, now: Instant) -> Option<Instant> {
+        if self.is_held() { None } else { self.deadline(now) }
+    }
+
+    pub fn is_due(&self, now: Instant) -> bool {
+        self.due_at(now).is_some_and(|due| due <= now)
+    }
+
+    /// The most urgent trigger among what could be delivered now.
+    pub fn urgency(&self) -> Option<Trigger> {
+        self.summary.most_urgent.filter(|_| !self.is_held())
+    }
+
+    /// Takes as much of a due queue as fits `room` tokens, and with `at_least_one` its first item however large.
+    /// What is left stays due, but no longer cancels anything: the model has to answer before it can take more.
+    pub fn take(&mut self, now: Instant, room: u64, at_least_one: bool) -> Vec<Queued> {
+        if !self.is_due(now) {
+            return Vec::new();
+        }
+        let mut used = 0;
+        let fitting = self.queue.iter().take_while(|item| {
+            used += item.tokens;
+            used <= room
+        });
+        let count = fitting.count().max(usize::from(at_least_one));
+        let taken = self.queue.drain(..count).collect();
+        self.change_each(|item| {
+            if item.wakes() {
+                item.trigger = Trigger::Flush;
+            }
+        });
+        if self.queue.is_empty() {
+            self.queue.shrink_to(16);
+        }
+        taken
+    }
+
+    pub fn remove(&mut self, wanted: impl Fn(&Queued) -> bool) -> Vec<Queued> {
+        let (removed, kept): (Vec<_>, Vec<_>) = self.queue.drain(..).partition(wanted);
+        self.queue = kept.into();
+        self.change_each(|_| ());
+        removed
+    }
+
+    pub fn promote(&mut self, source: &str, cursor: Cursor, trigger: Trigger, now: Instant) -> bool {
+        let mut found = false;
+        self.latch(now);
+        self.change_each(|item| {
+            if *item.source == *source && item.cursors().contains(&cursor) {
+                found = true;
+                if !item.wakes() {
+                    item.arrived = now;
+                }
+                item.trigger = item.trigger.max(trigger);
+            }
+        });
+        found
+    }
+
+    pub fn set_batching(&mut self, batching: Batching, now: Instant) {
+        self.latch(now);
+        self.batching = batching;
+    }
+
+    pub fn set_paused(&mut self, paused: bool) {
+        if std::mem::replace(&mut self.paused, paused) && !paused {
+            self.release();
+        }
+    }
+
+    pub fn set_gate(&mut self, gate: Gate) {
+        if self.gate.replace(gate).is_none() {
+            self.let_through();
+        }
+    }
+
+    pub fn clear_gate(&mut self, deliver: bool) {
+        self.gate = None;
+        if deliver {
+            return self.release();
+        }
+        self.change_each(|item| {
+            if !item.passes {
+                item.trigger = Trigger::Piggyback;
+            }
+        });
+    }
+
+    pub fn gate(&self) -> Option<&Gate> {
+        self.gate.as_ref()
+    }
+
+    pub fn is_paused(&self) -> bool {
+        self.paused
+    }
+
+    /// The tokens that the next item needs.
+    pub fn next_size(&self) -> u64 {
+        self.queue.front().map_or(0, |item| item.tokens)
+    }
+
+    pub fn has_immediate(&self) -> bool {
+        self.summary.immediate
+    }
+
+    pub fn backlog_of(&self, source: &str) -> usize {
+        self.summary.by_source.get(source).copied().unwrap_or(0)
+    }
+
+    pub fn items(&self) -> impl Iterator<Item = &Queued> {
+        self.queue.iter()
+    }
+
+    /// The external item that has waited longest with no pause or gate to explain it.
+    pub fn oldest_unexplained(&self) -> Option<&Queued> {
+        if self.paused || self.gate.is_some() { None } else { self.queue.iter().find(|item| item.counts()) }
+    }
+
+    fn is_held(&self) -> bool {
+        self.paused || (self.gate.is_some() && !self.summary.passing)
+    }
+
+    fn deadline(&self, now: Instant) -> Option<Instant> {
+        let Batching { quiet_gap_ms, min_age_ms, max_age_ms, max_size } = self.batching;
+        if self.summary.most_urgent >= Some(Trigger::Flush) || self.summary.counted >= max_size.max(1) {
+            return Some(now);
+        }
+        let after = |start: Instant, ms: u32| start + Duration::from_millis(ms.into());
+        let (first, last) = self.summary.first_and_last_debounced?;
+        Some(after(first, max_age_ms).min(after(first, min_age_ms).max(after(last, quiet_gap_ms))))
+    }
+
+    /// Keeps a batch that has become due from being put off by what comes later.
+    fn latch(&mut self, now: Instant) {
+        if self.summary.most_urgent == Some(Trigger::Debounce) && self.deadline(now).is_some_and(|due| due <= now) {
+            self.release();
+        }
+    }
+
+    fn release(&mut self) {
+        self.change_each(|item| {
+            if item.wakes() {
+                item.trigger = item.trigger.max(Trigger::Flush);
+            }
+        });
+    }
+
+    fn let_through(&mut self) {
+        self.change_each(|item| item.passes = item.wakes());
+        self.release();
+    }
+
+    fn change_each(&mut self, mut change: impl FnMut(&mut Queued)) {
+        self.summary = Summary::default();
+        for item in &mut self.queue {
+            change(item);
+            self.summary.add(item);
+        }
+    }
+}

@@ -1,0 +1,80 @@
+//! Wall time, and its reading in a bot's zone.
+
+use chrono::{DateTime, NaiveDate, NaiveDateTime, Offset, TimeDelta, TimeZone, Utc};
+use chrono_tz::Tz;
+use tokio::time::Instant;
+
+use crate::error::{Error, Result};
+
+/// Milliseconds since the Unix epoch.
+pub type Millis = i64;
+
+pub trait Clock: Send + Sync {
+    fn now(&self) -> Millis;
+}
+
+pub struct SystemClock;
+
+impl Clock for SystemClock {
+    fn now(&self) -> Millis {
+        Utc::now().timestamp_millis()
+    }
+}
+
+/// Wall time that follows tokio's clock, and so jumps when a test pauses that.
+pub struct VirtualClock {
+    start: Millis,
+    origin: Instant,
+}
+
+impl VirtualClock {
+    pub fn starting_at(start: Millis) -> Self {
+        Self { start, origin: Instant::now() }
+    }
+}
+
+impl Clock for VirtualClock {
+    fn now(&self) -> Millis {
+        self.start + self.origin.elapsed().as_millis() as Millis
+    }
+}
+
+/// Instants outside the years 1 to 9999 are clamped into them.
+pub fn zoned(ts: Millis, zone: Tz) -> DateTime<Tz> {
+    let ts = ts.clamp(-62_135_510_400_000, 253_402_214_400_000);
+    DateTime::from_timestamp_millis(ts).unwrap_or_default().with_timezone(&zone)
+}
+
+/// A time that occurs twice gives the first. One that a clock change skips moves forward by the length of the gap.
+pub fn instant_of(local: NaiveDateTime, zone: Tz) -> Millis {
+    if let Some(time) = zone.from_local_datetime(&local).earliest() {
+        return time.timestamp_millis();
+    }
+    let day_before = local.checked_sub_signed(TimeDelta::days(1)).unwrap_or(local);
+    let offset_before_gap = zone.offset_from_utc_datetime(&day_before).fix().local_minus_utc();
+    local.and_utc().timestamp_millis() - Millis::from(offset_before_gap) * 1000
+}
+
+/// Reads a query's time bound. With no offset it is in the bot's zone; a bare date as an upper bound means its end.
+pub fn parse_bound(text: &str, zone: Tz, upper: bool) -> Result<Millis> {
+    // An unescaped `+` in a query string arrives as a space.
+    let text = text.trim();
+    let restored = text.rsplit_once(' ').map(|(time, offset)| format!("{time}+{offset}"));
+    for candidate in [Some(text), restored.as_deref()].into_iter().flatten() {
+        let parsed = DateTime::parse_from_rfc3339(candidate)
+            .or_else(|_| DateTime::parse_from_str(candidate, "%Y-%m-%dT%H:%M%#z"));
+        if let Ok(time) = parsed {
+            return Ok(time.timestamp_millis());
+        }
+    }
+    for format in ["%Y-%m-%dT%H:%M:%S%.f", "%Y-%m-%d %H:%M:%S%.f", "%Y-%m-%dT%H:%M", "%Y-%m-%d %H:%M"] {
+        if let Ok(local) = NaiveDateTime::parse_from_str(text, format) {
+            return Ok(instant_of(local, zone));
+        }
+    }
+    match NaiveDate::parse_from_str(text, "%Y-%m-%d") {
+        Ok(day) if upper => Ok(instant_of(day.succ_opt().unwrap_or(day).into(), zone) - 1),
+        Ok(day) => Ok(instant_of(day.into(), zone)),
+        Err(_) => Err(Error::invalid(format!("{text:?} is not a time; write it like 2026-03-05 or 2026-03-05T08:30"))),
+    }
+}

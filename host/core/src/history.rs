@@ -1,0 +1,68 @@
+//! Questions about stored events.
+
+use std::sync::Arc;
+
+use crate::error::{Error, Result};
+use crate::event::{Cursor, Event, EventFilter, Hit};
+use crate::limits;
+use crate::store::Store;
+
+pub struct History {
+    pub(crate) store: Arc<dyn Store>,
+    /// The one source that this reader may see, if it may not see all.
+    pub(crate) only: Option<Arc<str>>,
+}
+
+impl History {
+    pub fn of(store: Arc<dyn Store>) -> Self {
+        Self { store, only: None }
+    }
+
+    pub async fn get(&self, cursor: Cursor) -> Result<Option<Event>> {
+        let filter = EventFilter { from_cursor: Some(cursor), to_cursor: Some(cursor), ..EventFilter::default() };
+        Ok(self.range(filter, 1).await?.pop())
+    }
+
+    pub async fn latest(&self) -> Result<Cursor> {
+        self.store.latest().await
+    }
+
+    pub async fn range(&self, filter: EventFilter, limit: usize) -> Result<Vec<Event>> {
+        limits::at_most("events asked for", limit, limits::QUERY_EVENTS)?;
+        self.store.range(self.confine(filter)?, limit).await
+    }
+
+    pub async fn around(&self, cursor: Cursor, before: usize, after: usize) -> Result<Vec<Event>> {
+        let centre = cursor.clamp(1, self.latest().await?.max(1));
+        let filter = EventFilter {
+            from_cursor: Some(centre.saturating_sub(before as u64)),
+            to_cursor: Some(centre.saturating_add(after as u64)),
+            ..EventFilter::default()
+        };
+        self.range(filter, before.saturating_add(after).saturating_add(1)).await
+    }
+
+    pub async fn grep(&self, keyword: &str, filter: EventFilter, context: usize, limit: usize) -> Result<Vec<Hit>> {
+        if keyword.is_empty() {
+            return Err(Error::invalid("the keyword is empty"));
+        }
+        limits::fits("the keyword", keyword.len(), limits::NAME_BYTES)?;
+        limits::at_most("hits asked for", limit, limits::QUERY_EVENTS)?;
+        limits::at_most("neighbours asked for", context, limits::GREP_CONTEXT)?;
+        let mut hits = Vec::new();
+        for cursor in self.store.search(keyword.into(), self.confine(filter)?, limit).await? {
+            hits.push(Hit { cursor, events: self.around(cursor, context, context).await? });
+        }
+        Ok(hits)
+    }
+
+    fn confine(&self, filter: EventFilter) -> Result<EventFilter> {
+        match (&self.only, &filter.source) {
+            (None, _) => Ok(filter),
+            (Some(own), Some(asked)) if **own != **asked => {
+                Err(Error::denied("reading another World's events needs the `history` grant"))
+            }
+            (Some(own), _) => Ok(EventFilter { source: Some(own.to_string()), ..filter }),
+        }
+    }
+}

@@ -1,0 +1,55 @@
+//! One bot's Core: its events, its wake bus and its main loop, behind traits for the store, the model and plugins.
+//!
+//! Nothing here knows of WebAssembly, HTTP or SQL, and all waiting goes through tokio's clock, so tests run a whole
+//! bot in virtual time.
+
+mod alarms;
+mod attachments;
+mod bot;
+mod bus;
+mod calls;
+mod clock;
+mod context;
+mod error;
+mod event;
+mod fork;
+mod history;
+mod intake;
+pub mod limits;
+mod main_loop;
+mod markers;
+mod memory;
+mod model;
+mod mounts;
+mod operator;
+mod plugin;
+mod record;
+mod round;
+mod status;
+mod store;
+mod template;
+mod timers;
+mod tool;
+pub mod usage;
+
+pub use alarms::{Alarm, AlarmKind};
+pub use bot::{Core, Models, Parts, Prompts, Settings};
+pub use bus::{Batching, Gate};
+pub use calls::{CallHandle, CallId, Ending};
+pub use clock::{Clock, Millis, SystemClock, VirtualClock, instant_of, parse_bound, zoned};
+pub use context::{estimate_text, estimate_tool};
+pub use error::{Error, ErrorKind, Result};
+pub use event::*;
+pub use fork::{ForkSpec, ForkStatus};
+pub use history::History;
+pub use memory::{Memory, MemoryFile};
+pub use model::*;
+pub use mounts::{Candidate, Deferred, DrainFilter, Grants, Host, MountSpec, SessionInfo, StopReport, WorldStatus};
+pub use operator::Probe;
+pub use plugin::*;
+pub use record::*;
+pub use status::{ContextGauge, LastUsage, Phase, Status, Update};
+pub use store::*;
+pub use template::fill;
+pub use tool::*;
+pub use usage::{Meters, Price};

@@ -1,0 +1,48 @@
+//! Every bound that Core puts on what plugins and operators hand it. docs/limits.md lists them for users.
+
+use std::time::Duration;
+
+use crate::error::{Error, Result};
+
+pub const EVENT_TEXT_BYTES: usize = 1 << 20;
+pub const JSON_BYTES: usize = 256 << 10;
+/// Event kinds, senders, dedupe keys, state keys, timer ids, attachment names and the like.
+pub const NAME_BYTES: usize = 512;
+pub const EVENTS_PER_PUSH: usize = 10_000;
+/// Items of one mount that wait on the bus.
+pub const BACKLOG: usize = 100_000;
+pub const ATTACHMENTS: usize = 32;
+pub const ATTACHMENT_BYTES: usize = 32 << 20;
+pub const STATE_VALUE_BYTES: usize = 4 << 20;
+pub const TIMERS: usize = 10_000;
+pub const TOOLS: usize = 256;
+pub const TOOL_SCHEMA_BYTES: usize = 64 << 10;
+pub const TOOL_TEXT_BYTES: usize = 4 << 20;
+pub const PROMPT_BYTES: usize = 256 << 10;
+pub const FORKS: usize = 16;
+/// Events in one answer from history.
+pub const QUERY_EVENTS: usize = 1000;
+pub const GREP_CONTEXT: usize = 50;
+/// Candidates' sources that are delivered as they are when their projector cannot run.
+pub const RAW_SOURCES: usize = 200;
+
+pub const HOOK: Duration = Duration::from_secs(10);
+pub const TOOL: Duration = Duration::from_secs(120);
+pub const RENDER: Duration = Duration::from_secs(3);
+pub const STOP: Duration = Duration::from_secs(20);
+/// What a call is given to return after it has been asked to.
+pub const GRACE: Duration = Duration::from_secs(5);
+
+pub fn at_most(what: &str, size: usize, limit: usize) -> Result<()> {
+    if size > limit {
+        return Err(Error::limit(format!("too many {what}: {size}, and the limit is {limit}")));
+    }
+    Ok(())
+}
+
+pub fn fits(what: &str, bytes: usize, limit: usize) -> Result<()> {
+    if bytes > limit {
+        return Err(Error::limit(format!("{what} is too long: {bytes} bytes, and the limit is {limit}")));
+    }
+    Ok(())
+}

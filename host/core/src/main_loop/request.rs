@@ -1,0 +1,121 @@
+//! Makes the main session's next request, or finds out why none can be made.
+
+use std::sync::Arc;
+
+use super::handoff::LEAST_ROOM;
+use super::turn::{Ending, Turn};
+use super::{MainLoop, Owed};
+use crate::alarms::AlarmKind;
+use crate::bot::Halted;
+use crate::context::{Count, fingerprint};
+use crate::error::{Error, ErrorKind};
+use crate::model::{Model, Request};
+use crate::plugin::TurnOutcome;
+use crate::round::{Attempt, Purpose};
+use crate::status::Phase;
+use crate::usage::Meters;
+
+/// Smaller requests are too rough an estimate to compare with the provider's count.
+const TRUNCATION_FLOOR: u64 = 2000;
+
+impl MainLoop {
+    /// The model, unless something keeps it from being asked. That is then raised as an alarm, and holds delivery.
+    pub(super) async fn model_or_hold(&mut self) -> Option<Arc<dyn Model>> {
+        let core = self.core.clone();
+        let was_held = std::mem::replace(&mut self.held, true);
+        self.main.as_ref()?;
+        let model = core.model().inspect_err(|why| core.raise(AlarmKind::Provider, why.message.clone())).ok()?;
+        let (facts, size) = (model.facts(), core.context_size());
+        if let Some(hard) = facts.hard_tokens().filter(|hard| *hard < size.fixed + LEAST_ROOM) {
+            let advice = "shorten the prompts, hide a World, or use a model with a larger window";
+            core.raise(
+                AlarmKind::Prefix,
+                format!(
+                    "the prefix and tools take about {} of the {hard} tokens that a request may hold: {advice}",
+                    size.fixed
+                ),
+            );
+            return None;
+        }
+        let input = facts.hard_tokens().map_or(size.total, |hard| hard.min(size.total));
+        core.reserve(&facts, input).await.inspect_err(|why| self.raise_refusal(why)).ok()?;
+        if was_held {
+            [AlarmKind::Provider, AlarmKind::Prefix, AlarmKind::Budget]
+                .into_iter()
+                .for_each(|kind| core.clear_alarm(kind));
+        }
+        self.held = false;
+        Some(model)
+    }
+
+    fn raise_refusal(&self, why: &Error) {
+        let kind = if why.kind == ErrorKind::Limit { AlarmKind::Budget } else { AlarmKind::Store };
+        self.core.raise(kind, why.message.clone());
+    }
+
+    /// Makes the context ready and sends it, and returns its estimated size. Or says how the turn ends instead.
+    pub(super) async fn begin_attempt(&mut self, turn: &Turn) -> Result<Result<(Attempt, u64), Ending>, Halted> {
+        let core = self.core.clone();
+        let unanswered = Ending::of(TurnOutcome::Failed, Owed::Answer);
+        self.refresh_prefix().await;
+        self.refresh_head().await;
+        if self.is_over_capacity() {
+            self.handoff(None).await?;
+        }
+        if core.closing.is_cancelled() {
+            return Err(Halted);
+        }
+        if turn.stop.is_cancelled() {
+            return Ok(Err(Ending::of(TurnOutcome::Stopped, Owed::Nothing)));
+        }
+        let Some(model) = self.model_or_hold().await else { return Ok(Err(unanswered)) };
+        let facts = model.facts();
+        self.note_shape(facts.maker.clone()).await?;
+
+        let keep_thinking = core.settings.lock().keep_past_thinking;
+        let (prefix, mut records) = {
+            let context = core.context.lock();
+            let history = turn.trial.map_or_else(|| context.records().collect(), |trial| trial.apply(&context.entries));
+            (context.prefix.clone(), [context.head.clone(), history].concat())
+        };
+        records.retain(|record| keep_thinking || !record.is_reasoning());
+        self.blobs = core.attachment_bytes(&records, &facts, &self.blobs).await;
+        let request =
+            Request { system: prefix.system.clone(), records, tools: prefix.tools.clone(), blobs: self.blobs.clone() };
+        let estimate = core.context_size().total;
+        let purpose = Purpose {
+            label: turn.session.label.clone(),
+            world: self.progress.world.clone(),
+            round: Some(self.progress.round + 1),
+            prefix_hash: Some(fingerprint(&self.progress.shape)),
+            cause: self.progress.cause,
+            ..Purpose::of(&turn.session.id, estimate)
+        };
+        core.set_phase(Phase::Model);
+        match Attempt::begin(&core, &*model, request, purpose).await {
+            Ok(attempt) => {
+                (self.progress.round, self.progress.cause) = (self.progress.round + 1, None);
+                Ok(Ok((attempt, estimate)))
+            }
+            Err(_) if core.closing.is_cancelled() => Err(Halted),
+            Err(why) => {
+                self.raise_refusal(&why);
+                self.held = true;
+                Ok(Err(unanswered))
+            }
+        }
+    }
+
+    /// Trusts the provider's count, unless it is so low that the provider must have dropped part of the request.
+    pub(super) fn take_count(&self, meters: Meters, estimate: u64, through: u64) {
+        self.core.activity.lock().last_usage = Some(meters);
+        let (Some(input @ 1..), Some(tokens)) = (meters.input, meters.total()) else { return };
+        if estimate > TRUNCATION_FLOOR && input < estimate / 3 {
+            let advice = "it may be cutting the request silently; set `context_window` to what the server really has";
+            let message = format!("the provider counted {input} input tokens of about {estimate} sent: {advice}");
+            return self.core.raise(AlarmKind::Truncation, message);
+        }
+        self.core.clear_alarm(AlarmKind::Truncation);
+        self.core.context.lock().count = Some(Count { through, tokens, reasoning: meters.reasoning.unwrap_or(0) });
+    }
+}

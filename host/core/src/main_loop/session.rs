@@ -1,0 +1,122 @@
+//! Changes to the session. Each is one transaction, and reaches memory only once it is stored.
+
+use std::sync::Arc;
+
+use super::{MainLoop, Owed, Progress};
+use crate::bot::{Halted, keys};
+use crate::clock::Millis;
+use crate::context::Entry;
+use crate::event::Receipt;
+use crate::plugin::{Moment, Opening};
+use crate::record::Record;
+use crate::store::{Cause, TranscriptEntry, Write};
+
+pub(super) struct Change {
+    pub writes: Vec<Write>,
+    pub progress: Progress,
+    pub last_id: u64,
+    ts: Millis,
+    added: Vec<Entry>,
+    retired: Vec<u64>,
+    rewritten: bool,
+}
+
+impl Change {
+    pub fn new(progress: Progress, last_id: u64, ts: Millis) -> Self {
+        Self { writes: Vec::new(), progress, last_id, ts, added: Vec::new(), retired: Vec::new(), rewritten: false }
+    }
+
+    pub fn append(&mut self, record: Record) {
+        self.add(Arc::new(Record { ts: record.ts.or(Some(self.ts)), ..record }), false);
+    }
+
+    /// Puts a record back after a boundary that took it out.
+    pub fn carry(&mut self, record: Arc<Record>) {
+        self.add(record, true);
+    }
+
+    pub fn into_writes(mut self) -> Vec<Write> {
+        self.writes.push(Write::save(keys::PROGRESS, &self.progress));
+        self.writes
+    }
+
+    fn add(&mut self, record: Arc<Record>, carried: bool) {
+        self.transcribe(Some(record.clone()), None, carried);
+        self.added.push(Entry::new(self.last_id, record));
+    }
+
+    fn transcribe(&mut self, record: Option<Arc<Record>>, boundary: Option<Cause>, carried: bool) {
+        self.last_id += 1;
+        let (turn, round) = (Some(self.progress.turn), Some(self.progress.round));
+        self.writes.push(Write::Transcribe(TranscriptEntry {
+            id: self.last_id,
+            ts: self.ts,
+            turn,
+            round,
+            carried,
+            record,
+            boundary,
+        }));
+    }
+}
+
+impl MainLoop {
+    pub(super) fn change(&self) -> Change {
+        Change::new(self.progress.clone(), self.last_id, self.core.now())
+    }
+
+    /// A change that takes entries out. It also drops bound reasoning and voids the provider's count.
+    pub(super) fn rewrite(&self, cause: Cause, retire: impl Fn(&Entry) -> bool) -> Change {
+        let mut change = self.change();
+        let context = self.core.context.lock();
+        let leaving = context.entries.iter().filter(|entry| retire(entry) || entry.record.is_bound_reasoning());
+        change.retired = leaving.map(|entry| entry.id).collect();
+        change.writes.push(Write::Retire(change.retired.clone()));
+        change.transcribe(None, Some(cause), false);
+        change.progress.cause.get_or_insert(cause);
+        change.rewritten = true;
+        change
+    }
+
+    /// A change that replaces the whole history with records that the model has seen.
+    pub(super) fn replace(&self, cause: Cause, records: impl IntoIterator<Item = Arc<Record>>) -> Change {
+        let mut change = self.rewrite(cause, |_| true);
+        records.into_iter().filter(|record| !record.is_bound_reasoning()).for_each(|record| change.carry(record));
+        change.progress.seen = change.last_id;
+        change.progress.refused = None;
+        change
+    }
+
+    pub(super) async fn commit(&mut self, mut change: Change) -> Result<Vec<Receipt>, Halted> {
+        let (added, retired) = (std::mem::take(&mut change.added), std::mem::take(&mut change.retired));
+        let (progress, last_id, rewritten) = (change.progress.clone(), change.last_id, change.rewritten);
+        let receipts = self.core.commit(change.into_writes()).await?;
+        (self.progress, self.last_id) = (progress, last_id);
+        let mut context = self.core.context.lock();
+        if rewritten {
+            context.entries.retain(|entry| retired.binary_search(&entry.id).is_err());
+            context.count = None;
+        }
+        context.entries.extend(added);
+        Ok(receipts)
+    }
+
+    pub(super) async fn clear(&mut self) -> Result<(), Halted> {
+        self.core.reload_prefix();
+        let mut change = self.replace(Cause::Clear, []);
+        (change.progress.owed, change.progress.tries) = (Owed::Nothing, 0);
+        self.commit(change).await?;
+        self.moment(Moment::Opening(Opening::Cleared)).await;
+        Ok(())
+    }
+
+    /// An ephemeral message stays until the model has had it.
+    pub(super) async fn drop_ephemeral(&mut self) -> Result<(), Halted> {
+        let seen = self.progress.seen;
+        let spent = |entry: &Entry| entry.record.ephemeral && entry.id <= seen;
+        if self.core.context.lock().entries.iter().any(spent) {
+            self.commit(self.rewrite(Cause::Ephemeral, spent)).await?;
+        }
+        Ok(())
+    }
+}

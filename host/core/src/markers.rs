@@ -1,0 +1,46 @@
+//! All that Core itself ever says to a model. Each line is a fact that Core can vouch for.
+
+use crate::event::Cursor;
+
+pub const AFTER_BARRIER: &str = "[not executed: read the result of the earlier call first]";
+pub const AFTER_INCOMPLETE: &str = "[not executed: an earlier call was cut off]";
+pub const AFTER_END: &str = "[not executed: this thread of work had already ended]";
+pub const INCOMPLETE: &str = "[not executed: the call was cut off before it was complete]";
+pub const STREAM_BROKE: &str = "[not executed: the response broke off]";
+pub const INTERRUPTED: &str = "[not executed: an urgent event interrupted the turn]";
+pub const STOPPED: &str = "[not executed: the operator stopped the turn]";
+pub const HOST_STOPPED: &str = "[not executed: the host stopped first]";
+pub const OUTCOME_UNKNOWN: &str = "[outcome unknown: the host stopped while this call ran; it was not run again]";
+pub const NO_RESULT: &str = "[no result was recorded for this call]";
+pub const REFUSED: &str = "[left out: the model's provider refused a request that held this]";
+pub const HISTORY_REFUSED: &str = "[the history before this was left out: the model's provider refused it]";
+
+pub fn frame_header(events: usize) -> String {
+    format!("[{events} new events]")
+}
+
+pub fn unknown_tool(name: &str) -> String {
+    format!("[not executed: there is no tool named {name:?}]")
+}
+
+pub fn bad_arguments(why: impl std::fmt::Display) -> String {
+    format!("[not executed: the arguments are not a JSON object: {why}]")
+}
+
+pub fn failed(why: impl std::fmt::Display) -> String {
+    format!("[failed: {why}]")
+}
+
+pub fn unknown_outcome(why: impl std::fmt::Display) -> String {
+    format!("[failed, outcome unknown: {why}]")
+}
+
+pub fn event_cut(cursor: Cursor) -> String {
+    format!(" [cut to fit the context; the whole text is event {cursor}]")
+}
+
+pub fn events_left_out(count: usize, first: Cursor, last: Cursor) -> String {
+    format!("[{count} events, from cursor {first} to {last}, did not fit the context]")
+}
+
+pub const CUT: &str = " [cut to fit the context]";

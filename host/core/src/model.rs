@@ -1,0 +1,124 @@
+//! What Core needs from a language model. A client makes one attempt and classifies its failure; Core retries.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::Bytes;
+use futures::stream::BoxStream;
+use serde_json::Value;
+
+use crate::record::{Maker, Record};
+use crate::tool::ToolSchema;
+use crate::usage::{Meters, Price};
+
+pub trait Model: Send + Sync {
+    fn facts(&self) -> ModelFacts;
+
+    /// Makes one attempt. The stream ends after `Done` or an error, and dropping it cancels the attempt.
+    fn respond(&self, request: Request) -> ModelStream;
+}
+
+pub type ModelStream = BoxStream<'static, Result<StreamEvent, ModelError>>;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct ModelFacts {
+    pub maker: Maker,
+    /// The exact media types whose bytes the model takes.
+    pub accepts: Vec<String>,
+    /// The smaller of the detected and the configured window.
+    pub window: Option<u64>,
+    pub max_output: Option<u64>,
+    pub prices: Arc<[Price]>,
+}
+
+impl ModelFacts {
+    /// The most that a request may hold.
+    pub fn hard_tokens(&self) -> Option<u64> {
+        self.window.map(|window| window.saturating_sub(self.max_output.unwrap_or(0)))
+    }
+}
+
+/// Every call in `records` is followed by its result before any other message or response.
+#[derive(Clone, Debug, Default)]
+pub struct Request {
+    pub system: Arc<str>,
+    pub records: Vec<Arc<Record>>,
+    pub tools: Arc<[ToolSchema]>,
+    /// By handle, the attachments whose bytes are to be sent. The others stand in the text only.
+    pub blobs: HashMap<String, Bytes>,
+}
+
+/// Neighbouring pieces of one kind make one item. `slot` tells the calls of a response apart.
+#[derive(Clone, Debug, PartialEq)]
+pub enum StreamEvent {
+    Text(String),
+    Refusal(String),
+    Reasoning(String),
+    /// Closes the current reasoning item, or makes an empty one, with what the provider wants back.
+    ReasoningSealed(Value),
+    /// An empty or repeated `id` is replaced by Core.
+    CallBegan {
+        slot: usize,
+        id: String,
+        name: String,
+    },
+    CallArguments {
+        slot: usize,
+        text: String,
+    },
+    /// The model finished writing the call. One that is never closed is never run.
+    CallClosed {
+        slot: usize,
+        opaque: Option<Value>,
+    },
+    /// Everything reported so far. It replaces an earlier report.
+    Usage(Meters),
+    Done(Finish),
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Finish {
+    /// The output was cut short, by the token cap or a filter.
+    pub incomplete: bool,
+    pub service_tier: Option<String>,
+}
+
+/// Failures, by what Core does next.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Failure {
+    /// Transport failures, cut or malformed streams, 408, 429 and 5xx: try again.
+    Transient,
+    /// The input is too long: hand off, then try again.
+    Overflow,
+    /// Reasoning that was sent back is no longer valid: drop it, then try again.
+    StaleReasoning,
+    /// Something in the request was refused: end the turn.
+    Refused,
+    /// The key, the credit, the address or the model's name is wrong: end the turn and tell the operator.
+    Account,
+}
+
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[error("{message}")]
+pub struct ModelError {
+    pub failure: Failure,
+    /// For the operator, with the provider's own reason and never a key.
+    pub message: String,
+    pub status: Option<u16>,
+    pub retry_after: Option<Duration>,
+}
+
+impl ModelError {
+    pub const NOT_CONNECTED: u16 = 0;
+
+    pub fn new(failure: Failure, message: impl Into<String>) -> Self {
+        Self { failure, message: message.into(), status: None, retry_after: None }
+    }
+
+    /// Whether the provider surely did no work that it could bill. A client says that it never got a connection
+    /// with the status `NOT_CONNECTED`.
+    pub(crate) fn never_ran(&self) -> bool {
+        self.failure == Failure::Account || self.status.is_some_and(|status| !(200..300).contains(&status))
+    }
+}

@@ -1,0 +1,380 @@
+//! The plugins that a bot has mounted: starting, hiding and stopping them.
+
+mod cognition;
+mod host;
+mod mail;
+mod mind;
+mod push;
+mod table;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+use std::sync::atomic::AtomicU32;
+use std::time::Duration;
+
+use futures::future::join_all;
+use parking_lot::Mutex;
+use serde::Serialize;
+use tokio::sync::mpsc;
+use tokio::time::{Instant, timeout};
+use tokio_util::sync::CancellationToken;
+use utoipa::ToSchema;
+
+pub use host::Host;
+pub use mind::SessionInfo;
+pub use push::{Candidate, Deferred, DrainFilter};
+pub(crate) use table::{Offered, ToolTable};
+
+use crate::bot::{Core, Halted, keys};
+use crate::calls::past_deadline;
+use crate::error::{Error, Result};
+use crate::event::{CORE, PERSONA};
+use crate::limits;
+use crate::plugin::{Description, Moment, OutsideCheck, Plugin, Prompt, TapMode, WorldChange};
+use crate::store::Write;
+use crate::tool::{Tool, ToolSchema};
+
+/// The grants that Core itself enforces.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Grants {
+    pub operator: bool,
+    pub history: bool,
+    pub observe: bool,
+    pub cognition: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct MountSpec {
+    pub id: String,
+    /// State and timers belong to the pair of id and plugin, so another plugin under the same id starts afresh.
+    pub plugin: String,
+    pub tool_prefix: String,
+    pub grants: Grants,
+    pub hook_deadline: Duration,
+    pub tool_deadline: Duration,
+}
+
+impl MountSpec {
+    pub fn world(id: &str, plugin: &str) -> Self {
+        Self {
+            id: id.into(),
+            plugin: plugin.into(),
+            tool_prefix: String::new(),
+            grants: Grants::default(),
+            hook_deadline: limits::HOOK,
+            tool_deadline: limits::TOOL,
+        }
+    }
+
+    pub fn persona(plugin: &str) -> Self {
+        let grants = Grants { operator: true, history: true, observe: true, cognition: false };
+        Self { grants, ..Self::world(PERSONA, plugin) }
+    }
+
+    /// Ids stand in labels before the model, in URLs and in file names.
+    pub fn check_id(id: &str) -> Result<()> {
+        let allowed = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '_' || c == '-';
+        if !id.starts_with(|c: char| c.is_ascii_lowercase()) || id.len() > 32 || !id.chars().all(allowed) {
+            let rule = "up to 32 lower-case letters, digits, `_` and `-`, starting with a letter";
+            return Err(Error::invalid(format!("{id:?} cannot be an id: use {rule}")));
+        }
+        if [PERSONA, CORE, "operator", "system"].contains(&id) {
+            return Err(Error::invalid(format!("{id:?} is reserved and cannot be an id")));
+        }
+        Ok(())
+    }
+}
+
+/// What a mount's handle on the host stands on. It holds no reference to the plugin.
+pub(crate) struct Lease {
+    pub id: Arc<str>,
+    pub serial: u64,
+    pub owner: String,
+    pub spec: MountSpec,
+    pub ended: CancellationToken,
+    description: Mutex<Arc<Description>>,
+    thinking: AtomicU32,
+    hidden_push_logged: Mutex<Option<Instant>>,
+}
+
+impl Lease {
+    pub fn is_persona(&self) -> bool {
+        *self.id == *PERSONA
+    }
+
+    pub fn description(&self) -> Arc<Description> {
+        self.description.lock().clone()
+    }
+}
+
+pub(crate) struct Mount {
+    pub lease: Arc<Lease>,
+    pub plugin: Arc<dyn Plugin>,
+    mail: mpsc::Sender<mail::Mail>,
+}
+
+impl Mount {
+    pub async fn hook<T>(&self, call: impl Future<Output = Result<T>>) -> Result<T> {
+        self.within(self.lease.spec.hook_deadline, call).await
+    }
+
+    pub async fn within<T>(&self, allowed: Duration, call: impl Future<Output = Result<T>>) -> Result<T> {
+        timeout(allowed, self.while_mounted(call)).await.unwrap_or_else(|_| Err(past_deadline(allowed)))
+    }
+
+    pub async fn while_mounted<T>(&self, call: impl Future<Output = Result<T>>) -> Result<T> {
+        let gone = || Err(Error::crashed(format!("`{}` was unmounted", self.lease.id)));
+        self.lease.ended.run_until_cancelled(call).await.unwrap_or_else(gone)
+    }
+
+    /// Asks the plugin again. After a failure its last good answer stands.
+    pub async fn describe(&self) -> Result<()> {
+        let mut description = self.hook(self.plugin.describe()).await?;
+        table::check(&description, &self.lease.spec.tool_prefix)?;
+        if !self.lease.spec.grants.observe {
+            description.tap = TapMode::Off;
+        }
+        *self.lease.description.lock() = Arc::new(description);
+        Ok(())
+    }
+
+    pub fn offered(&self) -> Vec<Offered> {
+        let offer = |tool: &Tool| {
+            let name = format!("{}{}", self.lease.spec.tool_prefix, tool.schema.name);
+            Offered {
+                owner: self.lease.id.clone(),
+                schema: ToolSchema { name, ..tool.schema.clone() },
+                tool: tool.clone(),
+            }
+        };
+        self.lease.description().tools.iter().map(offer).collect()
+    }
+
+    async fn stop(&self) -> StopReport {
+        let stopped = self.within(limits::STOP, self.plugin.stop()).await;
+        self.lease.ended.cancel();
+        match stopped {
+            Ok(checks) => StopReport { id: self.lease.id.to_string(), failure: None, checks },
+            Err(why) => StopReport::failed(&self.lease.id, why),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, ToSchema)]
+pub struct StopReport {
+    pub id: String,
+    pub failure: Option<String>,
+    pub checks: Vec<OutsideCheck>,
+}
+
+impl StopReport {
+    pub(crate) fn failed(id: &str, why: Error) -> Self {
+        Self { id: id.into(), failure: Some(why.message), checks: Vec::new() }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct WorldStatus {
+    pub visible: bool,
+    pub drifted: bool,
+    /// Under the names that the model knows them by.
+    pub tools: Vec<Tool>,
+    pub prompts: Vec<Prompt>,
+}
+
+pub(crate) struct Mounts {
+    /// A mount that is starting or stopping holds its id here, and is not yet or no longer in `ready`.
+    taken: BTreeMap<Arc<str>, Arc<Mount>>,
+    ready: BTreeSet<Arc<str>>,
+    hidden: BTreeSet<String>,
+    /// Each changed mount, with the count of changes at its latest.
+    drift: BTreeMap<String, u64>,
+    changes: u64,
+}
+
+impl Mounts {
+    pub fn new(hidden: BTreeSet<String>) -> Self {
+        Self { taken: BTreeMap::new(), ready: BTreeSet::new(), hidden, drift: BTreeMap::new(), changes: 0 }
+    }
+
+    /// In order of id, the Persona among them.
+    pub fn ready(&self) -> Vec<Arc<Mount>> {
+        self.ready.iter().filter_map(|id| self.taken.get(id)).cloned().collect()
+    }
+
+    pub fn get(&self, id: &str) -> Option<Arc<Mount>> {
+        self.taken.get(id).filter(|_| self.ready.contains(id)).cloned()
+    }
+
+    /// The Persona, then the visible Worlds in order of id.
+    pub fn visible(&self) -> Vec<Arc<Mount>> {
+        let mut visible = self.ready();
+        visible.retain(|mount| !self.is_hidden(&mount.lease.id));
+        visible.sort_by_key(|mount| !mount.lease.is_persona());
+        visible
+    }
+
+    pub fn is_hidden(&self, id: &str) -> bool {
+        self.hidden.contains(id)
+    }
+
+    pub fn drifted(&self) -> Vec<String> {
+        self.drift.keys().filter(|id| *id != PERSONA).cloned().collect()
+    }
+
+    /// The count of changes so far, if any of them is not in the prefix yet.
+    pub fn unapplied(&self) -> Option<u64> {
+        (!self.drift.is_empty()).then_some(self.changes)
+    }
+
+    pub fn mark_applied(&mut self, changes: u64) {
+        self.drift.retain(|_, change| *change > changes);
+    }
+
+    fn next_change(&mut self) -> u64 {
+        self.changes += 1;
+        self.changes
+    }
+}
+
+impl Core {
+    pub async fn mount_world(self: &Arc<Self>, plugin: Arc<dyn Plugin>, spec: MountSpec) -> Result<()> {
+        MountSpec::check_id(&spec.id)?;
+        let id = spec.id.clone();
+        self.start_mount(plugin, spec).await?;
+        self.announce(&id, WorldChange::Mounted);
+        Ok(())
+    }
+
+    /// Stops the World under this id, if there is one, and starts another that inherits its timers.
+    pub async fn remount_world(self: &Arc<Self>, plugin: Arc<dyn Plugin>, spec: MountSpec) -> Result<()> {
+        let id = spec.id.clone();
+        let Ok(old) = self.mount(&id) else { return self.mount_world(plugin, spec).await };
+        if let Some(why) = self.stop_mount(&old).await.failure {
+            tracing::warn!(mount = id, "it did not stop cleanly: {why}");
+        }
+        let started = self.start_mount(plugin, spec).await;
+        self.announce(&id, if started.is_ok() { WorldChange::Restarted } else { WorldChange::Unmounted });
+        started
+    }
+
+    pub async fn unmount_world(&self, id: &str) -> Result<StopReport> {
+        let mount = self.world(id)?;
+        let mut report = self.stop_mount(&mount).await;
+        if let Err(why) = self.remove_timers(&mount.lease.owner, None).await {
+            report.failure.get_or_insert(why.context("removing its timers").message);
+        }
+        self.announce(id, WorldChange::Unmounted);
+        Ok(report)
+    }
+
+    pub async fn set_visible(&self, id: &str, visible: bool) -> Result<()> {
+        self.world(id)?;
+        let _switching = self.switching.lock().await;
+        let mut hidden = self.mounts.lock().hidden.clone();
+        let changed = if visible { hidden.remove(id) } else { hidden.insert(id.into()) };
+        if !changed {
+            return Ok(());
+        }
+        let id = id.to_owned();
+        self.submit(vec![Write::save(keys::HIDDEN, &hidden)], move |core, _| {
+            core.mounts.lock().hidden = hidden;
+            core.announce(&id, if visible { WorldChange::Shown } else { WorldChange::Hidden });
+        })
+        .await
+    }
+
+    pub fn mount_status(&self, id: &str) -> Option<WorldStatus> {
+        let mounts = self.mounts.lock();
+        let mount = mounts.get(id)?;
+        Some(WorldStatus {
+            visible: !mounts.is_hidden(id),
+            drifted: mounts.drift.contains_key(id),
+            tools: mount.offered().into_iter().map(|offered| Tool { schema: offered.schema, ..offered.tool }).collect(),
+            prompts: mount.lease.description().prompts.clone(),
+        })
+    }
+
+    pub(crate) fn mount(&self, id: &str) -> Result<Arc<Mount>> {
+        self.mounts.lock().get(id).ok_or_else(|| Error::not_found(format!("no World is mounted as {id:?}")))
+    }
+
+    fn world(&self, id: &str) -> Result<Arc<Mount>> {
+        MountSpec::check_id(id)?;
+        self.mount(id)
+    }
+
+    pub(crate) fn mark_drifted(&self, id: &str) {
+        let mut mounts = self.mounts.lock();
+        let change = mounts.next_change();
+        mounts.drift.insert(id.into(), change);
+        drop(mounts);
+        self.poke();
+    }
+
+    fn announce(&self, id: &str, change: WorldChange) {
+        self.mark_drifted(id);
+        if id != PERSONA && self.activity.lock().running {
+            self.tell_persona(Moment::WorldChanged { id: id.into(), change });
+        }
+    }
+
+    pub(crate) async fn start_mount(self: &Arc<Self>, plugin: Arc<dyn Plugin>, spec: MountSpec) -> Result<()> {
+        let (mail, letters) = mpsc::channel(mail::QUEUE);
+        let mount = {
+            let mut mounts = self.mounts.lock();
+            if self.closing.is_cancelled() {
+                return Err(Halted.into());
+            }
+            if mounts.taken.contains_key(spec.id.as_str()) {
+                return Err(Error::conflict(format!("a World is already mounted as {:?}", spec.id)));
+            }
+            let lease = Lease {
+                id: spec.id.as_str().into(),
+                serial: mounts.next_change(),
+                owner: format!("{}/{}", spec.id, spec.plugin),
+                spec,
+                ended: self.sealed.child_token(),
+                description: Mutex::default(),
+                thinking: AtomicU32::new(0),
+                hidden_push_logged: Mutex::default(),
+            };
+            let mount = Arc::new(Mount { lease: Arc::new(lease), plugin, mail });
+            mounts.taken.insert(mount.lease.id.clone(), mount.clone());
+            mount
+        };
+        let started = async {
+            mount
+                .hook(mount.plugin.start(Host::new(self, &mount.lease)))
+                .await
+                .map_err(|why| why.context("it did not start"))?;
+            mount.describe().await.map_err(|why| why.context("it gave no usable description"))?;
+            let mut mounts = self.mounts.lock();
+            table::refuse_clash(&mount, &mounts.ready())?;
+            mounts.ready.insert(mount.lease.id.clone());
+            Ok(())
+        };
+        if let Err(why) = started.await {
+            self.stop_mount(&mount).await;
+            return Err(why);
+        }
+        self.spawn(mail::carry(self.persona.clone(), mount.clone(), letters));
+        self.timers.changed.notify_one();
+        self.mark_drifted(&mount.lease.id);
+        Ok(())
+    }
+
+    async fn stop_mount(&self, mount: &Mount) -> StopReport {
+        self.mounts.lock().ready.remove(&mount.lease.id);
+        let report = mount.stop().await;
+        self.mounts.lock().taken.retain(|_, other| other.lease.serial != mount.lease.serial);
+        report
+    }
+
+    pub(crate) async fn stop_all_mounts(&self) -> Vec<StopReport> {
+        let mounts: Vec<_> = self.mounts.lock().taken.values().cloned().collect();
+        let mut reports = join_all(mounts.iter().map(|mount| self.stop_mount(mount))).await;
+        reports.retain(|report| report.failure.is_some() || !report.checks.is_empty());
+        reports
+    }
+}

@@ -1,0 +1,110 @@
+//! The tool table: whose tool each name is.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use super::Mount;
+use crate::error::{Error, Result};
+use crate::event::PERSONA;
+use crate::limits;
+use crate::plugin::{Description, ToolChoice};
+use crate::record::FRAME_TOOL;
+use crate::tool::{Tool, ToolSchema};
+
+#[derive(Clone, Debug)]
+pub(crate) struct Offered {
+    pub owner: Arc<str>,
+    /// With the mount's prefix on its name.
+    pub schema: ToolSchema,
+    pub tool: Tool,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct ToolTable(Vec<Offered>);
+
+impl ToolTable {
+    /// The older mount keeps a name that two have come to share. Also returns a line on each such clash.
+    pub fn of(mounts: &[Arc<Mount>]) -> (Self, Vec<String>) {
+        let mut by_age: Vec<_> = mounts.iter().collect();
+        by_age.sort_by_key(|mount| mount.lease.serial);
+        let mut table = Self::default();
+        let mut clashes = Vec::new();
+        for offered in by_age.into_iter().flat_map(|mount| mount.offered()) {
+            match table.find(&offered.schema.name) {
+                Some(first) => clashes.push(format!(
+                    "the tool `{}` of `{}` is left out, because `{}` has one of that name",
+                    offered.schema.name, offered.owner, first.owner
+                )),
+                None => table.0.push(offered),
+            }
+        }
+        // The order must not depend on which World happened to start first, or a restart would spoil the cache.
+        table.0.sort_by_key(|offered| (*offered.owner != *PERSONA, offered.owner.clone()));
+        (table, clashes)
+    }
+
+    pub fn choose(&self, choice: &ToolChoice) -> Self {
+        let chosen = |offered: &&Offered| match choice {
+            ToolChoice::All => true,
+            ToolChoice::Own => *offered.owner == *PERSONA,
+            ToolChoice::Named(names) => names.contains(&offered.schema.name),
+            ToolChoice::Tagged(tags) => offered.tool.tags.iter().any(|tag| tags.contains(tag)),
+        };
+        Self(self.0.iter().filter(chosen).cloned().collect())
+    }
+
+    pub fn find(&self, name: &str) -> Option<&Offered> {
+        self.0.iter().find(|offered| offered.schema.name == name)
+    }
+
+    pub fn schemas(&self) -> Arc<[ToolSchema]> {
+        self.0.iter().map(|offered| offered.schema.clone()).collect()
+    }
+}
+
+pub(super) fn refuse_clash(new: &Mount, mounted: &[Arc<Mount>]) -> Result<()> {
+    let (table, _) = ToolTable::of(mounted);
+    match new.offered().iter().find_map(|offered| table.find(&offered.schema.name)) {
+        Some(taken) => Err(Error::conflict(format!(
+            "the tool name `{}` is taken by `{}`; give this mount a `tool_prefix`",
+            taken.schema.name, taken.owner
+        ))),
+        None => Ok(()),
+    }
+}
+
+/// Refuses a description that a provider would refuse, or that is beyond the limits.
+pub(super) fn check(description: &Description, tool_prefix: &str) -> Result<()> {
+    let is_name = |name: &str| {
+        (1..=64).contains(&name.len()) && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_' || c == '-')
+    };
+    limits::at_most("tools", description.tools.len(), limits::TOOLS)?;
+    let mut names = HashSet::new();
+    for Tool { schema, .. } in &description.tools {
+        limits::fits("a tool's name", schema.name.len(), limits::NAME_BYTES)?;
+        let name = format!("{tool_prefix}{}", schema.name);
+        let fault = if !is_name(&name) {
+            "its name must be 1 to 64 letters, digits, `_` and `-`"
+        } else if name == FRAME_TOOL {
+            "that name is reserved"
+        } else if !names.insert(&schema.name) {
+            "it is declared twice"
+        } else if schema.parameters.get("type").and_then(|kind| kind.as_str()) != Some("object") {
+            "its parameters must be a JSON Schema with \"type\": \"object\""
+        } else {
+            let bytes = schema.description.len() + schema.parameters.to_string().len();
+            limits::fits(&format!("the declaration of the tool `{name}`"), bytes, limits::TOOL_SCHEMA_BYTES)?;
+            continue;
+        };
+        return Err(Error::invalid(format!("the tool {name:?} cannot be used: {fault}")));
+    }
+    limits::at_most("prompts", description.prompts.len(), limits::TOOLS)?;
+    for prompt in &description.prompts {
+        limits::fits("a prompt", prompt.template.len(), limits::PROMPT_BYTES)?;
+        if !is_name(&prompt.key) {
+            return Err(Error::invalid("a prompt's key must be 1 to 64 letters, digits, `_` and `-`"));
+        }
+    }
+    let variables = description.variables.iter().flatten().map(|(name, value)| name.len() + value.len()).sum();
+    limits::fits("the text of the prompt's variables", variables, limits::PROMPT_BYTES)
+}

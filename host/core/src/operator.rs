@@ -1,0 +1,151 @@
+//! What the operator can do to a running bot.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use serde::Serialize;
+use serde_json::json;
+use tokio::time::Instant;
+use utoipa::ToSchema;
+
+use crate::bot::{Core, Halted, keys};
+use crate::context::estimate_request;
+use crate::error::{Error, Result};
+use crate::event::{Cursor, Delivery, PERSONA};
+use crate::history::History;
+use crate::intake::Taken;
+use crate::model::{Model, Request};
+use crate::mounts::Offered;
+use crate::plugin::{Notice, Segment};
+use crate::record::{Call, Record, Role};
+use crate::round::{Attempt, Place, Purpose, check_arguments};
+use crate::store::{Store, Timer, Write};
+use crate::tool::ToolSchema;
+use crate::usage::Meters;
+
+const OPERATOR: &str = "operator";
+
+/// What one metered test call found.
+#[derive(Clone, Debug, Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Probe {
+    /// The model made the call that it was asked to make.
+    pub calls_tools: bool,
+    pub text: String,
+    pub elapsed_ms: u64,
+    pub usage: Meters,
+}
+
+impl Core {
+    pub fn history(&self) -> History {
+        History::of(self.store.clone())
+    }
+
+    pub fn store(&self) -> &dyn Store {
+        &*self.store
+    }
+
+    pub async fn set_paused(&self, paused: bool) -> Result<()> {
+        let write = Write::save(keys::PAUSED, &paused);
+        self.submit(vec![write], move |core, _| core.bus.lock().set_paused(paused)).await
+    }
+
+    /// Ends the turn under way, or the one that waits to be taken up again. Once this returns, no crash revives it.
+    pub async fn stop(&self) -> Result<()> {
+        let turn = self.requests.lock().stop();
+        self.submit(vec![Write::save(keys::STOPPED_TURN, &turn)], |_, _| ()).await
+    }
+
+    /// False if a handoff is already on its way.
+    pub fn request_handoff(&self) -> bool {
+        let accepted = !std::mem::replace(&mut self.requests.lock().handoff, true);
+        self.poke();
+        accepted
+    }
+
+    pub fn request_clear(&self) {
+        self.requests.lock().clear = true;
+        self.poke();
+    }
+
+    pub fn reload_prefix(&self) {
+        self.mark_drifted(PERSONA);
+    }
+
+    /// Returns how many events were discarded.
+    pub async fn discard_pending(self: &Arc<Self>) -> Result<usize> {
+        let discarded = Taken::from_bus(self, |_| true).settle(Delivery::Discarded).await?;
+        let mut by_source: BTreeMap<&str, Vec<Cursor>> = BTreeMap::new();
+        for item in discarded.iter().filter(|item| !item.cursors().is_empty()) {
+            by_source.entry(&item.source).or_default().extend(item.cursors());
+        }
+        let count = by_source.values().map(Vec::len).sum();
+        by_source.into_iter().for_each(|(source, cursors)| self.tell(source, Notice::Discarded(cursors)));
+        Ok(count)
+    }
+
+    /// Deletes this run's events, those that wait included. Their cursors are not used again.
+    pub async fn clear_run(&self) -> Result<()> {
+        self.submit(vec![Write::ClearRun(self.run.clone())], |_, _| ()).await
+    }
+
+    pub fn prefix(&self) -> Vec<Segment> {
+        self.context.lock().prefix.segments.clone()
+    }
+
+    /// Every mount's timers, with the mount's id.
+    pub fn all_timers(&self) -> Vec<(String, Timer)> {
+        let mounts = self.mounts.lock().ready();
+        let of =
+            |id: &str, owner: &str| self.timers.of(owner).into_iter().map(|t| (id.to_owned(), t)).collect::<Vec<_>>();
+        mounts.iter().flat_map(|mount| of(&mount.lease.id, &mount.lease.owner)).collect()
+    }
+
+    /// Runs a mount's tool outside any session, and returns exactly what the model would get: text, and failure.
+    pub async fn call_tool(self: &Arc<Self>, mount: &str, name: &str, arguments: String) -> Result<(String, bool)> {
+        let offered: Vec<Offered> = self.mount(mount)?.offered();
+        let tool = offered.iter().find(|tool| tool.schema.name == name);
+        let tool = tool.or_else(|| offered.iter().find(|tool| tool.tool.schema.name == name)).cloned();
+        let tool = tool.ok_or_else(|| {
+            let names: Vec<_> = offered.iter().map(|tool| tool.schema.name.as_str()).collect();
+            let has = if names.is_empty() { "it has none".into() } else { format!("it has {}", names.join(", ")) };
+            Error::not_found(format!("`{mount}` has no tool {name:?}; {has}"))
+        })?;
+        check_arguments(&arguments)
+            .map_err(|why| Error::invalid(format!("the arguments are not a JSON object: {why}")))?;
+        let call = Call { id: OPERATOR.into(), name: tool.schema.name.clone(), arguments, opaque: None };
+        let core = self.clone();
+        // In a task of its own, so that a client that hangs up does not abandon the plugin in mid-call.
+        let task = self.spawn(async move {
+            let place = Place { session: OPERATOR.into(), turn: None, round: None, chain: Vec::new() };
+            let ran = core.run_tool(&tool, &call, &place, core.closing.cancelled()).await;
+            let result = ran.store_now(&core).await?;
+            let failed = matches!(result.item, crate::record::Item::Result { failed: true, .. });
+            Ok((result.text().to_owned(), failed))
+        });
+        task.await.map_err(|_| Halted)?
+    }
+
+    /// Makes one call to a model, on this bot's ledger and under its caps, and sees whether it can call a tool.
+    pub async fn probe(self: &Arc<Self>, model: Arc<dyn Model>) -> Result<Probe> {
+        let parameters = json!({"type": "object", "properties": {"word": {"type": "string"}}, "required": ["word"]});
+        let tool = ToolSchema { name: "echo".into(), description: "Repeats a word.".into(), parameters };
+        let ask = Record::message(Role::User, "Call the tool `echo` with the word \"hello\".");
+        let request = Request { records: vec![ask.into()], tools: [tool].into(), ..Request::default() };
+        let purpose = Purpose { diagnostic: true, ..Purpose::of(OPERATOR, estimate_request(&request)) };
+        let core = self.clone();
+        let task = self.spawn(async move {
+            let began = Instant::now();
+            let attempt = Attempt::begin(&core, &*model, request, purpose).await?;
+            let response = attempt.run_to_end(&core.closing).await?;
+            response.result.clone().map_err(|why| Error::unavailable(why.message))?;
+            Ok(Probe {
+                calls_tools: response.draft.has_closed_call("echo"),
+                text: response.draft.text(),
+                elapsed_ms: began.elapsed().as_millis() as u64,
+                usage: response.meters,
+            })
+        });
+        task.await.map_err(|_| Halted)?
+    }
+}

@@ -1,0 +1,178 @@
+//! One attempt at a model call, from its reservation under the caps to its row in the ledger.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use bytes::Bytes;
+use futures::StreamExt;
+use tokio::time::Instant;
+use tokio_util::sync::CancellationToken;
+
+use super::Draft;
+use crate::bot::{Core, Halted, keys};
+use crate::error::{Error, Result};
+use crate::event::CORE;
+use crate::model::{Failure, Finish, Model, ModelError, ModelFacts, ModelStream, Request, StreamEvent};
+use crate::plugin::Output;
+use crate::record::Record;
+use crate::store::{Cause, Write};
+use crate::usage::{Meters, Outcome, Reservation, UsageRow, charges};
+
+/// What the ledger is to say about why a call was made.
+#[derive(Clone, Default)]
+pub(crate) struct Purpose {
+    pub role: String,
+    pub label: String,
+    pub session: String,
+    pub world: Option<String>,
+    pub round: Option<u64>,
+    pub prefix_hash: Option<String>,
+    pub cause: Option<Cause>,
+    pub diagnostic: bool,
+    pub estimated_input: u64,
+}
+
+impl Purpose {
+    pub fn of(role: &str, estimated_input: u64) -> Self {
+        Self { role: role.into(), label: role.into(), session: role.into(), estimated_input, ..Self::default() }
+    }
+}
+
+pub(crate) struct Attempt {
+    core: Arc<Core>,
+    facts: ModelFacts,
+    stream: ModelStream,
+    began: Instant,
+    row: UsageRow,
+    key: String,
+    reservation: Reservation,
+    pub draft: Draft,
+}
+
+pub(crate) struct Response {
+    pub draft: Draft,
+    pub meters: Meters,
+    pub result: Result<Finish, ModelError>,
+}
+
+impl Attempt {
+    /// Fails with `Limit` at a cap. The attempt is on record before it is made, so that no crash hides its cost.
+    pub async fn begin(core: &Arc<Core>, model: &dyn Model, request: Request, purpose: Purpose) -> Result<Self> {
+        let facts = model.facts();
+        let reservation = core.reserve(&facts, purpose.estimated_input).await?;
+        let row = UsageRow {
+            ts: core.now(),
+            run: core.run.to_string(),
+            session: purpose.session,
+            role: purpose.role,
+            label: purpose.label,
+            world: purpose.world,
+            provider: Some(facts.maker.provider.clone()),
+            model: facts.maker.model.clone(),
+            round: purpose.round,
+            prefix_hash: purpose.prefix_hash,
+            cause: purpose.cause,
+            diagnostic: purpose.diagnostic,
+            outcome: Outcome::Aborted,
+            charges: charges(&facts.prices, &facts.maker.model, &Meters::default(), None),
+            counted: reservation.amount.clone(),
+            ..UsageRow::default()
+        };
+        let key = format!("{}{}/{}", keys::OPEN_ATTEMPT, core.run, reservation.id);
+        core.commit(vec![Write::save(&key, &row)]).await?;
+        let draft = Draft::new(facts.maker.clone(), request.records.clone());
+        let stream = model.respond(request);
+        Ok(Self { core: core.clone(), facts, stream, began: Instant::now(), row, key, reservation, draft })
+    }
+
+    /// The next step of output, or the attempt's end. Safe to cancel.
+    pub async fn next(&mut self) -> Result<Output, Result<Finish, ModelError>> {
+        loop {
+            let cut = || Err(ModelError::new(Failure::Transient, "the response ended before it was complete"));
+            match self.stream.next().await.unwrap_or_else(cut) {
+                Ok(StreamEvent::Done(finish)) => return Err(Ok(finish)),
+                Ok(StreamEvent::Usage(meters)) => self.row.meters = meters,
+                Ok(event) => match self.draft.accept(event) {
+                    Some(output) => return Ok(output),
+                    None => continue,
+                },
+                Err(failure) => return Err(Err(failure)),
+            }
+        }
+    }
+
+    /// Writes the ledger's row. `end` is none if Core cancelled the attempt.
+    pub async fn close(self, end: Option<&Result<Finish, ModelError>>) -> Result<(Draft, Meters), Halted> {
+        let Self { core, facts, stream, began, mut row, key, reservation, draft } = self;
+        drop(stream);
+        row.elapsed_ms = began.elapsed().as_millis() as u64;
+        match end {
+            Some(Ok(finish)) => {
+                row.outcome = if finish.incomplete { Outcome::Incomplete } else { Outcome::Completed };
+                (row.status, row.service_tier) = (Some(200), finish.service_tier.clone());
+            }
+            Some(Err(failure)) => (row.outcome, row.status) = (Outcome::Failed, failure.status),
+            None => {}
+        }
+        row.charges = charges(&facts.prices, &row.model, &row.meters, row.service_tier.as_deref());
+        // An error status, or no connection, means that the model never ran.
+        let unsent = matches!(end, Some(Err(failure)) if failure.never_ran()) && row.meters == Meters::default();
+        row.counted = if unsent { Default::default() } else { reservation.settled(&facts, &row) };
+        let meters = row.meters;
+        core.record_usage(row, reservation, Write::forget(&key)).await?;
+        Ok((draft, meters))
+    }
+
+    /// For callers that have no use for the steps.
+    pub async fn run_to_end(self, cancelled: &CancellationToken) -> Result<Response> {
+        self.run_watched(cancelled, |_| ()).await
+    }
+
+    pub async fn run_watched(mut self, cancelled: &CancellationToken, watch: impl Fn(&Output)) -> Result<Response> {
+        let streamed = cancelled.run_until_cancelled(async {
+            loop {
+                match self.next().await {
+                    Ok(output) => watch(&output),
+                    Err(end) => return end,
+                }
+            }
+        });
+        let end = streamed.await;
+        let (draft, meters) = self.close(end.as_ref()).await?;
+        Ok(Response { draft, meters, result: end.ok_or_else(|| Error::cancelled("the call was cancelled"))? })
+    }
+}
+
+impl Core {
+    /// Moves attempts that never got their row into the ledger, at their estimates.
+    pub(crate) async fn close_open_attempts(&self) -> Result<()> {
+        let mut writes = Vec::new();
+        for key in self.store.keys(CORE.into(), keys::OPEN_ATTEMPT.into()).await? {
+            writes.extend([Write::Usage(crate::bot::load(&*self.store, &key).await?), Write::forget(&key)]);
+        }
+        if !writes.is_empty() {
+            self.store.commit(writes.into()).await?;
+        }
+        Ok(())
+    }
+
+    /// The bytes of those attachments that the model takes. One that cannot be read stands in the text only.
+    pub(crate) async fn attachment_bytes(
+        &self,
+        records: &[Arc<Record>],
+        facts: &ModelFacts,
+        known: &HashMap<String, Bytes>,
+    ) -> HashMap<String, Bytes> {
+        let mut found = HashMap::new();
+        let accepted =
+            records.iter().flat_map(|record| &record.blobs).filter(|blob| facts.accepts.contains(&blob.mime));
+        for handle in accepted.map(|blob| &blob.handle).collect::<Vec<_>>() {
+            let bytes = match known.get(handle) {
+                Some(bytes) => Some(bytes.clone()),
+                None => self.attachment(handle).await.ok().map(|blob| blob.bytes),
+            };
+            found.extend(bytes.map(|bytes| (handle.clone(), bytes)));
+        }
+        found
+    }
+}

@@ -1,0 +1,11 @@
+//! The parts of a round that the main loop and forks share: one metered attempt, the retry policy, and tool calls.
+
+mod attempt;
+mod dispatch;
+mod draft;
+mod retry;
+
+pub(crate) use attempt::{Attempt, Purpose};
+pub(crate) use dispatch::{CallOrder, Place, check_arguments};
+pub(crate) use draft::{Draft, Part};
+pub(crate) use retry::{Retries, resume_delay};

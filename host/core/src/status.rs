@@ -1,0 +1,169 @@
+//! What a bot is doing, for whoever watches.
+
+use chrono::SecondsFormat;
+use serde::Serialize;
+use tokio::sync::broadcast;
+use utoipa::ToSchema;
+
+use crate::alarms::Alarm;
+use crate::bot::Core;
+use crate::bus::Gate;
+use crate::clock::{Millis, zoned};
+use crate::error::Result;
+use crate::event::Cursor;
+use crate::fork::ForkStatus;
+use crate::plugin::{Output, TurnReport};
+use crate::usage::Meters;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Phase {
+    #[default]
+    Idle,
+    Delivering,
+    Model,
+    Tools,
+    Backoff,
+    Handoff,
+}
+
+#[derive(Clone, Debug)]
+pub enum Update {
+    /// Something in the status or the store is different.
+    Changed,
+    Output(Output),
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct Activity {
+    pub running: bool,
+    pub phase: Phase,
+    pub batches: u64,
+    pub rounds_last_batch: u32,
+    pub last_handoff: Option<Millis>,
+    pub last_usage: Option<Meters>,
+    pub last_error: Option<String>,
+    pub last_turn: Option<TurnReport>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ContextGauge {
+    /// The most that a request may hold, if the model's window is known.
+    pub hard_tokens: Option<u64>,
+    /// The part of `estTokens` that the provider counted.
+    pub counted_tokens: u64,
+    pub keep_past_thinking: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct LastUsage {
+    pub prompt_tokens: Option<u64>,
+    pub completion_tokens: Option<u64>,
+    pub cache_hit_tokens: Option<u64>,
+    pub cache_miss_tokens: Option<u64>,
+    pub reasoning_tokens: Option<u64>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Status {
+    pub running: bool,
+    pub phase: Phase,
+    /// A handoff is under way or asked for.
+    pub truncating: bool,
+    /// Records in the session, the prefix included.
+    pub message_count: usize,
+    /// The size of the next request.
+    pub est_tokens: u64,
+    pub context: ContextGauge,
+    pub batches_handled: u64,
+    pub rounds_last_batch: u32,
+    /// When the last handoff was.
+    pub last_truncate_at: Option<String>,
+    pub paused: bool,
+    /// The Persona has a gate in place.
+    pub schedule_blocked: bool,
+    pub gate: Option<Gate>,
+    pub last_usage: Option<LastUsage>,
+    /// No event up to this cursor is waiting.
+    pub last_delivered_cursor: Cursor,
+    /// External events that wait for delivery.
+    pub behind: u64,
+    /// Why the last model call failed, until one works.
+    pub last_error: Option<String>,
+    pub last_turn: Option<TurnReport>,
+    /// Mounts whose latest prompt and tools the model does not have yet.
+    pub drifted_worlds: Vec<String>,
+    pub alarms: Vec<Alarm>,
+    pub forks: Vec<ForkStatus>,
+}
+
+impl Core {
+    pub async fn status(&self) -> Result<Status> {
+        let backlog = self.store.backlog().await?;
+        let activity = self.activity.lock().clone();
+        let keep_past_thinking = self.settings.lock().keep_past_thinking;
+        let (size, records) = (self.context_size(), self.context.lock().entries.len());
+        let (paused, gate) = {
+            let bus = self.bus.lock();
+            (bus.is_paused(), bus.gate().cloned())
+        };
+        let handoff_requested = self.requests.lock().handoff;
+        let drifted_worlds = self.mounts.lock().drifted();
+        let alarms = self.alarms.lock().values().cloned().collect();
+        let stamp = |ts| zoned(ts, self.zone()).to_rfc3339_opts(SecondsFormat::Millis, false);
+        Ok(Status {
+            running: activity.running,
+            phase: activity.phase,
+            truncating: handoff_requested || activity.phase == Phase::Handoff,
+            message_count: records + 1,
+            est_tokens: size.total,
+            context: ContextGauge { hard_tokens: self.hard_tokens(), counted_tokens: size.counted, keep_past_thinking },
+            batches_handled: activity.batches,
+            rounds_last_batch: activity.rounds_last_batch,
+            last_truncate_at: activity.last_handoff.map(stamp),
+            paused,
+            schedule_blocked: gate.is_some(),
+            gate,
+            last_usage: activity.last_usage.map(|meters| LastUsage {
+                prompt_tokens: meters.input,
+                completion_tokens: meters.output,
+                cache_hit_tokens: meters.cached_input,
+                cache_miss_tokens: meters.uncached_input,
+                reasoning_tokens: meters.reasoning,
+            }),
+            last_delivered_cursor: backlog.watermark,
+            behind: backlog.behind,
+            last_error: activity.last_error,
+            last_turn: activity.last_turn,
+            drifted_worlds,
+            alarms,
+            forks: self.forks.statuses(),
+        })
+    }
+
+    pub fn phase(&self) -> Phase {
+        self.activity.lock().phase
+    }
+
+    pub fn is_paused(&self) -> bool {
+        self.bus.lock().is_paused()
+    }
+
+    /// A watcher that falls behind loses updates; it never slows the bot.
+    pub fn subscribe(&self) -> broadcast::Receiver<Update> {
+        self.updates.subscribe()
+    }
+
+    pub(crate) fn publish(&self, update: Update) {
+        let _unwatched = self.updates.send(update);
+    }
+
+    pub(crate) fn set_phase(&self, phase: Phase) {
+        if std::mem::replace(&mut self.activity.lock().phase, phase) != phase {
+            self.publish(Update::Changed);
+        }
+    }
+}

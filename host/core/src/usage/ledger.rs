@@ -1,0 +1,202 @@
+//! The ledger's rows, and sums of them that can be added to each other.
+
+use rust_decimal::Decimal;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::{Basis, Charge, Meters, Spent};
+use crate::clock::Millis;
+use crate::error::{Error, Result};
+use crate::limits;
+use crate::mounts::Host;
+use crate::store::{Cause, Write};
+
+/// The most that a World may say one call used or cost. It keeps every sum within range.
+const MAX_REPORTED: u64 = 1_000_000_000_000;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Outcome {
+    #[default]
+    Completed,
+    Incomplete,
+    Failed,
+    Aborted,
+    Discarded,
+}
+
+/// One attempt at a model call.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct UsageRow {
+    pub ts: Millis,
+    pub run: String,
+    pub session: String,
+    pub role: String,
+    pub label: String,
+    /// The World whose events or request led to the call.
+    pub world: Option<String>,
+    /// None for what a World reported of its own model.
+    pub provider: Option<String>,
+    pub model: String,
+    pub round: Option<u64>,
+    pub elapsed_ms: u64,
+    /// The HTTP status, or 0 if there was no connection.
+    pub status: Option<u16>,
+    pub prefix_hash: Option<String>,
+    /// Why the request did not begin as the one before it did.
+    pub cause: Option<Cause>,
+    pub outcome: Outcome,
+    /// It tested a provider.
+    pub diagnostic: bool,
+    pub service_tier: Option<String>,
+    pub meters: Meters,
+    #[schema(value_type = Vec<Object>)]
+    pub charges: Vec<Charge>,
+    /// What it counts toward the caps: the estimate, where the meters are unknown.
+    #[schema(value_type = Object)]
+    pub counted: Spent,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Class {
+    Successful,
+    Diagnostic,
+    Failed,
+}
+
+/// All that a report tells rows apart by.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Group {
+    pub role: String,
+    pub label: String,
+    pub model: String,
+    pub provider: Option<String>,
+    pub world: Option<String>,
+    pub class: Class,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(super) struct Ledger {
+    pub sum: Charge,
+    pub priced: u64,
+    pub partial: u64,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Tally {
+    pub(super) calls: u64,
+    pub(super) meters: Meters,
+    pub(super) unclassified_input: u64,
+    pub(super) unknown_usage_calls: u64,
+    pub(super) ledgers: Vec<Ledger>,
+    pub(super) counted: Spent,
+    pub(super) latest: Millis,
+}
+
+impl UsageRow {
+    pub fn group(&self) -> Group {
+        let class = match self.outcome {
+            Outcome::Completed | Outcome::Incomplete if self.diagnostic => Class::Diagnostic,
+            Outcome::Completed | Outcome::Incomplete => Class::Successful,
+            Outcome::Failed | Outcome::Aborted | Outcome::Discarded => Class::Failed,
+        };
+        let Self { role, label, model, provider, world, .. } = self.clone();
+        Group { role, label, model, provider, world, class }
+    }
+
+    pub fn tally(&self) -> Tally {
+        let Meters { input, cached_input, uncached_input, output, .. } = self.meters;
+        let classified = cached_input.unwrap_or(0).saturating_add(uncached_input.unwrap_or(0));
+        let unknown = self.provider.is_some() && [input, output, cached_input].contains(&None);
+        let ledger = |charge: &Charge| Ledger {
+            sum: charge.clone(),
+            priced: charge.complete.into(),
+            partial: (!charge.complete).into(),
+        };
+        Tally {
+            calls: 1,
+            meters: self.meters,
+            unclassified_input: input.unwrap_or(0).saturating_sub(classified),
+            unknown_usage_calls: unknown.into(),
+            ledgers: self.charges.iter().map(ledger).collect(),
+            counted: self.counted.clone(),
+            latest: self.ts,
+        }
+    }
+}
+
+impl Tally {
+    pub fn add(&mut self, other: &Self) {
+        self.calls += other.calls;
+        self.meters.add(&other.meters);
+        self.unclassified_input = self.unclassified_input.saturating_add(other.unclassified_input);
+        self.unknown_usage_calls += other.unknown_usage_calls;
+        self.counted.add(&other.counted);
+        self.latest = self.latest.max(other.latest);
+        for more in &other.ledgers {
+            let Some(own) = self.ledgers.iter_mut().find(|own| own.is(&more.sum.currency, more.sum.basis)) else {
+                self.ledgers.push(more.clone());
+                continue;
+            };
+            own.sum.cached_input += more.sum.cached_input;
+            own.sum.uncached_input += more.sum.uncached_input;
+            own.sum.output += more.sum.output;
+            own.sum.other += more.sum.other;
+            own.priced += more.priced;
+            own.partial += more.partial;
+        }
+    }
+}
+
+impl Ledger {
+    pub fn is(&self, currency: &str, basis: Basis) -> bool {
+        self.sum.basis == basis && self.sum.currency == currency
+    }
+}
+
+impl Host {
+    /// `cost` is a currency and a decimal amount.
+    pub async fn report_usage(
+        &self,
+        model: String,
+        label: Option<String>,
+        meters: Meters,
+        cost: Option<(String, String)>,
+    ) -> Result<()> {
+        let core = self.core()?;
+        let role = format!("worlds.{}", self.lease.id);
+        let label = label.unwrap_or_else(|| role.clone());
+        limits::fits("a model's name and label", model.len() + label.len(), limits::NAME_BYTES)?;
+        let Meters { input, cached_input, uncached_input, cache_write, output, reasoning } = meters;
+        if [input, cached_input, uncached_input, cache_write, output, reasoning].into_iter().max().flatten()
+            > Some(MAX_REPORTED)
+        {
+            return Err(Error::limit(format!("a token count cannot be over {MAX_REPORTED}")));
+        }
+        let charge = cost.map(|(currency, amount)| {
+            let other = Decimal::from_str_exact(&amount)
+                .ok()
+                .filter(|amount| (Decimal::ZERO..=MAX_REPORTED.into()).contains(amount));
+            match other.filter(|_| (1..=16).contains(&currency.len())) {
+                Some(other) => Ok(Charge { currency, complete: true, other, ..Charge::default() }),
+                None => Err(Error::invalid("a cost needs a currency such as USD and an amount such as 0.0125")),
+            }
+        });
+        let row = UsageRow {
+            ts: core.now(),
+            run: core.run.to_string(),
+            session: role.clone(),
+            world: Some(self.lease.id.to_string()),
+            charges: charge.transpose()?.into_iter().collect(),
+            role,
+            label,
+            model,
+            meters,
+            ..UsageRow::default()
+        };
+        core.submit(vec![Write::Usage(row.into())], |_, _| ()).await
+    }
+}

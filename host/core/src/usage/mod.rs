@@ -1,0 +1,14 @@
+//! What the bot's model calls used and cost: the ledger's rows, their sums, the report, and the caps.
+
+mod caps;
+mod ledger;
+mod meters;
+mod price;
+mod report;
+
+pub use caps::{CapStatus, Caps, Spent};
+pub(crate) use caps::{Reservation, Spending};
+pub use ledger::{Class, Group, Outcome, Tally, UsageRow};
+pub use meters::Meters;
+pub use price::{Basis, Charge, Price, charges, price_for};
+pub use report::{Bucket, UsageAccum, UsageAggregate, UsageGroupStat, UsageQuery, report};

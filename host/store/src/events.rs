@@ -1,0 +1,184 @@
+//! The event log.
+
+use insula_core::{Backlog, Cursor, Delivery, Event, EventFilter, EventTag, Origin, Receipt};
+use rusqlite::types::Value;
+use rusqlite::{Connection, OptionalExtension, Row, params, params_from_iter};
+
+use crate::Sql;
+use crate::rows::{from_json, signed, to_json, unsigned};
+
+/// A state's position here is its stored code, so new ones go at the end.
+const STATES: [Delivery; 10] = [
+    Delivery::Pending,
+    Delivery::Candidate,
+    Delivery::Delivered,
+    Delivery::Hidden,
+    Delivery::StoreOnly,
+    Delivery::Drained,
+    Delivery::Withdrawn,
+    Delivery::Discarded,
+    Delivery::Projected,
+    Delivery::PassedOver,
+];
+
+const SNAPSHOT: u8 = 1;
+const SPEAK: u8 = 1 << 1;
+const ARCHIVE_ONLY: u8 = 1 << 2;
+const DURABLE: u8 = 1 << 3;
+const EPHEMERAL: u8 = 1 << 4;
+const OPERATOR_LINE: u8 = 1 << 5;
+
+const SELECT: &str =
+    "SELECT cursor, ts, state, internal, flags, run, type, source, sender, text, meta, blobs FROM events";
+
+fn code(state: Delivery) -> i64 {
+    signed(STATES.iter().position(|known| *known == state).unwrap_or(STATES.len()))
+}
+
+fn read(row: &Row) -> Sql<Event> {
+    let flags: u8 = row.get(4)?;
+    let has = |flag: u8| flags & flag != 0;
+    let tags = [(SNAPSHOT, EventTag::Snapshot), (SPEAK, EventTag::Speak)];
+    let state: u8 = row.get(2)?;
+    Ok(Event {
+        cursor: unsigned(row, 0)?,
+        ts: row.get(1)?,
+        delivery: *STATES.get(usize::from(state)).ok_or(rusqlite::Error::IntegralValueOutOfRange(2, state.into()))?,
+        origin: if row.get(3)? { Origin::Internal } else { Origin::External },
+        run: row.get(5)?,
+        kind: row.get(6)?,
+        source: row.get(7)?,
+        sender: row.get(8)?,
+        text: row.get(9)?,
+        meta: from_json(row, 10)?,
+        blobs: from_json::<Option<_>>(row, 11)?.unwrap_or_default(),
+        tags: tags.into_iter().filter(|(flag, _)| has(*flag)).map(|(_, tag)| tag).collect(),
+        archive_only: has(ARCHIVE_ONLY),
+        durable: has(DURABLE),
+        ephemeral: has(EPHEMERAL),
+        operator_line: has(OPERATOR_LINE),
+    })
+}
+
+pub fn append(db: &Connection, event: &Event, dedupe_key: Option<&str>) -> Sql<Receipt> {
+    if let Some(key) = dedupe_key {
+        let mut first = db.prepare_cached("SELECT cursor FROM events WHERE source = ? AND dedupe_key = ?")?;
+        if let Some(cursor) = first.query_one([&event.source, key], |row| unsigned(row, 0)).optional()? {
+            return Ok(Receipt { cursor, duplicate: true });
+        }
+    }
+    let flags = [
+        (SNAPSHOT, event.tags.contains(&EventTag::Snapshot)),
+        (SPEAK, event.tags.contains(&EventTag::Speak)),
+        (ARCHIVE_ONLY, event.archive_only),
+        (DURABLE, event.durable),
+        (EPHEMERAL, event.ephemeral),
+        (OPERATOR_LINE, event.operator_line),
+    ];
+    let sql =
+        "INSERT INTO events (ts, state, internal, flags, run, type, source, sender, dedupe_key, text, meta, blobs)
+               VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
+    let cursor = db.prepare_cached(sql)?.insert(params![
+        event.ts,
+        code(event.delivery),
+        event.origin == Origin::Internal,
+        flags.iter().filter(|(_, set)| *set).map(|(flag, _)| flag).sum::<u8>(),
+        &*event.run,
+        event.kind,
+        event.source,
+        event.sender,
+        dedupe_key,
+        event.text,
+        event.meta.as_ref().map(to_json).transpose()?,
+        (!event.blobs.is_empty()).then(|| to_json(&event.blobs)).transpose()?,
+    ])?;
+    Ok(Receipt { cursor: cursor.unsigned_abs(), duplicate: false })
+}
+
+pub fn settle(db: &Connection, cursors: &[Cursor], to: Delivery) -> Sql<()> {
+    let mut statement = db.prepare_cached("UPDATE events SET state = ? WHERE cursor = ? AND state <= 1")?;
+    cursors.iter().try_for_each(|cursor| statement.execute([code(to), signed(*cursor)]).map(drop))
+}
+
+/// The current run's events are the newest. Their trigrams stay in the index, where they lead to no row.
+pub fn clear_run(db: &Connection, run: &str) -> Sql<()> {
+    let sql = "DELETE FROM events WHERE cursor > coalesce((SELECT cursor FROM events WHERE run != ? ORDER BY cursor DESC LIMIT 1), 0)";
+    db.execute(sql, [run]).map(drop)
+}
+
+pub fn by_cursor(db: &Connection, cursors: &[Cursor]) -> Sql<Vec<Event>> {
+    let mut statement = db.prepare_cached(&format!("{SELECT} WHERE cursor = ?"))?;
+    cursors.iter().filter_map(|cursor| statement.query_one([signed(*cursor)], read).optional().transpose()).collect()
+}
+
+pub fn latest(db: &Connection) -> Sql<Cursor> {
+    let mut statement = db.prepare_cached("SELECT seq FROM sqlite_sequence WHERE name = 'events'")?;
+    Ok(statement.query_one([], |row| unsigned(row, 0)).optional()?.unwrap_or(0))
+}
+
+pub fn waiting(db: &Connection, after: Cursor, limit: usize) -> Sql<Vec<Event>> {
+    let sql = format!("{SELECT} INDEXED BY events_waiting WHERE state <= 1 AND cursor > ? ORDER BY cursor LIMIT ?");
+    db.prepare(&sql)?.query_map([signed(after), signed(limit)], read)?.collect()
+}
+
+pub fn backlog(db: &Connection) -> Sql<Backlog> {
+    let sql = "SELECT coalesce(min(cursor) - 1, (SELECT seq FROM sqlite_sequence WHERE name = 'events'), 0),
+                      count(*) FILTER (WHERE state = 0 AND NOT internal)
+               FROM events INDEXED BY events_waiting WHERE state <= 1";
+    db.prepare_cached(sql)?.query_one([], |row| Ok(Backlog { watermark: unsigned(row, 0)?, behind: unsigned(row, 1)? }))
+}
+
+/// A filter as SQL, always with cursor bounds, so that every query walks the log or one index in cursor order.
+pub struct Conditions {
+    pub first: i64,
+    pub last: i64,
+    sql: String,
+    values: Vec<Value>,
+}
+
+impl Conditions {
+    pub fn of(db: &Connection, filter: &EventFilter) -> Sql<Self> {
+        let (first, last) = (signed(filter.from_cursor.unwrap_or(0)), signed(filter.to_cursor.unwrap_or(u64::MAX)));
+        let mut conditions = Self { first, last, sql: String::new(), values: Vec::new() };
+        if filter.from_ts.or(filter.to_ts).is_some() {
+            // The clock can be set back, so times only narrow the cursors, and each row is still checked.
+            let times = [filter.from_ts.unwrap_or(i64::MIN), filter.to_ts.unwrap_or(i64::MAX)];
+            let sql = "SELECT coalesce(min(cursor), 1), coalesce(max(cursor), 0) FROM events INDEXED BY events_by_time
+                       WHERE ts BETWEEN ? AND ?";
+            let (low, high): (i64, i64) =
+                db.prepare_cached(sql)?.query_one(times, |row| Ok((row.get(0)?, row.get(1)?)))?;
+            (conditions.first, conditions.last) = (first.max(low), last.min(high));
+            conditions.and("+ts >= ?", Some(times[0]));
+            conditions.and("+ts <= ?", Some(times[1]));
+        }
+        conditions.and("sender = ?", filter.sender.clone());
+        // A sender has fewer events than a source, so with both the sender's index is the one to use.
+        conditions.and(if filter.sender.is_some() { "+source = ?" } else { "source = ?" }, filter.source.clone());
+        conditions.and("internal = ?", filter.origin.map(|origin| origin == Origin::Internal));
+        Ok(conditions)
+    }
+
+    fn and(&mut self, test: &str, value: Option<impl Into<Value>>) {
+        if let Some(value) = value {
+            self.sql.extend([" AND ", test]);
+            self.values.push(value.into());
+        }
+    }
+
+    pub fn sql(&self) -> String {
+        format!("WHERE cursor BETWEEN ? AND ?{}", self.sql)
+    }
+
+    pub fn values(&self, first: i64, last: i64) -> impl Iterator<Item = Value> {
+        [first.into(), last.into()].into_iter().chain(self.values.iter().cloned())
+    }
+}
+
+pub fn range(db: &Connection, filter: &EventFilter, limit: usize) -> Sql<Vec<Event>> {
+    let conditions = Conditions::of(db, filter)?;
+    let mut statement = db.prepare_cached(&format!("{SELECT} {} ORDER BY cursor DESC", conditions.sql()))?;
+    let values = params_from_iter(conditions.values(conditions.first, conditions.last));
+    let mut events = statement.query_map(values, read)?.take(limit).collect::<Sql<Vec<_>>>()?;
+    events.reverse();
+    Ok(events)
+}

@@ -1,0 +1,198 @@
+//! A bot's SQLite database, behind Core's `Store`.
+//!
+//! One connection writes and another reads, so that a long search never holds up a push. Neither has a thread of its
+//! own, which keeps an idle bot cheap.
+
+mod events;
+mod rows;
+mod schema;
+mod search;
+mod usage;
+mod write;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use async_trait::async_trait;
+use chrono::NaiveDate;
+use chrono_tz::Tz;
+use insula_core::usage::{Group, Tally, UsageRow};
+use insula_core::{
+    Backlog, Blob, Cursor, Error, Event, EventFilter, Millis, Page, Receipt, Result, SavedSession, Store, Timer,
+    ToolLogRow, TranscriptEntry, Write,
+};
+use rusqlite::{Connection, ErrorCode};
+use tokio::sync::Mutex;
+
+type Sql<T> = rusqlite::Result<T>;
+
+#[derive(Clone)]
+pub struct SqliteStore(Arc<Connections>);
+
+struct Connections {
+    /// None for a database in memory, which has one connection and works on the caller's thread.
+    path: Option<PathBuf>,
+    writer: Arc<Mutex<Connection>>,
+    /// Opened at the first read of history.
+    reader: Arc<Mutex<Option<Connection>>>,
+    indexing: AtomicBool,
+}
+
+impl SqliteStore {
+    /// Creates the database if there is none. One that is damaged or too new is refused and left as it is.
+    pub fn open(path: &Path) -> Result<Self> {
+        let writer = schema::open(path).map_err(|why| why.context(path.display()))?;
+        Ok(Self::with(Some(path.into()), writer))
+    }
+
+    /// For simulations: nothing is synced and no other thread is involved, so a run repeats exactly.
+    pub fn in_memory() -> Result<Self> {
+        let mut connection = Connection::open_in_memory().map_err(explain)?;
+        schema::migrate(&mut connection)?;
+        Ok(Self::with(None, connection))
+    }
+
+    fn with(path: Option<PathBuf>, writer: Connection) -> Self {
+        let writer = Arc::new(Mutex::new(writer));
+        Self(Arc::new(Connections { path, writer, reader: Arc::default(), indexing: AtomicBool::new(false) }))
+    }
+
+    /// Brings the search index up to date. Searches are right without this, and faster with it.
+    pub async fn index_all(&self) -> Result<()> {
+        while self.on_writer(search::index_some).await? {}
+        Ok(())
+    }
+
+    fn index_in_background(&self) {
+        if self.0.indexing.swap(true, Ordering::Relaxed) {
+            return;
+        }
+        let store = Arc::downgrade(&self.0);
+        tokio::spawn(async move {
+            while let Some(store) = store.upgrade().map(Self) {
+                let more = store.on_writer(search::index_some).await;
+                if !more.inspect_err(|why| tracing::warn!("the search index lags: {why}")).unwrap_or(false) {
+                    return store.0.indexing.store(false, Ordering::Relaxed);
+                }
+            }
+        });
+    }
+
+    /// The lock is fair and is released by the work itself, so work happens in order even if its caller goes away.
+    async fn on_writer<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&mut Connection) -> Sql<T> + Send + 'static,
+    ) -> Result<T> {
+        let mut writer = self.0.writer.clone().lock_owned().await;
+        if self.0.path.is_none() {
+            return work(&mut writer).map_err(explain);
+        }
+        blocking(move || work(&mut writer)).await
+    }
+
+    async fn on_reader<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Connection) -> Sql<T> + Send + 'static,
+    ) -> Result<T> {
+        let Some(path) = self.0.path.clone() else { return self.on_writer(|writer| work(writer)).await };
+        let mut reader = self.0.reader.clone().lock_owned().await;
+        blocking(move || match &mut *reader {
+            Some(reader) => work(reader),
+            none => work(none.insert(schema::open_reader(&path)?)),
+        })
+        .await
+    }
+}
+
+async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Sql<T> + Send + 'static) -> Result<T> {
+    let done = tokio::task::spawn_blocking(work).await;
+    done.map_err(|why| Error::unavailable(format!("the database did not answer: {why}")))?.map_err(explain)
+}
+
+fn explain(why: rusqlite::Error) -> Error {
+    match why.sqlite_error_code() {
+        Some(ErrorCode::DiskFull) => {
+            Error::unavailable("the disk is full, so nothing can be stored until there is room")
+        }
+        Some(ErrorCode::SystemIoFailure) => Error::unavailable(format!("the disk is full or failing: {why}")),
+        Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => {
+            Error::failed(format!("the database is damaged, and has been left as it is: {why}"))
+        }
+        _ => Error::unavailable(format!("the database cannot be used: {why}")),
+    }
+}
+
+/// What the main loop and plugins need in passing goes to the writer, so that it never queues behind a search.
+#[async_trait]
+impl Store for SqliteStore {
+    async fn commit(&self, writes: Arc<[Write]>) -> Result<Vec<Receipt>> {
+        let receipts = self.on_writer(move |db| write::commit(db, &writes)).await?;
+        if receipts.iter().any(|receipt| receipt.cursor % search::BATCH == 0) {
+            self.index_in_background();
+        }
+        Ok(receipts)
+    }
+
+    async fn session(&self) -> Result<SavedSession> {
+        self.on_writer(|db| rows::session(db)).await
+    }
+
+    async fn transcript(&self, page: Page) -> Result<Vec<TranscriptEntry>> {
+        self.on_reader(move |db| Ok(rows::page(db, "transcript", page)?.into_iter().map(|(_, entry)| entry).collect()))
+            .await
+    }
+
+    async fn tool_log(&self, page: Page) -> Result<Vec<ToolLogRow>> {
+        let rows = self.on_reader(move |db| rows::page(db, "tool_log", page)).await?;
+        Ok(rows.into_iter().map(|(id, row)| ToolLogRow { id, ..row }).collect())
+    }
+
+    async fn events(&self, cursors: Vec<Cursor>) -> Result<Vec<Event>> {
+        self.on_writer(move |db| events::by_cursor(db, &cursors)).await
+    }
+
+    async fn latest(&self) -> Result<Cursor> {
+        self.on_reader(events::latest).await
+    }
+
+    async fn range(&self, filter: EventFilter, limit: usize) -> Result<Vec<Event>> {
+        self.on_reader(move |db| events::range(db, &filter, limit)).await
+    }
+
+    async fn search(&self, keyword: String, filter: EventFilter, limit: usize) -> Result<Vec<Cursor>> {
+        self.on_reader(move |db| search::search(db, &keyword, &filter, limit)).await
+    }
+
+    async fn waiting(&self, after: Cursor, limit: usize) -> Result<Vec<Event>> {
+        self.on_writer(move |db| events::waiting(db, after, limit)).await
+    }
+
+    async fn backlog(&self) -> Result<Backlog> {
+        self.on_reader(events::backlog).await
+    }
+
+    async fn blob(&self, handle: String, owner: Option<String>) -> Result<Option<Blob>> {
+        self.on_writer(move |db| rows::blob(db, &handle, owner.as_deref())).await
+    }
+
+    async fn get(&self, owner: String, key: String) -> Result<Option<Vec<u8>>> {
+        self.on_writer(move |db| rows::value(db, &owner, &key)).await
+    }
+
+    async fn keys(&self, owner: String, prefix: String) -> Result<Vec<String>> {
+        self.on_writer(move |db| rows::keys(db, &owner, &prefix)).await
+    }
+
+    async fn timers(&self) -> Result<Vec<(String, Timer)>> {
+        self.on_writer(|db| rows::timers(db)).await
+    }
+
+    async fn usage_days(&self, zone: Tz, from: NaiveDate, to: NaiveDate) -> Result<Vec<(NaiveDate, Group, Tally)>> {
+        self.on_writer(move |db| usage::days(db, zone, from, to)).await
+    }
+
+    async fn usage_rows(&self, from: Millis, to: Millis, page: Page) -> Result<Vec<(u64, UsageRow)>> {
+        self.on_reader(move |db| rows::page_between(db, "usage", page, from, to)).await
+    }
+}

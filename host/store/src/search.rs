@@ -1,0 +1,128 @@
+//! Literal, case-insensitive search in any script.
+//!
+//! A trigram index names the events that may match, and each is then checked against its text. Indexed text is
+//! padded at its end, so that every one or two characters begin some trigram and short keywords can use the index
+//! too. The index lags behind the log; the rest is scanned.
+
+use std::collections::BTreeSet;
+
+use insula_core::{Cursor, EventFilter};
+use rusqlite::{Connection, params, params_from_iter};
+
+use crate::Sql;
+use crate::events::Conditions;
+use crate::rows::{meta, set_meta};
+
+/// Events indexed in one transaction, which pushes have to wait for.
+pub const BATCH: u64 = 256;
+const BATCH_BYTES: usize = 256 << 10;
+const PADDING: &str = "\u{1}\u{1}";
+/// A short keyword that begins more trigrams than this is so common that a scan finds it sooner.
+const MOST_ALTERNATIVES: usize = 200;
+/// More trigrams than this narrow the candidates no further.
+const MOST_TRIGRAMS: usize = 24;
+
+/// Character by character, so that a part of a word folds as it does within the word.
+fn fold(text: &str) -> String {
+    if text.is_ascii() {
+        return text.to_ascii_lowercase();
+    }
+    text.chars().flat_map(char::to_lowercase).map(|c| if c == 'ς' { 'σ' } else { c }).collect()
+}
+
+/// SQLite's tokenizer ends at a NUL and rewrites the two last code points of the basic plane.
+fn indexable(folded: &str) -> String {
+    folded.replace(['\0', '\u{FFFE}', '\u{FFFF}'], "\u{FFFD}")
+}
+
+/// Returns whether there may be more to index.
+pub fn index_some(db: &mut Connection) -> Sql<bool> {
+    let transaction = db.transaction()?;
+    let mut indexed: i64 = meta(&transaction, "indexed")?;
+    let (mut count, mut bytes) = (0, 0);
+    {
+        let mut next =
+            transaction.prepare_cached("SELECT cursor, text FROM events WHERE cursor > ? ORDER BY cursor")?;
+        let mut insert = transaction.prepare_cached("INSERT INTO event_grams (rowid, text) VALUES (?, ?)")?;
+        let mut rows = next.query([indexed])?;
+        while count < BATCH
+            && bytes < BATCH_BYTES
+            && let Some(row) = rows.next()?
+        {
+            let text = indexable(&fold(row.get_ref(1)?.as_str()?)) + PADDING;
+            indexed = row.get(0)?;
+            insert.execute(params![indexed, text])?;
+            (count, bytes) = (count + 1, bytes + text.len());
+        }
+    }
+    set_meta(&transaction, "indexed", indexed)?;
+    transaction.commit()?;
+    Ok(count == BATCH || bytes >= BATCH_BYTES)
+}
+
+enum Plan {
+    Match(String),
+    /// No indexed event can match.
+    Nothing,
+    Scan,
+}
+
+fn plan(db: &Connection, folded: &str) -> Sql<Plan> {
+    let keyword = indexable(folded);
+    let characters: Vec<char> = keyword.chars().collect();
+    let (grams, operator): (BTreeSet<String>, _) = if characters.len() >= 3 {
+        (characters.windows(3).take(MOST_TRIGRAMS).map(String::from_iter).collect(), " AND ")
+    } else {
+        let mut terms = db.prepare_cached("SELECT term FROM event_gram_terms WHERE term >= ? AND term <= ?")?;
+        let last = format!("{keyword}\u{10FFFF}\u{10FFFF}");
+        let terms = terms.query_map([&keyword, &last], |row| row.get(0))?;
+        (terms.take(MOST_ALTERNATIVES + 1).collect::<Sql<_>>()?, " OR ")
+    };
+    let quoted: Vec<String> = grams.iter().map(|gram| format!("\"{}\"", gram.replace('"', "\"\""))).collect();
+    Ok(match quoted.len() {
+        0 => Plan::Nothing,
+        count if count > MOST_ALTERNATIVES => Plan::Scan,
+        _ => Plan::Match(quoted.join(operator)),
+    })
+}
+
+pub fn search(db: &Connection, keyword: &str, filter: &EventFilter, limit: usize) -> Sql<Vec<Cursor>> {
+    // One snapshot, so that the index and its watermark agree.
+    let _snapshot = db.unchecked_transaction()?;
+    let folded = fold(keyword);
+    let conditions = Conditions::of(db, filter)?;
+    let mut texts =
+        db.prepare_cached(&format!("SELECT cursor, text FROM events {} ORDER BY cursor", conditions.sql()))?;
+    let mut hits = Vec::new();
+    let mut scan = |first: i64, last: i64, hits: &mut Vec<Cursor>| -> Sql<()> {
+        let mut rows = texts.query(params_from_iter(conditions.values(first, last)))?;
+        while hits.len() < limit
+            && let Some(row) = rows.next()?
+        {
+            if fold(row.get_ref(1)?.as_str()?).contains(&folded) {
+                hits.push(row.get::<_, i64>(0)?.unsigned_abs());
+            }
+        }
+        Ok(())
+    };
+
+    let mut indexed: i64 = meta(db, "indexed")?;
+    match plan(db, &folded)? {
+        Plan::Nothing => {}
+        Plan::Scan => indexed = 0,
+        Plan::Match(query) => {
+            let sql =
+                "SELECT rowid FROM event_grams WHERE event_grams MATCH ? AND rowid BETWEEN ? AND ? ORDER BY rowid";
+            let mut statement = db.prepare_cached(sql)?;
+            let mut candidates = statement.query(params![query, conditions.first, conditions.last])?;
+            while hits.len() < limit
+                && let Some(candidate) = candidates.next()?
+            {
+                let cursor = candidate.get(0)?;
+                scan(cursor, cursor, &mut hits)?;
+            }
+        }
+    }
+    scan(conditions.first.max(indexed + 1), conditions.last, &mut hits)?;
+    Ok(hits)
+}
