@@ -1,0 +1,96 @@
+//! Decides when to hand off, and what the new session starts with.
+
+mod digest;
+mod note;
+
+use std::cell::Cell;
+
+use insula_sdk::context::{Call, CallResult, Entry, Item, Role};
+use insula_sdk::{Event, HandoffRequest, NewEvent, Result, Tail, ToolTag, Turn, TurnOutcome, clock, mind};
+
+use self::digest::{Digest, Reader};
+use crate::budget::{self, Budget};
+use crate::settings::Settings;
+use crate::{prompts, sessions, text, time};
+
+const FRAME_TOOL: &str = "external_event_frame";
+const NOTE_ID: &str = "handoff_note";
+
+/// Our introduction as a user message, and text that others had a hand in where the model takes it as data.
+pub fn framed(introduction: Option<String>, id: &str, text: String) -> Vec<Entry> {
+    let call = Item::Call(Call { id: id.into(), name: FRAME_TOOL.into(), arguments: "{}".into() });
+    let result = Item::CallResult(CallResult { call_id: id.into(), text, failed: false });
+    let introduction = introduction.map(|text| Entry::message(Role::User, text));
+    introduction.into_iter().chain([Entry::from(call), Entry::from(result)]).collect()
+}
+
+pub struct Condensed {
+    pub tail: Option<Tail>,
+    /// Longer than the note, so that tidying can save some of what that leaves out.
+    pub for_tidying: String,
+}
+
+/// None of this needs storing: a new instance warns again, and then hands off.
+#[derive(Default)]
+pub struct Handoff {
+    warned: Cell<bool>,
+    between_turns: Cell<bool>,
+}
+
+impl Handoff {
+    /// The warning rides with a batch, so it costs no model call of its own.
+    pub async fn delivering(&self, events: &[Event], settings: &Settings) -> Result<Option<NewEvent>> {
+        self.between_turns.set(false);
+        if self.warned.get() || !budget::fills_up(events, settings)? {
+            return Ok(None);
+        }
+        self.warned.set(true);
+        prompts::CONTEXT_WARNING.event(&[]).await
+    }
+
+    /// A turn that failed has not acted on the warning, and one that is reminded still needs its unsent text.
+    pub fn turn_ended(&self, turn: &Turn, reminded: bool) {
+        let is_over = turn.outcome != TurnOutcome::Failed;
+        self.between_turns.set(is_over);
+        if is_over && self.warned.get() && !reminded {
+            mind::request_handoff();
+        }
+    }
+
+    pub fn session_replaced(&self) {
+        self.warned.set(false);
+    }
+
+    pub async fn condense(&self, request: &HandoffRequest, settings: &Settings) -> Result<Condensed> {
+        let budget = Budget::measure(&mind::session(sessions::MAIN)?, settings);
+        let unseen = budget.history.saturating_sub(budget::history_tokens(&request.snapshot));
+        let allowance = budget.note_tokens(unseen, settings);
+
+        let now = clock::now();
+        let reader = Reader {
+            speaking: &mind::tools_tagged(ToolTag::Speak),
+            snapshots: &mind::tools_tagged(ToolTag::Snapshot),
+            stamp: &|at| time::stamp(at.unwrap_or(now)),
+        };
+        let Digest { lines, unfinished } = reader.read(&request.snapshot, self.between_turns.get());
+
+        let longest = introduction(lines.len(), unfinished).await?.unwrap_or_default();
+        let overhead = 3 * budget::PER_ENTRY + text::tokens(FRAME_TOOL) + text::tokens("{}") + text::tokens(&longest);
+        let kept = note::fit(&lines, allowance.saturating_sub(overhead), settings);
+        let mut tail = None;
+        if !kept.is_empty() {
+            let introduction = introduction(lines.len() - kept.len(), unfinished).await?;
+            tail = Some(Tail { entries: framed(introduction, NOTE_ID, kept.join("\n")), trim: true });
+        }
+        Ok(Condensed { tail, for_tidying: note::fit(&lines, allowance * 3 / 2, settings).join("\n") })
+    }
+}
+
+async fn introduction(left_out: usize, unfinished: bool) -> Result<Option<String>> {
+    let left_out = left_out.to_string();
+    let mut parts = Vec::from_iter(prompts::HANDOFF.render(&[("left_out", left_out.as_str())]).await?);
+    if unfinished {
+        parts.extend(prompts::HANDOFF_UNFINISHED.render(&[]).await?);
+    }
+    Ok(Some(parts.join(" ")).filter(|text| !text.is_empty()))
+}

@@ -1,0 +1,106 @@
+//! Wakes the bot when nothing else does, less and less often.
+
+use std::cell::Cell;
+
+use insula_sdk::events::{self, Deferred};
+use insula_sdk::{Event, Instant, NewEvent, Origin, Result, Timer, WakeUp, clock, timers};
+use serde::{Deserialize, Serialize};
+
+use crate::settings::Settings;
+use crate::sleep::Sleep;
+use crate::time::{self, MINUTE};
+use crate::{is_world, prompts};
+
+pub const TIMER: &str = "heartbeat";
+
+/// The timer's payload.
+#[derive(Serialize, Deserialize)]
+struct Pulse {
+    quiet_since: Instant,
+    shortest_gap: i64,
+    longest_gap: i64,
+}
+
+impl Pulse {
+    fn new(settings: &Settings, quiet_since: Instant) -> Self {
+        let shortest_gap = i64::from(settings.heartbeat_minutes) * MINUTE;
+        let longest_gap = (i64::from(settings.heartbeat_max_minutes) * MINUTE).max(shortest_gap);
+        Self { quiet_since, shortest_gap, longest_gap }
+    }
+
+    /// Waiting as long again as it has been quiet doubles the gap at each beat, with no counter to store.
+    fn next_beat(&self, now: Instant) -> Instant {
+        now + ((now - self.quiet_since).max(0) + self.shortest_gap).min(self.longest_gap)
+    }
+
+    async fn start(&self) -> Result<()> {
+        let at = self.next_beat(self.quiet_since);
+        timers::set(Timer { id: TIMER.into(), at, payload: serde_json::to_string(self)? }).await
+    }
+}
+
+/// Brings the timer in line with the settings. One that already is keeps its time.
+pub async fn follow(settings: &Settings) -> Result<()> {
+    if settings.heartbeat_minutes == 0 {
+        return timers::cancel(TIMER.into()).await.map(drop);
+    }
+    let wanted = Pulse::new(settings, clock::now());
+    let timer = timers::all().await?.into_iter().find(|timer| timer.id == TIMER);
+    match timer.and_then(|timer| serde_json::from_str::<Pulse>(&timer.payload).ok()) {
+        Some(pulse) if (pulse.shortest_gap, pulse.longest_gap) == (wanted.shortest_gap, wanted.longest_gap) => Ok(()),
+        _ => wanted.start().await,
+    }
+}
+
+/// Only a World's event ends the quiet. What the bot does by itself must not keep the beat fast.
+pub async fn delivering(events: &[Event], settings: &Settings) -> Result<()> {
+    if settings.heartbeat_minutes > 0 && events.iter().any(|event| is_world(&event.source)) {
+        Pulse::new(settings, clock::now()).start().await?;
+    }
+    Ok(())
+}
+
+#[derive(Default)]
+pub struct Heartbeat {
+    /// When the quiet began, while a beat waits to be delivered.
+    waiting: Cell<Option<Instant>>,
+}
+
+impl Heartbeat {
+    /// The beat is deferred, so that all those of a long pause come to one, and a restart drops it.
+    pub async fn due(&self, timer: &Timer) -> Result<WakeUp> {
+        let settings = Settings::now()?;
+        if settings.heartbeat_minutes == 0 {
+            return Ok(WakeUp::default());
+        }
+        let pulse = Pulse::new(&settings, serde_json::from_str::<Pulse>(&timer.payload)?.quiet_since);
+        if Sleep::current().is_none() {
+            self.waiting.set(Some(pulse.quiet_since));
+            let beat = Deferred { key: TIMER.into(), payload: "null".into(), origin: Origin::Internal, trigger: None };
+            events::push_deferred(beat).await?;
+        }
+        Ok(WakeUp { events: Vec::new(), again: Some(pulse.next_beat(clock::now())) })
+    }
+
+    pub async fn render(&self) -> Result<Option<NewEvent>> {
+        let Some(since) = self.waiting.take().filter(|_| Sleep::current().is_none()) else { return Ok(None) };
+        let quiet = time::duration(clock::now() - since);
+        let beat = prompts::HEARTBEAT.event(&[("quiet", quiet.as_str())]).await?;
+        Ok(beat.map(|beat| NewEvent { ephemeral: true, ..beat }))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_gap_doubles_up_to_its_limit() {
+        let pulse = Pulse::new(&Settings { heartbeat_minutes: 30, ..Settings::defaults() }, 0);
+        let mut now = 0;
+        for minutes in [30, 60, 120, 240, 480, 480] {
+            assert_eq!(pulse.next_beat(now) - now, minutes * MINUTE);
+            now = pulse.next_beat(now);
+        }
+    }
+}

@@ -1,0 +1,175 @@
+//! A Persona that lives for months: file Memory, handoffs, alarms, sleep and a heartbeat.
+//!
+//! This file only routes the host's calls. Whatever must outlast an instance is in Memory, state, timers or the gate.
+
+mod alarms;
+mod budget;
+mod forks;
+mod handoff;
+mod heartbeat;
+mod memory;
+mod notices;
+mod page;
+mod prefix;
+mod prompts;
+mod reminder;
+mod sessions;
+mod settings;
+mod sleep;
+mod text;
+mod time;
+
+use insula_sdk::{
+    Error, Event, HandoffRequest, Moment, NewEvent, NoArguments, Notice, Opening, Origin, PageContent, Persona, Plugin,
+    Prompt, Result, Segment, Session, Tail, Task, Timer, Tool, ToolTag, WakeUp, WorldPrompt, log,
+};
+
+use crate::settings::Settings;
+
+const END_TURN: &str = "end_turn";
+
+#[derive(Default)]
+struct Companion {
+    memory: memory::Memory,
+    alarms: alarms::Alarms,
+    heartbeat: heartbeat::Heartbeat,
+    handoff: handoff::Handoff,
+    reminder: reminder::Reminder,
+    tidy: forks::Tidy,
+}
+
+/// Whether an event with this source came from a World, as the operator's lines also do.
+fn is_world(source: &str) -> bool {
+    !matches!(source, "persona" | "core")
+}
+
+/// For a step whose failure must not take the rest of its hook with it.
+fn logged<T: Default>(what: &str, result: Result<T>) -> T {
+    result.unwrap_or_else(|why| {
+        log::write(log::Level::Warn, &format!("{what} failed: {}", why.message()));
+        T::default()
+    })
+}
+
+async fn end_turn(_: NoArguments) -> Result<&'static str> {
+    Ok("Done.")
+}
+
+impl Plugin for Companion {
+    fn tools(&'static self) -> Vec<Tool> {
+        let end = Tool::new(END_TURN, "Ends your turn. Sends nothing.", |arguments, _| end_turn(arguments));
+        let mut tools = self.memory.tools();
+        tools.extend(self.alarms.tools());
+        tools.extend([sleep::tool(), end.tag(ToolTag::Flow).ends_turn()]);
+        tools
+    }
+
+    fn prompts(&'static self) -> Vec<Prompt> {
+        prompts::declared()
+    }
+
+    async fn start(&'static self) -> Result<()> {
+        let settings = Settings::now()?;
+        // A full disk must not keep the bot from starting.
+        logged("creating the constitution", prefix::create_constitution().await);
+        logged("resuming sleep", sleep::resume().await);
+        logged("setting the heartbeat", heartbeat::follow(&settings).await);
+        Ok(())
+    }
+
+    async fn settings_changed(&'static self) -> Result<()> {
+        insula_sdk::mount::description_changed();
+        insula_sdk::mount::page_changed();
+        heartbeat::follow(&Settings::now()?).await
+    }
+
+    async fn timer_due(&'static self, timer: Timer) -> Result<WakeUp> {
+        if timer.id == heartbeat::TIMER {
+            self.heartbeat.due(&timer).await
+        } else if let Some(alarm) = alarms::Alarm::of(&timer) {
+            alarm.ring().await
+        } else {
+            sleep::wake_from(&timer.id, sleep::Cause::TimeUp).await.map(|()| WakeUp::default())
+        }
+    }
+
+    async fn render(&'static self, _key: String, _payload: String) -> Result<Option<NewEvent>> {
+        self.heartbeat.render().await
+    }
+
+    async fn notify(&'static self, notice: Notice) -> Result<()> {
+        match notice {
+            Notice::TurnEnded(turn) => {
+                let reminded = logged("the send reminder", self.reminder.turn_ended(&turn).await);
+                self.handoff.turn_ended(&turn, reminded);
+            }
+            Notice::HandoffEnded => {
+                self.handoff.session_replaced();
+                self.tidy.begin();
+            }
+            Notice::Delivered(_) | Notice::Discarded(_) => {}
+        }
+        Ok(())
+    }
+
+    async fn page(&'static self, language: String) -> Result<PageContent> {
+        page::content(&language, self.tidy.is_running()).await
+    }
+
+    async fn act(&'static self, key: String, _arguments: String, language: String) -> Result<String> {
+        match key.as_str() {
+            page::WAKE => page::wake(&language).await,
+            _ => Err(Error::NotFound(format!("there is no action named {key:?}"))),
+        }
+    }
+}
+
+impl Persona for Companion {
+    async fn sessions(&'static self) -> Result<Vec<Session>> {
+        sessions::declared(&Settings::now()?).await
+    }
+
+    async fn prefix(&'static self, worlds: Vec<WorldPrompt>) -> Result<Vec<Segment>> {
+        prefix::segments(&worlds, &Settings::now()?).await
+    }
+
+    async fn on_moment(&'static self, moment: Moment) -> Result<()> {
+        match moment {
+            Moment::Opening(Opening::Cleared) => {
+                self.handoff.session_replaced();
+                prefix::forget_index().await
+            }
+            Moment::GateKeyword(gate) => sleep::wake_from(&gate, sleep::Cause::WakeWord).await,
+            other => notices::tell(other).await,
+        }
+    }
+
+    async fn on_delivery(&'static self, events: Vec<Event>) -> Result<Vec<NewEvent>> {
+        let settings = Settings::now()?;
+        self.reminder.delivering(&events);
+        logged("putting off the heartbeat", heartbeat::delivering(&events, &settings).await);
+
+        let mut lines = Vec::new();
+        lines.extend(logged("telling the time", notices::time_line().await));
+        lines.extend(logged("looking at sleep", sleep::delivering(&events).await));
+        lines.extend(logged("looking for late alarms", alarms::late_lines(&events, &settings).await));
+        lines.extend(logged("measuring the context", self.handoff.delivering(&events, &settings).await));
+        // One lasting line would keep the whole message in the context.
+        let ephemeral = events.iter().all(|event| event.ephemeral && event.origin == Origin::Internal);
+        Ok(lines.into_iter().map(|line| NewEvent { ephemeral, ..line }).collect())
+    }
+
+    async fn on_handoff(&'static self, request: HandoffRequest) -> Result<Option<Tail>> {
+        let settings = Settings::now()?;
+        logged("renewing the Memory index", prefix::forget_index().await);
+        let condensed = self.handoff.condense(&request, &settings).await?;
+        self.tidy.prepare(Some(condensed.for_tidying).filter(|record| settings.tidy && !record.is_empty()));
+        Ok(condensed.tail)
+    }
+
+    async fn think(&'static self, task: Task) -> Result<String> {
+        forks::think(task).await
+    }
+}
+
+insula_sdk::export_persona!(Companion, include_str!("../plugin.toml"));

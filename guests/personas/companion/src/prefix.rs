@@ -1,0 +1,99 @@
+//! The system prefix. Nothing in it changes by itself, because providers cache it.
+
+use std::cmp::Reverse;
+
+use insula_sdk::{Error, Result, Segment, StateWrite, WorldPrompt, memory, mount, state};
+use serde::{Deserialize, Serialize};
+
+use crate::prompts::{self, Template};
+use crate::settings::Settings;
+use crate::{logged, text};
+
+pub const CONSTITUTION: &str = "CONSTITUTION.md";
+const INDEX: &str = "memory-index";
+
+pub async fn create_constitution() -> Result<()> {
+    match memory::read(CONSTITUTION.into()).await {
+        Err(Error::NotFound(_)) => {
+            memory::write(CONSTITUTION.into(), include_bytes!("../prompts/first-constitution.md").to_vec()).await
+        }
+        other => other.map(drop),
+    }
+}
+
+pub async fn segments(worlds: &[WorldPrompt], settings: &Settings) -> Result<Vec<Segment>> {
+    let segment = |template: &Template, text: Option<String>| {
+        text.map(|text| Segment { title: template.title(), text, prompt: Some(template.key()) })
+    };
+    let name = mount::bot();
+    let mut segments = Vec::new();
+    segments.extend(segment(&prompts::CORE, prompts::CORE.render(&[("name", name.as_str())]).await?));
+    segments.extend(segment(&prompts::CONSTITUTION, constitution(settings).await?));
+    for world in worlds {
+        if !world.text.trim().is_empty() {
+            let text = prompts::WORLD_SECTION.render(&[("id", world.id.as_str()), ("text", world.text.trim())]).await?;
+            let section = segment(&prompts::WORLD_SECTION, text);
+            segments.extend(section.map(|section| Segment { title: world.id.clone(), ..section }));
+        }
+    }
+    // Last, so that a cache of the rest outlives a handoff.
+    segments.extend(segment(&prompts::MEMORY_INDEX, logged("indexing Memory", index(settings).await)));
+    Ok(segments)
+}
+
+pub async fn constitution(settings: &Settings) -> Result<Option<String>> {
+    let whole = match memory::read_text(CONSTITUTION.into()).await {
+        Err(Error::NotFound(_)) => return Ok(None),
+        other => other?,
+    };
+    let (shown, rest) = text::split(whole.trim(), settings.constitution_chars);
+    let mut parts = vec![shown.to_owned()];
+    if !rest.is_empty() {
+        let limit = settings.constitution_chars.to_string();
+        parts.extend(prompts::CONSTITUTION_CUT.render(&[("limit", limit.as_str())]).await?);
+    }
+    let body = parts.join("\n");
+    prompts::CONSTITUTION.render(&[("text", body.as_str())]).await
+}
+
+/// Memory's files as the session found them. It is stored, so that a restart or a mount leaves it as it was.
+#[derive(Serialize, Deserialize)]
+struct Index {
+    limit: usize,
+    count: usize,
+    newest: Vec<String>,
+}
+
+/// Has the next prefix list Memory anew.
+pub async fn forget_index() -> Result<()> {
+    state::write(vec![StateWrite { key: INDEX.into(), value: None }]).await
+}
+
+async fn index(settings: &Settings) -> Result<Option<String>> {
+    let index = match insula_sdk::load::<Index>(INDEX).await {
+        Ok(Some(index)) if index.limit == settings.index_files => index,
+        _ => renew_index(settings).await?,
+    };
+    if index.newest.is_empty() {
+        return Ok(None);
+    }
+    let (count, files) = (index.count.to_string(), index.newest.join(", "));
+    prompts::MEMORY_INDEX.render(&[("count", count.as_str()), ("files", files.as_str())]).await
+}
+
+async fn renew_index(settings: &Settings) -> Result<Index> {
+    let mut files = memory::files().await?;
+    files.retain(|file| file.path != CONSTITUTION);
+    files.sort_by_key(|file| Reverse(file.modified));
+    let mut room = settings.page_chars() / 2;
+    let paths = files.iter().take(settings.index_files).map(|file| text::quote(&file.path));
+    let fitting = paths.map_while(|path| {
+        room = room.checked_sub(path.chars().count())?;
+        Some(path)
+    });
+    let mut newest: Vec<String> = fitting.collect();
+    newest.sort();
+    let index = Index { limit: settings.index_files, count: files.len(), newest };
+    insula_sdk::save(INDEX, &index).await?;
+    Ok(index)
+}

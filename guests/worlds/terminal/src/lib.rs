@@ -1,0 +1,60 @@
+//! The operator's chat, as the console and the command line show it.
+
+use insula_sdk::{Cursor, Error, NewAttachment, NewEvent, Pair, Plugin, Prompt, Result, Tool, ToolTag, mount};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+const PROMPT: &str = "\
+Your operator, the person who runs you, types to you here. Their lines reach you in user messages, labelled \
+`[{{id}}]`. They see only what you send with the tool `terminal_send`, and Markdown works there.";
+
+#[derive(Default)]
+struct Terminal;
+
+#[derive(Deserialize, JsonSchema)]
+struct Message {
+    /// What to say.
+    text: String,
+}
+
+async fn send(Message { text }: Message) -> Result<&'static str> {
+    if text.trim().is_empty() {
+        return Err(Error::Invalid("the text is empty, so nothing was sent".into()));
+    }
+    NewEvent::speech("terminal.reply", text).push().await?;
+    Ok("Sent.")
+}
+
+impl Plugin for Terminal {
+    fn tools(&self) -> Vec<Tool> {
+        let description = "Sends a message to your operator. It is the only way for your words to reach them.";
+        vec![Tool::new("terminal_send", description, |message, _call| send(message)).tag(ToolTag::Speak)]
+    }
+
+    fn prompts(&self) -> Vec<Prompt> {
+        vec![Prompt::world(PROMPT).variable("id", "The id that this World is mounted under.")]
+    }
+
+    async fn variables(&self) -> Option<Vec<Pair>> {
+        Some(vec![Pair::new("id", mount::id())])
+    }
+
+    async fn chat(&self, text: String, attachments: Vec<NewAttachment>) -> Result<Cursor> {
+        if text.trim().is_empty() && attachments.is_empty() {
+            return Err(Error::Invalid("the line is empty".into()));
+        }
+        let line = NewEvent::internal("terminal.line", text);
+        NewEvent { operator_line: true, sender: Some("operator".into()), attachments, ..line }.push().await
+    }
+}
+
+insula_sdk::export_world!(
+    Terminal,
+    r#"
+id = "terminal"
+description = "Your chat with the bot, in the console and on the command line."
+
+[grants]
+operator = true
+"#
+);

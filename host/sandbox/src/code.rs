@@ -1,0 +1,91 @@
+//! A compiled and linked plugin, shared by all its mounts.
+
+use std::sync::Arc;
+
+use insula_core::{Error, Result};
+use wasmtime::Store;
+use wasmtime::component::{Instance, InstancePre};
+
+use crate::bindings::guest;
+use crate::engine::{Engine, root_cause};
+use crate::imports::State;
+use crate::manifest::{Manifest, PluginKind};
+
+/// Declares the exported interfaces that the host looks up: where each is in a component, and each in an instance.
+macro_rules! exports {
+    ($($name:ident),*) => {
+        struct Indices {
+            $($name: Option<guest::$name::GuestIndices>,)*
+        }
+
+        pub(crate) struct Exports {
+            $(pub $name: Option<guest::$name::Guest>,)*
+        }
+
+        impl Indices {
+            fn find(pre: &InstancePre<State>) -> wasmtime::Result<Self> {
+                let exported = |name: &str| {
+                    let interface = format!("insula:plugin/{}@1.0.0", name.replace('_', "-"));
+                    pre.component().get_export_index(None, &interface).is_some()
+                };
+                Ok(Self { $($name: exported(stringify!($name)).then(|| guest::$name::GuestIndices::new(pre)).transpose()?,)* })
+            }
+
+            fn load(&self, store: &mut Store<State>, instance: &Instance) -> wasmtime::Result<Exports> {
+                Ok(Exports { $($name: self.$name.as_ref().map(|found| found.load(&mut *store, instance)).transpose()?,)* })
+            }
+        }
+    };
+}
+
+exports!(
+    plugin,
+    lifecycle,
+    timer_handler,
+    renderer,
+    notices,
+    tap,
+    chat,
+    inbound,
+    console,
+    persona,
+    persona_hooks,
+    fork_hooks,
+    thinker
+);
+
+pub(crate) struct Code {
+    pub engine: Arc<Engine>,
+    pub manifest: Arc<Manifest>,
+    pre: InstancePre<State>,
+    indices: Indices,
+}
+
+impl Code {
+    /// Blocks while it compiles.
+    pub fn build(engine: Arc<Engine>, manifest: Arc<Manifest>, bytes: &[u8], digest: &str) -> Result<Self> {
+        let component = engine.compile(bytes, digest)?;
+        let pre = engine.linker.instantiate_pre(&component);
+        let pre =
+            pre.map_err(|why| Error::invalid(format!("it needs something that this Insula does not provide: {why}")))?;
+        let indices = Indices::find(&pre);
+        let indices =
+            indices.map_err(|why| Error::invalid(format!("it was built for another WIT: {}", root_cause(&why))))?;
+        if indices.plugin.is_none() {
+            return Err(Error::invalid(
+                "it does not export `insula:plugin/plugin@1.0.0`, so it was built for another WIT",
+            ));
+        }
+        if manifest.kind == PluginKind::Persona && indices.persona.is_none() {
+            return Err(Error::invalid(
+                "its manifest calls it a Persona, but it does not export `insula:plugin/persona`",
+            ));
+        }
+        Ok(Self { engine, manifest, pre, indices })
+    }
+
+    pub async fn instantiate(&self, store: &mut Store<State>) -> wasmtime::Result<Exports> {
+        let instance = self.pre.instantiate_async(&mut *store).await?;
+        self.indices.load(store, &instance)
+    }
+}

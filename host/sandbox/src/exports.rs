@@ -1,0 +1,131 @@
+//! Core's `Plugin` and `Persona`, as calls to a component's exports.
+
+use async_trait::async_trait;
+use insula_core::*;
+
+use crate::bindings::guest::{persona, persona_hooks, renderer, thinker};
+use crate::convert::{all, entries, records, try_all};
+use crate::instance::call;
+use crate::supervisor::{WasmPlugin, within};
+
+pub(crate) fn required<T>(answer: Option<T>, interface: &str) -> Result<T> {
+    answer.ok_or_else(|| Error::not_found(format!("the plugin does not export `{interface}`")))
+}
+
+impl WasmPlugin {
+    /// Hands it a line from the operator.
+    pub async fn chat(&self, text: String, attachments: Vec<NewAttachment>) -> Result<Cursor> {
+        limits::fits("the line", text.len(), limits::EVENT_TEXT_BYTES)?;
+        required(within(limits::HOOK, call!(self, chat.call_receive(text, all(attachments)))).await?, "chat")
+    }
+}
+
+#[async_trait]
+impl Plugin for WasmPlugin {
+    async fn start(&self, host: Host) -> Result<()> {
+        self.launch(host).await
+    }
+
+    async fn stop(&self) -> Result<Vec<OutsideCheck>> {
+        self.ask_to_stop().await
+    }
+
+    async fn describe(&self) -> Result<Description> {
+        required(call!(self, plugin.call_describe()).await?, "plugin")?.try_into()
+    }
+
+    async fn call(&self, tool_call: ToolCall) -> Result<ToolOutput> {
+        self.refuse_cycle(tool_call.handle.chain())?;
+        Ok(required(call!(self, plugin.call_call(tool_call.into())).await?, "plugin")?.into())
+    }
+
+    async fn timer_due(&self, timer: Timer) -> Result<WakeUp> {
+        let Some(wake_up) = call!(self, timer_handler.call_due(timer.into())).await? else {
+            return Ok(WakeUp::default());
+        };
+        Ok(WakeUp { events: try_all(wake_up.events)?, again: wake_up.again })
+    }
+
+    async fn render(&self, key: String, payload: String) -> Result<Option<NewEvent>> {
+        required(call!(self, renderer.call_render(key, payload)).await?, "renderer")?
+            .map(NewEvent::try_from)
+            .transpose()
+    }
+
+    async fn project(&self, projector: String, candidates: Vec<QueuedCandidate>) -> Result<Vec<Projection>> {
+        let queued = |QueuedCandidate { sources, value }| renderer::QueuedCandidate { sources: all(sources), value };
+        let candidates = candidates.into_iter().map(queued).collect();
+        let projections = required(call!(self, renderer.call_project(projector, candidates)).await?, "renderer")?;
+        let read = |renderer::Projection { candidates, event }| {
+            Ok(Projection {
+                candidates: candidates.into_iter().map(|index| index as usize).collect(),
+                event: event.try_into()?,
+            })
+        };
+        projections.into_iter().map(read).collect()
+    }
+
+    async fn notify(&self, notice: Notice) -> Result<()> {
+        call!(self, notices.call_notify(notice.into())).await.map(drop)
+    }
+
+    async fn tap(&self, steps: Vec<Output>) -> Result<()> {
+        call!(self, tap.call_receive(all(steps))).await.map(drop)
+    }
+}
+
+#[async_trait]
+impl Persona for WasmPlugin {
+    async fn sessions(&self) -> Result<Vec<SessionSpec>> {
+        self.refuse_while_blocked()?;
+        Ok(all(required(call!(self, persona.call_sessions()).await?, "persona")?))
+    }
+
+    async fn prefix(&self, worlds: Vec<(String, String)>) -> Result<Vec<Segment>> {
+        let worlds = worlds.into_iter().map(|(id, text)| persona::WorldPrompt { id, text }).collect();
+        let segments = required(call!(self, persona.call_prefix(worlds)).await?, "persona")?;
+        Ok(segments
+            .into_iter()
+            .map(|persona::Segment { title, text, prompt }| Segment { title, text, prompt })
+            .collect())
+    }
+
+    async fn on_moment(&self, moment: Moment) -> Result<()> {
+        call!(self, persona_hooks.call_on_moment(moment.into())).await.map(drop)
+    }
+
+    async fn on_delivery(&self, events: &[Event]) -> Result<Vec<NewEvent>> {
+        let events = all(events.to_vec());
+        try_all(call!(self, persona_hooks.call_on_delivery(events)).await?.unwrap_or_default())
+    }
+
+    async fn session_head(&self) -> Result<Vec<Record>> {
+        Ok(records(call!(self, persona_hooks.call_session_head()).await?.unwrap_or_default()))
+    }
+
+    async fn on_handoff(&self, request: HandoffRequest) -> Result<Option<Tail>> {
+        let HandoffRequest { handle, snapshot, hard_tokens } = request;
+        let request = persona_hooks::HandoffRequest { id: handle.id(), snapshot: entries(&snapshot), hard_tokens };
+        let tail = call!(self, persona_hooks.call_on_handoff(request)).await?.flatten();
+        Ok(tail.map(|tail| Tail { records: records(tail.entries), trim: tail.trim }))
+    }
+
+    async fn should_stop(&self, fork: String) -> Result<bool> {
+        self.refuse_while_blocked()?;
+        Ok(call!(self, fork_hooks.call_should_stop(fork)).await?.unwrap_or(false))
+    }
+
+    async fn nudge(&self, fork: String, last_text: String) -> Result<Option<String>> {
+        self.refuse_while_blocked()?;
+        Ok(call!(self, fork_hooks.call_nudge(fork, last_text)).await?.flatten())
+    }
+
+    async fn think(&self, thought: Thought) -> Result<String> {
+        let Thought { handle, world, brief, tools, rounds, running } = thought;
+        self.refuse_cycle(handle.chain())?;
+        let task = thinker::Task { id: handle.id(), world_id: world, brief, tools, rounds, running };
+        call!(self, thinker.call_think(task))
+            .await?
+            .ok_or_else(|| Error::denied("the Persona does not think for Worlds"))
+    }
+}

@@ -1,0 +1,62 @@
+//! The `secret` grant. A plugin holds a name; the value stays outside unless it was granted that too.
+
+use std::sync::Arc;
+
+use insula_core::{Error, Result};
+use secrecy::ExposeSecret;
+use wasmtime::component::{Accessor, Resource};
+
+use super::{Imports, Reply, State};
+use crate::bindings::host::secrets;
+use crate::manifest::SecretSpec;
+use crate::supervisor::Secrets;
+
+pub struct SecretHandle(String);
+
+impl State {
+    fn secrets_if(&self, name: &str, may: impl Fn(&SecretSpec) -> bool, lacking: &str) -> Result<Arc<dyn Secrets>> {
+        match self.manifest.secrets.get(name).zip(self.environment.secrets.as_ref()) {
+            Some((spec, secrets)) if may(spec) => Ok(secrets.clone()),
+            Some(_) => Err(Error::denied(format!("the manifest does not declare the secret {name:?} as {lacking}"))),
+            None => Err(Error::denied("the mount has no secret of that name")),
+        }
+    }
+}
+
+impl secrets::Host for State {
+    fn open(&mut self, name: String) -> wasmtime::Result<Reply<Resource<SecretHandle>>> {
+        match self.secrets_if(&name, |_| true, "") {
+            Ok(_) => Ok(Ok(self.table.push(SecretHandle(name))?)),
+            Err(why) => Ok(Err(why.into())),
+        }
+    }
+}
+
+impl secrets::HostSecret for State {
+    fn is_set(&mut self, secret: Resource<SecretHandle>) -> wasmtime::Result<bool> {
+        let SecretHandle(name) = self.table.get(&secret)?;
+        Ok(self.secrets_if(name, |_| true, "").is_ok_and(|secrets| secrets.get(name).is_some()))
+    }
+
+    fn reveal(&mut self, secret: Resource<SecretHandle>) -> wasmtime::Result<Reply<String>> {
+        let SecretHandle(name) = self.table.get(&secret)?;
+        let unset = || Error::not_found(format!("the secret {name:?} has no value"));
+        let value = self
+            .secrets_if(name, |spec| spec.readable, "readable")
+            .and_then(|secrets| secrets.get(name).ok_or_else(unset));
+        Ok(value.map(|value| value.expose_secret().into()).map_err(Into::into))
+    }
+
+    fn drop(&mut self, secret: Resource<SecretHandle>) -> wasmtime::Result<()> {
+        self.table.delete(secret)?;
+        Ok(())
+    }
+}
+
+impl<T> secrets::HostWithStore<T> for Imports {
+    async fn store(store: &Accessor<T, Self>, name: String, value: String) -> wasmtime::Result<Reply<()>> {
+        let secrets = store.with(|mut access| access.get().secrets_if(&name, |spec| spec.writable, "writable"));
+        let stored = tokio::task::spawn_blocking(move || secrets?.set(&name, value.into())).await?;
+        Ok(stored.map_err(Into::into))
+    }
+}

@@ -1,0 +1,27 @@
+//! Runs Personas and Worlds as WebAssembly components, behind Core's traits.
+//!
+//! A `Library` lists plugin files by their manifests, an `Engine` compiles them, and a `WasmPlugin` is one mount of
+//! one: it supervises an instance, which has a task and a store to itself.
+
+mod bindings;
+mod code;
+mod convert;
+mod engine;
+mod exports;
+mod imports;
+mod inbound;
+mod instance;
+mod library;
+mod manifest;
+mod metering;
+mod output;
+mod page;
+mod supervisor;
+
+pub use engine::Engine;
+pub use inbound::{INBOUND_BODY_BYTES, InboundRequest, InboundResponse};
+pub use library::{Library, PluginFile, Preview};
+pub use manifest::{Grant, Manifest, PluginKind, SecretSpec};
+pub use metering::Limits;
+pub use page::{Action, Badge, Lamp, LampState, Link, Page, Storage};
+pub use supervisor::{Environment, Health, Secrets, WasmPlugin};

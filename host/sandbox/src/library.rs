@@ -1,0 +1,169 @@
+//! The plugins that can be mounted: those in the binary, and the files in a directory.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use futures::FutureExt;
+use futures::future::{BoxFuture, Shared};
+use insula_core::{Description, Error, Result, limits};
+use parking_lot::Mutex;
+use sha2::{Digest, Sha256};
+
+use crate::code::Code;
+use crate::engine::Engine;
+use crate::manifest::Manifest;
+use crate::supervisor::WasmPlugin;
+
+const FILE_BYTES: usize = 128 << 20;
+
+/// One version of one file. A mount keeps it alive after the file has changed or gone.
+pub struct PluginFile {
+    pub name: String,
+    pub bundled: bool,
+    /// The SHA-256 of the file, or empty if it could not be read.
+    pub digest: String,
+    pub manifest: Result<Arc<Manifest>>,
+    code: Shared<BoxFuture<'static, Result<Arc<Code>>>>,
+}
+
+/// What a plugin would put before the model.
+pub type Preview = Description;
+
+impl PluginFile {
+    fn new(engine: &Arc<Engine>, name: String, bundled: bool, bytes: Result<Cow<'static, [u8]>>) -> Arc<Self> {
+        let digest = bytes.as_ref().map(|bytes| hex::encode(Sha256::digest(bytes))).unwrap_or_default();
+        let read = bytes.and_then(|bytes| Ok((Arc::new(Manifest::of_component(&bytes)?), bytes)));
+        let manifest = read.as_ref().map(|(manifest, _)| manifest.clone()).map_err(Error::clone);
+        let (engine, key) = (engine.clone(), digest.clone());
+        let code = async move {
+            let (manifest, bytes) = read?;
+            let built = tokio::task::spawn_blocking(move || Code::build(engine, manifest, &bytes, &key)).await;
+            built.map_err(|why| Error::failed(format!("the compiler failed: {why}")))?.map(Arc::new)
+        };
+        Arc::new(Self { name, bundled, digest, manifest, code: code.boxed().shared() })
+    }
+
+    pub fn id(&self) -> Option<&str> {
+        self.manifest.as_ref().ok().map(|manifest| manifest.id.as_str())
+    }
+
+    /// Compiles it, once, however many ask.
+    pub async fn compile(&self) -> Result<()> {
+        self.code().await.map(drop)
+    }
+
+    pub(crate) async fn code(&self) -> Result<Arc<Code>> {
+        self.code.clone().await.map_err(|why| why.context(&self.name))
+    }
+
+    /// Asks an instance that is denied everything, and is never started.
+    pub async fn preview(&self) -> Result<Preview> {
+        WasmPlugin::describe_unmounted(self.code().await?).await
+    }
+}
+
+/// A file's length and time, which tell whether it needs reading again.
+type Stamp = Option<(u64, SystemTime)>;
+
+pub struct Library {
+    engine: Arc<Engine>,
+    directory: PathBuf,
+    bundled: Vec<Arc<PluginFile>>,
+    files: Mutex<BTreeMap<String, (Stamp, Arc<PluginFile>)>>,
+}
+
+impl Library {
+    pub fn new(engine: Arc<Engine>, directory: &Path, bundled: &[(&str, &'static [u8])]) -> Self {
+        let embed = |(name, bytes): &(&str, &'static [u8])| {
+            PluginFile::new(&engine, name.to_string(), true, Ok((*bytes).into()))
+        };
+        Self {
+            bundled: bundled.iter().map(embed).collect(),
+            engine,
+            directory: directory.into(),
+            files: Mutex::default(),
+        }
+    }
+
+    /// Reads the directory again, and returns the files that are new or changed. Blocks.
+    pub fn scan(&self) -> Vec<Arc<PluginFile>> {
+        let known = self.files.lock().clone();
+        let mut files = BTreeMap::new();
+        let mut changed = Vec::new();
+        for entry in fs::read_dir(&self.directory).into_iter().flatten().flatten() {
+            let (path, name) = (entry.path(), entry.file_name().to_string_lossy().into_owned());
+            if name.starts_with('.') || !path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("wasm")) {
+                continue;
+            }
+            let stamp = fs::metadata(&path).and_then(|facts| Ok((facts.len(), facts.modified()?))).ok();
+            let file = match known.get(&name) {
+                Some((old, file)) if *old == stamp && !file.digest.is_empty() => file.clone(),
+                _ => changed
+                    .push_mut(PluginFile::new(&self.engine, name.clone(), false, read(&path).map(Cow::Owned)))
+                    .clone(),
+            };
+            files.insert(name, (stamp, file));
+        }
+        *self.files.lock() = files;
+        changed
+    }
+
+    /// Every plugin, each with the reason why it cannot be mounted if one is known yet.
+    pub fn list(&self) -> Vec<(Arc<PluginFile>, Option<Error>)> {
+        let all = self.all();
+        let fault = |file: &Arc<PluginFile>| {
+            let compiled = file.code.peek().and_then(|code| code.as_ref().err());
+            file.manifest.as_ref().err().or(compiled).cloned().or_else(|| clash(file, &all))
+        };
+        all.iter().map(|file| (file.clone(), fault(file))).collect()
+    }
+
+    /// With `bound_to`, only that file will do, whatever other files claim.
+    pub fn find(&self, id: &str, bound_to: Option<&str>) -> Result<Arc<PluginFile>> {
+        let all = self.all();
+        let directory = self.directory.display();
+        let Some(name) = bound_to else {
+            let by_name = || all.iter().find(|file| file.manifest.is_err() && file.name == format!("{id}.wasm"));
+            let file = all.iter().find(|file| file.id() == Some(id)).or_else(by_name);
+            let file = file.ok_or_else(|| {
+                Error::not_found(format!("there is no plugin {id:?}; copy its .wasm file into {directory}"))
+            })?;
+            let fault = file.manifest.clone().err().or_else(|| clash(file, &all));
+            return fault.map_or(Ok(file.clone()), |why| Err(why.context(&file.name)));
+        };
+        let file = all.iter().find(|file| !file.bundled && file.name == name);
+        let file = file.ok_or_else(|| Error::not_found(format!("{name} is no longer in {directory}")))?;
+        match &file.manifest {
+            Ok(manifest) if manifest.id == id => Ok(file.clone()),
+            Ok(manifest) => Err(Error::conflict(format!("{name} now holds the plugin {:?}, not {id:?}", manifest.id))),
+            Err(why) => Err(why.clone().context(name)),
+        }
+    }
+
+    fn all(&self) -> Vec<Arc<PluginFile>> {
+        self.bundled.iter().cloned().chain(self.files.lock().values().map(|(_, file)| file.clone())).collect()
+    }
+}
+
+fn read(path: &Path) -> Result<Vec<u8>> {
+    let unreadable = |why| Error::unavailable(format!("it cannot be read: {why}"));
+    let facts = fs::metadata(path).map_err(unreadable)?;
+    if !facts.is_file() {
+        return Err(Error::invalid("it is not a file"));
+    }
+    limits::fits("the file", facts.len().try_into().unwrap_or(usize::MAX), FILE_BYTES)?;
+    fs::read(path).map_err(unreadable)
+}
+
+fn clash(file: &PluginFile, all: &[Arc<PluginFile>]) -> Option<Error> {
+    let id = file.id().filter(|_| !file.bundled)?;
+    let other = all.iter().find(|other| other.id() == Some(id) && (other.bundled || other.name != file.name))?;
+    Some(Error::conflict(match other.bundled {
+        true => format!("the id {id:?} belongs to a bundled plugin"),
+        false => format!("{} also has the id {id:?}; remove one of them", other.name),
+    }))
+}

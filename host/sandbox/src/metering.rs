@@ -1,0 +1,145 @@
+//! Holds an instance to its share of memory and processor time.
+
+use std::future::poll_fn;
+use std::pin::pin;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
+use std::sync::{Arc, OnceLock};
+use std::thread::{self, Thread};
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+use wasmtime::{ResourceLimiter, UpdateDeadline, bail};
+
+/// How long a guest runs before other tasks get a turn.
+const SLICE: Duration = Duration::from_millis(10);
+const TABLE_ELEMENTS: usize = 1_000_000;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Limits {
+    pub memory_bytes: usize,
+    /// Processor time in one stretch, without waiting for anything.
+    pub cpu: Duration,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self { memory_bytes: 256 << 20, cpu: Duration::from_secs(5) }
+    }
+}
+
+/// Counts all of an instance's memories together, as a component may have many.
+pub(crate) struct MemoryCap {
+    limit: usize,
+    bytes: usize,
+    elements: usize,
+}
+
+impl MemoryCap {
+    pub fn new(limit: usize) -> Self {
+        Self { limit, bytes: 0, elements: 0 }
+    }
+}
+
+impl ResourceLimiter for MemoryCap {
+    fn memory_growing(&mut self, current: usize, desired: usize, _: Option<usize>) -> wasmtime::Result<bool> {
+        self.bytes = self.bytes.saturating_add(desired.saturating_sub(current));
+        if self.bytes > self.limit {
+            bail!("it needed more than its {} MiB of memory", self.limit >> 20);
+        }
+        Ok(true)
+    }
+
+    fn table_growing(&mut self, current: usize, desired: usize, _: Option<usize>) -> wasmtime::Result<bool> {
+        self.elements = self.elements.saturating_add(desired.saturating_sub(current));
+        if self.elements > TABLE_ELEMENTS {
+            bail!("it needed more than {TABLE_ELEMENTS} table elements");
+        }
+        Ok(true)
+    }
+}
+
+/// Advances the engine's epoch while any guest runs, and sleeps while none does.
+#[derive(Default)]
+pub(crate) struct Ticker {
+    running: AtomicUsize,
+    asleep: AtomicBool,
+    thread: OnceLock<Thread>,
+}
+
+impl Ticker {
+    pub fn start(engine: &wasmtime::Engine) -> std::io::Result<Arc<Self>> {
+        let (ticker, engine) = (Arc::new(Self::default()), engine.weak());
+        let shared = ticker.clone();
+        let thread = thread::Builder::new().name("epoch".into()).spawn(move || {
+            while engine.upgrade().map(|engine| engine.increment_epoch()).is_some() {
+                shared.asleep.store(true, SeqCst);
+                if shared.running.load(SeqCst) == 0 {
+                    thread::park();
+                }
+                shared.asleep.store(false, SeqCst);
+                thread::sleep(SLICE);
+            }
+        })?;
+        ticker.thread.get_or_init(|| thread.thread().clone());
+        Ok(ticker)
+    }
+
+    fn during<T>(&self, work: impl FnOnce() -> T) -> T {
+        self.running.fetch_add(1, SeqCst);
+        if let Some(thread) = self.thread.get().filter(|_| self.asleep.load(SeqCst)) {
+            thread.unpark();
+        }
+        let done = work();
+        self.running.fetch_sub(1, SeqCst);
+        done
+    }
+}
+
+struct Stretch {
+    /// The time in earlier slices of this stretch.
+    used: Duration,
+    slice_began: Instant,
+    preempted: bool,
+}
+
+/// Measures how long a guest has run since it last waited of its own accord.
+pub(crate) struct CpuMeter {
+    limit: Duration,
+    stretch: Mutex<Stretch>,
+}
+
+impl CpuMeter {
+    pub fn new(limit: Duration) -> Arc<Self> {
+        let stretch = Stretch { used: Duration::ZERO, slice_began: Instant::now(), preempted: false };
+        Arc::new(Self { limit, stretch: Mutex::new(stretch) })
+    }
+
+    /// Called from within the guest at each epoch.
+    pub fn on_epoch(&self) -> wasmtime::Result<UpdateDeadline> {
+        let mut stretch = self.stretch.lock();
+        let slice = stretch.slice_began.elapsed();
+        if stretch.used + slice > self.limit {
+            bail!("it ran for {} s without yielding", self.limit.as_secs_f64());
+        }
+        if slice < SLICE / 2 {
+            return Ok(UpdateDeadline::Continue(1));
+        }
+        stretch.preempted = true;
+        // Unlike a plain yield, this lets tokio poll its timers and sockets before the guest goes on.
+        Ok(UpdateDeadline::YieldCustom(1, Box::pin(tokio::task::yield_now())))
+    }
+
+    /// Drives the future that runs the guest.
+    pub async fn measure<T>(&self, ticker: &Ticker, guest: impl Future<Output = T>) -> T {
+        let mut guest = pin!(guest);
+        poll_fn(|context| {
+            self.stretch.lock().slice_began = Instant::now();
+            let polled = ticker.during(|| guest.as_mut().poll(context));
+            let mut stretch = self.stretch.lock();
+            let preempted = std::mem::take(&mut stretch.preempted);
+            stretch.used = if preempted { stretch.used + stretch.slice_began.elapsed() } else { Duration::ZERO };
+            polled
+        })
+        .await
+    }
+}

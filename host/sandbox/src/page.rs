@@ -1,0 +1,141 @@
+//! What a plugin declares for its page in the console.
+
+use insula_core::{Result, limits};
+use serde::Serialize;
+use serde_json::Value;
+use utoipa::ToSchema;
+
+use crate::bindings::guest::console;
+use crate::exports::required;
+use crate::instance::call;
+use crate::supervisor::{WasmPlugin, within};
+
+const LAMPS: usize = 7;
+/// Of each other kind of item.
+const ITEMS: usize = 50;
+const TEXT_CHARS: usize = 500;
+
+#[derive(Clone, Copy, Debug, Serialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum LampState {
+    Online,
+    Loading,
+    Error,
+    Offline,
+}
+
+#[derive(Clone, Debug, Serialize, ToSchema)]
+pub struct Lamp {
+    pub label: String,
+    pub state: LampState,
+    pub hint: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, ToSchema)]
+pub struct Badge {
+    pub label: String,
+    pub value: String,
+    /// `plain`, `on` or `off`.
+    pub tone: &'static str,
+}
+
+#[derive(Clone, Debug, Serialize, ToSchema)]
+pub struct Link {
+    pub label: String,
+    pub url: String,
+}
+
+#[derive(Clone, Debug, Serialize, ToSchema)]
+pub struct Storage {
+    pub key: String,
+    pub label: String,
+    pub size: String,
+    pub note: String,
+    pub dangerous: bool,
+}
+
+#[derive(Clone, Debug, Serialize, ToSchema)]
+pub struct Action {
+    pub key: String,
+    pub label: String,
+    pub description: String,
+    pub parameters: Option<Value>,
+    pub dangerous: bool,
+}
+
+#[derive(Clone, Debug, Default, Serialize, ToSchema)]
+#[schema(as = PluginPage)]
+pub struct Page {
+    pub label: Option<String>,
+    pub lamps: Vec<Lamp>,
+    pub badges: Vec<Badge>,
+    pub links: Vec<Link>,
+    pub storage: Vec<Storage>,
+    pub actions: Vec<Action>,
+}
+
+fn short(text: String) -> String {
+    text.chars().take(TEXT_CHARS).collect()
+}
+
+impl From<console::PageContent> for Page {
+    fn from(page: console::PageContent) -> Self {
+        let lamp = |lamp: console::Lamp| {
+            let state = match lamp.state {
+                console::LampState::Online => LampState::Online,
+                console::LampState::Loading => LampState::Loading,
+                console::LampState::Error => LampState::Error,
+                console::LampState::Offline => LampState::Offline,
+            };
+            Lamp { label: short(lamp.label), state, hint: lamp.hint.map(short) }
+        };
+        let badge = |badge: console::Badge| {
+            let tone = match badge.tone {
+                console::Tone::Plain => "plain",
+                console::Tone::On => "on",
+                console::Tone::Off => "off",
+            };
+            Badge { label: short(badge.label), value: short(badge.value), tone }
+        };
+        let is_web = |link: &console::Link| link.url.starts_with("https://") || link.url.starts_with("http://");
+        let storage = |console::Storage { key, label, size, note, dangerous }| Storage {
+            key: short(key),
+            label: short(label),
+            size: short(size),
+            note: short(note),
+            dangerous,
+        };
+        let action = |console::Action { key, label, description, parameters, dangerous }| {
+            let parameters = parameters.and_then(|schema| serde_json::from_str(&schema).ok());
+            Action { key: short(key), label: short(label), description: short(description), parameters, dangerous }
+        };
+        Self {
+            label: page.label.map(short),
+            lamps: page.lamps.into_iter().take(LAMPS).map(lamp).collect(),
+            badges: page.badges.into_iter().take(ITEMS).map(badge).collect(),
+            links: page
+                .links
+                .into_iter()
+                .filter(is_web)
+                .take(ITEMS)
+                .map(|link| Link { label: short(link.label), url: link.url })
+                .collect(),
+            storage: page.storage.into_iter().take(ITEMS).map(storage).collect(),
+            actions: page.actions.into_iter().take(ITEMS).map(action).collect(),
+        }
+    }
+}
+
+impl WasmPlugin {
+    pub async fn page(&self, language: String) -> Result<Page> {
+        Ok(within(limits::HOOK, call!(self, console.call_page(language))).await?.map(Page::from).unwrap_or_default())
+    }
+
+    pub async fn clear(&self, key: String, language: String) -> Result<String> {
+        required(within(limits::TOOL, call!(self, console.call_clear(key, language))).await?, "console")
+    }
+
+    pub async fn act(&self, key: String, arguments: String, language: String) -> Result<String> {
+        required(within(limits::TOOL, call!(self, console.call_act(key, arguments, language))).await?, "console")
+    }
+}

@@ -1,0 +1,59 @@
+//! Generated from `wit/`. Exports come in two sets, so that a World does not export a Persona's.
+#![allow(unsafe_code, clippy::unwrap_used, clippy::too_many_arguments)]
+
+pub mod host {
+    wit_bindgen::generate!({
+        path: "../../wit",
+        inline: "package insula:sdk-host; world host {
+            import insula:plugin/log@1.0.0; import insula:plugin/clock@1.0.0; import insula:plugin/mount@1.0.0;
+            import insula:plugin/calls@1.0.0; import insula:plugin/state@1.0.0; import insula:plugin/timers@1.0.0;
+            import insula:plugin/events@1.0.0; import insula:plugin/history@1.0.0; import insula:plugin/model@1.0.0;
+            import insula:plugin/attachments@1.0.0; import insula:plugin/cognition@1.0.0;
+            import insula:plugin/secrets@1.0.0; import insula:plugin/mind@1.0.0; import insula:plugin/memory@1.0.0;
+        }",
+        world: "insula:sdk-host/host",
+        generate_all,
+        generate_unused_types: true,
+        additional_derives: [PartialEq],
+    });
+}
+
+pub mod common {
+    wit_bindgen::generate!({
+        path: "../../wit",
+        inline: "package insula:sdk-common; world common {
+            export insula:plugin/plugin@1.0.0; export insula:plugin/lifecycle@1.0.0;
+            export insula:plugin/timer-handler@1.0.0; export insula:plugin/renderer@1.0.0;
+            export insula:plugin/notices@1.0.0; export insula:plugin/tap@1.0.0; export insula:plugin/chat@1.0.0;
+            export insula:plugin/inbound@1.0.0; export insula:plugin/console@1.0.0;
+        }",
+        world: "insula:sdk-common/common",
+        with: {
+            "insula:plugin/types@1.0.0": crate::bindings::host::insula::plugin::types,
+            "insula:plugin/context@1.0.0": crate::bindings::host::insula::plugin::context,
+        },
+        generate_all,
+        additional_derives: [PartialEq],
+        pub_export_macro: true,
+        default_bindings_module: "::insula_sdk::__private::common",
+    });
+}
+
+pub mod persona {
+    wit_bindgen::generate!({
+        path: "../../wit",
+        inline: "package insula:sdk-persona; world persona {
+            export insula:plugin/persona@1.0.0; export insula:plugin/persona-hooks@1.0.0;
+            export insula:plugin/fork-hooks@1.0.0; export insula:plugin/thinker@1.0.0;
+        }",
+        world: "insula:sdk-persona/persona",
+        with: {
+            "insula:plugin/types@1.0.0": crate::bindings::host::insula::plugin::types,
+            "insula:plugin/context@1.0.0": crate::bindings::host::insula::plugin::context,
+        },
+        generate_all,
+        additional_derives: [PartialEq],
+        pub_export_macro: true,
+        default_bindings_module: "::insula_sdk::__private::persona",
+    });
+}

@@ -1,0 +1,219 @@
+//! Short ways to make the host's records.
+
+use serde::Serialize;
+
+use crate::bindings::common::exports::insula::plugin::plugin::PromptVariable;
+use crate::context::{Entry, Item, Message, Role};
+use crate::events::{self, DrainFilter};
+use crate::history::Filter;
+use crate::mind::Fork;
+use crate::{
+    AttachmentContent, Blob, Cursor, Error, EventDelivery, EventTag, Lamp, LampState, NewAttachment, NewEvent, Origin,
+    PageContent, Pair, Prompt, Response, Result, Session, StateWrite, ToolChoice, ToolResult, Trigger, WakeUp,
+};
+
+impl Error {
+    /// The sentence that the error carries.
+    pub fn message(&self) -> &str {
+        let (Self::Denied(message)
+        | Self::Invalid(message)
+        | Self::NotFound(message)
+        | Self::Limit(message)
+        | Self::Unavailable(message)
+        | Self::TimedOut(message)
+        | Self::Cancelled(message)
+        | Self::Failed(message)) = self;
+        message
+    }
+}
+
+impl From<serde_json::Error> for Error {
+    fn from(why: serde_json::Error) -> Self {
+        Self::Invalid(why.to_string())
+    }
+}
+
+impl NewEvent {
+    pub fn external(kind: impl Into<String>, text: impl Into<String>) -> Self {
+        Self {
+            kind: kind.into(),
+            text: text.into(),
+            origin: Origin::External,
+            trigger: None,
+            tags: Vec::new(),
+            sender: None,
+            meta: None,
+            attachments: Vec::new(),
+            dedupe_key: None,
+            store_only: false,
+            durable: false,
+            ephemeral: false,
+            operator_line: false,
+        }
+    }
+
+    /// A World needs the `operator` grant to push one.
+    pub fn internal(kind: impl Into<String>, text: impl Into<String>) -> Self {
+        Self { origin: Origin::Internal, ..Self::external(kind, text) }
+    }
+
+    /// A record of something that the bot said, which is kept and not delivered.
+    pub fn speech(kind: impl Into<String>, text: impl Into<String>) -> Self {
+        Self { store_only: true, tags: vec![EventTag::Speak], ..Self::external(kind, text) }
+    }
+
+    pub fn trigger(self, trigger: Trigger) -> Self {
+        Self { trigger: Some(trigger), ..self }
+    }
+
+    /// Returns once the event is on disk.
+    pub async fn push(self) -> Result<Cursor> {
+        let receipts = events::push(vec![self], Vec::new()).await?;
+        receipts.first().map(|receipt| receipt.cursor).ok_or_else(|| Error::Failed("the host gave no receipt".into()))
+    }
+}
+
+impl NewAttachment {
+    pub fn fresh(mime: impl Into<String>, bytes: Vec<u8>, fallback: impl Into<String>) -> Self {
+        Self {
+            content: AttachmentContent::Fresh(Blob { mime: mime.into(), bytes }),
+            name: None,
+            fallback: fallback.into(),
+        }
+    }
+
+    pub fn stored(handle: impl Into<String>, fallback: impl Into<String>) -> Self {
+        Self { content: AttachmentContent::Stored(handle.into()), name: None, fallback: fallback.into() }
+    }
+}
+
+impl From<String> for ToolResult {
+    fn from(text: String) -> Self {
+        Self { text, attachments: Vec::new(), failed: false, hand_back: Vec::new() }
+    }
+}
+
+impl From<&str> for ToolResult {
+    fn from(text: &str) -> Self {
+        text.to_owned().into()
+    }
+}
+
+impl Pair {
+    pub fn new(name: impl Into<String>, value: impl Into<String>) -> Self {
+        Self { name: name.into(), value: value.into() }
+    }
+}
+
+impl StateWrite {
+    pub fn json(key: impl Into<String>, value: &impl Serialize) -> Result<Self> {
+        Ok(Self { key: key.into(), value: Some(serde_json::to_vec(value)?) })
+    }
+}
+
+impl Prompt {
+    pub fn new(key: &str, title: &str, description: &str, template: &str) -> Self {
+        Self {
+            key: key.into(),
+            title: title.into(),
+            description: description.into(),
+            template: template.into(),
+            variables: Vec::new(),
+        }
+    }
+
+    /// The prompt that tells the bot about a World.
+    pub fn world(template: &str) -> Self {
+        Self::new("world", "World", "What the bot is told about this World.", template)
+    }
+
+    /// Declares a placeholder.
+    pub fn variable(mut self, name: &str, description: &str) -> Self {
+        self.variables.push(PromptVariable { name: name.into(), description: description.into() });
+        self
+    }
+}
+
+impl Lamp {
+    pub fn new(label: impl Into<String>, state: LampState) -> Self {
+        Self { label: label.into(), state, hint: None }
+    }
+}
+
+impl Response {
+    pub fn json(status: u16, body: &impl Serialize) -> Result<Self> {
+        Ok(Self {
+            status,
+            headers: vec![Pair::new("content-type", "application/json")],
+            body: serde_json::to_vec(body)?,
+        })
+    }
+}
+
+impl Session {
+    /// A session for forks, with every tool and no caps.
+    pub fn new(id: &str, label: &str) -> Self {
+        Self {
+            id: id.into(),
+            label: label.into(),
+            main: false,
+            soft_rounds: None,
+            hard_rounds: None,
+            hint: None,
+            tools: ToolChoice::All,
+            delivery: EventDelivery::Frame,
+            text_is_reply: false,
+        }
+    }
+
+    /// The persistent session that receives events.
+    pub fn main() -> Self {
+        Self { main: true, ..Self::new("main", "Main") }
+    }
+}
+
+impl Entry {
+    pub fn message(role: Role, text: impl Into<String>) -> Self {
+        Item::Message(Message { role, text: text.into() }).into()
+    }
+}
+
+impl From<Item> for Entry {
+    fn from(item: Item) -> Self {
+        Self { item, time: None, attachments: Vec::new(), events: Vec::new(), head: false, notes: None }
+    }
+}
+
+impl Fork {
+    /// A fork of a declared session, whose id is also its key.
+    pub fn new(session: &str, context: Vec<Entry>) -> Self {
+        Self {
+            key: session.into(),
+            session: session.into(),
+            context,
+            tools: None,
+            stop_test: false,
+            wrap_up_hint: None,
+            cap_note: None,
+            nudge: false,
+        }
+    }
+}
+
+/// The generated records cannot derive it.
+macro_rules! default_of {
+    ($($record:ident { $($field:ident),* })*) => {$(
+        impl Default for $record {
+            fn default() -> Self {
+                Self { $($field: Default::default()),* }
+            }
+        }
+    )*};
+}
+
+default_of! {
+    WakeUp { events, again }
+    PageContent { label, lamps, badges, links, storage, actions, panels, settings_schema }
+    DrainFilter { kinds, senders, meta }
+    Filter { from_cursor, to_cursor, from_time, to_time, sender, source, origin }
+}

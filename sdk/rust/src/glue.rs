@@ -1,0 +1,86 @@
+//! Connects the generated exports to the traits.
+
+use std::marker::PhantomData;
+
+use crate::bindings::common::exports::insula::plugin::{
+    chat, console, inbound, lifecycle, notices, plugin, renderer, tap, timer_handler,
+};
+use crate::bindings::persona::exports::insula::plugin::{fork_hooks, persona, persona_hooks, thinker};
+use crate::context::Entry;
+use crate::*;
+
+/// Implemented by the export macros.
+pub trait Instance: Plugin {
+    fn get() -> &'static Self;
+}
+
+pub struct Exports<P>(PhantomData<P>);
+
+pub const fn manifest_bytes<const LENGTH: usize>(text: &str) -> [u8; LENGTH] {
+    let mut bytes = [0; LENGTH];
+    bytes.copy_from_slice(text.as_bytes());
+    bytes
+}
+
+impl<P: Instance> plugin::Guest for Exports<P> {
+    async fn describe() -> Result<plugin::Description> {
+        let plugin = P::get();
+        let variables = plugin.variables().await;
+        let tools = plugin.tools().into_iter().map(Tool::declare).collect();
+        Ok(plugin::Description { tools, prompts: plugin.prompts(), variables, tap: plugin.tap_mode() })
+    }
+
+    async fn call(call: ToolCall) -> Result<ToolResult> {
+        let tool = P::get().tools().into_iter().find(|tool| tool.name() == call.name);
+        tool.ok_or_else(|| Error::NotFound(format!("there is no tool named {:?} now", call.name)))?.call(call).await
+    }
+}
+
+/// Each export calls the trait method after `=>` with its own arguments.
+macro_rules! forward {
+    ($($interface:ident for $bound:ident { $($export:ident($($argument:ident: $type:ty),*) -> $answer:ty => $method:ident;)* })*) => {$(
+        impl<P: Instance + $bound> $interface::Guest for Exports<P> {$(
+            async fn $export($($argument: $type),*) -> Result<$answer> {
+                P::get().$method($($argument),*).await
+            }
+        )*}
+    )*};
+}
+
+forward! {
+    lifecycle for Plugin {
+        start() -> () => start;
+        run() -> () => run;
+        settings_changed() -> () => settings_changed;
+        stop() -> Vec<OutsideCheck> => stop;
+    }
+    timer_handler for Plugin { due(timer: Timer) -> WakeUp => timer_due; }
+    renderer for Plugin {
+        render(key: String, payload: String) -> Option<NewEvent> => render;
+        project(projector: String, candidates: Vec<QueuedCandidate>) -> Vec<Projection> => project;
+    }
+    notices for Plugin { notify(notice: Notice) -> () => notify; }
+    tap for Plugin { receive(steps: Vec<Output>) -> () => tap; }
+    chat for Plugin { receive(text: String, attachments: Vec<NewAttachment>) -> Cursor => chat; }
+    inbound for Plugin { handle(request: Request) -> Response => inbound; }
+    console for Plugin {
+        page(language: String) -> PageContent => page;
+        clear(key: String, language: String) -> String => clear;
+        act(key: String, arguments: String, language: String) -> String => act;
+    }
+    persona for Persona {
+        sessions() -> Vec<Session> => sessions;
+        prefix(worlds: Vec<WorldPrompt>) -> Vec<Segment> => prefix;
+    }
+    persona_hooks for Persona {
+        on_moment(moment: Moment) -> () => on_moment;
+        on_delivery(events: Vec<Event>) -> Vec<NewEvent> => on_delivery;
+        session_head() -> Vec<Entry> => session_head;
+        on_handoff(request: HandoffRequest) -> Option<Tail> => on_handoff;
+    }
+    fork_hooks for Persona {
+        should_stop(key: String) -> bool => should_stop;
+        nudge(key: String, last_text: String) -> Option<String> => nudge;
+    }
+    thinker for Persona { think(task: Task) -> String => think; }
+}
