@@ -1,0 +1,78 @@
+//! Builds the bundled plugins for wasm, which the binary then carries.
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, exit};
+use std::{env, fs};
+
+const TARGET: &str = "wasm32-wasip2";
+const BUNDLED: [&str; 3] = ["companion", "terminal", "webhook"];
+const OPT_OUT: &str = "INSULA_NO_RUSTUP";
+
+fn fail(message: &str) -> ! {
+    println!("cargo::error={message}");
+    exit(0)
+}
+
+fn variable(name: &str) -> PathBuf {
+    env::var_os(name).unwrap_or_else(|| fail(&format!("cargo did not set {name}"))).into()
+}
+
+fn has_target() -> bool {
+    let asked = Command::new(variable("RUSTC")).args(["--print", "target-libdir", "--target", TARGET]).output();
+    asked.is_ok_and(|output| Path::new(String::from_utf8_lossy(&output.stdout).trim()).is_dir())
+}
+
+fn add_target() {
+    let advice =
+        format!("the bundled plugins need Rust's {TARGET} target: run `rustup target add {TARGET}` and build again");
+    if env::var_os(OPT_OUT).is_some() {
+        fail(&advice);
+    }
+    println!("cargo::warning=adding the {TARGET} target with rustup; set {OPT_OUT}=1 to forbid that");
+    if Command::new("rustup").args(["target", "add", TARGET]).output().is_err() || !has_target() {
+        fail(&advice);
+    }
+}
+
+fn main() {
+    let root = variable("CARGO_MANIFEST_DIR").join("../..");
+    for input in ["guests", "sdk/rust", "wit", "Cargo.toml", "Cargo.lock"] {
+        println!("cargo::rerun-if-changed={}", root.join(input).display());
+    }
+    if !has_target() {
+        add_target();
+    }
+
+    // The outer build holds the lock on its own directory. This one is beside it, and serves every profile.
+    let out = variable("OUT_DIR");
+    let directory = out.ancestors().nth(4).unwrap_or(&out).join("guests");
+    let mut cargo = Command::new(variable("CARGO"));
+    cargo
+        .current_dir(&root)
+        .args(["build", "--locked", "--profile", "plugin", "--target", TARGET, "--target-dir"])
+        .arg(&directory);
+    cargo.args(BUNDLED.iter().flat_map(|name| ["--package", name]));
+    for for_the_host in [
+        "CARGO_ENCODED_RUSTFLAGS",
+        "RUSTFLAGS",
+        "RUSTC_WORKSPACE_WRAPPER",
+        "CARGO_BUILD_TARGET",
+        "CARGO_BUILD_BUILD_DIR",
+    ] {
+        cargo.env_remove(for_the_host);
+    }
+    let built = cargo.output().unwrap_or_else(|why| fail(&format!("cargo could not be run: {why}")));
+    if !built.status.success() {
+        String::from_utf8_lossy(&built.stderr).lines().for_each(|line| println!("cargo::warning={line}"));
+        fail("the bundled plugins did not build");
+    }
+
+    let mut list = String::new();
+    for file in BUNDLED.map(|name| format!("{name}.wasm")) {
+        let copied = fs::copy(directory.join(TARGET).join("plugin").join(&file), out.join(&file));
+        copied.unwrap_or_else(|why| fail(&format!("{file}: {why}")));
+        list += &format!("({file:?}, include_bytes!({file:?})),");
+    }
+    fs::write(out.join("bundled.rs"), format!("&[{list}]"))
+        .unwrap_or_else(|why| fail(&format!("{}: {why}", out.display())));
+}

@@ -1,0 +1,80 @@
+//! The commands that use the API.
+
+mod bot;
+mod chat;
+mod events;
+mod memory;
+mod provider;
+mod secret;
+mod usage;
+mod world;
+
+use anyhow::Result;
+use clap::Subcommand;
+
+use crate::client::Client;
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Talk with a bot
+    Chat,
+    /// Say one thing to a bot
+    Send {
+        #[arg(required = true, value_name = "TEXT")]
+        words: Vec<String>,
+    },
+    /// Show what a bot is doing
+    Status,
+    /// Add, list, remove and steer bots
+    #[command(subcommand)]
+    Bot(bot::Command),
+    /// Add, test and choose model providers
+    #[command(subcommand)]
+    Provider(provider::Command),
+    /// Keep keys and tokens
+    #[command(subcommand)]
+    Secret(secret::Command),
+    /// Mount Worlds and call their tools
+    #[command(subcommand)]
+    World(world::Command),
+    /// See the plugins that can be mounted
+    #[command(subcommand)]
+    Plugin(world::PluginCommand),
+    /// See Memory's history and restore from it
+    #[command(subcommand)]
+    Memory(memory::Command),
+    /// See the prompts that you can override
+    #[command(subcommand)]
+    Prompt(memory::PromptCommand),
+    /// List or search a bot's events
+    Events(events::Events),
+    /// Report tokens and cost
+    Usage(usage::Usage),
+}
+
+impl Command {
+    pub fn needs_running_host(&self) -> bool {
+        match self {
+            Self::Chat | Self::Send { .. } | Self::Status | Self::World(_) => true,
+            Self::Bot(command) => command.needs_running_host(),
+            _ => false,
+        }
+    }
+
+    pub async fn run(self, client: &Client) -> Result<()> {
+        match self {
+            Self::Chat => chat::talk(client).await,
+            Self::Send { words } => chat::send(client, words.join(" ")).await,
+            Self::Status => bot::status(client).await,
+            Self::Bot(command) => command.run(client).await,
+            Self::Provider(command) => command.run(client).await,
+            Self::Secret(command) => command.run(client).await,
+            Self::World(command) => command.run(client).await,
+            Self::Plugin(command) => command.run(client).await,
+            Self::Memory(command) => command.run(client).await,
+            Self::Prompt(command) => command.run(client).await,
+            Self::Events(events) => events.run(client).await,
+            Self::Usage(usage) => usage.run(client).await,
+        }
+    }
+}

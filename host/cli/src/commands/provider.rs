@@ -1,0 +1,196 @@
+use std::io::{IsTerminal, stdin};
+
+use anyhow::{Context, Result, bail};
+use clap::{Args, Subcommand};
+use insula_providers::{Kind, ProviderConfig, presets};
+use serde_json::{Value, json};
+
+use super::secret;
+use crate::client::Client;
+use crate::print::{list, table, text};
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Add a provider, from a preset or by its protocol and address
+    Add(Box<Add>),
+    /// List the providers and the presets
+    List,
+    /// List the models that a provider's endpoint offers
+    Models { name: String },
+    /// Make one metered call, and see whether the model can call tools
+    Test {
+        /// By default the bot's provider
+        name: Option<String>,
+    },
+    /// Have the bot use a provider, from its next request on
+    Use {
+        name: String,
+        /// Only while its own provider is failing
+        #[arg(long)]
+        fallback: bool,
+    },
+    /// Remove a provider that no bot uses
+    Remove { name: String },
+}
+
+#[derive(Args)]
+pub struct Add {
+    /// A preset's name, `llamacpp`, or a name of your own
+    name: String,
+    /// The preset to start from, if the name is your own
+    #[arg(long)]
+    preset: Option<String>,
+    /// openai-chat, openai-responses, anthropic or llamacpp
+    #[arg(long)]
+    kind: Option<Kind>,
+    /// Such as http://127.0.0.1:8080/v1
+    #[arg(long, value_name = "URL")]
+    base_url: Option<String>,
+    /// For llamacpp, a GGUF file or a Hugging Face name
+    #[arg(long)]
+    model: Option<String>,
+    /// The name of the secret that holds its key
+    #[arg(long, value_name = "NAME")]
+    secret: Option<String>,
+    /// Read the key from standard input
+    #[arg(long)]
+    key_stdin: bool,
+    #[arg(long, value_name = "TOKENS")]
+    context_window: Option<u64>,
+    #[arg(long, value_name = "TOKENS")]
+    max_tokens: Option<u64>,
+    /// Replace a provider of that name
+    #[arg(long)]
+    replace: bool,
+}
+
+impl Add {
+    fn settings(&self) -> Result<ProviderConfig> {
+        let wanted = self.preset.as_ref().unwrap_or(&self.name);
+        let known = || presets().iter().map(|preset| preset.name).chain(["llamacpp"]).collect::<Vec<_>>().join(", ");
+        let base = match presets().iter().find(|preset| preset.name == wanted) {
+            Some(preset) => preset.config(),
+            None if wanted == "llamacpp" => ProviderConfig { kind: Kind::Llamacpp, ..ProviderConfig::default() },
+            None if self.preset.is_none() && (self.kind.is_some() || self.base_url.is_some()) => {
+                ProviderConfig { kind: Kind::OpenaiChat, ..ProviderConfig::default() }
+            }
+            None => bail!("{wanted:?} is not a preset; choose one of {}, or give --base-url and --model", known()),
+        };
+        // The host may run in another directory than this command.
+        let as_file = |model: &String| {
+            std::fs::canonicalize(model).ok().filter(|_| self.kind.unwrap_or(base.kind) == Kind::Llamacpp)
+        };
+        let model =
+            self.model.as_ref().map(|model| as_file(model).map_or(model.clone(), |path| path.display().to_string()));
+        Ok(ProviderConfig {
+            kind: self.kind.unwrap_or(base.kind),
+            model: model.or(base.model),
+            base_url: self.base_url.clone().or(base.base_url),
+            secret: self.secret.clone().or(base.secret),
+            context_window: self.context_window.or(base.context_window),
+            max_tokens: self.max_tokens.or(base.max_tokens),
+            ..base
+        })
+    }
+
+    async fn run(self, client: &Client) -> Result<()> {
+        let name = &self.name;
+        let mut settings = self.settings()?;
+        if !self.replace
+            && list(&client.get(&["providers"]).await?["providers"]).iter().any(|known| known["name"] == *name)
+        {
+            bail!("there is already a provider {name:?}; give --replace, or another name and --preset");
+        }
+        let stored = client.get(&["secrets"]).await?;
+        let lacks_key = settings.secret.as_ref().is_some_and(|name| !list(&stored["secrets"]).contains(&json!(name)));
+        let asks = self.key_stdin || (lacks_key && stdin().is_terminal());
+        let key =
+            asks.then(|| secret::read("API key (or Enter to set it later)")).transpose()?.filter(|key| !key.is_empty());
+        if settings.model.is_none() && settings.kind != Kind::Llamacpp && settings.check().is_err() {
+            let offered = client.post(&["models"], json!({ "settings": settings, "key": key })).await;
+            let offered = offered.context("no --model was given, and the endpoint's models could not be listed")?;
+            match list(&offered["models"]) {
+                [only] => settings.model = Some(text(&only["id"])),
+                _ => bail!("choose a model with --model:\n{}", models(&offered)),
+            }
+        }
+        let answer = client.put(&["providers", name], json!({ "settings": settings, "key": key })).await?;
+        let added = list(&answer["providers"]).iter().find(|known| known["name"] == *name).unwrap_or(&Value::Null);
+        let mut said = format!("Added the provider {name}, with the model {}.", text(&added["model"]));
+        if added["keyMissing"] == true {
+            said += &format!("\nGive it its key with `insula secret set {}`.", text(&added["settings"]["secret"]));
+        }
+        client.show(&answer, || {
+            format!(
+                "{said}\nTry it with `insula provider test {name}`, and switch to it with `insula provider use {name}`."
+            )
+        })
+    }
+}
+
+fn models(answer: &Value) -> String {
+    table(["MODEL", "WINDOW"], list(&answer["models"]).iter().map(|model| [text(&model["id"]), text(&model["window"])]))
+}
+
+fn tested(name: &str, result: &Value) -> String {
+    let known = |value: &Value| if value.is_null() { "unknown".into() } else { text(value) };
+    let tools = match result["callsTools"] == true {
+        true => "it called the test tool".into(),
+        false => {
+            format!("it did not call the test tool, and a bot speaks only through tools. It said: {}", result["text"])
+        }
+    };
+    let usage = &result["usage"];
+    let rows = [
+        ("Tools", tools),
+        ("Window", known(&result["window"])),
+        ("Tokens", format!("{} in, {} out", known(&usage["input"]), known(&usage["output"]))),
+    ];
+    table([name, &format!("answered in {} ms", result["elapsedMs"])], rows.map(|(name, value)| [name.into(), value]))
+}
+
+impl Command {
+    pub async fn run(self, client: &Client) -> Result<()> {
+        match self {
+            Self::Add(add) => add.run(client).await,
+            Self::List => {
+                let answer = client.get(&["providers"]).await?;
+                let row = |provider: &Value| {
+                    let note = if provider["keyMissing"] == true { "its key is missing" } else { "" };
+                    let [name, kind, model, window] =
+                        ["name", "kind", "model", "window"].map(|key| text(&provider[key]));
+                    [name, kind, model, window, note.into()]
+                };
+                let presets: Vec<_> = list(&answer["presets"]).iter().map(|preset| text(&preset["name"])).collect();
+                let providers =
+                    table(["PROVIDER", "KIND", "MODEL", "WINDOW", ""], list(&answer["providers"]).iter().map(row));
+                client.show(&answer, || {
+                    format!("{providers}\n\nPresets for `insula provider add`: {}, llamacpp", presets.join(", "))
+                })
+            }
+            Self::Models { name } => {
+                let answer = client.get(&["providers", &name, "models"]).await?;
+                client.show(&answer, || models(&answer))
+            }
+            Self::Test { name } => {
+                let bot = client.bot().await?;
+                let name = match name {
+                    Some(name) => name,
+                    None => text(&client.get(&["bots", &bot]).await?["provider"]["name"]),
+                };
+                let answer = client.post(&["providers", &name, "test"], json!({ "bot": bot })).await?;
+                client.show(&answer, || tested(&name, &answer))
+            }
+            Self::Use { name, fallback } => {
+                let bot = client.bot().await?;
+                let answer =
+                    client.put(&["bots", &bot, "provider"], json!({ "name": name, "fallback": fallback })).await?;
+                client
+                    .show(&answer, || format!("{bot} now {} {name}.", if fallback { "falls back on" } else { "uses" }))
+            }
+            Self::Remove { name } => {
+                client.show(&client.delete(&["providers", &name]).await?, || format!("Removed the provider {name}."))
+            }
+        }
+    }
+}

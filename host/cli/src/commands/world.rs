@@ -1,0 +1,187 @@
+use std::io::{IsTerminal, stdin};
+
+use anyhow::{Context, Result, bail};
+use clap::{Args, Subcommand};
+use reqwest::Method;
+use serde_json::{Map, Value, json};
+
+use super::secret;
+use crate::client::{Client, Refusal};
+use crate::print::{self, indented, list, table, text};
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// List the mounted Worlds
+    List,
+    /// Mount a plugin as a World, or change a mount
+    Mount(Mount),
+    /// Unmount a World
+    Unmount { world: String },
+    /// Call a tool, and print exactly what the model would get
+    Call {
+        /// A World's id, or `persona`
+        world: String,
+        tool: String,
+        /// A JSON object
+        #[arg(default_value = "{}")]
+        arguments: String,
+    },
+    /// Hide a World from the bot; it keeps running
+    Hide { world: String },
+    /// Make a hidden World visible
+    Show { world: String },
+    /// Start a World again, from its file as that is now
+    Restart { world: String },
+}
+
+#[derive(Args)]
+pub struct Mount {
+    /// The id to mount it under
+    world: String,
+    /// The plugin [default: the one with that id]
+    #[arg(long)]
+    plugin: Option<String>,
+    /// Its settings, as a JSON object
+    #[arg(long, value_name = "JSON")]
+    config: Option<String>,
+    /// A secret of its own. With no value, you are asked, or standard input is read
+    #[arg(long = "secret", value_name = "NAME[=VALUE]")]
+    secrets: Vec<String>,
+    /// Put this before its tools' names
+    #[arg(long, value_name = "PREFIX")]
+    tool_prefix: Option<String>,
+    /// Approve all the grants that it asks for
+    #[arg(long)]
+    approve: bool,
+}
+
+impl Mount {
+    async fn run(self, client: &Client, bot: &str) -> Result<()> {
+        let config = self.config.as_deref().map(serde_json::from_str::<Map<String, Value>>).transpose();
+        let mut secrets = Map::new();
+        for given in &self.secrets {
+            let (name, value) =
+                given.split_once('=').map_or((given.as_str(), None), |(name, value)| (name, Some(value.into())));
+            secrets.insert(name.into(), value.map_or_else(|| secret::read(name), Ok)?.into());
+        }
+        let plugin = self.plugin.as_ref().unwrap_or(&self.world);
+        let config = config.context("--config is not a JSON object")?;
+        let mut body = json!({ "plugin": plugin, "config": config, "secrets": secrets, "approve": self.approve, "toolPrefix": self.tool_prefix });
+        let path = ["bots", bot, "worlds", &self.world];
+        let mut mounted = client.put(&path, body.clone()).await;
+        if let Some(Refusal(asked)) =
+            mounted.as_ref().err().and_then(|why| why.downcast_ref()).filter(|Refusal(why)| why["grants"].is_array())
+        {
+            let grants: String = list(&asked["grants"])
+                .iter()
+                .map(|grant| format!("\n  {}: {}", text(&grant["id"]), text(&grant["description"])))
+                .collect();
+            confirm(&format!("{plugin} asks for:{grants}"))?;
+            (body["approve"], body["digest"]) = (true.into(), asked["digest"].clone());
+            mounted = client.put(&path, body).await;
+        }
+        let world = mounted?;
+        let hook = world["hookPath"].as_str().map(|path| format!(" It takes requests at {path}.")).unwrap_or_default();
+        client.show(&world, || format!("Mounted {}.{hook}", self.world))
+    }
+}
+
+fn confirm(request: &str) -> Result<()> {
+    if !stdin().is_terminal() {
+        bail!("{request}\nMount it again with --approve to grant that.");
+    }
+    eprint!("{}\nApprove? [y/N] ", print::plain(request));
+    let mut answer = String::new();
+    stdin().read_line(&mut answer)?;
+    if ["y", "yes"].contains(&answer.trim().to_lowercase().as_str()) {
+        Ok(())
+    } else {
+        bail!("not approved, so not mounted")
+    }
+}
+
+fn names(items: &Value, key: &str) -> String {
+    list(items).iter().map(|item| text(&item[key])).collect::<Vec<_>>().join(", ")
+}
+
+impl Command {
+    pub async fn run(self, client: &Client) -> Result<()> {
+        let bot = client.bot().await?;
+        let (world, route, done) = match self {
+            Self::List => {
+                let answer = json!({ "worlds": client.get(&["bots", &bot]).await?["worlds"] });
+                let row = |world: &Value| {
+                    let state = text(&world["state"]) + if world["visible"] == true { "" } else { ", hidden" };
+                    [
+                        text(&world["id"]),
+                        text(&world["plugin"]),
+                        state,
+                        names(&world["tools"], "name") + &text(&world["error"]),
+                    ]
+                };
+                return client.show(&answer, || {
+                    table(["WORLD", "PLUGIN", "STATE", "TOOLS"], list(&answer["worlds"]).iter().map(row))
+                });
+            }
+            Self::Mount(mount) => return mount.run(client, &bot).await,
+            Self::Unmount { world } => {
+                let report = client.delete(&["bots", &bot, "worlds", &world]).await?;
+                let failure = report["failure"]
+                    .as_str()
+                    .map(|why| format!(" It did not stop cleanly: {why}"))
+                    .unwrap_or_default();
+                let check = |check: &Value| {
+                    format!(
+                        "\n{}",
+                        ["label", "status", "detail", "manualAction"]
+                            .map(|key| indented(&text(&check[key])))
+                            .join(": ")
+                    )
+                };
+                return client.show(&report, || {
+                    format!(
+                        "Unmounted {world}.{failure}{}",
+                        list(&report["checks"]).iter().map(check).collect::<String>()
+                    )
+                });
+            }
+            Self::Call { world, tool, arguments } => {
+                let result = client
+                    .send(
+                        client.request(Method::POST, &["bots", &bot, "worlds", &world, "tools", &tool]).body(arguments),
+                    )
+                    .await?;
+                client.show(&result, || text(&result["text"]))?;
+                return if result["failed"] == true { bail!("the call failed") } else { Ok(()) };
+            }
+            Self::Hide { world } => (world, "hide", "is hidden"),
+            Self::Show { world } => (world, "show", "is visible"),
+            Self::Restart { world } => (world, "restart", "was restarted"),
+        };
+        client.show(&client.post(&["bots", &bot, "worlds", &world, route], json!({})).await?, || {
+            format!("{world} {done}.")
+        })
+    }
+}
+
+#[derive(Subcommand)]
+pub enum PluginCommand {
+    /// List the bundled plugins and those in the plugins directory
+    List,
+}
+
+impl PluginCommand {
+    pub async fn run(self, client: &Client) -> Result<()> {
+        let answer = client.get(&["plugins"]).await?;
+        let row = |plugin: &Value| {
+            let [id, version, kind, file] = ["id", "version", "kind", "file"].map(|key| text(&plugin[key]));
+            let about = plugin["error"]
+                .as_str()
+                .map_or_else(|| text(&plugin["description"]), |why| format!("Cannot be used: {why}"));
+            [id, version, kind, if plugin["bundled"] == true { "(bundled)".into() } else { file }, about]
+        };
+        client.show(&answer, || {
+            table(["PLUGIN", "VERSION", "KIND", "FILE", ""], list(&answer["plugins"]).iter().map(row))
+        })
+    }
+}

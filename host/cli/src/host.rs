@@ -1,0 +1,134 @@
+//! Runs the host until it is told to stop.
+
+use std::fs::File;
+use std::io::{ErrorKind, IsTerminal};
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, ToSocketAddrs};
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow};
+use insula_runtime::{Home, Mode, Runtime};
+use secrecy::ExposeSecret;
+use tokio::net::TcpListener;
+use tokio::task::JoinHandle;
+use tokio_util::sync::CancellationToken;
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::prelude::*;
+
+use crate::print;
+
+const BUNDLED: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/bundled.rs"));
+/// What requests under way are given at shutdown.
+const DRAIN: Duration = Duration::from_secs(2);
+
+pub fn parse_address(text: &str) -> Result<SocketAddr, &'static str> {
+    text.to_socket_addrs()
+        .ok()
+        .and_then(|found| found.min())
+        .ok_or("write an address and a port, such as 127.0.0.1:7788")
+}
+
+pub struct Host {
+    pub runtime: Arc<Runtime>,
+    /// Where this machine reaches it.
+    pub address: SocketAddr,
+    closing: CancellationToken,
+    server: JoinHandle<std::io::Result<()>>,
+    _claim: File,
+}
+
+impl Host {
+    /// The port comes before the bots, so that a start that must fail has woken nothing.
+    pub async fn start(home: Home, listen: Option<SocketAddr>, mode: Mode) -> Result<Self> {
+        let claim = home.claim()?;
+        let (listen, token) = (listen.unwrap_or(home.settings()?.listen), home.token()?);
+        let listener = TcpListener::bind(listen).await.map_err(|why| match why.kind() {
+            ErrorKind::AddrInUse => {
+                anyhow!("{listen} is already in use; stop what has it, or choose another with --listen")
+            }
+            _ => anyhow!("{listen} cannot be listened on: {why}; choose another with --listen"),
+        })?;
+        let mut address = listener.local_addr()?;
+        if address.ip().is_unspecified() {
+            address.set_ip(if address.is_ipv4() { Ipv4Addr::LOCALHOST.into() } else { Ipv6Addr::LOCALHOST.into() });
+        }
+        if mode == Mode::Serve {
+            home.set_address(Some(address))?;
+        }
+        let runtime = Runtime::start(home, BUNDLED, mode).await?;
+        let closing = CancellationToken::new();
+        let server = tokio::spawn(insula_console::serve(listener, runtime.clone(), token, closing.clone()));
+        Ok(Self { runtime, address, closing, server, _claim: claim })
+    }
+
+    pub async fn stop(self) {
+        self.closing.cancel();
+        let _unanswered = tokio::time::timeout(DRAIN, self.server).await;
+        for (bot, report) in self.runtime.shutdown().await {
+            let mount = report.id;
+            report.failure.iter().for_each(|why| tracing::error!(bot, mount, "it did not stop cleanly: {why}"));
+            for check in report.checks {
+                tracing::warn!(
+                    bot,
+                    mount,
+                    "{}: {:?}. {} {}",
+                    check.label,
+                    check.status,
+                    check.detail,
+                    check.manual_action
+                );
+            }
+        }
+        let _only_a_hint = self.runtime.home().set_address(None);
+    }
+}
+
+fn start_log() -> Result<()> {
+    let levels = std::env::var("INSULA_LOG").unwrap_or_else(|_| "warn,insula=info".into());
+    let levels: Targets = levels.parse().context("INSULA_LOG must look like `debug` or `warn,insula_core=debug`")?;
+    let lines =
+        tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_ansi(std::io::stderr().is_terminal());
+    Ok(tracing_subscriber::registry()
+        .with(lines.with_target(false).log_internal_errors(false))
+        .with(levels)
+        .try_init()?)
+}
+
+/// Listens from now on, so that a signal during start-up is not fatal in mid-write.
+fn stop_signals() -> Result<impl AsyncFnMut()> {
+    #[cfg(unix)]
+    {
+        use tokio::signal::unix::{SignalKind, signal};
+        let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+        Ok(async move || tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} })
+    }
+    #[cfg(not(unix))]
+    Ok(async || drop(tokio::signal::ctrl_c().await))
+}
+
+pub async fn run(home: Home, listen: Option<SocketAddr>) -> Result<()> {
+    start_log()?;
+    let mut signal = stop_signals()?;
+    let host = Host::start(home.clone(), listen, Mode::Serve).await?;
+    let mut banner = format!(
+        "Insula is running.\n  Console  http://{}/#token={}\n  Plugins  {}\n  Home     {}",
+        host.address,
+        home.token()?.expose_secret(),
+        home.plugins().display(),
+        home.path().display()
+    );
+    for (name, bot) in host.runtime.bots() {
+        let about = bot
+            .map(|bot| bot.provider())
+            .map(|used| format!("provider {}, model {}", used.name, used.model.unwrap_or("unknown".into())));
+        banner += &format!("\n  Bot      {name}: {}", about.unwrap_or_else(|why| format!("could not start: {why}")));
+    }
+    let _nobody_reads = print::line(banner);
+
+    signal().await;
+    tracing::info!("stopping; a second signal ends the process at once");
+    tokio::select! {
+        () = host.stop() => Ok(()),
+        () = signal() => Err(anyhow!("ended before everything had stopped")),
+    }
+}

@@ -1,0 +1,82 @@
+//! Output. Text from events, models and plugins passes through here, so that it cannot steer the terminal.
+
+use std::io::{self, Write};
+
+use anyhow::Result;
+use serde_json::Value;
+use unicode_width::UnicodeWidthStr;
+
+fn steers(c: char) -> bool {
+    (c.is_control() && c != '\n' && c != '\t') || matches!(c, '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}')
+}
+
+pub fn plain(text: &str) -> String {
+    text.replace("\r\n", "\n").replace(steers, "\u{FFFD}")
+}
+
+pub fn line(text: impl AsRef<str>) -> Result<()> {
+    Ok(writeln!(io::stdout(), "{}", plain(text.as_ref()))?)
+}
+
+/// JSON allows some control characters unescaped. Escaping them changes no value.
+pub fn json(value: &Value) -> Result<()> {
+    let escape = |c: char| if steers(c) { format!("\\u{:04x}", u32::from(c)) } else { c.into() };
+    line(serde_json::to_string_pretty(value)?.chars().map(escape).collect::<String>())
+}
+
+/// As after `insula events | head`, which is no failure.
+pub fn is_closed_pipe(why: &anyhow::Error) -> bool {
+    why.downcast_ref::<io::Error>().is_some_and(|why| why.kind() == io::ErrorKind::BrokenPipe)
+}
+
+/// A string without its quotes, and nothing for null.
+pub fn text(value: &Value) -> String {
+    match value {
+        Value::Null => String::new(),
+        Value::String(text) => text.clone(),
+        other => other.to_string(),
+    }
+}
+
+pub fn list(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
+/// Further lines are indented, so that one text cannot pass for the next.
+pub fn indented(text: &str) -> String {
+    text.replace('\n', "\n  ")
+}
+
+/// In UTC, as the bot's zone is the host's to know.
+pub fn time(millis: &Value) -> String {
+    let time = millis.as_i64().and_then(chrono::DateTime::from_timestamp_millis);
+    time.map(|time| time.format("%Y-%m-%d %H:%M:%SZ").to_string()).unwrap_or_default()
+}
+
+pub fn table<const COLUMNS: usize>(
+    heads: [&str; COLUMNS],
+    rows: impl IntoIterator<Item = [String; COLUMNS]>,
+) -> String {
+    let rows = rows.into_iter().map(|row| row.map(|cell| plain(&cell).replace(['\n', '\t'], " ")));
+    let rows: Vec<_> = [heads.map(String::from)].into_iter().chain(rows).collect();
+    let widths: [usize; COLUMNS] =
+        std::array::from_fn(|column| rows.iter().map(|row| row[column].width()).max().unwrap_or(0));
+    let padded = |row: &[String; COLUMNS]| {
+        let cells =
+            row.iter().zip(widths).map(|(cell, width)| format!("{cell}{}", " ".repeat(width - cell.width() + 2)));
+        cells.collect::<String>().trim_end().to_owned()
+    };
+    rows.iter().map(padded).collect::<Vec<_>>().join("\n")
+}
+
+/// A spreadsheet takes a cell that starts with one of these for a formula, so an apostrophe goes in front.
+pub fn csv<const COLUMNS: usize>(heads: [&str; COLUMNS], rows: impl IntoIterator<Item = [String; COLUMNS]>) -> String {
+    let cell = |text: String| {
+        let is_formula = text.trim_start().starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠'])
+            || text.starts_with(['\t', '\r']);
+        let text = if is_formula { format!("'{text}") } else { text };
+        if text.contains([',', ';', '"', '\n', '\t']) { format!("\"{}\"", text.replace('"', "\"\"")) } else { text }
+    };
+    let rows = [heads.map(String::from)].into_iter().chain(rows);
+    rows.map(|row| row.map(cell).join(",")).collect::<Vec<_>>().join("\n")
+}

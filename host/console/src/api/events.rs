@@ -1,0 +1,209 @@
+//! A bot's event history.
+
+use axum::Json;
+use axum::extract::State;
+use axum::http::{StatusCode, header};
+use axum::response::IntoResponse;
+use chrono::SecondsFormat;
+use insula_core::{Attachment, Blob, Core, Cursor, Delivery, EventFilter, EventTag, Origin, parse_bound, zoned};
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+use utoipa::{IntoParams, ToSchema};
+use utoipa_axum::routes;
+
+use super::{Routes, limit};
+use crate::App;
+use crate::door::SANDBOX;
+use crate::extract::{Path, Query};
+use crate::problem::Answer;
+
+pub fn routes() -> Routes {
+    Routes::new()
+        .routes(routes!(list_events))
+        .routes(routes!(grep_events))
+        .routes(routes!(events_around))
+        .routes(routes!(clear_run))
+        .routes(routes!(read_attachment))
+}
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "kebab-case")]
+enum ContextDelivery {
+    Deliver,
+    ArchiveOnly,
+}
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+struct Event {
+    cursor: Cursor,
+    run: String,
+    #[serde(rename = "type")]
+    kind: String,
+    /// ISO 8601, in the bot's zone.
+    ts: String,
+    source: String,
+    origin: Origin,
+    text: String,
+    context_delivery: ContextDelivery,
+    /// What has become of it.
+    delivery: Delivery,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    tags: Vec<EventTag>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    sender_key: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<Object>, additional_properties)]
+    meta: Option<Map<String, Value>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    blobs: Vec<Attachment>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    ephemeral: bool,
+}
+
+fn shown(core: &Core, events: Vec<insula_core::Event>) -> Vec<Event> {
+    let zone = core.zone();
+    let show = |event: insula_core::Event| Event {
+        cursor: event.cursor,
+        run: event.run.to_string(),
+        kind: event.kind,
+        ts: zoned(event.ts, zone).to_rfc3339_opts(SecondsFormat::Millis, false),
+        source: event.source,
+        origin: event.origin,
+        text: event.text,
+        context_delivery: if event.archive_only { ContextDelivery::ArchiveOnly } else { ContextDelivery::Deliver },
+        delivery: event.delivery,
+        tags: event.tags,
+        sender_key: event.sender,
+        meta: event.meta,
+        blobs: event.blobs,
+        ephemeral: event.ephemeral,
+    };
+    events.into_iter().map(show).collect()
+}
+
+/// Bounds are inclusive.
+#[derive(Deserialize, IntoParams)]
+#[serde(rename_all = "camelCase")]
+#[into_params(parameter_in = Query)]
+struct Filter {
+    from_cursor: Option<Cursor>,
+    to_cursor: Option<Cursor>,
+    /// ISO 8601. With no offset it is in the bot's zone.
+    from_ts: Option<String>,
+    /// As `fromTs`. A bare date means the end of that day.
+    to_ts: Option<String>,
+    sender_key: Option<String>,
+    source: Option<String>,
+    origin: Option<Origin>,
+    /// 100 by default, and 1000 at most.
+    limit: Option<usize>,
+}
+
+impl Filter {
+    fn read(self, core: &Core) -> Answer<(EventFilter, usize)> {
+        let bound = |text: Option<String>, upper| text.map(|text| parse_bound(&text, core.zone(), upper)).transpose();
+        let Self { from_cursor, to_cursor, source, origin, .. } = self;
+        let (from_ts, to_ts) = (bound(self.from_ts, false)?, bound(self.to_ts, true)?);
+        Ok((
+            EventFilter { from_cursor, to_cursor, from_ts, to_ts, sender: self.sender_key, source, origin },
+            limit(self.limit)?,
+        ))
+    }
+}
+
+#[derive(Serialize, ToSchema)]
+struct Events {
+    events: Vec<Event>,
+}
+
+/// The newest events that match, oldest first. For the page before, ask again with `toCursor` below the first.
+#[utoipa::path(get, path = "/bots/{bot}/events", params(Filter), responses((status = 200, body = Events)))]
+async fn list_events(
+    State(app): State<App>,
+    Path(bot): Path<String>,
+    Query(filter): Query<Filter>,
+) -> Answer<Json<Events>> {
+    let core = &app.runtime.bot(&bot)?.core;
+    let (filter, limit) = filter.read(core)?;
+    Ok(Json(Events { events: shown(core, core.history().range(filter, limit).await?) }))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct Search {
+    /// Literal text, in any letter case.
+    keyword: String,
+    /// Neighbours on each side of a hit, 50 at most. The filter does not apply to them.
+    context: Option<usize>,
+}
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+struct Hit {
+    hit_cursor: Cursor,
+    events: Vec<Event>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct Hits {
+    hits: Vec<Hit>,
+}
+
+/// The oldest events that contain a keyword. For the next page, ask again with `fromCursor` above the last hit.
+#[utoipa::path(get, path = "/bots/{bot}/events/grep", params(Search, Filter), responses((status = 200, body = Hits)))]
+async fn grep_events(
+    State(app): State<App>,
+    Path(bot): Path<String>,
+    Query(search): Query<Search>,
+    Query(filter): Query<Filter>,
+) -> Answer<Json<Hits>> {
+    let core = &app.runtime.bot(&bot)?.core;
+    let (filter, limit) = filter.read(core)?;
+    let hits = core.history().grep(&search.keyword, filter, search.context.unwrap_or(0), limit).await?;
+    Ok(Json(Hits {
+        hits: hits.into_iter().map(|hit| Hit { hit_cursor: hit.cursor, events: shown(core, hit.events) }).collect(),
+    }))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+struct Around {
+    /// One outside the log means its nearest end.
+    cursor: Cursor,
+    before: Option<usize>,
+    after: Option<usize>,
+}
+
+/// An event and its neighbours.
+#[utoipa::path(get, path = "/bots/{bot}/events/around", params(Around), responses((status = 200, body = Events)))]
+async fn events_around(
+    State(app): State<App>,
+    Path(bot): Path<String>,
+    Query(around): Query<Around>,
+) -> Answer<Json<Events>> {
+    let core = &app.runtime.bot(&bot)?.core;
+    let events = core.history().around(around.cursor, around.before.unwrap_or(0), around.after.unwrap_or(0)).await?;
+    Ok(Json(Events { events: shown(core, events) }))
+}
+
+/// Deletes the events stored since the host started. Their cursors are not used again.
+#[utoipa::path(delete, path = "/bots/{bot}/events/current-run", responses((status = 204)))]
+async fn clear_run(State(app): State<App>, Path(bot): Path<String>) -> Answer<StatusCode> {
+    app.runtime.bot(&bot)?.core.clear_run().await?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+pub fn download(Blob { mime, bytes }: Blob) -> impl IntoResponse {
+    ([(header::CONTENT_TYPE, mime)], SANDBOX, bytes)
+}
+
+/// An attachment's bytes.
+#[utoipa::path(get, path = "/bots/{bot}/attachments/{handle}", responses((status = 200, content_type = "*/*")))]
+async fn read_attachment(
+    State(app): State<App>,
+    Path((bot, handle)): Path<(String, String)>,
+) -> Answer<impl IntoResponse> {
+    Ok(download(app.runtime.bot(&bot)?.core.attachment(&handle).await?))
+}

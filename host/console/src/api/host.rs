@@ -1,0 +1,95 @@
+//! The host itself: signing in, its places, and its secrets.
+
+use axum::Json;
+use axum::extract::{DefaultBodyLimit, State};
+use axum::http::{StatusCode, header};
+use axum::response::IntoResponse;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+use utoipa_axum::routes;
+
+use super::Routes;
+use crate::App;
+use crate::extract::{Body, Path};
+use crate::problem::Answer;
+
+pub fn routes() -> Routes {
+    Routes::new().routes(routes!(host)).routes(routes!(list_secrets)).routes(routes!(set_secret, remove_secret))
+}
+
+pub fn sign_in_routes() -> Routes {
+    Routes::new().routes(routes!(sign_in, sign_out)).layer(DefaultBodyLimit::max(4096))
+}
+
+#[derive(Deserialize, ToSchema)]
+struct SignIn {
+    token: String,
+}
+
+/// Trades the token for the console's session cookie.
+#[utoipa::path(post, path = "/session", request_body = SignIn, responses((status = 204)), security(()))]
+async fn sign_in(State(app): State<App>, Body(body): Body<SignIn>) -> Answer<impl IntoResponse> {
+    Ok((StatusCode::NO_CONTENT, [(header::SET_COOKIE, app.door.sign_in(&body.token)?)]))
+}
+
+/// Removes the session cookie from this browser.
+#[utoipa::path(delete, path = "/session", responses((status = 204)), security(()))]
+async fn sign_out(State(app): State<App>) -> impl IntoResponse {
+    (StatusCode::NO_CONTENT, [(header::SET_COOKIE, app.door.sign_out())])
+}
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+struct HostInfo {
+    version: &'static str,
+    home: String,
+    plugins_dir: String,
+    /// Edits to settings that could not be applied, and bots that could not start.
+    problems: Vec<String>,
+}
+
+/// The host's version, places and problems.
+#[utoipa::path(get, path = "/host", responses((status = 200, body = HostInfo)))]
+async fn host(State(app): State<App>) -> Json<HostInfo> {
+    let home = app.runtime.home();
+    Json(HostInfo {
+        version: env!("CARGO_PKG_VERSION"),
+        home: home.path().display().to_string(),
+        plugins_dir: home.plugins().display().to_string(),
+        problems: app.runtime.problems(),
+    })
+}
+
+#[derive(Serialize, ToSchema)]
+struct SecretNames {
+    secrets: Vec<String>,
+}
+
+/// The names of the secrets. No route gives their values.
+#[utoipa::path(get, path = "/secrets", responses((status = 200, body = SecretNames)))]
+async fn list_secrets(State(app): State<App>) -> Json<SecretNames> {
+    Json(SecretNames { secrets: app.runtime.secret_names() })
+}
+
+#[derive(Deserialize, ToSchema)]
+struct SecretValue {
+    value: String,
+}
+
+/// Sets a secret.
+#[utoipa::path(put, path = "/secrets/{name}", request_body = SecretValue, responses((status = 200, body = SecretNames)))]
+async fn set_secret(
+    State(app): State<App>,
+    Path(name): Path<String>,
+    Body(body): Body<SecretValue>,
+) -> Answer<Json<SecretNames>> {
+    app.runtime.set_secret(&name, Some(body.value.into())).await?;
+    Ok(list_secrets(State(app)).await)
+}
+
+/// Removes a secret.
+#[utoipa::path(delete, path = "/secrets/{name}", responses((status = 200, body = SecretNames)))]
+async fn remove_secret(State(app): State<App>, Path(name): Path<String>) -> Answer<Json<SecretNames>> {
+    app.runtime.set_secret(&name, None).await?;
+    Ok(list_secrets(State(app)).await)
+}

@@ -1,0 +1,234 @@
+//! A bot's Worlds. Where a route says so, `persona` can stand for a World's id.
+
+use std::collections::BTreeMap;
+use std::convert::Infallible;
+use std::time::Duration;
+
+use axum::Json;
+use axum::extract::{FromRequestParts, State};
+use axum::http::header;
+use axum::http::request::Parts;
+use futures::future::join_all;
+use insula_core::StopReport;
+use insula_runtime::{Bot, MountError, MountRequest, WorldState, WorldView};
+use insula_sandbox::{Grant, Lamp, Page};
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+use utoipa::ToSchema;
+use utoipa_axum::routes;
+
+use super::Routes;
+use super::plugins::ToolInfo;
+use crate::App;
+use crate::door::header_text;
+use crate::extract::{Body, Path, Text};
+use crate::problem::{Answer, Problem};
+
+/// A World that is busy must not hold up its bot's status.
+const LAMPS_WITHIN: Duration = Duration::from_millis(250);
+
+pub fn routes() -> Routes {
+    Routes::new()
+        .routes(routes!(mount_world, unmount_world))
+        .routes(routes!(hide_world))
+        .routes(routes!(show_world))
+        .routes(routes!(restart_world))
+        .routes(routes!(call_tool))
+        .routes(routes!(world_page))
+        .routes(routes!(run_action))
+        .routes(routes!(clear_storage))
+}
+
+/// The first language of `Accept-Language`, or English.
+pub struct Language(String);
+
+impl<S: Sync> FromRequestParts<S> for Language {
+    type Rejection = Infallible;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Infallible> {
+        let first =
+            header_text(&parts.headers, header::ACCEPT_LANGUAGE).and_then(|list| list.split([',', ';', '-']).next());
+        let tag = first.map(str::trim).filter(|tag| (2..=3).contains(&tag.len()));
+        Ok(Self(tag.unwrap_or("en").to_ascii_lowercase()))
+    }
+}
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct World {
+    id: String,
+    plugin: String,
+    version: Option<String>,
+    digest: Option<String>,
+    state: WorldState,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    error: Option<String>,
+    visible: bool,
+    /// The model does not have its latest prompt and tools yet.
+    drifted: bool,
+    tools: Vec<ToolInfo>,
+    grants: Vec<Grant>,
+    /// Where it takes requests.
+    hook_path: Option<String>,
+    lamps: Vec<Lamp>,
+}
+
+async fn describe(bot: &Bot, view: WorldView, Language(language): &Language) -> World {
+    let WorldView { id, plugin, state, error, visible, drifted, tools, running, digest } = view;
+    let mut lamps = Vec::new();
+    if let Some(plugin) = running.clone().filter(|_| state == WorldState::Running) {
+        // In a task of its own, because a call that is dropped counts as cancelled.
+        let language = language.clone();
+        let page = tokio::spawn(async move { plugin.page(language).await });
+        if let Ok(Ok(Ok(page))) = tokio::time::timeout(LAMPS_WITHIN, page).await {
+            lamps = page.lamps;
+        }
+    }
+    let manifest = running.as_ref().map(|plugin| plugin.manifest());
+    World {
+        version: manifest.map(|manifest| manifest.version.clone()),
+        grants: manifest.map(|manifest| manifest.requested()).unwrap_or_default(),
+        hook_path: manifest.filter(|manifest| manifest.takes_requests()).map(|_| format!("/hooks/{}/{id}", bot.name)),
+        tools: tools.into_iter().map(ToolInfo::from).collect(),
+        id,
+        plugin,
+        digest,
+        state,
+        error,
+        visible,
+        drifted,
+        lamps,
+    }
+}
+
+pub async fn worlds_of(bot: &Bot, language: &Language) -> Vec<World> {
+    join_all(bot.worlds().into_iter().map(|view| describe(bot, view, language))).await
+}
+
+async fn world_of(bot: &Bot, id: &str, language: Language) -> Answer<Json<World>> {
+    Ok(Json(describe(bot, bot.world(id)?, &language).await))
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+struct Mount {
+    plugin: String,
+    /// The plugin's settings.
+    #[schema(value_type = Option<Object>, additional_properties)]
+    config: Option<Map<String, Value>>,
+    #[serde(default)]
+    secrets: BTreeMap<String, String>,
+    /// Approves all that the plugin asks for.
+    #[serde(default)]
+    approve: bool,
+    /// Refuses the mount unless the file still has this digest.
+    digest: Option<String>,
+    tool_prefix: Option<String>,
+}
+
+/// Mounts a World and saves that, or changes a mount. A plugin that needs approval gets 409 and the list of grants.
+#[utoipa::path(put, path = "/bots/{bot}/worlds/{world}", request_body = Mount, responses((status = 200, body = World)))]
+async fn mount_world(
+    State(app): State<App>,
+    Path((bot, world)): Path<(String, String)>,
+    language: Language,
+    Body(mount): Body<Mount>,
+) -> Answer<Json<World>> {
+    let Mount { plugin, config, secrets, approve, digest, tool_prefix } = mount;
+    let secrets = secrets.into_iter().map(|(name, value)| (name, value.into())).collect();
+    let bot = app.runtime.bot(&bot)?;
+    app.runtime.scan_plugins().await;
+    match bot.mount(&world, MountRequest { plugin, config, tool_prefix, secrets, approve, digest }).await {
+        Ok(()) => world_of(&bot, &world, language).await,
+        Err(MountError::NeedsApproval { grants, digest }) => Err(Problem::needs_approval(grants, digest)),
+        Err(MountError::Refused(why)) => Err(why.into()),
+    }
+}
+
+/// Unmounts a World, and forgets its approval, secrets and timers. Its events and state stay.
+#[utoipa::path(delete, path = "/bots/{bot}/worlds/{world}", responses((status = 200, body = StopReport)))]
+async fn unmount_world(State(app): State<App>, Path((bot, world)): Path<(String, String)>) -> Answer<Json<StopReport>> {
+    Ok(Json(app.runtime.bot(&bot)?.unmount(&world).await?))
+}
+
+/// Declares a route that does something to a World and answers with that World.
+macro_rules! command {
+    ($(#[doc = $doc:tt])* $name:ident, $path:tt, |$bot:ident, $world:ident| $action:expr) => {
+        $(#[doc = $doc])*
+        #[utoipa::path(post, path = $path, responses((status = 200, body = World)))]
+        async fn $name(State(app): State<App>, Path((bot, world)): Path<(String, String)>, language: Language) -> Answer<Json<World>> {
+            app.runtime.scan_plugins().await;
+            let ($bot, $world) = (app.runtime.bot(&bot)?, &world);
+            $action.await?;
+            world_of(&$bot, $world, language).await
+        }
+    };
+}
+
+command! {
+    /// Hides a World from the bot. It keeps running, and its events are only archived.
+    hide_world, "/bots/{bot}/worlds/{world}/hide", |bot, world| bot.core.set_visible(world, false)
+}
+command! {
+    /// Makes a World visible again. What it pushed meanwhile is not delivered.
+    show_world, "/bots/{bot}/worlds/{world}/show", |bot, world| bot.core.set_visible(world, true)
+}
+command! {
+    /// Starts a World again, from its file as that is now.
+    restart_world, "/bots/{bot}/worlds/{world}/restart", |bot, world| bot.restart_world(world)
+}
+
+#[derive(Serialize, ToSchema)]
+struct ToolAnswer {
+    text: String,
+    failed: bool,
+}
+
+/// Calls a tool of a World or of `persona`, with the body as its arguments, and gives what the model would get.
+#[utoipa::path(post, path = "/bots/{bot}/worlds/{world}/tools/{name}", request_body(content = Object, content_type = "application/json"), responses((status = 200, body = ToolAnswer)))]
+async fn call_tool(
+    State(app): State<App>,
+    Path((bot, world, name)): Path<(String, String, String)>,
+    Text(arguments): Text,
+) -> Answer<Json<ToolAnswer>> {
+    let bot = app.runtime.bot(&bot)?;
+    bot.plugin(&world)?;
+    let (text, failed) = bot.core.call_tool(&world, &name, arguments).await?;
+    Ok(Json(ToolAnswer { text, failed }))
+}
+
+/// What a World or `persona` declares for its page, in the language of `Accept-Language`.
+#[utoipa::path(get, path = "/bots/{bot}/worlds/{world}/page", responses((status = 200, body = Page)))]
+async fn world_page(
+    State(app): State<App>,
+    Path((bot, world)): Path<(String, String)>,
+    language: Language,
+) -> Answer<Json<Page>> {
+    Ok(Json(app.runtime.bot(&bot)?.plugin(&world)?.page(language.0).await?))
+}
+
+#[derive(Serialize, ToSchema)]
+struct Said {
+    text: String,
+}
+
+/// Does an action that the page lists, with the body as its arguments.
+#[utoipa::path(post, path = "/bots/{bot}/worlds/{world}/actions/{key}", request_body = Object, responses((status = 200, body = Said)))]
+async fn run_action(
+    State(app): State<App>,
+    Path((bot, world, key)): Path<(String, String, String)>,
+    language: Language,
+    Body(arguments): Body<Value>,
+) -> Answer<Json<Said>> {
+    Ok(Json(Said { text: app.runtime.bot(&bot)?.plugin(&world)?.act(key, arguments.to_string(), language.0).await? }))
+}
+
+/// Clears stored data that the page lists.
+#[utoipa::path(delete, path = "/bots/{bot}/worlds/{world}/storage/{key}", responses((status = 200, body = Said)))]
+async fn clear_storage(
+    State(app): State<App>,
+    Path((bot, world, key)): Path<(String, String, String)>,
+    language: Language,
+) -> Answer<Json<Said>> {
+    Ok(Json(Said { text: app.runtime.bot(&bot)?.plugin(&world)?.clear(key, language.0).await? }))
+}

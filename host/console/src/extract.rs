@@ -1,0 +1,57 @@
+//! Extractors whose refusals are problems that name the cause.
+
+use axum::body::Bytes;
+use axum::extract::{FromRequest, FromRequestParts, Request};
+use axum::http::StatusCode;
+use axum::http::request::Parts;
+use serde::de::DeserializeOwned;
+
+use crate::problem::{Answer, Problem};
+
+/// A body of text, whatever its content type says.
+pub struct Text(pub String);
+
+/// A JSON body, whatever its content type says, so that a plain `curl -d` works.
+pub struct Body<T>(pub T);
+
+pub struct Path<T>(pub T);
+
+pub struct Query<T>(pub T);
+
+impl<S: Send + Sync> FromRequest<S> for Text {
+    type Rejection = Problem;
+
+    async fn from_request(request: Request, state: &S) -> Answer<Self> {
+        let bytes =
+            Bytes::from_request(request, state).await.map_err(|why| Problem::new(why.status(), why.body_text()))?;
+        let text = str::from_utf8(&bytes)
+            .map_err(|why| Problem::new(StatusCode::BAD_REQUEST, format!("the body is not UTF-8: {why}")))?;
+        Ok(Self(text.trim_start_matches('\u{FEFF}').into()))
+    }
+}
+
+impl<T: DeserializeOwned, S: Send + Sync> FromRequest<S> for Body<T> {
+    type Rejection = Problem;
+
+    async fn from_request(request: Request, state: &S) -> Answer<Self> {
+        let Text(text) = Text::from_request(request, state).await?;
+        let read = serde_json::from_str(if text.trim().is_empty() { "{}" } else { &text });
+        read.map(Self)
+            .map_err(|why| Problem::new(StatusCode::BAD_REQUEST, format!("the body is not the JSON expected: {why}")))
+    }
+}
+
+macro_rules! with_problems {
+    ($($extractor:ident),*) => {$(
+        impl<T: DeserializeOwned + Send, S: Send + Sync> FromRequestParts<S> for $extractor<T> {
+            type Rejection = Problem;
+
+            async fn from_request_parts(parts: &mut Parts, state: &S) -> Answer<Self> {
+                let extracted = axum::extract::$extractor::from_request_parts(parts, state).await;
+                extracted.map(|value| Self(value.0)).map_err(|why| Problem::new(why.status(), why.body_text()))
+            }
+        }
+    )*};
+}
+
+with_problems!(Path, Query);

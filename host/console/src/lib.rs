@@ -1,0 +1,73 @@
+//! The HTTP side of the host: the API, the web app that uses it, and the Worlds' hooks.
+
+mod api;
+mod assets;
+mod door;
+mod extract;
+mod hooks;
+mod problem;
+
+use std::sync::Arc;
+
+use axum::extract::{DefaultBodyLimit, Request};
+use axum::middleware::{self, Next};
+use axum::response::{IntoResponse, Response};
+use axum::routing::{any, get};
+use axum::{Router, serve::ListenerExt};
+use insula_core::Error;
+use insula_runtime::Runtime;
+use secrecy::SecretString;
+use tokio::net::TcpListener;
+use tokio_util::sync::CancellationToken;
+
+use crate::door::Door;
+use crate::problem::Problem;
+
+/// Room for a chat line with an attachment of the largest size, in base64.
+const BODY_BYTES: usize = 48 << 20;
+
+#[derive(Clone)]
+struct App {
+    runtime: Arc<Runtime>,
+    door: Arc<Door>,
+    closing: CancellationToken,
+}
+
+/// The OpenAPI document, as JSON.
+pub fn openapi() -> String {
+    api::document()
+}
+
+/// Serves until `closing` is cancelled and the requests under way are answered.
+pub async fn serve(
+    listener: TcpListener,
+    runtime: Arc<Runtime>,
+    token: SecretString,
+    closing: CancellationToken,
+) -> std::io::Result<()> {
+    let door = Arc::new(Door::new(token, listener.local_addr()?.port()));
+    let app = App { runtime, door, closing: closing.clone() };
+    let hooks = Router::new()
+        .route("/hooks/{bot}/{world}", any(hooks::answer))
+        .route("/hooks/{bot}/{world}/", any(hooks::answer))
+        .route("/hooks/{bot}/{world}/{*rest}", any(hooks::answer))
+        .route("/healthz", get(async || "ok\n"));
+    let router = api::router(&app)
+        .fallback(assets::serve)
+        .layer(DefaultBodyLimit::max(BODY_BYTES))
+        .layer(middleware::from_fn_with_state(app.clone(), door::check_site))
+        .merge(hooks)
+        .layer(middleware::from_fn(finish_even_if_abandoned))
+        .layer(middleware::map_response(door::harden))
+        .with_state(app);
+    let listener = listener.tap_io(|connection| drop(connection.set_nodelay(true)));
+    axum::serve(listener, router).with_graceful_shutdown(closing.cancelled_owned()).await
+}
+
+/// A client that hangs up must not leave a mount half done or a plugin in mid-call.
+async fn finish_even_if_abandoned(request: Request, next: Next) -> Response {
+    let answered = tokio::spawn(next.run(request)).await;
+    answered.unwrap_or_else(|_| {
+        Problem::from(Error::failed("the host failed while answering; see its log")).into_response()
+    })
+}

@@ -1,0 +1,118 @@
+//! Where everything is in the home, and the claim that one process has on it.
+
+use std::fs::{self, File, TryLockError};
+use std::net::SocketAddr;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use insula_core::{Error, Result};
+use secrecy::SecretString;
+
+use crate::files::{self, explain};
+use crate::settings::{self, HostSettings};
+
+const SHORTEST_TOKEN: usize = 16;
+
+#[derive(Clone, Debug)]
+pub struct Home(PathBuf);
+
+pub(crate) fn random_hex<const BYTES: usize>() -> Result<String> {
+    let mut bytes = [0; BYTES];
+    getrandom::fill(&mut bytes).map_err(|why| Error::failed(format!("the system gave no random numbers: {why}")))?;
+    Ok(hex::encode(bytes))
+}
+
+impl Home {
+    pub fn at(path: &Path) -> Result<Self> {
+        std::path::absolute(path).map(Self).map_err(|why| explain(path, why))
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.0
+    }
+
+    pub fn plugins(&self) -> PathBuf {
+        self.0.join("plugins")
+    }
+
+    pub(crate) fn settings_file(&self) -> PathBuf {
+        self.0.join("insula.toml")
+    }
+
+    pub(crate) fn bots(&self) -> PathBuf {
+        self.0.join("bots")
+    }
+
+    pub fn settings(&self) -> Result<HostSettings> {
+        settings::read(&self.settings_file())
+    }
+
+    /// Takes the home for this process until the returned file is dropped, and makes what it lacks.
+    pub fn claim(&self) -> Result<File> {
+        let mut private = fs::DirBuilder::new();
+        #[cfg(unix)]
+        std::os::unix::fs::DirBuilderExt::mode(&mut private, 0o700);
+        private
+            .recursive(true)
+            .create(&self.0)
+            .map_err(|why| explain(&self.0, why).context("the home cannot be made"))?;
+        let lock = self.lock()?;
+        self.set_address(None)?;
+        fs::create_dir_all(self.plugins()).map_err(|why| explain(&self.plugins(), why))?;
+        if !self.bots().exists() {
+            files::write(&self.bots().join("main/bot.toml"), &settings::new_bot("offline", "companion"))?;
+        }
+        let token = random_hex::<32>()? + "\n";
+        for (name, first) in [("insula.toml", settings::NEW_HOST), ("secrets.env", ""), ("token", token.trim())] {
+            if !self.0.join(name).exists() {
+                files::write(&self.0.join(name), first)?;
+            }
+        }
+        Ok(lock)
+    }
+
+    fn lock(&self) -> Result<File> {
+        let path = self.0.join("lock");
+        let lock = File::options().create(true).append(true).open(&path).map_err(|why| explain(&path, why))?;
+        // A command that looks for a running host holds the lock for a moment.
+        for _ in 0..10 {
+            match lock.try_lock() {
+                Ok(()) => return Ok(lock),
+                Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(20)),
+                Err(TryLockError::Error(why)) => return Err(explain(&path, why)),
+            }
+        }
+        let at = self.running_at().map(|address| format!(" at http://{address}")).unwrap_or_default();
+        let advice = "stop it first, or give this one another --home";
+        Err(Error::conflict(format!(
+            "another Insula process is already running on the home {}{at}; {advice}",
+            self.0.display()
+        )))
+    }
+
+    /// Tells commands where to find this process.
+    pub fn set_address(&self, address: Option<SocketAddr>) -> Result<()> {
+        let path = self.0.join("address");
+        match address {
+            Some(address) => fs::write(&path, address.to_string()),
+            None => fs::remove_file(&path).or_else(|why| if path.exists() { Err(why) } else { Ok(()) }),
+        }
+        .map_err(|why| explain(&path, why))
+    }
+
+    /// An address left by a host that was killed does not count, so that the token never goes to a stranger.
+    pub fn running_at(&self) -> Option<SocketAddr> {
+        let held = matches!(File::open(self.0.join("lock")).ok()?.try_lock_shared(), Err(TryLockError::WouldBlock));
+        fs::read_to_string(self.0.join("address")).ok().filter(|_| held)?.trim().parse().ok()
+    }
+
+    pub fn token(&self) -> Result<SecretString> {
+        let path = self.0.join("token");
+        let token = files::read_text(&path)?.unwrap_or_default().trim().to_owned();
+        if token.len() < SHORTEST_TOKEN || !token.chars().all(|c| c.is_ascii_alphanumeric() || "-_.~+/=".contains(c)) {
+            let rule = format!("at least {SHORTEST_TOKEN} letters and digits");
+            return Err(Error::invalid(format!("{} must hold {rule}; delete it to get a new token", path.display())));
+        }
+        Ok(token.into())
+    }
+}

@@ -1,0 +1,106 @@
+//! The operator's versions of plugins' prompts: `prompts/MOUNT/KEY.md` in a bot's directory.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use async_trait::async_trait;
+use insula_core::{Error, PERSONA, Prompt, Prompts, Result, limits};
+use parking_lot::Mutex;
+use serde::Serialize;
+use utoipa::ToSchema;
+
+use crate::bot::Bot;
+use crate::files;
+
+type Overrides = BTreeMap<(String, String), String>;
+
+pub(crate) struct PromptFiles {
+    directory: PathBuf,
+    overrides: Mutex<Overrides>,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct PromptView {
+    pub mount: String,
+    #[serde(flatten)]
+    pub prompt: Prompt,
+    /// The operator's version, which replaces `template`.
+    pub overridden: Option<String>,
+    /// Where that is, or would go.
+    pub file: String,
+}
+
+impl PromptFiles {
+    pub fn new(directory: PathBuf) -> Self {
+        Self { directory, overrides: Mutex::default() }
+    }
+
+    /// Returns whether anything changed. After an error everything stays as it was.
+    pub fn reload(&self) -> Result<bool> {
+        let inside =
+            |directory: &Path| fs::read_dir(directory).into_iter().flatten().flatten().map(|entry| entry.path());
+        let name = |name: Option<&std::ffi::OsStr>| name.unwrap_or_default().to_string_lossy().to_lowercase();
+        let mut overrides = Overrides::new();
+        for mount in inside(&self.directory) {
+            for file in inside(&mount).filter(|file| name(file.extension()) == "md" && file.is_file()) {
+                let text = files::read_text(&file)?.unwrap_or_default();
+                limits::fits(&file.display().to_string(), text.len(), limits::PROMPT_BYTES)?;
+                overrides.insert((name(mount.file_name()), name(file.file_stem())), text.trim_end().into());
+            }
+        }
+        Ok(std::mem::replace(&mut *self.overrides.lock(), overrides.clone()) != overrides)
+    }
+
+    fn get(&self, mount: &str, key: &str) -> Option<String> {
+        self.overrides.lock().get(&(mount.into(), key.to_lowercase())).cloned()
+    }
+}
+
+#[async_trait]
+impl Prompts for PromptFiles {
+    async fn overridden(&self, mount: &str, key: &str) -> Option<String> {
+        self.get(mount, key)
+    }
+}
+
+impl Bot {
+    pub fn prompts(&self) -> Vec<PromptView> {
+        let mut views = Vec::new();
+        for mount in [PERSONA.to_owned()].into_iter().chain(self.world_ids()) {
+            for prompt in self.core.mount_status(&mount).into_iter().flat_map(|status| status.prompts) {
+                let file =
+                    self.prompt_files.directory.join(&mount).join(format!("{}.md", prompt.key)).display().to_string();
+                views.push(PromptView {
+                    overridden: self.prompt_files.get(&mount, &prompt.key),
+                    mount: mount.clone(),
+                    prompt,
+                    file,
+                });
+            }
+        }
+        views
+    }
+
+    /// With no text, the plugin's own applies again.
+    pub fn override_prompt(&self, mount: &str, key: &str, text: Option<&str>) -> Result<()> {
+        let view = self.prompts().into_iter().find(|view| view.mount == mount && view.prompt.key == key);
+        let view = view.ok_or_else(|| Error::not_found(format!("{mount:?} has no prompt {key:?}")))?;
+        let path = Path::new(&view.file);
+        match text {
+            Some(text) => {
+                limits::fits("the prompt", text.len(), limits::PROMPT_BYTES).and_then(|()| files::write(path, text))?
+            }
+            None if view.overridden.is_some() => fs::remove_file(path).map_err(|why| files::explain(path, why))?,
+            None => {}
+        }
+        self.reload_prompts()
+    }
+
+    pub(crate) fn reload_prompts(&self) -> Result<()> {
+        if self.prompt_files.reload()? {
+            self.core.reload_prefix();
+        }
+        Ok(())
+    }
+}

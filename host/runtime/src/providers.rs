@@ -1,0 +1,190 @@
+//! The providers of `insula.toml`, which all bots share.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Once, Weak};
+use std::time::Duration;
+
+use insula_core::{Error, Model, MountSpec, Probe, Result};
+use insula_providers::{Kind, ModelInfo, Provider, ProviderConfig};
+use parking_lot::Mutex;
+use secrecy::{ExposeSecret, SecretString};
+use serde::Serialize;
+use utoipa::ToSchema;
+
+use crate::runtime::Runtime;
+use crate::secrets::SecretFile;
+use crate::settings::{self, HostSettings, closest};
+
+const OFFLINE: &str = "offline";
+const FIRST_DETECT_DELAY: Duration = Duration::from_secs(5);
+const LONGEST_DETECT_DELAY: Duration = Duration::from_secs(10 * 60);
+
+struct Entry {
+    provider: Arc<Provider>,
+    key: Option<SecretString>,
+    detecting: Once,
+}
+
+#[derive(Default)]
+pub(crate) struct Providers(Mutex<BTreeMap<String, Arc<Entry>>>);
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ProviderView {
+    pub name: String,
+    pub kind: Kind,
+    pub model: String,
+    pub window: Option<u64>,
+    /// It names a secret that has no value.
+    pub key_missing: bool,
+    /// Its table in `insula.toml`, with that file's key names.
+    #[schema(value_type = Object)]
+    pub settings: ProviderConfig,
+}
+
+impl Providers {
+    /// A provider whose settings and key are unchanged stays the same object. One that goes stops once it is unused.
+    pub fn update(&self, settings: &HostSettings, secrets: &SecretFile) {
+        let mut entries = self.0.lock();
+        let offline = (OFFLINE.to_owned(), ProviderConfig::default());
+        let wanted = [offline].into_iter().chain(settings.providers.clone()).map(|(name, config)| {
+            let from_environment = |name| std::env::var(name).ok().map(SecretString::from);
+            let key = config.secret.as_ref().and_then(|name| secrets.get(name).or_else(|| from_environment(name)));
+            let exposed = |key: &Option<SecretString>| key.as_ref().map(|key| key.expose_secret().to_owned());
+            let same =
+                entries.get(&name).filter(|old| *old.provider.config() == config && exposed(&old.key) == exposed(&key));
+            let new = || {
+                Arc::new(Entry {
+                    provider: Provider::new(&name, config.clone(), key.clone()),
+                    key: key.clone(),
+                    detecting: Once::new(),
+                })
+            };
+            let entry = same.cloned().unwrap_or_else(new);
+            (name, entry)
+        });
+        *entries = wanted.collect();
+    }
+
+    fn entry(&self, name: &str) -> Result<Arc<Entry>> {
+        let entries = self.0.lock();
+        entries.get(name).cloned().ok_or_else(|| {
+            let advice = closest(name, entries.keys().map(String::as_str))
+                .map_or_else(|| "add it with `insula provider add`".into(), |meant| format!("did you mean {meant:?}?"));
+            Error::not_found(format!("there is no provider {name:?} in insula.toml; {advice}"))
+        })
+    }
+
+    pub fn get(&self, name: &str) -> Result<Arc<Provider>> {
+        Ok(self.entry(name)?.provider.clone())
+    }
+
+    /// Begins finding out its window. Providers that no bot uses are left alone.
+    pub fn take_into_use(&self, name: &str) {
+        if let Ok(entry) = self.entry(name) {
+            entry.detecting.call_once(|| drop(tokio::spawn(detect(name.into(), Arc::downgrade(&entry.provider)))));
+        }
+    }
+
+    pub async fn stop(&self) {
+        let entries: Vec<_> = self.0.lock().values().cloned().collect();
+        futures::future::join_all(entries.iter().map(|entry| entry.provider.stop())).await;
+    }
+}
+
+/// A server may be down at first, and Ollama knows a model's window only once it has loaded it.
+async fn detect(name: String, provider: Weak<Provider>) {
+    let mut delay = FIRST_DETECT_DELAY;
+    while let Some(provider) = provider.upgrade() {
+        match provider.detect().await {
+            Ok(found) if found.window.is_none() && provider.config().preset.as_deref() == Some("ollama") => {}
+            Ok(found) if found.tools == Some(false) => {
+                return tracing::error!(
+                    "the model of the provider `{name}` cannot call tools, so a bot on it cannot speak"
+                );
+            }
+            Ok(_) => return,
+            Err(why) => tracing::debug!("the window of the provider `{name}` is not known yet: {why}"),
+        }
+        drop(provider);
+        tokio::time::sleep(delay).await;
+        delay = LONGEST_DETECT_DELAY.min(delay * 2);
+    }
+}
+
+fn unavailable(why: insula_core::ModelError) -> Error {
+    Error::unavailable(why.message)
+}
+
+impl Runtime {
+    pub fn providers(&self) -> Vec<ProviderView> {
+        let view = |(name, entry): (&String, &Arc<Entry>)| {
+            let (facts, settings) = (entry.provider.facts(), entry.provider.config().clone());
+            let key_missing = settings.secret.is_some() && entry.key.is_none();
+            ProviderView {
+                name: name.clone(),
+                kind: settings.kind,
+                model: facts.maker.model,
+                window: facts.window,
+                key_missing,
+                settings,
+            }
+        };
+        self.shared.providers.0.lock().iter().map(view).collect()
+    }
+
+    /// Adds or replaces a provider. A key is stored under the name in its `secret`, or one made from its own.
+    pub async fn save_provider(&self, name: &str, mut config: ProviderConfig, key: Option<SecretString>) -> Result<()> {
+        MountSpec::check_id(name)?;
+        if name == OFFLINE {
+            return Err(Error::invalid("`offline` is built in; choose another name"));
+        }
+        if key.is_some() {
+            config.secret.get_or_insert_with(|| format!("{}_API_KEY", name.to_uppercase().replace('-', "_")));
+        }
+        config.check().map_err(Error::invalid)?;
+        self.edit_and_reload(|| {
+            let key = config.secret.clone().zip(key).map(|(name, key)| (name, Some(key)));
+            self.shared.secrets.change(key.as_slice())?;
+            let set = |document: &mut _| settings::set_entry(document, "providers", name, &config);
+            settings::edit::<HostSettings>(&self.home().settings_file(), set).map(drop)
+        })
+        .await
+    }
+
+    pub async fn remove_provider(&self, name: &str) -> Result<()> {
+        self.shared.providers.entry(name)?;
+        let user = self.bots().into_iter().find(|(_, bot)| bot.as_ref().is_ok_and(|bot| bot.uses_provider(name)));
+        match user {
+            _ if name == OFFLINE => return Err(Error::invalid("`offline` is built in and cannot be removed")),
+            Some((bot, _)) => {
+                return Err(Error::conflict(format!("the bot `{bot}` uses {name:?}; give it another provider first")));
+            }
+            None => {}
+        }
+        let remove = |document: &mut _| {
+            settings::remove_entry(document, "providers", name);
+            Ok(())
+        };
+        self.edit_and_reload(|| settings::edit::<HostSettings>(&self.home().settings_file(), remove).map(drop)).await
+    }
+
+    pub async fn provider_models(&self, name: &str) -> Result<Vec<ModelInfo>> {
+        self.shared.providers.get(name)?.models().await.map_err(unavailable)
+    }
+
+    /// Lists an endpoint's models before it has been saved, and so before a model has been chosen.
+    pub async fn endpoint_models(&self, config: ProviderConfig, key: Option<SecretString>) -> Result<Vec<ModelInfo>> {
+        let stored = || config.secret.as_ref().and_then(|name| self.shared.secrets.get(name));
+        Provider::new("new", config.clone(), key.or_else(stored)).models().await.map_err(unavailable)
+    }
+
+    /// One call, on a bot's ledger. Also returns the window, if it could be found out.
+    pub async fn test_provider(&self, name: &str, bot: &str) -> Result<(Probe, Option<u64>)> {
+        let (provider, bot) = (self.shared.providers.get(name)?, self.bot(bot)?);
+        let probe = bot.core.probe(provider.clone()).await?;
+        // After the call, which has made the server load the model. A server that cannot say is no fault.
+        let _unknown = provider.detect().await;
+        Ok((probe, provider.facts().window))
+    }
+}

@@ -1,0 +1,154 @@
+//! `secrets.env`: providers' keys under the names that their settings give, and mounts' as `BOT.WORLD.NAME`.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use insula_core::{Error, Result, limits};
+use insula_sandbox::Secrets;
+use parking_lot::Mutex;
+use secrecy::{ExposeSecret, SecretString};
+use sha2::{Digest, Sha256};
+
+use crate::files;
+
+const VALUE_BYTES: usize = 64 << 10;
+
+pub(crate) struct SecretFile {
+    path: PathBuf,
+    values: Mutex<BTreeMap<String, SecretString>>,
+    /// Held while the file is read and written back.
+    editing: Mutex<()>,
+}
+
+fn is_name(name: &str) -> bool {
+    (1..=200).contains(&name.len()) && name.chars().all(|c| c.is_ascii_alphanumeric() || "_-.".contains(c))
+}
+
+/// None for a blank line or a comment. An error never repeats the line, which may hold a key.
+fn parse_line(line: &str) -> Result<Option<(&str, String)>, &'static str> {
+    let line = line.trim();
+    if line.is_empty() || line.starts_with('#') {
+        return Ok(None);
+    }
+    let (name, value) = line.strip_prefix("export ").unwrap_or(line).split_once('=').ok_or("write it as NAME=value")?;
+    let (name, value) = (name.trim(), value.trim());
+    if !is_name(name) {
+        return Err("a name is made of letters, digits, `_`, `-` and `.`");
+    }
+    let value = match value.chars().next() {
+        Some('"') => serde_json::Deserializer::from_str(value)
+            .into_iter()
+            .next()
+            .and_then(Result::ok)
+            .ok_or("its quotes are not closed, or hold a stray backslash")?,
+        Some('\'') => value[1..].split_once('\'').ok_or("its quotes are not closed")?.0.into(),
+        _ => value
+            .split([' ', '\t'])
+            .take_while(|word| !word.starts_with('#'))
+            .collect::<Vec<_>>()
+            .join(" ")
+            .trim_end()
+            .into(),
+    };
+    Ok(Some((name, value)))
+}
+
+impl SecretFile {
+    pub fn new(path: PathBuf) -> Arc<Self> {
+        Arc::new(Self { path, values: Mutex::default(), editing: Mutex::default() })
+    }
+
+    /// After an error the values stay as they were.
+    pub fn reload(&self) -> Result<()> {
+        let _editing = self.editing.lock();
+        self.take_in(&files::read_text(&self.path)?.unwrap_or_default())
+    }
+
+    fn take_in(&self, text: &str) -> Result<()> {
+        let mut values = BTreeMap::new();
+        for (index, line) in text.lines().enumerate() {
+            let fault = |why| Error::invalid(format!("{}, line {}: {why}", self.path.display(), index + 1));
+            let entry = parse_line(line).map_err(fault)?.filter(|(_, value)| !value.is_empty());
+            values.extend(entry.map(|(name, value)| (name.to_owned(), value.into())));
+        }
+        *self.values.lock() = values;
+        Ok(())
+    }
+
+    pub fn get(&self, name: &str) -> Option<SecretString> {
+        self.values.lock().get(name).cloned()
+    }
+
+    pub fn names(&self) -> Vec<String> {
+        self.values.lock().keys().cloned().collect()
+    }
+
+    /// Sets or, with none, removes each. Other lines and comments stay.
+    pub fn change(&self, changes: &[(String, Option<SecretString>)]) -> Result<()> {
+        if changes.is_empty() {
+            return Ok(());
+        }
+        let _editing = self.editing.lock();
+        let text = files::read_text(&self.path)?.unwrap_or_default();
+        self.take_in(&text).map_err(|why| Error::conflict(format!("mend the secrets first: {why}")))?;
+        let is_changed = |line: &&str| matches!(parse_line(line), Ok(Some((name, _))) if changes.iter().any(|change| change.0 == name));
+        let mut text: String = text.lines().filter(|line| !is_changed(line)).flat_map(|line| [line, "\n"]).collect();
+        for (name, value) in changes {
+            let Some(value) = value.as_ref().map(|value| value.expose_secret().trim()) else { continue };
+            limits::fits("a secret", value.len(), VALUE_BYTES)?;
+            if !is_name(name) || value.is_empty() {
+                return Err(Error::invalid(
+                    "a secret needs a value, and a name made of letters, digits, `_`, `-` and `.`",
+                ));
+            }
+            let is_plain = value.chars().all(|c| c.is_ascii_alphanumeric() || "_-.:/+=".contains(c));
+            text += &format!(
+                "{name}={}\n",
+                if is_plain { value.into() } else { serde_json::Value::from(value).to_string() }
+            );
+        }
+        files::write(&self.path, &text)?;
+        self.take_in(&text)
+    }
+}
+
+/// The part of the file that one mount can reach.
+pub(crate) struct MountSecrets {
+    file: Arc<SecretFile>,
+    prefix: String,
+}
+
+impl MountSecrets {
+    pub fn new(file: &Arc<SecretFile>, bot: &str, mount: &str) -> Self {
+        Self { file: file.clone(), prefix: format!("{bot}.{mount}.") }
+    }
+
+    pub fn full_name(&self, name: &str) -> String {
+        format!("{}{name}", self.prefix)
+    }
+
+    /// The changes that would remove them all.
+    pub fn removals(&self) -> Vec<(String, Option<SecretString>)> {
+        self.file.names().into_iter().filter(|name| name.starts_with(&self.prefix)).map(|name| (name, None)).collect()
+    }
+
+    /// Changes when any of them does.
+    pub fn fingerprint(&self) -> Vec<u8> {
+        let values = self.file.values.lock();
+        let own = values.iter().filter(|(name, _)| name.starts_with(&self.prefix));
+        own.fold(Sha256::new(), |hash, (name, value)| hash.chain_update(name).chain_update(value.expose_secret()))
+            .finalize()
+            .to_vec()
+    }
+}
+
+impl Secrets for MountSecrets {
+    fn get(&self, name: &str) -> Option<SecretString> {
+        self.file.get(&self.full_name(name))
+    }
+
+    fn set(&self, name: &str, value: SecretString) -> Result<()> {
+        self.file.change(&[(self.full_name(name), Some(value))])
+    }
+}

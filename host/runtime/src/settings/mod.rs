@@ -1,0 +1,174 @@
+//! What `insula.toml` and `bot.toml` hold.
+
+mod document;
+
+use std::collections::BTreeMap;
+use std::net::{Ipv4Addr, SocketAddr};
+use std::num::NonZeroU16;
+use std::time::Duration;
+
+use chrono_tz::Tz;
+use insula_core::usage::Caps;
+use insula_core::{Batching, MountSpec, Settings, limits};
+use insula_providers::ProviderConfig;
+use insula_sandbox::Limits;
+use serde::de::Error as _;
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::{Map, Value};
+
+pub(crate) use document::{Checked, closest, edit, read, remove_entry, set_entry};
+
+pub(crate) const NEW_HOST: &str = r#"# Edits to this file apply as you save them, except for `listen`.
+listen = "127.0.0.1:7788"
+
+# `insula provider add` writes a table like this one.
+#
+# [providers.local]
+# kind = "openai-chat"
+# base_url = "http://127.0.0.1:8080/v1"
+# model = "some-model"
+"#;
+
+pub(crate) fn new_bot(provider: &str, persona: &str) -> String {
+    let [provider, zone, persona] = [provider, system_zone().name(), persona].map(toml::Value::from);
+    format!(
+        "# Edits to this file apply as you save them. The provider `offline` is a few rules, not a language model.\n\
+         provider = {provider}\ntimezone = {zone}\n\n[persona]\nplugin = {persona}\n\n\
+         [worlds.terminal]\nplugin = \"terminal\"\n"
+    )
+}
+
+fn system_zone() -> Tz {
+    iana_time_zone::get_timezone().ok().and_then(|name| name.parse().ok()).unwrap_or(Tz::UTC)
+}
+
+fn zone<'de, D: Deserializer<'de>>(from: D) -> Result<Tz, D::Error> {
+    let name = String::deserialize(from)?;
+    Tz::from_str_insensitive(name.trim()).map_err(|_| {
+        let like = closest(&name, chrono_tz::TZ_VARIANTS.iter().map(|zone| zone.name())).unwrap_or("Europe/Berlin");
+        D::Error::custom(format!("{name:?} is not a time zone; write one such as {like:?}"))
+    })
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct HostSettings {
+    pub listen: SocketAddr,
+    /// Names that the console may be reached under, beside `localhost` and any address.
+    pub allowed_hosts: Vec<String>,
+    pub(crate) providers: BTreeMap<String, ProviderConfig>,
+}
+
+impl Default for HostSettings {
+    fn default() -> Self {
+        Self { listen: (Ipv4Addr::LOCALHOST, 7788).into(), allowed_hosts: Vec::new(), providers: BTreeMap::new() }
+    }
+}
+
+impl Checked for HostSettings {
+    fn check(&self) -> Result<(), (Vec<&str>, String)> {
+        self.providers
+            .iter()
+            .try_for_each(|(name, config)| config.check().map_err(|why| (vec!["providers", name], why)))
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct BotSettings {
+    pub provider: String,
+    pub fallback_provider: Option<String>,
+    #[serde(default = "system_zone", deserialize_with = "zone")]
+    pub timezone: Tz,
+    #[serde(default)]
+    pub persona: MountSettings,
+    #[serde(default = "only_terminal")]
+    pub worlds: BTreeMap<String, MountSettings>,
+    #[serde(default)]
+    pub batching: Batching,
+    #[serde(default)]
+    pub budget: Caps,
+    #[serde(default)]
+    pub context: ContextSettings,
+}
+
+fn only_terminal() -> BTreeMap<String, MountSettings> {
+    [("terminal".into(), MountSettings::default())].into()
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct ContextSettings {
+    pub keep_past_thinking: bool,
+}
+
+impl Default for ContextSettings {
+    fn default() -> Self {
+        Self { keep_past_thinking: Settings::default().keep_past_thinking }
+    }
+}
+
+impl BotSettings {
+    pub fn for_core(&self) -> Settings {
+        let caps = Caps { currency: self.budget.currency.trim().to_uppercase(), ..self.budget.clone() };
+        Settings {
+            zone: self.timezone,
+            batching: self.batching,
+            keep_past_thinking: self.context.keep_past_thinking,
+            caps,
+        }
+    }
+}
+
+impl Checked for BotSettings {
+    fn check(&self) -> Result<(), (Vec<&str>, String)> {
+        if [self.budget.daily_cost, self.budget.monthly_cost].iter().flatten().any(|cap| cap.is_sign_negative()) {
+            return Err((vec!["budget"], "a cap on cost cannot be below 0".into()));
+        }
+        self.worlds.keys().try_for_each(|id| MountSpec::check_id(id).map_err(|why| (vec!["worlds", id], why.message)))
+    }
+}
+
+/// `[persona]`, or one of `[worlds]`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct MountSettings {
+    /// By default a World's own id, or `companion`.
+    pub plugin: Option<String>,
+    /// The file in the plugins directory that the approval was given to.
+    pub file: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub approved: Vec<String>,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub tool_prefix: String,
+    pub memory_mib: Option<NonZeroU16>,
+    pub cpu_seconds: Option<NonZeroU16>,
+    pub hook_seconds: Option<NonZeroU16>,
+    pub tool_seconds: Option<NonZeroU16>,
+    #[serde(skip_serializing_if = "Map::is_empty")]
+    pub config: Map<String, Value>,
+}
+
+fn seconds(setting: Option<NonZeroU16>, default: Duration) -> Duration {
+    setting.map_or(default, |seconds| Duration::from_secs(seconds.get().into()))
+}
+
+impl MountSettings {
+    pub fn limits(&self) -> Limits {
+        let usual = Limits::default();
+        let memory_bytes = self.memory_mib.map_or(usual.memory_bytes, |mib| usize::from(mib.get()) << 20);
+        Limits { memory_bytes, cpu: seconds(self.cpu_seconds, usual.cpu) }
+    }
+
+    pub fn applied_to(&self, spec: MountSpec) -> MountSpec {
+        let (hook_deadline, tool_deadline) =
+            (seconds(self.hook_seconds, limits::HOOK), seconds(self.tool_seconds, limits::TOOL));
+        MountSpec { tool_prefix: self.tool_prefix.clone(), hook_deadline, tool_deadline, ..spec }
+    }
+
+    /// Whether a running plugin can go from these settings to the others without being started again.
+    pub fn differs_only_in_config(&self, other: &Self) -> bool {
+        let rest = |settings: &Self| Self { config: Map::new(), ..settings.clone() };
+        rest(self) == rest(other)
+    }
+}

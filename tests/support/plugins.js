@@ -1,0 +1,31 @@
+// The plugins that `tests/run` builds, and copies of them with another manifest.
+
+import fs from "node:fs";
+import path from "node:path";
+import { ROOT } from "./host.js";
+
+const SECTION = "insula-manifest";
+
+/** `dice`, `probe_world`, `probe_persona`, or a bundled one. */
+export function plugin(name) {
+  const directory = process.env.INSULA_PLUGINS ?? path.join(ROOT, "target/guests/wasm32-wasip2/plugin");
+  return fs.readFileSync(path.join(directory, `${name}.wasm`));
+}
+
+function leb128(number) {
+  return number < 128 ? [number] : [(number & 127) | 128, ...leb128(number >>> 7)];
+}
+
+/** Renames the manifest that the SDK put in, and appends this text as the manifest. */
+export function withManifest(wasm, toml) {
+  const copy = Buffer.from(wasm);
+  copy.write("former-manifest", copy.indexOf(`${SECTION}api = `));
+  const body = Buffer.concat([Buffer.from([SECTION.length]), Buffer.from(SECTION + toml)]);
+  return Buffer.concat([copy, Buffer.from([0, ...leb128(body.length)]), body]);
+}
+
+/** The probe World, with more lines for its manifest, such as `grants = { history = true }`. */
+export function probe(more = "", id = "probe") {
+  const manifest = `api = 1\nkind = "world"\nversion = "1.0.0"\nid = "${id}"\nsettings = { type = "object" }\n`;
+  return withManifest(plugin("probe_world"), manifest + more);
+}
