@@ -69,7 +69,8 @@ export class Host {
     const from = this.output.length;
     const child = spawn(BINARY, ["--home", this.home, "run", "--listen", listen], { env: this.env });
     this.#process = child;
-    for (const stream of [child.stdout, child.stderr]) stream.setEncoding("utf8").on("data", (text) => (this.output += text));
+    for (const stream of [child.stdout, child.stderr])
+      stream.setEncoding("utf8").on("data", (text) => (this.output += text));
     const banner = () => {
       assert.equal(child.exitCode, null, this.output);
       return /(http:\S+)\/#token=(\S+)\n/.exec(this.output.slice(from));
@@ -118,7 +119,8 @@ export class Host {
   /** Runs a command, and gives `{ code, stdout, stderr }`. */
   cli(words, input = "") {
     return new Promise((resolve) => {
-      const done = (error, stdout, stderr) => resolve({ code: error ? (error.code ?? error.signal) : 0, stdout, stderr });
+      const done = (error, stdout, stderr) =>
+        resolve({ code: error ? (error.code ?? error.signal) : 0, stdout, stderr });
       const child = execFile(BINARY, ["--home", this.home, ...words], { env: this.env, timeout: 120_000 }, done);
       child.stdin.on("error", () => {}).end(input);
     });

@@ -55,7 +55,8 @@ export class ScriptedModel {
     };
     const { text, calls = [], usage, status, error } = (await this.script(body, stream)) ?? {};
     if (response.writableEnded || response.destroyed) return;
-    if (status) return response.writeHead(status, { "content-type": "application/json" }).end(JSON.stringify({ error }));
+    if (status)
+      return response.writeHead(status, { "content-type": "application/json" }).end(JSON.stringify({ error }));
     if (text) stream.text(text);
     for (const [name, args] of calls) stream.call(name, args);
     delta({}, index > 0 ? "tool_calls" : "stop");
