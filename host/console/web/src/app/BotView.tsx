@@ -18,6 +18,7 @@ export function BotView({ host, name, page }: { host: Host; name: string; page: 
   const { stream, dropped } = useStream(name);
   const bot = status.data;
   if (!bot) return <Pending resource={status} />;
+  const { lastError } = bot;
 
   return (
     <>
@@ -29,6 +30,16 @@ export function BotView({ host, name, page }: { host: Host; name: string; page: 
           </small>
         </Notice>
       ))}
+      {lastError && !bot.alarms.some((alarm) => alarm.message.includes(lastError)) && (
+        <Notice tone="warn" title={m.bot.callFailed}>
+          {lastError}
+        </Notice>
+      )}
+      {!bot.provider.kind && !bot.alarms.some((alarm) => alarm.kind === "provider") && (
+        <Notice tone="bad">
+          <Hint text={m.bot.noProvider(bot.provider.name)} />
+        </Notice>
+      )}
       {bot.provider.kind === "offline" && (
         <Notice tone="info">
           <Hint text={m.bot.offline} />

@@ -20,7 +20,7 @@ export interface SchemaField {
 export type Drafts = ReadonlyMap<string | undefined, string>;
 
 /** Schemas come from plugins, so nothing about their shape is taken on trust. The host does the validation. */
-export function fieldsOf(schema: Json | undefined): SchemaField[] {
+export function fieldsOf(schema: unknown): SchemaField[] {
   if (!isObject(schema)) return [];
   const { properties, required, additionalProperties } = schema;
   const composed = ["$ref", "oneOf", "anyOf", "allOf", "patternProperties"].some((keyword) => keyword in schema);

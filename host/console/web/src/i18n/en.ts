@@ -51,6 +51,9 @@ export const en = {
     disconnected: "Connection lost. Reconnecting…",
     offline:
       "The `offline` provider is rule-based, not a language model. Type `/tool NAME {json}` to call a tool, or run `insula provider add` to connect a model.",
+    callFailed: "The last model call failed",
+    noProvider: (name: string) =>
+      `There is no provider named ${name}. Run \`insula provider add\` or \`insula provider use\`.`,
     since: "Since",
   },
   chat: {
@@ -64,6 +67,11 @@ export const en = {
     pause: "Pause",
     resume: "Resume",
     stop: "Stop",
+    handOff: "Hand off",
+    handOffHint: "Condense the context at the next boundary",
+    discard: "Discard",
+    discardTitle: "Discard the queue?",
+    discardHint: "The bot is never given the events that are waiting. They stay in its history.",
     showActivity: "Show activity",
     message: "Message",
     placeholder: (bot: string) => `Write to ${bot}`,

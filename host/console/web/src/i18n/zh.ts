@@ -52,6 +52,8 @@ export const zh: Messages = {
     disconnected: "连接已断开，正在重连…",
     offline:
       "`offline` 提供方按固定规则应答，不是语言模型。输入 `/tool NAME {json}` 可调用工具，运行 `insula provider add` 可接入模型。",
+    callFailed: "上一次模型调用失败",
+    noProvider: (name) => `没有名为 ${name} 的提供方。请运行 \`insula provider add\` 或 \`insula provider use\`。`,
     since: "始于",
   },
   chat: {
@@ -64,6 +66,11 @@ export const zh: Messages = {
     pause: "暂停",
     resume: "继续",
     stop: "停止",
+    handOff: "交接",
+    handOffHint: "在下一个边界压缩上下文",
+    discard: "丢弃",
+    discardTitle: "丢弃队列？",
+    discardHint: "排队中的事件不会再交给机器人，但仍保留在历史记录中。",
     showActivity: "显示活动",
     message: "消息",
     placeholder: (bot) => `给 ${bot} 发消息`,

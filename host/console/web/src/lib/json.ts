@@ -1,6 +1,7 @@
 import type { Json, JsonObject } from "../api/types";
 
-export function isObject(value: Json | undefined): value is JsonObject {
+/** For values that were parsed from JSON. */
+export function isObject(value: unknown): value is JsonObject {
   return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 

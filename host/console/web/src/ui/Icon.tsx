@@ -7,6 +7,7 @@ const PATHS = {
   pause: "M9 6v12M15 6v12",
   play: "M8 5v14l11-7z",
   stop: "M6.5 6.5h11v11h-11z",
+  handoff: "M4 12h11M11 8l4 4-4 4M19 5v14",
   send: "M12 19V5M6 11l6-6 6 6",
   tool: "M5 7l5 5-5 5M13 17h6",
   event: "M12 4v10M8 10l4 4 4-4M4 15v4h16v-4",

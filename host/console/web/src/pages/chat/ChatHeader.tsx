@@ -1,3 +1,4 @@
+import { useState } from "preact/hooks";
 import { api } from "../../api";
 import type { BotCommand, BotStatus } from "../../api/types";
 import { useMessages } from "../../i18n";
@@ -6,6 +7,7 @@ import { BotState } from "../../ui/BotState";
 import { Icon } from "../../ui/Icon";
 import { ErrorNotice } from "../../ui/Notice";
 import { PageHeader } from "../../ui/PageHeader";
+import { DiscardDialog } from "./DiscardDialog";
 
 interface Props {
   bot: BotStatus;
@@ -16,13 +18,14 @@ interface Props {
 export function ChatHeader({ bot, withActivity, onActivity }: Props) {
   const m = useMessages().chat;
   const action = useAction();
+  const [discarding, setDiscarding] = useState(false);
   const command = (name: BotCommand) => action.run(() => api.command(bot.name, name));
   const limit = bot.context.hardTokens;
   const tokens = m.tokens(bot.estTokens, limit);
 
   return (
     <>
-      <PageHeader title={m.title} detail={`${bot.name} · ${bot.provider.model || bot.provider.name}`}>
+      <PageHeader title={m.title} detail={`${bot.name} · ${bot.provider.model ?? bot.provider.name}`}>
         <div class="vitals">
           <span role="status" aria-label={m.phase}>
             <BotState bot={bot} />
@@ -31,8 +34,13 @@ export function ChatHeader({ bot, withActivity, onActivity }: Props) {
             {limit ? <meter aria-label={m.context} value={bot.estTokens} max={limit} high={limit * 0.85} /> : m.context}{" "}
             {tokens}
           </span>
-          <span>
+          <span class="row">
             {m.queue} <b>{bot.behind}</b>
+            {bot.behind > 0 && (
+              <button class="link" onClick={() => setDiscarding(true)}>
+                {m.discard}
+              </button>
+            )}
           </span>
           <label class="row">
             <input
@@ -52,9 +60,14 @@ export function ChatHeader({ bot, withActivity, onActivity }: Props) {
             <Icon name="stop" />
             {m.stop}
           </button>
+          <button disabled={bot.truncating} title={m.handOffHint} onClick={() => command("handoff")}>
+            <Icon name="handoff" />
+            {m.handOff}
+          </button>
         </div>
       </PageHeader>
       <ErrorNotice error={action.error} />
+      {discarding && <DiscardDialog bot={bot.name} onClose={() => setDiscarding(false)} />}
     </>
   );
 }

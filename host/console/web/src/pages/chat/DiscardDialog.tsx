@@ -1,0 +1,16 @@
+import { api } from "../../api";
+import { useMessages } from "../../i18n";
+import { useAction } from "../../lib/useAction";
+import { Dialog } from "../../ui/Dialog";
+
+export function DiscardDialog({ bot, onClose }: { bot: string; onClose: () => void }) {
+  const m = useMessages().chat;
+  const action = useAction();
+  const discard = () => api.command(bot, "discard-pending").then(onClose);
+
+  return (
+    <Dialog title={m.discardTitle} confirm={m.discard} danger action={action} onConfirm={discard} onClose={onClose}>
+      <p>{m.discardHint}</p>
+    </Dialog>
+  );
+}
