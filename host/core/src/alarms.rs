@@ -10,6 +10,7 @@ use utoipa::ToSchema;
 
 use crate::bot::{Core, keys};
 use crate::clock::Millis;
+use crate::error::{Error, ErrorKind};
 use crate::plugin::Moment;
 use crate::status::Update;
 use crate::store::Write;
@@ -82,6 +83,12 @@ impl Core {
         }
     }
 
+    /// For a reservation under the caps that failed.
+    pub(crate) fn raise_refusal(&self, why: &Error) {
+        let kind = if why.kind == ErrorKind::Limit { AlarmKind::Budget } else { AlarmKind::Store };
+        self.raise(kind, why.message.clone());
+    }
+
     pub(crate) fn clear_alarm(&self, kind: AlarmKind) {
         if let Some(alarm) = self.alarms.lock().remove(&kind) {
             tracing::info!("no longer so: {}", alarm.message);
@@ -104,7 +111,9 @@ impl Core {
     }
 
     pub(crate) fn note_success(&self) -> Option<Write> {
-        self.clear_alarm(AlarmKind::Provider);
+        if !self.is_on_fallback() {
+            self.clear_alarm(AlarmKind::Provider);
+        }
         self.clear_alarm(AlarmKind::Failures);
         self.activity.lock().last_error = None;
         let mut failures = self.failures.lock();

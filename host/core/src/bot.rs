@@ -21,7 +21,7 @@ use crate::calls::Calls;
 use crate::clock::{Clock, Millis};
 use crate::context::Context;
 use crate::error::{Error, Result};
-use crate::event::CORE;
+use crate::event::{CORE, Cursor};
 use crate::fork::Forks;
 use crate::intake::{self, Job};
 use crate::main_loop::{self, Requests};
@@ -93,6 +93,7 @@ pub struct Parts {
 pub struct Core {
     pub(crate) name: String,
     pub(crate) run: Arc<str>,
+    pub(crate) last_of_earlier_runs: Cursor,
     pub(crate) store: Arc<dyn Store>,
     pub(crate) clock: Arc<dyn Clock>,
     pub(crate) memory: Arc<dyn Memory>,
@@ -162,6 +163,7 @@ impl Core {
             requests: Mutex::new(Requests::new(load(store, keys::STOPPED_TURN).await?)),
             failures: Mutex::new(load(store, keys::FAILURES).await?),
             timers: Timers::new(store.timers().await?),
+            last_of_earlier_runs: store.latest().await?,
             name: parts.name,
             run: parts.run,
             store: parts.store,
@@ -260,11 +262,15 @@ impl Core {
         self.clock.now()
     }
 
+    pub(crate) fn is_on_fallback(&self) -> bool {
+        self.fallback_until.lock().is_some_and(|until| Instant::now() < until)
+    }
+
     pub(crate) fn model(&self) -> Result<Arc<dyn Model>> {
-        let standing_in = self.fallback_until.lock().is_some_and(|until| Instant::now() < until);
+        let standing_in = self.is_on_fallback();
         let models = self.models.lock();
         match &models.fallback {
-            Some(fallback) if standing_in => Ok(fallback.clone()),
+            Some(fallback) if standing_in || models.primary.is_err() => Ok(fallback.clone()),
             _ => models.primary.clone(),
         }
     }

@@ -214,8 +214,9 @@ impl Bus {
         self.batching = batching;
     }
 
-    pub fn set_paused(&mut self, paused: bool) {
+    pub fn set_paused(&mut self, paused: bool, now: Instant) {
         if std::mem::replace(&mut self.paused, paused) && !paused {
+            self.change_each(|item| item.arrived = now);
             self.release();
         }
     }
@@ -226,7 +227,8 @@ impl Bus {
         }
     }
 
-    pub fn clear_gate(&mut self, deliver: bool) {
+    pub fn clear_gate(&mut self, deliver: bool, now: Instant) {
+        self.change_each(|item| item.arrived = now);
         self.gate = None;
         if deliver {
             return self.release();

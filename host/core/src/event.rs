@@ -168,6 +168,8 @@ pub struct EventFilter {
     pub sender: Option<String>,
     pub source: Option<String>,
     pub origin: Option<Origin>,
+    /// A limit keeps the oldest matches, not the newest.
+    pub from_start: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]

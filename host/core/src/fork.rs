@@ -12,7 +12,7 @@ use utoipa::ToSchema;
 
 use crate::bot::Core;
 use crate::clock::Millis;
-use crate::context::{estimate_request, repair_pairing};
+use crate::context::{estimate_request, fingerprint, repair_pairing};
 use crate::error::{Error, Result};
 use crate::event::PERSONA;
 use crate::limits;
@@ -218,6 +218,8 @@ impl Fork {
                 label: self.session.label.clone(),
                 session: format!("{}#{}", self.session.id, self.id),
                 world: self.place.chain.iter().find(|id| ***id != *PERSONA).map(|id| id.to_string()),
+                round: Some(round.into()),
+                prefix_hash: Some(fingerprint(&(&self.request.system, &self.request.tools))),
                 ..Purpose::of(&self.session.id, estimate_request(&self.request))
             };
             let attempt = Attempt::begin(&self.core, &*self.model, self.request.clone(), purpose).await?;

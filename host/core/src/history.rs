@@ -33,13 +33,14 @@ impl History {
     }
 
     pub async fn around(&self, cursor: Cursor, before: usize, after: usize) -> Result<Vec<Event>> {
-        let centre = cursor.clamp(1, self.latest().await?.max(1));
-        let filter = EventFilter {
-            from_cursor: Some(centre.saturating_sub(before as u64)),
-            to_cursor: Some(centre.saturating_add(after as u64)),
-            ..EventFilter::default()
-        };
-        self.range(filter, before.saturating_add(after).saturating_add(1)).await
+        limits::at_most("events asked for", before.saturating_add(after), limits::QUERY_EVENTS - 1)?;
+        let mut events =
+            self.range(EventFilter { to_cursor: Some(cursor), ..EventFilter::default() }, before + 1).await?;
+        // With nothing up to the cursor, the first event is the centre.
+        let later =
+            EventFilter { from_cursor: Some(cursor.saturating_add(1)), from_start: true, ..EventFilter::default() };
+        events.extend(self.range(later, after + usize::from(events.is_empty())).await?);
+        Ok(events)
     }
 
     pub async fn grep(&self, keyword: &str, filter: EventFilter, context: usize, limit: usize) -> Result<Vec<Hit>> {

@@ -9,6 +9,7 @@ use tokio::time::Instant;
 use utoipa::ToSchema;
 
 use crate::bot::{Core, Halted, keys};
+use crate::bus::Queued;
 use crate::context::estimate_request;
 use crate::error::{Error, Result};
 use crate::event::{Cursor, Delivery, PERSONA};
@@ -47,7 +48,7 @@ impl Core {
 
     pub async fn set_paused(&self, paused: bool) -> Result<()> {
         let write = Write::save(keys::PAUSED, &paused);
-        self.submit(vec![write], move |core, _| core.bus.lock().set_paused(paused)).await
+        self.submit(vec![write], move |core, _| core.bus.lock().set_paused(paused, Instant::now())).await
     }
 
     /// Ends the turn under way, or the one that waits to be taken up again. Once this returns, no crash revives it.
@@ -75,6 +76,7 @@ impl Core {
     /// Returns how many events were discarded.
     pub async fn discard_pending(self: &Arc<Self>) -> Result<usize> {
         let discarded = Taken::from_bus(self, |_| true).settle(Delivery::Discarded).await?;
+
         let mut by_source: BTreeMap<&str, Vec<Cursor>> = BTreeMap::new();
         for item in discarded.iter().filter(|item| !item.cursors().is_empty()) {
             by_source.entry(&item.source).or_default().extend(item.cursors());
@@ -86,7 +88,11 @@ impl Core {
 
     /// Deletes this run's events, those that wait included. Their cursors are not used again.
     pub async fn clear_run(&self) -> Result<()> {
-        self.submit(vec![Write::ClearRun(self.run.clone())], |_, _| ()).await
+        let is_cleared = |item: &Queued, before| item.cursors().iter().any(|cursor| *cursor > before);
+        let unqueue = move |core: &Arc<Self>, _: &[_]| {
+            drop(core.bus.lock().remove(|item| is_cleared(item, core.last_of_earlier_runs)))
+        };
+        self.submit(vec![Write::ClearRun(self.run.clone())], unqueue).await
     }
 
     pub fn prefix(&self) -> Vec<Segment> {

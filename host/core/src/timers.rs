@@ -30,6 +30,8 @@ struct Entry {
     /// When to call the plugin: `timer.at`, later after a failure, and none until `set` has returned.
     fire_at: Option<Millis>,
     failures: u32,
+    /// The plugin has been called, so it is too late to cancel this wake-up.
+    firing: bool,
 }
 
 type Key = (String, String);
@@ -55,9 +57,9 @@ impl Drop for Arm {
 
 impl Timers {
     pub fn new(stored: Vec<(String, Timer)>) -> Self {
-        let entries = stored
-            .into_iter()
-            .map(|(owner, timer)| ((owner, timer.id.clone()), Entry { fire_at: Some(timer.at), timer, failures: 0 }));
+        let entries = stored.into_iter().map(|(owner, timer)| {
+            ((owner, timer.id.clone()), Entry { fire_at: Some(timer.at), timer, failures: 0, firing: false })
+        });
         Self { entries: Mutex::new(entries.collect()), changing: tokio::sync::Mutex::default(), changed: Notify::new() }
     }
 
@@ -87,7 +89,7 @@ impl Host {
         limits::at_most("timers", others + 1, limits::TIMERS)?;
         let write = Write::SetTimer { owner: key.0.clone(), timer: timer.clone() };
         let arm = core.submit(vec![write], |core, _| {
-            core.timers.entries.lock().insert(key.clone(), Entry { timer, fire_at: None, failures: 0 });
+            core.timers.entries.lock().insert(key.clone(), Entry { timer, fire_at: None, failures: 0, firing: false });
             Arm(core.clone(), key)
         });
         arm.await.map(drop)
@@ -117,18 +119,22 @@ impl Core {
         let writes = keys.iter().cloned().map(|(owner, id)| Write::RemoveTimer { owner, id }).collect();
         self.submit(writes, move |core, _| {
             let mut entries = core.timers.entries.lock();
-            keys.iter().filter_map(|key| entries.remove(key)).count()
+            keys.iter().filter_map(|key| entries.remove(key)).filter(|entry| !entry.firing).count()
         })
         .await
     }
 
     async fn fire(&self, mount: &Mount, timer: &Timer) -> Result<()> {
+        let key = (mount.lease.owner.clone(), timer.id.clone());
+        match self.timers.entries.lock().get_mut(&key).filter(|entry| entry.timer == *timer) {
+            Some(entry) => entry.firing = true,
+            None => return Ok(()),
+        }
         let WakeUp { events, again } = mount.hook(mount.plugin.timer_due(timer.clone())).await?;
         let events = events.into_iter().map(|event| NewEvent { durable: true, ..event }).collect();
         let mut push = self.prepare_push(&mount.lease, events).await?;
 
         let _changing = self.timers.changing.lock().await;
-        let key = (mount.lease.owner.clone(), timer.id.clone());
         // The handler, or anything else meanwhile, may have set or cancelled this id. That then stands.
         let untouched = self.timers.entries.lock().get(&key).is_some_and(|entry| entry.timer == *timer);
         let next = again.map(|at| Timer { at, ..timer.clone() });
@@ -144,7 +150,8 @@ impl Core {
             let mut entries = core.timers.entries.lock();
             match next {
                 _ if !untouched => None,
-                Some(timer) => entries.insert(key, Entry { fire_at: Some(timer.at.max(soonest)), timer, failures: 0 }),
+                Some(timer) => entries
+                    .insert(key, Entry { fire_at: Some(timer.at.max(soonest)), timer, failures: 0, firing: false }),
                 None => entries.remove(&key),
             };
         })
@@ -152,17 +159,17 @@ impl Core {
         .map(drop)
     }
 
-    async fn fire_or_put_off(&self, mount: Arc<Mount>, timer: Timer) -> u64 {
+    async fn fire_or_put_off(&self, mount: Arc<Mount>, timer: Timer) -> String {
         if let Err(why) = self.fire(&mount, &timer).await {
             tracing::warn!(mount = &*mount.lease.id, "the timer {:?} failed and will be tried again: {why}", timer.id);
             let mut entries = self.timers.entries.lock();
             let entry = entries.get_mut(&(mount.lease.owner.clone(), timer.id.clone()));
             if let Some(entry) = entry.filter(|entry| entry.timer == timer) {
                 entry.fire_at = Some(self.now() + (1000 << entry.failures.min(10)).min(LONGEST_RETRY_MS));
-                entry.failures += 1;
+                (entry.failures, entry.firing) = (entry.failures + 1, false);
             }
         }
-        mount.lease.serial
+        mount.lease.owner.clone()
     }
 }
 
@@ -177,7 +184,9 @@ pub(crate) async fn run(core: Arc<Core>) {
         for mount in mounts {
             match core.timers.next_of(&mount.lease.owner) {
                 Some((at, _)) if at > now => next = Some(next.map_or(at, |next| next.min(at))),
-                Some((_, timer)) if busy.insert(mount.lease.serial) => firing.push(core.fire_or_put_off(mount, timer)),
+                Some((_, timer)) if busy.insert(mount.lease.owner.clone()) => {
+                    firing.push(core.fire_or_put_off(mount, timer))
+                }
                 _ => {}
             }
         }
@@ -185,7 +194,7 @@ pub(crate) async fn run(core: Arc<Core>) {
         tokio::select! {
             biased;
             () = core.closing.cancelled() => return,
-            Some(serial) = firing.next() => drop(busy.remove(&serial)),
+            Some(owner) = firing.next() => drop(busy.remove(&owner)),
             () = core.timers.changed.notified() => {}
             () = sleep(wait.unwrap_or_default()), if wait.is_some() => {}
         }

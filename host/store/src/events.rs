@@ -176,9 +176,10 @@ impl Conditions {
 
 pub fn range(db: &Connection, filter: &EventFilter, limit: usize) -> Sql<Vec<Event>> {
     let conditions = Conditions::of(db, filter)?;
-    let mut statement = db.prepare_cached(&format!("{SELECT} {} ORDER BY cursor DESC", conditions.sql()))?;
+    let order = if filter.from_start { "ASC" } else { "DESC" };
+    let mut statement = db.prepare_cached(&format!("{SELECT} {} ORDER BY cursor {order}", conditions.sql()))?;
     let values = params_from_iter(conditions.values(conditions.first, conditions.last));
     let mut events = statement.query_map(values, read)?.take(limit).collect::<Sql<Vec<_>>>()?;
-    events.reverse();
+    events.sort_by_key(|event| event.cursor);
     Ok(events)
 }

@@ -153,7 +153,7 @@ impl Store for SqliteStore {
     }
 
     async fn latest(&self) -> Result<Cursor> {
-        self.on_reader(events::latest).await
+        self.on_writer(|db| events::latest(db)).await
     }
 
     async fn range(&self, filter: EventFilter, limit: usize) -> Result<Vec<Event>> {

@@ -45,6 +45,11 @@ fn version(connection: &Connection) -> Result<usize> {
             "a newer Insula wrote this database (schema {version}); upgrade to open it"
         )));
     }
+    let tables: u32 =
+        connection.query_one("SELECT count(*) FROM sqlite_schema", [], |row| row.get(0)).map_err(explain)?;
+    if version == 0 && tables > 0 {
+        return Err(Error::failed("this is some other program's database"));
+    }
     Ok(version as usize)
 }
 

@@ -23,8 +23,8 @@ struct Pulse {
 
 impl Pulse {
     fn new(settings: &Settings, quiet_since: Instant) -> Self {
-        let shortest_gap = i64::from(settings.heartbeat_minutes) * MINUTE;
-        let longest_gap = (i64::from(settings.heartbeat_max_minutes) * MINUTE).max(shortest_gap);
+        let shortest_gap = ((settings.heartbeat_minutes * MINUTE as f64) as i64).max(1);
+        let longest_gap = ((settings.heartbeat_max_minutes * MINUTE as f64) as i64).max(shortest_gap);
         Self { quiet_since, shortest_gap, longest_gap }
     }
 
@@ -41,7 +41,7 @@ impl Pulse {
 
 /// Brings the timer in line with the settings. One that already is keeps its time.
 pub async fn follow(settings: &Settings) -> Result<()> {
-    if settings.heartbeat_minutes == 0 {
+    if settings.heartbeat_minutes <= 0.0 {
         return timers::cancel(TIMER.into()).await.map(drop);
     }
     let wanted = Pulse::new(settings, clock::now());
@@ -54,7 +54,7 @@ pub async fn follow(settings: &Settings) -> Result<()> {
 
 /// Only a World's event ends the quiet. What the bot does by itself must not keep the beat fast.
 pub async fn delivering(events: &[Event], settings: &Settings) -> Result<()> {
-    if settings.heartbeat_minutes > 0 && events.iter().any(|event| is_world(&event.source)) {
+    if settings.heartbeat_minutes > 0.0 && events.iter().any(|event| is_world(&event.source)) {
         Pulse::new(settings, clock::now()).start().await?;
     }
     Ok(())
@@ -70,7 +70,7 @@ impl Heartbeat {
     /// The beat is deferred, so that all those of a long pause come to one, and a restart drops it.
     pub async fn due(&self, timer: &Timer) -> Result<WakeUp> {
         let settings = Settings::now()?;
-        if settings.heartbeat_minutes == 0 {
+        if settings.heartbeat_minutes <= 0.0 {
             return Ok(WakeUp::default());
         }
         let pulse = Pulse::new(&settings, serde_json::from_str::<Pulse>(&timer.payload)?.quiet_since);
@@ -96,7 +96,7 @@ mod tests {
 
     #[test]
     fn the_gap_doubles_up_to_its_limit() {
-        let pulse = Pulse::new(&Settings { heartbeat_minutes: 30, ..Settings::defaults() }, 0);
+        let pulse = Pulse::new(&Settings { heartbeat_minutes: 30.0, ..Settings::defaults() }, 0);
         let mut now = 0;
         for minutes in [30, 60, 120, 240, 480, 480] {
             assert_eq!(pulse.next_beat(now) - now, minutes * MINUTE);

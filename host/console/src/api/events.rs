@@ -106,7 +106,16 @@ impl Filter {
         let Self { from_cursor, to_cursor, source, origin, .. } = self;
         let (from_ts, to_ts) = (bound(self.from_ts, false)?, bound(self.to_ts, true)?);
         Ok((
-            EventFilter { from_cursor, to_cursor, from_ts, to_ts, sender: self.sender_key, source, origin },
+            EventFilter {
+                from_cursor,
+                to_cursor,
+                from_ts,
+                to_ts,
+                sender: self.sender_key,
+                source,
+                origin,
+                from_start: false,
+            },
             limit(self.limit)?,
         ))
     }

@@ -50,7 +50,7 @@ pub(super) fn estimate_attachments(record: &Record, accepts: &[String]) -> u64 {
 }
 
 /// With all its attachments, as if the model took them.
-pub(super) fn estimate_whole(record: &Record) -> u64 {
+pub(crate) fn estimate_whole(record: &Record) -> u64 {
     estimate_record(record) + record.blobs.len() as u64 * PER_ATTACHMENT
 }
 

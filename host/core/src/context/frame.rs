@@ -65,7 +65,8 @@ fn cut(text: &str, tokens: u64, marker: &str) -> String {
 /// A copy of about `tokens` at most that says what it lost. Arguments stay valid JSON, and events keep their spans.
 pub(crate) fn fold(record: &Record, tokens: u64) -> Record {
     let mut folded = record.clone();
-    if estimate_whole(record) <= tokens {
+    let already_left_out = record.events.first().is_some_and(|span| span.len == 0);
+    if estimate_whole(record) <= tokens || already_left_out {
         return folded;
     }
     let room = tokens.saturating_sub(PER_RECORD);

@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use sha2::{Digest, Sha256};
 
-pub(crate) use estimate::{estimate_event, estimate_record, estimate_request};
+pub(crate) use estimate::{estimate_event, estimate_record, estimate_request, estimate_whole};
 pub use estimate::{estimate_text, estimate_tool};
 pub(crate) use frame::{delivery_records, fold};
 pub(crate) use pairing::repair_pairing;

@@ -9,17 +9,20 @@ use tokio::time::Instant;
 use super::{MainLoop, Owed};
 use crate::bot::{Core, Halted};
 use crate::bus::{Payload, Queued};
-use crate::context::{delivery_records, fold};
+use crate::context::{delivery_records, estimate_event, fold};
 use crate::error::{Error, Result};
 use crate::event::{Cursor, Delivery, Event, NewEvent, Origin, PERSONA};
 use crate::limits;
 use crate::mounts::Mount;
 use crate::plugin::{Moment, Notice, QueuedCandidate};
+use crate::record::Record;
 use crate::status::Phase;
 use crate::store::Write;
 
 /// The room for a batch when the model's window is unknown.
 const UNKNOWN_ROOM: u64 = 32_000;
+/// What the records around a batch's events take.
+const FRAME_TOKENS: u64 = 64;
 
 /// What deferred items and candidates came to.
 #[derive(Default)]
@@ -35,7 +38,8 @@ impl MainLoop {
     /// Half of what the window has beside the prefix, so that a full batch still leaves room for history and answer.
     fn batch_room(&self) -> u64 {
         let fixed = self.core.context_size().fixed;
-        self.core.hard_tokens().map_or(UNKNOWN_ROOM, |hard| (hard.saturating_sub(fixed) / 2).max(1))
+        let room = self.core.hard_tokens().map_or(UNKNOWN_ROOM, |hard| hard.saturating_sub(fixed) / 2);
+        if self.progress.set_aside.is_empty() { room.max(1) } else { room.min(self.progress.set_aside_room).max(1) }
     }
 
     /// How much more may be delivered before the model has answered what it already has.
@@ -47,16 +51,64 @@ impl MainLoop {
     /// With nothing unanswered there is always room, because an event that is too large by itself is cut.
     pub(super) fn has_room(&self) -> bool {
         let room = self.room();
-        room == self.batch_room() || room >= self.core.bus.lock().next_size()
+        room == self.batch_room() || (self.progress.set_aside.is_empty() && room >= self.core.bus.lock().next_size())
     }
 
     /// Delivers `first` and whatever is due. Returns the cursors that entered the session.
     pub(super) async fn take_in(&mut self, mut first: Vec<Queued>) -> Result<Vec<Cursor>, Halted> {
-        let core = self.core.clone();
         let room = self.room().saturating_sub(first.iter().map(|item| item.tokens).sum());
         let is_first = first.is_empty() && room == self.batch_room();
-        first.extend(core.bus.lock().take(Instant::now(), room, is_first));
-        let batch = first;
+        let bus_is_next = self.progress.set_aside.is_empty();
+        first.extend(self.core.bus.lock().take(
+            Instant::now(),
+            if bus_is_next { room } else { 0 },
+            is_first && bus_is_next,
+        ));
+        if is_first && !bus_is_next && !self.core.is_paused() {
+            self.take_set_aside(room).await
+        } else {
+            self.deliver(first).await
+        }
+    }
+
+    async fn take_set_aside(&mut self, room: u64) -> Result<Vec<Cursor>, Halted> {
+        let (events, later) = self.read_fitting(&self.progress.set_aside, room).await?;
+        let mut change = self.change();
+        self.records_of(&events).into_iter().for_each(|record| change.carry(record.into()));
+        change.progress.set_aside = later;
+        if !events.is_empty() {
+            change.progress.owed = Owed::Answer;
+        }
+        self.commit(change).await?;
+        Ok(events.iter().map(|event| event.cursor).collect())
+    }
+
+    /// The first of these events and as many more as fit, and the cursors of the rest.
+    pub(super) async fn read_fitting(
+        &self,
+        cursors: &[Cursor],
+        room: u64,
+    ) -> Result<(Vec<Event>, Vec<Cursor>), Halted> {
+        let mut events = self.core.insist(|| self.core.store.events(cursors.to_vec())).await?;
+        let mut used = FRAME_TOKENS;
+        let too_many = events.iter().position(|event| {
+            used += estimate_event(event);
+            used > room
+        });
+        let later = events.split_off(too_many.map_or(events.len(), |first| first.max(1)));
+        Ok((events, later.iter().map(|event| event.cursor).collect()))
+    }
+
+    pub(super) fn records_of(&self, events: &[Event]) -> Vec<Record> {
+        let user_delivery = self.main.as_ref().is_some_and(|main| main.user_delivery);
+        let records = delivery_records(events, user_delivery, format!("evf_{}", self.last_id + 1));
+        // The room is in estimates of single events, which leave out the frame and the Persona's lines.
+        let most = self.batch_room() * 5 / 4 + FRAME_TOKENS;
+        records.iter().map(|record| fold(record, most)).collect()
+    }
+
+    async fn deliver(&mut self, batch: Vec<Queued>) -> Result<Vec<Cursor>, Halted> {
+        let core = self.core.clone();
         if batch.is_empty() {
             return Ok(Vec::new());
         }
@@ -68,15 +120,12 @@ impl MainLoop {
         events.extend(self.persona_lines(&events).await?);
 
         let cursors: Vec<Cursor> = events.iter().map(|event| event.cursor).collect();
-        let user_delivery = self.main.as_ref().is_some_and(|main| main.user_delivery);
         let mut change = self.change();
-        for record in delivery_records(&events, user_delivery, format!("evf_{}", self.last_id + 1)) {
-            change.append(fold(&record, self.batch_room() * 5 / 4 + 64));
-        }
+        self.records_of(&events).into_iter().for_each(|record| change.append(record));
         change.writes.push(Write::Settle { cursors: cursors.clone(), to: Delivery::Delivered });
         change.progress.owed = Owed::Answer;
-        let waking = batch.iter().filter(|item| item.wakes()).chain(&batch);
-        let world = || waking.map(|item| &*item.source).min_by_key(|source| *source == PERSONA).map(str::to_owned);
+        let cause = batch.iter().min_by_key(|item| (!item.wakes(), *item.source == *PERSONA));
+        let world = || cause.map(|item| item.source.to_string());
         change.progress.world = change.progress.world.take().or_else(world);
         self.commit(change).await?;
         core.activity.lock().batches += 1;

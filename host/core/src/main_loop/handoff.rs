@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use super::MainLoop;
 use crate::bot::Halted;
-use crate::context::{estimate_record, fit_all, fit_tail, repair_pairing};
-use crate::event::PERSONA;
+use crate::context::{estimate_record, estimate_whole, fit_all, fit_tail, repair_pairing};
+use crate::event::{Cursor, PERSONA};
 use crate::plugin::{HandoffRequest, Notice, Tail};
 use crate::record::{Record, Role};
 use crate::status::Phase;
@@ -56,10 +56,12 @@ impl MainLoop {
         let scaled = |room: u64| {
             (u128::from(room) * u128::from(estimated) / u128::from(before.total.max(estimated).max(1))) as u64
         };
-        let window_room = self.history_room().map(scaled);
+        let fixed = core.context_size().fixed;
+        let window_room = self.history_room().map(|room| scaled(room + fixed).saturating_sub(fixed).max(LEAST_ROOM));
         let room = window_room.into_iter().chain(overflow.map(|_| before.history * 2 / 3)).min();
         let owned = |records: Vec<Arc<Record>>| records.into_iter().map(Arc::unwrap_or_clone).collect::<Vec<_>>();
-        let unseen = fit_all(owned(unseen), room.map_or(u64::MAX, |room| room * 3 / 4));
+        let unseen_room = room.map_or(u64::MAX, |room| room * 3 / 4);
+        let (unseen, set_aside) = self.fit_unseen(owned(unseen), unseen_room).await?;
         let beside_unseen = |budget: u64| budget.saturating_sub(unseen.iter().map(estimate_record).sum());
         let tail = match offered {
             None => fit_tail(owned(answered), beside_unseen(room.unwrap_or(before.history) / 2)),
@@ -79,12 +81,26 @@ impl MainLoop {
         let mut change = self.replace(Cause::Handoff, tail.into_iter().map(Arc::new));
         unseen.into_iter().for_each(|record| change.carry(Arc::new(record)));
         change.progress.last_handoff = Some(core.now());
+        if !set_aside.is_empty() {
+            change.progress.set_aside.splice(..0, set_aside);
+            change.progress.set_aside_room = unseen_room;
+        }
         self.commit(change).await?;
         core.activity.lock().last_handoff = self.progress.last_handoff;
         core.requests.lock().handoff = false;
         tracing::info!("handed off: from {} tokens to {}", before.total, core.context_size().total);
         self.notify_all(|_| Notice::HandoffEnded).await;
         Ok(())
+    }
+
+    /// Keeps the oldest events whole, and returns the cursors of those that have to wait for a later request.
+    async fn fit_unseen(&self, records: Vec<Record>, room: u64) -> Result<(Vec<Record>, Vec<Cursor>), Halted> {
+        let cursors: Vec<Cursor> = records.iter().flat_map(|record| &record.events).map(|span| span.cursor).collect();
+        if cursors.len() < 2 || records.iter().map(estimate_whole).sum::<u64>() <= room {
+            return Ok((fit_all(records, room), Vec::new()));
+        }
+        let (fitting, later) = self.read_fitting(&cursors, room).await?;
+        Ok((fit_all(self.records_of(&fitting), room), later))
     }
 
     /// The history, less the deliveries that the model has not answered, and those deliveries.

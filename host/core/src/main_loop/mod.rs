@@ -25,6 +25,7 @@ pub(crate) use recovery::close_open_round;
 
 use crate::bot::{Core, Halted};
 use crate::clock::Millis;
+use crate::event::Cursor;
 use crate::plugin::{Moment, Opening, SessionSpec};
 use crate::record::Maker;
 use crate::status::Phase;
@@ -35,6 +36,7 @@ pub(crate) struct Requests {
     /// Stays set until that handoff is over.
     pub handoff: bool,
     pub clear: bool,
+
     /// The models or the caps changed, so whatever held the bot may be gone.
     pub try_again: bool,
     turn: u64,
@@ -99,6 +101,12 @@ struct Progress {
     cause: Option<Cause>,
     last_handoff: Option<Millis>,
     opened: bool,
+    /// The turn's final text is to be stored as the bot's reply.
+    text_is_reply: bool,
+    /// Events that were delivered but did not fit the model's window. They follow, ahead of the bus.
+    set_aside: Vec<Cursor>,
+    /// How much of them a request can take.
+    set_aside_room: u64,
 }
 
 pub(crate) struct MainLoop {
@@ -111,7 +119,8 @@ pub(crate) struct MainLoop {
     retry_at: Option<Instant>,
     /// Something keeps the model from being asked at all, so events stay on the bus.
     held: bool,
-    prefix_retry_at: Option<Instant>,
+    /// After the prefix could not be built: when to try again, unless the count of changes moves on first.
+    prefix_retry: Option<(Instant, u64)>,
     /// The attachments of the last request, which spares reading them again and keeps `mem:` files as they were.
     blobs: HashMap<String, Bytes>,
 }
@@ -143,7 +152,7 @@ impl MainLoop {
                 self.batch().await?;
                 continue;
             }
-            let next = next.into_iter().chain(self.prefix_retry_at).min();
+            let next = next.into_iter().chain(self.prefix_retry.map(|(at, _)| at)).min();
             tokio::select! {
                 biased;
                 () = core.closing.cancelled() => {}
@@ -166,6 +175,7 @@ impl MainLoop {
             (change.progress.owed, change.progress.seen) = (Owed::Nothing, self.last_id);
             self.commit(change).await?;
         }
+
         if clear {
             self.clear().await?;
         }
@@ -184,7 +194,8 @@ impl MainLoop {
         let can_take = !self.held && self.has_room();
         let retry_at = self.retry_at.unwrap_or(now);
         let bus = self.core.bus.lock();
-        let delivery = bus.due_at(now).map(|due| if can_take { due } else { due.max(retry_at) });
+        let set_aside = (!self.progress.set_aside.is_empty() && !bus.is_paused()).then_some(now);
+        let delivery = set_aside.or(bus.due_at(now)).map(|due| if can_take { due } else { due.max(retry_at) });
         let resumption = ((self.held || self.progress.owed == Owed::Answer) && !bus.is_paused()).then_some(retry_at);
         delivery.into_iter().chain(resumption).min()
     }

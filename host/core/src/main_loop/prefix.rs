@@ -24,17 +24,20 @@ impl MainLoop {
     /// After a failure the old prefix stays.
     pub(super) async fn refresh_prefix(&mut self) -> bool {
         let core = self.core.clone();
-        if self.prefix_retry_at.take_if(|at| *at <= Instant::now()).is_some() {
-            core.reload_prefix();
-        }
+
         let Some(changes) = core.mounts.lock().unapplied() else { return false };
+        if self.prefix_retry.is_some_and(|(at, tried)| tried == changes && Instant::now() < at) {
+            return false;
+        }
         let built = self.build_prefix().await;
-        core.mounts.lock().mark_applied(changes);
+        if built.is_ok() {
+            core.mounts.lock().mark_applied(changes);
+        }
         match &built {
             Ok(()) => core.clear_alarm(AlarmKind::Persona),
             Err(why) => core.raise(AlarmKind::Persona, format!("the Persona gave no prefix: {why}")),
         }
-        self.prefix_retry_at = built.is_err().then(|| Instant::now() + RETRY);
+        self.prefix_retry = built.is_err().then(|| (Instant::now() + RETRY, changes));
         core.publish(crate::status::Update::Changed);
         built.is_ok()
     }

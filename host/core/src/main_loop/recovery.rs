@@ -1,19 +1,20 @@
 //! Picks up where the last run stopped.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use tokio::time::Instant;
 
 use super::session::Change;
+use super::turn::reply;
 use super::{MainLoop, Owed, Progress};
 use crate::bot::{Core, keys, load};
 use crate::context::Entry;
 use crate::error::Result;
 use crate::markers;
-use crate::record::Record;
-use crate::round::resume_delay;
-use crate::store::{JournalEntry, SavedSession, Write};
+use crate::record::{Record, Role};
+use crate::round::{Place, resume_delay};
+use crate::store::{JournalEntry, SavedSession, ToolOutcome, Write};
 
 /// Moves a journalled round into the session, with a result for each call, and returns the session. Nothing runs.
 pub(crate) async fn close_open_round(core: &Core) -> Result<SavedSession> {
@@ -23,27 +24,41 @@ pub(crate) async fn close_open_round(core: &Core) -> Result<SavedSession> {
     }
     let progress = Progress { seen: saved.last_transcript_id, ..load(&*core.store, keys::PROGRESS).await? };
     let mut change = Change::new(progress, saved.last_transcript_id, core.now());
-    let mut calls = Vec::new();
-    let mut results = HashMap::new();
+    let (mut calls, mut text) = (Vec::new(), String::new());
+    let (mut started, mut results) = (HashSet::new(), HashMap::new());
     for entry in saved.journal {
         match entry {
             JournalEntry::Output(record) => {
-                calls.extend(record.as_call().map(|call| call.id.clone()));
+                calls.extend(record.as_call().cloned());
+                text.extend(record.has_role(Role::Assistant).then(|| record.text()));
                 change.append(record);
             }
-            JournalEntry::Started(id) => {
-                drop(results.insert(id.clone(), Record::result(id, markers::OUTCOME_UNKNOWN, true)))
-            }
+            JournalEntry::Started(id) => drop(started.insert(id)),
             JournalEntry::Finished { result, ends_turn } => {
                 if ends_turn {
                     change.progress.owed = Owed::Nothing;
                 }
-                results.insert(result.answers().unwrap_or_default().into(), result);
+                results.insert(result.answers().unwrap_or_default().to_owned(), result);
             }
         }
     }
-    for id in calls {
-        change.append(results.remove(&id).unwrap_or_else(|| Record::result(id, markers::HOST_STOPPED, true)));
+    let (turn, round) = (Some(change.progress.turn), Some(change.progress.round + 1));
+    let place = Place { session: "main".into(), turn, round, chain: Vec::new() };
+    for call in calls {
+        let result = results.remove(&call.id).unwrap_or_else(|| {
+            let (outcome, why) = match started.contains(&call.id) {
+                true => (ToolOutcome::Unknown, markers::OUTCOME_UNKNOWN),
+                false => (ToolOutcome::NotExecuted, markers::HOST_STOPPED),
+            };
+            let ran = core.ran(&call, &place, None, Instant::now(), outcome, Record::result(&call.id, why, true));
+            change.writes.extend(ran.writes);
+            ran.result
+        });
+        change.append(result);
+    }
+    change.progress.round += 1;
+    if change.progress.text_is_reply && change.progress.owed == Owed::Nothing && !text.is_empty() {
+        change.writes.push(reply(core, &text));
     }
     change.writes.push(Write::ClearJournal);
     core.store.commit(change.into_writes().into()).await?;
@@ -75,7 +90,7 @@ impl MainLoop {
             main: None,
             retry_at,
             held: false,
-            prefix_retry_at: None,
+            prefix_retry: None,
             blobs: HashMap::new(),
         })
     }

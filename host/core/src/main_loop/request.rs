@@ -8,7 +8,7 @@ use super::{MainLoop, Owed};
 use crate::alarms::AlarmKind;
 use crate::bot::Halted;
 use crate::context::{Count, fingerprint};
-use crate::error::{Error, ErrorKind};
+
 use crate::model::{Model, Request};
 use crate::plugin::TurnOutcome;
 use crate::round::{Attempt, Purpose};
@@ -38,7 +38,7 @@ impl MainLoop {
             return None;
         }
         let input = facts.hard_tokens().map_or(size.total, |hard| hard.min(size.total));
-        core.reserve(&facts, input).await.inspect_err(|why| self.raise_refusal(why)).ok()?;
+        core.reserve(&facts, input).await.inspect_err(|why| core.raise_refusal(why)).ok()?;
         if was_held {
             [AlarmKind::Provider, AlarmKind::Prefix, AlarmKind::Budget]
                 .into_iter()
@@ -46,11 +46,6 @@ impl MainLoop {
         }
         self.held = false;
         Some(model)
-    }
-
-    fn raise_refusal(&self, why: &Error) {
-        let kind = if why.kind == ErrorKind::Limit { AlarmKind::Budget } else { AlarmKind::Store };
-        self.core.raise(kind, why.message.clone());
     }
 
     /// Makes the context ready and sends it, and returns its estimated size. Or says how the turn ends instead.
@@ -98,8 +93,7 @@ impl MainLoop {
                 Ok(Ok((attempt, estimate)))
             }
             Err(_) if core.closing.is_cancelled() => Err(Halted),
-            Err(why) => {
-                self.raise_refusal(&why);
+            Err(_) => {
                 self.held = true;
                 Ok(Err(unanswered))
             }

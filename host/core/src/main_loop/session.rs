@@ -105,6 +105,7 @@ impl MainLoop {
         self.core.reload_prefix();
         let mut change = self.replace(Cause::Clear, []);
         (change.progress.owed, change.progress.tries) = (Owed::Nothing, 0);
+        change.progress.set_aside.clear();
         self.commit(change).await?;
         self.moment(Moment::Opening(Opening::Cleared)).await;
         Ok(())

@@ -12,7 +12,7 @@ use super::round::{Abort, Round, Stream, Work};
 use super::session::Change;
 use super::{MainLoop, Owed};
 use crate::alarms::AlarmKind;
-use crate::bot::Halted;
+use crate::bot::{Core, Halted};
 use crate::context::Trial;
 use crate::event::{Delivery, Event, EventTag, Origin, PERSONA};
 use crate::intake::Taken;
@@ -84,6 +84,7 @@ impl MainLoop {
         if self.progress.owed == Owed::Nothing {
             self.progress.world = None;
         }
+        self.progress.text_is_reply = session.text_is_reply;
         let cursors = self.take_in(Vec::new()).await?;
         if cursors.is_empty() && !resuming {
             return Ok(false);
@@ -257,29 +258,31 @@ impl MainLoop {
             progress.seen = change.last_id;
         }
         if turn.session.text_is_reply && outcome != TurnOutcome::Failed && !turn.report.final_text.is_empty() {
-            change.writes.push(Write::Append { event: self.reply(&turn.report.final_text), dedupe_key: None });
+            change.writes.push(reply(&self.core, &turn.report.final_text));
         }
         self.commit(change).await.map(|_| false)
     }
+}
 
-    fn reply(&self, text: &str) -> Event {
-        Event {
-            cursor: 0,
-            run: self.core.run.clone(),
-            kind: "reply".into(),
-            ts: self.core.now(),
-            source: PERSONA.into(),
-            origin: Origin::Internal,
-            text: text.into(),
-            tags: vec![EventTag::Speak],
-            sender: None,
-            meta: None,
-            blobs: Vec::new(),
-            archive_only: true,
-            durable: false,
-            ephemeral: false,
-            operator_line: false,
-            delivery: Delivery::StoreOnly,
-        }
-    }
+/// The store-only event for a turn whose final text is the reply.
+pub(super) fn reply(core: &Core, text: &str) -> Write {
+    let event = Event {
+        cursor: 0,
+        run: core.run.clone(),
+        kind: "reply".into(),
+        ts: core.now(),
+        source: PERSONA.into(),
+        origin: Origin::Internal,
+        text: text.into(),
+        tags: vec![EventTag::Speak],
+        sender: None,
+        meta: None,
+        blobs: Vec::new(),
+        archive_only: true,
+        durable: false,
+        ephemeral: false,
+        operator_line: false,
+        delivery: Delivery::StoreOnly,
+    };
+    Write::Append { event, dedupe_key: None }
 }

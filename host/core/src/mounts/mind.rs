@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use tokio::time::Instant;
+
 use super::Host;
 use crate::bot::{Core, keys};
 use crate::bus::Gate;
@@ -99,7 +101,10 @@ impl Host {
         if core.bus.lock().gate().is_none_or(|gate| gate.id != id) {
             return Ok(false);
         }
-        core.submit(vec![Write::forget(keys::GATE)], move |core, _| core.bus.lock().clear_gate(deliver)).await?;
+        core.submit(vec![Write::forget(keys::GATE)], move |core, _| {
+            core.bus.lock().clear_gate(deliver, Instant::now())
+        })
+        .await?;
         Ok(true)
     }
 

@@ -7,9 +7,9 @@ mod mind;
 mod push;
 mod table;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
-use std::sync::atomic::AtomicU32;
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 use std::time::Duration;
 
 use futures::future::join_all;
@@ -93,6 +93,8 @@ pub(crate) struct Lease {
     pub spec: MountSpec,
     pub ended: CancellationToken,
     description: Mutex<Arc<Description>>,
+    /// By tool name, as in `Offered`.
+    declared: Mutex<HashMap<String, u64>>,
     thinking: AtomicU32,
     hidden_push_logged: Mutex<Option<Instant>>,
 }
@@ -134,6 +136,11 @@ impl Mount {
         if !self.lease.spec.grants.observe {
             description.tap = TapMode::Off;
         }
+        static DESCRIPTIONS: AtomicU64 = AtomicU64::new(0);
+        let now = DESCRIPTIONS.fetch_add(1, Ordering::Relaxed);
+        let mut declared = self.lease.declared.lock();
+        let names = description.tools.iter().map(|tool| &tool.schema.name);
+        *declared = names.map(|name| (name.clone(), declared.get(name).copied().unwrap_or(now))).collect();
         *self.lease.description.lock() = Arc::new(description);
         Ok(())
     }
@@ -145,15 +152,14 @@ impl Mount {
                 owner: self.lease.id.clone(),
                 schema: ToolSchema { name, ..tool.schema.clone() },
                 tool: tool.clone(),
+                declared: self.lease.declared.lock().get(&tool.schema.name).copied().unwrap_or(u64::MAX),
             }
         };
         self.lease.description().tools.iter().map(offer).collect()
     }
 
     async fn stop(&self) -> StopReport {
-        let stopped = self.within(limits::STOP, self.plugin.stop()).await;
-        self.lease.ended.cancel();
-        match stopped {
+        match self.within(limits::STOP, self.plugin.stop()).await {
             Ok(checks) => StopReport { id: self.lease.id.to_string(), failure: None, checks },
             Err(why) => StopReport::failed(&self.lease.id, why),
         }
@@ -234,6 +240,18 @@ impl Mounts {
     fn next_change(&mut self) -> u64 {
         self.changes += 1;
         self.changes
+    }
+}
+
+/// Ends a mount and frees its id, also if the work of starting or stopping it is dropped halfway.
+struct Release<'a>(&'a Core, Option<&'a Mount>);
+
+impl Drop for Release<'_> {
+    fn drop(&mut self) {
+        if let Self(core, Some(mount)) = self {
+            mount.lease.ended.cancel();
+            core.mounts.lock().taken.retain(|_, other| other.lease.serial != mount.lease.serial);
+        }
     }
 }
 
@@ -336,6 +354,7 @@ impl Core {
                 spec,
                 ended: self.sealed.child_token(),
                 description: Mutex::default(),
+                declared: Mutex::default(),
                 thinking: AtomicU32::new(0),
                 hidden_push_logged: Mutex::default(),
             };
@@ -343,6 +362,7 @@ impl Core {
             mounts.taken.insert(mount.lease.id.clone(), mount.clone());
             mount
         };
+        let mut release = Release(self, Some(&mount));
         let started = async {
             mount
                 .hook(mount.plugin.start(Host::new(self, &mount.lease)))
@@ -358,6 +378,7 @@ impl Core {
             self.stop_mount(&mount).await;
             return Err(why);
         }
+        release.1 = None;
         self.spawn(mail::carry(self.persona.clone(), mount.clone(), letters));
         self.timers.changed.notify_one();
         self.mark_drifted(&mount.lease.id);
@@ -366,9 +387,8 @@ impl Core {
 
     async fn stop_mount(&self, mount: &Mount) -> StopReport {
         self.mounts.lock().ready.remove(&mount.lease.id);
-        let report = mount.stop().await;
-        self.mounts.lock().taken.retain(|_, other| other.lease.serial != mount.lease.serial);
-        report
+        let _release = Release(self, Some(mount));
+        mount.stop().await
     }
 
     pub(crate) async fn stop_all_mounts(&self) -> Vec<StopReport> {

@@ -1,6 +1,6 @@
 //! The tool table: whose tool each name is.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use super::Mount;
@@ -17,25 +17,32 @@ pub(crate) struct Offered {
     /// With the mount's prefix on its name.
     pub schema: ToolSchema,
     pub tool: Tool,
+    /// Orders the moments at which mounts first declared their tools.
+    pub declared: u64,
 }
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct ToolTable(Vec<Offered>);
 
 impl ToolTable {
-    /// The older mount keeps a name that two have come to share. Also returns a line on each such clash.
+    /// A name that two mounts have come to share stays with the one that declared it first.
+    /// Also returns a line on each such clash.
     pub fn of(mounts: &[Arc<Mount>]) -> (Self, Vec<String>) {
-        let mut by_age: Vec<_> = mounts.iter().collect();
-        by_age.sort_by_key(|mount| mount.lease.serial);
+        let all: Vec<Offered> = mounts.iter().flat_map(|mount| mount.offered()).collect();
+        let mut holders: HashMap<&str, &Offered> = HashMap::new();
+        for offered in &all {
+            let holder = holders.entry(&offered.schema.name).or_insert(offered);
+            *holder = std::cmp::min_by_key(*holder, offered, |offered| offered.declared);
+        }
         let mut table = Self::default();
         let mut clashes = Vec::new();
-        for offered in by_age.into_iter().flat_map(|mount| mount.offered()) {
-            match table.find(&offered.schema.name) {
+        for offered in &all {
+            match holders.get(offered.schema.name.as_str()).filter(|holder| holder.owner != offered.owner) {
                 Some(first) => clashes.push(format!(
                     "the tool `{}` of `{}` is left out, because `{}` has one of that name",
                     offered.schema.name, offered.owner, first.owner
                 )),
-                None => table.0.push(offered),
+                None => table.0.push(offered.clone()),
             }
         }
         // The order must not depend on which World happened to start first, or a restart would spoil the cache.

@@ -9,6 +9,7 @@ use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
 use super::Draft;
+use crate::alarms::AlarmKind;
 use crate::bot::{Core, Halted, keys};
 use crate::error::{Error, Result};
 use crate::event::CORE;
@@ -59,7 +60,12 @@ impl Attempt {
     /// Fails with `Limit` at a cap. The attempt is on record before it is made, so that no crash hides its cost.
     pub async fn begin(core: &Arc<Core>, model: &dyn Model, request: Request, purpose: Purpose) -> Result<Self> {
         let facts = model.facts();
-        let reservation = core.reserve(&facts, purpose.estimated_input).await?;
+        let reservation = match core.reserve(&facts, purpose.estimated_input).await {
+            reserved if purpose.diagnostic => reserved?,
+            reserved => {
+                reserved.inspect_err(|why| core.raise_refusal(why)).inspect(|_| core.clear_alarm(AlarmKind::Budget))?
+            }
+        };
         let row = UsageRow {
             ts: core.now(),
             run: core.run.to_string(),

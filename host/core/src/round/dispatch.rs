@@ -193,7 +193,7 @@ impl Core {
         (answer, ticket.take_leases())
     }
 
-    fn ran(
+    pub(crate) fn ran(
         &self,
         call: &Call,
         place: &Place,

@@ -1,0 +1,154 @@
+//! Does one step to a running bot, and enters in the books what that allows and what it promises.
+
+use std::time::Duration;
+
+use insula_core::{Cursor, Deferred, Delivery, DrainFilter, Error, Gate, Host, PERSONA, Phase, Result, Timer};
+use tokio::time::sleep;
+
+use super::life::Life;
+use super::model::models;
+use super::plugins::{Actor, aside};
+use super::scenario::{Step, Who};
+use super::stage::{Fate, SetTimer};
+
+const GATE: &str = "asleep";
+
+impl Life<'_> {
+    pub fn host(&self, who: Who) -> Result<Host> {
+        self.actors.get(who).ok_or_else(|| Error::not_found("it is not mounted"))?.host()
+    }
+
+    pub async fn mount(&mut self, who: Who) -> Result<()> {
+        let actor = Actor::new(self.stage, who);
+        self.actors.insert(who, actor.clone());
+        self.config.mounted.insert(who);
+        self.core.remount_world(actor.clone(), actor.spec()).await
+    }
+
+    pub async fn perform(&mut self, step: &Step) -> Result<()> {
+        let (stage, core) = (self.stage, self.core.clone());
+        match *step {
+            Step::Wait(ms) => sleep(Duration::from_millis(ms)).await,
+            Step::Push(who, ref sorts, trigger) => stage.push(who, &self.host(who)?, sorts, trigger, false).await,
+            Step::Candidate(who, ref sorts, trigger) => stage.push(who, &self.host(who)?, sorts, trigger, true).await,
+            Step::Defer(who, trigger) => self.host(who)?.push_deferred(Deferred { trigger, ..Deferred::default() })?,
+            Step::Drain(who) => {
+                stage.books(|books| books.life.settling = Some((Delivery::Drained, None)));
+                let events = self.host(who)?.drain(DrainFilter::default(), None).await?;
+                stage
+                    .books(|books| books.promised.extend(events.iter().map(|event| (event.cursor, Delivery::Drained))));
+            }
+            Step::Withdraw(back) => {
+                let (who, cursor) = self.recent(back)?;
+                stage.books(|books| books.life.settling = Some((Delivery::Withdrawn, Some(cursor))));
+                if self.host(who)?.withdraw(cursor).await? {
+                    stage.books(|books| books.promised.insert(cursor, Delivery::Withdrawn));
+                }
+            }
+            Step::Promote(back, trigger) => {
+                let (who, cursor) = self.recent(back)?;
+                self.host(who)?.promote(cursor, trigger)?;
+            }
+            Step::SetTimer(who, delay) => self.set_timer(who, delay).await?,
+            Step::CancelLastTimer => self.cancel_last_timer().await?,
+            Step::Pause(paused) => core.set_paused(paused).await?,
+            Step::Stop => {
+                let delivering = core.phase() == Phase::Delivering;
+                stage.books(|books| {
+                    books.dealt_with.extend(&books.delivered);
+                    books.life.stopped_in_delivery |= delivering;
+                });
+                core.stop().await?;
+            }
+            Step::Discard => {
+                stage.books(|books| books.life.settling = Some((Delivery::Discarded, None)));
+                core.discard_pending().await?;
+            }
+            Step::Gate(overflow_limit) => {
+                self.host(PERSONA)?
+                    .set_gate(Gate { id: GATE.into(), keyword: Some("7".into()), overflow_limit })
+                    .await?;
+            }
+            Step::Ungate { deliver } => {
+                if self.host(PERSONA)?.clear_gate(GATE, deliver).await? && !deliver {
+                    stage.books(|books| books.muted = true);
+                }
+            }
+            Step::Mount(who) => self.mount(who).await?,
+            Step::Unmount(who) => {
+                self.config.mounted.remove(who);
+                stage.books(|books| {
+                    let own = books.timers.iter_mut().filter(|timer| timer.who == who && timer.fate == Fate::Wakes);
+                    own.for_each(|timer| timer.fate = Fate::Either);
+                });
+                core.unmount_world(who).await?;
+            }
+            Step::Show(who, true) => {
+                core.set_visible(who, true).await?;
+                stage.books(|books| books.may_be_hidden.remove(who));
+            }
+            Step::Show(who, false) => {
+                stage.books(|books| books.may_be_hidden.insert(who));
+                core.set_visible(who, false).await?;
+            }
+            Step::Fork => {
+                let host = self.host(PERSONA)?;
+                tokio::spawn(async move { host.fork(aside(None), None).await });
+            }
+            Step::Think(who) => {
+                let (host, own) = (self.host(who)?, ["take".to_owned()]);
+                tokio::spawn(async move { host.think("consider", &own, None, None).await });
+            }
+            Step::Switch(provider) => {
+                self.config.provider = provider;
+                core.set_models(models(stage, provider));
+            }
+            Step::Handoff => {
+                core.request_handoff();
+            }
+            Step::Clear => core.request_clear(),
+            Step::Script(ref replies) => stage.books(|books| books.script.extend(replies.iter().cloned())),
+            Step::RefuseWrites(ms) => {
+                let until = stage.now() + ms;
+                stage.books(|books| books.life.refusing_until = until);
+            }
+            Step::Shutdown | Step::Kill => unreachable!("they end the life"),
+        }
+        Ok(())
+    }
+
+    fn recent(&self, back: usize) -> Result<(Who, Cursor)> {
+        let found = self
+            .stage
+            .books(|books| books.made.iter().rev().filter_map(|made| Some((made.who, made.receipt?.cursor))).nth(back));
+        found.ok_or_else(|| Error::not_found("too few events have been pushed"))
+    }
+
+    async fn set_timer(&self, who: Who, delay: i64) -> Result<()> {
+        let (host, at) = (self.host(who)?, self.stage.now() + delay);
+        let number = self.stage.books(|books| {
+            books.timers.push(SetTimer { who, at, called: false, fate: Fate::Either });
+            books.timers.len() - 1
+        });
+        host.set_timer(Timer { id: number.to_string(), at, payload: "null".into() }).await?;
+        self.stage.books(|books| books.timers[number].fate = Fate::Wakes);
+        Ok(())
+    }
+
+    async fn cancel_last_timer(&self) -> Result<()> {
+        let stage = self.stage;
+        let Some(number) = stage.books(|books| books.timers.len().checked_sub(1)) else { return Ok(()) };
+        let host = self.host(stage.books(|books| books.timers[number].who))?;
+        let before = stage.books(|books| std::mem::replace(&mut books.timers[number].fate, Fate::Either));
+        let cancelled = host.cancel_timer(&number.to_string()).await;
+        stage.books(|books| {
+            let timer = &mut books.timers[number];
+            timer.fate = match cancelled {
+                Ok(true) if timer.called => Fate::Either,
+                Ok(true) => Fate::Cancelled,
+                _ => before,
+            };
+        });
+        cancelled.map(drop)
+    }
+}

@@ -1,0 +1,109 @@
+//! A store that can fill up, or stop answering as if its process had died.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use async_trait::async_trait;
+use chrono::NaiveDate;
+use chrono_tz::Tz;
+use insula_core::usage::{Group, Tally, UsageRow};
+use insula_core::*;
+use insula_store::SqliteStore;
+
+pub struct Disk {
+    inner: SqliteStore,
+    full: AtomicBool,
+    dead: AtomicBool,
+}
+
+impl Disk {
+    pub fn over(inner: SqliteStore) -> Arc<Self> {
+        Arc::new(Self { inner, full: AtomicBool::new(false), dead: AtomicBool::new(false) })
+    }
+
+    pub fn set_full(&self, full: bool) {
+        self.full.store(full, Ordering::Relaxed);
+    }
+
+    pub fn die(&self) {
+        self.dead.store(true, Ordering::Relaxed);
+    }
+
+    async fn live(&self) -> &SqliteStore {
+        if self.dead.load(Ordering::Relaxed) {
+            std::future::pending::<()>().await;
+        }
+        &self.inner
+    }
+}
+
+#[async_trait]
+impl Store for Disk {
+    async fn commit(&self, writes: Arc<[Write]>) -> Result<Vec<Receipt>> {
+        let store = self.live().await;
+        if self.full.load(Ordering::Relaxed) {
+            return Err(Error::unavailable("the disk is full"));
+        }
+        store.commit(writes).await
+    }
+
+    async fn session(&self) -> Result<SavedSession> {
+        self.live().await.session().await
+    }
+
+    async fn transcript(&self, page: Page) -> Result<Vec<TranscriptEntry>> {
+        self.live().await.transcript(page).await
+    }
+
+    async fn tool_log(&self, page: Page) -> Result<Vec<ToolLogRow>> {
+        self.live().await.tool_log(page).await
+    }
+
+    async fn events(&self, cursors: Vec<Cursor>) -> Result<Vec<Event>> {
+        self.live().await.events(cursors).await
+    }
+
+    async fn latest(&self) -> Result<Cursor> {
+        self.live().await.latest().await
+    }
+
+    async fn range(&self, filter: EventFilter, limit: usize) -> Result<Vec<Event>> {
+        self.live().await.range(filter, limit).await
+    }
+
+    async fn search(&self, keyword: String, filter: EventFilter, limit: usize) -> Result<Vec<Cursor>> {
+        self.live().await.search(keyword, filter, limit).await
+    }
+
+    async fn waiting(&self, after: Cursor, limit: usize) -> Result<Vec<Event>> {
+        self.live().await.waiting(after, limit).await
+    }
+
+    async fn backlog(&self) -> Result<Backlog> {
+        self.live().await.backlog().await
+    }
+
+    async fn blob(&self, handle: String, owner: Option<String>) -> Result<Option<Blob>> {
+        self.live().await.blob(handle, owner).await
+    }
+
+    async fn get(&self, owner: String, key: String) -> Result<Option<Vec<u8>>> {
+        self.live().await.get(owner, key).await
+    }
+
+    async fn keys(&self, owner: String, prefix: String) -> Result<Vec<String>> {
+        self.live().await.keys(owner, prefix).await
+    }
+
+    async fn timers(&self) -> Result<Vec<(String, Timer)>> {
+        self.live().await.timers().await
+    }
+
+    async fn usage_days(&self, zone: Tz, from: NaiveDate, to: NaiveDate) -> Result<Vec<(NaiveDate, Group, Tally)>> {
+        self.live().await.usage_days(zone, from, to).await
+    }
+
+    async fn usage_rows(&self, from: Millis, to: Millis, page: Page) -> Result<Vec<(u64, UsageRow)>> {
+        self.live().await.usage_rows(from, to, page).await
+    }
+}

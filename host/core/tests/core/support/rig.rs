@@ -1,0 +1,242 @@
+//! A running bot with the World `chat`, which can be restarted or crashed on the same database.
+
+use std::collections::HashMap;
+use std::ops::Deref;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicI64, AtomicU32, Ordering};
+
+use async_trait::async_trait;
+use bytes::Bytes;
+use insula_core::usage::UsageRow;
+use insula_core::*;
+use insula_store::SqliteStore;
+use parking_lot::Mutex;
+
+use super::{Disk, Puppet, ScriptedModel, instant, settle};
+
+const EVERYTHING: Page = Page { before: None, after: None, limit: 100_000 };
+
+/// A wall clock that can jump while tokio's stands still, as when a machine sleeps.
+pub struct WallClock {
+    steady: VirtualClock,
+    jumped: AtomicI64,
+}
+
+impl WallClock {
+    pub fn jump(&self, ms: Millis) {
+        self.jumped.fetch_add(ms, Ordering::Relaxed);
+    }
+}
+
+impl Clock for WallClock {
+    fn now(&self) -> Millis {
+        self.steady.now() + self.jumped.load(Ordering::Relaxed)
+    }
+}
+
+/// The operator's prompts, by mount.
+#[derive(Default)]
+pub struct Overrides(pub Mutex<HashMap<String, String>>);
+
+#[async_trait]
+impl Prompts for Overrides {
+    async fn overridden(&self, mount: &str, _key: &str) -> Option<String> {
+        self.0.lock().get(mount).cloned()
+    }
+}
+
+/// A memory that holds `portrait.png` and cannot be changed.
+pub struct OnePortrait;
+
+#[async_trait]
+impl Memory for OnePortrait {
+    async fn files(&self) -> Result<Vec<MemoryFile>> {
+        Ok(vec![MemoryFile { path: "portrait.png".into(), size: 6, modified: 0 }])
+    }
+
+    async fn read(&self, path: &str) -> Result<Blob> {
+        let portrait = Blob { mime: "image/png".into(), bytes: Bytes::from_static(b"a face") };
+        if path == "portrait.png" { Ok(portrait) } else { Err(Error::not_found(path)) }
+    }
+
+    async fn read_text(&self, path: &str) -> Result<String> {
+        Err(Error::not_found(path))
+    }
+
+    async fn write(&self, path: &str, _bytes: Bytes) -> Result<()> {
+        Err(Error::denied(path))
+    }
+
+    async fn rename(&self, path: &str, _to: &str) -> Result<()> {
+        Err(Error::denied(path))
+    }
+
+    async fn delete(&self, path: &str) -> Result<()> {
+        Err(Error::denied(path))
+    }
+}
+
+/// All that outlives a Core.
+pub struct Home {
+    pub store: SqliteStore,
+    pub clock: Arc<WallClock>,
+    pub model: Arc<ScriptedModel>,
+    pub persona: Arc<Puppet>,
+    /// Another name here is a Persona swap at the next start.
+    pub persona_plugin: Mutex<String>,
+    pub chat: Arc<Puppet>,
+    pub overrides: Arc<Overrides>,
+    settings: Mutex<Settings>,
+    worlds: Mutex<Vec<(Arc<Puppet>, MountSpec)>>,
+    runs: AtomicU32,
+}
+
+impl Home {
+    async fn open(&self) -> (Arc<Core>, Arc<Disk>) {
+        let disk = Disk::over(self.store.clone());
+        let run = self.runs.fetch_add(1, Ordering::Relaxed) + 1;
+        let settings = self.settings.lock().clone();
+        let plugin = self.persona_plugin.lock().clone();
+        let parts = Parts {
+            name: "ada".into(),
+            run: format!("run-{run}").into(),
+            store: disk.clone(),
+            clock: self.clock.clone(),
+            memory: Arc::new(OnePortrait),
+            prompts: self.overrides.clone(),
+            settings,
+            models: only(&self.model),
+            persona: self.persona.clone(),
+            persona_spec: MountSpec::persona(&plugin),
+        };
+        let core = Core::open(parts).await.unwrap();
+        let worlds = self.worlds.lock().clone();
+        for (world, spec) in worlds {
+            core.mount_world(world, spec).await.unwrap();
+        }
+        core.start();
+        settle().await;
+        (core, disk)
+    }
+}
+
+pub fn only(model: &Arc<ScriptedModel>) -> Models {
+    let model: Arc<dyn Model> = model.clone();
+    Models { primary: Ok(model), fallback: None }
+}
+
+pub struct Rig {
+    pub core: Arc<Core>,
+    pub disk: Arc<Disk>,
+    home: Home,
+}
+
+impl Deref for Rig {
+    type Target = Home;
+
+    fn deref(&self) -> &Home {
+        &self.home
+    }
+}
+
+impl Rig {
+    pub async fn start() -> Self {
+        Self::start_at("2026-03-05T12:00:00Z").await
+    }
+
+    pub async fn start_at(time: &str) -> Self {
+        let chat = Puppet::world();
+        let home = Home {
+            store: SqliteStore::in_memory().unwrap(),
+            clock: Arc::new(WallClock { steady: VirtualClock::starting_at(instant(time)), jumped: AtomicI64::new(0) }),
+            model: ScriptedModel::named("first"),
+            persona: Puppet::persona(),
+            persona_plugin: Mutex::new("companion".into()),
+            worlds: Mutex::new(vec![(chat.clone(), MountSpec::world("chat", "puppet"))]),
+            chat,
+            overrides: Arc::default(),
+            settings: Mutex::default(),
+            runs: AtomicU32::new(0),
+        };
+        let (core, disk) = home.open().await;
+        Self { core, disk, home }
+    }
+
+    /// Mounts a World now and after every restart.
+    pub async fn mount(&self, id: &str, grants: Grants) -> Arc<Puppet> {
+        let (world, spec) = (Puppet::world(), MountSpec { grants, ..MountSpec::world(id, "puppet") });
+        self.core.mount_world(world.clone(), spec.clone()).await.unwrap();
+        self.worlds.lock().push((world.clone(), spec));
+        settle().await;
+        world
+    }
+
+    pub fn configure(&self, change: impl FnOnce(&mut Settings)) {
+        let mut settings = self.settings.lock();
+        change(&mut settings);
+        self.core.set_settings(settings.clone());
+    }
+
+    /// Someone writes in the chat, and the bot does at once all that takes no time.
+    pub async fn hear(&self, text: &str) -> Cursor {
+        let cursor = self.chat.send(text, Trigger::Flush).await;
+        settle().await;
+        cursor
+    }
+
+    /// From here on this Core reads and writes nothing. Its shutdown only keeps its tasks away from the plugins.
+    pub async fn kill(&self) {
+        self.disk.die();
+        let core = self.core.clone();
+        tokio::spawn(async move { core.shutdown().await });
+        settle().await;
+    }
+
+    pub async fn reopen(&mut self) {
+        let (core, disk) = self.home.open().await;
+        self.core = core;
+        self.disk = disk;
+    }
+
+    pub async fn crash(&mut self) {
+        self.kill().await;
+        self.reopen().await;
+    }
+
+    pub async fn restart(&mut self) {
+        self.core.shutdown().await;
+        self.reopen().await;
+    }
+
+    pub async fn status(&self) -> Status {
+        self.core.status().await.unwrap()
+    }
+
+    pub async fn alarms(&self) -> Vec<AlarmKind> {
+        self.status().await.alarms.iter().map(|alarm| alarm.kind).collect()
+    }
+
+    pub async fn event(&self, cursor: Cursor) -> Event {
+        self.store.events(vec![cursor]).await.unwrap().pop().expect("there is no such event")
+    }
+
+    pub async fn fate(&self, cursor: Cursor) -> Delivery {
+        self.event(cursor).await.delivery
+    }
+
+    pub async fn ledger(&self) -> Vec<UsageRow> {
+        self.store.usage_rows(0, Millis::MAX, EVERYTHING).await.unwrap().into_iter().map(|(_, row)| row).collect()
+    }
+
+    pub async fn tool_log(&self) -> Vec<ToolLogRow> {
+        self.store.tool_log(EVERYTHING).await.unwrap()
+    }
+
+    pub async fn transcript(&self) -> Vec<TranscriptEntry> {
+        self.store.transcript(EVERYTHING).await.unwrap()
+    }
+
+    pub async fn boundaries(&self) -> Vec<Cause> {
+        self.transcript().await.iter().filter_map(|entry| entry.boundary).collect()
+    }
+}

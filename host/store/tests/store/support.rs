@@ -1,0 +1,131 @@
+//! A database in a temporary folder, and short ways to write to it.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use insula_core::{
+    Cursor, Delivery, Event, EventFilter, Origin, Page, Receipt, Record, Role, Store, TranscriptEntry, Write,
+};
+use insula_store::SqliteStore;
+use tempfile::TempDir;
+
+pub const ALL: Page = Page { before: None, after: Some(0), limit: usize::MAX };
+
+pub struct Db {
+    pub store: SqliteStore,
+    folder: TempDir,
+}
+
+fn path_in(folder: &TempDir) -> PathBuf {
+    folder.path().join("bot.db")
+}
+
+impl Db {
+    pub fn empty() -> Self {
+        Self::open(tempfile::tempdir().unwrap())
+    }
+
+    fn open(folder: TempDir) -> Self {
+        Self { store: SqliteStore::open(&path_in(&folder)).unwrap(), folder }
+    }
+
+    /// The file's path, and the folder that it lasts as long as.
+    pub fn close(self) -> (PathBuf, TempDir) {
+        let Self { store, folder } = self;
+        drop(store);
+        (path_in(&folder), folder)
+    }
+
+    pub fn reopen(self) -> Self {
+        Self::open(self.close().1)
+    }
+
+    pub async fn commit(&self, writes: impl IntoIterator<Item = Write>) -> Vec<Receipt> {
+        self.store.commit(writes.into_iter().collect()).await.unwrap()
+    }
+
+    pub async fn add(&self, events: impl IntoIterator<Item = Event>) -> Vec<Cursor> {
+        self.commit(events.into_iter().map(append)).await.iter().map(|receipt| receipt.cursor).collect()
+    }
+
+    pub async fn events(&self) -> Vec<Event> {
+        self.store.range(EventFilter::default(), usize::MAX).await.unwrap()
+    }
+
+    pub async fn get(&self, owner: &str, key: &str) -> Option<String> {
+        self.store.get(owner.into(), key.into()).await.unwrap().map(|bytes| String::from_utf8(bytes).unwrap())
+    }
+}
+
+pub fn event(text: &str) -> Event {
+    Event {
+        cursor: 0,
+        run: "first".into(),
+        kind: "message".into(),
+        ts: 1000,
+        source: "chat".into(),
+        origin: Origin::External,
+        text: text.into(),
+        tags: Vec::new(),
+        sender: None,
+        meta: None,
+        blobs: Vec::new(),
+        archive_only: false,
+        durable: false,
+        ephemeral: false,
+        operator_line: false,
+        delivery: Delivery::Pending,
+    }
+}
+
+pub fn append(event: Event) -> Write {
+    Write::Append { event, dedupe_key: None }
+}
+
+pub fn put(owner: &str, key: &str, value: Option<&str>) -> Write {
+    Write::Put { owner: owner.into(), key: key.into(), value: value.map(|text| text.as_bytes().to_vec()) }
+}
+
+pub fn entry(id: u64) -> TranscriptEntry {
+    let record = Some(Arc::new(Record::message(Role::User, format!("record {id}"))));
+    TranscriptEntry { id, ts: 1000, turn: Some(1), round: None, carried: false, record, boundary: None }
+}
+
+pub fn cursors(events: &[Event]) -> Vec<Cursor> {
+    events.iter().map(|event| event.cursor).collect()
+}
+
+/// An event with a random time, source, sender and origin. Times are in no order, as when a clock is set back.
+pub fn random_event(dice: &mut fastrand::Rng, text: &str) -> Event {
+    Event {
+        ts: dice.i64(-20..100),
+        source: ["chat", "feed", "game"][dice.usize(..3)].into(),
+        sender: [None, Some("ann"), Some("bo")][dice.usize(..3)].map(str::to_owned),
+        origin: if dice.u8(..4) == 0 { Origin::Internal } else { Origin::External },
+        ..event(text)
+    }
+}
+
+/// Each condition is there one time in `rarity`.
+pub fn random_filter(dice: &mut fastrand::Rng, latest: Cursor, rarity: u8) -> EventFilter {
+    EventFilter {
+        from_start: false,
+        from_cursor: (dice.u8(..rarity) == 0).then(|| dice.u64(..latest + 3)),
+        to_cursor: (dice.u8(..rarity) == 0).then(|| dice.u64(..latest + 3)),
+        from_ts: (dice.u8(..rarity) == 0).then(|| dice.i64(-25..105)),
+        to_ts: (dice.u8(..rarity) == 0).then(|| dice.i64(-25..105)),
+        sender: (dice.u8(..rarity) == 0).then(|| ["ann", "bo", "Ann"][dice.usize(..3)].to_owned()),
+        source: (dice.u8(..rarity) == 0).then(|| ["chat", "feed", "cha"][dice.usize(..3)].to_owned()),
+        origin: (dice.u8(..rarity) == 0).then(|| [Origin::External, Origin::Internal][dice.usize(..2)]),
+    }
+}
+
+pub fn passes(event: &Event, filter: &EventFilter) -> bool {
+    filter.from_cursor.is_none_or(|from| event.cursor >= from)
+        && filter.to_cursor.is_none_or(|to| event.cursor <= to)
+        && filter.from_ts.is_none_or(|from| event.ts >= from)
+        && filter.to_ts.is_none_or(|to| event.ts <= to)
+        && (filter.sender.is_none() || event.sender == filter.sender)
+        && filter.source.as_ref().is_none_or(|source| event.source == *source)
+        && filter.origin.is_none_or(|origin| event.origin == origin)
+}
