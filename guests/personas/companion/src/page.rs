@@ -23,7 +23,7 @@ pub async fn content(language: &str, tidying: bool) -> Result<PageContent> {
     let settings = Settings::now()?;
     let alarms = Alarm::all().await?;
     let minutes = settings.heartbeat_minutes;
-    let heartbeat = (minutes > 0).then(|| format!("{minutes} {}", say("min", "分钟")));
+    let heartbeat = (minutes > 0.0).then(|| format!("{minutes} {}", say("min", "分钟")));
     let tidy = settings.tidy.then(|| if tidying { say("running", "进行中") } else { say("on", "开启") });
 
     let mut badges = Vec::new();
