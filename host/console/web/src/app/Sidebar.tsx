@@ -53,7 +53,7 @@ export function Sidebar({ version, bots, bot, page }: Props) {
               aria-current={each === bot}
               onClick={() => setOpen(false)}
             >
-              <span class="clip">{each.name}</span> <BotState bot={each} />
+              <span class="clip">{each.name}</span> <BotState bot={each} brief />
             </a>
           ))}
         </nav>

@@ -2,11 +2,12 @@ import type { BotSummary } from "../api/types";
 import { useMessages } from "../i18n";
 import { Light } from "./Badge";
 
-export function BotState({ bot }: { bot: BotSummary }) {
+export function BotState({ bot, brief }: { bot: BotSummary; brief?: boolean }) {
   const m = useMessages().bot;
   const phase = bot.phase ?? "idle";
   if (bot.error) return <Light tone="bad">{m.failed}</Light>;
   // A paused bot may still be finishing its turn.
-  if (bot.paused) return <Light tone="warn">{phase === "idle" ? m.paused : `${m.paused} · ${m.phases[phase]}`}</Light>;
+  if (bot.paused)
+    return <Light tone="warn">{brief || phase === "idle" ? m.paused : `${m.paused} · ${m.phases[phase]}`}</Light>;
   return <Light tone={phase === "idle" ? "good" : phase === "backoff" ? "warn" : "info"}>{m.phases[phase]}</Light>;
 }

@@ -11,15 +11,18 @@ import { DiscardDialog } from "./DiscardDialog";
 
 interface Props {
   bot: BotStatus;
+  /** The operator's lines that wait, which the host does not count in `behind`. */
+  queuedLines: number;
   withActivity: boolean;
   onActivity: (shown: boolean) => void;
 }
 
-export function ChatHeader({ bot, withActivity, onActivity }: Props) {
+export function ChatHeader({ bot, queuedLines, withActivity, onActivity }: Props) {
   const m = useMessages().chat;
   const action = useAction();
   const [discarding, setDiscarding] = useState(false);
   const command = (name: BotCommand) => action.run(() => api.command(bot.name, name));
+  const queued = bot.behind + queuedLines;
   const limit = bot.context.hardTokens;
   const tokens = m.tokens(bot.estTokens, limit);
 
@@ -35,8 +38,8 @@ export function ChatHeader({ bot, withActivity, onActivity }: Props) {
             {tokens}
           </span>
           <span class="row">
-            {m.queue} <b>{bot.behind}</b>
-            {bot.behind > 0 && (
+            {m.queue} <b>{queued}</b>
+            {queued > 0 && (
               <button class="link" onClick={() => setDiscarding(true)}>
                 {m.discard}
               </button>
@@ -51,7 +54,7 @@ export function ChatHeader({ bot, withActivity, onActivity }: Props) {
             {m.showActivity}
           </label>
         </div>
-        <div class="row">
+        <div class="row steering">
           <button onClick={() => command(bot.paused ? "resume" : "pause")}>
             <Icon name={bot.paused ? "play" : "pause"} />
             {bot.paused ? m.resume : m.pause}

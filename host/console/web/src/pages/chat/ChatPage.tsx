@@ -23,12 +23,14 @@ export function ChatPage({ bot, stream }: PageProps) {
   const loaded = useStore(history.loaded);
   const withActivity = useStore(activityPreference) === "shown";
   const shown = useMemo(() => loaded && timeline(loaded, withActivity), [loaded, withActivity]);
+  const queued = loaded?.lines.items.filter(({ origin, delivery }) => origin === "internal" && delivery === "pending");
   const scroller = useRef<HTMLDivElement>(null);
 
   return (
     <>
       <ChatHeader
         bot={bot}
+        queuedLines={queued?.length ?? 0}
         withActivity={withActivity}
         onActivity={(on) => activityPreference.set(on ? "shown" : "hidden")}
       />
