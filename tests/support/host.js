@@ -50,6 +50,23 @@ export class Host {
     return host.start();
   }
 
+  /** Waits until the host reports no problem with its files or, given a pattern, one that matches. Gives that one. */
+  problem(pattern) {
+    return until(pattern ? `a problem like ${pattern}` : "the problems to go", async () => {
+      const { problems } = await this.api("GET", "/host");
+      return pattern ? problems.find((problem) => pattern.test(problem)) : problems.length === 0;
+    });
+  }
+
+  async world(id, bot = "main") {
+    return (await this.status(bot)).worlds.find((world) => world.id === id);
+  }
+
+  /** The system prefix as the model has it now. */
+  async prefix(bot = "main") {
+    return (await this.api("GET", `/bots/${bot}/prefix`)).segments.map(({ text }) => text).join("\n");
+  }
+
   path(...parts) {
     return path.join(this.home, ...parts);
   }

@@ -1,0 +1,78 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { isProblem, works } from "../support/expect.js";
+import { Host, until } from "../support/host.js";
+import { plugin, withManifest } from "../support/plugins.js";
+
+const DICE = plugin("dice");
+const manifest = (id, api = 1) => `api = ${api}\nkind = "world"\nversion = "1.0.0"\nid = "${id}"\n`;
+const renamed = (wasm, from, to) => Buffer.from(wasm.toString("latin1").replaceAll(from, to), "latin1");
+
+/** What each file is, its name, its bytes, and what the reason must say. */
+const FILES = [
+  ["a web page saved as .wasm", "page", "<html>Not found</html>", /not a WebAssembly file/],
+  ["an empty file", "empty", "", /not a WebAssembly file/],
+  ["a truncated file", "cut", DICE.subarray(0, DICE.length >> 1), /cut short/],
+  [
+    "a file with a damaged middle",
+    "damaged",
+    withManifest(DICE, manifest("damaged")).fill(0xff, 60_000, 60_016),
+    /corrupt|does not compile/,
+  ],
+  ["a core module", "module", Buffer.from("0061736d01000000", "hex"), /core module.*wasm32-wasip2/],
+  ["a component with no manifest", "plain", Buffer.from("0061736d0d000100", "hex"), /not an Insula plugin/],
+  ["a plugin for a newer API", "newer", withManifest(DICE, `${manifest("newer", 2)}novelty = true`), /API 2.*has 1/],
+  [
+    "a plugin for another WIT",
+    "other",
+    withManifest(renamed(DICE, "@1.0.0", "@9.0.0"), manifest("other")),
+    /another WIT|does not provide/,
+  ],
+  [
+    "a manifest with an unknown grant",
+    "typo",
+    withManifest(DICE, `${manifest("typo")}grants.histroy = true`),
+    /histroy/,
+  ],
+];
+
+test("a file that is no usable plugin", async (t) => {
+  const host = await Host.start(t);
+  const settings = host.read("bots/main/bot.toml");
+
+  for (const [what, id, bytes, reason] of FILES) {
+    await t.test(`is listed and refused with the reason: ${what}`, async () => {
+      host.write(`plugins/${id}.wasm`, bytes);
+      const refusal = await host.request("PUT", `/bots/main/worlds/${id}`, { plugin: id, approve: true });
+      isProblem(refusal, 400, reason);
+      assert.ok(refusal.body.detail.includes(`${id}.wasm`));
+      const { plugins } = await host.api("GET", "/plugins");
+      assert.match(plugins.find(({ file }) => file === `${id}.wasm`).error, reason);
+    });
+  }
+
+  await t.test("is named in the log and by `plugin list`, and leaves the bot as it was", async () => {
+    await until("the log to name it", () => /cut\.wasm.*cut short/.test(host.output));
+    assert.match(await works(host, ["plugin", "list"]), /cut\.wasm.*cut short/);
+    assert.equal(host.read("bots/main/bot.toml"), settings);
+    assert.equal((await host.say("Still there?")).length, 1);
+  });
+
+  await t.test("can be mounted once its copying has finished", async () => {
+    host.write("plugins/cut.wasm", DICE);
+    assert.equal((await host.mount("dice")).state, "running");
+  });
+
+  await t.test(
+    "does not disturb the World that it overwrote, and fails only that World at the next start",
+    async () => {
+      host.write("plugins/cut.wasm", "ruined");
+      isProblem(await host.request("POST", "/bots/main/worlds/dice/restart"), 400, /not a WebAssembly file/);
+      assert.match((await host.call("dice", "roll")).text, /Rolled/);
+      await host.stop();
+      await host.start();
+      assert.match((await host.world("dice")).error, /cut\.wasm.*not a WebAssembly file/);
+      assert.equal((await host.say("And now?")).length, 1);
+    },
+  );
+});
