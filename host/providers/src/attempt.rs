@@ -18,6 +18,7 @@ pub struct Attempt {
     decoder: Decoder,
     started: Instant,
     body_began: bool,
+    output_began: bool,
 }
 
 impl Attempt {
@@ -31,13 +32,14 @@ impl Attempt {
         let sent = timeout_at(started + limits::FIRST_BYTE, endpoint.send(endpoint.api_url(path), Some(body))).await;
         let response = sent.unwrap_or_else(|_| Err(no_answer(limits::FIRST_BYTE))).map_err(|e| endpoint.scrub(e))?;
         let decoder = Decoder::new(endpoint.kind());
-        Ok(Self { endpoint, response, decoder, started, body_began: false })
+        Ok(Self { endpoint, response, decoder, started, body_began: false, output_began: false })
     }
 
     pub async fn next_event(&mut self) -> Option<Result<StreamEvent, ModelError>> {
         loop {
             if let Some(event) = self.decoder.pop() {
-                return Some(event.map_err(|error| self.endpoint.scrub(error)));
+                self.output_began |= event.is_ok();
+                return Some(event.map_err(|error| self.with_status(self.endpoint.scrub(error))));
             }
             if self.decoder.has_ended() {
                 return None;
@@ -46,6 +48,12 @@ impl Attempt {
                 self.decoder.break_off(error);
             }
         }
+    }
+
+    /// Core takes an error status to mean that nothing is billed, which is untrue of a code that follows output.
+    fn with_status(&self, error: ModelError) -> ModelError {
+        let status = error.status.filter(|_| !self.output_began).unwrap_or(self.response.status().as_u16());
+        ModelError { status: Some(status), ..error }
     }
 
     async fn read_chunk(&mut self) -> Result<(), ModelError> {

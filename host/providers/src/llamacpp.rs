@@ -195,7 +195,27 @@ fn command(config: &ProviderConfig, port: u16) -> Command {
     });
     command.env_clear().envs(inherited);
     command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::piped()).kill_on_drop(true);
+    #[cfg(target_os = "linux")]
+    die_with_host(&mut command);
     command
+}
+
+/// A host that is killed outright drops nothing, and the server would hold its memory for ever. The kernel sends the
+/// signal when the spawning thread ends, which for a worker of the runtime is when the host does.
+#[cfg(target_os = "linux")]
+#[expect(unsafe_code, reason = "the parent-death signal can only be set in the child, between fork and exec")]
+fn die_with_host(command: &mut Command) {
+    let host = std::process::id();
+    // SAFETY: the closure makes two async-signal-safe system calls, and neither allocates nor locks.
+    unsafe {
+        command.pre_exec(move || {
+            if libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL as libc::c_ulong) != 0 {
+                return Err(std::io::Error::last_os_error());
+            }
+            // The host may have died before the signal was set.
+            if std::os::unix::process::parent_id() == host { Ok(()) } else { Err(ErrorKind::BrokenPipe.into()) }
+        });
+    }
 }
 
 async fn until_healthy(endpoint: &Endpoint) {

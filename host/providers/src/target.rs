@@ -31,7 +31,7 @@ impl Target<'_> {
         self.is_mistral() || self.is_family(&["gemma"])
     }
 
-    fn is_family(&self, names: &[&str]) -> bool {
+    pub fn is_family(&self, names: &[&str]) -> bool {
         let model = self.maker.model.to_ascii_lowercase();
         names.iter().any(|name| model.contains(*name))
     }

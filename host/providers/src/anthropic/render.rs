@@ -98,8 +98,10 @@ fn options(target: &Target<'_>) -> Map<String, Value> {
     // At the top level the mark applies to the last block, so no message changes as history grows.
     let mut own = json!({"max_tokens": target.max_output, "cache_control": cache_mark()});
     if let Some(on) = target.config.thinking {
+        // This model refuses `disabled`, and has its own word for the least thinking.
+        let off = if target.is_family(&["sonnet-5-5"]) { "between_tools" } else { "disabled" };
         // Thinking with a fixed budget would turn itself off after each frame, which has no thinking block.
-        own["thinking"]["type"] = json!(if on { "adaptive" } else { "disabled" });
+        own["thinking"]["type"] = json!(if on { "adaptive" } else { off });
     }
     if let Some(effort) = &target.config.reasoning_effort {
         own["output_config"]["effort"] = json!(effort);

@@ -118,7 +118,9 @@ fn options(target: &Target<'_>) -> Map<String, Value> {
     if target.switches.thinking == ThinkingSwitch::ReasoningObject && effort.is_some() {
         own["reasoning"]["effort"] = own["reasoning_effort"].take();
     }
-    if target.switches.cache_on_request.is_some_and(|prefix| target.maker.model.starts_with(prefix)) {
+    // OpenRouter's aliases for a vendor's latest model start with a tilde.
+    let model = target.maker.model.trim_start_matches('~');
+    if target.switches.cache_on_request.is_some_and(|prefix| model.starts_with(prefix)) {
         own["cache_control"] = json!({"type": "ephemeral"});
     }
     target.options(own)

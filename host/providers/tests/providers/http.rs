@@ -107,6 +107,15 @@ async fn a_redirect_is_not_followed() {
 }
 
 #[tokio::test]
+async fn a_failure_after_output_keeps_the_status_that_the_stream_began_with() {
+    let error = "data: {\"error\":{\"code\":502,\"message\":\"gone\"}}\n\n";
+    for (body, status) in [(error.to_owned(), 502), (format!("{TEXT}{error}"), 200), (TEXT.to_owned(), 200)] {
+        let failed = error_from(200, ("content-type", "text/event-stream"), body).await;
+        assert_eq!((failed.failure, failed.status), (Failure::Transient, Some(status)), "{failed}");
+    }
+}
+
+#[tokio::test]
 async fn an_echoed_key_is_never_shown() {
     let echo = json!({"error": {"message": format!("{KEY} is wrong")}});
     for (status, body) in [(401, echo.to_string()), (200, format!("data: {echo}\n\n")), (502, KEY.repeat(10_000))] {

@@ -81,3 +81,32 @@ async fn stopping_ends_the_process_and_the_wait_for_it() {
     let probe = Command::new("/bin/sh").arg("-c").arg(format!("kill -0 {pid}")).output().unwrap();
     assert!(!probe.status.success());
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn the_server_dies_with_a_host_that_cleans_nothing_up() {
+    let script = "echo $$ > \"$PATH/pid\"; exec /bin/sleep 60";
+    let Some(directory) = with_stand_in("the_server_dies_with_a_host_that_cleans_nothing_up", Some(script)) else {
+        return;
+    };
+    let pid = || std::fs::read_to_string(directory.join("pid")).ok().filter(|pid| pid.ends_with('\n'));
+    // To the kernel, the thread that started the server is its parent.
+    let abandon_once_running = || {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+        let provider = provider("model.gguf");
+        runtime.spawn(async move { provider.detect().await });
+        runtime.block_on(async {
+            while pid().is_none() {
+                tokio::task::yield_now().await;
+            }
+        });
+        std::mem::forget(runtime);
+    };
+    std::thread::scope(|scope| scope.spawn(abandon_once_running).join().unwrap());
+    let stat = format!("/proc/{}/stat", pid().unwrap().trim());
+    let began = std::time::Instant::now();
+    while std::fs::read_to_string(&stat).is_ok_and(|stat| !stat.contains(") Z ")) {
+        assert!(began.elapsed().as_secs() < 30, "the server is still running");
+        std::thread::yield_now();
+    }
+}

@@ -221,3 +221,19 @@ fn settings_take_each_vendors_names_and_extra_body_wins() {
     assert_eq!(anthropic["thinking"]["type"], "adaptive");
     assert_eq!(anthropic["output_config"]["effort"], "low");
 }
+
+#[test]
+fn thinking_is_turned_off_in_the_word_that_the_model_takes() {
+    for (model, word) in [("claude-sonnet-5-5", "between_tools"), ("claude-sonnet-5", "disabled")] {
+        let config = ProviderConfig { model: Some(model.into()), thinking: Some(false), ..plain(Kind::Anthropic) };
+        assert_eq!(render(config, &[])["thinking"], json!({"type": word}));
+    }
+}
+
+#[test]
+fn openrouter_is_asked_to_cache_for_anthropic_models_and_their_aliases() {
+    for (model, asked) in [("anthropic/m", true), ("~anthropic/m-latest", true), ("openai/m", false)] {
+        let config = ProviderConfig { model: Some(model.into()), ..preset("openrouter") };
+        assert_eq!(render(config, &[])["cache_control"].is_object(), asked, "{model}");
+    }
+}
