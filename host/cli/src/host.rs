@@ -1,7 +1,7 @@
 //! Runs the host until it is told to stop.
 
 use std::fs::File;
-use std::io::{ErrorKind, IsTerminal};
+use std::io::ErrorKind;
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, ToSocketAddrs};
 use std::sync::Arc;
 use std::time::Duration;
@@ -28,10 +28,30 @@ pub fn parse_address(text: &str) -> Result<SocketAddr, &'static str> {
         .ok_or("write an address and a port, such as 127.0.0.1:7788")
 }
 
+async fn bind(address: SocketAddr, setting: &str) -> Result<TcpListener> {
+    TcpListener::bind(address).await.map_err(|why| match why.kind() {
+        ErrorKind::AddrInUse => {
+            anyhow!("{address} is already in use; stop what has it, or choose another with {setting}")
+        }
+        _ => anyhow!("{address} cannot be listened on: {why}; choose another with {setting}"),
+    })
+}
+
+/// The usual soft limit of 1024 would let one plugin's connections starve the rest.
+fn allow_more_open_files() {
+    #[cfg(unix)]
+    {
+        use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+        let maximum = getrlimit(Resource::Nofile).maximum;
+        let _as_it_was = setrlimit(Resource::Nofile, Rlimit { current: maximum.or(Some(10_240)), maximum });
+    }
+}
+
 pub struct Host {
     pub runtime: Arc<Runtime>,
     /// Where this machine reaches it.
     pub address: SocketAddr,
+    hooks_address: Option<SocketAddr>,
     closing: CancellationToken,
     server: JoinHandle<std::io::Result<()>>,
     _claim: File,
@@ -41,13 +61,14 @@ impl Host {
     /// The port comes before the bots, so that a start that must fail has woken nothing.
     pub async fn start(home: Home, listen: Option<SocketAddr>, mode: Mode) -> Result<Self> {
         let claim = home.claim()?;
-        let (listen, token) = (listen.unwrap_or(home.settings()?.listen), home.token()?);
-        let listener = TcpListener::bind(listen).await.map_err(|why| match why.kind() {
-            ErrorKind::AddrInUse => {
-                anyhow!("{listen} is already in use; stop what has it, or choose another with --listen")
-            }
-            _ => anyhow!("{listen} cannot be listened on: {why}; choose another with --listen"),
-        })?;
+        let (settings, token) = (home.settings()?, home.token()?);
+        let listener = bind(listen.unwrap_or(settings.listen), "--listen").await?;
+        let for_hooks = match settings.hooks_listen.filter(|_| mode == Mode::Serve) {
+            Some(address) => Some(bind(address, "`hooks_listen`").await?),
+            None => None,
+        };
+        let hooks_address = for_hooks.as_ref().map(TcpListener::local_addr).transpose()?;
+        let listeners = [listener.local_addr()?].into_iter().chain(hooks_address).collect();
         let mut address = listener.local_addr()?;
         if address.ip().is_unspecified() {
             address.set_ip(if address.is_ipv4() { Ipv4Addr::LOCALHOST.into() } else { Ipv6Addr::LOCALHOST.into() });
@@ -55,10 +76,10 @@ impl Host {
         if mode == Mode::Serve {
             home.set_address(Some(address))?;
         }
-        let runtime = Runtime::start(home, BUNDLED, mode).await?;
+        let runtime = Runtime::start(home, BUNDLED, mode, listeners).await?;
         let closing = CancellationToken::new();
-        let server = tokio::spawn(insula_console::serve(listener, runtime.clone(), token, closing.clone()));
-        Ok(Self { runtime, address, closing, server, _claim: claim })
+        let server = tokio::spawn(insula_console::serve(listener, for_hooks, runtime.clone(), token, closing.clone()));
+        Ok(Self { runtime, address, hooks_address, closing, server, _claim: claim })
     }
 
     pub async fn stop(self) {
@@ -86,8 +107,7 @@ impl Host {
 fn start_log() -> Result<()> {
     let levels = std::env::var("INSULA_LOG").unwrap_or_else(|_| "warn,insula=info".into());
     let levels: Targets = levels.parse().context("INSULA_LOG must look like `debug` or `warn,insula_core=debug`")?;
-    let lines =
-        tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_ansi(std::io::stderr().is_terminal());
+    let lines = tracing_subscriber::fmt::layer().with_writer(|| print::Log).with_ansi(false);
     Ok(tracing_subscriber::registry()
         .with(lines.with_target(false).log_internal_errors(false))
         .with(levels)
@@ -108,6 +128,8 @@ fn stop_signals() -> Result<impl AsyncFnMut()> {
 
 pub async fn run(home: Home, listen: Option<SocketAddr>) -> Result<()> {
     start_log()?;
+    allow_more_open_files();
+    insula_providers::install_tls();
     let mut signal = stop_signals()?;
     let host = Host::start(home.clone(), listen, Mode::Serve).await?;
     let mut banner = format!(
@@ -117,6 +139,7 @@ pub async fn run(home: Home, listen: Option<SocketAddr>) -> Result<()> {
         home.plugins().display(),
         home.path().display()
     );
+    banner.extend(host.hooks_address.map(|address| format!("\n  Hooks    http://{address}/hooks")));
     for (name, bot) in host.runtime.bots() {
         let about = bot
             .map(|bot| bot.provider())

@@ -80,3 +80,16 @@ pub fn csv<const COLUMNS: usize>(heads: [&str; COLUMNS], rows: impl IntoIterator
     let rows = [heads.map(String::from)].into_iter().chain(rows);
     rows.map(|row| row.map(cell).join(",")).collect::<Vec<_>>().join("\n")
 }
+
+/// Standard error, for the log, which quotes file names, plugins and providers. Each write is one whole line.
+pub struct Log;
+
+impl Write for Log {
+    fn write(&mut self, line: &[u8]) -> io::Result<usize> {
+        writeln!(io::stderr(), "{}", indented(plain(&String::from_utf8_lossy(line)).trim_end())).map(|()| line.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}

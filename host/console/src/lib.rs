@@ -38,9 +38,10 @@ pub fn openapi() -> String {
     api::document()
 }
 
-/// Serves until `closing` is cancelled and the requests under way are answered.
+/// Serves until `closing` is cancelled and the requests under way are answered. `for_hooks` serves nothing but those.
 pub async fn serve(
     listener: TcpListener,
+    for_hooks: Option<TcpListener>,
     runtime: Arc<Runtime>,
     token: SecretString,
     closing: CancellationToken,
@@ -52,16 +53,20 @@ pub async fn serve(
         .route("/hooks/{bot}/{world}/", any(hooks::answer))
         .route("/hooks/{bot}/{world}/{*rest}", any(hooks::answer))
         .route("/healthz", get(async || "ok\n"));
-    let router = api::router(&app)
+    let console = api::router(&app)
         .fallback(assets::serve)
         .layer(DefaultBodyLimit::max(BODY_BYTES))
         .layer(middleware::from_fn_with_state(app.clone(), door::check_site))
-        .merge(hooks)
-        .layer(middleware::from_fn(finish_even_if_abandoned))
-        .layer(middleware::map_response(door::harden))
-        .with_state(app);
-    let listener = listener.tap_io(|connection| drop(connection.set_nodelay(true)));
-    axum::serve(listener, router).with_graceful_shutdown(closing.cancelled_owned()).await
+        .merge(hooks.clone());
+    let served = [(listener, console)].into_iter().chain(for_hooks.zip(Some(hooks))).map(|(listener, routes)| {
+        let routes =
+            routes.layer(middleware::from_fn(finish_even_if_abandoned)).layer(middleware::map_response(door::harden));
+        let listener = listener.tap_io(|connection| drop(connection.set_nodelay(true)));
+        axum::serve(listener, routes.with_state(app.clone()))
+            .with_graceful_shutdown(closing.clone().cancelled_owned())
+            .into_future()
+    });
+    futures::future::try_join_all(served).await.map(drop)
 }
 
 /// A client that hangs up must not leave a mount half done or a plugin in mid-call.

@@ -127,9 +127,9 @@ impl Core {
 pub(crate) async fn watch_delivery(core: Arc<Core>) {
     let mut reported: Option<(Instant, usize)> = None;
     while core.closing.run_until_cancelled(sleep(CHECK_EVERY)).await.is_some() {
-        let held_by_budget = core.alarms.lock().contains_key(&AlarmKind::Budget);
+        let explained = core.alarms.lock().contains_key(&AlarmKind::Budget) || !core.approvals().is_empty();
         let oldest = core.bus.lock().oldest_unexplained().map(|item| (item.source.clone(), item.arrived.elapsed()));
-        let Some((source, waited)) = oldest.filter(|(_, waited)| *waited > STALLED_AFTER && !held_by_budget) else {
+        let Some((source, waited)) = oldest.filter(|(_, waited)| *waited > STALLED_AFTER && !explained) else {
             core.clear_alarm(AlarmKind::Delivery);
             continue;
         };

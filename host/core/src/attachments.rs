@@ -24,7 +24,7 @@ impl Core {
             return self.attachment(handle).await;
         }
         let own = self.store.blob(handle.into(), Some(reader.owner.clone())).await?;
-        own.ok_or_else(|| Error::denied(format!("{handle} is not this World's, and no call handed it over")))
+        own.ok_or_else(|| reader.deny(format!("{handle} is not this World's, and no call handed it over")))
     }
 
     /// The handle must be a whole JSON string, or stand between spaces in one, so that a part of it unlocks nothing.

@@ -16,6 +16,7 @@ use tokio_util::task::TaskTracker;
 use tracing::Instrument;
 
 use crate::alarms::{self, Alarms, Failures};
+use crate::approvals::Approvals;
 use crate::bus::{Batching, Bus};
 use crate::calls::Calls;
 use crate::clock::{Clock, Millis};
@@ -89,7 +90,7 @@ pub struct Parts {
     pub persona_spec: MountSpec,
 }
 
-/// No lock here is ever held across an await, and only `context` is written by the main loop alone.
+/// No blocking lock here is ever held across an await, and only `context` is written by the main loop alone.
 pub struct Core {
     pub(crate) name: String,
     pub(crate) run: Arc<str>,
@@ -98,7 +99,7 @@ pub struct Core {
     pub(crate) clock: Arc<dyn Clock>,
     pub(crate) memory: Arc<dyn Memory>,
     pub(crate) prompts: Arc<dyn Prompts>,
-    pub(crate) persona: Arc<dyn Persona>,
+    pub(crate) persona: Mutex<Arc<dyn Persona>>,
     pub(crate) settings: Mutex<Settings>,
     pub(crate) models: Mutex<Models>,
     /// While this lies ahead, the fallback stands in for the primary model.
@@ -110,6 +111,9 @@ pub struct Core {
     pub(crate) activity: Mutex<Activity>,
     pub(crate) alarms: Mutex<Alarms>,
     pub(crate) failures: Mutex<Failures>,
+    pub(crate) approvals: Approvals,
+    /// Held by the main loop while it works.
+    pub(crate) batch_lock: tokio::sync::Mutex<()>,
     pub(crate) calls: Calls,
     pub(crate) forks: Forks,
     pub(crate) timers: Timers,
@@ -170,7 +174,9 @@ impl Core {
             clock: parts.clock,
             memory: parts.memory,
             prompts: parts.prompts,
-            persona: parts.persona.clone(),
+            persona: Mutex::new(parts.persona.clone()),
+            approvals: Approvals::default(),
+            batch_lock: tokio::sync::Mutex::default(),
             settings: Mutex::new(parts.settings),
             models: Mutex::new(parts.models),
             fallback_until: Mutex::default(),
@@ -260,6 +266,10 @@ impl Core {
 
     pub fn now(&self) -> Millis {
         self.clock.now()
+    }
+
+    pub(crate) fn persona(&self) -> Arc<dyn Persona> {
+        self.persona.lock().clone()
     }
 
     pub(crate) fn is_on_fallback(&self) -> bool {

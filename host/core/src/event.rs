@@ -125,6 +125,16 @@ impl NewEvent {
         Self { kind: kind.into(), text: text.into(), ..Self::default() }
     }
 
+    /// About what it takes to store.
+    pub(crate) fn bytes(&self) -> usize {
+        let attached = self.attachments.iter().map(|attachment| match &attachment.content {
+            AttachmentContent::Fresh(blob) => blob.bytes.len() + attachment.fallback_text.len(),
+            AttachmentContent::Stored(_) => attachment.fallback_text.len(),
+        });
+        let meta = self.meta.as_ref().and_then(|meta| serde_json::to_vec(meta).ok()).map_or(0, |json| json.len());
+        self.text.len() + meta + attached.sum::<usize>()
+    }
+
     pub fn internal(kind: impl Into<String>, text: impl Into<String>) -> Self {
         Self { origin: Origin::Internal, ..Self::external(kind, text) }
     }

@@ -67,6 +67,10 @@ impl Forks {
         self.running.lock().values().map(|fork| fork.status.clone()).collect()
     }
 
+    pub fn cancel_all(&self) {
+        self.running.lock().values().for_each(|fork| fork.cancel.cancel());
+    }
+
     pub fn cancel(&self, key: &str) -> bool {
         let running = self.running.lock();
         running.values().filter(|fork| fork.status.key == key).map(|fork| fork.cancel.cancel()).count() > 0
@@ -104,7 +108,7 @@ impl Core {
     pub(crate) async fn fork(self: &Arc<Self>, mut spec: ForkSpec, chain: Vec<Arc<str>>) -> Result<String> {
         limits::fits("a fork's key", spec.key.len(), limits::NAME_BYTES)?;
         let known = self.context.lock().sessions.clone();
-        let sessions = self.ask_persona("sessions", self.persona.sessions()).await.unwrap_or(known);
+        let sessions = self.ask_persona("sessions", self.persona().sessions()).await.unwrap_or(known);
         let session = sessions.into_iter().find(|session| session.id == spec.session);
         let session =
             session.ok_or_else(|| Error::not_found(format!("no session is declared as {:?}", spec.session)))?;
@@ -134,7 +138,7 @@ impl Core {
             running.insert(id, Running { status, cancel: cancel.clone(), records: Vec::new(), writing: String::new() });
         }
         let _cancel_on_drop = cancel.clone().drop_guard();
-        let place = Place { session: session.id.as_str().into(), turn: None, round: None, chain };
+        let place = Place { session: session.id.as_str().into(), turn: None, round: None, chain, by_operator: false };
         let (retries, last_text) = Default::default();
         let fork =
             Fork { core: self.clone(), id, spec, session, model, table, place, cancel, request, retries, last_text };
@@ -158,7 +162,8 @@ impl Fork {
             done = self.round(round).await?;
         }
         if self.spec.nudge && !self.should_stop().await {
-            let nudge = self.core.persona.nudge(self.spec.key.clone(), self.last_text.clone());
+            let persona = self.core.persona();
+            let nudge = persona.nudge(self.spec.key.clone(), self.last_text.clone());
             if let Some(nudge) = self.core.ask_persona("a fork's nudge", nudge).await.flatten() {
                 self.request.records.push(Record::message(Role::User, nudge).into());
                 self.round(round + 1).await?;
@@ -243,7 +248,8 @@ impl Fork {
     }
 
     async fn should_stop(&self) -> bool {
-        let test = self.core.persona.should_stop(self.spec.key.clone());
+        let persona = self.core.persona();
+        let test = persona.should_stop(self.spec.key.clone());
         self.spec.stop_test && self.core.ask_persona("a fork's stop test", test).await == Some(true)
     }
 

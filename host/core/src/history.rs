@@ -5,12 +5,13 @@ use std::sync::Arc;
 use crate::error::{Error, Result};
 use crate::event::{Cursor, Event, EventFilter, Hit};
 use crate::limits;
+use crate::mounts::Lease;
 use crate::store::Store;
 
 pub struct History {
     pub(crate) store: Arc<dyn Store>,
-    /// The one source that this reader may see, if it may not see all.
-    pub(crate) only: Option<Arc<str>>,
+    /// The reader, if it may see only its own events.
+    pub(crate) only: Option<Arc<Lease>>,
 }
 
 impl History {
@@ -60,10 +61,10 @@ impl History {
     fn confine(&self, filter: EventFilter) -> Result<EventFilter> {
         match (&self.only, &filter.source) {
             (None, _) => Ok(filter),
-            (Some(own), Some(asked)) if **own != **asked => {
-                Err(Error::denied("reading another World's events needs the `history` grant"))
+            (Some(own), Some(asked)) if *own.id != **asked => {
+                Err(own.deny("reading another World's events needs the `history` grant"))
             }
-            (Some(own), _) => Ok(EventFilter { source: Some(own.to_string()), ..filter }),
+            (Some(own), _) => Ok(EventFilter { source: Some(own.id.to_string()), ..filter }),
         }
     }
 }

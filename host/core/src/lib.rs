@@ -4,6 +4,7 @@
 //! bot in virtual time.
 
 mod alarms;
+mod approvals;
 mod attachments;
 mod bot;
 mod bus;
@@ -33,6 +34,7 @@ mod tool;
 pub mod usage;
 
 pub use alarms::{Alarm, AlarmKind};
+pub use approvals::{Approval, ApprovalKind, ToolPolicy};
 pub use bot::{Core, Models, Parts, Prompts, Settings};
 pub use bus::{Batching, Gate};
 pub use calls::{CallHandle, CallId, Ending};
@@ -44,7 +46,10 @@ pub use fork::{ForkSpec, ForkStatus};
 pub use history::History;
 pub use memory::{Memory, MemoryFile};
 pub use model::*;
-pub use mounts::{Candidate, Deferred, DrainFilter, Grants, Host, MountSpec, SessionInfo, StopReport, WorldStatus};
+pub use mounts::{
+    Allowance, Candidate, Deferred, DrainFilter, Grants, Host, Incident, IncidentKind, MountSpec, SessionInfo,
+    StopReport, WorldStatus,
+};
 pub use operator::Probe;
 pub use plugin::*;
 pub use record::*;

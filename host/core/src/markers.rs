@@ -44,3 +44,13 @@ pub fn events_left_out(count: usize, first: Cursor, last: Cursor) -> String {
 }
 
 pub const CUT: &str = " [cut to fit the context]";
+
+pub const OPERATOR_REFUSED: &str = "the operator refused it";
+pub const OPERATOR_SILENT: &str = "the operator did not approve it in time";
+pub const FORBIDDEN: &str = "the operator has forbidden this tool";
+pub const WITHDRAWN: &str = "the turn was cut short while it waited for the operator's approval";
+pub const APPROVED: &str = "\n[the operator approved this one call]";
+
+pub fn not_executed(why: impl std::fmt::Display) -> String {
+    format!("[not executed: {why}]")
+}

@@ -25,6 +25,7 @@ use crate::tool::ToolSchema;
 use crate::usage::Meters;
 
 const OPERATOR: &str = "operator";
+const LOG_WITHIN: std::time::Duration = std::time::Duration::from_millis(500);
 
 /// What one metered test call found.
 #[derive(Clone, Debug, Serialize, ToSchema)]
@@ -123,9 +124,13 @@ impl Core {
         let core = self.clone();
         // In a task of its own, so that a client that hangs up does not abandon the plugin in mid-call.
         let task = self.spawn(async move {
-            let place = Place { session: OPERATOR.into(), turn: None, round: None, chain: Vec::new() };
+            let place =
+                Place { session: OPERATOR.into(), turn: None, round: None, chain: Vec::new(), by_operator: true };
             let ran = core.run_tool(&tool, &call, &place, core.closing.cancelled()).await;
-            let result = ran.store_now(&core).await?;
+            let result = ran.result.clone();
+            // The answer does not wait for a disk that is full.
+            let logged = core.clone().spawn(async move { ran.store_now(&core).await });
+            let _logged_later = tokio::time::timeout(LOG_WITHIN, logged).await;
             let failed = matches!(result.item, crate::record::Item::Result { failed: true, .. });
             Ok((result.text().to_owned(), failed))
         });

@@ -6,6 +6,7 @@ use tokio::sync::broadcast;
 use utoipa::ToSchema;
 
 use crate::alarms::Alarm;
+use crate::approvals::Approval;
 use crate::bot::Core;
 use crate::bus::Gate;
 use crate::clock::{Millis, zoned};
@@ -98,6 +99,8 @@ pub struct Status {
     pub drifted_worlds: Vec<String>,
     pub alarms: Vec<Alarm>,
     pub forks: Vec<ForkStatus>,
+    /// What waits for the operator to say yes or no.
+    pub approvals: Vec<Approval>,
 }
 
 impl Core {
@@ -141,6 +144,7 @@ impl Core {
             drifted_worlds,
             alarms,
             forks: self.forks.statuses(),
+            approvals: self.approvals(),
         })
     }
 

@@ -36,6 +36,11 @@ pub enum Write {
         key: String,
         value: Option<Vec<u8>>,
     },
+    /// Replaces all of one owner's state with another's.
+    CopyState {
+        from: String,
+        to: String,
+    },
     /// Adds to the transcript. A record also joins the session.
     Transcribe(TranscriptEntry),
     /// Takes records out of the session. The transcript keeps them.
@@ -195,6 +200,15 @@ pub trait Store: Send + Sync {
     async fn blob(&self, handle: String, owner: Option<String>) -> Result<Option<Blob>>;
     async fn get(&self, owner: String, key: String) -> Result<Option<Vec<u8>>>;
     async fn keys(&self, owner: String, prefix: String) -> Result<Vec<String>>;
+    /// Each key with the length of its value.
+    async fn state_sizes(&self, owner: String) -> Result<Vec<(String, usize)>> {
+        let mut sizes = Vec::new();
+        for key in self.keys(owner.clone(), String::new()).await? {
+            let size = self.get(owner.clone(), key.clone()).await?.map_or(0, |value| value.len());
+            sizes.push((key, size));
+        }
+        Ok(sizes)
+    }
     async fn timers(&self) -> Result<Vec<(String, Timer)>>;
 
     /// The ledger summed by day in a zone, between inclusive bounds, oldest first.

@@ -30,8 +30,6 @@ struct Entry {
     /// When to call the plugin: `timer.at`, later after a failure, and none until `set` has returned.
     fire_at: Option<Millis>,
     failures: u32,
-    /// The plugin has been called, so it is too late to cancel this wake-up.
-    firing: bool,
 }
 
 type Key = (String, String);
@@ -57,9 +55,9 @@ impl Drop for Arm {
 
 impl Timers {
     pub fn new(stored: Vec<(String, Timer)>) -> Self {
-        let entries = stored.into_iter().map(|(owner, timer)| {
-            ((owner, timer.id.clone()), Entry { fire_at: Some(timer.at), timer, failures: 0, firing: false })
-        });
+        let entries = stored
+            .into_iter()
+            .map(|(owner, timer)| ((owner, timer.id.clone()), Entry { fire_at: Some(timer.at), timer, failures: 0 }));
         Self { entries: Mutex::new(entries.collect()), changing: tokio::sync::Mutex::default(), changed: Notify::new() }
     }
 
@@ -89,7 +87,7 @@ impl Host {
         limits::at_most("timers", others + 1, limits::TIMERS)?;
         let write = Write::SetTimer { owner: key.0.clone(), timer: timer.clone() };
         let arm = core.submit(vec![write], |core, _| {
-            core.timers.entries.lock().insert(key.clone(), Entry { timer, fire_at: None, failures: 0, firing: false });
+            core.timers.entries.lock().insert(key.clone(), Entry { timer, fire_at: None, failures: 0 });
             Arm(core.clone(), key)
         });
         arm.await.map(drop)
@@ -119,24 +117,23 @@ impl Core {
         let writes = keys.iter().cloned().map(|(owner, id)| Write::RemoveTimer { owner, id }).collect();
         self.submit(writes, move |core, _| {
             let mut entries = core.timers.entries.lock();
-            keys.iter().filter_map(|key| entries.remove(key)).filter(|entry| !entry.firing).count()
+            keys.iter().filter_map(|key| entries.remove(key)).count()
         })
         .await
     }
 
     async fn fire(&self, mount: &Mount, timer: &Timer) -> Result<()> {
         let key = (mount.lease.owner.clone(), timer.id.clone());
-        match self.timers.entries.lock().get_mut(&key).filter(|entry| entry.timer == *timer) {
-            Some(entry) => entry.firing = true,
-            None => return Ok(()),
-        }
+
         let WakeUp { events, again } = mount.hook(mount.plugin.timer_due(timer.clone())).await?;
         let events = events.into_iter().map(|event| NewEvent { durable: true, ..event }).collect();
         let mut push = self.prepare_push(&mount.lease, events).await?;
 
         let _changing = self.timers.changing.lock().await;
-        // The handler, or anything else meanwhile, may have set or cancelled this id. That then stands.
-        let untouched = self.timers.entries.lock().get(&key).is_some_and(|entry| entry.timer == *timer);
+        // Cancelling it meanwhile drops the wake-up. Setting its id anew keeps the wake-up, and the new time.
+        let Some(untouched) = self.timers.entries.lock().get(&key).map(|entry| entry.timer == *timer) else {
+            return Ok(());
+        };
         let next = again.map(|at| Timer { at, ..timer.clone() });
         if untouched {
             let (owner, id) = key.clone();
@@ -150,8 +147,7 @@ impl Core {
             let mut entries = core.timers.entries.lock();
             match next {
                 _ if !untouched => None,
-                Some(timer) => entries
-                    .insert(key, Entry { fire_at: Some(timer.at.max(soonest)), timer, failures: 0, firing: false }),
+                Some(timer) => entries.insert(key, Entry { fire_at: Some(timer.at.max(soonest)), timer, failures: 0 }),
                 None => entries.remove(&key),
             };
         })
@@ -166,7 +162,7 @@ impl Core {
             let entry = entries.get_mut(&(mount.lease.owner.clone(), timer.id.clone()));
             if let Some(entry) = entry.filter(|entry| entry.timer == timer) {
                 entry.fire_at = Some(self.now() + (1000 << entry.failures.min(10)).min(LONGEST_RETRY_MS));
-                (entry.failures, entry.firing) = (entry.failures + 1, false);
+                entry.failures += 1;
             }
         }
         mount.lease.owner.clone()

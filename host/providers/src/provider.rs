@@ -55,10 +55,17 @@ impl Provider {
             _ => Some(Server::Remote(remote_endpoint(&config, key).map(Arc::new))),
         };
         let model = if server.is_some() { config.model_name() } else { offline::MODEL };
+        let nothing = Some(0.into());
+        let free = server.is_none().then(|| Price {
+            currency: "USD".into(),
+            input: nothing,
+            output: nothing,
+            ..Price::default()
+        });
         Arc::new(Self {
             switches: Switches::of(&config),
             maker: Maker { provider: name.to_owned(), model: model.to_owned() },
-            prices: config.prices.iter().cloned().collect(),
+            prices: free.into_iter().chain(config.prices.iter().cloned()).collect(),
             server,
             detected_window: Mutex::new(None),
             config,

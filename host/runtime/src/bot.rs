@@ -6,9 +6,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::SystemTime;
 
-use insula_core::{Core, Cursor, Error, Model, Models, NewAttachment, PERSONA, Parts, Result, StopReport, SystemClock};
+use insula_core::{Core, Cursor, Model, Models, NewAttachment, PERSONA, Parts, Result, StopReport, SystemClock};
 use insula_providers::{Kind, Provider};
-use insula_sandbox::WasmPlugin;
+
 use insula_store::SqliteStore;
 use parking_lot::Mutex;
 use serde::Serialize;
@@ -17,10 +17,10 @@ use utoipa::ToSchema;
 use crate::files::{self, explain};
 use crate::memory::FileMemory;
 use crate::mounting::Prepared;
+use crate::mounts::Slot;
 use crate::prompts::PromptFiles;
 use crate::runtime::{Mode, Shared};
 use crate::settings::{self, BotSettings, MountSettings};
-use crate::worlds::Slot;
 
 pub struct Bot {
     pub name: String,
@@ -28,7 +28,8 @@ pub struct Bot {
     pub memory: Arc<FileMemory>,
     pub(crate) shared: Arc<Shared>,
     pub(crate) prompt_files: Arc<PromptFiles>,
-    pub(crate) worlds: Mutex<BTreeMap<String, Slot>>,
+    /// The Worlds, and the Persona as `persona`.
+    pub(crate) slots: Mutex<BTreeMap<String, Slot>>,
     /// Held through any change of settings or mounts.
     pub(crate) changing: tokio::sync::Mutex<()>,
     directory: PathBuf,
@@ -39,7 +40,7 @@ pub struct Bot {
 #[derive(Clone)]
 struct Applied {
     settings: BotSettings,
-    persona: Prepared,
+
     providers: [Option<Arc<Provider>>; 2],
     protected_changed: Vec<Option<SystemTime>>,
 }
@@ -51,13 +52,6 @@ pub struct ProviderInUse {
     pub kind: Option<Kind>,
     pub model: Option<String>,
     pub fallback: Option<String>,
-}
-
-/// What a reload found.
-pub(crate) enum Reloaded {
-    Applied,
-    /// Another Persona is wanted, and is ready. The bot has to be started again for it.
-    NeedsRestart,
 }
 
 impl Shared {
@@ -76,7 +70,12 @@ impl Shared {
     }
 
     async fn prepare_persona(&self, bot: &str, mount: &MountSettings) -> Result<Prepared> {
-        let prepared = async { self.prepare(bot, PERSONA, mount, self.plugin_for(PERSONA, mount)?.0).await };
+        let prepared = async {
+            let file = self
+                .last_serving(bot, PERSONA, mount)
+                .map_or_else(|| self.plugin_for(PERSONA, mount).map(|(file, _)| file), Ok)?;
+            self.prepare(bot, PERSONA, mount, file).await
+        };
         prepared.await.map_err(|why| why.context("its Persona"))
     }
 }
@@ -114,20 +113,24 @@ impl Bot {
         })
         .await?;
         let protected_changed = memory.changed(&persona.plugin.manifest().protected);
-        let applied = Mutex::new(Applied { settings: settings.clone(), persona, providers, protected_changed });
-        let (worlds, changing) = Default::default();
+        let applied = Mutex::new(Applied { settings: settings.clone(), providers, protected_changed });
+        shared.keep_serving(name, PERSONA, &persona.file);
+        let slots =
+            Mutex::new([(PERSONA.into(), Slot { settings: settings.persona.clone(), mounted: Ok(persona) })].into());
+        let changing = Default::default();
         let bot = Arc::new(Self {
             name: name.into(),
             core,
             memory,
             shared,
             prompt_files,
-            worlds,
+            slots,
             changing,
             directory,
             applied,
         });
         if bot.shared.mode == Mode::Serve {
+            bot.put_or_note(PERSONA, &settings.persona).await;
             bot.apply_worlds(&settings.worlds).await;
             bot.core.start();
         }
@@ -135,23 +138,18 @@ impl Bot {
     }
 
     /// Applies all of the bot's files that it can, and then fails with the first thing that it could not.
-    pub(crate) async fn reload(&self) -> Result<Reloaded> {
+    pub(crate) async fn reload(&self) -> Result<()> {
         let _changing = self.changing.lock().await;
-        let mut applied = self.applied.lock().clone();
+        let applied = self.applied.lock().clone();
         let read = settings::read::<BotSettings>(&self.settings_file());
         let mut settings = read.clone().unwrap_or_else(|_| applied.settings.clone());
-        let persona = match settings.persona.differs_only_in_config(&applied.settings.persona) {
-            true => self.shared.reconfigure(&self.name, &mut applied.persona, &settings.persona).await,
-            false => match self.shared.prepare_persona(&self.name, &settings.persona).await {
-                Ok(_) => return Ok(Reloaded::NeedsRestart),
-                Err(why) => Err(why),
-            },
-        };
-        if persona.is_err() {
-            settings.persona = applied.settings.persona.clone();
-        }
-        let named = [Some(&settings.provider), settings.fallback_provider.as_ref()];
-        let known = named.into_iter().flatten().try_for_each(|name| self.shared.providers.get(name).map(drop));
+        let at = |keys: &[&str], why| settings::locate(&self.settings_file(), keys, why);
+        let named =
+            [("provider", Some(&settings.provider)), ("fallback_provider", settings.fallback_provider.as_ref())];
+        let known = named
+            .into_iter()
+            .find_map(|(key, name)| Some(at(&[key], self.shared.providers.get(name?).err()?)))
+            .map_or(Ok(()), Err);
         if known.is_err() && self.shared.providers.get(&applied.settings.provider).is_ok() {
             (settings.provider, settings.fallback_provider) =
                 (applied.settings.provider.clone(), applied.settings.fallback_provider.clone());
@@ -164,29 +162,39 @@ impl Bot {
             self.core.set_models(models);
         }
         self.core.set_settings(settings.for_core());
-        let protected_changed = self.memory.changed(&applied.persona.plugin.manifest().protected);
-        if persona == Ok(true) || protected_changed != applied.protected_changed {
+        let protected_changed = self
+            .memory
+            .changed(&self.plugin(PERSONA).map(|persona| persona.manifest().protected.clone()).unwrap_or_default());
+        if protected_changed != applied.protected_changed {
             self.core.reload_prefix();
         }
-        *self.applied.lock() = Applied { settings: settings.clone(), providers, protected_changed, ..applied };
+        *self.applied.lock() = Applied { settings: settings.clone(), providers, protected_changed };
         let prompts = self.reload_prompts();
-        let worlds = match self.shared.mode {
-            Mode::Serve => self.apply_worlds(&settings.worlds).await,
-            Mode::Maintain => None,
-        };
-        let in_file = |why: Error| why.context(self.settings_file().display());
-        read?;
-        known.and(persona).map_err(in_file)?;
-        worlds.map_or(prompts, |why| Err(in_file(why))).map(|()| Reloaded::Applied)
+        let mut refused = None;
+        if self.shared.mode == Mode::Serve {
+            let persona = self
+                .put_or_note(PERSONA, &settings.persona)
+                .await
+                .map(|why| at(&["persona"], why.context("in [persona]")));
+            let world = self
+                .apply_worlds(&settings.worlds)
+                .await
+                .map(|(id, why)| at(&["worlds", &id], why.context(format!("in [worlds.{id}]"))));
+            refused = persona.or(world);
+        }
+        read.and(known).and(refused.map_or(prompts, Err))
     }
 
     pub(crate) fn settings_file(&self) -> PathBuf {
         self.directory.join("bot.toml")
     }
 
-    /// Saves a change to `[worlds]` that has already been carried out.
-    pub(crate) fn save_world(&self, id: &str, mount: Option<&MountSettings>) -> Result<()> {
+    /// Saves a change to `[persona]` or `[worlds]` that has already been carried out.
+    pub(crate) fn save_mount(&self, id: &str, mount: Option<&MountSettings>) -> Result<()> {
         let saved: BotSettings = settings::edit(&self.settings_file(), |document| {
+            if let Some(mount) = mount.filter(|_| id == PERSONA) {
+                return settings::set_table(document.as_table_mut(), PERSONA, mount);
+            }
             if !document.contains_key("worlds") {
                 let terminal = MountSettings { plugin: Some("terminal".into()), ..MountSettings::default() };
                 settings::set_entry(document, "worlds", "terminal", &terminal)?;
@@ -197,7 +205,8 @@ impl Bot {
             }
             Ok(())
         })?;
-        self.applied.lock().settings.worlds = saved.worlds;
+        let applied = &mut self.applied.lock().settings;
+        (applied.persona, applied.worlds) = (saved.persona, saved.worlds);
         Ok(())
     }
 
@@ -205,8 +214,8 @@ impl Bot {
         self.core.shutdown().await
     }
 
-    pub fn persona(&self) -> Arc<WasmPlugin> {
-        self.applied.lock().persona.plugin.clone()
+    pub(crate) fn wanted_worlds(&self) -> BTreeMap<String, MountSettings> {
+        self.applied.lock().settings.worlds.clone()
     }
 
     pub fn provider(&self) -> ProviderInUse {

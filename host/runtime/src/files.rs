@@ -46,13 +46,13 @@ pub fn read_text(path: &Path) -> Result<Option<String>> {
 }
 
 /// Only the owner can read the result. A link is followed, so that settings kept elsewhere stay linked.
-pub fn write(path: &Path, text: &str) -> Result<()> {
+pub fn write(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
     let replace = || {
         let path = path.canonicalize().unwrap_or_else(|_| path.into());
         let directory = path.parent().unwrap_or(Path::new("."));
         fs::create_dir_all(directory)?;
         let mut file = tempfile::NamedTempFile::new_in(directory)?;
-        file.write_all(text.as_bytes())?;
+        file.write_all(content.as_ref())?;
         file.as_file().sync_all()?;
         file.persist(&path)?;
         // Not every system can sync a directory.

@@ -60,7 +60,7 @@ impl Home {
         self.set_address(None)?;
         fs::create_dir_all(self.plugins()).map_err(|why| explain(&self.plugins(), why))?;
         if !self.bots().exists() {
-            files::write(&self.bots().join("main/bot.toml"), &settings::new_bot("offline", "companion"))?;
+            files::write(&self.bots().join("main/bot.toml"), settings::new_bot("offline", "companion"))?;
         }
         let token = random_hex::<32>()? + "\n";
         for (name, first) in [("insula.toml", settings::NEW_HOST), ("secrets.env", ""), ("token", token.trim())] {
@@ -75,9 +75,11 @@ impl Home {
         let path = self.0.join("lock");
         let lock = File::options().create(true).append(true).open(&path).map_err(|why| explain(&path, why))?;
         // A command that looks for a running host holds the lock for a moment.
-        for _ in 0..10 {
+        // One that runs without a host holds it for as long as it takes, and leaves no address.
+        for tries in 0..500 {
             match lock.try_lock() {
                 Ok(()) => return Ok(lock),
+                Err(TryLockError::WouldBlock) if tries >= 10 && self.running_at().is_some() => break,
                 Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(20)),
                 Err(TryLockError::Error(why)) => return Err(explain(&path, why)),
             }

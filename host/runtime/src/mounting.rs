@@ -9,6 +9,8 @@ use serde_json::Value;
 use crate::runtime::Shared;
 use crate::secrets::MountSecrets;
 use crate::settings::{MountSettings, closest};
+use crate::upgrades::Update;
+use crate::versions::Versions;
 
 /// A plugin with the settings that it was last given.
 #[derive(Clone)]
@@ -16,14 +18,27 @@ pub(crate) struct Prepared {
     pub plugin: Arc<WasmPlugin>,
     pub file: Arc<PluginFile>,
     pub spec: MountSpec,
-    settings: Value,
-    secrets: Vec<u8>,
+    pub given: Given,
+    pub update: Option<Update>,
+    /// The digest of an upgrade that did not start, and the settings that it was tried with.
+    pub failed: Option<(String, MountSettings)>,
+}
+
+#[derive(Clone)]
+pub(crate) struct Given {
+    pub environment: Environment,
+    /// Changes when one of its secrets does.
+    pub secrets: Vec<u8>,
 }
 
 /// What the plugin asks for and has not been given. Bundled Personas and `terminal` come approved.
-pub(crate) fn unapproved(file: &PluginFile, manifest: &Manifest, approved: &[String]) -> Vec<Grant> {
+pub(crate) fn unapproved(file: &PluginFile, manifest: &Manifest, mount: &MountSettings) -> Vec<Grant> {
     let trusted = file.bundled && (manifest.kind == PluginKind::Persona || manifest.id == "terminal");
-    manifest.requested().into_iter().filter(|grant| !trusted && !approved.contains(&grant.id)).collect()
+    manifest
+        .requested()
+        .into_iter()
+        .filter(|grant| !trusted && !mount.approved.contains(&grant.id) && !mount.revoked.contains(&grant.id))
+        .collect()
 }
 
 /// The operator's settings with defaults filled in, if they fit the plugin's schema.
@@ -53,7 +68,7 @@ impl Shared {
     /// The file for a mount, if it holds the right kind of plugin.
     pub fn plugin_for(&self, id: &str, mount: &MountSettings) -> Result<(Arc<PluginFile>, Arc<Manifest>)> {
         let is_persona = id == PERSONA;
-        let plugin = mount.plugin.as_deref().unwrap_or(if is_persona { "companion" } else { id });
+        let plugin = mount.plugin_of(id);
         let file = self.library.find(plugin, mount.file.as_deref())?;
         let manifest = file.manifest.clone()?;
         match manifest.kind {
@@ -63,10 +78,28 @@ impl Shared {
         }
     }
 
-    pub async fn prepare(&self, bot: &str, id: &str, mount: &MountSettings, file: Arc<PluginFile>) -> Result<Prepared> {
+    pub fn versions(&self, bot: &str, id: &str) -> Versions {
+        Versions(self.home.bots().join(bot).join("data/versions").join(id))
+    }
+
+    /// The mount's own copy of what served last, as long as its file is still in the plugins directory.
+    pub fn last_serving(&self, bot: &str, id: &str, mount: &MountSettings) -> Option<Arc<PluginFile>> {
+        let name = mount.file.clone().or_else(|| Some(self.plugin_for(id, mount).ok()?.0.name.clone()))?;
+        let kept =
+            self.home.plugins().join(&name).exists().then(|| self.versions(bot, id).serving(&self.library, &name));
+        kept.flatten().filter(|kept| kept.id() == Some(mount.plugin_of(id)))
+    }
+
+    pub fn keep_serving(&self, bot: &str, id: &str, file: &PluginFile) {
+        if let Err(why) = self.versions(bot, id).begin_with(file) {
+            tracing::warn!(mount = id, "no copy of it was kept, so it cannot outlast a broken upgrade: {why}");
+        }
+    }
+
+    /// What a file would be given under these settings, if it is approved and they fit it.
+    pub fn terms(&self, bot: &str, id: &str, mount: &MountSettings, file: &PluginFile) -> Result<Given> {
         let manifest = file.manifest.clone()?;
-        let lacking: Vec<String> =
-            unapproved(&file, &manifest, &mount.approved).into_iter().map(|grant| grant.id).collect();
+        let lacking: Vec<String> = unapproved(file, &manifest, mount).into_iter().map(|grant| grant.id).collect();
         if !lacking.is_empty() {
             let advice = "mount it from the console, or add them to its `approved` in bot.toml";
             return Err(Error::denied(format!(
@@ -74,7 +107,23 @@ impl Shared {
                 manifest.id
             )));
         }
-        let settings = checked_settings(&manifest, mount)?;
+        let secrets = Arc::new(MountSecrets::new(&self.secrets, bot, id));
+        let home = self.home.path().canonicalize().unwrap_or_else(|_| self.home.path().into());
+        let environment = Environment {
+            settings: checked_settings(&manifest, mount)?,
+            secrets: Some(secrets.clone()),
+            limits: mount.limits(),
+            revoked: mount.revoked.clone(),
+            private_folder: self.home.bots().join(bot).join("data/folders").join(id).join(&manifest.id),
+            listeners: self.listeners.clone(),
+            home,
+        };
+        Ok(Given { environment, secrets: secrets.fingerprint() })
+    }
+
+    pub async fn prepare(&self, bot: &str, id: &str, mount: &MountSettings, file: Arc<PluginFile>) -> Result<Prepared> {
+        let given = self.terms(bot, id, mount, &file)?;
+        let manifest = file.manifest.clone()?.without(&mount.revoked);
         let secrets = MountSecrets::new(&self.secrets, bot, id);
         if let Some((name, _)) =
             manifest.secrets.iter().find(|(name, spec)| spec.required && secrets.get(name).is_none())
@@ -88,22 +137,7 @@ impl Shared {
             PERSONA => MountSpec::persona(&manifest.id),
             _ => MountSpec { grants: manifest.core_grants(), ..MountSpec::world(id, &manifest.id) },
         };
-        let fingerprint = secrets.fingerprint();
-        let plugin = WasmPlugin::new(&file, Environment::new(&settings, Arc::new(secrets), mount.limits())).await?;
-        Ok(Prepared { plugin, file, spec: mount.applied_to(spec), settings, secrets: fingerprint })
-    }
-
-    /// Tells a running plugin of new settings or secrets. Returns whether there were any.
-    pub async fn reconfigure(&self, bot: &str, running: &mut Prepared, mount: &MountSettings) -> Result<bool> {
-        let settings = checked_settings(running.plugin.manifest(), mount)?;
-        let secrets = MountSecrets::new(&self.secrets, bot, &running.spec.id).fingerprint();
-        if (&settings, &secrets) == (&running.settings, &running.secrets) {
-            return Ok(false);
-        }
-        if let Err(why) = running.plugin.reconfigure(&settings).await {
-            tracing::warn!(mount = running.spec.id, "it failed to take its new settings: {why}");
-        }
-        (running.settings, running.secrets) = (settings, secrets);
-        Ok(true)
+        let plugin = WasmPlugin::new(&file, given.environment.clone()).await?;
+        Ok(Prepared { plugin, file, spec: mount.applied_to(spec), given, update: None, failed: None })
     }
 }

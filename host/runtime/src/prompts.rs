@@ -65,10 +65,17 @@ impl Prompts for PromptFiles {
 }
 
 impl Bot {
-    pub fn prompts(&self) -> Vec<PromptView> {
+    pub async fn prompts(&self) -> Vec<PromptView> {
         let mut views = Vec::new();
-        for mount in [PERSONA.to_owned()].into_iter().chain(self.world_ids()) {
-            for prompt in self.core.mount_status(&mount).into_iter().flat_map(|status| status.prompts) {
+        let worlds = self.wanted_worlds();
+        for mount in [PERSONA.to_owned()].into_iter().chain(worlds.keys().cloned()) {
+            // A World that is not running is asked without being started.
+            let unmounted = async { self.shared.plugin_for(&mount, worlds.get(&mount)?).ok()?.0.preview().await.ok() };
+            let prompts = match self.core.mount_status(&mount) {
+                Some(status) => status.prompts,
+                None => unmounted.await.unwrap_or_default().prompts,
+            };
+            for prompt in prompts {
                 let file =
                     self.prompt_files.directory.join(&mount).join(format!("{}.md", prompt.key)).display().to_string();
                 views.push(PromptView {
@@ -83,8 +90,8 @@ impl Bot {
     }
 
     /// With no text, the plugin's own applies again.
-    pub fn override_prompt(&self, mount: &str, key: &str, text: Option<&str>) -> Result<()> {
-        let view = self.prompts().into_iter().find(|view| view.mount == mount && view.prompt.key == key);
+    pub async fn override_prompt(&self, mount: &str, key: &str, text: Option<&str>) -> Result<()> {
+        let view = self.prompts().await.into_iter().find(|view| view.mount == mount && view.prompt.key == key);
         let view = view.ok_or_else(|| Error::not_found(format!("{mount:?} has no prompt {key:?}")))?;
         let path = Path::new(&view.file);
         match text {

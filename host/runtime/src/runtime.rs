@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
+use std::net::SocketAddr;
 use std::sync::Arc;
 
 use chrono::Utc;
@@ -14,7 +15,7 @@ use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
 
-use crate::bot::{Bot, Reloaded};
+use crate::bot::Bot;
 use crate::files::{self, explain};
 use crate::home::{Home, random_hex};
 use crate::providers::Providers;
@@ -38,10 +39,17 @@ pub(crate) struct Shared {
     pub library: Library,
     pub secrets: Arc<SecretFile>,
     pub providers: Providers,
+    pub listeners: Vec<SocketAddr>,
+    pub closing: CancellationToken,
     changes: watch::Sender<()>,
 }
 
 impl Shared {
+    /// For waits that only the end of a turn would end.
+    pub async fn unless_closing<T>(&self, work: impl Future<Output = T>) -> Result<T> {
+        self.closing.run_until_cancelled(work).await.ok_or_else(|| Error::unavailable("the host is shutting down"))
+    }
+
     pub fn changed(&self) {
         self.changes.send_replace(());
     }
@@ -55,21 +63,25 @@ pub struct Runtime {
     problems: Mutex<BTreeMap<String, String>>,
     /// Held through a reload, and through an edit and the reload that follows it.
     reloading: tokio::sync::Mutex<()>,
-    pub(crate) closing: CancellationToken,
 }
 
 impl Runtime {
     /// The caller has claimed the home. A bot that cannot start is listed with the reason, and the others run.
-    pub async fn start(home: Home, bundled: &[(&str, &'static [u8])], mode: Mode) -> Result<Arc<Self>> {
+    pub async fn start(
+        home: Home,
+        bundled: &[(&str, &'static [u8])],
+        mode: Mode,
+        listeners: Vec<SocketAddr>,
+    ) -> Result<Arc<Self>> {
         let settings = Mutex::new(home.settings()?);
         let secrets = SecretFile::new(home.path().join("secrets.env"));
         secrets.reload()?;
         let library = Library::new(Engine::new(&home.path().join("cache"))?, &home.plugins(), bundled);
         let run = format!("r-{}-{}", Utc::now().format("%Y%m%d-%H%M%S"), random_hex::<2>()?).into();
-        let (providers, changes) = Default::default();
-        let shared = Arc::new(Shared { home, mode, run, library, secrets, providers, changes });
-        let (bots, problems, reloading, closing) = Default::default();
-        let runtime = Arc::new(Self { shared, settings, bots, problems, reloading, closing });
+        let (providers, closing, changes) = Default::default();
+        let shared = Arc::new(Shared { home, mode, run, library, secrets, providers, listeners, closing, changes });
+        let (bots, problems, reloading) = Default::default();
+        let runtime = Arc::new(Self { shared, settings, bots, problems, reloading });
         // Watching begins first, so that no edit falls between reading the files and watching them.
         if mode == Mode::Serve {
             crate::watch::start(&runtime);
@@ -80,7 +92,7 @@ impl Runtime {
 
     /// Returns what each bot's plugins had to report.
     pub async fn shutdown(&self) -> Vec<(String, StopReport)> {
-        self.closing.cancel();
+        self.shared.closing.cancel();
         let _reloading = self.reloading.lock().await;
         let bots = std::mem::take(&mut *self.bots.lock());
         let stop = async |bot: Arc<Bot>| {
@@ -135,7 +147,7 @@ impl Runtime {
         let file = self.home().bots().join(name).join("bot.toml");
         self.edit_and_reload(|| match file.exists() {
             true => Err(Error::conflict(format!("there is already a bot {name:?}"))),
-            false => files::write(&file, &settings::new_bot(provider, persona)),
+            false => files::write(&file, settings::new_bot(provider, persona)),
         })
         .await?;
         self.bot(name).map(drop)
@@ -220,7 +232,7 @@ impl Runtime {
     /// Makes what runs agree with the files: those of some bots, or with none, all in the home.
     pub(crate) async fn reload(&self, only: Option<BTreeSet<String>>) {
         let _reloading = self.reloading.lock().await;
-        if self.closing.is_cancelled() {
+        if self.shared.closing.is_cancelled() {
             return;
         }
         if only.is_none() {
@@ -251,10 +263,10 @@ impl Runtime {
         let known = self.bots.lock().get(&name).cloned();
         if let Some(Ok(bot)) = &known {
             // An editor may take `bot.toml` away for a moment, so only the loss of the directory ends a bot.
-            match if directory.exists() { bot.reload().await } else { Ok(Reloaded::NeedsRestart) } {
-                Ok(Reloaded::NeedsRestart) => drop(bot.shutdown().await),
-                applied => return self.note(&topic, applied.map(drop)),
+            if directory.exists() {
+                return self.note(&topic, bot.reload().await);
             }
+            bot.shutdown().await;
         }
         if name.starts_with('.') || !directory.join("bot.toml").exists() {
             self.bots.lock().remove(&name);

@@ -89,7 +89,7 @@ pub(crate) fn start(runtime: &Arc<Runtime>) {
 
     let runtime = runtime.clone();
     tokio::spawn(async move {
-        while runtime.closing.run_until_cancelled(pending.1.notified()).await.is_some() {
+        while runtime.shared.closing.run_until_cancelled(pending.1.notified()).await.is_some() {
             tokio::time::sleep(SETTLE).await;
             let touched = std::mem::take(&mut *pending.0.lock());
             watch_all();

@@ -1,28 +1,17 @@
-//! Mounts and unmounts a bot's Worlds, as `bot.toml` or the operator asks.
+//! What the operator does to a bot's mounts. Where it makes sense, `persona` can stand for a World's id.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
-use futures::future::join_all;
-use insula_core::{Error, MountSpec, PERSONA, Result, StopReport, Tool};
-use insula_sandbox::{Grant, Health, PluginFile, Secrets, WasmPlugin};
+use insula_core::{Error, MountSpec, PERSONA, Result, StopReport, ToolPolicy};
+use insula_sandbox::Grant;
 use secrecy::SecretString;
-use serde::Serialize;
 use serde_json::{Map, Value};
-use tracing::Instrument;
-use utoipa::ToSchema;
 
 use crate::bot::Bot;
-use crate::mounting::{Prepared, unapproved};
+use crate::mounting::unapproved;
 use crate::runtime::Mode;
 use crate::secrets::MountSecrets;
 use crate::settings::{self, BotSettings, MountSettings};
-
-#[derive(Clone)]
-pub(crate) struct Slot {
-    settings: MountSettings,
-    mounted: Result<Prepared>,
-}
 
 pub struct MountRequest {
     pub plugin: String,
@@ -36,7 +25,11 @@ pub struct MountRequest {
 }
 
 pub enum MountError {
-    NeedsApproval { grants: Vec<Grant>, digest: String },
+    /// For an upgrade, only the grants that are new.
+    NeedsApproval {
+        grants: Vec<Grant>,
+        digest: String,
+    },
     Refused(Error),
 }
 
@@ -46,84 +39,25 @@ impl From<Error> for MountError {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, ToSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum WorldState {
-    Running,
-    Restarting,
-    Parked,
-    /// It could not be mounted.
-    Failed,
-}
-
-pub struct WorldView {
-    pub id: String,
-    pub plugin: String,
-    pub state: WorldState,
-    pub error: Option<String>,
-    pub visible: bool,
-    pub drifted: bool,
-    pub tools: Vec<Tool>,
-    pub running: Option<Arc<WasmPlugin>>,
-    pub digest: Option<String>,
-}
-
 impl Bot {
-    pub(crate) fn world_ids(&self) -> Vec<String> {
-        self.worlds.lock().keys().cloned().collect()
-    }
-
-    pub fn worlds(&self) -> Vec<WorldView> {
-        self.world_ids().iter().filter_map(|id| self.world(id).ok()).collect()
-    }
-
-    pub fn world(&self, id: &str) -> Result<WorldView> {
-        let Slot { settings, mounted } = self.slot(id)?;
-        let (state, error) = match mounted.as_ref().map(|mounted| mounted.plugin.health()) {
-            Ok(Health::Running) => (WorldState::Running, None),
-            Ok(Health::Stopped) => (WorldState::Restarting, None),
-            Ok(Health::Restarting(why)) => (WorldState::Restarting, Some(why)),
-            Ok(Health::Parked(why)) => (WorldState::Parked, Some(why)),
-            Err(why) => (WorldState::Failed, Some(why.message.clone())),
-        };
-        let status = self.core.mount_status(id);
-        Ok(WorldView {
-            id: id.into(),
-            plugin: settings.plugin.unwrap_or_else(|| id.into()),
-            state,
-            error,
-            visible: status.as_ref().is_none_or(|status| status.visible),
-            drifted: status.as_ref().is_some_and(|status| status.drifted),
-            tools: status.map(|status| status.tools).unwrap_or_default(),
-            digest: mounted.as_ref().ok().map(|mounted| mounted.file.digest.clone()),
-            running: mounted.ok().map(|mounted| mounted.plugin),
-        })
-    }
-
-    /// The plugin behind a World's id, or behind `persona`.
-    pub fn plugin(&self, id: &str) -> Result<Arc<WasmPlugin>> {
-        if id == PERSONA {
-            return Ok(self.persona());
-        }
-        let not_running = |why: Error| Error::unavailable(format!("`{id}` is not running: {why}"));
-        self.slot(id)?.mounted.map(|mounted| mounted.plugin).map_err(not_running)
-    }
-
-    fn slot(&self, id: &str) -> Result<Slot> {
-        self.worlds.lock().get(id).cloned().ok_or_else(|| Error::not_found(format!("no World is mounted as {id:?}")))
-    }
-
-    /// Mounts a World, or changes a mount of the same plugin. If that fails, nothing is saved.
+    /// Mounts a World, changes or upgrades a mount, or swaps the Persona. If that fails, nothing is saved.
     pub async fn mount(&self, id: &str, request: MountRequest) -> Result<(), MountError> {
-        MountSpec::check_id(id)?;
-        let _changing = self.begin_change().await?;
-        let old = self.slot(id).ok();
-        let mut mount = old.as_ref().map(|old| old.settings.clone()).unwrap_or_default();
-        let mounted_plugin = mount.plugin.replace(request.plugin.clone()).unwrap_or_else(|| id.into());
-        if old.is_some() && mounted_plugin != request.plugin {
-            let advice = "unmount it first, or choose another id";
-            return Err(Error::conflict(format!("{id:?} is taken by the plugin `{mounted_plugin}`; {advice}")).into());
+        if id != PERSONA {
+            MountSpec::check_id(id)?;
         }
+        let _changing = self.begin_change().await?;
+        let old = self.slot(id).ok().map(|slot| slot.settings);
+        let same_plugin = old.clone().filter(|old| old.plugin_of(id) == request.plugin);
+        if let Some(old) = old.as_ref().filter(|_| same_plugin.is_none() && id != PERSONA) {
+            let advice = "unmount it first, or choose another id";
+            return Err(
+                Error::conflict(format!("{id:?} is taken by the plugin `{}`; {advice}", old.plugin_of(id))).into()
+            );
+        }
+        let secrets = MountSecrets::new(&self.shared.secrets, &self.name, id);
+        // Another Persona must not inherit the secrets of the last.
+        let mut changes = if old.is_some() && same_plugin.is_none() { secrets.removals() } else { Vec::new() };
+        let mut mount = MountSettings { plugin: Some(request.plugin), ..same_plugin.unwrap_or_default() };
         let bound = mount.file.take();
         let (file, manifest) = self.shared.plugin_for(id, &mount)?;
         if request.digest.is_some_and(|shown| shown.trim_start_matches("sha256:") != file.digest) {
@@ -133,7 +67,7 @@ impl Bot {
         if bound.is_some() && bound != mount.file {
             mount.approved.clear();
         }
-        let grants = unapproved(&file, &manifest, &mount.approved);
+        let grants = unapproved(&file, &manifest, &mount);
         if !grants.is_empty() && !request.approve {
             return Err(MountError::NeedsApproval { grants, digest: file.digest.clone() });
         }
@@ -144,38 +78,88 @@ impl Bot {
             return Err(Error::invalid(format!("`{}` has no secret named {name:?}", manifest.id)).into());
         }
 
-        let secrets = MountSecrets::new(&self.shared.secrets, &self.name, id);
-        let undo: Vec<_> = request.secrets.keys().map(|name| (secrets.full_name(name), secrets.get(name))).collect();
-        let new: Vec<_> =
-            request.secrets.into_iter().map(|(name, value)| (secrets.full_name(&name), Some(value))).collect();
-        self.shared.secrets.change(&new)?;
-        let saved = self.put(id, &mount, Some(file)).await.and_then(|()| self.save_world(id, Some(&mount)));
+        changes.extend(request.secrets.into_iter().map(|(name, value)| (secrets.full_name(&name), Some(value))));
+        let undo: BTreeMap<_, _> =
+            changes.iter().map(|(name, _)| (name.clone(), self.shared.secrets.get(name))).collect();
+        self.shared.secrets.change(&changes)?;
+        let saved = self.put(id, &mount, Some(file)).await.and_then(|()| self.save_mount(id, Some(&mount)));
         if saved.is_err() {
-            self.shared.secrets.change(&undo)?;
+            self.shared.secrets.change(&Vec::from_iter(undo))?;
             match old {
-                Some(old) => drop(self.put_or_note(id, &old.settings).await),
+                Some(old) => drop(self.put_or_note(id, &old).await),
                 None => drop(self.take_down(id).await),
             }
         }
-        self.shared.changed();
         Ok(saved?)
     }
 
-    /// Also forgets its approval and its secrets. Its events and its state stay.
+    /// Also forgets its approval and its secrets. Its events, its state and its private folder stay.
     pub async fn unmount(&self, id: &str) -> Result<StopReport> {
+        if id == PERSONA {
+            return Err(Error::invalid("a bot cannot be without a Persona; mount another in its place"));
+        }
         let _changing = self.begin_change().await?;
         self.slot(id)?;
-        self.save_world(id, None)?;
+        self.save_mount(id, None)?;
         let report = self.take_down(id).await;
         self.shared.secrets.change(&MountSecrets::new(&self.shared.secrets, &self.name, id).removals())?;
         Ok(report)
     }
 
-    /// Starts a World again, from its file as that is now.
+    /// Starts it again, and gives a newer file that failed another try.
     pub async fn restart_world(&self, id: &str) -> Result<()> {
         let _changing = self.changing.lock().await;
-        let mount = self.slot(id)?.settings;
-        self.start_world(id, &mount, self.shared.plugin_for(id, &mount)?.0).await
+        let slot = self.slot(id)?;
+        let restarted = match slot.mounted {
+            Ok(running) => self.start_from(id, &slot.settings, running.file).await,
+            Err(_) => Ok(()),
+        };
+        self.put(id, &slot.settings, None).await.map_err(|why| restarted.err().unwrap_or(why))
+    }
+
+    /// Goes back to the version before the last upgrade, and to its state as it was then.
+    pub async fn roll_back(&self, id: &str) -> Result<()> {
+        let _changing = self.changing.lock().await;
+        let (mount, mut running) = self.running(id)?;
+        let rolled_back = self.roll_back_to_previous(&mut running, &mount).await;
+        self.set_slot(id, &mount, Ok(running));
+        rolled_back
+    }
+
+    /// Takes a grant away from a running mount, or gives one back that was approved before.
+    pub async fn set_revoked(&self, id: &str, grant: &str, revoked: bool) -> Result<()> {
+        let asked: Vec<String> = self.plugin(id)?.manifest().requested().into_iter().map(|grant| grant.id).collect();
+        if !asked.iter().any(|id| id == grant) || grant == PERSONA {
+            return Err(Error::not_found(format!("`{id}` has no grant {grant:?} to take away; it asks for {asked:?}")));
+        }
+        self.edit_mount(id, |mount| {
+            mount.revoked.retain(|other| other != grant);
+            mount.revoked.extend(revoked.then(|| grant.into()));
+        })
+        .await
+    }
+
+    /// For a tool by its own name or the model's name for it, or with `*` for all that have no policy of their own.
+    pub async fn set_tool_policy(&self, id: &str, tool: &str, policy: ToolPolicy) -> Result<()> {
+        let prefix = self.slot(id)?.settings.tool_prefix;
+        let mut own_names = self
+            .world(id)?
+            .tools
+            .into_iter()
+            .filter_map(|(tool, _)| Some(tool.schema.name.strip_prefix(&prefix)?.to_owned()));
+        let name = own_names
+            .find(|own| own == tool || format!("{prefix}{own}") == tool)
+            .or((tool == "*").then(|| tool.into()));
+        let name = name.ok_or_else(|| Error::not_found(format!("`{id}` has no tool {tool:?}")))?;
+        self.edit_mount(id, |mount| mount.tools.extend([(name, policy)])).await
+    }
+
+    async fn edit_mount(&self, id: &str, edit: impl FnOnce(&mut MountSettings)) -> Result<()> {
+        let _changing = self.begin_change().await?;
+        let mut mount = self.slot(id)?.settings;
+        edit(&mut mount);
+        self.put(id, &mount, None).await?;
+        self.save_mount(id, Some(&mount))
     }
 
     /// Refuses early what could be carried out but not saved.
@@ -186,65 +170,5 @@ impl Bot {
         let changing = self.changing.lock().await;
         let read = settings::read::<BotSettings>(&self.settings_file());
         read.map(|_| changing).map_err(|why| Error::conflict(format!("mend the settings first: {why}")))
-    }
-
-    /// Makes the mounts agree with the settings. Returns a change that a running World could not be given.
-    pub(crate) async fn apply_worlds(&self, wanted: &BTreeMap<String, MountSettings>) -> Option<Error> {
-        let gone = self.world_ids().into_iter().filter(|id| !wanted.contains_key(id));
-        join_all(gone.map(async |id| self.take_down(&id).await)).await;
-        join_all(wanted.iter().map(|(id, mount)| self.put_or_note(id, mount))).await.into_iter().flatten().next()
-    }
-
-    /// A World that cannot be mounted is listed with the reason, and harms nothing else.
-    async fn put_or_note(&self, id: &str, mount: &MountSettings) -> Option<Error> {
-        let why = self.put(id, mount, None).await.err()?;
-        if self.core.mount_status(id).is_some() {
-            // Taking an approval away must stop the World. Any other bad edit leaves it as it was.
-            if why.kind != insula_core::ErrorKind::Denied {
-                return Some(why.context(format!("in [worlds.{id}]")));
-            }
-            self.take_down(id).await;
-        }
-        let slot = Slot { settings: mount.clone(), mounted: Err(why.clone()) };
-        let before = self.worlds.lock().insert(id.into(), slot);
-        if before.and_then(|slot| slot.mounted.err()).as_ref() != Some(&why) {
-            tracing::error!(bot = self.name, mount = id, "it cannot be mounted: {why}");
-        }
-        None
-    }
-
-    /// With `file`, that very version must run. Without, a running World keeps the code that it has.
-    async fn put(&self, id: &str, mount: &MountSettings, file: Option<Arc<PluginFile>>) -> Result<()> {
-        if let Ok(Slot { settings, mounted: Ok(mut running) }) = self.slot(id)
-            && settings.differs_only_in_config(mount)
-            && file.as_ref().is_none_or(|file| file.digest == running.file.digest)
-        {
-            if self.shared.reconfigure(&self.name, &mut running, mount).await? {
-                self.core.reload_prefix();
-            }
-            self.worlds.lock().insert(id.into(), Slot { settings: mount.clone(), mounted: Ok(running) });
-            return Ok(());
-        }
-        let file = file.map_or_else(|| self.shared.plugin_for(id, mount).map(|(file, _)| file), Ok)?;
-        self.start_world(id, mount, file).await
-    }
-
-    async fn start_world(&self, id: &str, mount: &MountSettings, file: Arc<PluginFile>) -> Result<()> {
-        let prepared = self.shared.prepare(&self.name, id, mount, file).await?;
-        let mounting = self.core.remount_world(prepared.plugin.clone(), prepared.spec.clone());
-        let started = mounting.instrument(tracing::info_span!("bot", name = %self.name)).await;
-        self.worlds
-            .lock()
-            .insert(id.into(), Slot { settings: mount.clone(), mounted: started.clone().map(|()| prepared) });
-        self.shared.changed();
-        started
-    }
-
-    async fn take_down(&self, id: &str) -> StopReport {
-        let never_ran = StopReport { id: id.into(), failure: None, checks: Vec::new() };
-        let report = self.core.unmount_world(id).await.unwrap_or(never_ran);
-        self.worlds.lock().remove(id);
-        self.shared.changed();
-        report
     }
 }

@@ -47,6 +47,7 @@ exports!(
     tap,
     chat,
     inbound,
+    inbound_socket,
     console,
     persona,
     persona_hooks,

@@ -4,12 +4,26 @@ use async_trait::async_trait;
 use insula_core::*;
 
 use crate::bindings::guest::{persona, persona_hooks, renderer, thinker};
+use crate::bindings::wit;
+use crate::code::Exports;
 use crate::convert::{all, entries, records, try_all};
-use crate::instance::call;
-use crate::supervisor::{WasmPlugin, within};
+use crate::instance::{Answer, Guest, call, within};
+use crate::mount::WasmPlugin;
 
 pub(crate) fn required<T>(answer: Option<T>, interface: &str) -> Result<T> {
     answer.ok_or_else(|| Error::not_found(format!("the plugin does not export `{interface}`")))
+}
+
+/// Notes which of the guest's tasks serves the call, so that cancelling the call can fail that task's imports alone.
+async fn call_tool(store: &Guest, exports: &Exports, call: ToolCall) -> Answer<wit::ToolResult> {
+    let Some(function) = exports.plugin.as_ref().map(|plugin| plugin.func_call()) else { return Ok(None) };
+    let handle = call.handle.clone();
+    let started = store.with(|access| function.start_call_concurrent(access, (call.into(),)))?;
+    let task = started.task();
+    store.with(|mut access| access.data_mut().tool_calls.insert(task, handle));
+    let (result,) = function.finish_call_concurrent(store, started).await?;
+    store.with(|mut access| access.data_mut().tool_calls.remove(&task));
+    Ok(Some(result))
 }
 
 impl WasmPlugin {
@@ -36,7 +50,9 @@ impl Plugin for WasmPlugin {
 
     async fn call(&self, tool_call: ToolCall) -> Result<ToolOutput> {
         self.refuse_cycle(tool_call.handle.chain())?;
-        Ok(required(call!(self, plugin.call_call(tool_call.into())).await?, "plugin")?.into())
+        let _long = self.traffic.long_call();
+        let answer = self.call(|store, exports| Box::pin(call_tool(store, exports, tool_call))).await?;
+        Ok(required(answer, "plugin")?.into())
     }
 
     async fn timer_due(&self, timer: Timer) -> Result<WakeUp> {
@@ -123,6 +139,7 @@ impl Persona for WasmPlugin {
     async fn think(&self, thought: Thought) -> Result<String> {
         let Thought { handle, world, brief, tools, rounds, running } = thought;
         self.refuse_cycle(handle.chain())?;
+        let _long = self.traffic.long_call();
         let task = thinker::Task { id: handle.id(), world_id: world, brief, tools, rounds, running };
         call!(self, thinker.call_think(task))
             .await?

@@ -1,5 +1,8 @@
 //! The `inbound` grant: HTTP requests for a mount, with their credential checked and removed by the host.
 
+use std::sync::Arc;
+
+use hmac::{Hmac, Mac};
 use insula_core::{Error, Result, limits};
 use secrecy::ExposeSecret;
 use sha2::{Digest, Sha256};
@@ -8,8 +11,11 @@ use subtle::ConstantTimeEq;
 use crate::bindings::guest::inbound;
 use crate::convert::{pairs, wit_pairs};
 use crate::exports::required;
-use crate::instance::call;
-use crate::supervisor::{WasmPlugin, within};
+use crate::grants::{Inbound, Signature};
+use crate::instance::{call, within};
+use crate::mount::WasmPlugin;
+use crate::network::{Io, Socket};
+use crate::terms::Terms;
 
 pub const INBOUND_BODY_BYTES: usize = 8 << 20;
 
@@ -34,33 +40,97 @@ pub struct InboundResponse {
     pub body: Vec<u8>,
 }
 
-impl WasmPlugin {
-    /// Whether a request with this `Authorization` header may pass. It can be asked before the body is read.
-    pub fn admit(&self, authorization: Option<&str>) -> Result<()> {
+fn header<'h>(headers: &'h [(String, String)], wanted: &str) -> Option<&'h str> {
+    headers.iter().find(|(name, _)| name.eq_ignore_ascii_case(wanted)).map(|(_, value)| value.trim())
+}
+
+impl Terms {
+    /// With no body yet, a request that has a signature passes for now.
+    fn admit(&self, headers: &[(String, String)], body: Option<&[u8]>) -> Result<&Inbound> {
         let grant =
-            self.manifest().grants.inbound.as_ref().ok_or_else(|| Error::not_found("this World takes no requests"))?;
-        let Some(name) = &grant.bearer else { return Ok(()) };
-        let expected = self.environment().secrets.as_ref().and_then(|secrets| secrets.get(name));
-        let presented = authorization
-            .and_then(|header| header.split_once(' '))
-            .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
-        let matches = expected.zip(presented).is_some_and(|(expected, (_, presented))| {
-            Sha256::digest(expected.expose_secret()).ct_eq(&Sha256::digest(presented.trim())).into()
-        });
-        matches
-            .then_some(())
-            .ok_or_else(|| Error::denied(format!("send this World's secret `{name}` as `Authorization: Bearer`")))
+            self.manifest.grants.inbound.as_ref().ok_or_else(|| Error::not_found("this World takes no requests"))?;
+        let has_token = |name: &String| {
+            let (scheme, presented) = header(headers, "authorization")?.split_once(' ')?;
+            let same = Sha256::digest(self.secret(name)?.expose_secret()).ct_eq(&Sha256::digest(presented.trim()));
+            (scheme.eq_ignore_ascii_case("bearer") && bool::from(same)).then_some(())
+        };
+        let is_signed = |signature: &Signature| {
+            let presented = hex::decode(header(headers, &signature.header)?.strip_prefix(&signature.prefix)?).ok()?;
+            let mac =
+                Hmac::<Sha256>::new_from_slice(self.secret(&signature.secret)?.expose_secret().as_bytes()).ok()?;
+            body.map_or(Some(()), |body| mac.chain_update(body).verify_slice(&presented).ok())
+        };
+        match (&grant.bearer, &grant.signature) {
+            (None, None) => Ok(grant),
+            (bearer, signature)
+                if bearer.as_ref().and_then(has_token).or_else(|| is_signed(signature.as_ref()?)).is_some() =>
+            {
+                Ok(grant)
+            }
+            (Some(name), _) => {
+                Err(Error::denied(format!("send this World's secret `{name}` as `Authorization: Bearer`")))
+            }
+            (None, Some(signature)) => {
+                Err(Error::denied(format!("the signature in `{}` is missing or wrong", signature.header)))
+            }
+        }
+    }
+
+    /// The request as the plugin may see it, if it may.
+    fn pass(&self, request: InboundRequest) -> Result<inbound::Request> {
+        let InboundRequest { method, path, query, mut headers, body } = request;
+        let signed_in = self
+            .admit(&headers, Some(&body))?
+            .signature
+            .as_ref()
+            .map(|signature| signature.header.to_ascii_lowercase());
+        headers.retain(|(name, _)| !HIDDEN_HEADERS.contains(&name.as_str()) && Some(name) != signed_in.as_ref());
+        Ok(inbound::Request { method, path, query, headers: wit_pairs(headers), body })
+    }
+}
+
+impl WasmPlugin {
+    /// Whether a request with these headers is worth reading.
+    pub fn admit(&self, headers: &[(String, String)]) -> Result<()> {
+        self.supervisor()?.terms.admit(headers, None).map(drop)
     }
 
     pub async fn answer(&self, request: InboundRequest) -> Result<InboundResponse> {
-        let InboundRequest { method, path, query, mut headers, body } = request;
-        self.admit(headers.iter().find(|(name, _)| name == "authorization").map(|(_, value)| value.as_str()))?;
-        headers.retain(|(name, _)| !HIDDEN_HEADERS.contains(&name.as_str()));
-        let request = inbound::Request { method, path, query, headers: wit_pairs(headers), body };
-        let response = required(within(limits::TOOL, call!(self, inbound.call_handle(request))).await?, "inbound")?;
+        // The terms are read after any wait, since a grant can be taken away during one.
+        let _in_flight = self.traffic.enter().await;
+        let supervisor = self.supervisor()?;
+        let (request, instance) = (supervisor.terms.pass(request)?, supervisor.instance().await?);
+        let answered =
+            within(supervisor.host.spec().tool_deadline, call!(instance, inbound.call_handle(request))).await?;
+        let response = required(answered, "inbound")?;
         limits::fits("the plugin's response", response.body.len(), INBOUND_BODY_BYTES)?;
         let mut headers = pairs(response.headers);
         headers.retain(|(name, _)| ALLOWED_HEADERS.iter().any(|allowed| name.eq_ignore_ascii_case(allowed)));
         Ok(InboundResponse { status: response.status, headers, body: response.body })
+    }
+
+    /// Checks a WebSocket handshake. If it passes, `connection` is awaited in the background and handed to the plugin.
+    pub async fn accept(
+        &self,
+        request: InboundRequest,
+        connection: impl Future<Output = Option<Box<dyn Io>>> + Send + 'static,
+    ) -> Result<()> {
+        let _in_flight = self.traffic.enter().await;
+        let supervisor = self.supervisor()?;
+        let (request, instance) = (supervisor.terms.pass(request)?, supervisor.instance().await?);
+        let slot = instance.network.open_slot()?;
+        let serving = async move {
+            let socket = Arc::new(Socket::accepted(connection.await?, slot).await);
+            let served = instance.call(|store, exports| {
+                Box::pin(async move {
+                    let Some(guest) = &exports.inbound_socket else { return Ok(None) };
+                    let socket = store.with(|mut access| access.data_mut().table.push(socket))?;
+                    guest.call_serve(store, request, socket).await.map(Some)
+                })
+            });
+            served.await.inspect_err(|why| tracing::debug!("an accepted WebSocket ended: {why}")).ok()?
+        };
+        tokio::spawn(serving);
+        Ok(())
     }
 }

@@ -6,11 +6,12 @@
 use std::convert::Infallible;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
 use futures::StreamExt;
 use futures::future::BoxFuture;
 use futures::stream::FuturesUnordered;
-use insula_core::{Error, Host, Result, limits};
+use insula_core::{Error, Result, limits};
 use tokio::sync::{Mutex, OwnedMutexGuard, mpsc, oneshot};
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
@@ -23,8 +24,9 @@ use crate::code::{Code, Exports};
 use crate::engine::root_cause;
 use crate::imports::State;
 use crate::metering::CpuMeter;
+use crate::network::Network;
 use crate::output::printable;
-use crate::supervisor::Environment;
+use crate::terms::Terms;
 
 /// Calls under way in one instance. Past this, callers wait.
 const CALLS_AT_ONCE: usize = 1024;
@@ -52,6 +54,8 @@ pub(crate) use call;
 #[derive(Default)]
 struct Life {
     ended: CancellationToken,
+    /// Its store is dropped.
+    gone: CancellationToken,
     cause: OnceLock<String>,
 }
 
@@ -68,6 +72,7 @@ pub(crate) struct Instance {
     /// For a plugin that serves one call at a time.
     turn: Option<Arc<Mutex<()>>>,
     awaited_forks: Arc<AtomicUsize>,
+    pub network: Arc<Network>,
 }
 
 impl Drop for Instance {
@@ -99,17 +104,16 @@ impl<T: Send + 'static> Drop for Awaited<T> {
 }
 
 impl Instance {
-    /// With no host, every import is denied.
-    pub fn spawn(code: &Arc<Code>, environment: &Arc<Environment>, host: Option<Host>) -> Self {
+    pub fn spawn(code: &Arc<Code>, terms: &Arc<Terms>) -> Result<Self> {
         let (jobs, queue) = mpsc::channel(CALLS_AT_ONCE);
         let life = Arc::<Life>::default();
-        let state = State::new(code.manifest.clone(), environment.clone(), host);
-        let (log, awaited_forks) = (state.log.clone(), state.awaited_forks.clone());
+        let state = State::new(terms)?;
+        let (log, awaited_forks, network) = (state.log.clone(), state.awaited_forks.clone(), state.network.clone());
         let turn = (!code.manifest.concurrent).then(Arc::default);
-        let (code, own_life, meter) = (code.clone(), life.clone(), CpuMeter::new(environment.limits.cpu));
+        let (code, own_life, meter) = (code.clone(), life.clone(), CpuMeter::new(terms.environment.limits.cpu));
         let task = async move {
             // Also if the host's own side panics, so that no caller waits for ever.
-            let _end_on_exit = own_life.ended.clone().drop_guard();
+            let _on_exit = [&own_life.ended, &own_life.gone].map(|token| token.clone().drop_guard());
             let serving = meter.measure(&code.engine.ticker, serve(&code, state, meter.clone(), queue));
             if let Some(Err(trap)) = own_life.ended.run_until_cancelled(serving).await {
                 tracing::debug!("{}", printable(&format!("{trap:?}")));
@@ -117,7 +121,7 @@ impl Instance {
             }
         };
         tokio::spawn(task.in_current_span());
-        Self { jobs, life, turn, awaited_forks }
+        Ok(Self { jobs, life, turn, awaited_forks, network })
     }
 
     pub async fn call<T, F>(&self, function: F) -> Result<Option<T>>
@@ -153,6 +157,10 @@ impl Instance {
 
     pub fn end(&self, cause: String) {
         self.life.end(cause);
+    }
+
+    pub async fn gone(&self) {
+        self.life.gone.cancelled().await;
     }
 
     pub fn has_ended(&self) -> bool {
@@ -193,4 +201,9 @@ async fn serve(
         }
     });
     serving.await?
+}
+
+pub(crate) async fn within<T>(allowed: Duration, call: impl Future<Output = Result<T>>) -> Result<T> {
+    let late = |_| Err(Error::timed_out(format!("it passed its deadline of {} s", allowed.as_secs_f64())));
+    timeout(allowed, call).await.unwrap_or_else(late)
 }

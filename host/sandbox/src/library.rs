@@ -1,12 +1,12 @@
 //! The plugins that can be mounted: those in the binary, and the files in a directory.
 
-use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
 
+use bytes::Bytes;
 use futures::FutureExt;
 use futures::future::{BoxFuture, Shared};
 use insula_core::{Description, Error, Result, limits};
@@ -16,7 +16,7 @@ use sha2::{Digest, Sha256};
 use crate::code::Code;
 use crate::engine::Engine;
 use crate::manifest::Manifest;
-use crate::supervisor::WasmPlugin;
+use crate::mount::describe_unmounted;
 
 const FILE_BYTES: usize = 128 << 20;
 
@@ -27,6 +27,8 @@ pub struct PluginFile {
     /// The SHA-256 of the file, or empty if it could not be read.
     pub digest: String,
     pub manifest: Result<Arc<Manifest>>,
+    /// Empty unless it has a manifest.
+    pub bytes: Bytes,
     code: Shared<BoxFuture<'static, Result<Arc<Code>>>>,
 }
 
@@ -34,17 +36,18 @@ pub struct PluginFile {
 pub type Preview = Description;
 
 impl PluginFile {
-    fn new(engine: &Arc<Engine>, name: String, bundled: bool, bytes: Result<Cow<'static, [u8]>>) -> Arc<Self> {
+    fn new(engine: &Arc<Engine>, name: String, bundled: bool, bytes: Result<Bytes>) -> Arc<Self> {
         let digest = bytes.as_ref().map(|bytes| hex::encode(Sha256::digest(bytes))).unwrap_or_default();
         let read = bytes.and_then(|bytes| Ok((Arc::new(Manifest::of_component(&bytes)?), bytes)));
         let manifest = read.as_ref().map(|(manifest, _)| manifest.clone()).map_err(Error::clone);
+        let bytes = read.as_ref().map(|(_, bytes)| bytes.clone()).unwrap_or_default();
         let (engine, key) = (engine.clone(), digest.clone());
         let code = async move {
             let (manifest, bytes) = read?;
             let built = tokio::task::spawn_blocking(move || Code::build(engine, manifest, &bytes, &key)).await;
             built.map_err(|why| Error::failed(format!("the compiler failed: {why}")))?.map(Arc::new)
         };
-        Arc::new(Self { name, bundled, digest, manifest, code: code.boxed().shared() })
+        Arc::new(Self { name, bundled, digest, manifest, bytes, code: code.boxed().shared() })
     }
 
     pub fn id(&self) -> Option<&str> {
@@ -62,7 +65,7 @@ impl PluginFile {
 
     /// Asks an instance that is denied everything, and is never started.
     pub async fn preview(&self) -> Result<Preview> {
-        WasmPlugin::describe_unmounted(self.code().await?).await
+        describe_unmounted(self.code().await?).await
     }
 }
 
@@ -103,13 +106,20 @@ impl Library {
             let file = match known.get(&name) {
                 Some((old, file)) if *old == stamp && !file.digest.is_empty() => file.clone(),
                 _ => changed
-                    .push_mut(PluginFile::new(&self.engine, name.clone(), false, read(&path).map(Cow::Owned)))
+                    .push_mut(PluginFile::new(&self.engine, name.clone(), false, read(&path).map(Bytes::from)))
                     .clone(),
             };
             files.insert(name, (stamp, file));
         }
         *self.files.lock() = files;
         changed
+    }
+
+    /// A copy that a mount has kept of the file `name`. If that is still the same, its compiled code serves. Blocks.
+    pub fn kept(&self, name: &str, copy: &Path) -> Option<Arc<PluginFile>> {
+        let kept = PluginFile::new(&self.engine, name.into(), false, Ok(read(copy).ok()?.into()));
+        let same = self.all().into_iter().find(|file| file.name == name && file.digest == kept.digest);
+        same.or(Some(kept)).filter(|file| file.manifest.is_ok())
     }
 
     /// Every plugin, each with the reason why it cannot be mounted if one is known yet.

@@ -2,11 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use insula_core::{Error, Grants, MountSpec, Result, limits};
+use insula_core::{Error, MountSpec, Result, limits};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
 use wasmparser::{Encoding, Parser, Payload};
+
+use crate::grants::{Requested, SecretSpec};
 
 const SECTION: &str = "insula-manifest";
 const API: i64 = 1;
@@ -31,6 +33,9 @@ pub struct Manifest {
     /// False for a plugin whose toolchain has no async, so that it can serve one call at a time.
     #[serde(default = "yes")]
     pub concurrent: bool,
+    /// Whether it wants a directory of its own.
+    #[serde(default)]
+    pub private_folder: bool,
     /// Files in Memory that a Persona cannot move or delete.
     #[serde(default)]
     pub protected: Vec<String>,
@@ -44,39 +49,6 @@ pub struct Manifest {
 
 fn yes() -> bool {
     true
-}
-
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct SecretSpec {
-    pub description: String,
-    pub required: bool,
-    pub readable: bool,
-    pub writable: bool,
-}
-
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub(crate) struct Requested {
-    operator: bool,
-    history: bool,
-    observe: bool,
-    cognition: bool,
-    pub inbound: Option<Inbound>,
-}
-
-#[derive(Clone, Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(crate) struct Inbound {
-    /// The secret that a request must present. With none, anyone who can reach the port gets through.
-    pub bearer: Option<String>,
-}
-
-/// One thing for the operator to approve. Whatever widens it changes its id, so that it needs approval again.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, ToSchema)]
-pub struct Grant {
-    pub id: String,
-    pub description: String,
 }
 
 impl Manifest {
@@ -121,58 +93,7 @@ impl Manifest {
         MountSpec::check_id(&self.id)?;
         limits::fits("`version`", self.version.len(), 64)?;
         limits::fits("`description`", self.description.len(), 2000)?;
-        limits::at_most("secrets", self.secrets.len(), 32)?;
-        self.secrets.keys().try_for_each(|name| MountSpec::check_id(name))?;
-        let bearer = self.grants.inbound.as_ref().and_then(|inbound| inbound.bearer.as_ref());
-        match bearer.filter(|name| !self.secrets.contains_key(*name)) {
-            Some(name) => {
-                Err(Error::invalid(format!("`inbound.bearer` names the secret {name:?}, which is not declared")))
-            }
-            None => Ok(()),
-        }
-    }
-
-    /// Everything that the operator must approve before this plugin is mounted.
-    pub fn requested(&self) -> Vec<Grant> {
-        let Requested { operator, history, observe, cognition, inbound } = &self.grants;
-        let mut grants = Vec::new();
-        let mut ask = |wanted: bool, id: &str, description: &str| {
-            grants.extend(wanted.then(|| Grant { id: id.into(), description: description.into() }));
-        };
-        ask(
-            self.kind == PluginKind::Persona,
-            "persona",
-            "Be the bot: read and change Memory, read all history, and spend tokens.",
-        );
-        ask(*operator, "operator", "Speak to the bot as you, the operator. The bot takes that as instructions.");
-        ask(*history, "history", "Read every World's events.");
-        ask(*observe, "observe", "Watch everything that the model writes, its private thought included.");
-        ask(*cognition, "cognition", "Ask the Persona to think. That spends tokens and may disclose Memory.");
-        match inbound.as_ref().map(|inbound| &inbound.bearer) {
-            Some(Some(name)) => {
-                ask(true, "inbound", &format!("Answer HTTP requests under /hooks that present the secret `{name}`."))
-            }
-            Some(None) => {
-                ask(true, "inbound:open", "Answer HTTP requests under /hooks from anyone who can reach this host.")
-            }
-            None => {}
-        }
-        for (name, secret) in &self.secrets {
-            ask(true, &format!("secret:{name}"), &format!("Have the host use the secret `{name}` for it."));
-            ask(secret.readable, &format!("secret:{name}:read"), &format!("Read the value of the secret `{name}`."));
-            ask(secret.writable, &format!("secret:{name}:write"), &format!("Replace the secret `{name}`."));
-        }
-        grants
-    }
-
-    /// The part of what it asks for that Core enforces.
-    pub fn core_grants(&self) -> Grants {
-        let Requested { operator, history, observe, cognition, .. } = self.grants;
-        Grants { operator, history, observe, cognition }
-    }
-
-    pub fn takes_requests(&self) -> bool {
-        self.grants.inbound.is_some()
+        self.check_grants()
     }
 
     /// The settings with the schema's defaults filled in, at every depth.

@@ -19,11 +19,15 @@ pub struct Limits {
     pub memory_bytes: usize,
     /// Processor time in one stretch, without waiting for anything.
     pub cpu: Duration,
+    /// Requests and connections open at once.
+    pub connections: usize,
+    /// In its private folder.
+    pub folder_bytes: u64,
 }
 
 impl Default for Limits {
     fn default() -> Self {
-        Self { memory_bytes: 256 << 20, cpu: Duration::from_secs(5) }
+        Self { memory_bytes: 256 << 20, cpu: Duration::from_secs(5), connections: 64, folder_bytes: 256 << 20 }
     }
 }
 

@@ -7,8 +7,8 @@ use utoipa::ToSchema;
 
 use crate::bindings::guest::console;
 use crate::exports::required;
-use crate::instance::call;
-use crate::supervisor::{WasmPlugin, within};
+use crate::instance::{call, within};
+use crate::mount::WasmPlugin;
 
 const LAMPS: usize = 7;
 /// Of each other kind of item.

@@ -184,6 +184,10 @@ impl Store for SqliteStore {
         self.on_writer(move |db| rows::keys(db, &owner, &prefix)).await
     }
 
+    async fn state_sizes(&self, owner: String) -> Result<Vec<(String, usize)>> {
+        self.on_writer(move |db| rows::state_sizes(db, &owner)).await
+    }
+
     async fn timers(&self) -> Result<Vec<(String, Timer)>> {
         self.on_writer(|db| rows::timers(db)).await
     }

@@ -98,3 +98,8 @@ pub fn timers(db: &Connection) -> Sql<Vec<(String, Timer)>> {
     let timer = |row: &Row| Ok((row.get(0)?, Timer { id: row.get(1)?, at: row.get(2)?, payload: row.get(3)? }));
     db.prepare("SELECT owner, id, at, payload FROM timers")?.query_map([], timer)?.collect()
 }
+
+pub fn state_sizes(db: &Connection, owner: &str) -> Sql<Vec<(String, usize)>> {
+    let size = |row: &Row| Ok((row.get(0)?, unsigned(row, 1)? as usize));
+    db.prepare("SELECT key, length(value) FROM state WHERE owner = ?")?.query_map([owner], size)?.collect()
+}

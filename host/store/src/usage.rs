@@ -55,12 +55,10 @@ pub fn sum_if_far_behind(db: &Connection) -> Sql<()> {
 }
 
 pub fn days(db: &mut Connection, zone: Tz, from: NaiveDate, to: NaiveDate) -> Sql<Vec<(NaiveDate, Group, Tally)>> {
-    if meta::<String>(db, "usage_zone")? != zone.name() {
-        let transaction = db.transaction()?;
-        transaction.execute("DELETE FROM usage_days", [])?;
-        store_sums(&transaction, zone, 0)?;
-        set_meta(&transaction, "usage_zone", zone.name())?;
-        transaction.commit()?;
+    let in_zone = meta::<String>(db, "usage_zone")? == zone.name();
+    // On a full disk the sums cannot be kept, and are made from the rows each time.
+    if !in_zone && sum_anew(db, zone).is_err() {
+        return Ok(between(sum_rows(db, zone, 0)?.0, from, to).collect());
     }
     let read =
         |row: &Row| Ok((row.get_ref(0)?.as_str()?.parse().unwrap_or_default(), from_json(row, 1)?, from_json(row, 2)?));
@@ -68,12 +66,21 @@ pub fn days(db: &mut Connection, zone: Tz, from: NaiveDate, to: NaiveDate) -> Sq
     let mut days: Vec<(NaiveDate, _, _)> =
         stored.query_map([from.to_string(), to.to_string()], read)?.collect::<Sql<_>>()?;
     let (newest, _) = sum_rows(db, zone, meta(db, "usage_summed")?)?;
-    days.extend(
-        newest
-            .into_iter()
-            .filter(|((day, _), _)| (from..=to).contains(day))
-            .map(|((day, group), tally)| (day, group, tally)),
-    );
+    days.extend(between(newest, from, to));
     days.sort_by_key(|(day, ..)| *day);
     Ok(days)
+}
+
+fn sum_anew(db: &mut Connection, zone: Tz) -> Sql<()> {
+    let transaction = db.transaction()?;
+    transaction.execute("DELETE FROM usage_days", [])?;
+    store_sums(&transaction, zone, 0)?;
+    set_meta(&transaction, "usage_zone", zone.name())?;
+    transaction.commit()
+}
+
+fn between(sums: Sums, from: NaiveDate, to: NaiveDate) -> impl Iterator<Item = (NaiveDate, Group, Tally)> {
+    sums.into_iter()
+        .filter(move |((day, _), _)| (from..=to).contains(day))
+        .map(|((day, group), tally)| (day, group, tally))
 }

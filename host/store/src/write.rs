@@ -39,6 +39,10 @@ fn apply(db: &Connection, write: &Write) -> Sql<Option<Receipt>> {
         Write::Put { owner, key, value: None } => {
             run(db, "DELETE FROM state WHERE owner = ? AND key = ?", [owner, key])?
         }
+        Write::CopyState { from, to } => {
+            run(db, "DELETE FROM state WHERE owner = ?", [to])?;
+            run(db, "INSERT INTO state SELECT ?, key, value FROM state WHERE owner = ?", [to, from])?;
+        }
         Write::Transcribe(entry) => {
             run(db, "INSERT INTO transcript VALUES (?, ?, ?)", params![signed(entry.id), entry.ts, to_json(entry)?])?;
             if entry.record.is_some() {

@@ -10,6 +10,8 @@ pub mod host {
             import insula:plugin/events@1.0.0; import insula:plugin/history@1.0.0; import insula:plugin/model@1.0.0;
             import insula:plugin/attachments@1.0.0; import insula:plugin/cognition@1.0.0;
             import insula:plugin/secrets@1.0.0; import insula:plugin/mind@1.0.0; import insula:plugin/memory@1.0.0;
+            import insula:plugin/http@1.0.0; import insula:plugin/websocket@1.0.0; import insula:plugin/tcp@1.0.0;
+            import insula:plugin/folders@1.0.0; import insula:plugin/process@1.0.0;
         }",
         world: "insula:sdk-host/host",
         generate_all,
@@ -26,11 +28,14 @@ pub mod common {
             export insula:plugin/timer-handler@1.0.0; export insula:plugin/renderer@1.0.0;
             export insula:plugin/notices@1.0.0; export insula:plugin/tap@1.0.0; export insula:plugin/chat@1.0.0;
             export insula:plugin/inbound@1.0.0; export insula:plugin/console@1.0.0;
+            export insula:plugin/inbound-socket@1.0.0;
         }",
         world: "insula:sdk-common/common",
         with: {
             "insula:plugin/types@1.0.0": crate::bindings::host::insula::plugin::types,
             "insula:plugin/context@1.0.0": crate::bindings::host::insula::plugin::context,
+            "insula:plugin/secrets@1.0.0": crate::bindings::host::insula::plugin::secrets,
+            "insula:plugin/websocket@1.0.0": crate::bindings::host::insula::plugin::websocket,
         },
         generate_all,
         additional_derives: [PartialEq],

@@ -140,6 +140,34 @@ impl Lamp {
     }
 }
 
+impl crate::http::Request {
+    /// With no headers or body. It follows redirects.
+    pub fn new(method: &str, url: impl Into<String>) -> Self {
+        Self {
+            method: method.into(),
+            url: url.into(),
+            headers: Vec::new(),
+            body: Vec::new(),
+            timeout_ms: None,
+            follow_redirects: true,
+        }
+    }
+}
+
+impl crate::http::Response {
+    /// The rest of the body, unless that is longer than `limit`.
+    pub async fn bytes(&self, limit: usize) -> Result<Vec<u8>> {
+        let mut body = Vec::new();
+        while let Some(piece) = self.read().await? {
+            body.extend(piece);
+            if body.len() > limit {
+                return Err(Error::Limit(format!("the response is longer than {limit} bytes")));
+            }
+        }
+        Ok(body)
+    }
+}
+
 impl Response {
     pub fn json(status: u16, body: &impl Serialize) -> Result<Self> {
         Ok(Self {

@@ -3,7 +3,7 @@
 use std::marker::PhantomData;
 
 use crate::bindings::common::exports::insula::plugin::{
-    chat, console, inbound, lifecycle, notices, plugin, renderer, tap, timer_handler,
+    chat, console, inbound, inbound_socket, lifecycle, notices, plugin, renderer, tap, timer_handler,
 };
 use crate::bindings::persona::exports::insula::plugin::{fork_hooks, persona, persona_hooks, thinker};
 use crate::context::Entry;
@@ -63,6 +63,7 @@ forward! {
     tap for Plugin { receive(steps: Vec<Output>) -> () => tap; }
     chat for Plugin { receive(text: String, attachments: Vec<NewAttachment>) -> Cursor => chat; }
     inbound for Plugin { handle(request: Request) -> Response => inbound; }
+    inbound_socket for Plugin { serve(request: Request, socket: websocket::Socket) -> () => serve_socket; }
     console for Plugin {
         page(language: String) -> PageContent => page;
         clear(key: String, language: String) -> String => clear;

@@ -30,8 +30,8 @@ pub use bindings::host::insula::plugin::types::{
     Pair, StateWrite, Timer, ToolCall, ToolResult, ToolTag, Trigger, Turn, TurnOutcome, Usage,
 };
 pub use bindings::host::insula::plugin::{
-    attachments, calls, clock, cognition, context, events, history, log, memory, mind, model, mount, secrets, state,
-    timers,
+    attachments, calls, clock, cognition, context, events, folders, history, http, log, memory, mind, model, mount,
+    process, secrets, state, tcp, timers, websocket,
 };
 pub use bindings::persona::exports::insula::plugin::persona::{
     EventDelivery, Segment, Session, ToolChoice, WorldPrompt,

@@ -2,6 +2,7 @@
 #![allow(async_fn_in_trait, reason = "a plugin has one thread, so no future needs to be Send")]
 
 use crate::context::Entry;
+use crate::websocket::Socket;
 use crate::{
     Cursor, Error, Event, HandoffRequest, Moment, NewAttachment, NewEvent, Notice, Output, OutsideCheck, PageContent,
     Pair, Projection, Prompt, QueuedCandidate, Request, Response, Result, Segment, Session, Tail, TapMode, Task, Timer,
@@ -86,6 +87,11 @@ pub trait Plugin: Default + 'static {
     /// Answers a request under `/hooks/BOT/WORLD`. Needs the `inbound` grant.
     async fn inbound(&'static self, _request: Request) -> Result<Response> {
         lacks("handler for requests")
+    }
+
+    /// Serves a WebSocket connection under `/hooks/BOT/WORLD` for as long as it lasts. Needs the `inbound` grant.
+    async fn serve_socket(&'static self, _request: Request, _socket: Socket) -> Result<()> {
+        lacks("handler for WebSocket connections")
     }
 
     /// The plugin's page in the console.

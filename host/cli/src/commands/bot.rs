@@ -92,6 +92,11 @@ pub async fn status(client: &Client) -> Result<()> {
         format!("{}: {used} of {limit} {}", text(&cap["key"]), text(&cap["unit"]))
     };
     rows.extend(list(&bot["worlds"]).iter().map(|world| ("World", about_world(world))));
+    rows.extend(
+        list(&bot["approvals"])
+            .iter()
+            .map(|asked| ("Approval", format!("{} waits; see `insula approval list`", text(&asked["name"])))),
+    );
     rows.extend(list(&bot["caps"]).iter().map(|cap| ("Cap", about_cap(cap))));
     rows.extend(list(&bot["alarms"]).iter().map(|alarm| ("Alarm", text(&alarm["message"]))));
     rows.extend(list(&host["problems"]).iter().map(|problem| ("Problem", text(problem))));

@@ -1,5 +1,6 @@
 //! The commands that use the API.
 
+mod approval;
 mod bot;
 mod chat;
 mod events;
@@ -37,6 +38,9 @@ pub enum Command {
     /// Mount Worlds and call their tools
     #[command(subcommand)]
     World(world::Command),
+    /// Answer calls that wait for your approval
+    #[command(subcommand)]
+    Approval(approval::Command),
     /// See the plugins that can be mounted
     #[command(subcommand)]
     Plugin(world::PluginCommand),
@@ -55,7 +59,7 @@ pub enum Command {
 impl Command {
     pub fn needs_running_host(&self) -> bool {
         match self {
-            Self::Chat | Self::Send { .. } | Self::Status | Self::World(_) => true,
+            Self::Chat | Self::Send { .. } | Self::Status | Self::World(_) | Self::Approval(_) => true,
             Self::Bot(command) => command.needs_running_host(),
             _ => false,
         }
@@ -70,6 +74,7 @@ impl Command {
             Self::Provider(command) => command.run(client).await,
             Self::Secret(command) => command.run(client).await,
             Self::World(command) => command.run(client).await,
+            Self::Approval(command) => command.run(client).await,
             Self::Plugin(command) => command.run(client).await,
             Self::Memory(command) => command.run(client).await,
             Self::Prompt(command) => command.run(client).await,

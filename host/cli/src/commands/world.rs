@@ -30,13 +30,33 @@ pub enum Command {
     Hide { world: String },
     /// Make a hidden World visible
     Show { world: String },
-    /// Start a World again, from its file as that is now
+    /// Start a World again, and give a newer file that failed another try
     Restart { world: String },
+    /// Go back to the version before the last upgrade
+    Rollback { world: String },
+    /// Show a World's grants, tool policies, denials and waiting upgrade
+    Inspect { world: String },
+    /// Take a grant away from a running World
+    Revoke {
+        world: String,
+        grant: String,
+        /// Give it back instead
+        #[arg(long)]
+        undo: bool,
+    },
+    /// Set what happens when the model calls a tool
+    Policy {
+        world: String,
+        /// A tool's name, or * for all that have no policy of their own
+        tool: String,
+        #[arg(value_parser = ["allow", "ask", "deny", "off"])]
+        policy: String,
+    },
 }
 
 #[derive(Args)]
 pub struct Mount {
-    /// The id to mount it under
+    /// The id to mount it under, or `persona` to swap the Persona
     world: String,
     /// The plugin [default: the one with that id]
     #[arg(long)]
@@ -100,6 +120,37 @@ fn confirm(request: &str) -> Result<()> {
     }
 }
 
+fn inspected(world: &Value) -> String {
+    let grant = |grant: &Value| format!("{}: {}", text(&grant["id"]), text(&grant["description"]));
+    let state = |grant: &Value| if list(&world["revoked"]).contains(&grant["id"]) { "Revoked" } else { "Grant" };
+    let mut rows = vec![
+        ("Plugin", format!("{} {}", text(&world["plugin"]), text(&world["version"]))),
+        ("Error", text(&world["error"])),
+    ];
+    rows.extend(list(&world["grants"]).iter().map(|asked| (state(asked), grant(asked))));
+    rows.extend(
+        list(&world["tools"])
+            .iter()
+            .map(|tool| ("Tool", format!("{}: {}", text(&tool["name"]), text(&tool["policy"])))),
+    );
+    rows.push(("Newer file", text(&world["update"]["reason"])));
+    rows.extend(list(&world["update"]["grants"]).iter().map(|asked| ("It asks for", grant(asked))));
+    for incident in list(&world["incidents"]) {
+        let kind = if incident["kind"] == "denial" { "Denied" } else { "Changed" };
+        rows.push((
+            kind,
+            format!(
+                "{} ({} times, last at {})",
+                text(&incident["message"]),
+                incident["count"],
+                print::time(&incident["ts"])
+            ),
+        ));
+    }
+    let rows = rows.into_iter().filter(|(_, value)| !value.is_empty()).map(|(name, value)| [name.into(), value]);
+    table([&text(&world["id"]), &text(&world["state"])], rows)
+}
+
 fn names(items: &Value, key: &str) -> String {
     list(items).iter().map(|item| text(&item[key])).collect::<Vec<_>>().join(", ")
 }
@@ -154,6 +205,24 @@ impl Command {
                 client.show(&result, || text(&result["text"]))?;
                 return if result["failed"] == true { bail!("the call failed") } else { Ok(()) };
             }
+            Self::Inspect { world } => {
+                let world = client.get(&["bots", &bot, "worlds", &world]).await?;
+                return client.show(&world, || inspected(&world));
+            }
+            Self::Revoke { world, grant, undo } => {
+                let answer = client
+                    .post(&["bots", &bot, "worlds", &world, "grants"], json!({ "id": grant, "revoked": !undo }))
+                    .await?;
+                return client
+                    .show(&answer, || format!("{world} now runs {} {grant}.", if undo { "with" } else { "without" }));
+            }
+            Self::Policy { world, tool, policy } => {
+                let answer = client
+                    .put(&["bots", &bot, "worlds", &world, "tools", &tool, "policy"], json!({ "policy": policy }))
+                    .await?;
+                return client.show(&answer, || format!("The policy of {tool} is now {policy}."));
+            }
+            Self::Rollback { world } => (world, "rollback", "was rolled back"),
             Self::Hide { world } => (world, "hide", "is hidden"),
             Self::Show { world } => (world, "show", "is visible"),
             Self::Restart { world } => (world, "restart", "was restarted"),

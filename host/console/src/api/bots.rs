@@ -6,7 +6,7 @@ use axum::http::StatusCode;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use insula_core::usage::CapStatus;
-use insula_core::{AttachmentContent, Blob, Cursor, Error, NewAttachment, Phase, Status};
+use insula_core::{AttachmentContent, Blob, Cursor, Error, NewAttachment, PERSONA, Phase, Status};
 use insula_runtime::ProviderInUse;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -24,6 +24,7 @@ pub fn routes() -> Routes {
         .routes(routes!(bot_status, add_bot, remove_bot))
         .routes(routes!(use_provider))
         .routes(routes!(chat))
+        .routes(routes!(decide))
         .routes(routes!(pause))
         .routes(routes!(resume))
         .routes(routes!(stop))
@@ -76,7 +77,7 @@ async fn bot_status(State(app): State<App>, Path(bot): Path<String>, language: L
     Ok(Json(BotStatus {
         name: bot.name.clone(),
         timezone: bot.core.zone().name(),
-        persona: bot.persona().manifest().id.clone(),
+        persona: bot.world(PERSONA)?.plugin,
         provider: bot.provider(),
         worlds: worlds_of(&bot, &language).await,
         caps: bot.core.caps().await?,
@@ -174,6 +175,23 @@ async fn chat(
     let attachments = line.attachments.into_iter().map(decode).collect::<Result<_, Error>>()?;
     let cursor = app.runtime.bot(&bot)?.chat(line.text, attachments).await?;
     Ok((StatusCode::ACCEPTED, Json(Accepted { cursor })))
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct Decision {
+    allow: bool,
+}
+
+/// Answers one of the `approvals` in the bot's status. A yes covers that one call.
+#[utoipa::path(post, path = "/bots/{bot}/approvals/{id}", request_body = Decision, responses((status = 204)))]
+async fn decide(
+    State(app): State<App>,
+    Path((bot, id)): Path<(String, String)>,
+    Body(decision): Body<Decision>,
+) -> Answer<StatusCode> {
+    app.runtime.bot(&bot)?.core.decide(&id, decision.allow)?;
+    Ok(StatusCode::NO_CONTENT)
 }
 
 /// Declares a route that does something to a bot's Core and answers with its status.

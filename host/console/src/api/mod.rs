@@ -96,6 +96,6 @@ pub fn router(app: &App) -> Router<App> {
         })
         .method_not_allowed_fallback(wrong_method)
         .layer(middleware::from_fn_with_state(app.clone(), door::require_token))
-        .merge(Router::from(host::sign_in_routes()));
+        .merge(Router::from(host::sign_in_routes()).method_not_allowed_fallback(wrong_method));
     Router::new().nest(PREFIX, api)
 }

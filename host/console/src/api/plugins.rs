@@ -2,7 +2,7 @@
 
 use axum::Json;
 use axum::extract::State;
-use insula_core::{Tool, ToolTag, WORLD_PROMPT, estimate_text, estimate_tool, fill};
+use insula_core::{Tool, ToolPolicy, ToolTag, WORLD_PROMPT, estimate_text, estimate_tool, fill};
 use insula_sandbox::{Grant, Manifest, PluginKind};
 use serde::Serialize;
 use serde_json::Value;
@@ -26,11 +26,12 @@ pub struct ToolInfo {
     /// A JSON Schema.
     parameters: Value,
     tags: Vec<ToolTag>,
+    policy: ToolPolicy,
 }
 
-impl From<Tool> for ToolInfo {
-    fn from(Tool { schema, tags, .. }: Tool) -> Self {
-        Self { name: schema.name, description: schema.description, parameters: schema.parameters, tags }
+impl From<(Tool, ToolPolicy)> for ToolInfo {
+    fn from((Tool { schema, tags, .. }, policy): (Tool, ToolPolicy)) -> Self {
+        Self { name: schema.name, description: schema.description, parameters: schema.parameters, tags, policy }
     }
 }
 
@@ -118,6 +119,6 @@ async fn preview_plugin(State(app): State<App>, Path(id): Path<String>) -> Answe
     let prompt = template.map(|prompt| fill(&prompt.template, &offered.variables.unwrap_or_default()));
     let tokens =
         offered.tools.iter().map(|tool| estimate_tool(&tool.schema)).chain(prompt.as_deref().map(estimate_text)).sum();
-    let tools = offered.tools.into_iter().map(ToolInfo::from).collect();
+    let tools = offered.tools.into_iter().map(|tool| (tool, ToolPolicy::Allow).into()).collect();
     Ok(Json(Preview { digest: file.digest.clone(), tools, prompt, tokens }))
 }

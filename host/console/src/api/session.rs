@@ -52,7 +52,7 @@ struct Prompts {
 /// The editable prompts of the Persona and the Worlds.
 #[utoipa::path(get, path = "/bots/{bot}/prompts", responses((status = 200, body = Prompts)))]
 async fn list_prompts(State(app): State<App>, Path(bot): Path<String>) -> Answer<Json<Prompts>> {
-    Ok(Json(Prompts { prompts: app.runtime.bot(&bot)?.prompts() }))
+    Ok(Json(Prompts { prompts: app.runtime.bot(&bot)?.prompts().await }))
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -68,7 +68,7 @@ async fn override_prompt(
     Path((bot, mount, key)): Path<(String, String, String)>,
     Body(new): Body<PromptText>,
 ) -> Answer<StatusCode> {
-    app.runtime.bot(&bot)?.override_prompt(&mount, &key, Some(&new.text))?;
+    app.runtime.bot(&bot)?.override_prompt(&mount, &key, Some(&new.text)).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
@@ -78,7 +78,7 @@ async fn reset_prompt(
     State(app): State<App>,
     Path((bot, mount, key)): Path<(String, String, String)>,
 ) -> Answer<StatusCode> {
-    app.runtime.bot(&bot)?.override_prompt(&mount, &key, None)?;
+    app.runtime.bot(&bot)?.override_prompt(&mount, &key, None).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 

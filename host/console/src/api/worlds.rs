@@ -9,8 +9,8 @@ use axum::extract::{FromRequestParts, State};
 use axum::http::header;
 use axum::http::request::Parts;
 use futures::future::join_all;
-use insula_core::StopReport;
-use insula_runtime::{Bot, MountError, MountRequest, WorldState, WorldView};
+use insula_core::{Incident, StopReport, ToolPolicy};
+use insula_runtime::{Bot, MountError, MountRequest, Update, WorldState, WorldView};
 use insula_sandbox::{Grant, Lamp, Page};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -29,7 +29,10 @@ const LAMPS_WITHIN: Duration = Duration::from_millis(250);
 
 pub fn routes() -> Routes {
     Routes::new()
-        .routes(routes!(mount_world, unmount_world))
+        .routes(routes!(get_world, mount_world, unmount_world))
+        .routes(routes!(roll_back))
+        .routes(routes!(set_grant))
+        .routes(routes!(set_policy))
         .routes(routes!(hide_world))
         .routes(routes!(show_world))
         .routes(routes!(restart_world))
@@ -67,14 +70,36 @@ pub struct World {
     /// The model does not have its latest prompt and tools yet.
     drifted: bool,
     tools: Vec<ToolInfo>,
+    /// All that it asks for.
     grants: Vec<Grant>,
+    /// The ids of those that it runs without.
+    revoked: Vec<String>,
+    /// What it was denied, and how its prompt and tools have changed, newest first.
+    incidents: Vec<Incident>,
+    /// Set while its file differs from what serves.
+    update: Option<Update>,
+    can_roll_back: bool,
     /// Where it takes requests.
     hook_path: Option<String>,
     lamps: Vec<Lamp>,
 }
 
 async fn describe(bot: &Bot, view: WorldView, Language(language): &Language) -> World {
-    let WorldView { id, plugin, state, error, visible, drifted, tools, running, digest } = view;
+    let WorldView {
+        id,
+        plugin,
+        state,
+        error,
+        visible,
+        drifted,
+        tools,
+        running,
+        digest,
+        revoked,
+        incidents,
+        update,
+        can_roll_back,
+    } = view;
     let mut lamps = Vec::new();
     if let Some(plugin) = running.clone().filter(|_| state == WorldState::Running) {
         // In a task of its own, because a call that is dropped counts as cancelled.
@@ -84,11 +109,14 @@ async fn describe(bot: &Bot, view: WorldView, Language(language): &Language) -> 
             lamps = page.lamps;
         }
     }
-    let manifest = running.as_ref().map(|plugin| plugin.manifest());
+    let manifest = running.map(|plugin| plugin.manifest());
+    let manifest = manifest.as_deref();
     World {
         version: manifest.map(|manifest| manifest.version.clone()),
         grants: manifest.map(|manifest| manifest.requested()).unwrap_or_default(),
-        hook_path: manifest.filter(|manifest| manifest.takes_requests()).map(|_| format!("/hooks/{}/{id}", bot.name)),
+        hook_path: manifest
+            .filter(|manifest| manifest.without(&revoked).takes_requests())
+            .map(|_| format!("/hooks/{}/{id}", bot.name)),
         tools: tools.into_iter().map(ToolInfo::from).collect(),
         id,
         plugin,
@@ -98,6 +126,10 @@ async fn describe(bot: &Bot, view: WorldView, Language(language): &Language) -> 
         visible,
         drifted,
         lamps,
+        revoked,
+        incidents,
+        update,
+        can_roll_back,
     }
 }
 
@@ -126,7 +158,19 @@ struct Mount {
     tool_prefix: Option<String>,
 }
 
-/// Mounts a World and saves that, or changes a mount. A plugin that needs approval gets 409 and the list of grants.
+/// A World, or `persona`.
+#[utoipa::path(get, path = "/bots/{bot}/worlds/{world}", responses((status = 200, body = World)))]
+async fn get_world(
+    State(app): State<App>,
+    Path((bot, world)): Path<(String, String)>,
+    language: Language,
+) -> Answer<Json<World>> {
+    world_of(&*app.runtime.bot(&bot)?, &world, language).await
+}
+
+/// Mounts a World and saves that, changes or upgrades a mount, or with `persona` swaps the Persona.
+///
+/// A plugin that needs approval gets 409 and the grants that are not approved yet.
 #[utoipa::path(put, path = "/bots/{bot}/worlds/{world}", request_body = Mount, responses((status = 200, body = World)))]
 async fn mount_world(
     State(app): State<App>,
@@ -174,8 +218,51 @@ command! {
     show_world, "/bots/{bot}/worlds/{world}/show", |bot, world| bot.core.set_visible(world, true)
 }
 command! {
-    /// Starts a World again, from its file as that is now.
+    /// Goes back to the version before the last upgrade, and to its key-value state as that was then.
+    roll_back, "/bots/{bot}/worlds/{world}/rollback", |bot, world| bot.roll_back(world)
+}
+command! {
+    /// Starts a World or `persona` again, and gives a newer file that failed another try.
     restart_world, "/bots/{bot}/worlds/{world}/restart", |bot, world| bot.restart_world(world)
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct GrantChange {
+    id: String,
+    revoked: bool,
+}
+
+/// Takes a grant away, or gives it back. The plugin is started again, so that nothing that it had opened stays open.
+#[utoipa::path(post, path = "/bots/{bot}/worlds/{world}/grants", request_body = GrantChange, responses((status = 200, body = World)))]
+async fn set_grant(
+    State(app): State<App>,
+    Path((bot, world)): Path<(String, String)>,
+    language: Language,
+    Body(grant): Body<GrantChange>,
+) -> Answer<Json<World>> {
+    let bot = app.runtime.bot(&bot)?;
+    bot.set_revoked(&world, &grant.id, grant.revoked).await?;
+    world_of(&bot, &world, language).await
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct PolicyChange {
+    policy: ToolPolicy,
+}
+
+/// Sets the policy of a tool, or with `*` of all that have none of their own.
+#[utoipa::path(put, path = "/bots/{bot}/worlds/{world}/tools/{name}/policy", request_body = PolicyChange, responses((status = 200, body = World)))]
+async fn set_policy(
+    State(app): State<App>,
+    Path((bot, world, name)): Path<(String, String, String)>,
+    language: Language,
+    Body(change): Body<PolicyChange>,
+) -> Answer<Json<World>> {
+    let bot = app.runtime.bot(&bot)?;
+    bot.set_tool_policy(&world, &name, change.policy).await?;
+    world_of(&bot, &world, language).await
 }
 
 #[derive(Serialize, ToSchema)]

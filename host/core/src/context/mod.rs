@@ -66,7 +66,7 @@ impl Entry {
 }
 
 /// What the provider said that the session held, up to and including an entry.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, serde::Serialize, serde::Deserialize)]
 pub(crate) struct Count {
     pub through: u64,
     pub tokens: u64,

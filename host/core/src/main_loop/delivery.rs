@@ -177,7 +177,7 @@ impl MainLoop {
     async fn persona_lines(&self, events: &[Event]) -> Result<Vec<Event>, Halted> {
         let core = &self.core;
         let Ok(persona) = core.mount(PERSONA) else { return Ok(Vec::new()) };
-        let lines = core.ask_persona("on-delivery", core.persona.on_delivery(events)).await.unwrap_or_default();
+        let lines = core.ask_persona("on-delivery", core.persona().on_delivery(events)).await.unwrap_or_default();
         let mut writes = Vec::new();
         let mut stamped = Vec::new();
         for line in lines.into_iter().take(limits::EVENTS_PER_PUSH) {

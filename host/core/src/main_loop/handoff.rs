@@ -121,8 +121,8 @@ impl MainLoop {
         let ticket = core.calls.open(persona.lease.serial, vec![persona.lease.id.clone()], None);
         let snapshot = core.context.lock().snapshot(history.iter().cloned());
         let request = HandoffRequest { handle: ticket.handle.clone(), snapshot, hard_tokens: core.hard_tokens() };
-        let call =
-            ticket.run(persona.lease.spec.tool_deadline, persona.while_mounted(core.persona.on_handoff(request)));
+        let hooks = core.persona();
+        let call = ticket.run(persona.lease.spec.tool_deadline, persona.while_mounted(hooks.on_handoff(request)));
         persona.shrug("on-handoff", call.await).flatten()
     }
 }

@@ -25,6 +25,7 @@ pub(crate) use recovery::close_open_round;
 
 use crate::bot::{Core, Halted};
 use crate::clock::Millis;
+use crate::context::Count;
 use crate::event::Cursor;
 use crate::plugin::{Moment, Opening, SessionSpec};
 use crate::record::Maker;
@@ -97,6 +98,8 @@ struct Progress {
     /// The World whose events began the turn.
     world: Option<String>,
     shape: Option<Shape>,
+    /// The provider's last count, which holds for as long as `shape` does.
+    count: Option<Count>,
     /// Why the next request differs from the last before its end.
     cause: Option<Cause>,
     last_handoff: Option<Millis>,
@@ -144,6 +147,7 @@ impl MainLoop {
         self.moment(Moment::Opening(opening)).await;
 
         while !core.closing.is_cancelled() {
+            let working = core.closing.run_until_cancelled(core.batch_lock.lock()).await.ok_or(Halted)?;
             wake.mark_unchanged();
             self.at_boundary().await?;
             core.set_phase(Phase::Idle);
@@ -152,6 +156,7 @@ impl MainLoop {
                 self.batch().await?;
                 continue;
             }
+            drop(working);
             let next = next.into_iter().chain(self.prefix_retry.map(|(at, _)| at)).min();
             tokio::select! {
                 biased;
@@ -217,6 +222,6 @@ impl MainLoop {
     }
 
     async fn moment(&self, moment: Moment) {
-        self.core.ask_persona("a hook", self.core.persona.on_moment(moment)).await;
+        self.core.ask_persona("a hook", self.core.persona().on_moment(moment)).await;
     }
 }

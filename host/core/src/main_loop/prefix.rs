@@ -48,7 +48,7 @@ impl MainLoop {
         let mounts = core.mounts.lock().visible();
         let prompts = join_all(mounts.iter().map(|mount| self.describe(mount))).await;
         let (sessions, main) = self.read_sessions().await?;
-        let segments = persona.hook(core.persona.prefix(prompts.into_iter().flatten().collect())).await?;
+        let segments = persona.hook(core.persona().prefix(prompts.into_iter().flatten().collect())).await?;
 
         let (table, clashes) = ToolTable::of(&mounts);
         match clashes.is_empty() {
@@ -57,9 +57,9 @@ impl MainLoop {
         }
         let prefix = Arc::new(Prefix::new(segments, &table, &main));
         let mut context = core.context.lock();
-        if (&prefix.system_hash, &prefix.tools_hash) != (&context.prefix.system_hash, &context.prefix.tools_hash) {
-            context.count = None;
-        }
+        let is_as_counted = |shape: &Shape| shape.system == prefix.system_hash && shape.tools == prefix.tools_hash;
+        self.progress.count = self.progress.count.filter(|_| self.progress.shape.as_ref().is_some_and(is_as_counted));
+        context.count = self.progress.count;
         (context.prefix, context.sessions, self.main) = (prefix, sessions, Some(main));
         Ok(())
     }
@@ -73,7 +73,7 @@ impl MainLoop {
     }
 
     async fn read_sessions(&self) -> Result<(Vec<SessionSpec>, SessionSpec)> {
-        let sessions = self.core.mount(PERSONA)?.hook(self.core.persona.sessions()).await?;
+        let sessions = self.core.mount(PERSONA)?.hook(self.core.persona().sessions()).await?;
         match sessions.iter().filter(|session| session.main).collect::<Vec<_>>()[..] {
             [main] => Ok((sessions.clone(), main.clone())),
             ref mains => Err(Error::invalid(format!("it must declare exactly one main session, not {}", mains.len()))),
@@ -90,17 +90,18 @@ impl MainLoop {
         }
     }
 
-    pub(super) async fn refresh_head(&self) {
-        let Some(mut head) = self.core.ask_persona("the session head", self.core.persona.session_head()).await else {
+    pub(super) async fn refresh_head(&mut self) {
+        let Some(mut head) = self.core.ask_persona("the session head", self.core.persona().session_head()).await else {
             return;
         };
         head.retain(|record| !record.has_role(Role::System));
         let head: Vec<_> =
             repair_pairing(head).into_iter().map(|record| Arc::new(Record { head: true, ..record })).collect();
         let mut context = self.core.context.lock();
-        if context.head != head {
-            (context.head, context.count) = (head, None);
+        if self.progress.shape.as_ref().is_some_and(|shape| shape.head != fingerprint(&head)) {
+            (self.progress.count, context.count) = (None, None);
         }
+        context.head = head;
     }
 
     /// Records it if the next request does not begin as the last one did.

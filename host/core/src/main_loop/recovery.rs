@@ -43,7 +43,7 @@ pub(crate) async fn close_open_round(core: &Core) -> Result<SavedSession> {
         }
     }
     let (turn, round) = (Some(change.progress.turn), Some(change.progress.round + 1));
-    let place = Place { session: "main".into(), turn, round, chain: Vec::new() };
+    let place = Place { session: "main".into(), turn, round, chain: Vec::new(), by_operator: false };
     for call in calls {
         let result = results.remove(&call.id).unwrap_or_else(|| {
             let (outcome, why) = match started.contains(&call.id) {

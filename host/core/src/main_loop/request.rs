@@ -13,6 +13,7 @@ use crate::model::{Model, Request};
 use crate::plugin::TurnOutcome;
 use crate::round::{Attempt, Purpose};
 use crate::status::Phase;
+use crate::store::Cause;
 use crate::usage::Meters;
 
 /// Smaller requests are too rough an estimate to compare with the provider's count.
@@ -83,7 +84,7 @@ impl MainLoop {
             world: self.progress.world.clone(),
             round: Some(self.progress.round + 1),
             prefix_hash: Some(fingerprint(&self.progress.shape)),
-            cause: self.progress.cause,
+            cause: self.progress.cause.or(turn.trial.map(|_| Cause::Refused)),
             ..Purpose::of(&turn.session.id, estimate)
         };
         core.set_phase(Phase::Model);
@@ -101,15 +102,16 @@ impl MainLoop {
     }
 
     /// Trusts the provider's count, unless it is so low that the provider must have dropped part of the request.
-    pub(super) fn take_count(&self, meters: Meters, estimate: u64, through: u64) {
+    pub(super) fn trusted_count(&self, meters: Meters, estimate: u64, through: u64) -> Option<Count> {
         self.core.activity.lock().last_usage = Some(meters);
-        let (Some(input @ 1..), Some(tokens)) = (meters.input, meters.total()) else { return };
+        let (Some(input @ 1..), Some(tokens)) = (meters.input, meters.total()) else { return None };
         if estimate > TRUNCATION_FLOOR && input < estimate / 3 {
             let advice = "it may be cutting the request silently; set `context_window` to what the server really has";
             let message = format!("the provider counted {input} input tokens of about {estimate} sent: {advice}");
-            return self.core.raise(AlarmKind::Truncation, message);
+            self.core.raise(AlarmKind::Truncation, message);
+            return None;
         }
         self.core.clear_alarm(AlarmKind::Truncation);
-        self.core.context.lock().count = Some(Count { through, tokens, reasoning: meters.reasoning.unwrap_or(0) });
+        Some(Count { through, tokens, reasoning: meters.reasoning.unwrap_or(0) })
     }
 }

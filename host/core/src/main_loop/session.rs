@@ -18,12 +18,11 @@ pub(super) struct Change {
     ts: Millis,
     added: Vec<Entry>,
     retired: Vec<u64>,
-    rewritten: bool,
 }
 
 impl Change {
     pub fn new(progress: Progress, last_id: u64, ts: Millis) -> Self {
-        Self { writes: Vec::new(), progress, last_id, ts, added: Vec::new(), retired: Vec::new(), rewritten: false }
+        Self { writes: Vec::new(), progress, last_id, ts, added: Vec::new(), retired: Vec::new() }
     }
 
     pub fn append(&mut self, record: Record) {
@@ -74,7 +73,7 @@ impl MainLoop {
         change.writes.push(Write::Retire(change.retired.clone()));
         change.transcribe(None, Some(cause), false);
         change.progress.cause.get_or_insert(cause);
-        change.rewritten = true;
+        change.progress.count = None;
         change
     }
 
@@ -89,15 +88,15 @@ impl MainLoop {
 
     pub(super) async fn commit(&mut self, mut change: Change) -> Result<Vec<Receipt>, Halted> {
         let (added, retired) = (std::mem::take(&mut change.added), std::mem::take(&mut change.retired));
-        let (progress, last_id, rewritten) = (change.progress.clone(), change.last_id, change.rewritten);
+        let (progress, last_id) = (change.progress.clone(), change.last_id);
         let receipts = self.core.commit(change.into_writes()).await?;
         (self.progress, self.last_id) = (progress, last_id);
         let mut context = self.core.context.lock();
-        if rewritten {
+        if !retired.is_empty() {
             context.entries.retain(|entry| retired.binary_search(&entry.id).is_err());
-            context.count = None;
         }
         context.entries.extend(added);
+        context.count = self.progress.count;
         Ok(receipts)
     }
 

@@ -123,7 +123,7 @@ impl MainLoop {
         let mounts = self.core.mounts.lock().visible();
         let (persona, worlds) = mounts.split_at(mounts.len().min(1));
         for group in [persona, worlds] {
-            join_all(group.iter().map(|mount| mount.notify_and_wait(notice(mount.lease.spec.grants)))).await;
+            join_all(group.iter().map(|mount| mount.notify_and_wait(notice(mount.lease.grants())))).await;
         }
     }
 
@@ -136,7 +136,7 @@ impl MainLoop {
         };
         let prefix = core.context.lock().prefix.clone();
         let (round, session) = (Some(self.progress.round), turn.session.id.as_str().into());
-        let place = Place { session, turn: Some(turn.report.id), round, chain: Vec::new() };
+        let place = Place { session, turn: Some(turn.report.id), round, chain: Vec::new(), by_operator: false };
         let (stream, meters, mut work) = Round::new(&core, &prefix, place, &turn.stop).run(attempt).await?;
         turn.report.usage.add(&meters);
         turn.report.tools.append(&mut work.tools_run);
@@ -145,15 +145,16 @@ impl MainLoop {
         let finished = matches!(stream, Stream::Finished);
         let mut change = self.round_change(turn, finished, &work);
         let next = self.judge(turn, stream, &work, &mut change);
-        let response_end = change.last_id + work.output.len() as u64;
+        if finished {
+            let response_end = change.last_id + work.output.len() as u64;
+            change.progress.count = self.trusted_count(meters, estimate, response_end).or(change.progress.count);
+        }
         self.add_work(turn, work, &mut change);
         let goes_on = match next {
             Next::End(ending) => self.end(turn, change, ending).await?,
             _ => self.commit(change).await.map(|_| true)?,
         };
-        if finished {
-            self.take_count(meters, estimate, response_end);
-        }
+
         if !goes_on || core.closing.is_cancelled() {
             return if core.closing.is_cancelled() { Err(Halted) } else { Ok(false) };
         }
@@ -190,7 +191,10 @@ impl MainLoop {
                     "the provider accepts the session without some of it, so that part is left out: {trial:?}"
                 );
                 let records = trial.apply(&self.core.context.lock().entries);
-                self.replace(Cause::Refused, records)
+                let mut change = self.replace(Cause::Refused, records);
+                // The trial was the request that differed. The next one extends it.
+                change.progress.cause = None;
+                change
             }
         };
         (change.progress.seen, change.progress.refused) = (change.last_id, None);

@@ -27,8 +27,8 @@ impl Host {
     ) -> Result<String> {
         let core = self.core()?;
         let lease = self.lease.clone();
-        if !lease.spec.grants.cognition {
-            return Err(Error::denied("asking the Persona to think needs the `cognition` grant"));
+        if !lease.grants().cognition {
+            return Err(lease.deny("asking the Persona to think needs the `cognition` grant"));
         }
         if brief.trim().is_empty() {
             return Err(Error::invalid("the brief is empty"));
@@ -60,7 +60,8 @@ impl Host {
                 ticket.handle.end(Ending::Cancelled);
                 std::future::pending().await
             };
-            let answer = ticket.run(persona.lease.spec.tool_deadline, persona.while_mounted(core.persona.think(task)));
+            let thinker = core.persona();
+            let answer = ticket.run(persona.lease.spec.tool_deadline, persona.while_mounted(thinker.think(task)));
             tokio::select! { biased; never = signal => never, answer = answer => answer }
         });
         let answer = async { task.await.unwrap_or_else(|_| Err(Error::failed("the request was dropped"))) };

@@ -11,11 +11,9 @@ use crate::clock::Millis;
 use crate::error::{Error, Result};
 use crate::event::Blob;
 use crate::history::History;
-use crate::limits;
 use crate::model::ModelFacts;
 use crate::plugin::WorldChange;
 use crate::status::Update;
-use crate::store::Write;
 use crate::template::fill;
 
 #[derive(Clone)]
@@ -98,21 +96,12 @@ impl Host {
     }
 
     pub async fn write(&self, changes: Vec<(String, Option<Vec<u8>>)>) -> Result<()> {
-        self.core()?.submit(self.state_writes(changes)?, |_, _| ()).await
-    }
-
-    pub(super) fn state_writes(&self, changes: Vec<(String, Option<Vec<u8>>)>) -> Result<Vec<Write>> {
-        limits::at_most("state writes", changes.len(), limits::EVENTS_PER_PUSH)?;
-        let checked = changes.into_iter().map(|(key, value)| {
-            limits::fits("a state key", key.len(), limits::NAME_BYTES)?;
-            limits::fits("a state value", value.as_ref().map_or(0, Vec::len), limits::STATE_VALUE_BYTES)?;
-            Ok(Write::Put { owner: self.lease.owner.clone(), key, value })
-        });
-        checked.collect()
+        let core = self.core()?;
+        core.submit(self.state_writes(&core, changes).await?, |_, _| ()).await
     }
 
     pub fn history(&self) -> Result<History> {
-        let only = (!self.lease.spec.grants.history).then(|| self.lease.id.clone());
+        let only = (!self.lease.grants().history).then(|| self.lease.clone());
         Ok(History { store: self.core()?.store.clone(), only })
     }
 

@@ -27,7 +27,7 @@ pub struct SessionInfo {
 impl Host {
     fn mind(&self) -> Result<Arc<Core>> {
         if !self.lease.is_persona() {
-            return Err(Error::denied("only the Persona may do that"));
+            return Err(self.deny("only the Persona may do that"));
         }
         self.core()
     }

@@ -1,13 +1,17 @@
 //! The plugins that a bot has mounted: starting, hiding and stopping them.
 
+mod allowance;
 mod cognition;
 mod host;
+mod incidents;
+mod lease;
 mod mail;
 mod mind;
 mod push;
+mod swap;
 mod table;
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 use std::time::Duration;
@@ -16,98 +20,27 @@ use futures::future::join_all;
 use parking_lot::Mutex;
 use serde::Serialize;
 use tokio::sync::mpsc;
-use tokio::time::{Instant, timeout};
-use tokio_util::sync::CancellationToken;
+use tokio::time::timeout;
 use utoipa::ToSchema;
 
+pub use allowance::Allowance;
 pub use host::Host;
+pub use incidents::{Incident, IncidentKind};
+pub(crate) use lease::Lease;
+pub use lease::{Grants, MountSpec};
 pub use mind::SessionInfo;
 pub use push::{Candidate, Deferred, DrainFilter};
 pub(crate) use table::{Offered, ToolTable};
 
+use crate::approvals::ToolPolicy;
 use crate::bot::{Core, Halted, keys};
 use crate::calls::past_deadline;
 use crate::error::{Error, Result};
-use crate::event::{CORE, PERSONA};
+use crate::event::PERSONA;
 use crate::limits;
 use crate::plugin::{Description, Moment, OutsideCheck, Plugin, Prompt, TapMode, WorldChange};
 use crate::store::Write;
 use crate::tool::{Tool, ToolSchema};
-
-/// The grants that Core itself enforces.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Grants {
-    pub operator: bool,
-    pub history: bool,
-    pub observe: bool,
-    pub cognition: bool,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct MountSpec {
-    pub id: String,
-    /// State and timers belong to the pair of id and plugin, so another plugin under the same id starts afresh.
-    pub plugin: String,
-    pub tool_prefix: String,
-    pub grants: Grants,
-    pub hook_deadline: Duration,
-    pub tool_deadline: Duration,
-}
-
-impl MountSpec {
-    pub fn world(id: &str, plugin: &str) -> Self {
-        Self {
-            id: id.into(),
-            plugin: plugin.into(),
-            tool_prefix: String::new(),
-            grants: Grants::default(),
-            hook_deadline: limits::HOOK,
-            tool_deadline: limits::TOOL,
-        }
-    }
-
-    pub fn persona(plugin: &str) -> Self {
-        let grants = Grants { operator: true, history: true, observe: true, cognition: false };
-        Self { grants, ..Self::world(PERSONA, plugin) }
-    }
-
-    /// Ids stand in labels before the model, in URLs and in file names.
-    pub fn check_id(id: &str) -> Result<()> {
-        let allowed = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '_' || c == '-';
-        if !id.starts_with(|c: char| c.is_ascii_lowercase()) || id.len() > 32 || !id.chars().all(allowed) {
-            let rule = "up to 32 lower-case letters, digits, `_` and `-`, starting with a letter";
-            return Err(Error::invalid(format!("{id:?} cannot be an id: use {rule}")));
-        }
-        if [PERSONA, CORE, "operator", "system"].contains(&id) {
-            return Err(Error::invalid(format!("{id:?} is reserved and cannot be an id")));
-        }
-        Ok(())
-    }
-}
-
-/// What a mount's handle on the host stands on. It holds no reference to the plugin.
-pub(crate) struct Lease {
-    pub id: Arc<str>,
-    pub serial: u64,
-    pub owner: String,
-    pub spec: MountSpec,
-    pub ended: CancellationToken,
-    description: Mutex<Arc<Description>>,
-    /// By tool name, as in `Offered`.
-    declared: Mutex<HashMap<String, u64>>,
-    thinking: AtomicU32,
-    hidden_push_logged: Mutex<Option<Instant>>,
-}
-
-impl Lease {
-    pub fn is_persona(&self) -> bool {
-        *self.id == *PERSONA
-    }
-
-    pub fn description(&self) -> Arc<Description> {
-        self.description.lock().clone()
-    }
-}
 
 pub(crate) struct Mount {
     pub lease: Arc<Lease>,
@@ -133,15 +66,18 @@ impl Mount {
     pub async fn describe(&self) -> Result<()> {
         let mut description = self.hook(self.plugin.describe()).await?;
         table::check(&description, &self.lease.spec.tool_prefix)?;
-        if !self.lease.spec.grants.observe {
-            description.tap = TapMode::Off;
+        if !self.lease.grants().observe && std::mem::take(&mut description.tap) != TapMode::Off {
+            self.lease.deny("taking the model's output needs the `observe` grant");
         }
         static DESCRIPTIONS: AtomicU64 = AtomicU64::new(0);
         let now = DESCRIPTIONS.fetch_add(1, Ordering::Relaxed);
         let mut declared = self.lease.declared.lock();
         let names = description.tools.iter().map(|tool| &tool.schema.name);
         *declared = names.map(|name| (name.clone(), declared.get(name).copied().unwrap_or(now))).collect();
-        *self.lease.description.lock() = Arc::new(description);
+        let old = std::mem::replace(&mut *self.lease.description.lock(), Arc::new(description));
+        if *old != Description::default() {
+            self.lease.note_changes(&old, &self.lease.description());
+        }
         Ok(())
     }
 
@@ -152,6 +88,7 @@ impl Mount {
                 owner: self.lease.id.clone(),
                 schema: ToolSchema { name, ..tool.schema.clone() },
                 tool: tool.clone(),
+                policy: self.lease.policy(&tool.schema.name),
                 declared: self.lease.declared.lock().get(&tool.schema.name).copied().unwrap_or(u64::MAX),
             }
         };
@@ -184,7 +121,9 @@ pub struct WorldStatus {
     pub visible: bool,
     pub drifted: bool,
     /// Under the names that the model knows them by.
-    pub tools: Vec<Tool>,
+    pub tools: Vec<(Tool, ToolPolicy)>,
+    /// Newest first.
+    pub incidents: Vec<Incident>,
     pub prompts: Vec<Prompt>,
 }
 
@@ -279,8 +218,9 @@ impl Core {
     pub async fn unmount_world(&self, id: &str) -> Result<StopReport> {
         let mount = self.world(id)?;
         let mut report = self.stop_mount(&mount).await;
-        if let Err(why) = self.remove_timers(&mount.lease.owner, None).await {
-            report.failure.get_or_insert(why.context("removing its timers").message);
+        if let Err(why) = self.remove_timers(&mount.lease.owner, None).await.and(self.store_visibility(id, true).await)
+        {
+            report.failure.get_or_insert(why.context("forgetting its timers and visibility").message);
         }
         self.announce(id, WorldChange::Unmounted);
         Ok(report)
@@ -288,18 +228,22 @@ impl Core {
 
     pub async fn set_visible(&self, id: &str, visible: bool) -> Result<()> {
         self.world(id)?;
+        if self.store_visibility(id, visible).await? {
+            self.announce(id, if visible { WorldChange::Shown } else { WorldChange::Hidden });
+        }
+        Ok(())
+    }
+
+    /// Returns whether that changed anything.
+    async fn store_visibility(&self, id: &str, visible: bool) -> Result<bool> {
         let _switching = self.switching.lock().await;
         let mut hidden = self.mounts.lock().hidden.clone();
         let changed = if visible { hidden.remove(id) } else { hidden.insert(id.into()) };
-        if !changed {
-            return Ok(());
+        if changed {
+            self.submit(vec![Write::save(keys::HIDDEN, &hidden)], move |core, _| core.mounts.lock().hidden = hidden)
+                .await?;
         }
-        let id = id.to_owned();
-        self.submit(vec![Write::save(keys::HIDDEN, &hidden)], move |core, _| {
-            core.mounts.lock().hidden = hidden;
-            core.announce(&id, if visible { WorldChange::Shown } else { WorldChange::Hidden });
-        })
-        .await
+        Ok(changed)
     }
 
     pub fn mount_status(&self, id: &str) -> Option<WorldStatus> {
@@ -308,8 +252,13 @@ impl Core {
         Some(WorldStatus {
             visible: !mounts.is_hidden(id),
             drifted: mounts.drift.contains_key(id),
-            tools: mount.offered().into_iter().map(|offered| Tool { schema: offered.schema, ..offered.tool }).collect(),
+            tools: mount
+                .offered()
+                .into_iter()
+                .map(|offered| (Tool { schema: offered.schema, ..offered.tool }, offered.policy))
+                .collect(),
             prompts: mount.lease.description().prompts.clone(),
+            incidents: mount.lease.incidents.lock().recent.iter().cloned().collect(),
         })
     }
 
@@ -351,6 +300,13 @@ impl Core {
                 id: spec.id.as_str().into(),
                 serial: mounts.next_change(),
                 owner: format!("{}/{}", spec.id, spec.plugin),
+                grants: Mutex::new(spec.grants),
+                policies: Mutex::new(spec.policies.clone()),
+                clock: self.clock.clone(),
+                incidents: Mutex::default(),
+                event_bucket: Mutex::default(),
+                wake_bucket: Mutex::default(),
+                state_sizes: tokio::sync::Mutex::default(),
                 spec,
                 ended: self.sealed.child_token(),
                 description: Mutex::default(),
@@ -370,7 +326,8 @@ impl Core {
                 .map_err(|why| why.context("it did not start"))?;
             mount.describe().await.map_err(|why| why.context("it gave no usable description"))?;
             let mut mounts = self.mounts.lock();
-            table::refuse_clash(&mount, &mounts.ready())?;
+            let usable = mount.offered().into_iter().filter(|offered| offered.policy != ToolPolicy::Off);
+            table::refuse_clash(usable.map(|offered| offered.schema.name), &mounts.ready())?;
             mounts.ready.insert(mount.lease.id.clone());
             Ok(())
         };
@@ -379,7 +336,7 @@ impl Core {
             return Err(why);
         }
         release.1 = None;
-        self.spawn(mail::carry(self.persona.clone(), mount.clone(), letters));
+        self.spawn(mail::carry(self.persona(), mount.clone(), letters));
         self.timers.changed.notify_one();
         self.mark_drifted(&mount.lease.id);
         Ok(())

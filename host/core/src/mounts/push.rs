@@ -65,8 +65,8 @@ pub(crate) struct Push {
 
 impl Lease {
     fn may_push(&self, origin: Origin) -> Result<()> {
-        if origin == Origin::Internal && !self.spec.grants.operator {
-            return Err(Error::denied("pushing an internal event needs the `operator` grant"));
+        if origin == Origin::Internal && !self.grants().operator {
+            return Err(self.deny("pushing an internal event needs the `operator` grant"));
         }
         Ok(())
     }
@@ -123,8 +123,14 @@ impl Core {
         limits::at_most("events in one push", events.len(), limits::EVENTS_PER_PUSH)?;
         let hidden = self.mounts.lock().is_hidden(&from.id);
         let mut push = Push { writes: Vec::new(), to_queue: Vec::new() };
+        from.spend_events(events.len(), events.iter().map(NewEvent::bytes).sum())?;
+        // One push wakes the bot once, however many events it holds.
+        let asked = |new: &NewEvent| new.trigger.unwrap_or(new.origin.default_trigger());
+        let most_urgent =
+            events.iter().filter(|new| !new.store_only).map(asked).max().map(|trigger| from.spend_wake(trigger));
         for new in events {
-            let (store_only, trigger, dedupe_key) = (new.store_only, new.trigger, new.dedupe_key.clone());
+            let (store_only, trigger, dedupe_key) =
+                (new.store_only, most_urgent.min(Some(asked(&new))), new.dedupe_key.clone());
             let mut event = self.stamp(from, new, &mut push.writes).await?;
             if store_only || hidden {
                 event.archive_only = true;
@@ -179,7 +185,7 @@ impl Host {
     pub async fn push(&self, events: Vec<NewEvent>, state: Vec<(String, Option<Vec<u8>>)>) -> Result<Vec<Receipt>> {
         let core = self.core()?;
         let mut push = core.prepare_push(&self.lease, events).await?;
-        push.writes.extend(self.state_writes(state)?);
+        push.writes.extend(self.state_writes(&core, state).await?);
         core.submit_push(push, |_| ()).await
     }
 
@@ -190,6 +196,7 @@ impl Host {
         limits::fits("a deferred event's key", key.len(), limits::NAME_BYTES)?;
         limits::fits("a deferred event's payload", payload.len(), limits::JSON_BYTES)?;
         core.check_backlog(&self.lease, 1)?;
+        self.lease.spend_events(1, payload.len())?;
         if core.mounts.lock().is_hidden(&self.lease.id) {
             self.lease.log_hidden_push();
             return Ok(());
@@ -197,7 +204,7 @@ impl Host {
         let item = Queued {
             source: self.lease.id.clone(),
             origin,
-            trigger: trigger.unwrap_or(origin.default_trigger()),
+            trigger: self.lease.spend_wake(trigger.unwrap_or(origin.default_trigger())),
             tokens: DEFERRED_TOKENS,
             arrived: Instant::now(),
             passes: false,
@@ -220,6 +227,7 @@ impl Host {
         }
         limits::fits("a projector's name", projector.len(), limits::NAME_BYTES)?;
         limits::fits("a candidate's value", value.len(), limits::JSON_BYTES)?;
+        self.lease.spend_events(0, value.len())?;
         let as_source = |event| NewEvent { origin, trigger, store_only: false, operator_line: false, ..event };
         let Push { mut writes, to_queue } =
             core.prepare_push(&self.lease, sources.into_iter().map(as_source).collect()).await?;
@@ -230,7 +238,7 @@ impl Host {
                 (event.delivery, event.archive_only) = (Delivery::Candidate, true);
             }
         }
-        writes.extend(self.state_writes(state)?);
+        writes.extend(self.state_writes(&core, state).await?);
         let mount = self.lease.serial;
         core.submit(writes, move |core, receipts| {
             let fresh = to_queue.into_iter().zip(receipts).filter(|(_, receipt)| !receipt.duplicate);
@@ -280,6 +288,7 @@ impl Host {
 
     pub fn promote(&self, cursor: Cursor, trigger: Trigger) -> Result<bool> {
         let core = self.core()?;
+        let trigger = self.lease.spend_wake(trigger);
         let found = core.bus.lock().promote(&self.lease.id, cursor, trigger, Instant::now());
         core.poke();
         Ok(found)

@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use super::Mount;
+use crate::approvals::ToolPolicy;
 use crate::error::{Error, Result};
 use crate::event::PERSONA;
 use crate::limits;
@@ -19,6 +20,7 @@ pub(crate) struct Offered {
     pub tool: Tool,
     /// Orders the moments at which mounts first declared their tools.
     pub declared: u64,
+    pub policy: ToolPolicy,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -28,7 +30,11 @@ impl ToolTable {
     /// A name that two mounts have come to share stays with the one that declared it first.
     /// Also returns a line on each such clash.
     pub fn of(mounts: &[Arc<Mount>]) -> (Self, Vec<String>) {
-        let all: Vec<Offered> = mounts.iter().flat_map(|mount| mount.offered()).collect();
+        let all: Vec<Offered> = mounts
+            .iter()
+            .flat_map(|mount| mount.offered())
+            .filter(|offered| offered.policy != ToolPolicy::Off)
+            .collect();
         let mut holders: HashMap<&str, &Offered> = HashMap::new();
         for offered in &all {
             let holder = holders.entry(&offered.schema.name).or_insert(offered);
@@ -69,9 +75,9 @@ impl ToolTable {
     }
 }
 
-pub(super) fn refuse_clash(new: &Mount, mounted: &[Arc<Mount>]) -> Result<()> {
+pub(super) fn refuse_clash(mut names: impl Iterator<Item = String>, mounted: &[Arc<Mount>]) -> Result<()> {
     let (table, _) = ToolTable::of(mounted);
-    match new.offered().iter().find_map(|offered| table.find(&offered.schema.name)) {
+    match names.find_map(|name| table.find(&name)) {
         Some(taken) => Err(Error::conflict(format!(
             "the tool name `{}` is taken by `{}`; give this mount a `tool_prefix`",
             taken.schema.name, taken.owner

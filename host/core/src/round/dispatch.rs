@@ -6,6 +6,7 @@ use serde_json::{Map, Value};
 use tokio::time::Instant;
 
 use super::Part;
+use crate::approvals::{ApprovalKind, ToolPolicy};
 use crate::bot::{Core, Halted};
 use crate::calls::Ending;
 use crate::error::{Error, ErrorKind, Result};
@@ -29,6 +30,7 @@ pub(crate) struct Place {
     pub round: Option<u64>,
     /// The mounts that are waiting for this work.
     pub chain: Vec<Arc<str>>,
+    pub by_operator: bool,
 }
 
 /// The empty string of a completed call means `{}`.
@@ -117,6 +119,11 @@ impl Core {
                 markers::failed(format!("`{}` is no longer mounted", offered.owner)),
             );
         };
+        let mut interrupted = std::pin::pin!(interrupted);
+        let approved = match self.permit(&mount, offered, call, place, &mut interrupted).await {
+            Ok(approved) => approved,
+            Err(why) => return failure(ToolOutcome::NotExecuted, markers::not_executed(why)),
+        };
         let (answer, mut leases) = self.call_plugin(&mount, offered, call, place, interrupted).await;
         let ToolOutput { mut text, attachments, failed, hand_back } = match answer {
             Ok(output) => output,
@@ -141,6 +148,7 @@ impl Core {
                 call.name
             );
         }
+        text.extend(approved.then_some(markers::APPROVED));
         let handed = |item: &crate::bus::Queued| item.cursors().iter().any(|cursor| hand_back.contains(cursor));
         let handed_back = leases.iter_mut().map(|taken| taken.split_off(handed)).collect();
         writes.extend(leases.iter().map(|taken| Write::Settle { cursors: taken.cursors(), to: Delivery::Drained }));
@@ -149,6 +157,29 @@ impl Core {
         let mut ran = finish(outcome, Record { blobs, ..Record::result(&call.id, text, failed) });
         ran.writes.extend(writes);
         Ran { answered: true, drained: leases, handed_back, ..ran }
+    }
+
+    /// Applies the operator's policy as it is now. Returns whether they were asked, and said yes.
+    async fn permit(
+        &self,
+        mount: &Mount,
+        offered: &Offered,
+        call: &Call,
+        place: &Place,
+        interrupted: impl Future<Output = ()>,
+    ) -> Result<bool> {
+        match mount.lease.policy(&offered.tool.schema.name) {
+            ToolPolicy::Deny | ToolPolicy::Off => Err(Error::denied(markers::FORBIDDEN)),
+            ToolPolicy::Ask if !place.by_operator => {
+                let arguments = check_arguments(&call.arguments).unwrap_or_default();
+                tokio::select! {
+                biased;
+                () = interrupted => Err(Error::cancelled(markers::WITHDRAWN)),
+                answer = mount.while_mounted(self.ask_operator(&offered.owner, ApprovalKind::Tool, &call.name, arguments.to_string())) => answer.map(|()| true),
+                }
+            }
+            ToolPolicy::Ask | ToolPolicy::Allow => Ok(false),
+        }
     }
 
     async fn call_plugin(

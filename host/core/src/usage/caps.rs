@@ -142,7 +142,8 @@ impl Core {
         let caps = self.settings.lock().caps.clone();
         let output = facts.max_output.unwrap_or(ASSUMED_OUTPUT);
         let amount = Spent::at_most(facts, input, output);
-        if caps.daily_cost.or(caps.monthly_cost).is_some() && !amount.cost.contains_key(&caps.currency) {
+        let is_priced = amount.cost.iter().any(|(currency, cost)| *currency == caps.currency || cost.is_zero());
+        if caps.daily_cost.or(caps.monthly_cost).is_some() && !is_priced {
             let (currency, maker) = (&caps.currency, &facts.maker);
             return Err(Error::limit(format!(
                 "there is a cap on cost, but `{}` of the provider `{}` has no marginal price in {currency}; \

@@ -167,6 +167,7 @@ impl Host {
         cost: Option<(String, String)>,
     ) -> Result<()> {
         let core = self.core()?;
+        self.lease.spend_events(1, 0)?;
         let role = format!("worlds.{}", self.lease.id);
         let label = label.unwrap_or_else(|| role.clone());
         limits::fits("a model's name and label", model.len() + label.len(), limits::NAME_BYTES)?;

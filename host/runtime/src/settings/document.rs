@@ -29,7 +29,22 @@ fn fault(path: &Path, text: &str, span: Option<Range<usize>>, message: &str) -> 
         .next()
         .filter(|_| message.starts_with("unknown"))
         .and_then(|wrong| Some((wrong, closest(wrong, quoted)?)));
+    let written = line.and_then(|line| text.lines().nth(line - 1)).unwrap_or_default();
     let message = match meant {
+        _ if written.contains(['\u{A0}', '\u{202F}', '\u{3000}']) && !message.starts_with("invalid type") => {
+            "it holds a no-break space; type an ordinary one in its place".into()
+        }
+        _ if written.trim_start().starts_with("```") => {
+            "remove the ``` lines, which are not part of the settings".into()
+        }
+        _ if message.starts_with("invalid type: string")
+            && message
+                .split('"')
+                .nth(1)
+                .is_some_and(|value| value.parse::<f64>().is_ok() || value.parse::<bool>().is_ok()) =>
+        {
+            format!("{message}; write it without the quotes")
+        }
         Some((wrong, meant)) => format!("`{wrong}` is not known; did you mean `{meant}`?"),
         None => message.trim().replace('\n', "; ").replace(" field ", " key "),
     };
@@ -38,13 +53,20 @@ fn fault(path: &Path, text: &str, span: Option<Range<usize>>, message: &str) -> 
 
 fn parse<T: Checked>(path: &Path, text: &str) -> Result<T> {
     let settings: T = toml::from_str(text).map_err(|why| fault(path, text, why.span(), why.message()))?;
-    if let Err((keys, why)) = settings.check() {
-        let document = Document::parse(text).ok();
-        let table =
-            document.as_ref().and_then(|document| keys.iter().try_fold(document.as_item(), |item, key| item.get(key)));
-        return Err(fault(path, text, table.and_then(Item::span), &format!("in [{}], {why}", keys.join("."))));
-    }
+    settings.check().map_err(|(keys, why)| fault_at(path, text, &keys, &format!("in [{}], {why}", keys.join("."))))?;
     Ok(settings)
+}
+
+fn fault_at(path: &Path, text: &str, keys: &[&str], message: &str) -> Error {
+    let document = Document::parse(text).ok();
+    let item =
+        document.as_ref().and_then(|document| keys.iter().try_fold(document.as_item(), |item, key| item.get(key)));
+    fault(path, text, item.and_then(Item::span), message)
+}
+
+/// Adds the file and the line of a key to a fault that only showed when the settings were applied.
+pub(crate) fn locate(path: &Path, keys: &[&str], why: Error) -> Error {
+    fault_at(path, &files::read_text(path).ok().flatten().unwrap_or_default(), keys, &why.message)
 }
 
 pub(crate) fn read<T: Checked>(path: &Path) -> Result<T> {
@@ -66,23 +88,33 @@ pub(crate) fn edit<T: Checked>(path: &Path, change: impl FnOnce(&mut DocumentMut
 
 /// Sets `[section.name]`. Keys that stay keep their place and their comments.
 pub(crate) fn set_entry(document: &mut DocumentMut, section: &str, name: &str, value: &impl Serialize) -> Result<()> {
-    let unwritable = |why: &dyn std::fmt::Display| {
-        Error::invalid(format!("these settings cannot be written as TOML, which has no null: {why}"))
-    };
-    let text = toml::to_string(value).map_err(|why| unwritable(&why))?;
-    let new = text.parse::<DocumentMut>().map_err(|why| unwritable(&why))?;
     let implicit = || {
         let mut table = Table::new();
         table.set_implicit(true);
         Item::Table(table)
     };
-    let not_a_table = || Error::invalid(format!("`{section}` is not a table"));
-    let section = document.entry(section).or_insert_with(implicit).as_table_like_mut().ok_or_else(not_a_table)?;
-    if !section.contains_key(name) {
-        section.insert(name, Item::Table(Table::new()));
+    set_table(
+        document.entry(section).or_insert_with(implicit).as_table_like_mut().ok_or_else(|| not_a_table(section))?,
+        name,
+        value,
+    )
+}
+
+pub(crate) fn set_table(parent: &mut dyn TableLike, name: &str, value: &impl Serialize) -> Result<()> {
+    let unwritable = |why: &dyn std::fmt::Display| {
+        Error::invalid(format!("these settings cannot be written as TOML, which has no null: {why}"))
+    };
+    let text = toml::to_string(value).map_err(|why| unwritable(&why))?;
+    let new = text.parse::<DocumentMut>().map_err(|why| unwritable(&why))?;
+    if !parent.contains_key(name) {
+        parent.insert(name, Item::Table(Table::new()));
     }
-    merge(section.get_mut(name).and_then(Item::as_table_like_mut).ok_or_else(not_a_table)?, new.as_table());
+    merge(parent.get_mut(name).and_then(Item::as_table_like_mut).ok_or_else(|| not_a_table(name))?, new.as_table());
     Ok(())
+}
+
+fn not_a_table(name: &str) -> Error {
+    Error::invalid(format!("`{name}` is not a table"))
 }
 
 fn merge(old: &mut dyn TableLike, new: &dyn TableLike) {

@@ -9,16 +9,16 @@ use std::time::Duration;
 
 use chrono_tz::Tz;
 use insula_core::usage::Caps;
-use insula_core::{Batching, MountSpec, Settings, limits};
+use insula_core::{Allowance, Batching, MountSpec, PERSONA, Settings, ToolPolicy, Trigger, limits};
 use insula_providers::ProviderConfig;
 use insula_sandbox::Limits;
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Map, Value};
 
-pub(crate) use document::{Checked, closest, edit, read, remove_entry, set_entry};
+pub(crate) use document::{Checked, closest, edit, locate, read, remove_entry, set_entry, set_table};
 
-pub(crate) const NEW_HOST: &str = r#"# Edits to this file apply as you save them, except for `listen`.
+pub(crate) const NEW_HOST: &str = r#"# Edits to this file apply as you save them, except for `listen` and `hooks_listen`.
 listen = "127.0.0.1:7788"
 
 # `insula provider add` writes a table like this one.
@@ -54,6 +54,8 @@ fn zone<'de, D: Deserializer<'de>>(from: D) -> Result<Tz, D::Error> {
 #[serde(default, deny_unknown_fields)]
 pub struct HostSettings {
     pub listen: SocketAddr,
+    /// A listener that serves only `/hooks`, so that they can be public while the console is not.
+    pub hooks_listen: Option<SocketAddr>,
     /// Names that the console may be reached under, beside `localhost` and any address.
     pub allowed_hosts: Vec<String>,
     pub(crate) providers: BTreeMap<String, ProviderConfig>,
@@ -61,7 +63,12 @@ pub struct HostSettings {
 
 impl Default for HostSettings {
     fn default() -> Self {
-        Self { listen: (Ipv4Addr::LOCALHOST, 7788).into(), allowed_hosts: Vec::new(), providers: BTreeMap::new() }
+        Self {
+            listen: (Ipv4Addr::LOCALHOST, 7788).into(),
+            hooks_listen: None,
+            allowed_hosts: Vec::new(),
+            providers: BTreeMap::new(),
+        }
     }
 }
 
@@ -139,12 +146,24 @@ pub(crate) struct MountSettings {
     pub file: Option<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub approved: Vec<String>,
+    /// Grants that it asks for and runs without.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub revoked: Vec<String>,
     #[serde(skip_serializing_if = "String::is_empty")]
     pub tool_prefix: String,
     pub memory_mib: Option<NonZeroU16>,
     pub cpu_seconds: Option<NonZeroU16>,
     pub hook_seconds: Option<NonZeroU16>,
     pub tool_seconds: Option<NonZeroU16>,
+    pub most_urgent_trigger: Option<Trigger>,
+    pub events_per_minute: Option<u32>,
+    pub wakes_per_minute: Option<u32>,
+    pub state_mib: Option<u16>,
+    pub folder_mib: Option<u32>,
+    pub connections: Option<u16>,
+    /// By a tool's own name, or `*` for the rest.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub tools: BTreeMap<String, ToolPolicy>,
     #[serde(skip_serializing_if = "Map::is_empty")]
     pub config: Map<String, Value>,
 }
@@ -157,18 +176,44 @@ impl MountSettings {
     pub fn limits(&self) -> Limits {
         let usual = Limits::default();
         let memory_bytes = self.memory_mib.map_or(usual.memory_bytes, |mib| usize::from(mib.get()) << 20);
-        Limits { memory_bytes, cpu: seconds(self.cpu_seconds, usual.cpu) }
+        Limits {
+            memory_bytes,
+            cpu: seconds(self.cpu_seconds, usual.cpu),
+            connections: self.connections.map_or(usual.connections, usize::from),
+            folder_bytes: self.folder_mib.map_or(usual.folder_bytes, |mib| u64::from(mib) << 20),
+        }
     }
 
     pub fn applied_to(&self, spec: MountSpec) -> MountSpec {
         let (hook_deadline, tool_deadline) =
             (seconds(self.hook_seconds, limits::HOOK), seconds(self.tool_seconds, limits::TOOL));
-        MountSpec { tool_prefix: self.tool_prefix.clone(), hook_deadline, tool_deadline, ..spec }
+        let usual = spec.allowance;
+        let allowance = Allowance {
+            most_urgent: self.most_urgent_trigger.unwrap_or(usual.most_urgent),
+            events_per_minute: self.events_per_minute.unwrap_or(usual.events_per_minute),
+            wakes_per_minute: self.wakes_per_minute.unwrap_or(usual.wakes_per_minute),
+            state_bytes: self.state_mib.map_or(usual.state_bytes, |mib| usize::from(mib) << 20),
+        };
+        MountSpec {
+            tool_prefix: self.tool_prefix.clone(),
+            hook_deadline,
+            tool_deadline,
+            allowance,
+            policies: self.tools.clone(),
+            ..spec
+        }
     }
 
-    /// Whether a running plugin can go from these settings to the others without being started again.
-    pub fn differs_only_in_config(&self, other: &Self) -> bool {
-        let rest = |settings: &Self| Self { config: Map::new(), ..settings.clone() };
-        rest(self) == rest(other)
+    pub fn plugin_of<'a>(&'a self, id: &'a str) -> &'a str {
+        self.plugin.as_deref().unwrap_or(if id == PERSONA { "companion" } else { id })
+    }
+
+    /// Whether a running mount can go from these settings to the others without being mounted again.
+    pub fn can_change_live_to(&self, other: &Self, id: &str) -> bool {
+        let fixed = |settings: &Self| {
+            let (approved, revoked, tools, config) = Default::default();
+            Self { plugin: Some(settings.plugin_of(id).into()), approved, revoked, tools, config, ..settings.clone() }
+        };
+        fixed(self) == fixed(other)
     }
 }

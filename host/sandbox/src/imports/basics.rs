@@ -67,7 +67,7 @@ impl<T> clock::HostWithStore<T> for Imports {
 
 impl mount::Host for State {
     fn id(&mut self) -> String {
-        self.host.as_ref().map_or(&self.manifest.id, |host| &host.spec().id).clone()
+        self.terms.host.as_ref().map_or(&self.terms.manifest.id, |host| &host.spec().id).clone()
     }
 
     fn bot(&mut self) -> String {
@@ -75,15 +75,15 @@ impl mount::Host for State {
     }
 
     fn settings(&mut self) -> String {
-        self.environment.settings.lock().clone()
+        self.terms.settings.lock().to_string()
     }
 
     fn description_changed(&mut self) {
-        self.host.iter().for_each(|host| host.description_changed());
+        self.terms.host.iter().for_each(|host| host.description_changed());
     }
 
     fn page_changed(&mut self) {
-        self.host.iter().for_each(|host| host.page_changed());
+        self.terms.host.iter().for_each(|host| host.page_changed());
     }
 }
 
@@ -95,7 +95,7 @@ impl<T> mount::HostWithStore<T> for Imports {
 
 impl calls::Host for State {
     fn has_ended(&mut self, call: u64) -> bool {
-        self.host.as_ref().and_then(|host| host.call(call)).is_none_or(|call| call.has_ended())
+        self.terms.host.as_ref().and_then(|host| host.call(call)).is_none_or(|call| call.has_ended())
     }
 }
 
@@ -148,12 +148,12 @@ impl<T> timers::HostWithStore<T> for Imports {
 
 impl model::Host for State {
     fn facts(&mut self) -> Option<model::ModelFacts> {
-        let facts = self.host.as_ref()?.model_facts()?;
+        let facts = self.terms.host.as_ref()?.model_facts()?;
         Some(model::ModelFacts { name: facts.maker.model, accepts: facts.accepts, window: facts.window })
     }
 
     fn recent_failures(&mut self, within_ms: u64) -> u32 {
-        self.host.as_ref().map_or(0, |host| host.recent_failures(within_ms) as u32)
+        self.terms.host.as_ref().map_or(0, |host| host.recent_failures(within_ms) as u32)
     }
 }
 

@@ -73,14 +73,16 @@ impl<T> mind::HostWithStore<T> for Imports {
 }
 
 /// Letter case and stray separators are ignored, because some file systems ignore them.
-fn refuse_protected<T>(store: &Accessor<T, Imports>, path: &str) -> Reply<()> {
+fn is_protected<T>(store: &Accessor<T, Imports>, path: &str) -> bool {
     let plain = |path: &str| {
         let parts = path.split(['/', '\\']).map(str::trim).filter(|part| !["", "."].contains(part));
         parts.map(str::to_lowercase).collect::<Vec<_>>()
     };
-    let protected =
-        store.with(|mut access| access.get().manifest.protected.iter().any(|known| plain(known) == plain(path)));
-    if protected {
+    store.with(|mut access| access.get().terms.manifest.protected.iter().any(|known| plain(known) == plain(path)))
+}
+
+fn refuse_protected<T>(store: &Accessor<T, Imports>, path: &str) -> Reply<()> {
+    if is_protected(store, path) {
         Err(Error::denied(format!("{path} is protected: it can be edited, but not moved or deleted")).into())
     } else {
         Ok(())
@@ -107,7 +109,11 @@ impl<T> memory::HostWithStore<T> for Imports {
     }
 
     async fn write(store: &Accessor<T, Self>, path: String, bytes: Vec<u8>) -> Reply<()> {
-        Ok(host(store)?.memory()?.write(&path, bytes.into()).await?)
+        host(store)?.memory()?.write(&path, bytes.into()).await?;
+        if is_protected(store, &path) {
+            host(store)?.description_changed();
+        }
+        Ok(())
     }
 
     async fn rename(store: &Accessor<T, Self>, path: String, to: String) -> Reply<()> {

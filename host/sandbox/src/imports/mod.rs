@@ -5,57 +5,94 @@
 mod basics;
 mod events;
 mod mind;
+mod network;
 mod secrets;
+mod system;
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use insula_core::{Error, Host, Result};
-use wasmtime::component::{Accessor, HasSelf, Linker, ResourceTable};
+use insula_core::{CallHandle, Ending, Error, Host, Result};
+use wasmtime::AsContextMut;
+use wasmtime::component::{Accessor, GuestTaskId, HasSelf, Linker, Resource, ResourceTable};
+use wasmtime_wasi::filesystem::FsPerms;
 use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
+use wasmtime_wasi_http::{WasiHttpCtx, WasiHttpCtxView, WasiHttpView};
 
-pub use secrets::SecretHandle;
-
+pub use self::network::{Connection, Response, Socket};
+pub use self::secrets::SecretHandle;
+pub use self::system::Child;
 use crate::bindings::host::log::Level;
 use crate::bindings::{host, wit};
-use crate::manifest::Manifest;
+use crate::folders::Folder;
 use crate::metering::MemoryCap;
+use crate::network::{HttpHooks, Network, confine_sockets};
 use crate::output::{Log, Stream};
-use crate::supervisor::Environment;
+use crate::process::Programs;
+use crate::terms::Terms;
 
-/// Handles of all kinds that one instance may hold.
-const RESOURCES: usize = 10_000;
+/// Handles of all kinds that one instance may hold. Each can stand for one of the host's file descriptors.
+const RESOURCES: usize = 1024;
 
 type Imports = HasSelf<State>;
 type Reply<T> = Result<T, wit::Error>;
+/// For an import that takes a handle: a handle that is not valid traps.
+type Outcome<T> = wasmtime::Result<Reply<T>>;
 
 /// The data of one instance's store.
 pub(crate) struct State {
-    manifest: Arc<Manifest>,
-    environment: Arc<Environment>,
-    host: Option<Host>,
+    terms: Arc<Terms>,
     wasi: WasiCtx,
-    table: ResourceTable,
+    http: (WasiHttpCtx, HttpHooks),
+    folders: Vec<Folder>,
+    programs: Arc<Programs>,
+    pub network: Arc<Network>,
+    pub table: ResourceTable,
     pub memory: MemoryCap,
     pub log: Arc<Log>,
     pub awaited_forks: Arc<AtomicUsize>,
+    pub tool_calls: HashMap<GuestTaskId, CallHandle>,
 }
 
 impl State {
-    /// WASI gives it clocks, randomness and a log for its output: no files, sockets, arguments or variables.
-    pub fn new(manifest: Arc<Manifest>, environment: Arc<Environment>, host: Option<Host>) -> Self {
-        let log = Log::new(host.as_ref().map_or(&manifest.id, |host| &host.spec().id));
+    /// WASI gives it clocks, randomness, a log for its output, and what it is granted. No arguments or variables.
+    pub fn new(terms: &Arc<Terms>) -> Result<Self> {
+        let log = Log::new(terms.host.as_ref().map_or(&terms.manifest.id, |host| &host.spec().id));
+        let (network, folders) = (Network::new(terms), terms.folders()?);
         let mut wasi = WasiCtx::builder();
         wasi.stdout(Stream::new(&log, Level::Info)).stderr(Stream::new(&log, Level::Warn));
-        wasi.allow_tcp(false).allow_udp(false).allow_ip_name_lookup(false);
+        confine_sockets(&mut wasi, &network);
+        for Folder { in_guest, on_host, writable, .. } in &folders {
+            let opened =
+                wasi.preopened_dir(on_host, in_guest, if *writable { FsPerms::ReadWrite } else { FsPerms::ReadOnly });
+            opened
+                .map_err(|why| Error::invalid(format!("{} cannot be opened as a folder: {why}", on_host.display())))?;
+        }
         let mut table = ResourceTable::new();
         table.set_max_capacity(RESOURCES);
-        let memory = MemoryCap::new(environment.limits.memory_bytes);
-        Self { manifest, environment, host, wasi: wasi.build(), table, memory, log, awaited_forks: Arc::default() }
+        Ok(Self {
+            terms: terms.clone(),
+            wasi: wasi.build(),
+            http: (WasiHttpCtx::new(), HttpHooks(network.clone())),
+            programs: Programs::new(terms),
+            memory: MemoryCap::new(terms.environment.limits.memory_bytes),
+            awaited_forks: Arc::default(),
+            tool_calls: HashMap::new(),
+            folders,
+            network,
+            table,
+            log,
+        })
     }
 
     fn host(&self) -> Result<&Host> {
-        self.host.as_ref().ok_or_else(|| Error::denied("the plugin is not mounted"))
+        self.terms.host()
+    }
+
+    fn release<R: 'static>(&mut self, handle: Resource<R>) -> wasmtime::Result<()> {
+        self.table.delete(handle)?;
+        Ok(())
     }
 }
 
@@ -65,8 +102,40 @@ impl WasiView for State {
     }
 }
 
+impl WasiHttpView for State {
+    fn http(&mut self) -> WasiHttpCtxView<'_> {
+        WasiHttpCtxView { ctx: &mut self.http.0, hooks: &mut self.http.1, table: &mut self.table }
+    }
+}
+
 fn host<T>(store: &Accessor<T, Imports>) -> Result<Host> {
     store.with(|mut access| access.get().host().cloned())
+}
+
+fn held<T, R: 'static>(store: &Accessor<T, Imports>, handle: &Resource<Arc<R>>) -> wasmtime::Result<Arc<R>> {
+    Ok(store.with(|mut access| access.get().table.get(handle).cloned())?)
+}
+
+fn hold<T, R: Send + Sync + 'static>(store: &Accessor<T, Imports>, made: Reply<R>) -> Outcome<Resource<Arc<R>>> {
+    match made {
+        Ok(made) => Ok(Ok(store.with(|mut access| access.get().table.push(Arc::new(made)))?)),
+        Err(why) => Ok(Err(why)),
+    }
+}
+
+/// Waits for something outside, unless the tool call that is waiting for it is cancelled first.
+async fn waiting<T, R>(store: &Accessor<T, Imports>, work: impl Future<Output = Result<R>>) -> Reply<R> {
+    let call = store.with(|mut access| {
+        let tasks: Vec<GuestTaskId> = access.as_context_mut().async_call_stack().ok()?.collect();
+        tasks.iter().find_map(|task| access.get().tool_calls.get(task).cloned())
+    });
+    // What a call begins after its cancellation is its cleaning up, and is left alone.
+    let cancelled = async { Some(call.filter(|call| !call.has_ended())?.ended().await) };
+    tokio::select! {
+        biased;
+        done = work => Ok(done?),
+        Some(Ending::Cancelled) = cancelled => Err(Error::cancelled("the tool call was cancelled").into()),
+    }
 }
 
 /// Counts a fork as awaited for as long as the import that waits for it lasts.
@@ -85,24 +154,12 @@ async fn awaiting_fork<T, R>(store: &Accessor<T, Imports>, fork: impl Future<Out
 pub(crate) fn link(linker: &mut Linker<State>) -> wasmtime::Result<()> {
     wasmtime_wasi::p2::add_to_linker_async(linker)?;
     wasmtime_wasi::p3::add_to_linker(linker)?;
+    wasmtime_wasi_http::p2::add_only_http_to_linker_async(linker)?;
+    wasmtime_wasi_http::p3::add_to_linker(linker)?;
     macro_rules! link {
         ($($interface:ident),*) => {$(host::$interface::add_to_linker::<_, Imports>(linker, |state| state)?;)*};
     }
-    link!(
-        log,
-        clock,
-        mount,
-        calls,
-        state,
-        timers,
-        model,
-        events,
-        history,
-        attachments,
-        cognition,
-        secrets,
-        mind,
-        memory
-    );
+    link!(log, clock, mount, calls, state, timers, model, events, history, attachments, cognition, mind, memory);
+    link!(secrets, http, websocket, tcp, folders, process);
     Ok(())
 }

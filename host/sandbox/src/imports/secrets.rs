@@ -8,17 +8,24 @@ use wasmtime::component::{Accessor, Resource};
 
 use super::{Imports, Reply, State};
 use crate::bindings::host::secrets;
-use crate::manifest::SecretSpec;
-use crate::supervisor::Secrets;
+use crate::grants::SecretSpec;
+use crate::terms::Secrets;
 
 pub struct SecretHandle(String);
 
+pub(super) fn names<T>(
+    store: &Accessor<T, Imports>,
+    handles: &[Resource<SecretHandle>],
+) -> wasmtime::Result<Vec<String>> {
+    store.with(|mut access| handles.iter().map(|handle| Ok(access.get().table.get(handle)?.0.clone())).collect())
+}
+
 impl State {
     fn secrets_if(&self, name: &str, may: impl Fn(&SecretSpec) -> bool, lacking: &str) -> Result<Arc<dyn Secrets>> {
-        match self.manifest.secrets.get(name).zip(self.environment.secrets.as_ref()) {
+        match self.terms.manifest.secrets.get(name).zip(self.terms.environment.secrets.as_ref()) {
             Some((spec, secrets)) if may(spec) => Ok(secrets.clone()),
-            Some(_) => Err(Error::denied(format!("the manifest does not declare the secret {name:?} as {lacking}"))),
-            None => Err(Error::denied("the mount has no secret of that name")),
+            Some(_) => Err(self.terms.deny(format!("the secret {name:?} is not granted as {lacking}"))),
+            None => Err(self.terms.deny("the mount has no secret of that name")),
         }
     }
 }
@@ -48,8 +55,7 @@ impl secrets::HostSecret for State {
     }
 
     fn drop(&mut self, secret: Resource<SecretHandle>) -> wasmtime::Result<()> {
-        self.table.delete(secret)?;
-        Ok(())
+        self.release(secret)
     }
 }
 

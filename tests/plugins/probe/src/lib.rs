@@ -3,11 +3,13 @@
 //! The setting `on.HOOK` is a step or a list of steps (see `steps.rs`) to run in that hook. Every hook call is also
 //! noted, and the step `seen` returns the notes.
 
+mod outside;
 mod steps;
 
 use std::cell::RefCell;
 
 use insula_sdk::*;
+pub use outside::echo;
 use serde_json::{Map, Value, json};
 pub use steps::{entries, event, perform};
 
@@ -117,6 +119,10 @@ macro_rules! plugin {
 
             async fn inbound(&self, request: Request) -> Result<Response> {
                 $crate::inbound(request).await
+            }
+
+            async fn serve_socket(&self, _request: Request, socket: websocket::Socket) -> Result<()> {
+                $crate::echo(socket).await
             }
 
             async fn page(&self, language: String) -> Result<PageContent> {

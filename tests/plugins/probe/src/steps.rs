@@ -12,19 +12,19 @@ use serde_json::{Value, json};
 
 use crate::{SEEN, note};
 
-fn text(step: &Value, key: &str) -> String {
+pub fn text(step: &Value, key: &str) -> String {
     step[key].as_str().unwrap_or_default().into()
 }
 
-fn maybe(step: &Value, key: &str) -> Option<String> {
+pub fn maybe(step: &Value, key: &str) -> Option<String> {
     step[key].as_str().map(String::from)
 }
 
-fn number(step: &Value, key: &str) -> u64 {
+pub fn number(step: &Value, key: &str) -> u64 {
     step[key].as_u64().unwrap_or_default()
 }
 
-fn texts(step: &Value, key: &str) -> Option<Vec<String>> {
+pub fn texts(step: &Value, key: &str) -> Option<Vec<String>> {
     serde_json::from_value(step[key].clone()).ok()
 }
 
@@ -75,7 +75,7 @@ fn writes(step: &Value) -> Vec<StateWrite> {
     step["state"].as_object().into_iter().flatten().map(write).collect()
 }
 
-fn debug(value: impl std::fmt::Debug) -> Value {
+pub fn debug(value: impl std::fmt::Debug) -> Value {
     format!("{value:?}").into()
 }
 
@@ -239,6 +239,6 @@ async fn of_a_persona(step: &Value, call: Option<u64>) -> Result<Value> {
         "memory-read" => json!(memory::read_text(text(step, "path")).await?),
         "memory-write" => json!(memory::write(text(step, "path"), text(step, "text").into()).await?),
         "memory-delete" => json!(memory::delete(text(step, "path")).await?),
-        unknown => return Err(Error::Invalid(format!("there is no step {unknown:?}"))),
+        _ => return crate::outside::perform(step, call).await,
     })
 }

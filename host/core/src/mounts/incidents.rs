@@ -1,0 +1,88 @@
+//! What the operator should know of a mount: what it was denied, and how its words to the model have changed.
+
+use std::collections::VecDeque;
+
+use serde::Serialize;
+use utoipa::ToSchema;
+
+use super::{Host, Lease};
+use crate::clock::Millis;
+use crate::error::Error;
+use crate::plugin::Description;
+
+const KEPT: usize = 100;
+const MESSAGE_CHARS: usize = 500;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum IncidentKind {
+    Denial,
+    Change,
+}
+
+/// Repeats of one message are counted, so that a flood pushes nothing else out.
+#[derive(Clone, Debug, PartialEq, Serialize, ToSchema)]
+pub struct Incident {
+    pub kind: IncidentKind,
+    pub message: String,
+    pub count: u64,
+    /// The last time.
+    pub ts: Millis,
+}
+
+#[derive(Default)]
+pub(super) struct Incidents {
+    pub recent: VecDeque<Incident>,
+    logged: usize,
+}
+
+impl Lease {
+    fn note(&self, kind: IncidentKind, message: &str) {
+        let message: String =
+            message.chars().take(MESSAGE_CHARS).map(|c| if c.is_control() { ' ' } else { c }).collect();
+        let mut incidents = self.incidents.lock();
+        let earlier = incidents.recent.iter().position(|incident| incident.message == message);
+        let count = earlier.and_then(|index| incidents.recent.remove(index)).map_or(1, |incident| incident.count + 1);
+        if count == 1 && incidents.logged < KEPT {
+            incidents.logged += 1;
+            tracing::warn!(mount = &*self.id, "{message}");
+        }
+        incidents.recent.push_front(Incident { kind, message, count, ts: self.clock.now() });
+        incidents.recent.truncate(KEPT);
+    }
+
+    /// Records a denial, and returns it as the error for the plugin.
+    pub fn deny(&self, message: impl Into<String>) -> Error {
+        let denial = Error::denied(message);
+        self.note(IncidentKind::Denial, &denial.message);
+        denial
+    }
+
+    pub(super) fn note_changes(&self, old: &Description, new: &Description) {
+        let changed = |what: String| self.note(IncidentKind::Change, &what);
+        for tool in &new.tools {
+            match old.tools.iter().find(|known| known.schema.name == tool.schema.name) {
+                None => changed(format!("it has a new tool `{}`: {}", tool.schema.name, tool.schema.description)),
+                Some(known) if known.schema != tool.schema => {
+                    changed(format!("its tool `{}` has changed: {}", tool.schema.name, tool.schema.description));
+                }
+                Some(_) => {}
+            }
+        }
+        for prompt in new.prompts.iter().filter(|prompt| !old.prompts.contains(prompt)) {
+            changed(format!("its prompt `{}` has changed: {}", prompt.key, prompt.template));
+        }
+        if old.variables != new.variables {
+            changed("the values in its prompt have changed".into());
+        }
+    }
+}
+
+impl Host {
+    /// For the grants that are enforced outside Core.
+    pub fn deny(&self, message: impl Into<String>) -> Error {
+        let denial = self.lease.deny(message);
+        self.page_changed();
+        denial
+    }
+}

@@ -1,0 +1,115 @@
+//! The terms that a plugin is mounted on, and what Core keeps of the mount while it lasts.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+use std::sync::atomic::AtomicU32;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use tokio::time::Instant;
+use tokio_util::sync::CancellationToken;
+
+use super::{Allowance, allowance, incidents};
+use crate::approvals::ToolPolicy;
+use crate::clock::Clock;
+use crate::error::{Error, Result};
+use crate::event::{CORE, PERSONA};
+use crate::limits;
+use crate::plugin::Description;
+
+/// The grants that Core itself enforces.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Grants {
+    pub operator: bool,
+    pub history: bool,
+    pub observe: bool,
+    pub cognition: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct MountSpec {
+    pub id: String,
+    /// State and timers belong to the pair of id and plugin, so another plugin under the same id starts afresh.
+    pub plugin: String,
+    pub tool_prefix: String,
+    pub grants: Grants,
+    pub hook_deadline: Duration,
+    pub tool_deadline: Duration,
+    pub allowance: Allowance,
+    /// By a tool's own name, or `*` for the rest.
+    pub policies: BTreeMap<String, ToolPolicy>,
+}
+
+impl MountSpec {
+    pub fn world(id: &str, plugin: &str) -> Self {
+        Self {
+            id: id.into(),
+            plugin: plugin.into(),
+            tool_prefix: String::new(),
+            grants: Grants::default(),
+            hook_deadline: limits::HOOK,
+            tool_deadline: limits::TOOL,
+            allowance: Allowance::default(),
+            policies: BTreeMap::new(),
+        }
+    }
+
+    pub fn persona(plugin: &str) -> Self {
+        let grants = Grants { operator: true, history: true, observe: true, cognition: false };
+        Self { grants, ..Self::world(PERSONA, plugin) }
+    }
+
+    /// Ids stand in labels before the model, in URLs and in file names.
+    pub fn check_id(id: &str) -> Result<()> {
+        let allowed = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '_' || c == '-';
+        if !id.starts_with(|c: char| c.is_ascii_lowercase()) || id.len() > 32 || !id.chars().all(allowed) {
+            let rule = "up to 32 lower-case letters, digits, `_` and `-`, starting with a letter";
+            return Err(Error::invalid(format!("{id:?} cannot be an id: use {rule}")));
+        }
+        if [PERSONA, CORE, "operator", "system"].contains(&id) {
+            return Err(Error::invalid(format!("{id:?} is reserved and cannot be an id")));
+        }
+        Ok(())
+    }
+}
+
+/// What a mount's handle on the host stands on. It holds no reference to the plugin.
+pub(crate) struct Lease {
+    pub id: Arc<str>,
+    pub serial: u64,
+    pub owner: String,
+    /// As it was mounted. Its grants and policies can change since.
+    pub spec: MountSpec,
+    pub ended: CancellationToken,
+    pub(super) description: Mutex<Arc<Description>>,
+    /// By tool name, as in `Offered`.
+    pub(super) declared: Mutex<HashMap<String, u64>>,
+    pub(super) grants: Mutex<Grants>,
+    pub(super) policies: Mutex<BTreeMap<String, ToolPolicy>>,
+    pub(super) clock: Arc<dyn Clock>,
+    pub(super) incidents: Mutex<incidents::Incidents>,
+    pub(super) event_bucket: Mutex<allowance::Bucket>,
+    pub(super) wake_bucket: Mutex<allowance::Bucket>,
+    pub(super) state_sizes: tokio::sync::Mutex<allowance::StateSizes>,
+    pub(super) thinking: AtomicU32,
+    pub(super) hidden_push_logged: Mutex<Option<Instant>>,
+}
+
+impl Lease {
+    pub fn is_persona(&self) -> bool {
+        *self.id == *PERSONA
+    }
+
+    pub fn grants(&self) -> Grants {
+        *self.grants.lock()
+    }
+
+    pub fn policy(&self, tool: &str) -> ToolPolicy {
+        let policies = self.policies.lock();
+        policies.get(tool).or(policies.get("*")).copied().unwrap_or_default()
+    }
+
+    pub fn description(&self) -> Arc<Description> {
+        self.description.lock().clone()
+    }
+}

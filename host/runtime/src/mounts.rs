@@ -1,0 +1,186 @@
+//! Keeps a bot's Persona and Worlds as their settings say.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use futures::future::join_all;
+use insula_core::{Error, ErrorKind, Incident, PERSONA, Result, StopReport, Tool, ToolPolicy};
+use insula_sandbox::{Health, PluginFile, WasmPlugin};
+use serde::Serialize;
+use tracing::Instrument;
+use utoipa::ToSchema;
+
+use crate::bot::Bot;
+use crate::mounting::Prepared;
+use crate::settings::MountSettings;
+use crate::upgrades::Update;
+
+#[derive(Clone)]
+pub(crate) struct Slot {
+    pub settings: MountSettings,
+    pub mounted: Result<Prepared>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum WorldState {
+    Running,
+    Restarting,
+    Parked,
+    /// It could not be mounted.
+    Failed,
+}
+
+pub struct WorldView {
+    pub id: String,
+    pub plugin: String,
+    pub state: WorldState,
+    pub error: Option<String>,
+    pub visible: bool,
+    pub drifted: bool,
+    pub tools: Vec<(Tool, ToolPolicy)>,
+    pub running: Option<Arc<WasmPlugin>>,
+    pub digest: Option<String>,
+    pub revoked: Vec<String>,
+    pub incidents: Vec<Incident>,
+    pub update: Option<Update>,
+    pub can_roll_back: bool,
+}
+
+impl Bot {
+    pub(crate) fn world_ids(&self) -> Vec<String> {
+        self.slots.lock().keys().filter(|id| *id != PERSONA).cloned().collect()
+    }
+
+    pub fn worlds(&self) -> Vec<WorldView> {
+        self.world_ids().iter().filter_map(|id| self.world(id).ok()).collect()
+    }
+
+    /// A World, or `persona`.
+    pub fn world(&self, id: &str) -> Result<WorldView> {
+        let Slot { settings, mounted } = self.slot(id)?;
+        let (state, error) = match mounted.as_ref().map(|mounted| mounted.plugin.health()) {
+            Ok(Health::Running) => (WorldState::Running, None),
+            Ok(Health::Stopped) => (WorldState::Restarting, None),
+            Ok(Health::Restarting(why)) => (WorldState::Restarting, Some(why)),
+            Ok(Health::Parked(why)) => (WorldState::Parked, Some(why)),
+            Err(why) => (WorldState::Failed, Some(why.message.clone())),
+        };
+        let (status, mounted) = (self.core.mount_status(id), mounted.ok());
+        Ok(WorldView {
+            id: id.into(),
+            plugin: settings.plugin_of(id).into(),
+            state,
+            error,
+            visible: status.as_ref().is_none_or(|status| status.visible),
+            drifted: status.as_ref().is_some_and(|status| status.drifted),
+            incidents: status.as_ref().map(|status| status.incidents.clone()).unwrap_or_default(),
+            tools: status.map(|status| status.tools).unwrap_or_default(),
+            digest: mounted.as_ref().map(|mounted| mounted.file.digest.clone()),
+            update: mounted.as_ref().and_then(|mounted| mounted.update.clone()),
+            can_roll_back: settings.file.is_some() && self.shared.versions(&self.name, id).can_roll_back(),
+            revoked: settings.revoked,
+            running: mounted.map(|mounted| mounted.plugin),
+        })
+    }
+
+    /// The plugin behind a World's id, or behind `persona`.
+    pub fn plugin(&self, id: &str) -> Result<Arc<WasmPlugin>> {
+        self.running(id).map(|(_, running)| running.plugin)
+    }
+
+    pub(crate) fn slot(&self, id: &str) -> Result<Slot> {
+        self.slots.lock().get(id).cloned().ok_or_else(|| Error::not_found(format!("no World is mounted as {id:?}")))
+    }
+
+    pub(crate) fn running(&self, id: &str) -> Result<(MountSettings, Prepared)> {
+        let Slot { settings, mounted } = self.slot(id)?;
+        Ok((settings, mounted.map_err(|why| Error::unavailable(format!("`{id}` is not running: {why}")))?))
+    }
+
+    pub(crate) fn set_slot(&self, id: &str, settings: &MountSettings, mounted: Result<Prepared>) -> Option<Slot> {
+        let before = self.slots.lock().insert(id.into(), Slot { settings: settings.clone(), mounted });
+        self.shared.changed();
+        before
+    }
+
+    /// Makes the Worlds agree with the settings. Returns a change that a running one could not be given.
+    pub(crate) async fn apply_worlds(&self, wanted: &BTreeMap<String, MountSettings>) -> Option<(String, Error)> {
+        let gone = self.world_ids().into_iter().filter(|id| !wanted.contains_key(id));
+        join_all(gone.map(async |id| self.take_down(&id).await)).await;
+        let refusals = join_all(wanted.iter().map(|(id, mount)| self.put_or_note(id, mount))).await;
+        wanted.keys().zip(refusals).find_map(|(id, why)| Some((id.clone(), why?)))
+    }
+
+    /// A World that cannot be mounted is listed with the reason, and harms nothing else.
+    pub(crate) async fn put_or_note(&self, id: &str, mount: &MountSettings) -> Option<Error> {
+        let why = self.put(id, mount, None).await.err()?;
+        if self.core.mount_status(id).is_some() {
+            // Taking an approval away must stop a World. Any other bad edit leaves it as it was.
+            if why.kind != ErrorKind::Denied || id == PERSONA {
+                return Some(why);
+            }
+            let _stopped_regardless = self.core.unmount_world(id).await;
+        }
+        if self.set_slot(id, mount, Err(why.clone())).and_then(|before| before.mounted.err()).as_ref() != Some(&why) {
+            tracing::error!(mount = id, "it cannot be mounted: {why}");
+        }
+        None
+    }
+
+    /// With `file`, that very version must run, or it is an error. Without, the mount follows its file if it can.
+    pub(crate) async fn put(&self, id: &str, mount: &MountSettings, file: Option<Arc<PluginFile>>) -> Result<()> {
+        let Some((old, mut running)) = self.running(id).ok().filter(|(old, _)| old.can_change_live_to(mount, id))
+        else {
+            return self.start_afresh(id, mount, file).await;
+        };
+        let changed = async {
+            match file {
+                Some(file) if file.digest != running.file.digest => self.upgrade(&mut running, mount, &file).await?,
+                _ => self.follow_file(&mut running, mount).await,
+            }
+            self.reconfigure(&mut running, mount).await
+        };
+        let changed = changed.await;
+        self.set_slot(id, if changed.is_ok() { mount } else { &old }, Ok(running));
+        changed
+    }
+
+    /// What served last comes first, so that a newer file has to prove itself as an upgrade.
+    async fn start_afresh(&self, id: &str, mount: &MountSettings, file: Option<Arc<PluginFile>>) -> Result<()> {
+        if let Some(kept) = self.shared.last_serving(&self.name, id, mount).filter(|_| file.is_none())
+            && self.start_from(id, mount, kept).await.is_ok()
+        {
+            return Box::pin(self.put(id, mount, None)).await;
+        }
+        let file = file.map_or_else(|| self.shared.plugin_for(id, mount).map(|(file, _)| file), Ok)?;
+        self.start_from(id, mount, file).await
+    }
+
+    pub(crate) async fn start_from(&self, id: &str, mount: &MountSettings, file: Arc<PluginFile>) -> Result<()> {
+        let prepared = self.shared.prepare(&self.name, id, mount, file.clone()).await?;
+        let (plugin, spec) = (prepared.plugin.clone(), prepared.spec.clone());
+        let mounting = async {
+            match id {
+                PERSONA => self.shared.unless_closing(self.core.swap_persona(plugin, spec)).await?,
+                _ => self.core.remount_world(plugin, spec).await,
+            }
+        };
+        let started = mounting.instrument(tracing::info_span!(parent: None, "bot", name = %self.name)).await;
+        if started.is_ok() || id != PERSONA {
+            self.set_slot(id, mount, started.clone().map(|()| prepared));
+        }
+        started?;
+        self.shared.keep_serving(&self.name, id, &file);
+        Ok(())
+    }
+
+    pub(crate) async fn take_down(&self, id: &str) -> StopReport {
+        let never_ran = StopReport { id: id.into(), failure: None, checks: Vec::new() };
+        let report = self.core.unmount_world(id).await.unwrap_or(never_ran);
+        self.slots.lock().remove(id);
+        self.shared.versions(&self.name, id).forget();
+        self.shared.changed();
+        report
+    }
+}

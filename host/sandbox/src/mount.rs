@@ -1,0 +1,194 @@
+//! One mount of a plugin, whose code and grants can be changed under it with no call lost.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::future::BoxFuture;
+use insula_core::{Description, Error, Host, OutsideCheck, Result, WorldChange, limits};
+use parking_lot::Mutex;
+use serde_json::Value;
+use tokio::time::timeout;
+
+use crate::code::{Code, Exports};
+use crate::exports::required;
+use crate::instance::{Answer, Guest, Instance, call, within};
+use crate::library::PluginFile;
+use crate::manifest::Manifest;
+use crate::supervisor::{Health, Supervisor};
+use crate::terms::{Environment, Terms};
+use crate::traffic::Traffic;
+
+/// New code whose background task fails this soon has not started.
+const PROBATION: Duration = Duration::from_millis(50);
+
+/// Why a mount's code or grants are changed, which decides what becomes of its state.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Change {
+    /// The state is copied first. If the new code does not start, the old code and that copy come back.
+    Upgrade,
+    /// The state goes back to that copy.
+    Rollback,
+    /// The same code under other terms. It is never undone, because a grant that was taken away must stay away.
+    Terms,
+}
+
+#[derive(Clone)]
+struct Version {
+    code: Arc<Code>,
+    environment: Environment,
+    /// None until it is started.
+    supervisor: Option<Arc<Supervisor>>,
+}
+
+/// Has all that its manifest asks for, less what is revoked. Whoever makes one has checked the operator's approval.
+pub struct WasmPlugin {
+    version: Mutex<Version>,
+    pub(crate) traffic: Traffic,
+}
+
+pub(crate) async fn describe_unmounted(code: Arc<Code>) -> Result<Description> {
+    describe(&Instance::spawn(&code, &Terms::of_nothing(&code.manifest))?).await
+}
+
+async fn describe(instance: &Instance) -> Result<Description> {
+    required(within(limits::HOOK, call!(instance, plugin.call_describe())).await?, "plugin")?.try_into()
+}
+
+fn cycle() -> Error {
+    Error::unavailable("the plugin serves one call at a time, and is itself waiting for this one")
+}
+
+impl Version {
+    fn supervised(&self, host: &Host) -> Arc<Supervisor> {
+        Supervisor::new(
+            self.code.clone(),
+            Terms::new(&self.code.manifest, self.environment.clone(), host.clone()),
+            host.clone(),
+        )
+    }
+}
+
+impl WasmPlugin {
+    pub async fn new(file: &PluginFile, environment: Environment) -> Result<Arc<Self>> {
+        let version = Version { code: file.code().await?, environment, supervisor: None };
+        Ok(Arc::new(Self { version: Mutex::new(version), traffic: Traffic::default() }))
+    }
+
+    /// As it asks for things, whatever has been revoked.
+    pub fn manifest(&self) -> Arc<Manifest> {
+        self.version.lock().code.manifest.clone()
+    }
+
+    pub fn health(&self) -> Health {
+        self.supervisor().map_or(Health::Stopped, |supervisor| supervisor.health())
+    }
+
+    /// Gives it new settings, or tells it that a secret has changed.
+    pub async fn reconfigure(&self, settings: &Value) -> Result<()> {
+        self.version.lock().environment.settings = settings.clone();
+        *self.supervisor()?.terms.settings.lock() = settings.clone();
+        within(limits::HOOK, call!(self, lifecycle.call_settings_changed())).await.map(drop)
+    }
+
+    /// Lets calls in flight finish, holds new ones, and hands them to the new code once that runs.
+    pub async fn change(&self, file: &PluginFile, environment: Environment, change: Change) -> Result<()> {
+        let new = Version { code: file.code().await?, environment, supervisor: None };
+        let (old, host) = (self.supervisor()?, self.supervisor()?.host.clone());
+        let candidate = new.supervised(&host);
+        if change != Change::Terms {
+            candidate.terms.granted_folders()?;
+        }
+        let _held =
+            self.traffic.hold(if change == Change::Terms { Duration::ZERO } else { host.spec().tool_deadline }).await;
+        // What is being denied a grant gets no time to use it for a last word.
+        let patience = if change == Change::Terms { Duration::from_secs(1) } else { limits::STOP };
+        if let Err(why) = within(patience, old.ask_to_stop()).await {
+            tracing::warn!(mount = host.spec().id, "it did not stop cleanly: {why}");
+        }
+        old.retire().await;
+
+        host.set_grants(candidate.terms.manifest.core_grants());
+        let started = match change {
+            Change::Upgrade => upgrade(&candidate).await,
+            Change::Rollback => host.restore_state().await,
+            Change::Terms => Ok(()),
+        };
+        let (version, supervisor) = match &started {
+            Ok(()) => (new, candidate),
+            Err(_) => {
+                let version = self.version.lock().clone();
+                host.set_grants(old.terms.manifest.core_grants());
+                (version.clone(), version.supervised(&host))
+            }
+        };
+        if change != Change::Upgrade || started.is_err() {
+            supervisor.start_anyway().await;
+        }
+        *self.version.lock() = Version { supervisor: Some(supervisor), ..version };
+        host.report(if started.is_ok() && change != Change::Terms {
+            WorldChange::Upgraded
+        } else {
+            WorldChange::Restarted
+        });
+        started
+    }
+
+    pub(crate) async fn launch(&self, host: Host) -> Result<()> {
+        let supervisor = self.version.lock().supervised(&host);
+        supervisor.start().await?;
+        self.version.lock().supervisor = Some(supervisor);
+        Ok(())
+    }
+
+    pub(crate) async fn ask_to_stop(&self) -> Result<Vec<OutsideCheck>> {
+        let Ok(supervisor) = self.supervisor() else { return Ok(Vec::new()) };
+        supervisor.ask_to_stop().await
+    }
+
+    pub(crate) fn supervisor(&self) -> Result<Arc<Supervisor>> {
+        self.version.lock().supervisor.clone().ok_or_else(|| Error::unavailable("the plugin is not running"))
+    }
+
+    pub(crate) async fn call<T, F>(&self, function: F) -> Result<Option<T>>
+    where
+        T: Send + 'static,
+        F: for<'a> FnOnce(&'a Guest, &'a Exports) -> BoxFuture<'a, Answer<T>> + Send + 'static,
+    {
+        let _in_flight = self.traffic.enter().await;
+        self.supervisor()?.instance().await?.call(function).await
+    }
+
+    /// Refuses a call that could only wait for itself. `chain` lists the mounts that wait for it, its own last.
+    pub(crate) fn refuse_cycle(&self, chain: &[Arc<str>]) -> Result<()> {
+        match chain.split_last() {
+            Some((own, waiting)) if !self.manifest().concurrent && waiting.contains(own) => Err(cycle()),
+            _ => Ok(()),
+        }
+    }
+
+    /// For the hooks that a fork asks.
+    pub(crate) fn refuse_while_blocked(&self) -> Result<()> {
+        match self.supervisor()?.running() {
+            Some(instance) if instance.is_blocked_on_fork() => Err(cycle()),
+            _ => Ok(()),
+        }
+    }
+}
+
+/// Starts new code on a copied state, and takes back what it did to that state if it fails.
+async fn upgrade(candidate: &Arc<Supervisor>) -> Result<()> {
+    let host = &candidate.host;
+    host.snapshot_state().await?;
+    let started = async {
+        candidate.start().await?;
+        let instance = candidate.instance().await?;
+        host.check_description(&describe(&instance).await?)?;
+        timeout(PROBATION, instance.ended()).await.map_or(Ok(()), |cause| Err(Error::crashed(cause)))
+    };
+    let started = started.await;
+    if started.is_err() {
+        candidate.retire().await;
+        host.restore_state().await?;
+    }
+    started
+}

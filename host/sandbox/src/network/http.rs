@@ -1,0 +1,247 @@
+//! HTTP requests: pooled, streamed, checked on every redirect, and through a proxy if one is set.
+
+use std::collections::HashMap;
+use std::error::Error as _;
+use std::net::{IpAddr, SocketAddr};
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use bytes::Bytes;
+use http::header::{self, HeaderMap, HeaderName, HeaderValue};
+use http::{Method, StatusCode};
+use hyper_util::client::proxy::matcher::Matcher;
+use insula_core::{Error, Result};
+use parking_lot::Mutex;
+use reqwest::{Body, Client, Url, redirect};
+use secrecy::{ExposeSecret, SecretString};
+use tokio::sync::OwnedSemaphorePermit;
+use tokio::time::timeout;
+
+use super::policy::is_public;
+use super::{CONNECT, Network, Peer, silence_limit, silent, tls};
+use crate::bindings::host::http as wit;
+use crate::bindings::wit::Pair;
+use crate::grants::Place;
+
+pub(super) const USUAL_SILENCE: Duration = Duration::from_secs(60);
+const REDIRECTS: usize = 10;
+const POOLS: usize = 16;
+/// With these a request could be addressed to one host and meant for another, or smuggle a second one.
+const HOST_ONLY: [&str; 8] = [
+    "connection",
+    "content-length",
+    "host",
+    "proxy-authorization",
+    "proxy-connection",
+    "te",
+    "transfer-encoding",
+    "upgrade",
+];
+
+/// A pool for each route. A pool connects only to the addresses that were checked for it.
+pub(super) type Clients = Mutex<HashMap<Route, Client>>;
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) struct Route {
+    name: String,
+    /// Empty under a proxy, which does the looking up.
+    addresses: Vec<SocketAddr>,
+    tls: bool,
+    upgrades: bool,
+}
+
+pub(super) struct Outgoing {
+    pub method: Method,
+    pub url: Url,
+    pub headers: HeaderMap,
+    pub body: Body,
+    pub silence: Duration,
+    /// Headers that the host adds to make it a WebSocket handshake.
+    pub upgrade: Option<HeaderMap>,
+}
+
+pub(super) struct Sent {
+    pub response: reqwest::Response,
+    pub peer: Peer,
+    pub hidden: Hidden,
+}
+
+/// What must not come back in an error or a header.
+#[derive(Default)]
+pub(super) struct Hidden(Vec<SecretString>);
+
+impl Hidden {
+    pub fn redact(&self, text: &str) -> String {
+        self.0.iter().fold(text.into(), |text, secret| text.replace(secret.expose_secret(), "[secret]"))
+    }
+
+    pub fn explain(&self, why: reqwest::Error) -> Error {
+        let why = why.without_url();
+        let cause = std::iter::successors(why.source(), |cause| (*cause).source())
+            .last()
+            .map_or_else(|| why.to_string(), ToString::to_string);
+        Error::unavailable(self.redact(&cause))
+    }
+}
+
+pub struct Response {
+    pub(crate) status: u16,
+    pub(crate) url: String,
+    pub(crate) headers: Vec<Pair>,
+    body: tokio::sync::Mutex<Option<(reqwest::Response, OwnedSemaphorePermit)>>,
+    silence: Duration,
+    hidden: Hidden,
+}
+
+impl Response {
+    /// The connection is given back at the body's end, and after an error.
+    pub(crate) async fn read(&self) -> Result<Option<Bytes>> {
+        let mut body = self.body.lock().await;
+        let Some((response, _)) = &mut *body else { return Ok(None) };
+        let read = timeout(self.silence, response.chunk()).await.map_err(|_| silent(self.silence));
+        let read = read.and_then(|chunk| chunk.map_err(|why| self.hidden.explain(why)));
+        body.take_if(|_| !matches!(read, Ok(Some(_))));
+        read
+    }
+}
+
+pub(super) fn parse_url(text: &str) -> Result<Url> {
+    Url::parse(text).map_err(|why| Error::invalid(format!("that is not a URL: {why}")))
+}
+
+pub(super) fn parse_headers(pairs: Vec<Pair>) -> Result<HeaderMap> {
+    let mut headers = HeaderMap::new();
+    for Pair { name, value } in pairs {
+        let parsed = HeaderName::try_from(name).ok().zip(HeaderValue::try_from(value).ok());
+        let added = parsed.and_then(|(name, value)| headers.try_append(name, value).ok());
+        added.ok_or_else(|| Error::invalid("a header's name or value is not allowed in HTTP"))?;
+    }
+    Ok(headers)
+}
+
+fn is_proxied(url: &Url, host: &str) -> bool {
+    static PROXIES: LazyLock<Matcher> = LazyLock::new(Matcher::from_env);
+    let is_near = host == "localhost" || host.parse::<IpAddr>().is_ok_and(|address| !is_public(address));
+    !is_near && url.as_str().parse().is_ok_and(|uri| PROXIES.intercept(&uri).is_some())
+}
+
+impl Network {
+    pub async fn fetch(&self, request: wit::Request, mut secrets: Vec<String>) -> Result<Response> {
+        let slot = self.open_slot()?;
+        let mut method =
+            Method::try_from(request.method.as_str()).map_err(|_| Error::invalid("that is not an HTTP method"))?;
+        let (mut url, mut headers, mut body) =
+            (parse_url(&request.url)?, parse_headers(request.headers)?, Bytes::from(request.body));
+        let silence = silence_limit(request.timeout_ms, USUAL_SILENCE);
+        for _ in 0..=REDIRECTS {
+            let outgoing = Outgoing {
+                method: method.clone(),
+                url: url.clone(),
+                headers: headers.clone(),
+                body: body.clone().into(),
+                silence,
+                upgrade: None,
+            };
+            let Sent { response, hidden, .. } = self.send(outgoing, &secrets).await?;
+            let status = response.status();
+            let location = response
+                .headers()
+                .get(header::LOCATION)
+                .filter(|_| request.follow_redirects && status.is_redirection());
+            let Some(location) = location.and_then(|location| location.to_str().ok()) else {
+                let shown = |(name, value): (&HeaderName, &HeaderValue)| Pair {
+                    name: name.to_string(),
+                    value: hidden.redact(&String::from_utf8_lossy(value.as_bytes())),
+                };
+                let headers = response.headers().iter().map(shown).collect();
+                let body = Some((response, slot)).into();
+                return Ok(Response { status: status.as_u16(), url: url.into(), headers, body, silence, hidden });
+            };
+            // A secret that the server put into the address goes no further.
+            let next = url
+                .join(&hidden.redact(location))
+                .map_err(|_| Error::failed("the server redirected to what is not a URL"))?;
+            if next.origin() != url.origin() {
+                secrets.clear();
+                [header::AUTHORIZATION, header::COOKIE].iter().for_each(|name| drop(headers.remove(name)));
+            }
+            if ![StatusCode::TEMPORARY_REDIRECT, StatusCode::PERMANENT_REDIRECT].contains(&status)
+                && method != Method::HEAD
+            {
+                (method, body) = (Method::GET, Bytes::new());
+                headers.remove(header::CONTENT_TYPE);
+            }
+            url = next;
+        }
+        Err(Error::limit(format!("the server redirected more than {REDIRECTS} times")))
+    }
+
+    /// One exchange, with no redirect followed.
+    pub(super) async fn send(&self, outgoing: Outgoing, secrets: &[String]) -> Result<Sent> {
+        let Outgoing { method, mut url, mut headers, body, silence, upgrade } = outgoing;
+        let target =
+            url.host_str().zip(url.port_or_known_default()).filter(|_| ["http", "https"].contains(&url.scheme()));
+        let (name, port) =
+            target.ok_or_else(|| Error::invalid("the URL's scheme is not one for this kind of request"))?;
+        if [Method::TRACE, Method::CONNECT].contains(&method) {
+            return Err(self.terms.deny(format!("the method {method} is not allowed")));
+        }
+        let host = self.check_name(name, port)?;
+        let addresses = if is_proxied(&url, &host) { Vec::new() } else { self.resolve(&host, port).await? };
+        let route = Route { name: name.into(), addresses, tls: url.scheme() == "https", upgrades: upgrade.is_some() };
+        let is_near = !route.addresses.is_empty() && !route.addresses.iter().any(|address| is_public(address.ip()));
+        let peer = Peer { host, port, private: route.tls || is_near };
+
+        HOST_ONLY.iter().for_each(|name| drop(headers.remove(*name)));
+        headers.extend(upgrade.unwrap_or_default());
+        let mut hidden = Hidden::default();
+        for secret in secrets {
+            for (placement, text) in self.placed(secret, &[Place::Header, Place::Path], &peer)? {
+                if placement.at == Place::Path {
+                    url.set_path(&format!("{}{}", text.expose_secret().trim_end_matches('/'), url.path()));
+                } else {
+                    let unusable = || Error::invalid(format!("the secret `{secret}` cannot stand in a header"));
+                    let mut value = HeaderValue::try_from(text.expose_secret()).map_err(|_| unusable())?;
+                    value.set_sensitive(true);
+                    headers.insert(HeaderName::try_from(placement.name).map_err(|_| unusable())?, value);
+                }
+                hidden.0.push(text);
+            }
+            hidden.0.extend(self.terms.secret(secret));
+        }
+        let sending = self.client(route)?.request(method, url).headers(headers).body(body).send();
+        let response =
+            timeout(silence, sending).await.map_err(|_| silent(silence))?.map_err(|why| hidden.explain(why))?;
+        Ok(Sent { response, peer, hidden })
+    }
+
+    fn client(&self, route: Route) -> Result<Client> {
+        let mut clients = self.clients.lock();
+        if let Some(client) = clients.get(&route) {
+            return Ok(client.clone());
+        }
+        let agent = concat!("insula/", env!("CARGO_PKG_VERSION"));
+        let mut builder = Client::builder()
+            .redirect(redirect::Policy::none())
+            .connect_timeout(CONNECT)
+            .user_agent(agent)
+            .pool_max_idle_per_host(2);
+        if !route.addresses.is_empty() {
+            builder = builder.no_proxy().resolve_to_addrs(&route.name, &route.addresses);
+        }
+        builder = match route.tls || route.addresses.is_empty() {
+            true => {
+                let mut config = tls()?;
+                config.alpn_protocols = [b"h2".to_vec(), b"http/1.1".to_vec()][usize::from(route.upgrades)..].into();
+                builder.tls_backend_preconfigured(config)
+            }
+            false => builder.tls_certs_only([]),
+        };
+        let client = builder.build().map_err(|why| Hidden::default().explain(why))?;
+        if clients.len() >= POOLS {
+            clients.clear();
+        }
+        clients.insert(route, client.clone());
+        Ok(client)
+    }
+}

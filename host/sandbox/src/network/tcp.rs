@@ -1,0 +1,124 @@
+//! TCP connections, plain or with TLS.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use insula_core::{Error, Result};
+use secrecy::ExposeSecret;
+use tokio::io::{AsyncReadExt, AsyncWriteExt, ReadHalf, WriteHalf, split};
+use tokio::net::TcpStream;
+use tokio::sync::{Mutex, OwnedSemaphorePermit};
+use tokio::time::timeout;
+use tokio_rustls::TlsConnector;
+
+use super::policy::is_public;
+use super::websocket::Io;
+use super::{CONNECT, Network, Peer, silence_limit, silent, tls};
+use crate::bindings::host::tcp::Options;
+use crate::grants::Place;
+
+const USUAL_SILENCE: Duration = Duration::from_secs(600);
+const READ_BYTES: usize = 16 << 10;
+
+struct Writer {
+    half: Option<WriteHalf<Box<dyn Io>>>,
+    peer: Peer,
+    /// Nothing is sent yet, or the last byte ended a line. Only then is a secret's line a line of its own.
+    at_line_start: bool,
+}
+
+/// The halves are none after TLS failed to start.
+pub struct Connection {
+    reader: Mutex<Option<ReadHalf<Box<dyn Io>>>>,
+    writer: Mutex<Writer>,
+    silence: Duration,
+    _slot: OwnedSemaphorePermit,
+}
+
+fn closed() -> Error {
+    Error::unavailable("the connection is closed")
+}
+
+async fn within<T>(limit: Duration, io: impl Future<Output = std::io::Result<T>>) -> Result<T> {
+    timeout(limit, io).await.map_err(|_| silent(limit))?.map_err(|why| Error::unavailable(why.to_string()))
+}
+
+impl Writer {
+    async fn write(&mut self, bytes: &[u8], silence: Duration) -> Result<()> {
+        let half = self.half.as_mut().ok_or_else(closed)?;
+        // False until all is written, so that a write that was cut off does not count as a finished line.
+        let was_at_start = std::mem::take(&mut self.at_line_start);
+        within(silence, async { half.write_all(bytes).await.and(half.flush().await) }).await?;
+        self.at_line_start = bytes.last().map_or(was_at_start, |last| *last == b'\n');
+        Ok(())
+    }
+}
+
+impl Connection {
+    pub(crate) async fn read(&self) -> Result<Option<Vec<u8>>> {
+        let mut bytes = Vec::with_capacity(READ_BYTES);
+        let count =
+            within(self.silence, self.reader.lock().await.as_mut().ok_or_else(closed)?.read_buf(&mut bytes)).await?;
+        Ok((count > 0).then_some(bytes))
+    }
+
+    pub(crate) async fn write(&self, bytes: &[u8]) -> Result<()> {
+        self.writer.lock().await.write(bytes, self.silence).await
+    }
+
+    pub(crate) async fn shutdown(&self) {
+        if let Some(half) = &mut self.writer.lock().await.half {
+            let _already_gone = within(self.silence, half.shutdown()).await;
+        }
+    }
+
+    pub(crate) async fn start_tls(&self) -> Result<()> {
+        let mut reader =
+            self.reader.try_lock().map_err(|_| Error::invalid("TLS cannot start while a read is waiting"))?;
+        let mut writer = self.writer.lock().await;
+        let name =
+            writer.peer.host.clone().try_into().map_err(|_| Error::invalid("that host cannot be named in TLS"))?;
+        let (read_half, write_half) = reader.take().zip(writer.half.take()).ok_or_else(closed)?;
+        let secured =
+            within(CONNECT, TlsConnector::from(Arc::new(tls()?)).connect(name, read_half.unsplit(write_half))).await?;
+        let (read_half, write_half) = split(Box::new(secured) as Box<dyn Io>);
+        (*reader, writer.half, writer.peer.private, writer.at_line_start) =
+            (Some(read_half), Some(write_half), true, true);
+        Ok(())
+    }
+}
+
+impl Network {
+    pub async fn connect_tcp(&self, options: Options) -> Result<Connection> {
+        let slot = self.open_slot()?;
+        let (host, port) = (self.check_name(&options.host, options.port)?, options.port);
+        let addresses = self.resolve(&host, port).await?;
+        let stream = within(CONNECT, TcpStream::connect(&addresses[..])).await?;
+        let _only_slower = stream.set_nodelay(true);
+        let peer = Peer { host, port, private: stream.peer_addr().is_ok_and(|address| !is_public(address.ip())) };
+        let (reader, half) = split(Box::new(stream) as Box<dyn Io>);
+        let connection = Connection {
+            reader: Mutex::new(Some(reader)),
+            writer: Mutex::new(Writer { half: Some(half), peer, at_line_start: true }),
+            silence: silence_limit(options.idle_timeout_ms, USUAL_SILENCE),
+            _slot: slot,
+        };
+        if options.tls {
+            connection.start_tls().await?;
+        }
+        Ok(connection)
+    }
+
+    pub async fn write_secret(&self, connection: &Connection, secret: &str) -> Result<()> {
+        let mut writer = connection.writer.lock().await;
+        if !writer.at_line_start {
+            return Err(self
+                .terms
+                .deny(format!("the secret `{secret}` goes on a line of its own, and a line is unfinished")));
+        }
+        for (_, text) in self.placed(secret, &[Place::Line], &writer.peer)?.into_iter().take(1) {
+            writer.write(format!("{}\r\n", text.expose_secret()).as_bytes(), connection.silence).await?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,206 @@
+//! WebSocket connections, outgoing or accepted. The host pings each, so that a dead one is noticed.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::stream::{SplitSink, SplitStream};
+use futures::{SinkExt, StreamExt};
+use http::header::{self, HeaderMap, HeaderValue};
+use http::{Method, StatusCode};
+use insula_core::{Error, Result};
+use secrecy::ExposeSecret;
+use serde_json::Value;
+use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::sync::{Mutex, OwnedSemaphorePermit, mpsc};
+use tokio::time::timeout;
+use tokio_tungstenite::WebSocketStream;
+use tokio_tungstenite::tungstenite::Message;
+use tokio_tungstenite::tungstenite::handshake::{client::generate_key, derive_accept_key};
+use tokio_tungstenite::tungstenite::protocol::{CloseFrame, Role, WebSocketConfig};
+use tokio_util::task::AbortOnDropHandle;
+
+use super::http::{Outgoing, Sent, parse_headers, parse_url};
+use super::{CONNECT, Network, Peer, silence_limit, silent};
+use crate::bindings::host::websocket::{Closing, Frame, Incoming, Options};
+use crate::grants::Place;
+
+const USUAL_SILENCE: Duration = Duration::from_secs(90);
+const MESSAGE_BYTES: usize = 16 << 20;
+/// Messages read ahead of the plugin. Past this the peer has to wait.
+const READ_AHEAD: usize = 4;
+
+pub trait Io: AsyncRead + AsyncWrite + Send + Unpin + 'static {}
+impl<T: AsyncRead + AsyncWrite + Send + Unpin + 'static> Io for T {}
+
+type Stream = WebSocketStream<Box<dyn Io>>;
+type Sink = Arc<Mutex<SplitSink<Stream, Message>>>;
+
+pub struct Socket {
+    pub(crate) protocol: Option<String>,
+    /// None for an accepted connection, to which no secret goes.
+    peer: Option<Peer>,
+    sink: Sink,
+    incoming: Mutex<mpsc::Receiver<Result<Incoming>>>,
+    silence: Duration,
+    _reader: AbortOnDropHandle<()>,
+    _slot: OwnedSemaphorePermit,
+}
+
+/// What a server answers to a handshake's key.
+pub fn accept_key(key: &[u8]) -> String {
+    derive_accept_key(key)
+}
+
+fn broken(why: impl std::fmt::Display) -> Error {
+    Error::unavailable(format!("the connection broke: {why}"))
+}
+
+impl Socket {
+    async fn over(
+        io: Box<dyn Io>,
+        peer: Option<Peer>,
+        protocol: Option<String>,
+        silence: Duration,
+        slot: OwnedSemaphorePermit,
+    ) -> Self {
+        let config = WebSocketConfig::default().read_buffer_size(16 << 10).max_message_size(Some(MESSAGE_BYTES));
+        let role = if peer.is_some() { Role::Client } else { Role::Server };
+        let (sink, stream) = WebSocketStream::from_raw_socket(io, role, Some(config)).await.split();
+        let (sink, (sender, incoming)) = (Arc::new(Mutex::new(sink)), mpsc::channel(READ_AHEAD));
+        let reader = AbortOnDropHandle::new(tokio::spawn(read(stream, sink.clone(), sender, silence)));
+        Self { protocol, peer, sink, incoming: Mutex::new(incoming), silence, _reader: reader, _slot: slot }
+    }
+
+    pub(crate) async fn accepted(io: Box<dyn Io>, slot: OwnedSemaphorePermit) -> Self {
+        Self::over(io, None, None, USUAL_SILENCE, slot).await
+    }
+
+    pub(crate) async fn receive(&self) -> Result<Incoming> {
+        self.incoming.lock().await.recv().await.unwrap_or_else(|| Err(broken("it is closed")))
+    }
+
+    pub(crate) async fn close(&self, Closing { code, reason }: Closing) {
+        let reason = reason[..reason.floor_char_boundary(120)].to_owned().into();
+        let _closed_anyway =
+            write(&self.sink, Message::Close(Some(CloseFrame { code: code.into(), reason })), self.silence).await;
+    }
+}
+
+async fn write(sink: &Sink, message: Message, silence: Duration) -> Result<()> {
+    timeout(silence, async { sink.lock().await.send(message).await })
+        .await
+        .map_err(|_| silent(silence))?
+        .map_err(broken)
+}
+
+async fn read(mut stream: SplitStream<Stream>, sink: Sink, plugin: mpsc::Sender<Result<Incoming>>, silence: Duration) {
+    let mut pinged = false;
+    loop {
+        let incoming = match timeout(silence / 2, stream.next()).await {
+            Err(_) if pinged => Err(silent(silence)),
+            Err(_) => {
+                pinged = true;
+                let _noticed_by_the_silence = write(&sink, Message::Ping(Default::default()), silence / 2).await;
+                continue;
+            }
+            Ok(Some(Ok(Message::Text(text)))) => Ok(Incoming::Frame(Frame::Text(text.to_string()))),
+            Ok(Some(Ok(Message::Binary(bytes)))) => Ok(Incoming::Frame(Frame::Binary(bytes.into()))),
+            Ok(Some(Ok(Message::Close(frame)))) => {
+                let (code, reason) =
+                    frame.map_or((1005, String::new()), |frame| (frame.code.into(), frame.reason.to_string()));
+                let _answered_if_it_can_be = timeout(silence, async { sink.lock().await.flush().await }).await;
+                Ok(Incoming::Closed(Closing { code, reason }))
+            }
+            Ok(Some(Ok(_))) => {
+                pinged = false;
+                continue;
+            }
+            Ok(Some(Err(why))) => Err(broken(why)),
+            Ok(None) => Err(broken("the peer went away")),
+        };
+        let goes_on = matches!(incoming, Ok(Incoming::Frame(_)));
+        pinged = false;
+        if plugin.send(incoming).await.is_err() || !goes_on {
+            return;
+        }
+    }
+}
+
+impl Network {
+    pub async fn connect_websocket(&self, options: Options, secrets: Vec<String>) -> Result<Socket> {
+        let slot = self.open_slot()?;
+        let mut url = parse_url(&options.url)?;
+        let scheme = [("ws", "http"), ("wss", "https")].into_iter().find(|(known, _)| *known == url.scheme());
+        scheme
+            .and_then(|(_, scheme)| url.set_scheme(scheme).ok())
+            .ok_or_else(|| Error::invalid("the URL must start with ws: or wss:"))?;
+
+        let (key, protocols) = (generate_key(), options.protocols.join(", "));
+        let handshake = [
+            (header::CONNECTION, "Upgrade"),
+            (header::UPGRADE, "websocket"),
+            (header::SEC_WEBSOCKET_VERSION, "13"),
+            (header::SEC_WEBSOCKET_KEY, &key),
+            (header::SEC_WEBSOCKET_PROTOCOL, &protocols),
+        ];
+        let usable = |(name, value): (_, &str)| {
+            Some((name, HeaderValue::try_from(value).ok().filter(|value| !value.is_empty())?))
+        };
+        let upgrade: Option<HeaderMap> = Some(handshake.into_iter().filter_map(usable).collect());
+        let outgoing = Outgoing {
+            method: Method::GET,
+            url,
+            headers: parse_headers(options.headers)?,
+            body: "".into(),
+            silence: CONNECT,
+            upgrade,
+        };
+        let Sent { response, peer, hidden } = self.send(outgoing, &secrets).await?;
+
+        let answered = |name| response.headers().get(name).and_then(|value: &HeaderValue| value.to_str().ok());
+        if response.status() != StatusCode::SWITCHING_PROTOCOLS
+            || answered(header::SEC_WEBSOCKET_ACCEPT) != Some(&accept_key(key.as_bytes()))
+        {
+            return Err(Error::failed(format!(
+                "the server refused the WebSocket with the status {}",
+                response.status()
+            )));
+        }
+        let protocol = answered(header::SEC_WEBSOCKET_PROTOCOL).map(|protocol| hidden.redact(protocol));
+        let io = response.upgrade().await.map_err(|why| hidden.explain(why))?;
+        Ok(Socket::over(
+            Box::new(io),
+            Some(peer),
+            protocol,
+            silence_limit(options.idle_timeout_ms, USUAL_SILENCE),
+            slot,
+        )
+        .await)
+    }
+
+    pub async fn send_frame(&self, socket: &Socket, frame: Frame, secrets: Vec<String>) -> Result<()> {
+        let message = match (frame, &socket.peer) {
+            (Frame::Text(text), _) if secrets.is_empty() => Message::text(text),
+            (Frame::Binary(bytes), _) if secrets.is_empty() => Message::binary(bytes),
+            (Frame::Text(text), Some(peer)) => Message::text(self.with_secrets(&text, &secrets, peer)?),
+            _ => return Err(self.terms.deny("a secret goes only into a text frame of an outgoing connection")),
+        };
+        write(&socket.sink, message, socket.silence).await
+    }
+
+    /// The frame is written out anew, so that the peer cannot read it otherwise than the host did.
+    fn with_secrets(&self, text: &str, secrets: &[String], peer: &Peer) -> Result<String> {
+        let mut frame: Value =
+            serde_json::from_str(text).map_err(|why| Error::invalid(format!("the frame is not JSON: {why}")))?;
+        for secret in secrets {
+            let fits = |when: &serde_json::Map<_, _>| when.iter().all(|(name, value)| frame.get(name) == Some(value));
+            let placed =
+                self.placed(secret, &[Place::Json], peer)?.into_iter().find(|(placement, _)| fits(&placement.when));
+            let slot = placed.and_then(|(placement, text)| Some((frame.pointer_mut(&placement.name)?, text)));
+            let (slot, text) =
+                slot.ok_or_else(|| self.terms.deny(format!("the secret `{secret}` has no place in that frame")))?;
+            *slot = text.expose_secret().into();
+        }
+        Ok(frame.to_string())
+    }
+}
