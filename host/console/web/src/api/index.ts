@@ -14,6 +14,8 @@ export const api = {
 
   status: (bot: string, signal: AbortSignal) => json<T.BotStatus>("GET", path`/bots/${bot}`, { signal }),
   command: (bot: string, command: T.BotCommand) => send("POST", path`/bots/${bot}/${command}`),
+  decide: (bot: string, id: string, allow: boolean) =>
+    send("POST", path`/bots/${bot}/approvals/${id}`, { body: { allow } }),
   chat: (bot: string, text: string) => json<T.Accepted>("POST", path`/bots/${bot}/chat`, { body: { text } }),
   events: (bot: string, query: T.EventQuery, signal?: AbortSignal) =>
     json<T.EventList>("GET", path`/bots/${bot}/events`, { query, signal }),
@@ -25,6 +27,10 @@ export const api = {
   unmount: (bot: string, world: string) => json<T.Unmounted>("DELETE", path`/bots/${bot}/worlds/${world}`),
   worldCommand: (bot: string, world: string, command: T.WorldCommand) =>
     send("POST", path`/bots/${bot}/worlds/${world}/${command}`),
+  setGrant: (bot: string, world: string, id: string, revoked: boolean) =>
+    send("POST", path`/bots/${bot}/worlds/${world}/grants`, { body: { id, revoked } }),
+  setPolicy: (bot: string, world: string, tool: string, policy: T.ToolPolicy) =>
+    send("PUT", path`/bots/${bot}/worlds/${world}/tools/${tool}/policy`, { body: { policy } }),
   callTool: (bot: string, world: string, tool: string, body: T.JsonObject) =>
     json<T.ToolOutcome>("POST", path`/bots/${bot}/worlds/${world}/tools/${tool}`, { body }),
 };

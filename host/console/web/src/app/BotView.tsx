@@ -8,6 +8,7 @@ import { Hint } from "../ui/Hint";
 import { ErrorNotice, Notice } from "../ui/Notice";
 import { Pending } from "../ui/states";
 import { Time } from "../ui/Time";
+import { Approvals } from "./Approvals";
 import type { Page } from "./pages";
 import { useStream } from "./useStream";
 
@@ -22,6 +23,7 @@ export function BotView({ host, name, page }: { host: Host; name: string; page: 
 
   return (
     <>
+      <Approvals bot={name} approvals={bot.approvals} />
       {dropped ? <Notice tone="warn">{m.bot.disconnected}</Notice> : <ErrorNotice error={status.error} />}
       {bot.alarms.map((alarm) => (
         <Notice key={`${alarm.kind} ${alarm.since}`} tone="bad" title={alarm.message}>

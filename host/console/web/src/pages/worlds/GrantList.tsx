@@ -1,14 +1,26 @@
 import type { Grant } from "../../api/types";
+import { Exact } from "../../ui/Exact";
 import { Hint } from "../../ui/Hint";
 
 export function GrantList({ grants }: { grants: Grant[] }) {
   return (
     <ul class="bare stack tight">
-      {grants.map(({ id, description }) => (
-        <li key={id}>
-          <code>{id}</code> <Hint text={description} />
+      {grants.map((grant) => (
+        <li key={grant.id}>
+          <GrantText grant={grant} />
         </li>
       ))}
     </ul>
+  );
+}
+
+export function GrantText({ grant }: { grant: Grant }) {
+  return (
+    <>
+      <code>
+        <Exact text={grant.id} />
+      </code>{" "}
+      <Hint text={grant.description} />
+    </>
   );
 }

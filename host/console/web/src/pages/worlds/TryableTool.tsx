@@ -8,6 +8,7 @@ import { useMessages } from "../../i18n";
 import { useAction } from "../../lib/useAction";
 import { Badge } from "../../ui/Badge";
 import { ErrorNotice } from "../../ui/Notice";
+import { PolicySelect } from "./PolicySelect";
 import { ToolSummary } from "./ToolSummary";
 
 interface Props {
@@ -19,14 +20,21 @@ interface Props {
 export function TryableTool(props: Props) {
   const m = useMessages().worlds;
   const [open, setOpen] = useState(false);
+  const change = useAction();
+  const { bot, world, tool } = props;
   return (
     <div class="stack tight">
       <div class="row top">
-        <ToolSummary tool={props.tool} />
-        <button aria-label={m.tryTool(props.tool.name)} aria-expanded={open} onClick={() => setOpen(!open)}>
+        <ToolSummary tool={tool} />
+        <PolicySelect
+          tool={tool}
+          onChange={(policy) => change.run(() => api.setPolicy(bot, world, tool.name, policy))}
+        />
+        <button aria-label={m.tryTool(tool.name)} aria-expanded={open} onClick={() => setOpen(!open)}>
           {m.try}
         </button>
       </div>
+      <ErrorNotice error={change.error} />
       {open && <TryForm {...props} />}
     </div>
   );

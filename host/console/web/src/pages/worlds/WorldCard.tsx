@@ -1,11 +1,15 @@
+import { useState } from "preact/hooks";
 import { api } from "../../api";
 import type { Lamp, World, WorldCommand } from "../../api/types";
 import { useMessages } from "../../i18n";
 import { useAction } from "../../lib/useAction";
 import { Badge, Light, type Tone } from "../../ui/Badge";
 import { ErrorNotice } from "../../ui/Notice";
-import { GrantList } from "./GrantList";
+import { Incidents } from "./Incidents";
+import { RevocableGrant } from "./RevocableGrant";
+import { RollBackDialog } from "./RollBackDialog";
 import { TryableTool } from "./TryableTool";
+import { WaitingUpdate } from "./WaitingUpdate";
 
 const STATE_TONES: Record<World["state"], Tone> = {
   running: "good",
@@ -18,6 +22,7 @@ const LAMP_TONES: Record<Lamp["state"], Tone> = { online: "good", loading: "info
 export function WorldCard({ bot, world, onUnmount }: { bot: string; world: World; onUnmount: () => void }) {
   const m = useMessages().worlds;
   const action = useAction();
+  const [rollingBack, setRollingBack] = useState(false);
   const command = (name: WorldCommand) => action.run(() => api.worldCommand(bot, world.id, name));
 
   return (
@@ -31,9 +36,10 @@ export function WorldCard({ bot, world, onUnmount }: { bot: string; world: World
           <Badge tone={STATE_TONES[world.state]}>{m.states[world.state]}</Badge>
           {!world.visible && <Badge>{m.hidden}</Badge>}
         </div>
-        <div class="row" aria-busy={action.busy}>
+        <div class="row wrap" aria-busy={action.busy}>
           <button onClick={() => command(world.visible ? "hide" : "show")}>{world.visible ? m.hide : m.show}</button>
           <button onClick={() => command("restart")}>{m.restart}</button>
+          {world.canRollBack && <button onClick={() => setRollingBack(true)}>{m.rollBack}</button>}
           <button class="danger" onClick={onUnmount}>
             {m.unmount}
           </button>
@@ -41,6 +47,7 @@ export function WorldCard({ bot, world, onUnmount }: { bot: string; world: World
       </div>
       <ErrorNotice error={action.error} />
       <ErrorNotice error={world.error} />
+      {world.update && <WaitingUpdate key={world.update.digest} bot={bot} world={world} update={world.update} />}
       {world.drifted && <small>{m.drifted}</small>}
       {world.lamps.map(({ label, state, hint }, index) => (
         <p key={index}>
@@ -62,8 +69,18 @@ export function WorldCard({ bot, world, onUnmount }: { bot: string; world: World
         {world.grants.length > 0 && (
           <>
             <dt>{m.grants}</dt>
+            <dd class="stack tight">
+              {world.grants.map((grant) => (
+                <RevocableGrant key={grant.id} bot={bot} world={world} grant={grant} />
+              ))}
+            </dd>
+          </>
+        )}
+        {world.incidents.length > 0 && (
+          <>
+            <dt>{m.incidents}</dt>
             <dd>
-              <GrantList grants={world.grants} />
+              <Incidents incidents={world.incidents} />
             </dd>
           </>
         )}
@@ -75,6 +92,7 @@ export function WorldCard({ bot, world, onUnmount }: { bot: string; world: World
           ))}
         </dd>
       </dl>
+      {rollingBack && <RollBackDialog bot={bot} world={world.id} onClose={() => setRollingBack(false)} />}
     </article>
   );
 }

@@ -1,0 +1,31 @@
+import { api } from "../../api";
+import type { Grant, World } from "../../api/types";
+import { useMessages } from "../../i18n";
+import { useAction } from "../../lib/useAction";
+import { Badge } from "../../ui/Badge";
+import { ErrorNotice } from "../../ui/Notice";
+import { GrantText } from "./GrantList";
+
+export function RevocableGrant({ bot, world, grant }: { bot: string; world: World; grant: Grant }) {
+  const m = useMessages().worlds;
+  const action = useAction();
+  const revoked = world.revoked.includes(grant.id);
+  return (
+    <>
+      <div class="row top">
+        <p class={revoked ? "grow muted" : "grow"}>
+          <GrantText grant={grant} /> {revoked && <Badge tone="warn">{m.revoked}</Badge>}
+        </p>
+        <button
+          aria-label={revoked ? m.giveBackGrant(grant.id) : m.revokeGrant(grant.id)}
+          aria-busy={action.busy}
+          title={m.grantHint}
+          onClick={() => action.run(() => api.setGrant(bot, world.id, grant.id, !revoked))}
+        >
+          {revoked ? m.giveBack : m.revoke}
+        </button>
+      </div>
+      <ErrorNotice error={action.error} />
+    </>
+  );
+}
