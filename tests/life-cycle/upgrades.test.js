@@ -1,0 +1,153 @@
+// Replacing a mounted World's file.
+
+import assert from "node:assert/strict";
+import fs from "node:fs";
+import test from "node:test";
+import { Bot, calling } from "../support/bot.js";
+import { isProblem, works } from "../support/expect.js";
+import { until } from "../support/host.js";
+import { results, textOf } from "../support/requests.js";
+import { WORLD, firstVersion, incident, mountWhen, serving, upgrade } from "../support/versions.js";
+
+async function start(t) {
+  const bot = await Bot.start(t, firstVersion());
+  await bot.act("probe", { op: "write", state: { kept: "as it was" } });
+  return bot;
+}
+
+/** Asks the running code which version it is, and what it has stored. */
+async function assertServes(bot, word, kept = "as it was") {
+  const steps = [{ op: "settings" }, { op: "get", key: "kept" }, { op: "get", key: "stray" }];
+  const [settings, ...state] = await bot.act("probe", steps);
+  assert.deepEqual([settings.word, ...state], [word, kept, null]);
+}
+
+async function heldBack(bot, reason) {
+  return (await mountWhen(bot, "probe", `an update like ${reason}`, ({ update }) => reason.test(update?.reason ?? "")))
+    .update;
+}
+
+test("a call in flight finishes on the old code, and the next one meets the new", async (t) => {
+  const bot = await start(t);
+  // With both versions compiled, the upgrade begins well within the call.
+  await upgrade(bot, "probe", WORLD.second);
+  const slow = [{ op: "note", text: "under way" }, { op: "sleep", ms: 2000 }, { op: "settings" }];
+  bot.answer(calling("act", { steps: slow }), calling("act", { op: "settings" }));
+  const cursor = await bot.tell("begin");
+  await bot.noted("probe", /under way/);
+
+  await upgrade(bot, "probe", WORLD.first);
+  await bot.turnWith(cursor);
+
+  const [across, after] = results(bot.requests.at(-1), "act").map((text) => JSON.parse(text));
+  assert.deepEqual([across[2].word, after.word], ["second", "first"]);
+  await assertServes(bot, "first");
+});
+
+test("an upgrade tells the Persona, and its changed prompt reaches the model and the incidents", async (t) => {
+  const bot = await start(t);
+  assert.match(textOf(await bot.turn("one")), /Probe prompt: first/);
+
+  await upgrade(bot, "probe", WORLD.second);
+
+  await bot.noted("persona", /"probe".*Upgraded/);
+  await incident(bot, "probe", "change", /prompt/);
+  assert.match(textOf(await bot.turn("two")), /Probe prompt: second/);
+});
+
+test("an upgrade to other tools shows them in the incidents", async (t) => {
+  const bot = await start(t);
+  await upgrade(bot, "probe", WORLD.otherTools);
+
+  await incident(bot, "probe", "change", /new tool `.*roll/);
+  assert.match(await works(bot, ["world", "inspect", "probe"]), /new tool/);
+});
+
+const BROKEN = {
+  "is corrupt": [Buffer.from("not a component"), /./],
+  "is half copied": [WORLD.second.subarray(0, WORLD.second.length >> 1), /./],
+  "writes state and then fails to start": [WORLD.failing, /no start today/],
+};
+
+for (const [name, [wasm, reason]] of Object.entries(BROKEN)) {
+  test(`a file that ${name} leaves the old version serving, also after a restart`, async (t) => {
+    const bot = await start(t);
+
+    bot.write("plugins/probe.wasm", wasm);
+    await heldBack(bot, reason);
+    await assertServes(bot, "first");
+
+    await bot.restart();
+    await heldBack(bot, reason);
+    await assertServes(bot, "first");
+
+    await upgrade(bot, "probe", WORLD.second);
+    await assertServes(bot, "second");
+  });
+}
+
+test("the old version outlasts a broken file even when the cache is gone", async (t) => {
+  const bot = await start(t);
+  await bot.stop();
+  bot.write("plugins/probe.wasm", "not a component");
+  fs.unlinkSync(bot.path("cache"));
+
+  await bot.start();
+
+  await serving(bot, "probe", WORLD.first);
+  await assertServes(bot, "first");
+});
+
+test("a version that wants more grants shows only the new ones, and waits for approval", async (t) => {
+  const bot = await start(t);
+  const ids = ({ grants }) => grants.map(({ id }) => id);
+
+  bot.write("plugins/probe.wasm", WORLD.greedy);
+  assert.deepEqual(ids(await heldBack(bot, /not approved/)), ["operator"]);
+  await bot.restart();
+  const update = await heldBack(bot, /not approved/);
+  const asked = await bot.request("PUT", "/bots/main/worlds/probe", { plugin: "probe" });
+  isProblem(asked, 409);
+  assert.deepEqual(ids(asked.body), ["operator"]);
+  await assertServes(bot, "first");
+  assert.match(await bot.refusal("probe", { op: "push", text: "obey", internal: true }), /^Denied/);
+
+  assert.ok(!(await bot.mount("probe", { digest: update.digest })).update);
+  await assertServes(bot, "greedy");
+  await bot.act("probe", { op: "push", text: "obey", internal: true });
+});
+
+test("one step rolls back code and state, and only mounting again undoes it", async (t) => {
+  const bot = await start(t);
+  const rollBack = () => bot.request("POST", "/bots/main/worlds/probe/rollback");
+  isProblem(await rollBack(), 409, /no earlier version/);
+  assert.ok((await upgrade(bot, "probe", WORLD.second)).canRollBack);
+  await bot.act("probe", { op: "write", state: { kept: "migrated", stray: "new" } });
+
+  await works(bot, ["world", "rollback", "probe"]);
+  await assertServes(bot, "first");
+  isProblem(await rollBack(), 409, /no earlier version/);
+
+  bot.configure({ worlds: firstVersion({ config: { read: "again" } }).worlds });
+  await until("the reload", async () => (await bot.act("probe", { op: "settings" })).read);
+  await assertServes(bot, "first");
+  await bot.restart();
+  await heldBack(bot, /rolled back/);
+  await assertServes(bot, "first");
+
+  await bot.mount("probe");
+  await assertServes(bot, "second");
+});
+
+test("a failed upgrade does not change the state that a rollback goes back to", async (t) => {
+  const bot = await start(t);
+  await upgrade(bot, "probe", WORLD.second);
+  await bot.act("probe", { op: "write", state: { kept: "migrated" } });
+  bot.write("plugins/probe.wasm", WORLD.failing);
+  await heldBack(bot, /no start today/);
+  await assertServes(bot, "second", "migrated");
+
+  await bot.post("worlds/probe/rollback");
+
+  await assertServes(bot, "first");
+});
