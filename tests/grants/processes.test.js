@@ -1,0 +1,156 @@
+// A plugin runs the programs in its `process` grant, confined to what was approved.
+
+import assert from "node:assert/strict";
+import fs from "node:fs";
+import path from "node:path";
+import test from "node:test";
+import { GrantedBot } from "../support/granted.js";
+import { until } from "../support/host.js";
+import { need } from "../support/needs.js";
+import { scratch, webServer } from "../support/peers.js";
+
+const shell = (script, more) => ({ op: "process", program: "sh", arguments: ["-c", script], ...more });
+
+/** A process that is dead but not yet reaped counts as ended. */
+function hasEnded(pid) {
+  try {
+    return /\) [ZX] /.test(fs.readFileSync(`/proc/${pid}/stat`, "utf8"));
+  } catch {
+    return true;
+  }
+}
+
+test("a World that runs programs", async (t) => {
+  if (!["sh", "env", "cat", "sleep"].every((program) => need(t, program))) return;
+  const [desk, shelf, elsewhere, web] = [scratch(t), scratch(t), scratch(t), await webServer(t)];
+  const config = { desk, shelf, programs: ["sh", "env", process.execPath], trusted: ["env"], hosts: [web.address] };
+  const bot = await GrantedBot.start(
+    t,
+    { runner: { config, secrets: { variable: "hush" } } },
+    { env: { PATH: process.env.PATH, HOST_ONLY: "not for children" } },
+  );
+  if ((await bot.world("runner")).grants.some(({ id }) => id.endsWith(":unconfined"))) {
+    return t.skip("needs Landlock version 6 (Linux 6.12)");
+  }
+  const run = (step) => bot.act("runner", step);
+  const asked = async () => (await bot.statusWhen("a question", ({ approvals }) => approvals.length > 0)).approvals[0];
+  const decide = ({ id }, allow) => bot.post(`approvals/${id}`, { allow });
+  const isRefused = ({ stdout, stderr }) =>
+    assert.deepEqual([stdout, /Permission denied/.test(stderr)], ["", true], stderr);
+  const family = shell("sleep 600 & echo $$ $!; wait");
+  const pidsIn = (text) => /^(\d+) (\d+)\n$/.exec(text).slice(1);
+
+  await t.test("gets a program's output and exit code", async () => {
+    const { stdout, stderr, exit } = await run(
+      shell("cat; pwd >&2; exit 3", { input: "fed", directory: "/folders/shelf" }),
+    );
+
+    assert.deepEqual([stdout, stderr], ["fed", `${shelf}\n`]);
+    assert.match(exit, /Code\(3\)/);
+  });
+
+  await t.test("runs only the named programs, and starts them only in its folders", async () => {
+    for (const program of ["cat", "./sh"])
+      await bot.denied("runner", { op: "process", program }, /not in its .process. grant/);
+    await bot.denied("healthy", shell("true"), /process/);
+    for (const directory of [elsewhere, "/folders/desk/.."]) {
+      assert.match(await bot.refusal("runner", shell("true", { directory })), /^NotFound/);
+    }
+  });
+
+  await t.test("gives a program a clean environment", async () => {
+    const { stdout } = await run({ op: "process", program: "env", environment: { COLOUR: "red" } });
+
+    assert.deepEqual(stdout.trim().split("\n").sort(), ["COLOUR=red", `PATH=${process.env.PATH}`]);
+    for (const name of ["PATH", "LD_PRELOAD"]) {
+      await bot.denied("runner", shell("true", { environment: { [name]: desk } }), new RegExp(name));
+    }
+  });
+
+  await t.test("has a secret put in a variable, for the program that it is meant for", async () => {
+    assert.match((await run({ op: "process", program: "env", secrets: ["variable"] })).stdout, /^API_KEY=hush$/m);
+    await bot.denied("runner", shell("true", { secrets: ["variable"] }), /not approved/);
+  });
+
+  await t.test("cannot read the home, by its path or through a link", async () => {
+    fs.symlinkSync(bot.home, path.join(elsewhere, "link"));
+    fs.writeFileSync(path.join(elsewhere, "open.txt"), "open");
+
+    for (const home of [bot.home, `${elsewhere}/link`]) isRefused(await run(shell(`cat '${home}/insula.toml'`)));
+    assert.equal((await run(shell(`cat '${elsewhere}/open.txt'`))).stdout, "open");
+  });
+
+  await t.test("cannot read the host's environment", async () => {
+    isRefused(await run(shell(`cat /proc/${bot.pid}/environ`)));
+  });
+
+  await t.test("writes nothing at read-only", async () => {
+    isRefused(await run(shell(`echo mine > '${desk}/note.txt'`, { level: "read-only" })));
+
+    assert.deepEqual(fs.readdirSync(desk), []);
+  });
+
+  await t.test("writes only in its writable folder at workspace-write", async () => {
+    for (const folder of [shelf, elsewhere, bot.home]) isRefused(await run(shell(`echo mine > '${folder}/note.txt'`)));
+    await run(shell(`echo mine > '${desk}/note.txt'`));
+
+    assert.equal(fs.readFileSync(path.join(desk, "note.txt"), "utf8"), "mine\n");
+  });
+
+  await t.test("has no network until the operator allows that", async () => {
+    const script = `net.connect(${web.port}, "127.0.0.1", function () { console.log("connected"); this.destroy(); })
+      .on("error", ({ code }) => console.log(code))`;
+    const step = { op: "process", program: process.execPath, arguments: ["-e", script] };
+    assert.equal((await run(step)).stdout, "EACCES\n");
+    assert.equal(web.connections, 0);
+
+    const running = run({ ...step, network: true });
+    await decide(await asked(), true);
+    assert.equal((await running).stdout, "connected\n");
+  });
+
+  await t.test("waits for a yes to wider access, which shows the command and covers one run", async () => {
+    const file = path.join(elsewhere, "wide.txt");
+    const step = shell(`echo once >> '${file}'`, { level: "full", reason: "to tidy up" });
+
+    const first = run(step);
+    const question = await asked();
+    const shown = JSON.parse(question.arguments);
+    assert.deepEqual(
+      [question.mount, shown.program, shown.arguments, shown.level],
+      ["runner", "sh", step.arguments, "full"],
+    );
+    assert.ok(!fs.existsSync(file));
+    await bot.assertHealthy();
+    await decide(question, true);
+    await first;
+
+    const second = bot.refusal("runner", step);
+    await decide(await asked(), false);
+    assert.match(await second, /^Denied/);
+    assert.equal(fs.readFileSync(file, "utf8"), "once\n");
+  });
+
+  await t.test("stays out of the home even at full", async () => {
+    const running = run(shell(`cat '${bot.path("insula.toml")}'`, { level: "full" }));
+    await decide(await asked(), true);
+
+    isRefused(await running);
+  });
+
+  await t.test("has a program and its children ended at the time limit", async () => {
+    const { stdout, exit } = await run({ ...family, timeLimitMs: 1000 });
+
+    assert.match(exit, /TimedOut/);
+    await until("both to end", () => pidsIn(stdout).every(hasEnded));
+  });
+
+  await t.test("has a background program and its children ended with the mount", async () => {
+    const pids = pidsIn(await run({ ...family, background: true }));
+    await run(shell("true"));
+    assert.ok(!pids.some(hasEnded));
+
+    await bot.api("DELETE", "/bots/main/worlds/runner");
+    await until("both to end", () => pids.every(hasEnded));
+  });
+});
