@@ -1,6 +1,7 @@
 // A plugin reaches the hosts in its `network` grant and no others, whichever import it uses.
 
 import assert from "node:assert/strict";
+import fs from "node:fs";
 import https from "node:https";
 import net from "node:net";
 import test from "node:test";
@@ -18,7 +19,8 @@ const ungranted = (peer) => new RegExp(`${peer.address} is not in its .network. 
 test("a World with a network grant", async (t) => {
   const [web, pooled, stranger, proxy] = await Promise.all([1, 2, 3, 4].map(() => webServer(t)));
   const loud = await listen(t, net.createServer(shout));
-  const hosts = [web.address, pooled.address, loud.address, "far.invalid"];
+  const quiet = await listen(t, net.createServer());
+  const hosts = [web.address, pooled.address, loud.address, quiet.address, "far.invalid"];
   const bot = await GrantedBot.start(
     t,
     { net: { config: { hosts } }, few: { config: { hosts }, connections: 2 }, other: {} },
@@ -114,6 +116,9 @@ test("a World with a network grant", async (t) => {
 
   await t.test("gets a connection back when it is done with it, and holds no more than its limit", async () => {
     await bot.act("few", { op: "repeat", times: 5, step: get(web.url) });
+    for (let round = 0; round < 5; round++) {
+      assert.equal(await bot.act("few", { op: "wasi-tcp", address: loud.address, text: "hi" }), 'Ok("HI")');
+    }
     await bot.act("few", [tcp(loud, ["keep"]), tcp(loud, ["keep"])]);
 
     for (const step of [get(web.url), tcp(loud, []), { op: "websocket", url: `ws://${web.address}` }]) {
@@ -199,6 +204,23 @@ test("a World with a network grant", async (t) => {
     assert.match(await said("healthy", stranger), /^Err/);
     assert.equal(stranger.connections, 0);
   });
+
+  await t.test(
+    "has the silent peer of a wasi:sockets connection probed",
+    { skip: process.platform !== "linux" },
+    async () => {
+      const call = bot.act("net", { op: "wasi-tcp", address: quiet.address });
+      const socket = await until("the connection", () => [...quiet.open][0]);
+      const hex = (port) => port.toString(16).toUpperCase().padStart(4, "0");
+      // In the kernel's table, timer 02 is keep-alive, and it counts hundredths of a second.
+      const row = new RegExp(`:${hex(socket.remotePort)} \\w+:${hex(quiet.port)} 01 \\S+ 02:(\\w+)`);
+      const [, left] = await until("the probe's timer", () => row.exec(fs.readFileSync("/proc/net/tcp", "utf8")));
+      socket.end();
+      await call;
+
+      assert.ok(parseInt(left, 16) <= 4500, left);
+    },
+  );
 
   await t.test("cannot listen", async () => {
     assert.match(await bot.act("net", { op: "wasi-listen", address: "127.0.0.1:0" }), /^Err/);

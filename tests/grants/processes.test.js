@@ -2,6 +2,7 @@
 
 import assert from "node:assert/strict";
 import fs from "node:fs";
+import net from "node:net";
 import path from "node:path";
 import test from "node:test";
 import { GrantedBot } from "../support/granted.js";
@@ -21,7 +22,7 @@ function hasEnded(pid) {
 }
 
 test("a World that runs programs", async (t) => {
-  if (!["sh", "env", "cat", "sleep"].every((program) => need(t, program))) return;
+  if (!["sh", "env", "cat", "sleep", "setsid", "chmod"].every((program) => need(t, program))) return;
   const [desk, shelf, elsewhere, web] = [scratch(t), scratch(t), scratch(t), await webServer(t)];
   const config = { desk, shelf, programs: ["sh", "env", process.execPath], trusted: ["env"], hosts: [web.address] };
   const bot = await GrantedBot.start(
@@ -82,6 +83,30 @@ test("a World that runs programs", async (t) => {
 
   await t.test("cannot read the host's environment", async () => {
     isRefused(await run(shell(`cat /proc/${bot.pid}/environ`)));
+  });
+
+  await t.test("opens no UDP or local socket", async (t) => {
+    const socket = path.join(elsewhere, "service.sock");
+    const service = net.createServer().listen(socket);
+    t.after(() => service.close());
+
+    for (const attempt of [`net.connect("${socket}")`, `dgram.createSocket("udp4").bind(0, "127.0.0.1")`]) {
+      const script = `${attempt}.on("error", ({ code }) => console.log(code)).unref(); setImmediate(() => {})`;
+      const { stdout } = await run({ op: "process", program: process.execPath, arguments: ["-e", script] });
+      assert.equal(stdout, "EACCES\n", attempt);
+    }
+  });
+
+  await t.test("cannot leave its process group", async () => {
+    isRefused(await run(shell("setsid --wait echo free")));
+  });
+
+  await t.test("changes no file's mode at read-only", async () => {
+    const file = path.join(elsewhere, "mode.txt");
+    fs.writeFileSync(file, "", { mode: 0o600 });
+
+    isRefused(await run(shell(`chmod 644 '${file}'`, { level: "read-only" })));
+    assert.equal(fs.statSync(file).mode & 0o777, 0o600);
   });
 
   await t.test("writes nothing at read-only", async () => {

@@ -1,6 +1,6 @@
 //! Temporary tool loops that run beside the main loop.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -125,7 +125,7 @@ impl Core {
         let system: Vec<String> = context.drain(..leading).map(|record| record.text().into()).collect();
         let records: Vec<_> = repair_pairing(context).into_iter().map(Arc::new).collect();
         let request =
-            Request { system: system.join("\n\n").into(), records, tools: table.schemas(), blobs: HashMap::new() };
+            Request { system: system.join("\n\n").into(), records, tools: table.schemas(), ..Request::default() };
 
         let model = self.model()?;
         let cancel = self.closing.child_token();

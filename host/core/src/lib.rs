@@ -48,7 +48,7 @@ pub use memory::{Memory, MemoryFile};
 pub use model::*;
 pub use mounts::{
     Allowance, Candidate, Deferred, DrainFilter, Grants, Host, Incident, IncidentKind, MountSpec, SessionInfo,
-    StopReport, WorldStatus,
+    StateCopy, StopReport, WorldStatus,
 };
 pub use operator::Probe;
 pub use plugin::*;

@@ -47,6 +47,8 @@ pub struct Request {
     pub tools: Arc<[ToolSchema]>,
     /// By handle, the attachments whose bytes are to be sent. The others stand in the text only.
     pub blobs: HashMap<String, Bytes>,
+    /// Under a spending cap: the limit to send if the model has none of its own.
+    pub max_output: Option<u64>,
 }
 
 /// Neighbouring pieces of one kind make one item. `slot` tells the calls of a response apart.

@@ -111,6 +111,8 @@ pub struct ProviderConfig {
 const KEY_HEADERS: [&str; 4] = ["authorization", "api-key", "x-api-key", "x-goog-api-key"];
 const FRAMING_HEADERS: [&str; 3] = ["content-length", "content-type", "transfer-encoding"];
 const RESERVED_BODY: [&str; 7] = ["input", "instructions", "messages", "model", "stream", "system", "tools"];
+/// Each would let a response be longer than the caps have allowed for.
+const OUTPUT_LIMITS: [&str; 5] = ["max_completion_tokens", "max_output_tokens", "max_tokens", "n", "n_predict"];
 const RESERVED_ARGS: [&str; 4] = ["--host", "--port", "--api-key", "--api-key-file"];
 
 impl ProviderConfig {
@@ -182,6 +184,11 @@ impl ProviderConfig {
             if HeaderValue::from_str(value).is_err() {
                 return Err(format!("`headers` gives {name} a value that HTTP does not allow"));
             }
+        }
+        if let Some(key) = OUTPUT_LIMITS.into_iter().find(|key| self.extra_body.contains_key(*key)) {
+            return Err(format!(
+                "`extra_body` must not hold \"{key}\"; the length of a response is set by `max_tokens`"
+            ));
         }
         match RESERVED_BODY.into_iter().find(|key| self.extra_body.contains_key(*key)) {
             Some(key) => Err(format!("`extra_body` must not hold \"{key}\", which Insula sets itself")),

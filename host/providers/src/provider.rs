@@ -107,7 +107,8 @@ impl Provider {
 
     /// The JSON that an attempt would send.
     pub fn render(&self, request: &Request) -> Result<Vec<u8>, ModelError> {
-        let max_output = self.max_output();
+        let max_output =
+            self.max_output().or(request.max_output.map(|cap| cap.min(self.window().unwrap_or(u64::MAX).div_ceil(4))));
         let target = Target { config: &self.config, switches: &self.switches, maker: &self.maker, max_output };
         match self.config.kind {
             Kind::OpenaiResponses => responses::render(request, &target),

@@ -63,6 +63,10 @@ fn consistent(
     output: Option<u64>,
     reasoning: Option<u64>,
 ) -> Meters {
+    // No request has no input, so such a report is a placeholder.
+    if input == Some(0) {
+        return Meters::default();
+    }
     let within = |part: Option<u64>, whole: Option<u64>| part.map(|part| part.min(whole.unwrap_or(part)));
     let cached_input = within(cached, input);
     let uncached_input = input.zip(cached_input).map(|(input, cached)| input - cached);

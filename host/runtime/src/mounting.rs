@@ -124,6 +124,16 @@ impl Shared {
     pub async fn prepare(&self, bot: &str, id: &str, mount: &MountSettings, file: Arc<PluginFile>) -> Result<Prepared> {
         let given = self.terms(bot, id, mount, &file)?;
         let manifest = file.manifest.clone()?.without(&mount.revoked);
+        self.check_secrets(bot, id, &manifest)?;
+        let spec = match id {
+            PERSONA => MountSpec::persona(&manifest.id),
+            _ => MountSpec { grants: manifest.core_grants(), ..MountSpec::world(id, &manifest.id) },
+        };
+        let plugin = WasmPlugin::new(&file, given.environment.clone()).await?;
+        Ok(Prepared { plugin, file, spec: mount.applied_to(spec), given, update: None, failed: None })
+    }
+
+    pub fn check_secrets(&self, bot: &str, id: &str, manifest: &Manifest) -> Result<()> {
         let secrets = MountSecrets::new(&self.secrets, bot, id);
         if let Some((name, _)) =
             manifest.secrets.iter().find(|(name, spec)| spec.required && secrets.get(name).is_none())
@@ -133,11 +143,6 @@ impl Shared {
                 "it needs the secret `{name}`; give that when mounting, or run `{command}`"
             )));
         }
-        let spec = match id {
-            PERSONA => MountSpec::persona(&manifest.id),
-            _ => MountSpec { grants: manifest.core_grants(), ..MountSpec::world(id, &manifest.id) },
-        };
-        let plugin = WasmPlugin::new(&file, given.environment.clone()).await?;
-        Ok(Prepared { plugin, file, spec: mount.applied_to(spec), given, update: None, failed: None })
+        Ok(())
     }
 }

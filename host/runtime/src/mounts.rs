@@ -148,9 +148,9 @@ impl Bot {
 
     /// What served last comes first, so that a newer file has to prove itself as an upgrade.
     async fn start_afresh(&self, id: &str, mount: &MountSettings, file: Option<Arc<PluginFile>>) -> Result<()> {
-        if let Some(kept) = self.shared.last_serving(&self.name, id, mount).filter(|_| file.is_none())
-            && self.start_from(id, mount, kept).await.is_ok()
-        {
+        if let Some(kept) = self.shared.last_serving(&self.name, id, mount).filter(|_| file.is_none()) {
+            // If it does not start, no other code takes its place unasked: mounting again does that.
+            self.start_from(id, mount, kept).await?;
             return Box::pin(self.put(id, mount, None)).await;
         }
         let file = file.map_or_else(|| self.shared.plugin_for(id, mount).map(|(file, _)| file), Ok)?;

@@ -64,6 +64,7 @@ impl Bot {
         file: &Arc<PluginFile>,
     ) -> Result<()> {
         let old = running.file.clone();
+        self.shared.check_secrets(&self.name, &running.spec.id, &file.manifest.clone()?.without(&mount.revoked))?;
         running.failed = Some((file.digest.clone(), mount.clone()));
         self.change(running, mount, file, Change::Upgrade).await?;
         (running.failed, running.update) = (None, None);

@@ -24,6 +24,7 @@ impl Terms {
     /// The granted folders whose settings name a directory.
     pub fn granted_folders(&self) -> Result<Vec<Folder>> {
         let mut folders = Vec::new();
+        let mut written = Vec::new();
         for (name, spec) in &self.manifest.grants.folders {
             let Some(named) = self.resolve(&[format!("setting:{}", spec.setting)]).pop() else { continue };
             let fault = |why: &dyn std::fmt::Display| {
@@ -51,6 +52,22 @@ impl Terms {
                 on_host,
                 writable: spec.writable,
             });
+            written.push(PathBuf::from(named.value));
+        }
+        // In a folder that it can write, a plugin could replace the other one with a link to anywhere.
+        for (inner, written) in folders.iter().zip(&written) {
+            let passes_through = |outer: &&Folder| {
+                written
+                    .ancestors()
+                    .skip(1)
+                    .any(|above| fs::canonicalize(above).is_ok_and(|above| above.starts_with(&outer.on_host)))
+            };
+            if let Some(outer) = folders.iter().filter(|outer| outer.writable).find(passes_through) {
+                return Err(Error::invalid(format!(
+                    "the folder `{}` lies inside the writable folder `{}`",
+                    inner.name, outer.name
+                )));
+            }
         }
         Ok(folders)
     }

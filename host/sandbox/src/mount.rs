@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures::future::BoxFuture;
-use insula_core::{Description, Error, Host, OutsideCheck, Result, WorldChange, limits};
+use insula_core::{Description, Error, Host, OutsideCheck, Result, StateCopy, WorldChange, limits};
 use parking_lot::Mutex;
 use serde_json::Value;
 use tokio::time::timeout;
@@ -95,7 +95,8 @@ impl WasmPlugin {
         let new = Version { code: file.code().await?, environment, supervisor: None };
         let (old, host) = (self.supervisor()?, self.supervisor()?.host.clone());
         let candidate = new.supervised(&host);
-        if change != Change::Terms {
+        // A bad folder must not stop what runs, and must not stand in the way of revoking either.
+        if change != Change::Terms || new.environment.revoked == old.terms.environment.revoked {
             candidate.terms.granted_folders()?;
         }
         let _held =
@@ -110,7 +111,7 @@ impl WasmPlugin {
         host.set_grants(candidate.terms.manifest.core_grants());
         let started = match change {
             Change::Upgrade => upgrade(&candidate).await,
-            Change::Rollback => host.restore_state().await,
+            Change::Rollback => host.copy_state(StateCopy::Previous, StateCopy::Live).await,
             Change::Terms => Ok(()),
         };
         let (version, supervisor) = match &started {
@@ -178,17 +179,18 @@ impl WasmPlugin {
 /// Starts new code on a copied state, and takes back what it did to that state if it fails.
 async fn upgrade(candidate: &Arc<Supervisor>) -> Result<()> {
     let host = &candidate.host;
-    host.snapshot_state().await?;
+    host.copy_state(StateCopy::Live, StateCopy::Attempt).await?;
     let started = async {
         candidate.start().await?;
         let instance = candidate.instance().await?;
         host.check_description(&describe(&instance).await?)?;
-        timeout(PROBATION, instance.ended()).await.map_or(Ok(()), |cause| Err(Error::crashed(cause)))
+        timeout(PROBATION, instance.ended()).await.map_or(Ok(()), |cause| Err(Error::crashed(cause)))?;
+        host.copy_state(StateCopy::Attempt, StateCopy::Previous).await
     };
     let started = started.await;
     if started.is_err() {
         candidate.retire().await;
-        host.restore_state().await?;
+        host.copy_state(StateCopy::Attempt, StateCopy::Live).await?;
     }
     started
 }

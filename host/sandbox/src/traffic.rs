@@ -5,8 +5,8 @@ use std::time::Duration;
 use tokio::sync::watch;
 use tokio::time::timeout;
 
-/// What calls in flight get once new ones are held. Tool calls have had their own time before that.
-const DRAIN: Duration = Duration::from_secs(10);
+/// The least that calls in flight get once new ones are held.
+const DRAIN: Duration = Duration::from_secs(1);
 
 #[derive(Default)]
 struct Counts {
@@ -49,7 +49,7 @@ impl Traffic {
         let _still_busy = timeout(patience, self.until(|counts| counts.long_calls == 0)).await;
         self.0.send_modify(|counts| counts.held = true);
         let held = Ending(self, |counts| counts.held = false);
-        let _still_busy = timeout(DRAIN, self.until(|counts| counts.calls == 0)).await;
+        let _still_busy = timeout(patience.max(DRAIN), self.until(|counts| counts.calls == 0)).await;
         held
     }
 

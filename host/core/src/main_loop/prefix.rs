@@ -120,6 +120,9 @@ impl MainLoop {
             Some(last) if last != shape => Cause::Reasoning,
             _ => return Ok(()),
         };
+        if cause == Cause::Provider {
+            self.core.clear_alarm(AlarmKind::Truncation);
+        }
         self.commit(self.rewrite(cause, |_| false)).await.map(drop)
     }
 }

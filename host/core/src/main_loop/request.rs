@@ -76,8 +76,13 @@ impl MainLoop {
         };
         records.retain(|record| keep_thinking || !record.is_reasoning());
         self.blobs = core.attachment_bytes(&records, &facts, &self.blobs).await;
-        let request =
-            Request { system: prefix.system.clone(), records, tools: prefix.tools.clone(), blobs: self.blobs.clone() };
+        let request = Request {
+            system: prefix.system.clone(),
+            records,
+            tools: prefix.tools.clone(),
+            blobs: self.blobs.clone(),
+            max_output: None,
+        };
         let estimate = core.context_size().total;
         let purpose = Purpose {
             label: turn.session.label.clone(),

@@ -115,24 +115,4 @@ impl Host {
         }
         Ok(changes.into_iter().map(|(key, value)| Write::Put { owner: self.lease.owner.clone(), key, value }).collect())
     }
-
-    /// Puts a copy of the mount's state aside, in place of the last one.
-    pub async fn snapshot_state(&self) -> Result<()> {
-        self.copy_state(self.lease.owner.clone(), self.snapshot_owner()).await
-    }
-
-    /// Makes the mount's state what it was at the last snapshot.
-    pub async fn restore_state(&self) -> Result<()> {
-        let mut sizes = self.lease.state_sizes.lock().await;
-        *sizes = None;
-        self.copy_state(self.snapshot_owner(), self.lease.owner.clone()).await
-    }
-
-    fn snapshot_owner(&self) -> String {
-        format!("{}/snapshot", self.lease.owner)
-    }
-
-    async fn copy_state(&self, from: String, to: String) -> Result<()> {
-        self.core()?.submit(vec![Write::CopyState { from, to }], |_, _| ()).await
-    }
 }

@@ -10,7 +10,9 @@ use crate::clock::Millis;
 use crate::error::Error;
 use crate::plugin::Description;
 
+/// Of each kind, so that denials cannot push out changes.
 const KEPT: usize = 100;
+const HOUR_MS: Millis = 3_600_000;
 const MESSAGE_CHARS: usize = 500;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, ToSchema)]
@@ -33,7 +35,8 @@ pub struct Incident {
 #[derive(Default)]
 pub(super) struct Incidents {
     pub recent: VecDeque<Incident>,
-    logged: usize,
+    /// The hour in which lines were last logged, and how many of each kind.
+    logged: (Millis, [usize; 2]),
 }
 
 impl Lease {
@@ -43,12 +46,21 @@ impl Lease {
         let mut incidents = self.incidents.lock();
         let earlier = incidents.recent.iter().position(|incident| incident.message == message);
         let count = earlier.and_then(|index| incidents.recent.remove(index)).map_or(1, |incident| incident.count + 1);
-        if count == 1 && incidents.logged < KEPT {
-            incidents.logged += 1;
+        let ts = self.clock.now();
+        if incidents.logged.0 != ts / HOUR_MS {
+            incidents.logged = (ts / HOUR_MS, [0, 0]);
+        }
+        let logged = &mut incidents.logged.1[kind as usize];
+        if count == 1 && *logged < KEPT {
+            *logged += 1;
             tracing::warn!(mount = &*self.id, "{message}");
         }
-        incidents.recent.push_front(Incident { kind, message, count, ts: self.clock.now() });
-        incidents.recent.truncate(KEPT);
+        incidents.recent.push_front(Incident { kind, message, count, ts });
+        let mut of_its_kind = 0;
+        incidents.recent.retain(|incident| {
+            of_its_kind += usize::from(incident.kind == kind);
+            incident.kind != kind || of_its_kind <= KEPT
+        });
     }
 
     /// Records a denial, and returns it as the error for the plugin.
@@ -70,7 +82,13 @@ impl Lease {
             }
         }
         for prompt in new.prompts.iter().filter(|prompt| !old.prompts.contains(prompt)) {
-            changed(format!("its prompt `{}` has changed: {}", prompt.key, prompt.template));
+            let before = old.prompts.iter().find(|known| known.key == prompt.key).map_or("", |known| &known.template);
+            let is_new = |line: &&str| !before.lines().any(|known| known == *line);
+            changed(format!(
+                "its prompt `{}` has changed: {}",
+                prompt.key,
+                prompt.template.lines().filter(is_new).collect::<Vec<_>>().join(" ")
+            ));
         }
         if old.variables != new.variables {
             changed("the values in its prompt have changed".into());

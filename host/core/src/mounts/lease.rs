@@ -106,7 +106,16 @@ impl Lease {
 
     pub fn policy(&self, tool: &str) -> ToolPolicy {
         let policies = self.policies.lock();
-        policies.get(tool).or(policies.get("*")).copied().unwrap_or_default()
+        // A restricted tool that has gone may be back under another name.
+        let description = self.description();
+        let has_gone = |name: &String| !description.tools.iter().any(|tool| tool.schema.name == *name);
+        let renamed = || {
+            policies
+                .iter()
+                .any(|(name, policy)| *policy != ToolPolicy::Allow && has_gone(name))
+                .then_some(ToolPolicy::Ask)
+        };
+        policies.get(tool).or(policies.get("*")).copied().or_else(renamed).unwrap_or_default()
     }
 
     pub fn description(&self) -> Arc<Description> {

@@ -30,6 +30,7 @@ pub(crate) use lease::Lease;
 pub use lease::{Grants, MountSpec};
 pub use mind::SessionInfo;
 pub use push::{Candidate, Deferred, DrainFilter};
+pub use swap::StateCopy;
 pub(crate) use table::{Offered, ToolTable};
 
 use crate::approvals::ToolPolicy;

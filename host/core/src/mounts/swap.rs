@@ -51,7 +51,28 @@ impl Core {
     }
 }
 
+/// A mount's key-value state, and the two copies of it that upgrades keep.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum StateCopy {
+    Live,
+    /// From before the upgrade that is being tried.
+    Attempt,
+    /// From before the last upgrade that worked.
+    Previous,
+}
+
 impl Host {
+    pub async fn copy_state(&self, from: StateCopy, to: StateCopy) -> Result<()> {
+        let [from, to] = [from, to].map(|copy| match copy {
+            StateCopy::Live => self.lease.owner.clone(),
+            StateCopy::Attempt => format!("{}/attempt", self.lease.owner),
+            StateCopy::Previous => format!("{}/previous", self.lease.owner),
+        });
+        let mut sizes = self.lease.state_sizes.lock().await;
+        *sizes = None;
+        self.core()?.submit(vec![Write::CopyState { from, to }], |_, _| ()).await
+    }
+
     /// For new code, or fewer grants, under the same mount.
     pub fn set_grants(&self, grants: Grants) {
         if !self.lease.is_persona() {

@@ -87,7 +87,7 @@ impl Attempt {
         let key = format!("{}{}/{}", keys::OPEN_ATTEMPT, core.run, reservation.id);
         core.commit(vec![Write::save(&key, &row)]).await?;
         let draft = Draft::new(facts.maker.clone(), request.records.clone());
-        let stream = model.respond(request);
+        let stream = model.respond(Request { max_output: reservation.output_limit, ..request });
         Ok(Self { core: core.clone(), facts, stream, began: Instant::now(), row, key, reservation, draft })
     }
 

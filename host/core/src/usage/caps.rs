@@ -18,7 +18,7 @@ use crate::error::{Error, Result};
 use crate::model::ModelFacts;
 use crate::store::Write;
 
-/// Reserved for the output of a model that has no `max_tokens`.
+/// Under a cap, the most that a model with no `max_tokens` may write.
 const ASSUMED_OUTPUT: u64 = 4096;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -95,6 +95,8 @@ pub(crate) struct Spending {
 pub(crate) struct Reservation {
     pub id: u64,
     pub amount: Spent,
+    /// What the response must be held to, while there is a cap.
+    pub output_limit: Option<u64>,
     input: u64,
     output: u64,
     reserved: Arc<Mutex<Reserved>>,
@@ -152,7 +154,8 @@ impl Core {
             )));
         }
         let mut totals = self.spending.totals.lock().await;
-        if !caps.measure(&amount, &amount).is_empty() {
+        let is_capped = !caps.measure(&amount, &amount).is_empty();
+        if is_capped {
             let (mut day, mut month) = self.spent(&mut totals).await?;
             for reserved in self.spending.reserved.lock().amounts.values() {
                 day.add(reserved);
@@ -174,7 +177,14 @@ impl Core {
         reserved.last_id += 1;
         let id = reserved.last_id;
         reserved.amounts.insert(id, amount.clone());
-        Ok(Reservation { id, amount, input, output, reserved: self.spending.reserved.clone() })
+        Ok(Reservation {
+            id,
+            amount,
+            output_limit: is_capped.then_some(output),
+            input,
+            output,
+            reserved: self.spending.reserved.clone(),
+        })
     }
 
     /// Swaps a reservation for the row of its attempt.

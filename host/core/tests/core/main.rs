@@ -12,6 +12,7 @@ mod handoff;
 mod history;
 mod holding;
 mod ledger;
+mod policy;
 mod prefix;
 mod prices;
 mod queue;

@@ -57,7 +57,7 @@ impl Protocol for Chat {
     }
 
     fn done_marker(&mut self, out: &mut Output) -> Result<(), ModelError> {
-        let cut = !out.has_stopped() && out.ends_inside_call();
+        let cut = !out.has_stopped() && (out.ends_inside_call() || out.ends_before_arguments());
         self.stop(cut, out)
     }
 }

@@ -136,6 +136,10 @@ impl Output {
         self.calls.last().is_some_and(|call| is_unfinished(&call.arguments))
     }
 
+    pub fn ends_before_arguments(&self) -> bool {
+        self.calls.last().is_some_and(|call| call.arguments.trim().is_empty())
+    }
+
     pub fn usage(&mut self, meters: Meters) {
         if meters != Meters::default() && meters != self.meters {
             self.meters = meters;

@@ -200,3 +200,21 @@ fn endless_lines_text_and_calls_all_hit_a_limit() {
     let calls: Vec<_> = (0..=limits::CALLS).map(|n| fragment(Some(&n.to_string()), None, Some("one"), "{}")).collect();
     assert!(reason(chat(&calls)).contains("tool calls"));
 }
+
+#[test]
+fn a_call_with_only_a_name_is_not_closed_by_the_end_marker_alone() {
+    let closed = |events: &[Value]| {
+        let steps = decode(Kind::OpenaiChat, [sse(events) + "data: [DONE]\n\n"]);
+        steps.iter().any(|step| matches!(step, Ok(StreamEvent::CallClosed { .. })))
+    };
+    let begun = fragment(Some("a"), Some(0), Some("roll"), "");
+    assert!(closed(&[begun.clone(), finish("tool_calls")]));
+    assert!(!closed(&[begun]));
+}
+
+#[test]
+fn a_report_of_no_input_at_all_leaves_the_meters_unknown() {
+    let placeholder = json!({"choices": [], "usage": {"prompt_tokens": 0, "completion_tokens": 0}});
+    let steps = decode(Kind::OpenaiChat, [sse(&[delta(json!({"content": "hi"})), finish("stop"), placeholder])]);
+    assert!(!steps.iter().any(|step| matches!(step, Ok(StreamEvent::Usage(_)))), "{steps:?}");
+}

@@ -107,8 +107,10 @@ impl Manifest {
         let checked_by = inbound.iter().flat_map(|inbound| {
             inbound.bearer.iter().chain(inbound.signature.iter().map(|signature| &signature.secret))
         });
-        match checked_by.into_iter().find(|name| !self.secrets.contains_key(*name)) {
-            Some(name) => Err(Error::invalid(format!("`inbound` names the secret {name:?}, which is not declared"))),
+        match checked_by.into_iter().find(|name| self.secrets.get(*name).is_none_or(|secret| secret.writable)) {
+            Some(name) => Err(Error::invalid(format!(
+                "`inbound` names the secret {name:?}, which is not declared, or is writable"
+            ))),
             None => Ok(()),
         }
     }

@@ -7,7 +7,7 @@ use chrono_tz::Tz;
 use insula_core::{Clock, Ending, Error, SystemClock, instant_of, zoned};
 use wasmtime::component::Accessor;
 
-use super::{Imports, Reply, State, host};
+use super::{Imports, Reply, State, host, loan};
 use crate::bindings::host::{calls, clock, log, model, mount, state, timers};
 use crate::bindings::wit;
 use crate::convert::{all, pairs};
@@ -89,6 +89,7 @@ impl mount::Host for State {
 
 impl<T> mount::HostWithStore<T> for Imports {
     async fn render_prompt(store: &Accessor<T, Self>, key: String, variables: Vec<wit::Pair>) -> Reply<String> {
+        let _loan = loan(store, (&key, &variables))?;
         Ok(host(store)?.render_prompt(&key, &pairs(variables)).await?)
     }
 }
@@ -114,14 +115,17 @@ impl state::Host for State {}
 
 impl<T> state::HostWithStore<T> for Imports {
     async fn get(store: &Accessor<T, Self>, key: String) -> Reply<Option<Vec<u8>>> {
+        let _loan = loan(store, &key)?;
         Ok(host(store)?.get(&key).await?)
     }
 
     async fn keys(store: &Accessor<T, Self>, prefix: String) -> Reply<Vec<String>> {
+        let _loan = loan(store, &prefix)?;
         Ok(host(store)?.keys(&prefix).await?)
     }
 
     async fn write(store: &Accessor<T, Self>, writes: Vec<wit::StateWrite>) -> Reply<()> {
+        let _loan = loan(store, &writes)?;
         Ok(host(store)?.write(changes(writes)).await?)
     }
 }
@@ -130,10 +134,12 @@ impl timers::Host for State {}
 
 impl<T> timers::HostWithStore<T> for Imports {
     async fn set(store: &Accessor<T, Self>, timer: wit::Timer) -> Reply<()> {
+        let _loan = loan(store, &timer)?;
         Ok(host(store)?.set_timer(timer.into()).await?)
     }
 
     async fn cancel(store: &Accessor<T, Self>, id: String) -> Reply<bool> {
+        let _loan = loan(store, &id)?;
         Ok(host(store)?.cancel_timer(&id).await?)
     }
 

@@ -4,7 +4,7 @@ use insula_core::{Candidate, Deferred, DrainFilter, EventFilter, Receipt};
 use wasmtime::component::Accessor;
 
 use super::basics::changes;
-use super::{Imports, Reply, State, host};
+use super::{Imports, Reply, State, host, loan};
 use crate::bindings::host::{attachments, cognition, events, history};
 use crate::bindings::wit;
 use crate::convert::{all, json_object, try_all};
@@ -39,6 +39,7 @@ impl<T> events::HostWithStore<T> for Imports {
         new: Vec<wit::NewEvent>,
         writes: Vec<wit::StateWrite>,
     ) -> Reply<Vec<events::Receipt>> {
+        let _loan = loan(store, (&new, &writes))?;
         Ok(all(host(store)?.push(try_all(new)?, changes(writes)).await?))
     }
 
@@ -57,6 +58,7 @@ impl<T> events::HostWithStore<T> for Imports {
         candidate: events::Candidate,
         writes: Vec<wit::StateWrite>,
     ) -> Reply<Vec<events::Receipt>> {
+        let _loan = loan(store, (&candidate, &writes))?;
         let events::Candidate { projector, sources, value, gate_text, origin, trigger } = candidate;
         let (sources, origin, trigger) = (try_all(sources)?, origin.into(), trigger.map(Into::into));
         let candidate = Candidate { projector, sources, value, gate_text, origin, trigger };
@@ -68,6 +70,7 @@ impl<T> events::HostWithStore<T> for Imports {
         filter: events::DrainFilter,
         within: Option<u64>,
     ) -> Reply<Vec<wit::Event>> {
+        let _loan = loan(store, &filter)?;
         let meta = filter.meta.map(|meta| json_object("the filter's meta", &meta)).transpose()?.unwrap_or_default();
         Ok(all(host(store)?.drain(DrainFilter { kinds: filter.kinds, senders: filter.senders, meta }, within).await?))
     }
@@ -93,6 +96,7 @@ impl<T> history::HostWithStore<T> for Imports {
     }
 
     async fn range(store: &Accessor<T, Self>, filter: history::Filter, limit: u32) -> Reply<Vec<wit::Event>> {
+        let _loan = loan(store, &filter)?;
         Ok(all(host(store)?.history()?.range(filter.into(), limit as usize).await?))
     }
 
@@ -107,6 +111,7 @@ impl<T> history::HostWithStore<T> for Imports {
         context: u32,
         limit: u32,
     ) -> Reply<Vec<history::Hit>> {
+        let _loan = loan(store, (&keyword, &filter))?;
         let hits = host(store)?.history()?.grep(&keyword, filter.into(), context as usize, limit as usize).await?;
         Ok(hits.into_iter().map(|hit| history::Hit { cursor: hit.cursor, events: all(hit.events) }).collect())
     }
@@ -116,6 +121,7 @@ impl attachments::Host for State {}
 
 impl<T> attachments::HostWithStore<T> for Imports {
     async fn read(store: &Accessor<T, Self>, handle: String) -> Reply<wit::Blob> {
+        let _loan = loan(store, &handle)?;
         Ok(host(store)?.attachment(&handle).await?.into())
     }
 }
@@ -124,6 +130,7 @@ impl cognition::Host for State {}
 
 impl<T> cognition::HostWithStore<T> for Imports {
     async fn think(store: &Accessor<T, Self>, request: cognition::Request, within: Option<u64>) -> Reply<String> {
+        let _loan = loan(store, &request)?;
         Ok(host(store)?.think(&request.brief, &request.tools, request.rounds, within).await?)
     }
 }

@@ -3,7 +3,7 @@
 use insula_core::{Error, ForkSpec, Gate};
 use wasmtime::component::Accessor;
 
-use super::{Imports, Reply, State, awaiting_fork, host};
+use super::{Imports, Reply, State, awaiting_fork, host, loan};
 use crate::bindings::host::{context, memory, mind};
 use crate::bindings::wit;
 use crate::convert::{entries, records};
@@ -46,6 +46,7 @@ impl mind::Host for State {
 
 impl<T> mind::HostWithStore<T> for Imports {
     async fn run_fork(store: &Accessor<T, Self>, fork: mind::Fork, within: Option<u64>) -> Reply<String> {
+        let _loan = loan(store, &fork)?;
         let mind::Fork { key, session, context, tools, stop_test, wrap_up_hint, cap_note, nudge } = fork;
         let context = records(context);
         let spec =
@@ -59,6 +60,7 @@ impl<T> mind::HostWithStore<T> for Imports {
         context: Vec<context::Entry>,
         within: Option<u64>,
     ) -> Reply<String> {
+        let _loan = loan(store, (&session, &context))?;
         Ok(awaiting_fork(store, host(store)?.complete(session, records(context), within)).await?)
     }
 
@@ -68,6 +70,7 @@ impl<T> mind::HostWithStore<T> for Imports {
     }
 
     async fn clear_gate(store: &Accessor<T, Self>, id: String, deliver: bool) -> Reply<bool> {
+        let _loan = loan(store, &id)?;
         Ok(host(store)?.clear_gate(&id, deliver).await?)
     }
 }
@@ -101,14 +104,17 @@ impl<T> memory::HostWithStore<T> for Imports {
     }
 
     async fn read(store: &Accessor<T, Self>, path: String) -> Reply<Vec<u8>> {
+        let _loan = loan(store, &path)?;
         Ok(host(store)?.memory()?.read(&path).await?.bytes.into())
     }
 
     async fn read_text(store: &Accessor<T, Self>, path: String) -> Reply<String> {
+        let _loan = loan(store, &path)?;
         Ok(host(store)?.memory()?.read_text(&path).await?)
     }
 
     async fn write(store: &Accessor<T, Self>, path: String, bytes: Vec<u8>) -> Reply<()> {
+        let _loan = loan(store, (&path, &bytes))?;
         host(store)?.memory()?.write(&path, bytes.into()).await?;
         if is_protected(store, &path) {
             host(store)?.description_changed();
@@ -117,11 +123,13 @@ impl<T> memory::HostWithStore<T> for Imports {
     }
 
     async fn rename(store: &Accessor<T, Self>, path: String, to: String) -> Reply<()> {
+        let _loan = loan(store, (&path, &to))?;
         refuse_protected(store, &path)?;
         Ok(host(store)?.memory()?.rename(&path, &to).await?)
     }
 
     async fn delete(store: &Accessor<T, Self>, path: String) -> Reply<()> {
+        let _loan = loan(store, &path)?;
         refuse_protected(store, &path)?;
         Ok(host(store)?.memory()?.delete(&path).await?)
     }

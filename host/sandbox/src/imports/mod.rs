@@ -7,13 +7,16 @@ mod events;
 mod mind;
 mod network;
 mod secrets;
+mod sockets;
 mod system;
+mod weight;
 
 use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use insula_core::{CallHandle, Ending, Error, Host, Result};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use wasmtime::AsContextMut;
 use wasmtime::component::{Accessor, GuestTaskId, HasSelf, Linker, Resource, ResourceTable};
 use wasmtime_wasi::filesystem::FsPerms;
@@ -23,6 +26,7 @@ use wasmtime_wasi_http::{WasiHttpCtx, WasiHttpCtxView, WasiHttpView};
 pub use self::network::{Connection, Response, Socket};
 pub use self::secrets::SecretHandle;
 pub use self::system::Child;
+use self::weight::Weight;
 use crate::bindings::host::log::Level;
 use crate::bindings::{host, wit};
 use crate::folders::Folder;
@@ -47,6 +51,10 @@ pub(crate) struct State {
     http: (WasiHttpCtx, HttpHooks),
     folders: Vec<Folder>,
     programs: Arc<Programs>,
+    /// In KiB, what waiting imports may still hold of the host's memory.
+    loans: Arc<Semaphore>,
+    /// The places among its connections that its `wasi:sockets` hold, by handle.
+    socket_slots: HashMap<u32, OwnedSemaphorePermit>,
     pub network: Arc<Network>,
     pub table: ResourceTable,
     pub memory: MemoryCap,
@@ -77,8 +85,10 @@ impl State {
             http: (WasiHttpCtx::new(), HttpHooks(network.clone())),
             programs: Programs::new(terms),
             memory: MemoryCap::new(terms.environment.limits.memory_bytes),
+            loans: Arc::new(Semaphore::new(terms.environment.limits.memory_bytes >> 10)),
             awaited_forks: Arc::default(),
             tool_calls: HashMap::new(),
+            socket_slots: HashMap::new(),
             folders,
             network,
             table,
@@ -110,6 +120,16 @@ impl WasiHttpView for State {
 
 fn host<T>(store: &Accessor<T, Imports>) -> Result<Host> {
     store.with(|mut access| access.get().host().cloned())
+}
+
+/// Each import gets its own copy of its arguments, so many waiting at once could hold far more than the guest has.
+/// Their sum is held to the guest's own memory limit.
+fn loan<T>(store: &Accessor<T, Imports>, arguments: impl Weight) -> Reply<OwnedSemaphorePermit> {
+    let (loans, terms) = store.with(|mut access| (access.get().loans.clone(), access.get().terms.clone()));
+    let kib = u32::try_from(arguments.bytes() >> 10).unwrap_or(u32::MAX).saturating_add(1);
+    let refusal =
+        |_| Error::limit(terms.deny("its waiting calls to the host hold as much as its memory limit").message).into();
+    loans.try_acquire_many_owned(kib).map_err(refusal)
 }
 
 fn held<T, R: 'static>(store: &Accessor<T, Imports>, handle: &Resource<Arc<R>>) -> wasmtime::Result<Arc<R>> {
@@ -154,6 +174,7 @@ async fn awaiting_fork<T, R>(store: &Accessor<T, Imports>, fork: impl Future<Out
 pub(crate) fn link(linker: &mut Linker<State>) -> wasmtime::Result<()> {
     wasmtime_wasi::p2::add_to_linker_async(linker)?;
     wasmtime_wasi::p3::add_to_linker(linker)?;
+    sockets::link(linker)?;
     wasmtime_wasi_http::p2::add_only_http_to_linker_async(linker)?;
     wasmtime_wasi_http::p3::add_to_linker(linker)?;
     macro_rules! link {

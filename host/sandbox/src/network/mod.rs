@@ -110,7 +110,9 @@ impl Network {
             return Err(self.terms.deny(format!("the secret `{secret}` goes to a public host only over TLS")));
         }
         let names_peer = |placement: &Placement| {
-            rules(&self.terms, &placement.to).iter().any(|rule| rule.names(&peer.host, peer.port))
+            rules(&self.terms, &placement.to)
+                .iter()
+                .any(|rule| !rule.is_for_anyone() && rule.names(&peer.host, peer.port))
         };
         self.terms.placed(secret, |placement| kinds.contains(&placement.at) && names_peer(placement), &peer.host)
     }

@@ -59,6 +59,10 @@ impl Rule {
         Self { by_operator, ..self }
     }
 
+    pub fn is_for_anyone(&self) -> bool {
+        self.hosts == Hosts::Public
+    }
+
     /// `host` is canonical.
     pub fn names(&self, host: &str, port: u16) -> bool {
         self.port.is_none_or(|only| only == port)
@@ -168,7 +172,7 @@ impl Policy {
     }
 
     pub fn allows_any_name(&self) -> bool {
-        self.rules.iter().any(|rule| rule.hosts == Hosts::Public)
+        self.rules.iter().any(Rule::is_for_anyone)
     }
 }
 

@@ -42,6 +42,7 @@ mod linux {
     use rustix::process::{Signal, set_parent_process_death_signal};
 
     use super::*;
+    use crate::process::syscalls;
 
     const LEAST: ABI = ABI::V6;
     /// What a newer kernel can also hold back, it does: local sockets from version 9, and UDP from 10.
@@ -57,7 +58,8 @@ mod linux {
     }
 
     pub fn is_enforced() -> bool {
-        static ENFORCED: LazyLock<bool> = LazyLock::new(|| least().and_then(Ruleset::create).is_ok());
+        static ENFORCED: LazyLock<bool> =
+            LazyLock::new(|| syscalls::is_supported() && least().and_then(Ruleset::create).is_ok());
         *ENFORCED
     }
 
@@ -88,18 +90,19 @@ mod linux {
 
     #[allow(unsafe_code)]
     pub fn confine(command: &mut Command, confinement: Confinement) -> Result<()> {
+        let filter = is_enforced().then(|| syscalls::filter(confinement.level, confinement.network)).transpose()?;
         let rules = is_enforced().then(|| rules(confinement)).transpose();
         let mut rules = rules.map_err(|why| Error::failed(format!("the program cannot be confined: {why}")))?;
         let in_child = move || {
+            if filter.is_some() {
+                syscalls::drop_capabilities()?;
+            }
             set_parent_process_death_signal(Some(Signal::KILL))?;
-            rules
-                .take()
-                .map(RulesetCreated::restrict_self)
-                .transpose()
-                .map(drop)
-                .map_err(|_| io::ErrorKind::PermissionDenied.into())
+            let confined = rules.take().is_none_or(|rules| rules.restrict_self().is_ok())
+                && filter.as_ref().is_none_or(|filter| seccompiler::apply_filter(filter).is_ok());
+            confined.then_some(()).ok_or_else(|| io::ErrorKind::PermissionDenied.into())
         };
-        // SAFETY: between fork and exec this makes only system calls, on a ruleset that was built before.
+        // SAFETY: between fork and exec this makes only system calls, on a ruleset and a filter that were built before.
         unsafe { command.pre_exec(in_child) };
         Ok(())
     }

@@ -1,6 +1,8 @@
 //! The `process` grant: named programs, with a clean environment, confined, and ended with the instance.
 
 mod confine;
+#[cfg(target_os = "linux")]
+mod syscalls;
 
 use std::path::{Component, Path, PathBuf};
 use std::process::Stdio;
@@ -132,7 +134,9 @@ impl Programs {
         let (granted, program) = (&terms.manifest.grants.process, &command.program);
         let names_it =
             |names: &[String]| terms.resolve(names).iter().any(|named| named.value == *program || named.value == "*");
-        if !names_it(&granted.programs) {
+        // A relative path would be looked for in a directory that the plugin chooses, and may have written.
+        let is_relative_path = program.contains(['/', '\\']) && Path::new(program).is_relative();
+        if !names_it(&granted.programs) || (is_relative_path && !granted.programs.iter().any(|name| name == "*")) {
             return Err(terms.deny(format!("the program {program:?} is not in its `process` grant")));
         }
         if let Some(pair) = command
