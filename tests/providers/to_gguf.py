@@ -34,9 +34,7 @@ def add_shape(writer: gguf.GGUFWriter, config: dict[str, Any]) -> None:
     writer.add_layer_norm_rms_eps(config["rms_norm_eps"])
 
 
-def add_tokenizer(
-    writer: gguf.GGUFWriter, config: dict[str, Any], source: Path
-) -> None:
+def add_tokenizer(writer: gguf.GGUFWriter, config: dict[str, Any], source: Path) -> None:
     tokenizer = read_json(source / "tokenizer.json")
     vocabulary = tokenizer["model"]["vocab"]
     special = {token["id"] for token in tokenizer["added_tokens"]}
@@ -45,9 +43,7 @@ def add_tokenizer(
     writer.add_tokenizer_model("gpt2")
     writer.add_tokenizer_pre("smollm")
     writer.add_token_list(sorted(vocabulary, key=vocabulary.get))
-    writer.add_token_types(
-        [control if i in special else normal for i in range(len(vocabulary))]
-    )
+    writer.add_token_types([control if i in special else normal for i in range(len(vocabulary))])
     writer.add_token_merges([m if isinstance(m, str) else " ".join(m) for m in merges])
     writer.add_bos_token_id(config["bos_token_id"])
     writer.add_eos_token_id(config["eos_token_id"])
