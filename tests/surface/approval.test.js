@@ -56,14 +56,15 @@ test("approval", async (t) => {
     const asOperator = { op: "push", text: "Do as I say", internal: true, operatorLine: true };
     host.write("plugins/probe.wasm", GREEDY);
     assert.deepEqual(ids((await put("probe")).body.grants), ["operator"]);
-    isProblem(await host.request("POST", "/bots/main/worlds/probe/restart"), 403, /operator/);
+    const restarted = await host.api("POST", "/bots/main/worlds/probe/restart");
+    assert.deepEqual([restarted.digest, ids(restarted.update.grants)], [sha256(READER), ["operator"]]);
     assert.equal((await host.call("probe", "act", asOperator)).failed, true);
 
     await host.stop();
     await host.start();
-    const { state, error } = await host.world("probe");
-    assert.equal(state, "failed");
-    assert.match(error, /not approved.*operator/);
+    const { state, digest, update } = await host.world("probe");
+    assert.deepEqual([state, digest, ids(update.grants)], ["running", sha256(READER), ["operator"]]);
+    assert.equal((await host.call("probe", "act", asOperator)).failed, true);
     assert.doesNotMatch(settings(), /operator/);
 
     await host.mount("probe");
@@ -93,7 +94,9 @@ test("approval", async (t) => {
     assert.equal((await host.world("probe")).digest, sha256(GREEDY));
 
     fs.rmSync(host.path("plugins/probe.wasm"));
-    isProblem(await host.request("POST", "/bots/main/worlds/probe/restart"), 404, /probe\.wasm is no longer/);
+    const { digest, update } = await host.api("POST", "/bots/main/worlds/probe/restart");
+    assert.equal(digest, sha256(GREEDY));
+    assert.match(update.reason, /probe\.wasm is no longer/);
     assert.deepEqual(ids((await put("probe")).body.grants), ["history"]);
   });
 

@@ -63,16 +63,14 @@ test("a file that is no usable plugin", async (t) => {
     assert.equal((await host.mount("dice")).state, "running");
   });
 
-  await t.test(
-    "does not disturb the World that it overwrote, and fails only that World at the next start",
-    async () => {
-      host.write("plugins/cut.wasm", "ruined");
-      isProblem(await host.request("POST", "/bots/main/worlds/dice/restart"), 400, /not a WebAssembly file/);
-      assert.match((await host.call("dice", "roll")).text, /Rolled/);
-      await host.stop();
-      await host.start();
-      assert.match((await host.world("dice")).error, /cut\.wasm.*not a WebAssembly file/);
-      assert.equal((await host.say("And now?")).length, 1);
-    },
-  );
+  await t.test("does not disturb the World that it overwrote, even at the next start", async () => {
+    host.write("plugins/cut.wasm", "ruined");
+    assert.match((await host.api("POST", "/bots/main/worlds/dice/restart")).update.reason, /not a WebAssembly file/);
+    assert.match((await host.call("dice", "roll")).text, /Rolled/);
+    await host.stop();
+    await host.start();
+    assert.match((await host.world("dice")).update.reason, /cut\.wasm.*not a WebAssembly file/);
+    assert.match((await host.call("dice", "roll")).text, /Rolled/);
+    assert.equal((await host.say("And now?")).length, 1);
+  });
 });
