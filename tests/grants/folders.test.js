@@ -102,6 +102,12 @@ test("a World with folders", async (t) => {
     }
   });
 
+  await t.test("is not mounted with a folder that it could replace by a link", async () => {
+    const mount = { plugin: "outside", toolPrefix: "nested_", approve: true, config: { desk: root, shelf } };
+
+    isProblem(await bot.request("PUT", "/bots/main/worlds/nested", mount), 400, /inside the writable folder/);
+  });
+
   await t.test("refuses a change to a folder that overlaps the home, and goes on serving", async () => {
     isProblem(await mountWith("files", bot.home), 400, /overlaps Insula's home/);
 

@@ -120,3 +120,13 @@ test("stopping the turn withdraws its question", async (t) => {
   isProblem(await bot.request("POST", `/bots/main/approvals/${id}`, { allow: true }), 404);
   assert.equal(await ran(bot), 0);
 });
+
+test("a restricted tool that comes back under another name has to ask", async (t) => {
+  const bot = await Bot.start(t, firstVersion({ tools: { act: "deny" } }));
+  await upgrade(bot, "probe", WORLD.otherTools);
+
+  const turn = bot.turn("Roll.", calling("roll"));
+  const { id } = await question(bot);
+  await bot.post(`approvals/${id}`, { allow: false });
+  assert.doesNotMatch(results(await turn, "roll").at(-1), /Rolled/);
+});

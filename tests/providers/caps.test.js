@@ -2,6 +2,7 @@
 
 import assert from "node:assert/strict";
 import test from "node:test";
+import { isProblem } from "../support/expect.js";
 import { until } from "../support/host.js";
 import { alarm, botSettings, replied, replies, run, saying, startBot, tell } from "./support/bots.js";
 import { sse } from "./support/streams.js";
@@ -124,4 +125,26 @@ test("an answer that ends in an error after it began still counts", async (t) =>
   model.queue.push(saying("Never.", { text: "Paid for.", midCall: (stream) => stream.end(sse({ error })) }));
   await host.say("Hello.");
   assert.ok((await used(host)) > 21_000, "only the second attempt was counted");
+});
+
+test("under a cap a response is held to what was reserved for it, and with none it is not held", async (t) => {
+  const { model, mock, host } = await start(t, { daily_tokens: 100_000 });
+  await host.api("PUT", "/providers/mock", { settings: { ...mock, max_tokens: undefined } });
+  await host.say("One.");
+  host.write("bots/main/bot.toml", botSettings({ timezone }));
+  await until("the cap to go", async () => (await host.status()).caps.length === 0);
+  await host.say("Two.");
+
+  const limits = model.requests.map(
+    (request) => /"max_(?:completion_)?tokens":(\d+)/.exec(JSON.stringify(request))?.[1],
+  );
+  assert.deepEqual(limits, ["4096", undefined]);
+});
+
+test("`extra_body` cannot make a response longer than the caps allow for", async (t) => {
+  const { mock, host } = await start(t, { daily_tokens: 100_000 });
+  for (const key of ["max_tokens", "n"]) {
+    const settings = { ...mock, extra_body: { [key]: 8 } };
+    isProblem(await host.request("PUT", "/providers/mock", { settings }), 400, new RegExp(`must not hold "${key}"`));
+  }
 });
