@@ -5,6 +5,7 @@ mod assets;
 mod door;
 mod extract;
 mod hooks;
+mod listener;
 mod problem;
 
 use std::sync::Arc;
@@ -62,11 +63,10 @@ pub async fn serve(
         let routes =
             routes.layer(middleware::from_fn(finish_even_if_abandoned)).layer(middleware::map_response(door::harden));
         let listener = listener.tap_io(|connection| drop(connection.set_nodelay(true)));
-        axum::serve(listener, routes.with_state(app.clone()))
-            .with_graceful_shutdown(closing.clone().cancelled_owned())
-            .into_future()
+        listener::serve(listener, routes.with_state(app.clone()), closing.clone())
     });
-    futures::future::try_join_all(served).await.map(drop)
+    futures::future::join_all(served).await;
+    Ok(())
 }
 
 /// A client that hangs up must not leave a mount half done or a plugin in mid-call.

@@ -45,7 +45,6 @@ pub enum ApprovalKind {
 
 #[derive(Clone, Debug, PartialEq, Serialize, ToSchema)]
 pub struct Approval {
-    /// Unique across restarts, so that a late answer cannot meet another question.
     pub id: String,
     pub mount: String,
     pub kind: ApprovalKind,
@@ -94,7 +93,7 @@ impl Core {
         arguments: String,
     ) -> Result<()> {
         let number = self.approvals.last.fetch_add(1, Ordering::Relaxed) + 1;
-        let id = format!("{}-{number}", self.run.rsplit('-').next().unwrap_or_default());
+        let id = self.short_id(number);
         let expires = self.now() + PATIENCE.as_millis() as Millis;
         let (answer, answered) = oneshot::channel();
         {

@@ -22,7 +22,7 @@ use crate::calls::Calls;
 use crate::clock::{Clock, Millis};
 use crate::context::Context;
 use crate::error::{Error, Result};
-use crate::event::{CORE, Cursor};
+use crate::event::{CORE, Cursor, Delivery, Event, Origin};
 use crate::fork::Forks;
 use crate::intake::{self, Job};
 use crate::main_loop::{self, Requests};
@@ -30,6 +30,7 @@ use crate::memory::Memory;
 use crate::model::Model;
 use crate::mounts::{MountSpec, Mounts, StopReport};
 use crate::plugin::Persona;
+use crate::questions::Questions;
 use crate::status::{Activity, Update};
 use crate::store::{Store, Write};
 use crate::timers::{self, Timers};
@@ -44,6 +45,7 @@ pub(crate) mod keys {
     pub const PROGRESS: &str = "progress";
     pub const STOPPED_TURN: &str = "stopped-turn";
     pub const FAILURES: &str = "failures";
+    pub const QUESTION: &str = "question/";
     pub const OPEN_ATTEMPT: &str = "attempt/";
 }
 
@@ -112,6 +114,7 @@ pub struct Core {
     pub(crate) alarms: Mutex<Alarms>,
     pub(crate) failures: Mutex<Failures>,
     pub(crate) approvals: Approvals,
+    pub(crate) questions: Questions,
     /// Held by the main loop while it works.
     pub(crate) batch_lock: tokio::sync::Mutex<()>,
     pub(crate) calls: Calls,
@@ -176,6 +179,7 @@ impl Core {
             prompts: parts.prompts,
             persona: Mutex::new(parts.persona.clone()),
             approvals: Approvals::default(),
+            questions: Questions::default(),
             batch_lock: tokio::sync::Mutex::default(),
             settings: Mutex::new(parts.settings),
             models: Mutex::new(parts.models),
@@ -200,6 +204,7 @@ impl Core {
         core.spawn(intake::run(core.clone(), jobs));
         let opened = async {
             let main_loop = main_loop::MainLoop::recover(core.clone()).await?;
+            core.reopen_questions().await?;
             core.start_mount(parts.persona, parts.persona_spec).await.map_err(|why| why.context("the Persona"))?;
             Ok(main_loop)
         };
@@ -282,6 +287,33 @@ impl Core {
         match &models.fallback {
             Some(fallback) if standing_in || models.primary.is_err() => Ok(fallback.clone()),
             _ => models.primary.clone(),
+        }
+    }
+
+    /// Unique across restarts, so that a late answer cannot meet another question.
+    pub(crate) fn short_id(&self, number: u64) -> String {
+        format!("{}-{number}", self.run.rsplit('-').next().unwrap_or_default())
+    }
+
+    /// An internal event that Core makes itself, waiting to be stored and delivered.
+    pub(crate) fn own_event(&self, source: &str, kind: &str, text: String) -> Event {
+        Event {
+            cursor: 0,
+            run: self.run.clone(),
+            kind: kind.into(),
+            ts: self.now(),
+            source: source.into(),
+            origin: Origin::Internal,
+            text,
+            tags: Vec::new(),
+            sender: None,
+            meta: None,
+            blobs: Vec::new(),
+            archive_only: false,
+            durable: false,
+            ephemeral: false,
+            operator_line: false,
+            delivery: Delivery::Pending,
         }
     }
 

@@ -22,8 +22,10 @@ mod markers;
 mod memory;
 mod model;
 mod mounts;
+mod observers;
 mod operator;
 mod plugin;
+mod questions;
 mod record;
 mod round;
 mod status;
@@ -48,10 +50,12 @@ pub use memory::{Memory, MemoryFile};
 pub use model::*;
 pub use mounts::{
     Allowance, Candidate, Deferred, DrainFilter, Grants, Host, Incident, IncidentKind, MountSpec, SessionInfo,
-    StateCopy, StopReport, WorldStatus,
+    StopReport, WorldStatus,
 };
+pub use observers::{Observation, Step};
 pub use operator::Probe;
 pub use plugin::*;
+pub use questions::{Answer, NewQuestion, Question};
 pub use record::*;
 pub use status::{ContextGauge, LastUsage, Phase, Status, Update};
 pub use store::*;

@@ -19,6 +19,8 @@ pub const TOOLS: usize = 256;
 pub const TOOL_SCHEMA_BYTES: usize = 64 << 10;
 pub const TOOL_TEXT_BYTES: usize = 4 << 20;
 pub const PROMPT_BYTES: usize = 256 << 10;
+/// What one observer may add to one message.
+pub const HOOK_TEXT_BYTES: usize = 32 << 10;
 pub const FORKS: usize = 16;
 /// Events in one answer from history.
 pub const QUERY_EVENTS: usize = 1000;

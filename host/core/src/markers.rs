@@ -1,6 +1,7 @@
 //! All that Core itself ever says to a model. Each line is a fact that Core can vouch for.
 
 use crate::event::Cursor;
+use crate::questions::Answer;
 
 pub const AFTER_BARRIER: &str = "[not executed: read the result of the earlier call first]";
 pub const AFTER_INCOMPLETE: &str = "[not executed: an earlier call was cut off]";
@@ -53,4 +54,13 @@ pub const APPROVED: &str = "\n[the operator approved this one call]";
 
 pub fn not_executed(why: impl std::fmt::Display) -> String {
     format!("[not executed: {why}]")
+}
+
+pub fn answer(id: &str, question: Option<&str>, answer: &Answer) -> String {
+    let about = question.map_or(id.into(), |text| format!("{id}, {text:?}"));
+    match answer {
+        Answer::Answered(text) => format!("[the operator answered the question {about}] {text}"),
+        Answer::Skipped => format!("[the operator skipped the question {about}]"),
+        Answer::Unanswered => format!("[nobody answered the question {about} in time]"),
+    }
 }

@@ -11,6 +11,7 @@ use crate::clock::Millis;
 use crate::error::{Error, Result};
 use crate::event::{Cursor, Event, NewEvent};
 use crate::mounts::Host;
+use crate::observers::{Observation, Step};
 use crate::record::{Call, Record};
 use crate::store::Timer;
 use crate::tool::{Tool, ToolCall, ToolOutput, ToolTag};
@@ -46,6 +47,14 @@ pub trait Plugin: Send + Sync {
     async fn tap(&self, _steps: Vec<Output>) -> Result<()> {
         Ok(())
     }
+
+    /// Returns text for the prompt.
+    async fn observe(&self, _step: Step, _observation: Observation) -> Result<Option<String>> {
+        Ok(None)
+    }
+
+    /// Resolves when no change of its code is holding calls back, so that a deadline does not run meanwhile.
+    async fn settled(&self) {}
 }
 
 #[async_trait]

@@ -13,7 +13,9 @@ use crate::clock::{Millis, zoned};
 use crate::error::Result;
 use crate::event::Cursor;
 use crate::fork::ForkStatus;
+use crate::observers::Step;
 use crate::plugin::{Output, TurnReport};
+use crate::questions::Question;
 use crate::usage::Meters;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, ToSchema)]
@@ -45,6 +47,7 @@ pub(crate) struct Activity {
     pub last_usage: Option<Meters>,
     pub last_error: Option<String>,
     pub last_turn: Option<TurnReport>,
+    pub step: Step,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, ToSchema)]
@@ -101,6 +104,8 @@ pub struct Status {
     pub forks: Vec<ForkStatus>,
     /// What waits for the operator to say yes or no.
     pub approvals: Vec<Approval>,
+    /// What waits for the operator's answer.
+    pub questions: Vec<Question>,
 }
 
 impl Core {
@@ -145,6 +150,7 @@ impl Core {
             alarms,
             forks: self.forks.statuses(),
             approvals: self.approvals(),
+            questions: self.questions(),
         })
     }
 

@@ -37,8 +37,9 @@ impl Bot {
         let update = match self.shared.plugin_for(&id, mount) {
             Err(why) => Some(Update::of(None, why, Vec::new())),
             Ok((file, _)) if file.digest == running.file.digest => None,
-            Ok((file, _)) if self.shared.versions(&self.name, &id).is_declined(&file) => {
-                Some(Update::of(Some(&file), "you rolled back from it; mount it again to upgrade", Vec::new()))
+            Ok((file, manifest)) if self.shared.versions(&self.name, &id).is_declined(&file) => {
+                let grants = unapproved(&file, &manifest, mount);
+                Some(Update::of(Some(&file), "you rolled back from it; mount it again to upgrade", grants))
             }
             Ok((file, manifest)) => match unapproved(&file, &manifest, mount) {
                 grants if !grants.is_empty() => {
@@ -69,7 +70,8 @@ impl Bot {
         self.change(running, mount, file, Change::Upgrade).await?;
         (running.failed, running.update) = (None, None);
         tracing::info!(mount = running.spec.id, "upgraded from {}", file.name);
-        self.shared.versions(&self.name, &running.spec.id).upgraded(&old, file)
+        self.shared.versions(&self.name, &running.spec.id).upgraded(&old, file)?;
+        running.plugin.confirm_upgrade().await
     }
 
     pub(crate) async fn roll_back_to_previous(&self, running: &mut Prepared, mount: &MountSettings) -> Result<()> {
@@ -78,9 +80,7 @@ impl Bot {
         let previous = previous
             .ok_or_else(|| Error::conflict(format!("`{}` has no earlier version to go back to", running.spec.id)))?;
         self.change(running, mount, &previous, Change::Rollback).await?;
-        versions.rolled_back(&newer)?;
-        self.follow_file(running, mount).await;
-        Ok(())
+        versions.rolled_back(&newer)
     }
 
     /// Gives a running plugin new settings, secrets, policies or grants.

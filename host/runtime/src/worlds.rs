@@ -117,13 +117,19 @@ impl Bot {
         self.put(id, &slot.settings, None).await.map_err(|why| restarted.err().unwrap_or(why))
     }
 
-    /// Goes back to the version before the last upgrade, and to its state as it was then.
+    /// Goes back to the version before the last upgrade, and to its state as it was then. What only the newer one
+    /// asked for is no longer approved.
     pub async fn roll_back(&self, id: &str) -> Result<()> {
-        let _changing = self.changing.lock().await;
-        let (mount, mut running) = self.running(id)?;
+        let _changing = self.begin_change().await?;
+        let (mut mount, mut running) = self.running(id)?;
         let rolled_back = self.roll_back_to_previous(&mut running, &mount).await;
+        if rolled_back.is_ok() {
+            let asked = running.plugin.manifest().requested();
+            mount.approved.retain(|id| asked.iter().any(|grant| grant.id == *id));
+            self.follow_file(&mut running, &mount).await;
+        }
         self.set_slot(id, &mount, Ok(running));
-        rolled_back
+        rolled_back.and_then(|()| self.save_mount(id, Some(&mount)))
     }
 
     /// Takes a grant away from a running mount, or gives one back that was approved before.

@@ -45,6 +45,7 @@ exports!(
     renderer,
     notices,
     tap,
+    observer,
     chat,
     inbound,
     inbound_socket,
@@ -58,6 +59,7 @@ exports!(
 pub(crate) struct Code {
     pub engine: Arc<Engine>,
     pub manifest: Arc<Manifest>,
+    pub digest: String,
     pre: InstancePre<State>,
     indices: Indices,
 }
@@ -82,7 +84,7 @@ impl Code {
                 "its manifest calls it a Persona, but it does not export `insula:plugin/persona`",
             ));
         }
-        Ok(Self { engine, manifest, pre, indices })
+        Ok(Self { engine, manifest, digest: digest.into(), pre, indices })
     }
 
     pub async fn instantiate(&self, store: &mut Store<State>) -> wasmtime::Result<Exports> {

@@ -132,6 +132,7 @@ from! {
         attachments: all(event.blobs),
         archive_only: event.archive_only,
         ephemeral: event.ephemeral,
+        operator_line: event.operator_line,
     };
     timer: Timer => wit::Timer = Self { id: timer.id, at: timer.at, payload: timer.payload };
     timer: wit::Timer => Timer = Self { id: timer.id, at: timer.at, payload: timer.payload };
@@ -156,10 +157,12 @@ from! {
         let wit::Usage { input, cached_input, uncached_input, cache_write, output, reasoning } = usage;
         Self { input, cached_input, uncached_input, cache_write, output, reasoning }
     };
+    turn: TurnReport => wit::Turn = {
+        let TurnReport { id, outcome, final_text, tools, usage, cursors } = turn;
+        Self { id, outcome: outcome.into(), final_text, tools, usage: usage.into(), cursors }
+    };
     notice: Notice => notices::Notice = match notice {
-        Notice::TurnEnded(TurnReport { id, outcome, final_text, tools, usage, cursors }) => {
-            Self::TurnEnded(wit::Turn { id, outcome: outcome.into(), final_text, tools, usage: usage.into(), cursors })
-        }
+        Notice::TurnEnded(turn) => Self::TurnEnded(turn.into()),
         Notice::HandoffEnded => Self::HandoffEnded,
         Notice::Delivered(cursors) => Self::Delivered(cursors),
         Notice::Discarded(cursors) => Self::Discarded(cursors),

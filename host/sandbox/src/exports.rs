@@ -88,6 +88,14 @@ impl Plugin for WasmPlugin {
     async fn tap(&self, steps: Vec<Output>) -> Result<()> {
         call!(self, tap.call_receive(all(steps))).await.map(drop)
     }
+
+    async fn observe(&self, step: Step, observation: Observation) -> Result<Option<String>> {
+        self.hand_over(step, observation).await
+    }
+
+    async fn settled(&self) {
+        self.traffic.released().await;
+    }
 }
 
 #[async_trait]

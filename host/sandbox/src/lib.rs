@@ -18,6 +18,7 @@ mod manifest;
 mod metering;
 mod mount;
 mod network;
+mod observer;
 mod output;
 mod page;
 mod process;

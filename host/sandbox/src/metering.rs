@@ -21,13 +21,21 @@ pub struct Limits {
     pub cpu: Duration,
     /// Requests and connections open at once.
     pub connections: usize,
+    /// How long the peer of a TCP connection may say nothing.
+    pub silence: Duration,
     /// In its private folder.
     pub folder_bytes: u64,
 }
 
 impl Default for Limits {
     fn default() -> Self {
-        Self { memory_bytes: 256 << 20, cpu: Duration::from_secs(5), connections: 64, folder_bytes: 256 << 20 }
+        Self {
+            memory_bytes: 256 << 20,
+            cpu: Duration::from_secs(5),
+            connections: 64,
+            silence: Duration::from_secs(600),
+            folder_bytes: 256 << 20,
+        }
     }
 }
 

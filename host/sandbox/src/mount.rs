@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures::future::BoxFuture;
-use insula_core::{Description, Error, Host, OutsideCheck, Result, StateCopy, WorldChange, limits};
+use insula_core::{Description, Error, Host, OutsideCheck, Result, WorldChange, limits};
 use parking_lot::Mutex;
 use serde_json::Value;
 use tokio::time::timeout;
@@ -110,8 +110,8 @@ impl WasmPlugin {
 
         host.set_grants(candidate.terms.manifest.core_grants());
         let started = match change {
-            Change::Upgrade => upgrade(&candidate).await,
-            Change::Rollback => host.copy_state(StateCopy::Previous, StateCopy::Live).await,
+            Change::Upgrade => upgrade(&candidate, &old.code.digest).await,
+            Change::Rollback => host.roll_state_back().await,
             Change::Terms => Ok(()),
         };
         let (version, supervisor) = match &started {
@@ -134,8 +134,15 @@ impl WasmPlugin {
         started
     }
 
+    /// Makes an upgrade final. Until then, a host that is killed goes back to the old version's state with that version.
+    pub async fn confirm_upgrade(&self) -> Result<()> {
+        let supervisor = self.supervisor()?;
+        supervisor.host.end_upgrade(&supervisor.code.digest).await
+    }
+
     pub(crate) async fn launch(&self, host: Host) -> Result<()> {
         let supervisor = self.version.lock().supervised(&host);
+        host.end_upgrade(&supervisor.code.digest).await?;
         supervisor.start().await?;
         self.version.lock().supervisor = Some(supervisor);
         Ok(())
@@ -177,20 +184,19 @@ impl WasmPlugin {
 }
 
 /// Starts new code on a copied state, and takes back what it did to that state if it fails.
-async fn upgrade(candidate: &Arc<Supervisor>) -> Result<()> {
+async fn upgrade(candidate: &Arc<Supervisor>, from: &str) -> Result<()> {
     let host = &candidate.host;
-    host.copy_state(StateCopy::Live, StateCopy::Attempt).await?;
+    host.begin_upgrade(from).await?;
     let started = async {
         candidate.start().await?;
         let instance = candidate.instance().await?;
         host.check_description(&describe(&instance).await?)?;
-        timeout(PROBATION, instance.ended()).await.map_or(Ok(()), |cause| Err(Error::crashed(cause)))?;
-        host.copy_state(StateCopy::Attempt, StateCopy::Previous).await
+        timeout(PROBATION, instance.ended()).await.map_or(Ok(()), |cause| Err(Error::crashed(cause)))
     };
     let started = started.await;
     if started.is_err() {
         candidate.retire().await;
-        host.copy_state(StateCopy::Attempt, StateCopy::Live).await?;
+        host.end_upgrade(from).await?;
     }
     started
 }

@@ -34,9 +34,13 @@ impl Traffic {
             !counts.held
         };
         while !self.0.send_if_modified(admit) {
-            self.until(|counts| !counts.held).await;
+            self.released().await;
         }
         Ending(self, |counts| counts.calls -= 1)
+    }
+
+    pub async fn released(&self) {
+        self.until(|counts| !counts.held).await;
     }
 
     pub fn long_call(&self) -> Ending<'_> {

@@ -11,7 +11,7 @@ pub mod host {
             import insula:plugin/attachments@1.0.0; import insula:plugin/cognition@1.0.0;
             import insula:plugin/secrets@1.0.0; import insula:plugin/mind@1.0.0; import insula:plugin/memory@1.0.0;
             import insula:plugin/http@1.0.0; import insula:plugin/websocket@1.0.0; import insula:plugin/tcp@1.0.0;
-            import insula:plugin/folders@1.0.0; import insula:plugin/process@1.0.0;
+            import insula:plugin/ask@1.0.0; import insula:plugin/folders@1.0.0; import insula:plugin/process@1.0.0;
         }",
         world: "insula:sdk-host/host",
         generate_all,
@@ -28,12 +28,14 @@ pub mod common {
             export insula:plugin/timer-handler@1.0.0; export insula:plugin/renderer@1.0.0;
             export insula:plugin/notices@1.0.0; export insula:plugin/tap@1.0.0; export insula:plugin/chat@1.0.0;
             export insula:plugin/inbound@1.0.0; export insula:plugin/console@1.0.0;
-            export insula:plugin/inbound-socket@1.0.0;
+            export insula:plugin/inbound-socket@1.0.0; export insula:plugin/observer@1.0.0;
+            export insula:plugin/panel@1.0.0;
         }",
         world: "insula:sdk-common/common",
         with: {
             "insula:plugin/types@1.0.0": crate::bindings::host::insula::plugin::types,
             "insula:plugin/context@1.0.0": crate::bindings::host::insula::plugin::context,
+            "insula:plugin/ask@1.0.0": crate::bindings::host::insula::plugin::ask,
             "insula:plugin/secrets@1.0.0": crate::bindings::host::insula::plugin::secrets,
             "insula:plugin/websocket@1.0.0": crate::bindings::host::insula::plugin::websocket,
         },

@@ -3,7 +3,7 @@
 use std::marker::PhantomData;
 
 use crate::bindings::common::exports::insula::plugin::{
-    chat, console, inbound, inbound_socket, lifecycle, notices, plugin, renderer, tap, timer_handler,
+    chat, console, inbound, inbound_socket, lifecycle, notices, observer, panel, plugin, renderer, tap, timer_handler,
 };
 use crate::bindings::persona::exports::insula::plugin::{fork_hooks, persona, persona_hooks, thinker};
 use crate::context::Entry;
@@ -61,6 +61,16 @@ forward! {
     }
     notices for Plugin { notify(notice: Notice) -> () => notify; }
     tap for Plugin { receive(steps: Vec<Output>) -> () => tap; }
+    observer for Plugin {
+        observe(place: Place, observation: Observation) -> () => observe;
+        session_started(place: Place, facts: SessionFacts) -> Option<String> => session_started;
+        message_added(place: Place, message: context::Message) -> Option<String> => message_added;
+    }
+    panel for Plugin {
+        asset(panel: String, path: String, language: String) -> Blob => panel_asset;
+        invoke(panel: String, method: String, arguments: String, language: String) -> Blob => panel_invoke;
+        serve(panel: String, socket: websocket::Socket) -> () => panel_stream;
+    }
     chat for Plugin { receive(text: String, attachments: Vec<NewAttachment>) -> Cursor => chat; }
     inbound for Plugin { handle(request: Request) -> Response => inbound; }
     inbound_socket for Plugin { serve(request: Request, socket: websocket::Socket) -> () => serve_socket; }

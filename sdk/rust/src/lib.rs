@@ -16,11 +16,12 @@ mod tool;
 use std::time::Duration;
 
 pub use bindings::common::exports::insula::plugin::console::{
-    Action, Badge, Lamp, LampState, Link, PageContent, Storage, Tone,
+    Action, Badge, Lamp, LampState, Link, PageContent, PanelInfo, Storage, Tone,
 };
 pub use bindings::common::exports::insula::plugin::inbound::{Request, Response};
 pub use bindings::common::exports::insula::plugin::lifecycle::{OutsideCheck, OutsideStatus};
 pub use bindings::common::exports::insula::plugin::notices::Notice;
+pub use bindings::common::exports::insula::plugin::observer::{Answered, Asked, Observation, Place, SessionFacts};
 pub use bindings::common::exports::insula::plugin::plugin::{Prompt, TapEffects, TapMode};
 pub use bindings::common::exports::insula::plugin::renderer::{Projection, QueuedCandidate};
 pub use bindings::common::exports::insula::plugin::tap::Output;
@@ -30,8 +31,8 @@ pub use bindings::host::insula::plugin::types::{
     Pair, StateWrite, Timer, ToolCall, ToolResult, ToolTag, Trigger, Turn, TurnOutcome, Usage,
 };
 pub use bindings::host::insula::plugin::{
-    attachments, calls, clock, cognition, context, events, folders, history, http, log, memory, mind, model, mount,
-    process, secrets, state, tcp, timers, websocket,
+    ask, attachments, calls, clock, cognition, context, events, folders, history, http, log, memory, mind, model,
+    mount, process, secrets, state, tcp, timers, websocket,
 };
 pub use bindings::persona::exports::insula::plugin::persona::{
     EventDelivery, Segment, Session, ToolChoice, WorldPrompt,

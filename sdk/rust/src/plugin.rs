@@ -1,12 +1,12 @@
 //! What a plugin implements.
 #![allow(async_fn_in_trait, reason = "a plugin has one thread, so no future needs to be Send")]
 
-use crate::context::Entry;
+use crate::context::{Entry, Message};
 use crate::websocket::Socket;
 use crate::{
-    Cursor, Error, Event, HandoffRequest, Moment, NewAttachment, NewEvent, Notice, Output, OutsideCheck, PageContent,
-    Pair, Projection, Prompt, QueuedCandidate, Request, Response, Result, Segment, Session, Tail, TapMode, Task, Timer,
-    Tool, WakeUp, WorldPrompt,
+    Blob, Cursor, Error, Event, HandoffRequest, Moment, NewAttachment, NewEvent, Notice, Observation, Output,
+    OutsideCheck, PageContent, Pair, Place, Projection, Prompt, QueuedCandidate, Request, Response, Result, Segment,
+    Session, SessionFacts, Tail, TapMode, Task, Timer, Tool, WakeUp, WorldPrompt,
 };
 
 fn lacks<T>(what: &str) -> Result<T> {
@@ -84,6 +84,21 @@ pub trait Plugin: Default + 'static {
         lacks("chat")
     }
 
+    /// Follows the bot's turns, steps, tool calls and questions. Needs the `observe` grant, like the next two.
+    async fn observe(&'static self, _place: Place, _observation: Observation) -> Result<()> {
+        Ok(())
+    }
+
+    /// With the `prompt` grant, the text returned joins a session's first input.
+    async fn session_started(&'static self, _place: Place, _facts: SessionFacts) -> Result<Option<String>> {
+        Ok(None)
+    }
+
+    /// With the `prompt` grant, the text returned for a batch of input joins it.
+    async fn message_added(&'static self, _place: Place, _message: Message) -> Result<Option<String>> {
+        Ok(None)
+    }
+
     /// Answers a request under `/hooks/BOT/WORLD`. Needs the `inbound` grant.
     async fn inbound(&'static self, _request: Request) -> Result<Response> {
         lacks("handler for requests")
@@ -107,6 +122,27 @@ pub trait Plugin: Default + 'static {
     /// Does an action that [`page`](Self::page) lists, and says what happened.
     async fn act(&'static self, _key: String, _arguments: String, _language: String) -> Result<String> {
         lacks("such action")
+    }
+
+    /// A file of a panel that [`page`](Self::page) lists. The frame starts at `index.html`.
+    async fn panel_asset(&'static self, _panel: String, _path: String, _language: String) -> Result<Blob> {
+        lacks("such panel")
+    }
+
+    /// Answers a call from a panel's script.
+    async fn panel_invoke(
+        &'static self,
+        _panel: String,
+        _method: String,
+        _arguments: String,
+        _language: String,
+    ) -> Result<Blob> {
+        lacks("such panel")
+    }
+
+    /// Serves a panel's push stream for as long as it is open.
+    async fn panel_stream(&'static self, _panel: String, _socket: Socket) -> Result<()> {
+        lacks("stream for its panels")
     }
 }
 

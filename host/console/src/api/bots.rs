@@ -25,6 +25,7 @@ pub fn routes() -> Routes {
         .routes(routes!(use_provider))
         .routes(routes!(chat))
         .routes(routes!(decide))
+        .routes(routes!(answer))
         .routes(routes!(pause))
         .routes(routes!(resume))
         .routes(routes!(stop))
@@ -191,6 +192,24 @@ async fn decide(
     Body(decision): Body<Decision>,
 ) -> Answer<StatusCode> {
     app.runtime.bot(&bot)?.core.decide(&id, decision.allow)?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct QuestionAnswer {
+    /// Up to 8,000 characters. Without it the question is skipped.
+    text: Option<String>,
+}
+
+/// Answers or skips one of the `questions` in the bot's status.
+#[utoipa::path(post, path = "/bots/{bot}/questions/{id}", request_body = QuestionAnswer, responses((status = 204)))]
+async fn answer(
+    State(app): State<App>,
+    Path((bot, id)): Path<(String, String)>,
+    Body(answer): Body<QuestionAnswer>,
+) -> Answer<StatusCode> {
+    app.runtime.bot(&bot)?.core.answer(&id, answer.text.as_deref()).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 

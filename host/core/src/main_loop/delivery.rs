@@ -14,8 +14,9 @@ use crate::error::{Error, Result};
 use crate::event::{Cursor, Delivery, Event, NewEvent, Origin, PERSONA};
 use crate::limits;
 use crate::mounts::Mount;
+use crate::observers::Observation;
 use crate::plugin::{Moment, Notice, QueuedCandidate};
-use crate::record::Record;
+use crate::record::{Record, Role};
 use crate::status::Phase;
 use crate::store::Write;
 
@@ -117,13 +118,15 @@ impl MainLoop {
         if events.is_empty() {
             return Ok(Vec::new());
         }
+        let added = self.observers_lines(&events).await?;
         events.extend(self.persona_lines(&events).await?);
+        events.extend(added);
 
         let cursors: Vec<Cursor> = events.iter().map(|event| event.cursor).collect();
         let mut change = self.change();
         self.records_of(&events).into_iter().for_each(|record| change.append(record));
         change.writes.push(Write::Settle { cursors: cursors.clone(), to: Delivery::Delivered });
-        change.progress.owed = Owed::Answer;
+        (change.progress.owed, change.progress.introduced) = (Owed::Answer, true);
         let cause = batch.iter().min_by_key(|item| (!item.wakes(), *item.source == *PERSONA));
         let world = || cause.map(|item| item.source.to_string());
         change.progress.world = change.progress.world.take().or_else(world);
@@ -172,6 +175,20 @@ impl MainLoop {
         let mut events = core.insist(|| core.store.events(stored.clone())).await?;
         events.extend(made);
         Ok(events)
+    }
+
+    async fn observers_lines(&mut self, events: &[Event]) -> Result<Vec<Event>, Halted> {
+        let input = events.iter().map(|event| event.text.as_str()).collect::<Vec<_>>().join("\n");
+        self.announce_turn(&input);
+        let core = &self.core;
+        let mut lines = Vec::new();
+        if !self.progress.introduced {
+            let model = core.model().map(|model| model.facts().maker.model).unwrap_or_default();
+            let tools = core.context.lock().prefix.tools.iter().map(|tool| tool.name.clone()).collect();
+            lines = core.observe_for_text(Observation::SessionStarted { model, tools, input: input.clone() }).await;
+        }
+        lines.extend(core.observe_for_text(Observation::Message(Role::User, input)).await);
+        store(core, lines, Vec::new()).await
     }
 
     async fn persona_lines(&self, events: &[Event]) -> Result<Vec<Event>, Halted> {

@@ -104,6 +104,8 @@ struct Progress {
     cause: Option<Cause>,
     last_handoff: Option<Millis>,
     opened: bool,
+    /// Observers have been told that this session has started.
+    introduced: bool,
     /// The turn's final text is to be stored as the bot's reply.
     text_is_reply: bool,
     /// Events that were delivered but did not fit the model's window. They follow, ahead of the bus.
@@ -122,6 +124,8 @@ pub(crate) struct MainLoop {
     retry_at: Option<Instant>,
     /// Something keeps the model from being asked at all, so events stay on the bus.
     held: bool,
+    /// Observers have been told that the turn under way has begun.
+    turn_announced: bool,
     /// After the prefix could not be built: when to try again, unless the count of changes moves on first.
     prefix_retry: Option<(Instant, u64)>,
     /// The attachments of the last request, which spares reading them again and keeps `mem:` files as they were.

@@ -90,6 +90,7 @@ impl MainLoop {
             main: None,
             retry_at,
             held: false,
+            turn_announced: false,
             prefix_retry: None,
             blobs: HashMap::new(),
         })

@@ -83,6 +83,7 @@ impl MainLoop {
         records.into_iter().filter(|record| !record.is_bound_reasoning()).for_each(|record| change.carry(record));
         change.progress.seen = change.last_id;
         change.progress.refused = None;
+        change.progress.introduced &= cause == Cause::Refused;
         change
     }
 

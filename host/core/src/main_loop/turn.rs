@@ -14,9 +14,10 @@ use super::{MainLoop, Owed};
 use crate::alarms::AlarmKind;
 use crate::bot::{Core, Halted};
 use crate::context::Trial;
-use crate::event::{Delivery, Event, EventTag, Origin, PERSONA};
+use crate::event::{Delivery, Event, EventTag, PERSONA};
 use crate::intake::Taken;
 use crate::mounts::Grants;
+use crate::observers::{Observation, Step};
 use crate::plugin::{Notice, SessionSpec, TurnOutcome, TurnReport};
 use crate::record::Role;
 use crate::round::{Place, Retries, resume_delay};
@@ -85,10 +86,13 @@ impl MainLoop {
             self.progress.world = None;
         }
         self.progress.text_is_reply = session.text_is_reply;
+        self.turn_announced = false;
+        core.activity.lock().step = Step { session: session.id.clone(), turn: self.progress.turn, step: 0 };
         let cursors = self.take_in(Vec::new()).await?;
         if cursors.is_empty() && !resuming {
             return Ok(false);
         }
+        self.announce_turn("");
         self.drop_ephemeral().await?;
         let (id, outcome) = (self.progress.turn, TurnOutcome::Failed);
         let report =
@@ -107,6 +111,11 @@ impl MainLoop {
         };
         while self.round(&mut turn).await? {}
 
+        core.activity.lock().step.step = 0;
+        if turn.report.outcome == TurnOutcome::Completed && !turn.report.final_text.is_empty() {
+            core.observe(Observation::Submit(turn.report.final_text.clone()));
+        }
+        core.observe(Observation::AfterTurn(turn.report.clone()));
         core.activity.lock().last_turn = Some(turn.report.clone());
         self.notify_all(|grants| match grants.observe {
             true => Notice::TurnEnded(turn.report.clone()),
@@ -116,6 +125,12 @@ impl MainLoop {
         })
         .await;
         Ok(true)
+    }
+
+    pub(super) fn announce_turn(&mut self, input: &str) {
+        if !std::mem::replace(&mut self.turn_announced, true) {
+            self.core.observe(Observation::BeforeTurn(input.into()));
+        }
     }
 
     /// The Persona first, then the visible Worlds together.
@@ -134,6 +149,8 @@ impl MainLoop {
             Ok(begun) => begun,
             Err(ending) => return self.end(turn, self.change(), ending).await,
         };
+        core.activity.lock().step.step += 1;
+        core.observe(Observation::BeforeStep);
         let prefix = core.context.lock().prefix.clone();
         let (round, session) = (Some(self.progress.round), turn.session.id.as_str().into());
         let place = Place { session, turn: Some(turn.report.id), round, chain: Vec::new(), by_operator: false };
@@ -240,8 +257,10 @@ impl MainLoop {
         let text: String =
             work.output.iter().filter(|record| record.has_role(Role::Assistant)).map(|r| r.text()).collect();
         if !text.is_empty() {
-            turn.report.final_text = text;
+            self.core.observe(Observation::Message(Role::Assistant, text.clone()));
+            turn.report.final_text.clone_from(&text);
         }
+        self.core.observe(Observation::AfterStep(text));
         let hint = turn.session.hint.as_ref().filter(|_| turn.session.is_hint_round(turn.rounds));
         if let Some((last, hint)) = work.results.last_mut().zip(hint) {
             last.text_mut().extend(["\n", hint]);
@@ -270,23 +289,7 @@ impl MainLoop {
 
 /// The store-only event for a turn whose final text is the reply.
 pub(super) fn reply(core: &Core, text: &str) -> Write {
-    let event = Event {
-        cursor: 0,
-        run: core.run.clone(),
-        kind: "reply".into(),
-        ts: core.now(),
-        source: PERSONA.into(),
-        origin: Origin::Internal,
-        text: text.into(),
-        tags: vec![EventTag::Speak],
-        sender: None,
-        meta: None,
-        blobs: Vec::new(),
-        archive_only: true,
-        durable: false,
-        ephemeral: false,
-        operator_line: false,
-        delivery: Delivery::StoreOnly,
-    };
+    let event = core.own_event(PERSONA, "reply", text.into());
+    let event = Event { tags: vec![EventTag::Speak], archive_only: true, delivery: Delivery::StoreOnly, ..event };
     Write::Append { event, dedupe_key: None }
 }

@@ -23,6 +23,7 @@ pub struct Grants {
     pub operator: bool,
     pub history: bool,
     pub observe: bool,
+    pub prompt: bool,
     pub cognition: bool,
 }
 
@@ -55,7 +56,7 @@ impl MountSpec {
     }
 
     pub fn persona(plugin: &str) -> Self {
-        let grants = Grants { operator: true, history: true, observe: true, cognition: false };
+        let grants = Grants { operator: true, history: true, observe: true, ..Grants::default() };
         Self { grants, ..Self::world(PERSONA, plugin) }
     }
 

@@ -8,6 +8,7 @@ use super::Mount;
 use crate::bot::Core;
 use crate::error::{Error, Result};
 use crate::event::PERSONA;
+use crate::observers::{Observation, Step};
 use crate::plugin::{Moment, Notice, Output, Persona};
 
 /// When a plugin is this far behind, further mail to it is dropped and that is logged.
@@ -17,6 +18,8 @@ pub(super) enum Mail {
     Notice(Notice),
     Moment(Moment),
     Output(Output),
+    /// With a way back for the text that it adds, if that is wanted.
+    Observation(Arc<(Step, Observation)>, Option<oneshot::Sender<String>>),
     /// Answered when all mail before it has been handed over.
     Marker(oneshot::Sender<()>),
 }
@@ -29,6 +32,16 @@ pub(super) async fn carry(persona: Arc<dyn Persona>, mount: Arc<Mount>, mut queu
             let handed = match letter {
                 Mail::Notice(notice) => mount.hook(mount.plugin.notify(notice)).await,
                 Mail::Moment(moment) => mount.hook(persona.on_moment(moment)).await,
+                Mail::Observation(seen, reply) => {
+                    let (step, observation) = Arc::unwrap_or_clone(seen);
+                    mount.hook(mount.plugin.observe(step, observation)).await.map(|text| match (text, reply) {
+                        (Some(text), Some(reply)) => drop(reply.send(text)),
+                        (Some(_), None) if !mount.lease.grants().prompt => {
+                            mount.lease.deny("adding text to the prompt needs the `prompt` grant");
+                        }
+                        _ => {}
+                    })
+                }
                 Mail::Marker(reached) => {
                     let _given_up = reached.send(());
                     continue;
@@ -59,6 +72,17 @@ impl Mount {
 
     pub fn send_output(&self, step: Output) {
         self.post(Mail::Output(step));
+    }
+
+    pub fn send_observation(&self, seen: Arc<(Step, Observation)>) {
+        self.post(Mail::Observation(seen, None));
+    }
+
+    /// Waits for the text that the observer adds, for as long as a hook may take.
+    pub async fn ask_observer(&self, seen: Arc<(Step, Observation)>) -> Option<String> {
+        let (reply, text) = oneshot::channel();
+        self.post(Mail::Observation(seen, Some(reply)));
+        self.hook(async { Ok(text.await.ok()) }).await.ok()?
     }
 
     /// Gives the plugin a notice after its earlier mail, and waits for it for as long as a hook may take.

@@ -21,6 +21,7 @@ use crate::tool::ToolTag;
 pub struct SessionInfo {
     pub running: usize,
     pub estimated_tokens: Option<u64>,
+    pub fixed_tokens: Option<u64>,
     pub hard_tokens: Option<u64>,
 }
 
@@ -48,9 +49,11 @@ impl Host {
         let core = self.mind()?;
         let main = core.context.lock().sessions.iter().find(|session| session.id == id).map(|session| session.main);
         let main = main.ok_or_else(|| Error::not_found(format!("no session is declared as {id:?}")))?;
+        let size = main.then(|| core.context_size());
         Ok(SessionInfo {
             running: core.forks.statuses().iter().filter(|fork| fork.session == id).count(),
-            estimated_tokens: main.then(|| core.context_size().total),
+            estimated_tokens: size.as_ref().map(|size| size.total),
+            fixed_tokens: size.map(|size| size.fixed),
             hard_tokens: core.hard_tokens().filter(|_| main),
         })
     }

@@ -30,7 +30,7 @@ pub(crate) use lease::Lease;
 pub use lease::{Grants, MountSpec};
 pub use mind::SessionInfo;
 pub use push::{Candidate, Deferred, DrainFilter};
-pub use swap::StateCopy;
+
 pub(crate) use table::{Offered, ToolTable};
 
 use crate::approvals::ToolPolicy;
@@ -55,6 +55,11 @@ impl Mount {
     }
 
     pub async fn within<T>(&self, allowed: Duration, call: impl Future<Output = Result<T>>) -> Result<T> {
+        self.lease.ended.run_until_cancelled(self.plugin.settled()).await;
+        self.starting_now(allowed, call).await
+    }
+
+    async fn starting_now<T>(&self, allowed: Duration, call: impl Future<Output = Result<T>>) -> Result<T> {
         timeout(allowed, self.while_mounted(call)).await.unwrap_or_else(|_| Err(past_deadline(allowed)))
     }
 
@@ -97,7 +102,7 @@ impl Mount {
     }
 
     async fn stop(&self) -> StopReport {
-        match self.within(limits::STOP, self.plugin.stop()).await {
+        match self.starting_now(limits::STOP, self.plugin.stop()).await {
             Ok(checks) => StopReport { id: self.lease.id.to_string(), failure: None, checks },
             Err(why) => StopReport::failed(&self.lease.id, why),
         }
@@ -328,7 +333,7 @@ impl Core {
             mount.describe().await.map_err(|why| why.context("it gave no usable description"))?;
             let mut mounts = self.mounts.lock();
             let usable = mount.offered().into_iter().filter(|offered| offered.policy != ToolPolicy::Off);
-            table::refuse_clash(usable.map(|offered| offered.schema.name), &mounts.ready())?;
+            table::refuse_clash(&mount.lease, usable.map(|offered| offered.schema.name), &mounts.ready())?;
             mounts.ready.insert(mount.lease.id.clone());
             Ok(())
         };

@@ -51,26 +51,40 @@ impl Core {
     }
 }
 
-/// A mount's key-value state, and the two copies of it that upgrades keep.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum StateCopy {
-    Live,
-    /// From before the upgrade that is being tried.
-    Attempt,
-    /// From before the last upgrade that worked.
-    Previous,
-}
+/// The key, under a mount's `trial` owner, of the version that an unfinished upgrade started from.
+const UPGRADING_FROM: &str = "from";
 
 impl Host {
-    pub async fn copy_state(&self, from: StateCopy, to: StateCopy) -> Result<()> {
-        let [from, to] = [from, to].map(|copy| match copy {
-            StateCopy::Live => self.lease.owner.clone(),
-            StateCopy::Attempt => format!("{}/attempt", self.lease.owner),
-            StateCopy::Previous => format!("{}/previous", self.lease.owner),
-        });
+    fn state_copy(&self, name: &str) -> String {
+        format!("{}/{name}", self.lease.owner)
+    }
+
+    /// Copies the key-value state, and notes in the same transaction which version it belongs to.
+    pub async fn begin_upgrade(&self, from_version: &str) -> Result<()> {
+        self.copy_state(self.lease.owner.clone(), self.state_copy("attempt"), Some(from_version)).await
+    }
+
+    /// Ends an upgrade that was begun, if there is one, in favour of the version that serves from now on.
+    /// The old version gets its state back; with a new one that copy is kept for a rollback.
+    pub async fn end_upgrade(&self, serving_version: &str) -> Result<()> {
+        let Some(from) = self.core()?.store.get(self.state_copy("trial"), UPGRADING_FROM.into()).await? else {
+            return Ok(());
+        };
+        let to =
+            if from == serving_version.as_bytes() { self.lease.owner.clone() } else { self.state_copy("previous") };
+        self.copy_state(self.state_copy("attempt"), to, None).await
+    }
+
+    pub async fn roll_state_back(&self) -> Result<()> {
+        self.copy_state(self.state_copy("previous"), self.lease.owner.clone(), None).await
+    }
+
+    async fn copy_state(&self, from: String, to: String, upgrading_from: Option<&str>) -> Result<()> {
+        let value = upgrading_from.map(Vec::from);
+        let note = Write::Put { owner: self.state_copy("trial"), key: UPGRADING_FROM.into(), value };
         let mut sizes = self.lease.state_sizes.lock().await;
         *sizes = None;
-        self.core()?.submit(vec![Write::CopyState { from, to }], |_, _| ()).await
+        self.core()?.submit(vec![Write::CopyState { from, to }, note], |_, _| ()).await
     }
 
     /// For new code, or fewer grants, under the same mount.
@@ -86,6 +100,7 @@ impl Host {
         table::check(description, prefix)?;
         let mut others = self.core()?.mounts.lock().ready();
         others.retain(|mount| mount.lease.serial != self.lease.serial);
-        table::refuse_clash(description.tools.iter().map(|tool| format!("{prefix}{}", tool.schema.name)), &others)
+        let names = description.tools.iter().map(|tool| format!("{prefix}{}", tool.schema.name));
+        table::refuse_clash(&self.lease, names, &others)
     }
 }

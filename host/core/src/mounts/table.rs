@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use super::Mount;
+use super::{Lease, Mount};
 use crate::approvals::ToolPolicy;
 use crate::error::{Error, Result};
 use crate::event::PERSONA;
@@ -11,6 +11,9 @@ use crate::limits;
 use crate::plugin::{Description, ToolChoice};
 use crate::record::FRAME_TOOL;
 use crate::tool::{Tool, ToolSchema};
+
+/// The one tool of a Persona that gives way to a World's of the same name.
+const ASK: &str = "ask";
 
 #[derive(Clone, Debug)]
 pub(crate) struct Offered {
@@ -30,11 +33,14 @@ impl ToolTable {
     /// A name that two mounts have come to share stays with the one that declared it first.
     /// Also returns a line on each such clash.
     pub fn of(mounts: &[Arc<Mount>]) -> (Self, Vec<String>) {
-        let all: Vec<Offered> = mounts
+        let mut all: Vec<Offered> = mounts
             .iter()
             .flat_map(|mount| mount.offered())
             .filter(|offered| offered.policy != ToolPolicy::Off)
             .collect();
+        if all.iter().any(|offered| offered.schema.name == ASK && *offered.owner != *PERSONA) {
+            all.retain(|offered| offered.schema.name != ASK || *offered.owner != *PERSONA);
+        }
         let mut holders: HashMap<&str, &Offered> = HashMap::new();
         for offered in &all {
             let holder = holders.entry(&offered.schema.name).or_insert(offered);
@@ -75,9 +81,14 @@ impl ToolTable {
     }
 }
 
-pub(super) fn refuse_clash(mut names: impl Iterator<Item = String>, mounted: &[Arc<Mount>]) -> Result<()> {
+pub(super) fn refuse_clash(
+    newcomer: &Lease,
+    names: impl Iterator<Item = String>,
+    mounted: &[Arc<Mount>],
+) -> Result<()> {
     let (table, _) = ToolTable::of(mounted);
-    match names.find_map(|name| table.find(&name)) {
+    let gives_way = |taken: &&Offered| taken.schema.name == ASK && (newcomer.is_persona() || *taken.owner == *PERSONA);
+    match names.filter_map(|name| table.find(&name)).find(|taken| !gives_way(taken)) {
         Some(taken) => Err(Error::conflict(format!(
             "the tool name `{}` is taken by `{}`; give this mount a `tool_prefix`",
             taken.schema.name, taken.owner

@@ -15,6 +15,7 @@ use crate::intake::Taken;
 use crate::limits;
 use crate::markers;
 use crate::mounts::{Mount, Offered, ToolTable};
+use crate::observers::{Observation, Step};
 use crate::record::{Call, Record};
 use crate::store::{ToolLogRow, ToolOutcome, Write};
 use crate::tool::{ToolCall, ToolOutput};
@@ -119,11 +120,21 @@ impl Core {
                 markers::failed(format!("`{}` is no longer mounted", offered.owner)),
             );
         };
+        let arguments = match check_arguments(&call.arguments) {
+            Ok(arguments) => arguments,
+            Err(why) => return failure(ToolOutcome::NotExecuted, markers::bad_arguments(why)),
+        };
         let mut interrupted = std::pin::pin!(interrupted);
-        let approved = match self.permit(&mount, offered, call, place, &mut interrupted).await {
+        let approved = match self.permit(&mount, offered, arguments, place, &mut interrupted).await {
             Ok(approved) => approved,
             Err(why) => return failure(ToolOutcome::NotExecuted, markers::not_executed(why)),
         };
+        let step = match place.turn {
+            Some(_) => self.activity.lock().step.clone(),
+            None => Step { session: place.session.to_string(), ..Step::default() },
+        };
+        let call = &Call { arguments: arguments.into(), ..call.clone() };
+        self.observe_at(step, Observation::ToolCall(call.clone()));
         let (answer, mut leases) = self.call_plugin(&mount, offered, call, place, interrupted).await;
         let ToolOutput { mut text, attachments, failed, hand_back } = match answer {
             Ok(output) => output,
@@ -164,18 +175,19 @@ impl Core {
         &self,
         mount: &Mount,
         offered: &Offered,
-        call: &Call,
+        arguments: &str,
         place: &Place,
         interrupted: impl Future<Output = ()>,
     ) -> Result<bool> {
         match mount.lease.policy(&offered.tool.schema.name) {
             ToolPolicy::Deny | ToolPolicy::Off => Err(Error::denied(markers::FORBIDDEN)),
             ToolPolicy::Ask if !place.by_operator => {
-                let arguments = check_arguments(&call.arguments).unwrap_or_default();
+                let asked =
+                    self.ask_operator(&offered.owner, ApprovalKind::Tool, &offered.schema.name, arguments.into());
                 tokio::select! {
-                biased;
-                () = interrupted => Err(Error::cancelled(markers::WITHDRAWN)),
-                answer = mount.while_mounted(self.ask_operator(&offered.owner, ApprovalKind::Tool, &call.name, arguments.to_string())) => answer.map(|()| true),
+                    biased;
+                    () = interrupted => Err(Error::cancelled(markers::WITHDRAWN)),
+                    answer = mount.while_mounted(asked) => answer.map(|()| true),
                 }
             }
             ToolPolicy::Ask | ToolPolicy::Allow => Ok(false),
@@ -190,10 +202,7 @@ impl Core {
         place: &Place,
         interrupted: impl Future<Output = ()>,
     ) -> (Result<ToolOutput>, Vec<Taken>) {
-        let arguments = match check_arguments(&call.arguments) {
-            Ok(arguments) => arguments.to_owned(),
-            Err(why) => return (Err(Error::invalid(why.to_string())), Vec::new()),
-        };
+        let arguments = call.arguments.clone();
         let chain = place.chain.iter().chain([&mount.lease.id]).cloned().collect();
         let ticket = self.calls.open(mount.lease.serial, chain, Some(arguments.clone()));
         let tool_call = ToolCall {

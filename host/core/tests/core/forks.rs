@@ -190,8 +190,9 @@ async fn plugins_can_ask_about_the_session_the_tools_and_the_model() {
     rig.model.will([says("ok").uses(meters(700, 7))]);
     rig.hear("hello").await;
 
-    let info = SessionInfo { running: 0, estimated_tokens: Some(707), hard_tokens: Some(5000) };
-    assert_eq!(rig.persona.host().session("main").unwrap(), info);
+    let info = rig.persona.host().session("main").unwrap();
+    assert_eq!((info.running, info.estimated_tokens, info.hard_tokens), (0, Some(707), Some(5000)));
+    assert!((1..100).contains(&info.fixed_tokens.unwrap()));
     assert_eq!(rig.persona.host().tools_tagged(ToolTag::Speak).unwrap(), ["post"]);
     assert_eq!(rig.chat.host().model_facts().unwrap().maker.model, "first");
 }

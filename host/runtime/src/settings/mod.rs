@@ -161,6 +161,7 @@ pub(crate) struct MountSettings {
     pub state_mib: Option<u16>,
     pub folder_mib: Option<u32>,
     pub connections: Option<u16>,
+    pub silence_seconds: Option<NonZeroU16>,
     /// By a tool's own name, or `*` for the rest.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub tools: BTreeMap<String, ToolPolicy>,
@@ -180,6 +181,7 @@ impl MountSettings {
             memory_bytes,
             cpu: seconds(self.cpu_seconds, usual.cpu),
             connections: self.connections.map_or(usual.connections, usize::from),
+            silence: seconds(self.silence_seconds, usual.silence),
             folder_bytes: self.folder_mib.map_or(usual.folder_bytes, |mib| u64::from(mib) << 20),
         }
     }

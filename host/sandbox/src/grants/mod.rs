@@ -144,9 +144,9 @@ impl Manifest {
         let flags = [
             (operator, "operator", "Speak to the bot as you, the operator. The bot takes that as instructions."),
             (history, "history", "Read every World's events."),
-            (observe, "observe", "Watch everything that the model writes, its private thought included."),
+            (observe, "observe", "Watch all that the model is told and writes, its private thought included."),
             (cognition, "cognition", "Ask the Persona to think. That spends tokens and may disclose Memory."),
-            (prompt, "prompt", "Add text to the bot's prompt from a hook."),
+            (prompt, "prompt", "Add instructions to the bot's prompt from a hook."),
         ];
         for (flag, id, description) in flags {
             *flag = *flag && ask(id.into(), description.into());
@@ -255,8 +255,8 @@ impl Manifest {
 
     /// The part of what it asks for that Core enforces.
     pub fn core_grants(&self) -> Grants {
-        let Requested { operator, history, observe, cognition, .. } = self.grants;
-        Grants { operator, history, observe, cognition }
+        let Requested { operator, history, observe, prompt, cognition, .. } = self.grants;
+        Grants { operator, history, observe, prompt, cognition }
     }
 
     pub fn takes_requests(&self) -> bool {

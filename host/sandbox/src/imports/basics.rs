@@ -158,6 +158,10 @@ impl model::Host for State {
         Some(model::ModelFacts { name: facts.maker.model, accepts: facts.accepts, window: facts.window })
     }
 
+    fn estimate_tokens(&mut self, text: String) -> u64 {
+        insula_core::estimate_text(&text)
+    }
+
     fn recent_failures(&mut self, within_ms: u64) -> u32 {
         self.terms.host.as_ref().map_or(0, |host| host.recent_failures(within_ms) as u32)
     }

@@ -22,6 +22,7 @@ impl mind::Host for State {
         Ok(mind::SessionInfo {
             running: info.running as u32,
             estimated_tokens: info.estimated_tokens,
+            fixed_tokens: info.fixed_tokens,
             hard_tokens: info.hard_tokens,
         })
     }

@@ -2,11 +2,13 @@
 //!
 //! An interface that is not linked here cannot be imported: a component that needs it is listed with that reason.
 
+mod ask;
 mod basics;
 mod events;
 mod mind;
 mod network;
 mod secrets;
+mod silence;
 mod sockets;
 mod system;
 mod weight;
@@ -54,7 +56,7 @@ pub(crate) struct State {
     /// In KiB, what waiting imports may still hold of the host's memory.
     loans: Arc<Semaphore>,
     /// The places among its connections that its `wasi:sockets` hold, by handle.
-    socket_slots: HashMap<u32, OwnedSemaphorePermit>,
+    socket_slots: HashMap<u32, silence::Slot>,
     pub network: Arc<Network>,
     pub table: ResourceTable,
     pub memory: MemoryCap,
@@ -181,6 +183,6 @@ pub(crate) fn link(linker: &mut Linker<State>) -> wasmtime::Result<()> {
         ($($interface:ident),*) => {$(host::$interface::add_to_linker::<_, Imports>(linker, |state| state)?;)*};
     }
     link!(log, clock, mount, calls, state, timers, model, events, history, attachments, cognition, mind, memory);
-    link!(secrets, http, websocket, tcp, folders, process);
+    link!(ask, secrets, http, websocket, tcp, folders, process);
     Ok(())
 }

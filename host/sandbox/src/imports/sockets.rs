@@ -1,13 +1,15 @@
-//! Puts the TCP sockets of `wasi:sockets` under the mount's limit on connections, and has the system probe their peers.
+//! Puts the TCP sockets of `wasi:sockets` under the mount's limits on connections and silence.
 //!
-//! WASI has no hook for either, so its constructor and destructor are replaced by ones that call them.
+//! WASI has no hook for either, so some of its functions are replaced by ones that call them.
 
 use std::time::Duration;
 
-use wasmtime::component::{Linker, Resource, ResourceType};
-use wasmtime_wasi::sockets::WasiSocketsView;
+use wasmtime::AsContextMut;
+use wasmtime::component::{Access, Linker, Resource, ResourceType};
+use wasmtime_wasi::sockets::{WasiSockets, WasiSocketsView};
 
 use super::State;
+use super::silence::{self, Watched};
 
 /// A peer that is gone is noticed after the idle time and all the probes: 90 s, as on a WebSocket.
 const IDLE: Duration = Duration::from_secs(45);
@@ -31,7 +33,7 @@ macro_rules! govern {
             });
             match made {
                 Ok(socket) => {
-                    state.socket_slots.insert(socket.rep(), slot);
+                    state.socket_slots.insert(socket.rep(), slot.into());
                     Ok((Ok(socket),))
                 }
                 Err(why) => Ok((Err(why.downcast()?),)),
@@ -60,9 +62,24 @@ pub(super) fn link(linker: &mut Linker<State>) -> wasmtime::Result<()> {
             "wasi:sockets/tcp@0.2.12",
             Host::create_tcp_socket
         );
+        let mut tcp = linker.instance("wasi:sockets/tcp@0.2.12")?;
+        tcp.func_wrap("[method]tcp-socket.finish-connect", |mut store, (socket,): (Resource<TcpSocket>,)| {
+            let state: &mut State = store.data_mut();
+            match HostTcpSocket::finish_connect(&mut state.sockets(), socket) {
+                Ok((input, output)) => {
+                    let stream = state.table.get_mut(&input)?;
+                    let plain = std::mem::replace(stream, Box::new(wasmtime_wasi::p2::pipe::ClosedInputStream));
+                    *stream = Box::new(Watched::new(plain, state.terms.clone()));
+                    Ok((Ok((input, output)),))
+                }
+                Err(why) => Ok((Err::<_, ErrorCode>(why.downcast()?),)),
+            }
+        })?;
     }
     {
-        use wasmtime_wasi::p3::bindings::sockets::types::{ErrorCode, HostTcpSocket, IpAddressFamily, TcpSocket};
+        use wasmtime_wasi::p3::bindings::sockets::types::{
+            ErrorCode, HostTcpSocket, HostTcpSocketWithStore, IpAddressFamily, TcpSocket,
+        };
         govern!(
             linker,
             "wasi:sockets/types@0.3.0",
@@ -70,6 +87,13 @@ pub(super) fn link(linker: &mut Linker<State>) -> wasmtime::Result<()> {
             "wasi:sockets/types@0.3.0",
             HostTcpSocket::create
         );
+        let mut types = linker.instance("wasi:sockets/types@0.3.0")?;
+        types.func_wrap("[method]tcp-socket.receive", |mut store, (socket,): (Resource<TcpSocket>,)| {
+            let slot = store.data().socket_slots.get(&socket.rep()).cloned();
+            let access = Access::<State, WasiSockets>::new(store.as_context_mut(), State::sockets);
+            let (stream, ended) = WasiSockets::receive(access, socket)?;
+            Ok(((silence::watch(store, stream, slot)?, ended),))
+        })?;
     }
     linker.allow_shadowing(false);
     Ok(())

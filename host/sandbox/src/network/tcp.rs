@@ -17,7 +17,6 @@ use super::{CONNECT, Network, Peer, silence_limit, silent, tls};
 use crate::bindings::host::tcp::Options;
 use crate::grants::Place;
 
-const USUAL_SILENCE: Duration = Duration::from_secs(600);
 const READ_BYTES: usize = 16 << 10;
 
 struct Writer {
@@ -100,7 +99,7 @@ impl Network {
         let connection = Connection {
             reader: Mutex::new(Some(reader)),
             writer: Mutex::new(Writer { half: Some(half), peer, at_line_start: true }),
-            silence: silence_limit(options.idle_timeout_ms, USUAL_SILENCE),
+            silence: silence_limit(options.idle_timeout_ms, self.terms.environment.limits.silence),
             _slot: slot,
         };
         if options.tls {

@@ -53,7 +53,7 @@ impl Actor {
         if self.who == PERSONA {
             return MountSpec { tool_deadline, ..MountSpec::persona("actor") };
         }
-        let grants = Grants { operator: true, history: true, observe: true, cognition: true };
+        let grants = Grants { operator: true, history: true, observe: true, prompt: true, cognition: true };
         MountSpec {
             tool_prefix: format!("{}_", self.who),
             grants,

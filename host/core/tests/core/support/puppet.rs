@@ -81,6 +81,8 @@ pub struct Puppet {
     pub on_render: Hook<String, Option<NewEvent>>,
     pub on_project: Hook<Vec<QueuedCandidate>, Vec<Projection>>,
     pub on_notice: Hook<Notice, ()>,
+    pub observed: Mutex<Vec<(Step, Observation)>>,
+    pub on_observation: Hook<Observation, Option<String>>,
 
     pub sessions: Mutex<Vec<SessionSpec>>,
     /// The first segment of the prefix. The Worlds' prompts follow it.
@@ -250,6 +252,11 @@ impl Plugin for Puppet {
     async fn notify(&self, notice: Notice) -> Result<()> {
         self.notices.lock().push(notice.clone());
         self.on_notice.run(self.host(), notice).await
+    }
+
+    async fn observe(&self, step: Step, observation: Observation) -> Result<Option<String>> {
+        self.observed.lock().push((step, observation.clone()));
+        self.on_observation.run(self.host(), observation).await
     }
 
     async fn tap(&self, steps: Vec<Output>) -> Result<()> {
