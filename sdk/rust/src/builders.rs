@@ -33,6 +33,16 @@ impl From<serde_json::Error> for Error {
     }
 }
 
+impl From<std::io::Error> for Error {
+    fn from(why: std::io::Error) -> Self {
+        match why.kind() {
+            std::io::ErrorKind::NotFound => Self::NotFound(why.to_string()),
+            std::io::ErrorKind::PermissionDenied => Self::Denied(why.to_string()),
+            _ => Self::Failed(why.to_string()),
+        }
+    }
+}
+
 impl NewEvent {
     pub fn external(kind: impl Into<String>, text: impl Into<String>) -> Self {
         Self {
@@ -137,34 +147,6 @@ impl Prompt {
 impl Lamp {
     pub fn new(label: impl Into<String>, state: LampState) -> Self {
         Self { label: label.into(), state, hint: None }
-    }
-}
-
-impl crate::http::Request {
-    /// With no headers or body. It follows redirects.
-    pub fn new(method: &str, url: impl Into<String>) -> Self {
-        Self {
-            method: method.into(),
-            url: url.into(),
-            headers: Vec::new(),
-            body: Vec::new(),
-            timeout_ms: None,
-            follow_redirects: true,
-        }
-    }
-}
-
-impl crate::http::Response {
-    /// The rest of the body, unless that is longer than `limit`.
-    pub async fn bytes(&self, limit: usize) -> Result<Vec<u8>> {
-        let mut body = Vec::new();
-        while let Some(piece) = self.read().await? {
-            body.extend(piece);
-            if body.len() > limit {
-                return Err(Error::Limit(format!("the response is longer than {limit} bytes")));
-            }
-        }
-        Ok(body)
     }
 }
 

@@ -9,11 +9,6 @@ use crate::bindings::persona::exports::insula::plugin::{fork_hooks, persona, per
 use crate::context::Entry;
 use crate::*;
 
-/// Implemented by the export macros.
-pub trait Instance: Plugin {
-    fn get() -> &'static Self;
-}
-
 pub struct Exports<P>(PhantomData<P>);
 
 pub const fn manifest_bytes<const LENGTH: usize>(text: &str) -> [u8; LENGTH] {
@@ -22,7 +17,7 @@ pub const fn manifest_bytes<const LENGTH: usize>(text: &str) -> [u8; LENGTH] {
     bytes
 }
 
-impl<P: Instance> plugin::Guest for Exports<P> {
+impl<P: Exported> plugin::Guest for Exports<P> {
     async fn describe() -> Result<plugin::Description> {
         let plugin = P::get();
         let variables = plugin.variables().await;
@@ -31,15 +26,14 @@ impl<P: Instance> plugin::Guest for Exports<P> {
     }
 
     async fn call(call: ToolCall) -> Result<ToolResult> {
-        let tool = P::get().tools().into_iter().find(|tool| tool.name() == call.name);
-        tool.ok_or_else(|| Error::NotFound(format!("there is no tool named {:?} now", call.name)))?.call(call).await
+        crate::tool::call(P::get(), call).await
     }
 }
 
 /// Each export calls the trait method after `=>` with its own arguments.
 macro_rules! forward {
     ($($interface:ident for $bound:ident { $($export:ident($($argument:ident: $type:ty),*) -> $answer:ty => $method:ident;)* })*) => {$(
-        impl<P: Instance + $bound> $interface::Guest for Exports<P> {$(
+        impl<P: Exported + $bound> $interface::Guest for Exports<P> {$(
             async fn $export($($argument: $type),*) -> Result<$answer> {
                 P::get().$method($($argument),*).await
             }

@@ -6,14 +6,21 @@
 //!
 //! A plugin has one thread, and the host calls into it while other calls wait. Keep state in `Cell` and `RefCell`,
 //! never hold a borrow across an `.await`, and never block: `std::thread::sleep` stalls the whole plugin.
+//!
+//! The macros of the `log` crate write to the host's log. In a native build, `testing::FakeHost` stands in for the host.
 
 mod bindings;
 mod builders;
+#[cfg(target_family = "wasm")]
 mod glue;
+mod logger;
+mod network;
 mod plugin;
+mod quote;
+mod tasks;
+#[cfg(not(target_family = "wasm"))]
+pub mod testing;
 mod tool;
-
-use std::time::Duration;
 
 pub use bindings::common::exports::insula::plugin::console::{
     Action, Badge, Lamp, LampState, Link, PageContent, PanelInfo, Storage, Tone,
@@ -30,10 +37,11 @@ pub use bindings::host::insula::plugin::types::{
     Attachment, AttachmentContent, Blob, Cursor, Error, Event, EventTag, Instant, NewAttachment, NewEvent, Origin,
     Pair, StateWrite, Timer, ToolCall, ToolResult, ToolTag, Trigger, Turn, TurnOutcome, Usage,
 };
+#[cfg(target_family = "wasm")]
 pub use bindings::host::insula::plugin::{
-    ask, attachments, calls, clock, cognition, context, events, folders, history, http, log, memory, mind, model,
-    mount, process, secrets, state, tcp, timers, websocket,
+    ask, calls, clock, events, http, log, memory, mount, secrets, state, tcp, timers, websocket,
 };
+pub use bindings::host::insula::plugin::{attachments, cognition, context, folders, history, mind, model, process};
 pub use bindings::persona::exports::insula::plugin::persona::{
     EventDelivery, Segment, Session, ToolChoice, WorldPrompt,
 };
@@ -42,26 +50,33 @@ pub use bindings::persona::exports::insula::plugin::persona_hooks::{
 };
 pub use bindings::persona::exports::insula::plugin::thinker::Task;
 pub use plugin::{Persona, Plugin};
+pub use quote::quote;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+pub use tasks::{cancellable, sleep, spawn, timeout};
+#[cfg(not(target_family = "wasm"))]
+pub use testing::{
+    imports::{ask, calls, clock, events, log, memory, mount, secrets, state, timers},
+    network::{http, tcp, websocket},
+};
 pub use tool::{NoArguments, Tool};
 
 #[doc(hidden)]
 pub mod __private {
     pub use crate::bindings::{common, persona};
-    pub use crate::glue::{Exports, Instance, manifest_bytes};
+    #[cfg(target_family = "wasm")]
+    pub use crate::glue::{Exports, manifest_bytes};
+    pub use crate::logger::install as install_logger;
 }
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// Waits, while other calls into the plugin go on.
-pub async fn sleep(duration: Duration) {
-    clock::sleep(duration.as_millis().try_into().unwrap_or(u64::MAX)).await;
-}
+/// A plugin that has been handed to an export macro.
+pub trait Exported: Plugin {
+    const MANIFEST: &str;
 
-/// Runs a task in the background. It goes on after the call that spawned it has returned.
-pub fn spawn(task: impl Future<Output = ()> + 'static) {
-    wit_bindgen::spawn_local(task);
+    #[doc(hidden)]
+    fn get() -> &'static Self;
 }
 
 /// The operator's settings, with the defaults of the manifest's schema filled in.
@@ -106,20 +121,23 @@ macro_rules! export_persona {
 #[macro_export]
 macro_rules! __export_plugin {
     ($plugin:ty, $kind:literal, $manifest:expr, $($exports:ident),+) => {
-        const _: () = {
-            impl $crate::__private::Instance for $plugin {
-                fn get() -> &'static Self {
-                    thread_local!(static INSTANCE: &'static $plugin = Box::leak(Box::default()));
-                    INSTANCE.with(|instance| *instance)
-                }
+        impl $crate::Exported for $plugin {
+            const MANIFEST: &str =
+                concat!("api = 1\nkind = \"", $kind, "\"\nversion = \"", env!("CARGO_PKG_VERSION"), "\"\n", $manifest);
+
+            fn get() -> &'static Self {
+                thread_local!(static INSTANCE: &'static $plugin = {
+                    $crate::__private::install_logger();
+                    Box::leak(Box::default())
+                });
+                INSTANCE.with(|instance| *instance)
             }
-        };
+        }
         // A native build, as for unit tests, cannot link the names of component exports.
         #[cfg(target_family = "wasm")]
         #[allow(unsafe_code)]
         const _: () = {
-            const TEXT: &str =
-                concat!("api = 1\nkind = \"", $kind, "\"\nversion = \"", env!("CARGO_PKG_VERSION"), "\"\n", $manifest);
+            const TEXT: &str = <$plugin as $crate::Exported>::MANIFEST;
             #[unsafe(link_section = "insula-manifest")]
             #[used]
             static MANIFEST: [u8; TEXT.len()] = $crate::__private::manifest_bytes(TEXT);
@@ -127,6 +145,6 @@ macro_rules! __export_plugin {
             $($crate::__private::$exports::export!(Exports);)+
         };
         #[cfg(not(target_family = "wasm"))]
-        const _: fn() -> &'static $plugin = <$plugin as $crate::__private::Instance>::get;
+        const _: fn() -> &'static $plugin = <$plugin as $crate::Exported>::get;
     };
 }

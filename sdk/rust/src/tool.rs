@@ -12,7 +12,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::bindings::host::insula::plugin::types;
-use crate::{Error, Result, ToolCall, ToolResult, ToolTag};
+use crate::{Error, Plugin, Result, ToolCall, ToolResult, ToolTag};
 
 /// The arguments of a tool that takes none.
 #[derive(Deserialize, JsonSchema)]
@@ -74,7 +74,7 @@ impl Tool {
         self
     }
 
-    /// An `interrupt` event, or the operator's stop, cancels the call. Watch [`calls::ended`](crate::calls::ended).
+    /// An `interrupt` event, or the operator's stop, cancels the call. Wrap its work in [`cancellable`](crate::cancellable).
     pub fn interruptible(mut self) -> Self {
         self.declaration.interruptible = true;
         self
@@ -89,13 +89,27 @@ impl Tool {
         &self.declaration.name
     }
 
-    pub(crate) fn declare(self) -> types::Tool {
-        types::Tool { parameters: (self.schema)(), ..self.declaration }
+    /// For a tool whose arguments are known only at run time. Take them as a `serde_json::Value`.
+    pub fn schema(mut self, schema: &Value) -> Self {
+        self.declaration.parameters = schema.to_string();
+        self
     }
 
-    pub(crate) async fn call(self, call: ToolCall) -> Result<ToolResult> {
-        (self.handler)(call).await
+    /// The JSON Schema that the model is given.
+    pub fn parameters(&self) -> String {
+        if self.declaration.parameters.is_empty() { (self.schema)() } else { self.declaration.parameters.clone() }
     }
+
+    #[cfg(target_family = "wasm")]
+    pub(crate) fn declare(self) -> types::Tool {
+        types::Tool { parameters: self.parameters(), ..self.declaration }
+    }
+}
+
+pub(crate) async fn call(plugin: &'static impl Plugin, call: ToolCall) -> Result<ToolResult> {
+    let tool = plugin.tools().into_iter().find(|tool| tool.name() == call.name);
+    let tool = tool.ok_or_else(|| Error::NotFound(format!("there is no tool named {:?} now", call.name)))?;
+    (tool.handler)(call).await
 }
 
 /// Plain enough for every provider: no references, no formats, and no `null` beside an optional argument's type.

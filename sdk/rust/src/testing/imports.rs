@@ -1,0 +1,224 @@
+//! The host's interfaces in a native build. Each has the generated types, and functions that shadow the generated ones.
+
+use super::world::with;
+use crate::bindings::host::insula::plugin as real;
+use crate::{Error, Result};
+
+pub mod log {
+    pub use super::real::log::*;
+
+    pub fn write(level: Level, message: &str) {
+        eprintln!("{level:?}: {message}");
+        super::with(|world| world.logs.push(message.into()));
+    }
+}
+
+/// The zone is UTC.
+pub mod clock {
+    use chrono::{DateTime, Datelike, NaiveDate, Timelike};
+
+    pub use super::real::clock::*;
+    use super::{Result, with};
+
+    pub fn now() -> Instant {
+        with(|world| world.now)
+    }
+
+    pub fn time_zone() -> String {
+        "UTC".into()
+    }
+
+    pub fn to_local(time: Instant) -> Result<ZonedTime> {
+        let read = DateTime::from_timestamp_millis(time).ok_or(Error::Invalid("there is no such time".into()))?;
+        let [month, day, hour, minute, second] =
+            [read.month(), read.day(), read.hour(), read.minute(), read.second()].map(|part| part as u8);
+        let local = LocalTime { year: read.year(), month, day, hour, minute, second };
+        Ok(ZonedTime { local, weekday: read.weekday().number_from_monday() as u8, offset_seconds: 0 })
+    }
+
+    pub fn from_local(time: LocalTime) -> Result<Instant> {
+        let date = NaiveDate::from_ymd_opt(time.year, time.month.into(), time.day.into());
+        let local = date.and_then(|date| date.and_hms_opt(time.hour.into(), time.minute.into(), time.second.into()));
+        Ok(local.ok_or(Error::Invalid("there is no such date or time of day".into()))?.and_utc().timestamp_millis())
+    }
+
+    pub async fn sleep(ms: u64) {
+        let (sleeper, woken) = futures::channel::oneshot::channel();
+        with(|world| world.sleepers.push((world.now.saturating_add_unsigned(ms), sleeper)));
+        let _the_host_is_gone = woken.await;
+    }
+}
+
+pub mod mount {
+    pub use super::real::mount::*;
+    use super::with;
+
+    pub fn id() -> String {
+        with(|world| world.id.clone())
+    }
+
+    pub fn bot() -> String {
+        "main".into()
+    }
+
+    pub fn settings() -> String {
+        with(|world| serde_json::Value::from(world.settings.clone()).to_string())
+    }
+
+    pub fn description_changed() {}
+
+    pub fn page_changed() {}
+}
+
+pub mod calls {
+    pub use super::real::calls::*;
+    use super::with;
+
+    pub async fn ended(call: CallId) -> Ending {
+        let (waiter, ended) = futures::channel::oneshot::channel();
+        with(|world| world.calls.get_mut(&call).map(|waiters| waiters.push(waiter)));
+        ended.await.unwrap_or(Ending::Cancelled)
+    }
+
+    pub fn has_ended(call: CallId) -> bool {
+        with(|world| !world.calls.contains_key(&call))
+    }
+}
+
+pub mod state {
+    pub use super::real::state::*;
+    use super::{Result, with};
+
+    pub async fn get(key: String) -> Result<Option<Vec<u8>>> {
+        Ok(with(|world| world.state.get(&key).cloned()))
+    }
+
+    pub async fn keys(prefix: String) -> Result<Vec<String>> {
+        Ok(with(|world| world.state.keys().filter(|key| key.starts_with(&prefix)).cloned().collect()))
+    }
+
+    pub async fn write(writes: Vec<StateWrite>) -> Result<()> {
+        super::events::push(Vec::new(), writes).await.map(drop)
+    }
+}
+
+pub mod timers {
+    pub use super::real::timers::*;
+    use super::{Result, with};
+
+    pub async fn set(timer: Timer) -> Result<()> {
+        with(|world| world.timers.insert(timer.id.clone(), timer));
+        Ok(())
+    }
+
+    pub async fn cancel(id: String) -> Result<bool> {
+        Ok(with(|world| world.timers.remove(&id).is_some()))
+    }
+
+    pub async fn all() -> Result<Vec<Timer>> {
+        let mut timers: Vec<_> = with(|world| world.timers.values().cloned().collect());
+        timers.sort_by_key(|timer| timer.at);
+        Ok(timers)
+    }
+
+    pub async fn clear() -> Result<u32> {
+        Ok(with(|world| std::mem::take(&mut world.timers).len() as u32))
+    }
+}
+
+/// An event counts as delivered as soon as it is pushed, so none is ever pending.
+pub mod events {
+    pub use super::real::events::*;
+    use super::{Result, with};
+
+    pub async fn push(events: Vec<NewEvent>, writes: Vec<StateWrite>) -> Result<Vec<Receipt>> {
+        Ok(with(|world| world.push(events, writes)))
+    }
+
+    pub async fn push_candidate(candidate: Candidate, writes: Vec<StateWrite>) -> Result<Vec<Receipt>> {
+        push(candidate.sources, writes).await
+    }
+
+    pub async fn drain(_: DrainFilter, _: Option<CallId>) -> Result<Vec<Event>> {
+        Ok(Vec::new())
+    }
+
+    pub async fn withdraw(_: Cursor) -> Result<bool> {
+        Ok(false)
+    }
+
+    pub async fn promote(_: Cursor, _: Trigger) -> Result<bool> {
+        Ok(false)
+    }
+}
+
+pub mod ask {
+    pub use super::real::ask::*;
+    use super::{Result, with};
+
+    pub async fn wait(question: Question, _: Option<CallId>) -> Result<Answer> {
+        Ok(with(|world| world.operator.clone()).map_or(Answer::Unanswered, |answer| answer(&question)))
+    }
+}
+
+pub mod secrets {
+    use super::{Error, Result, with};
+
+    pub struct Secret(pub(crate) String);
+
+    impl Secret {
+        pub fn is_set(&self) -> bool {
+            self.reveal().is_ok()
+        }
+
+        pub fn reveal(&self) -> Result<String> {
+            let unset = || Error::NotFound(format!("the secret `{}` has no value", self.0));
+            with(|world| world.secrets.get(&self.0).cloned()).ok_or_else(unset)
+        }
+    }
+
+    pub fn open(name: &str) -> Result<Secret> {
+        Ok(Secret(name.into()))
+    }
+
+    pub async fn store(name: String, value: String) -> Result<()> {
+        with(|world| world.secrets.insert(name, value));
+        Ok(())
+    }
+}
+
+pub mod memory {
+    pub use super::real::memory::*;
+    use super::{Result, with};
+
+    fn missing(path: &str) -> Error {
+        Error::NotFound(format!("there is no file {path}"))
+    }
+
+    pub async fn files() -> Result<Vec<File>> {
+        let modified = super::clock::now();
+        let file = |(path, bytes): (&String, &Vec<u8>)| File { path: path.clone(), size: bytes.len() as u64, modified };
+        Ok(with(|world| world.memory.iter().map(file).collect()))
+    }
+
+    pub async fn read(path: String) -> Result<Vec<u8>> {
+        with(|world| world.memory.get(&path).cloned()).ok_or_else(|| missing(&path))
+    }
+
+    pub async fn read_text(path: String) -> Result<String> {
+        Ok(String::from_utf8_lossy(&read(path).await?).into())
+    }
+
+    pub async fn write(path: String, bytes: Vec<u8>) -> Result<()> {
+        with(|world| world.memory.insert(path, bytes));
+        Ok(())
+    }
+
+    pub async fn rename(path: String, to: String) -> Result<()> {
+        write(to, with(|world| world.memory.remove(&path)).ok_or_else(|| missing(&path))?).await
+    }
+
+    pub async fn delete(path: String) -> Result<()> {
+        with(|world| world.memory.remove(&path)).map(drop).ok_or_else(|| missing(&path))
+    }
+}

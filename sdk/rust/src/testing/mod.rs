@@ -1,0 +1,190 @@
+//! A fake host for unit tests. In a native build the SDK's modules talk to it, so `cargo test` needs no wasm.
+//!
+//! Time is virtual: it moves only in [`FakeHost::advance`], and while a call that is being waited for sleeps.
+//! Grants and limits are not enforced. `history`, `attachments`, `cognition`, `mind`, `process` and `folders` are not
+//! faked, and panic.
+
+pub(crate) mod imports;
+pub(crate) mod network;
+mod world;
+
+use std::cell::RefCell;
+use std::rc::Rc;
+use std::time::Duration;
+
+use futures::FutureExt;
+use futures::task::LocalSpawnExt;
+use futures_executor::LocalPool;
+use serde_json::Value;
+
+pub use self::network::{Peer, Reply};
+pub(crate) use self::world::spawn;
+use self::world::{World, with};
+use crate::{Exported, Instant, NewEvent, Plugin, Result, ToolCall, ToolResult, ask, http};
+
+/// 2030-01-01T00:00:00Z.
+const BEGINNING: Instant = 1_893_456_000_000;
+/// A call that is still sleeping after this long is taken to hang.
+const LONGEST_CALL: Instant = 24 * 3600 * 1000;
+
+/// One plugin and the host around it. A thread has one at a time, and each test has its own thread.
+pub struct FakeHost<P: Plugin> {
+    pub plugin: &'static P,
+    pool: RefCell<LocalPool>,
+}
+
+/// A tool call that has begun.
+pub struct Pending {
+    id: u64,
+    result: Rc<RefCell<Option<ToolResult>>>,
+}
+
+impl<P: Exported> Default for FakeHost<P> {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl<P: Exported> FakeHost<P> {
+    /// With the defaults of the manifest's settings. The plugin has not been started.
+    pub fn new() -> Self {
+        let manifest: Value = toml::from_str(P::MANIFEST).expect("the manifest is not valid TOML");
+        let declared = manifest["settings"]["properties"].as_object().into_iter().flatten();
+        let settings = declared.filter_map(|(name, schema)| Some((name.clone(), schema.get("default")?.clone())));
+        let (pool, id) = (LocalPool::new(), manifest["id"].as_str().unwrap_or_default().into());
+        let spawner = Some(pool.spawner());
+        World::replace(World { id, settings: settings.collect(), now: BEGINNING, spawner, ..World::default() });
+        crate::logger::install();
+        Self { plugin: Box::leak(Box::default()), pool: pool.into() }
+    }
+
+    pub fn setting(self, name: &str, value: impl Into<Value>) -> Self {
+        with(|world| world.settings.insert(name.into(), value.into()));
+        self
+    }
+
+    pub fn secret(self, name: &str, value: &str) -> Self {
+        with(|world| world.secrets.insert(name.into(), value.into()));
+        self
+    }
+
+    /// Answers the plugin's HTTP requests. Without this they fail.
+    pub fn http(self, server: impl Fn(&http::Request) -> Result<Reply> + 'static) -> Self {
+        with(|world| world.server = Some(Rc::new(server)));
+        self
+    }
+
+    /// Answers the plugin's questions. Without this they go unanswered.
+    pub fn operator(self, answer: impl Fn(&ask::Question) -> ask::Answer + 'static) -> Self {
+        with(|world| world.operator = Some(Rc::new(answer)));
+        self
+    }
+
+    /// Runs `start`, and then `run` in the background. Panics if either fails.
+    pub fn start(self) -> Self {
+        let plugin = self.plugin;
+        self.wait(plugin.start()).expect("`start` failed");
+        spawn(plugin.run().map(|ran| ran.expect("`run` failed")));
+        self.settle();
+        self
+    }
+
+    /// Runs any of the plugin's methods, or the SDK's functions, to its end.
+    pub fn wait<T: 'static>(&self, work: impl Future<Output = T> + 'static) -> T {
+        let done = Rc::new(RefCell::new(None));
+        let slot = done.clone();
+        spawn(work.map(move |value| *slot.borrow_mut() = Some(value)));
+        self.until(&done)
+    }
+
+    /// Calls a tool, and gives what the model would get.
+    pub fn call(&self, name: &str, arguments: Value) -> ToolResult {
+        self.finish(self.begin(name, arguments))
+    }
+
+    /// Starts a tool, and lets it run until it waits.
+    pub fn begin(&self, name: &str, arguments: Value) -> Pending {
+        let id = with(World::open_call);
+        let (name, arguments, session) = (name.into(), arguments.to_string(), "main".into());
+        let call =
+            ToolCall { id, name, arguments, session, turn: Some(1), round: Some(1), model_call_id: id.to_string() };
+        let pending = Pending { id, result: Rc::default() };
+        let slot = pending.result.clone();
+        let running = crate::tool::call(self.plugin, call).map(move |result| {
+            with(|world| world.end_call(id, crate::calls::Ending::Finished));
+            let failure = |why: crate::Error| ToolResult { failed: true, ..why.message().into() };
+            *slot.borrow_mut() = Some(result.unwrap_or_else(failure));
+        });
+        self.pool.borrow().spawner().spawn_local(running).expect("the pool is alive");
+        self.settle();
+        pending
+    }
+
+    pub fn finish(&self, call: Pending) -> ToolResult {
+        self.until(&call.result)
+    }
+
+    /// Signals the call as the operator's stop would, and waits for its result.
+    pub fn cancel(&self, call: Pending) -> ToolResult {
+        with(|world| world.end_call(call.id, crate::calls::Ending::Cancelled));
+        self.finish(call)
+    }
+
+    /// Moves the clock, ending sleeps and firing timers in their order.
+    pub fn advance(&self, by: Duration) {
+        let end = with(|world| world.now).saturating_add(by.as_millis().try_into().unwrap_or(Instant::MAX));
+        while self.step(end) {}
+        with(|world| world.now = end);
+    }
+
+    /// All that the plugin has pushed.
+    pub fn events(&self) -> Vec<NewEvent> {
+        self.settle();
+        with(|world| world.events.clone())
+    }
+
+    pub fn logs(&self) -> Vec<String> {
+        self.settle();
+        with(|world| world.logs.clone())
+    }
+
+    /// The far end of the oldest WebSocket or TCP connection that has not been taken yet.
+    pub fn accept(&self) -> Option<Peer> {
+        self.settle();
+        with(|world| world.peers.pop_front())
+    }
+
+    /// Lets the plugin run until all its tasks wait.
+    pub fn settle(&self) {
+        self.pool.borrow_mut().run_until_stalled();
+    }
+
+    fn until<T>(&self, done: &RefCell<Option<T>>) -> T {
+        let end = with(|world| world.now) + LONGEST_CALL;
+        loop {
+            self.settle();
+            if let Some(value) = done.take() {
+                return value;
+            }
+            assert!(self.step(end), "the call waits for something that will never happen");
+        }
+    }
+
+    /// Goes to the next sleep or timer that is due by `end`, if there is one.
+    fn step(&self, end: Instant) -> bool {
+        self.settle();
+        let Some(timers) = with(|world| world.wake_next(end)) else { return false };
+        for timer in timers {
+            let plugin = self.plugin;
+            spawn(async move {
+                let wake_up = plugin.timer_due(timer.clone()).await.expect("`timer_due` failed");
+                with(|world| {
+                    world.push(wake_up.events, Vec::new());
+                    world.timers.extend(wake_up.again.map(|at| (timer.id.clone(), crate::Timer { at, ..timer })));
+                });
+            });
+        }
+        self.settle();
+        true
+    }
+}

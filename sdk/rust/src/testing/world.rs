@@ -1,0 +1,96 @@
+//! All that the fake host remembers.
+
+use std::cell::RefCell;
+use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::rc::Rc;
+
+use futures::channel::oneshot;
+use futures::task::LocalSpawnExt;
+use futures_executor::LocalSpawner;
+use serde_json::{Map, Value};
+
+use super::{Peer, Reply};
+use crate::calls::Ending;
+use crate::events::Receipt;
+use crate::{Instant, NewEvent, Result, StateWrite, Timer, ask, http};
+
+type Server = dyn Fn(&http::Request) -> Result<Reply>;
+type Operator = dyn Fn(&ask::Question) -> ask::Answer;
+
+#[derive(Default)]
+pub(super) struct World {
+    pub id: String,
+    pub settings: Map<String, Value>,
+    pub secrets: HashMap<String, String>,
+    pub now: Instant,
+    pub sleepers: Vec<(Instant, oneshot::Sender<()>)>,
+    pub timers: BTreeMap<String, Timer>,
+    pub state: BTreeMap<String, Vec<u8>>,
+    pub memory: BTreeMap<String, Vec<u8>>,
+    pub events: Vec<NewEvent>,
+    pub logs: Vec<String>,
+    pub last_id: u64,
+    /// Who waits for the end of each call that is under way.
+    pub calls: HashMap<u64, Vec<oneshot::Sender<Ending>>>,
+    pub peers: VecDeque<Peer>,
+    pub server: Option<Rc<Server>>,
+    pub operator: Option<Rc<Operator>>,
+    pub spawner: Option<LocalSpawner>,
+}
+
+thread_local!(static WORLD: RefCell<World> = RefCell::default());
+
+pub(super) fn with<T>(work: impl FnOnce(&mut World) -> T) -> T {
+    WORLD.with_borrow_mut(work)
+}
+
+pub(crate) fn spawn(task: impl Future<Output = ()> + 'static) {
+    let spawned = with(|world| world.spawner.clone()).and_then(|spawner| spawner.spawn_local(task).ok());
+    spawned.expect("outside wasm, tasks need a `FakeHost`");
+}
+
+impl World {
+    pub fn replace(new: Self) {
+        WORLD.set(new);
+    }
+
+    pub fn open_call(&mut self) -> u64 {
+        self.last_id += 1;
+        self.calls.insert(self.last_id, Vec::new());
+        self.last_id
+    }
+
+    pub fn end_call(&mut self, id: u64, ending: Ending) {
+        for waiter in self.calls.remove(&id).unwrap_or_default() {
+            let _gave_up = waiter.send(ending);
+        }
+    }
+
+    pub fn push(&mut self, events: Vec<NewEvent>, writes: Vec<StateWrite>) -> Vec<Receipt> {
+        for StateWrite { key, value } in writes {
+            match value {
+                Some(value) => self.state.insert(key, value),
+                None => self.state.remove(&key),
+            };
+        }
+        let store = |event: NewEvent| {
+            let same = |old: &NewEvent| old.dedupe_key.is_some() && old.dedupe_key == event.dedupe_key;
+            let known = self.events.iter().position(same);
+            self.events.extend(known.is_none().then_some(event));
+            Receipt { cursor: known.map_or(self.events.len(), |index| index + 1) as u64, duplicate: known.is_some() }
+        };
+        events.into_iter().map(store).collect()
+    }
+
+    /// Moves to the next moment at which something is due, ends its sleeps, and takes its timers.
+    pub fn wake_next(&mut self, end: Instant) -> Option<Vec<Timer>> {
+        self.sleepers.retain(|(_, sleeper)| !sleeper.is_canceled());
+        let times = self.sleepers.iter().map(|(at, _)| *at).chain(self.timers.values().map(|timer| timer.at));
+        let now = times.min().filter(|next| *next <= end)?.max(self.now);
+        self.now = now;
+        for (_, sleeper) in self.sleepers.extract_if(.., |(at, _)| *at <= now) {
+            let _gave_up = sleeper.send(());
+        }
+        Some(self.timers.extract_if(.., |_, timer| timer.at <= now).map(|(_, timer)| timer).collect())
+    }
+}
