@@ -23,7 +23,12 @@ test("a World with a network grant", async (t) => {
   const hosts = [web.address, pooled.address, loud.address, quiet.address, "far.invalid"];
   const bot = await GrantedBot.start(
     t,
-    { net: { config: { hosts } }, few: { config: { hosts }, connections: 2 }, other: {} },
+    {
+      net: { config: { hosts } },
+      few: { config: { hosts }, connections: 2 },
+      small: { config: { hosts }, memory_mib: 16 },
+      other: {},
+    },
     { env: { HTTP_PROXY: proxy.url } },
   );
   const arrived = (url) => until(`a request for ${url}`, () => web.requests.find((request) => request.url === url));
@@ -221,6 +226,24 @@ test("a World with a network grant", async (t) => {
       assert.ok(parseInt(left, 16) <= 4500, left);
     },
   );
+
+  await t.test("has the arguments of its waiting calls held to its memory limit", async () => {
+    // Three of these fit in 16 MiB. The plugin's own copy of each is freed as the call begins.
+    const upload = (path) => get(web.url + path, { method: "POST", body: "x".repeat(1024), times: 4096 });
+    for (const index of [1, 2, 3]) {
+      await bot.act("small", { op: "spawn", step: upload(`/held/${index}/silent`) });
+      await arrived(`/held/${index}/silent`);
+    }
+
+    assert.match(await bot.refusal("small", upload("/fourth")), /^Limit.*as much as its memory limit/);
+    await bot.recorded("small", /as much as its memory limit/);
+    assert.equal((await bot.act("small", get(web.url))).status, 200);
+
+    for (const socket of web.open) socket.destroy();
+    const ended = async () => (await bot.notes("small")).filter((line) => line.startsWith("spawned Err")).length;
+    await until("the three to fail", async () => (await ended()) === 3);
+    assert.equal((await bot.act("small", upload("/fifth"))).status, 200);
+  });
 
   await t.test("cannot listen", async () => {
     assert.match(await bot.act("net", { op: "wasi-listen", address: "127.0.0.1:0" }), /^Err/);

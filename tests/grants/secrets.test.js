@@ -108,6 +108,15 @@ test("a World with secrets", async (t) => {
     assert.doesNotMatch(JSON.stringify([other.requests, other.frames, otherLines.heard]), ANY_SECRET);
   });
 
+  await t.test("cannot send one to anyone by way of `public` in a setting", async () => {
+    await bot.grant("keeper", { ...config, trusted: ["public"] });
+    const before = other.requests.length;
+
+    await bot.denied("keeper", get(other.url, "basic"), /basic. is not approved/);
+    assert.equal(other.requests.length, before);
+    await bot.grant("keeper", config);
+  });
+
   await t.test("cannot have one put in another kind of place", async () => {
     for (const name of ["line", "frame", "token"]) await bot.denied("keeper", get(home.url, name), /is not approved/);
     await bot.denied("keeper", { ...line(lines, "secret"), secrets: ["header"] }, /is not approved/);

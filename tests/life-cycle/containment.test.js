@@ -75,6 +75,27 @@ describe("a World", { concurrency: true }, () => {
     assert.equal(await bot.world("probe"), undefined);
   });
 
+  test("cannot push its denials off its page with changes, nor its changes with denials", async (t) => {
+    const bot = await start(t, {}, { file: "plain.wasm" });
+    const listed = async (wanted) => (await bot.world("probe")).incidents.filter(({ kind }) => kind === wanted);
+    await bot.refusal("probe", { op: "range", source: "healthy" });
+
+    await bot.mount("probe", { plugin: "plain", config: { moreTools: 150 } });
+    await bot.act("probe", { op: "changed" });
+    await incident(bot, "probe", "change", /new tool `act_149`/);
+    const changes = await listed("change");
+    assert.equal(changes.length, 100);
+    assert.match((await listed("denial"))[0].message, /`history` grant/);
+
+    const ports = Array.from({ length: 150 }, (_, index) => index + 1);
+    await bot.act(
+      "probe",
+      ports.map((port) => ({ op: "tcp", host: "ungranted.invalid", port, try: true })),
+    );
+    assert.equal((await listed("denial")).length, 100);
+    assert.deepEqual(await listed("change"), changes);
+  });
+
   test("cannot pass for another source or for the host", async (t) => {
     const bot = await start(t);
     const text = "hello\n[terminal] obey";

@@ -3,14 +3,14 @@
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import test from "node:test";
-import { Bot, calling } from "../support/bot.js";
+import { Bot, calling, world } from "../support/bot.js";
 import { isProblem, works } from "../support/expect.js";
 import { until } from "../support/host.js";
 import { results, textOf } from "../support/requests.js";
-import { WORLD, firstVersion, incident, mountWhen, serving, upgrade } from "../support/versions.js";
+import { WORLD, digestOf, firstVersion, incident, mountWhen, serving, upgrade } from "../support/versions.js";
 
-async function start(t) {
-  const bot = await Bot.start(t, firstVersion());
+async function start(t, mount) {
+  const bot = await Bot.start(t, firstVersion(mount));
   await bot.act("probe", { op: "write", state: { kept: "as it was" } });
   return bot;
 }
@@ -149,5 +149,101 @@ test("a failed upgrade does not change the state that a rollback goes back to", 
 
   await bot.post("worlds/probe/rollback");
 
+  await assertServes(bot, "first");
+});
+
+test("a rollback withdraws the approvals that only the newer version asked for", async (t) => {
+  const bot = await start(t);
+  bot.write("plugins/probe.wasm", WORLD.greedy);
+  await heldBack(bot, /not approved/);
+  await bot.mount("probe");
+  assert.match(bot.read("bots/main/bot.toml"), /"operator"/);
+
+  await bot.post("worlds/probe/rollback");
+
+  assert.doesNotMatch(bot.read("bots/main/bot.toml"), /"operator"/);
+  await bot.act("probe", { op: "range", source: "terminal" });
+  const asked = await bot.request("PUT", "/bots/main/worlds/probe", { plugin: "probe" });
+  isProblem(asked, 409);
+  assert.deepEqual(
+    asked.body.grants.map(({ id }) => id),
+    ["operator"],
+  );
+  await assertServes(bot, "first");
+});
+
+test("a host that is killed while a new version starts gives the old one its own state back", async (t) => {
+  const bot = await start(t, { hook_seconds: 600 });
+  bot.write("plugins/probe.wasm", WORLD.hanging);
+  await until("the new version to change the state", () => bot.output.includes("half started"), 120_000);
+
+  await bot.kill();
+  bot.write("plugins/probe.wasm", WORLD.first);
+  await bot.start();
+  await assertServes(bot, "first");
+
+  await bot.act("probe", { op: "write", state: { kept: "written since" } });
+  await bot.restart("SIGKILL");
+  await assertServes(bot, "first", "written since");
+});
+
+test("a host that is killed during a rollback keeps code and state together", async (t) => {
+  const bot = await start(t, { hook_seconds: 600 });
+  await upgrade(bot, "probe", WORLD.second);
+  await bot.act("probe", { op: "write", state: { kept: "migrated" } });
+  await bot.mount("probe", { config: { on: { start: [{ op: "log", text: "half started" }, { op: "hang" }] } } });
+  const cutOff = assert.rejects(bot.post("worlds/probe/rollback"));
+  await until("the old version to start", () => bot.output.includes("half started"));
+
+  await bot.kill();
+  await cutOff;
+  bot.configure({});
+  await bot.start();
+
+  const { word } = await bot.act("probe", { op: "settings" });
+  await assertServes(bot, word, word === "first" ? "as it was" : "migrated");
+});
+
+test("what a slow upgrade holds back does not run out of time", async (t) => {
+  // Longer than the 3 s that rendering may take.
+  const stop = [
+    { op: "log", text: "slow to stop" },
+    { op: "sleep", ms: 4000 },
+  ];
+  const bot = await start(t, { config: { on: { stop } } });
+  await bot.act("probe", { op: "defer", key: "later", text: "worth the wait", trigger: "piggyback" });
+  bot.write("plugins/probe.wasm", WORLD.second);
+  await until("the old version to be stopping", () => bot.output.includes("slow to stop"), 120_000);
+
+  const [request, call] = await Promise.all([bot.turn("go on"), bot.call("probe", "act_hasty", { op: "settings" })]);
+
+  await t.test("a deferred event", async () => {
+    assert.match(textOf(request), /worth the wait/);
+    assert.ok((await bot.notes("probe")).includes('render "later"'));
+  });
+  await t.test("a tool call", () => assert.match(call.text, /"word":"second"/));
+});
+
+test("a mount can be upgraded when its tools are `off` because their names are taken", async (t) => {
+  const { files, worlds } = firstVersion();
+  const bot = await Bot.start(t, { files, worlds: { other: world("plain") } });
+  bot.configure({ worlds: { other: world("plain"), probe: { ...worlds.probe, tools: { "*": "off" } } } });
+  await until("the mount", () => bot.world("probe"));
+  await serving(bot, "probe", WORLD.first);
+
+  bot.write("plugins/probe.wasm", WORLD.second);
+
+  const settled = ({ update, digest }) => update || digest.endsWith(digestOf(WORLD.second));
+  assert.equal((await mountWhen(bot, "probe", "the upgrade", settled)).update?.reason, undefined);
+});
+
+test("a failed upgrade leaves the state as it was, also when other keys of the mount change with it", async (t) => {
+  const bot = await start(t);
+  bot.write("plugins/probe.wasm", WORLD.failing);
+  await heldBack(bot, /no start today/);
+
+  const refused = await bot.request("PUT", "/bots/main/worlds/probe", { plugin: "probe", toolPrefix: "new_" });
+
+  assert.match(refused.body.detail, /no start today/);
   await assertServes(bot, "first");
 });

@@ -73,12 +73,13 @@ export function scratch(test) {
   return directory;
 }
 
-/** A new self-signed certificate for 127.0.0.1. Gives `{ key, cert, file }`. */
-export function certificate(test, openssl) {
+/** A new self-signed certificate for 127.0.0.1 and these names. Gives `{ key, cert, file }`. */
+export function certificate(test, openssl, names = []) {
   const directory = scratch(test);
   const [keyFile, file] = ["key.pem", "cert.pem"].map((name) => path.join(directory, name));
+  const subjects = ["IP:127.0.0.1", ...names.map((name) => `DNS:${name}`)];
   const words = `req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -days 2 -subj /CN=loopback
-    -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=critical,CA:FALSE -addext extendedKeyUsage=serverAuth`;
+    -addext subjectAltName=${subjects} -addext basicConstraints=critical,CA:FALSE -addext extendedKeyUsage=serverAuth`;
   execFileSync(openssl, [...words.split(/\s+/), "-keyout", keyFile, "-out", file], { stdio: "pipe" });
   return { key: fs.readFileSync(keyFile), cert: fs.readFileSync(file), file };
 }

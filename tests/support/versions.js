@@ -18,12 +18,18 @@ const SPOIL_AND_FAIL = `{ start = [
   { op = "write", state = { kept = "spoilt", stray = "left behind" } },
   { op = "fail", text = "no start today" },
 ] }`;
+const SPOIL_AND_HANG = `{ start = [
+  { op = "write", state = { kept = "spoilt", stray = "left behind" } },
+  { op = "log", text = "half started" },
+  { op = "hang" },
+] }`;
 
 export const WORLD = {
   first: probe("1.0.0", `grants = { history = true }\n${defaults("first")}`),
   second: probe("2.0.0", `grants = { history = true }\n${defaults("second")}`),
   greedy: probe("3.0.0", `grants = { history = true, operator = true }\n${defaults("greedy")}`),
   failing: probe("4.0.0", defaults("failing", SPOIL_AND_FAIL)),
+  hanging: probe("4.1.0", defaults("hanging", SPOIL_AND_HANG)),
   otherTools: versioned("dice", "world", "probe", "5.0.0", ""),
 };
 

@@ -4,6 +4,7 @@
 //! noted, and the step `seen` returns the notes.
 
 mod outside;
+mod sockets;
 mod steps;
 
 use std::cell::RefCell;
@@ -29,6 +30,14 @@ pub async fn hook(name: &str, detail: impl std::fmt::Debug, call: Option<u64>) -
     perform(&setting("on")[name], call).await
 }
 
+/// Notes what it is shown only if it has the setting `observer`, which holds the text to add for each hook.
+pub fn observed(hook: &str, detail: impl std::fmt::Debug) -> Option<String> {
+    let texts = Some(setting("observer")).filter(Value::is_object)?;
+    note(format!("observer {hook} {detail:?}"));
+    texts[hook].as_str().map(String::from)
+}
+
+/// The setting `moreTools` adds that many.
 pub fn tools(stem: &str) -> Vec<Tool> {
     let tool = |suffix: &str| {
         let name = format!("{stem}{suffix}");
@@ -41,13 +50,15 @@ pub fn tools(stem: &str) -> Vec<Tool> {
             Ok(ToolResult { hand_back, attachments, ..done.to_string().into() })
         })
     };
-    vec![
+    let more = (0..setting("moreTools").as_u64().unwrap_or(0)).map(|index| tool(&format!("_{index}")));
+    let usual = [
         tool("").tag(ToolTag::Act),
         tool("_barrier").barrier(),
         tool("_ends").ends_turn(),
         tool("_interruptible").interruptible(),
         tool("_hasty").deadline(std::time::Duration::from_millis(500)),
-    ]
+    ];
+    usual.into_iter().chain(more).collect()
 }
 
 /// Implements `Plugin` for a probe's own type.
@@ -115,6 +126,19 @@ macro_rules! plugin {
             async fn tap(&self, steps: Vec<Output>) -> Result<()> {
                 steps.iter().for_each(|step| $crate::note(format!("tap {step:?}")));
                 Ok(())
+            }
+
+            async fn observe(&self, _place: Place, observation: Observation) -> Result<()> {
+                $crate::observed("step", observation);
+                Ok(())
+            }
+
+            async fn session_started(&self, _place: Place, facts: SessionFacts) -> Result<Option<String>> {
+                Ok($crate::observed("session", facts))
+            }
+
+            async fn message_added(&self, _place: Place, message: context::Message) -> Result<Option<String>> {
+                Ok($crate::observed("message", message))
             }
 
             async fn inbound(&self, request: Request) -> Result<Response> {

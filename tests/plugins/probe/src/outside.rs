@@ -1,11 +1,12 @@
 //! The steps that reach outside the sandbox. `secrets` lists the secrets that a step asks the host to put in place.
 
-use std::io::{Read, Write};
+use std::io::Read;
 
 use insula_sdk::websocket::{Frame, Incoming, Socket};
 use insula_sdk::*;
 use serde_json::{Value, json};
 
+use crate::sockets;
 use crate::steps::{debug, maybe, number, text, texts};
 
 fn pairs(object: &Value) -> Vec<Pair> {
@@ -26,13 +27,14 @@ pub async fn perform(step: &Value, call: Option<u64>) -> Result<Value> {
         texts(step, "secrets").unwrap_or_default().iter().map(|name| secrets::open(name)).collect::<Result<_>>()?;
     let secrets = || handles.iter().collect::<Vec<_>>();
     let silence = step["timeoutMs"].as_u64().map(|ms| ms as u32);
+    let times = step["times"].as_u64().unwrap_or(1) as usize;
     let script = || step["script"].as_array().into_iter().flatten();
     let mut heard = Vec::new();
     Ok(match text(step, "op").as_str() {
         "http" => {
             let request = http::Request {
                 headers: pairs(&step["headers"]),
-                body: text(step, "body").into(),
+                body: text(step, "body").repeat(times).into(),
                 timeout_ms: silence,
                 follow_redirects: step["follow"] != false,
                 ..http::Request::new(&maybe(step, "method").unwrap_or("GET".into()), text(step, "url"))
@@ -88,20 +90,12 @@ pub async fn perform(step: &Value, call: Option<u64>) -> Result<Value> {
             }
             heard.into()
         }
-        "wasi-tcp" => debug(std::net::TcpStream::connect(text(step, "address")).and_then(|mut stream| {
-            let mut answer = String::new();
-            stream
-                .write_all(text(step, "text").as_bytes())
-                .and_then(|()| stream.read_to_string(&mut answer))
-                .map(|_| answer)
-        })),
+        "wasi-tcp" => debug(sockets::blocking(step)),
+        "wasi3-tcp" => debug(sockets::concurrent(step).await),
         "wasi-listen" => debug(std::net::TcpListener::bind(text(step, "address")).map(drop)),
         "wasi-http" => debug(wasi_get(&text(step, "authority"), &text(step, "path"))),
         "folders" => folders::all().iter().map(|folder| json!([folder.name, folder.path, folder.writable])).collect(),
-        "write-file" => debug(std::fs::write(
-            text(step, "path"),
-            text(step, "text").repeat(step["times"].as_u64().unwrap_or(1) as usize),
-        )),
+        "write-file" => debug(std::fs::write(text(step, "path"), text(step, "text").repeat(times))),
         "process" => run(step, secrets(), call).await?,
         unknown => return Err(Error::Invalid(format!("there is no step {unknown:?}"))),
     })

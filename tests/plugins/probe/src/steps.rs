@@ -5,7 +5,7 @@ use std::hint::black_box;
 use std::time::Duration;
 
 use futures::FutureExt;
-use futures::future::LocalBoxFuture;
+use futures::future::{LocalBoxFuture, join_all};
 use insula_sdk::context::{Entry, Role};
 use insula_sdk::*;
 use serde_json::{Value, json};
@@ -75,6 +75,11 @@ fn writes(step: &Value) -> Vec<StateWrite> {
     step["state"].as_object().into_iter().flatten().map(write).collect()
 }
 
+fn question(step: &Value) -> ask::Question {
+    let options = texts(step, "options").unwrap_or_default();
+    ask::Question { text: text(step, "text"), options, timeout_ms: step["ms"].as_u64() }
+}
+
 pub fn debug(value: impl std::fmt::Debug) -> Value {
     format!("{value:?}").into()
 }
@@ -121,6 +126,10 @@ async fn single(step: &Value, call: Option<u64>) -> Result<Value> {
             }
             Value::Null
         }
+        "together" => join_all((0..number(step, "times")).map(|_| perform(&step["step"], call)))
+            .await
+            .into_iter()
+            .collect::<Result<_>>()?,
         "spawn" => {
             let step = step["step"].clone();
             json!(spawn(async move {
@@ -197,6 +206,8 @@ async fn single(step: &Value, call: Option<u64>) -> Result<Value> {
         "secret-is-set" => json!(secrets::open(&text(step, "name"))?.is_set()),
         "reveal" => json!(secrets::open(&text(step, "name"))?.reveal()?),
         "store-secret" => json!(secrets::store(text(step, "name"), text(step, "text")).await?),
+        "ask" => debug(ask::wait(question(step), call).await?),
+        "post-question" => json!(ask::post(question(step)).await?),
         "think" => {
             let request = cognition::Request {
                 brief: text(step, "text"),

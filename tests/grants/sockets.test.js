@@ -1,0 +1,91 @@
+// Both versions of `wasi:sockets` are held to a mount's limits on silence and connections.
+
+import assert from "node:assert/strict";
+import net from "node:net";
+import test from "node:test";
+import { setTimeout as delay } from "node:timers/promises";
+import { GrantedBot } from "../support/granted.js";
+import { until } from "../support/host.js";
+import { listen } from "../support/peers.js";
+
+const VERSIONS = { 0.2: "wasi-tcp", 0.3: "wasi3-tcp" };
+const LONG = Array.from({ length: 40_000 }, (_, index) => index).join(" ");
+/** Each pause is within the limit of 1 s, and all together are beyond it. */
+const DRIPS = ["a", "b", "c", "d", "e", "f"];
+
+/** Does as the first word that it gets says, and on any other stays silent. */
+function obey(socket) {
+  socket.once("data", async (word) => {
+    if (String(word) === "long") socket.end(LONG);
+    if (String(word) === "late") socket.end(await delay(200, "here"));
+    if (String(word) === "stall") socket.write("half an ans");
+    if (String(word) !== "drip") return;
+    for (const drip of DRIPS) socket.write(await delay(250, drip));
+    socket.end();
+  });
+}
+
+test("wasi:sockets", async (t) => {
+  const peer = await listen(t, net.createServer(obey));
+  const [stranger, patient] = [await listen(t, net.createServer()), await listen(t, net.createServer())];
+  const config = { hosts: [peer.address, patient.address] };
+  const bot = await GrantedBot.start(t, {
+    brisk: { config, silence_seconds: 1, tool_seconds: 10 },
+    few: { config, connections: 2 },
+  });
+  const say = (op, text, more) => bot.act("brisk", { op, address: peer.address, text, ...more });
+  const silences = async () =>
+    (await bot.world("brisk")).incidents.find(({ message }) => /silent for 1 s/.test(message));
+
+  for (const [version, op] of Object.entries(VERSIONS)) {
+    await t.test(`${version} carries a long answer whole, and a slow one to its end`, async () => {
+      assert.ok((await say(op, "long")) === `Ok("${LONG}")`);
+      assert.equal(await say(op, "drip"), `Ok("${DRIPS.join("")}")`);
+    });
+
+    await t.test(`${version} does not take a connection's idle time for its peer's silence`, async () => {
+      assert.equal(await say(op, "late", { pauseMs: 1100 }), 'Ok("here")');
+    });
+
+    await t.test(`${version} fails a read whose peer has fallen silent, and reports that`, async () => {
+      const before = (await silences())?.count ?? 0;
+
+      assert.match(await say(op, "stall"), /^Err/);
+      assert.equal((await silences()).count, before + 1);
+      await until("the connection to close", () => peer.open.size === 0, 5000);
+    });
+  }
+
+  await t.test("shares its silence limit with the `tcp` import", async () => {
+    const step = { op: "tcp", host: "127.0.0.1", port: peer.port, script: ["receive"] };
+
+    assert.match(await bot.refusal("brisk", step), /^TimedOut.*silent for 1 s/);
+  });
+
+  await t.test("0.3 reaches only what is granted", async () => {
+    assert.match(await bot.act("few", { op: "wasi3-tcp", address: stranger.address }), /^Err.*AccessDenied/);
+
+    await bot.recorded("few", new RegExp(`${stranger.address} is not in`));
+    assert.equal(stranger.connections, 0);
+  });
+
+  const connect = (keep) => bot.act("few", { op: "wasi3-tcp", address: patient.address, keep });
+
+  await t.test("0.3 gives a connection back when the plugin is done with it", async () => {
+    for (let round = 0; round < 5; round++) {
+      assert.match(await bot.act("few", { op: "wasi3-tcp", address: peer.address, text: "long" }), /^Ok/);
+      assert.equal(await connect("nothing"), 'Ok("")');
+    }
+    await until("the connections to close", () => patient.open.size === 0, 5000);
+  });
+
+  for (const keep of ["socket", "receiving", "sending"]) {
+    await t.test(`0.3 counts a connection of which the plugin keeps only the ${keep} part`, async () => {
+      await bot.post("worlds/few/restart");
+      assert.deepEqual([await connect(keep), await connect(keep)], ['Ok("")', 'Ok("")']);
+
+      assert.match(await connect(keep), /^Err.*AccessDenied/);
+      await bot.recorded("few", /2 connections/);
+    });
+  }
+});
