@@ -36,6 +36,8 @@ const console = createConsole((level, values) => {
 Object.assign(globalThis, { AbortController, AbortSignal, Request, Response, WebSocket, fetch, console, crypto });
 Object.assign(globalThis, createTimers());
 Math.random = random;
+// The SDK's own frames would use up the usual ten.
+Error.stackTraceLimit = 40;
 
 export function serve(plugin: Plugin): Interfaces {
   const provided = bridge.provide("export", exportsOf(plugin) as unknown as Interfaces);

@@ -1,6 +1,6 @@
 // `Request` and `Response`, with text, bytes, form fields or a stream as the body.
 
-import { type Bytes, concat, isBytes, toBytes } from "../bytes.js";
+import { concat, isBytes, toBytes } from "../bytes.js";
 
 type Stream = ReadableStream<Uint8Array>;
 type HeadersGiven = ConstructorParameters<typeof Headers>[0];
