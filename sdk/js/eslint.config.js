@@ -15,6 +15,8 @@ export default ts.config(
     rules: {
       // An `async` function with no `await` still turns what it throws into a rejection.
       "@typescript-eslint/require-await": "off",
+      // The SDK logs a rejection in a timer's or a listener's callback.
+      "@typescript-eslint/no-misused-promises": ["error", { checksVoidReturn: { arguments: false } }],
       "@typescript-eslint/no-floating-promises": [
         "error",
         { allowForKnownSafeCalls: [{ from: "package", name: "test", package: "node:test" }] },

@@ -101,7 +101,8 @@ export class FakeHost {
       log: { write: (level: wit.LogLevel, message: string) => void this.logs.push({ level, message }) },
       folders: { all: () => folders.map(({ name, path, writable }) => ({ name, path, writable })) },
     } as unknown as Interfaces;
-    for (const [name, more] of Object.entries(options.imports ?? {})) own[name] = { ...own[name], ...more };
+    for (const [name, more] of Object.entries((options.imports ?? {}) as Interfaces))
+      own[name] = { ...own[name], ...more };
 
     const near = new Bridge(contract, { within: () => currentCall()?.id, onFailure: logFailure });
     const far = new Bridge(contract);

@@ -106,9 +106,9 @@ export class WebSocket extends EventTarget {
     options?: Listening[2],
   ): void;
   override addEventListener(...listening: Listening): void;
-  override addEventListener(...listening: Listening): void {
-    super.addEventListener(...listening);
-    this.#listened ||= listening[0] === "message";
+  override addEventListener(type: string, listener: unknown, options?: Listening[2]): void {
+    super.addEventListener(type, listener as Listening[1], options);
+    this.#listened ||= type === "message";
     this.#wake?.();
   }
 
