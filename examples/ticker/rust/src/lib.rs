@@ -1,13 +1,15 @@
 //! A World that follows a WebSocket feed: its messages become events, and a tool writes back.
 
+#[cfg(test)]
+mod tests;
+
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use std::time::Duration;
 
-use insula_sdk::websocket::{self, Frame, Incoming, Socket};
+use insula_sdk::websocket::{Options, Socket};
 use insula_sdk::{
-    Error, Lamp, LampState, NewEvent, PageContent, Plugin, Prompt, Result, Tool, ToolTag, log, mount, quote, settings,
-    sleep,
+    Error, Lamp, LampState, NewEvent, PageContent, Plugin, Prompt, Result, Tool, ToolTag, mount, quote, settings, sleep,
 };
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -51,30 +53,23 @@ impl Ticker {
         mount::page_changed();
     }
 
-    /// Follows one connection until it ends, and says why it did.
-    async fn follow(&self, url: String) -> Result<String> {
-        let idle_timeout_ms = Some(IDLE_TIMEOUT_MS);
-        let options = websocket::Options { url, headers: Vec::new(), protocols: Vec::new(), idle_timeout_ms };
-        let socket = Rc::new(websocket::connect(options, Vec::new()).await?);
+    /// Follows one connection until it ends.
+    async fn follow(&self, url: &str) -> Result<()> {
+        let socket = Rc::new(Options { idle_timeout_ms: Some(IDLE_TIMEOUT_MS), ..Options::new(url) }.connect().await?);
         self.set(Feed::Open(socket.clone()));
-        loop {
-            match socket.receive().await? {
-                Incoming::Frame(Frame::Text(text)) => {
-                    self.failures.set(0);
-                    let text: String = text.chars().take(LONGEST_MESSAGE).collect();
-                    NewEvent::external("ticker.message", format!("The feed says: {}", quote(&text))).push().await?;
-                }
-                Incoming::Frame(Frame::Binary(_)) => {}
-                Incoming::Closed(closing) => return Ok(format!("the feed closed with the code {}", closing.code)),
-            }
+        while let Some(text) = socket.next_text().await? {
+            self.failures.set(0);
+            let text: String = text.chars().take(LONGEST_MESSAGE).collect();
+            NewEvent::external("ticker.message", format!("The feed says: {}", quote(&text))).push().await?;
         }
+        Ok(())
     }
 
     async fn send(&self, Message { text }: Message) -> Result<&'static str> {
         let Feed::Open(socket) = self.feed.borrow().clone() else {
             return Err(Error::Unavailable("the feed is not connected".into()));
         };
-        socket.send(Frame::Text(text), Vec::new()).await?;
+        socket.send_text(text).await?;
         Ok("Sent.")
     }
 }
@@ -92,10 +87,13 @@ impl Plugin for Ticker {
         // A grant names this setting, so the host restarts the plugin when it changes.
         let Settings { url } = settings()?;
         loop {
-            let cause = self.follow(url.clone()).await.unwrap_or_else(|why| why.message().into());
+            let cause = match self.follow(&url).await {
+                Ok(()) => "the feed closed the connection".to_owned(),
+                Err(why) => why.message().to_owned(),
+            };
             let failures = self.failures.replace(self.failures.get().saturating_add(1));
             let pause = LONGEST_PAUSE.min(FIRST_PAUSE * 2u32.saturating_pow(failures));
-            log::write(log::Level::Warn, &format!("{cause}; trying again in {} s", pause.as_secs()));
+            log::warn!("{cause}; trying again in {} s", pause.as_secs());
             self.set(Feed::Lost(cause));
             sleep(pause).await;
         }

@@ -1,16 +1,13 @@
 //! Tools that use what the host keeps, and the network.
 
-use insula_sdk::websocket::{self, Closing, Frame, Incoming};
+use insula_sdk::websocket::{Closing, Options};
 use insula_sdk::{
-    Error, NoArguments, Pair, Result, StateWrite, Timer, Tool, cancellable, clock, http, load, log, save, secrets,
-    state, timers,
+    Error, NoArguments, Result, StateWrite, Timer, Tool, cancellable, clock, http, load, save, secrets, state, timers,
 };
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::{Text, word};
-
-const BODY_LIMIT: usize = 4 << 20;
 
 #[derive(Deserialize, JsonSchema)]
 struct Remember {
@@ -64,22 +61,22 @@ async fn login(Login { value }: Login) -> Result<String> {
 }
 
 async fn fetch(Fetch { url, body, signed }: Fetch) -> Result<String> {
-    let mut request = http::Request::new(if body.is_some() { "POST" } else { "GET" }, url);
-    request.headers.push(Pair::new("x-guest", "conformance"));
-    request.body = body.unwrap_or_default().into();
-    let key = (signed == Some(true)).then(|| secrets::open("key")).transpose()?;
-    let response = http::send(request, key.iter().collect()).await?;
-    let body = response.bytes(BODY_LIMIT).await?;
-    Ok(format!("{} {}", response.status(), String::from_utf8_lossy(&body)))
+    let request = match body {
+        Some(body) => http::Request::post(url).body("text/plain", body),
+        None => http::Request::get(url),
+    }
+    .header("x-guest", "conformance");
+    let response = match signed {
+        Some(true) => request.send_with(&secrets::open("key")?).await?,
+        _ => request.send().await?,
+    };
+    Ok(format!("{} {}", response.status(), response.text().await?))
 }
 
 async fn exchange(Exchange { url, text }: Exchange) -> Result<String> {
-    let options = websocket::Options { url, headers: Vec::new(), protocols: Vec::new(), idle_timeout_ms: None };
-    let socket = websocket::connect(options, Vec::new()).await?;
-    socket.send(Frame::Text(text), Vec::new()).await?;
-    let Incoming::Frame(Frame::Text(answer)) = socket.receive().await? else {
-        return Err(Error::Failed("the peer did not answer with text".into()));
-    };
+    let socket = Options::new(url).connect().await?;
+    socket.send_text(text).await?;
+    let answer = socket.next_text().await?.ok_or_else(|| Error::Failed("the peer did not answer".into()))?;
     socket.close(Closing { code: 1000, reason: String::new() }).await;
     Ok(answer)
 }
@@ -102,7 +99,7 @@ pub fn tools() -> Vec<Tool> {
         Tool::new("socket", "Exchanges one message.", |arguments, _| exchange(arguments)),
         Tool::new("timer", "Sets a timer.", |arguments, _| set_timer(arguments)),
         Tool::new("log", "Logs a warning.", async |Text { text }, _| {
-            log::write(log::Level::Warn, &text);
+            log::warn!("{text}");
             Ok("ok")
         }),
     ]

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
 use futures::channel::oneshot;
-use insula_sdk::{NewEvent, NoArguments, Result, Tool, ToolCall, cancellable, cognition, log, sleep, spawn};
+use insula_sdk::{NewEvent, NoArguments, Result, Tool, ToolCall, cancellable, cognition, sleep, spawn};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -71,7 +71,7 @@ impl Board {
         self.wait("later").await;
         sleep(Duration::from_millis(10)).await;
         if let Err(why) = event(text).push().await {
-            log::write(log::Level::Error, why.message());
+            log::error!("{}", why.message());
         }
     }
 
