@@ -1,4 +1,4 @@
-//! Builds the bundled plugins for wasm, which the binary then carries.
+//! Builds the bundled plugins for wasm, and lists the WIT and the SDKs. The binary carries all of those.
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, exit};
@@ -34,9 +34,31 @@ fn add_target() {
     }
 }
 
+/// Each file below `relative` as an entry for `include!`, without tests and what tools have left there.
+fn list_kit(root: &Path, relative: &str) -> Vec<String> {
+    let path = root.join(relative);
+    let Ok(entries) = fs::read_dir(&path) else {
+        return vec![format!("({relative:?}, include_bytes!({path:?})),")];
+    };
+    let is_wanted = |name: &String| {
+        let is_own_tests = name == "tests" && !relative.contains("templates");
+        let is_hidden = name.starts_with('.') && path.join(name).is_dir();
+        !is_own_tests && !is_hidden && !["node_modules", "__pycache__", "target", "dist"].contains(&name.as_str())
+    };
+    let mut names: Vec<_> = entries.flatten().filter_map(|entry| entry.file_name().into_string().ok()).collect();
+    names.sort();
+    names.into_iter().filter(is_wanted).flat_map(|name| list_kit(root, &format!("{relative}/{name}"))).collect()
+}
+
+fn write_list(name: &str, entries: &str) {
+    let path = variable("OUT_DIR").join(name);
+    fs::write(&path, format!("&[{entries}]")).unwrap_or_else(|why| fail(&format!("{}: {why}", path.display())));
+}
+
 fn main() {
     let root = variable("CARGO_MANIFEST_DIR").join("../..");
-    for input in ["guests", "sdk/rust", "wit", "Cargo.toml", "Cargo.lock"] {
+    write_list("kit.rs", &[list_kit(&root, "wit"), list_kit(&root, "sdk")].concat().concat());
+    for input in ["guests", "sdk", "wit", "Cargo.toml", "Cargo.lock"] {
         println!("cargo::rerun-if-changed={}", root.join(input).display());
     }
     if !has_target() {
@@ -73,6 +95,5 @@ fn main() {
         copied.unwrap_or_else(|why| fail(&format!("{file}: {why}")));
         list += &format!("({file:?}, include_bytes!({file:?})),");
     }
-    fs::write(out.join("bundled.rs"), format!("&[{list}]"))
-        .unwrap_or_else(|why| fail(&format!("{}: {why}", out.display())));
+    write_list("bundled.rs", &list);
 }

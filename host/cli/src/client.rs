@@ -1,15 +1,52 @@
 //! Talks to the host of a home. When none runs, one is started for the command alone, with its bots asleep.
 
 use std::net::Ipv4Addr;
+use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
-use insula_runtime::{Home, Mode};
+use insula_runtime::{Home, Logs, Mode};
 use reqwest::{Method, RequestBuilder, Response, Url};
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::Value;
 
 use crate::host::Host;
 use crate::print;
+
+/// What every command takes.
+#[derive(clap::Args)]
+pub struct Options {
+    /// Where settings, plugins and bots are kept [default: the system's data directory]
+    #[arg(long, global = true, env = "INSULA_HOME", value_name = "DIR")]
+    home: Option<PathBuf>,
+    /// The bot that a command is about [default: the only one]
+    #[arg(long, global = true, value_name = "NAME")]
+    pub bot: Option<String>,
+    /// Print the API's answer
+    #[arg(long, global = true)]
+    pub json: bool,
+}
+
+impl Options {
+    pub fn home(&self) -> Result<Home> {
+        let usual = || directories::ProjectDirs::from("", "", "insula").map(|places| places.data_dir().into());
+        Ok(Home::at(&self.home.clone().or_else(usual).context("there is no data directory here; give --home")?)?)
+    }
+
+    pub async fn with_client<T>(
+        &self,
+        needs_running_host: bool,
+        work: impl AsyncFnOnce(&Client) -> Result<T>,
+    ) -> Result<T> {
+        let client = Client::connect(self.home()?, needs_running_host, self.bot.clone(), self.json).await?;
+        let done = work(&client).await;
+        client.close().await;
+        done
+    }
+
+    pub fn show(&self, answer: &Value, for_people: impl FnOnce() -> String) -> Result<()> {
+        if self.json { print::json(answer) } else { print::line(for_people()) }
+    }
+}
 
 pub struct Client {
     http: reqwest::Client,
@@ -33,14 +70,16 @@ impl std::fmt::Display for Refusal {
 impl std::error::Error for Refusal {}
 
 impl Client {
-    pub async fn connect(home: Home, needs_running_host: bool, bot: Option<String>, json: bool) -> Result<Self> {
+    async fn connect(home: Home, needs_running_host: bool, bot: Option<String>, json: bool) -> Result<Self> {
         let (address, own_host) = match home.running_at() {
             Some(address) => (address, None),
             None if needs_running_host => {
                 bail!("no host is running on the home {}; start one with `insula run`", home.path().display())
             }
             None => {
-                let host = Host::start(home.clone(), Some((Ipv4Addr::LOCALHOST, 0).into()), Mode::Maintain).await?;
+                let host =
+                    Host::start(home.clone(), Some((Ipv4Addr::LOCALHOST, 0).into()), Mode::Maintain, Logs::new(&home)?)
+                        .await?;
                 (host.address, Some(host))
             }
         };
@@ -49,11 +88,15 @@ impl Client {
         Ok(Self { http, api: format!("http://{address}/api/v1").parse()?, token: home.token()?, own_host, bot, json })
     }
 
-    pub async fn close(self) {
+    async fn close(self) {
         drop(self.http);
         if let Some(host) = self.own_host {
             host.stop().await;
         }
+    }
+
+    pub fn named_bot(&self) -> Option<String> {
+        self.bot.clone()
     }
 
     /// The one named by `--bot`, or the only one.

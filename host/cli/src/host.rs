@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
-use insula_runtime::{Home, Mode, Runtime};
+use insula_runtime::{Home, Logs, Mode, Runtime};
 use secrecy::ExposeSecret;
 use tokio::net::TcpListener;
 use tokio::task::JoinHandle;
@@ -17,7 +17,7 @@ use tracing_subscriber::prelude::*;
 
 use crate::print;
 
-const BUNDLED: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/bundled.rs"));
+pub const BUNDLED: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/bundled.rs"));
 /// What requests under way are given at shutdown.
 const DRAIN: Duration = Duration::from_secs(2);
 
@@ -59,7 +59,7 @@ pub struct Host {
 
 impl Host {
     /// The port comes before the bots, so that a start that must fail has woken nothing.
-    pub async fn start(home: Home, listen: Option<SocketAddr>, mode: Mode) -> Result<Self> {
+    pub async fn start(home: Home, listen: Option<SocketAddr>, mode: Mode, logs: Arc<Logs>) -> Result<Self> {
         let claim = home.claim()?;
         let (settings, token) = (home.settings()?, home.token()?);
         let listener = bind(listen.unwrap_or(settings.listen), "--listen").await?;
@@ -76,7 +76,7 @@ impl Host {
         if mode == Mode::Serve {
             home.set_address(Some(address))?;
         }
-        let runtime = Runtime::start(home, BUNDLED, mode, listeners).await?;
+        let runtime = Runtime::start(home, BUNDLED, mode, listeners, logs).await?;
         let closing = CancellationToken::new();
         let server = tokio::spawn(insula_console::serve(listener, for_hooks, runtime.clone(), token, closing.clone()));
         Ok(Self { runtime, address, hooks_address, closing, server, _claim: claim })
@@ -104,13 +104,13 @@ impl Host {
     }
 }
 
-fn start_log() -> Result<()> {
+fn start_log(logs: &Arc<Logs>) -> Result<()> {
     let levels = std::env::var("INSULA_LOG").unwrap_or_else(|_| "warn,insula=info".into());
     let levels: Targets = levels.parse().context("INSULA_LOG must look like `debug` or `warn,insula_core=debug`")?;
     let lines = tracing_subscriber::fmt::layer().with_writer(|| print::Log).with_ansi(false);
     Ok(tracing_subscriber::registry()
-        .with(lines.with_target(false).log_internal_errors(false))
-        .with(levels)
+        .with(lines.with_target(false).log_internal_errors(false).with_filter(levels))
+        .with(logs.layer())
         .try_init()?)
 }
 
@@ -127,11 +127,12 @@ fn stop_signals() -> Result<impl AsyncFnMut()> {
 }
 
 pub async fn run(home: Home, listen: Option<SocketAddr>) -> Result<()> {
-    start_log()?;
+    let logs = Logs::new(&home)?;
+    start_log(&logs)?;
     allow_more_open_files();
     insula_providers::install_tls();
     let mut signal = stop_signals()?;
-    let host = Host::start(home.clone(), listen, Mode::Serve).await?;
+    let host = Host::start(home.clone(), listen, Mode::Serve, logs).await?;
     let mut banner = format!(
         "Insula is running.\n  Console  http://{}/#token={}\n  Plugins  {}\n  Home     {}",
         host.address,

@@ -3,30 +3,22 @@
 mod client;
 mod commands;
 mod host;
+mod plugin;
 mod print;
 
 use std::net::SocketAddr;
-use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use clap::{Args, Parser, Subcommand};
-use insula_runtime::Home;
 
-use crate::client::Client;
+use crate::client::Options;
 
 #[derive(Parser)]
 #[command(name = "insula", version, about)]
 struct Cli {
-    /// Where settings, plugins and bots are kept [default: the system's data directory]
-    #[arg(long, global = true, env = "INSULA_HOME", value_name = "DIR")]
-    home: Option<PathBuf>,
-    /// The bot that a command is about [default: the only one]
-    #[arg(long, global = true, value_name = "NAME")]
-    bot: Option<String>,
-    /// Print the API's answer
-    #[arg(long, global = true)]
-    json: bool,
+    #[command(flatten)]
+    options: Options,
     #[command(flatten)]
     run: Run,
     #[command(subcommand)]
@@ -46,26 +38,22 @@ enum Command {
     Run(Run),
     #[command(flatten)]
     Client(commands::Command),
+    /// Make, check, share and install plugins
+    #[command(subcommand)]
+    Plugin(plugin::Command),
     /// Print the API's OpenAPI document
     Openapi,
 }
 
 async fn run(cli: Cli) -> Result<()> {
-    let usual = || directories::ProjectDirs::from("", "", "insula").map(|places| places.data_dir().into());
-    let home = || {
-        Ok::<_, anyhow::Error>(Home::at(
-            &cli.home.clone().or_else(usual).context("there is no data directory here; give --home")?,
-        )?)
-    };
+    let options = &cli.options;
     match cli.command {
-        None => host::run(home()?, cli.run.listen).await,
-        Some(Command::Run(Run { listen })) => host::run(home()?, listen.or(cli.run.listen)).await,
+        None => host::run(options.home()?, cli.run.listen).await,
+        Some(Command::Run(Run { listen })) => host::run(options.home()?, listen.or(cli.run.listen)).await,
+        Some(Command::Plugin(command)) => command.run(options).await,
         Some(Command::Openapi) => print::line(insula_console::openapi()),
         Some(Command::Client(command)) => {
-            let client = Client::connect(home()?, command.needs_running_host(), cli.bot, cli.json).await?;
-            let done = command.run(&client).await;
-            client.close().await;
-            done
+            options.with_client(command.needs_running_host(), async |client| command.run(client).await).await
         }
     }
 }

@@ -1,12 +1,19 @@
 //! Extractors whose refusals are problems that name the cause.
 
+use std::time::Duration;
+
 use axum::body::Bytes;
 use axum::extract::{FromRequest, FromRequestParts, Request};
 use axum::http::StatusCode;
 use axum::http::request::Parts;
 use serde::de::DeserializeOwned;
+use tokio::time::{error::Elapsed, timeout};
 
 use crate::problem::{Answer, Problem};
+
+pub const BODY_WITHIN: Duration = Duration::from_secs(60);
+
+pub struct Raw(pub Bytes);
 
 /// A body of text, whatever its content type says.
 pub struct Text(pub String);
@@ -18,12 +25,24 @@ pub struct Path<T>(pub T);
 
 pub struct Query<T>(pub T);
 
+pub fn too_slow(_: Elapsed) -> Problem {
+    Problem::new(StatusCode::REQUEST_TIMEOUT, "the body did not arrive within a minute")
+}
+
+impl<S: Send + Sync> FromRequest<S> for Raw {
+    type Rejection = Problem;
+
+    async fn from_request(request: Request, state: &S) -> Answer<Self> {
+        let bytes = timeout(BODY_WITHIN, Bytes::from_request(request, state)).await.map_err(too_slow)?;
+        bytes.map(Self).map_err(|why| Problem::new(why.status(), why.body_text()))
+    }
+}
+
 impl<S: Send + Sync> FromRequest<S> for Text {
     type Rejection = Problem;
 
     async fn from_request(request: Request, state: &S) -> Answer<Self> {
-        let bytes =
-            Bytes::from_request(request, state).await.map_err(|why| Problem::new(why.status(), why.body_text()))?;
+        let Raw(bytes) = Raw::from_request(request, state).await?;
         let text = str::from_utf8(&bytes)
             .map_err(|why| Problem::new(StatusCode::BAD_REQUEST, format!("the body is not UTF-8: {why}")))?;
         Ok(Self(text.trim_start_matches('\u{FEFF}').into()))

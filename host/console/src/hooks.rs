@@ -1,24 +1,52 @@
 //! Passes requests under `/hooks/BOT/WORLD` to Worlds that have the `inbound` grant.
 
-use std::time::Duration;
-
-use axum::body::to_bytes;
+use axum::body::Body;
 use axum::extract::{Request, State};
+use axum::http::request::Parts;
 use axum::http::{HeaderMap, HeaderName, HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
+use futures::StreamExt;
 use hyper::upgrade::OnUpgrade;
 use hyper_util::rt::TokioIo;
 use insula_core::{Error, ErrorKind, PERSONA};
 use insula_sandbox::{INBOUND_BODY_BYTES, InboundRequest, Io, accept_key};
 use serde::Deserialize;
+use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio::time::timeout;
 
 use crate::App;
 use crate::door::{SANDBOX, header_text};
-use crate::extract::Path;
+use crate::extract::{BODY_WITHIN, Path, too_slow};
 use crate::problem::{Answer, Problem};
 
-const READ_BODY_WITHIN: Duration = Duration::from_secs(60);
+/// For all bodies together, since a signature can only be checked once a stranger's body has been read.
+static ROOM: Semaphore = Semaphore::const_new(256 << 20);
+
+async fn read_body(body: Body) -> Answer<(Vec<u8>, Vec<SemaphorePermit<'static>>)> {
+    let (mut pieces, mut bytes, mut room) = (body.into_data_stream(), Vec::new(), Vec::new());
+    while let Some(piece) = pieces.next().await {
+        let piece = piece.ok().filter(|piece| bytes.len() + piece.len() <= INBOUND_BODY_BYTES).ok_or_else(|| {
+            Problem::new(
+                StatusCode::PAYLOAD_TOO_LARGE,
+                format!("the body is cut short or over {INBOUND_BODY_BYTES} bytes"),
+            )
+        })?;
+        let busy = |_| Problem::new(StatusCode::SERVICE_UNAVAILABLE, "too many bodies are being read; try again later");
+        room.push(ROOM.try_acquire_many((piece.len() + size_of::<SemaphorePermit>()) as u32).map_err(busy)?);
+        bytes.extend(piece);
+    }
+    Ok((bytes, room))
+}
+
+/// If the request is a WebSocket handshake: the response that agrees to it, and the connection that follows.
+pub fn websocket(request: &mut Parts) -> Option<(Response, impl Future<Output = Option<Box<dyn Io>>> + use<>)> {
+    let accept = accept_key(header_text(&request.headers, header::SEC_WEBSOCKET_KEY)?.as_bytes());
+    let upgrade = request.extensions.remove::<OnUpgrade>()?;
+    let agreed =
+        [(header::CONNECTION, "Upgrade"), (header::UPGRADE, "websocket"), (header::SEC_WEBSOCKET_ACCEPT, &accept)];
+    let connection = async { Some(Box::new(TokioIo::new(upgrade.await.ok()?)) as Box<dyn Io>) };
+    Some(((StatusCode::SWITCHING_PROTOCOLS, agreed).into_response(), connection))
+}
 
 #[derive(Deserialize)]
 pub struct Target {
@@ -49,31 +77,22 @@ pub async fn answer(State(app): State<App>, Path(target): Path<Target>, request:
         _ => return Err(unknown()),
     }
 
-    let too_slow = |_| Problem::new(StatusCode::REQUEST_TIMEOUT, "the body did not arrive within a minute");
-    let too_long = |_| {
-        Problem::new(StatusCode::PAYLOAD_TOO_LARGE, format!("the body is cut short or over {INBOUND_BODY_BYTES} bytes"))
-    };
-    let body =
-        timeout(READ_BODY_WITHIN, to_bytes(body, INBOUND_BODY_BYTES)).await.map_err(too_slow)?.map_err(too_long)?;
+    let (body, _room) = timeout(BODY_WITHIN, read_body(body)).await.map_err(too_slow)??;
 
     let request = InboundRequest {
         method: parts.method.to_string(),
         path: format!("/{}", target.rest),
         query: parts.uri.query().unwrap_or_default().into(),
         headers,
-        body: body.into(),
+        body,
     };
     // Only now is a signature checked, and a wrong one is a failure to sign in like any other.
     let refusal = |why: Error| {
         if why.kind == ErrorKind::Denied { Problem::new(StatusCode::UNAUTHORIZED, why.message) } else { why.into() }
     };
-    let key = header_text(&parts.headers, header::SEC_WEBSOCKET_KEY).map(|key| accept_key(key.as_bytes()));
-    if let Some((accept, upgrade)) = key.zip(parts.extensions.remove::<OnUpgrade>()) {
-        let connection = async { Some(Box::new(TokioIo::new(upgrade.await.ok()?)) as Box<dyn Io>) };
+    if let Some((agreed, connection)) = websocket(&mut parts) {
         plugin.accept(request, connection).await.map_err(refusal)?;
-        let agreed =
-            [(header::CONNECTION, "Upgrade"), (header::UPGRADE, "websocket"), (header::SEC_WEBSOCKET_ACCEPT, &accept)];
-        return Ok((StatusCode::SWITCHING_PROTOCOLS, agreed).into_response());
+        return Ok(agreed);
     }
     let response = plugin.answer(request).await.map_err(refusal)?;
 

@@ -6,6 +6,7 @@ mod door;
 mod extract;
 mod hooks;
 mod listener;
+mod panels;
 mod problem;
 
 use std::sync::Arc;
@@ -31,6 +32,7 @@ const BODY_BYTES: usize = 48 << 20;
 struct App {
     runtime: Arc<Runtime>,
     door: Arc<Door>,
+    panels: Arc<panels::Tickets>,
     closing: CancellationToken,
 }
 
@@ -48,7 +50,7 @@ pub async fn serve(
     closing: CancellationToken,
 ) -> std::io::Result<()> {
     let door = Arc::new(Door::new(token, listener.local_addr()?.port()));
-    let app = App { runtime, door, closing: closing.clone() };
+    let app = App { runtime, door, panels: Arc::default(), closing: closing.clone() };
     let hooks = Router::new()
         .route("/hooks/{bot}/{world}", any(hooks::answer))
         .route("/hooks/{bot}/{world}/", any(hooks::answer))
@@ -58,11 +60,12 @@ pub async fn serve(
         .fallback(assets::serve)
         .layer(DefaultBodyLimit::max(BODY_BYTES))
         .layer(middleware::from_fn_with_state(app.clone(), door::check_site))
+        .merge(panels::routes())
         .merge(hooks.clone());
     let served = [(listener, console)].into_iter().chain(for_hooks.zip(Some(hooks))).map(|(listener, routes)| {
         let routes =
             routes.layer(middleware::from_fn(finish_even_if_abandoned)).layer(middleware::map_response(door::harden));
-        let listener = listener.tap_io(|connection| drop(connection.set_nodelay(true)));
+        let listener = listener.tap_io(listener::tune);
         listener::serve(listener, routes.with_state(app.clone()), closing.clone())
     });
     futures::future::join_all(served).await;

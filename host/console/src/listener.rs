@@ -17,6 +17,13 @@ const CONNECTIONS: u32 = 2048;
 const HEAD_WITHIN: Duration = Duration::from_secs(30);
 const HEAD_BYTES: usize = 128 << 10;
 
+pub fn tune(connection: &mut tokio::net::TcpStream) {
+    let _only_slower = connection.set_nodelay(true);
+    // A client that stops reading would otherwise keep its place for ever.
+    #[cfg(target_os = "linux")]
+    let _kept_longer = socket2::SockRef::from(&*connection).set_tcp_user_timeout(Some(HEAD_WITHIN * 2));
+}
+
 /// Returns once `closing` is cancelled and the requests under way are answered.
 pub async fn serve(mut listener: impl Listener, routes: Router, closing: CancellationToken) {
     let room = Arc::new(Semaphore::new(CONNECTIONS as usize));

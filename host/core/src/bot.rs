@@ -31,6 +31,7 @@ use crate::model::Model;
 use crate::mounts::{MountSpec, Mounts, StopReport};
 use crate::plugin::Persona;
 use crate::questions::Questions;
+use crate::round::LastRequests;
 use crate::status::{Activity, Update};
 use crate::store::{Store, Write};
 use crate::timers::{self, Timers};
@@ -119,6 +120,7 @@ pub struct Core {
     pub(crate) batch_lock: tokio::sync::Mutex<()>,
     pub(crate) calls: Calls,
     pub(crate) forks: Forks,
+    pub(crate) last_requests: LastRequests,
     pub(crate) timers: Timers,
     pub(crate) spending: Spending,
     /// Held while the gate or the set of hidden Worlds is read, stored and changed.
@@ -189,6 +191,7 @@ impl Core {
             alarms: Mutex::default(),
             calls: Calls::default(),
             forks: Forks::default(),
+            last_requests: LastRequests::default(),
             spending: Spending::default(),
             switching: tokio::sync::Mutex::default(),
             intake,

@@ -180,6 +180,8 @@ pub struct EventFilter {
     pub origin: Option<Origin>,
     /// A limit keeps the oldest matches, not the newest.
     pub from_start: bool,
+    /// A search gives the newest hits, newest first.
+    pub newest_hits: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -149,6 +149,7 @@ impl Core {
 impl Drop for Fork {
     fn drop(&mut self) {
         self.core.forks.running.lock().remove(&self.id);
+        self.core.last_requests.forget(self.id);
         self.core.publish(Update::Changed);
     }
 }
@@ -224,6 +225,7 @@ impl Fork {
                 session: format!("{}#{}", self.session.id, self.id),
                 world: self.place.chain.iter().find(|id| ***id != *PERSONA).map(|id| id.to_string()),
                 round: Some(round.into()),
+                fork: Some(self.id),
                 prefix_hash: Some(fingerprint(&(&self.request.system, &self.request.tools))),
                 ..Purpose::of(&self.session.id, estimate_request(&self.request))
             };
@@ -270,5 +272,6 @@ impl Fork {
         {
             shown.writing.push_str(text);
         }
+        self.core.publish(Update::ForkOutput(self.id, output.clone()));
     }
 }

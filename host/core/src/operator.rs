@@ -21,6 +21,7 @@ use crate::plugin::{Notice, Segment};
 use crate::record::{Call, Record, Role};
 use crate::round::{Attempt, Place, Purpose, check_arguments};
 use crate::store::{Store, Timer, Write};
+use crate::template::fill;
 use crate::tool::ToolSchema;
 use crate::usage::Meters;
 
@@ -98,6 +99,32 @@ impl Core {
 
     pub fn prefix(&self) -> Vec<Segment> {
         self.context.lock().prefix.segments.clone()
+    }
+
+    /// The prefix as it would be with this text for a prompt, the text filled in, and whether the prefix holds it.
+    pub fn preview_prompt(&self, mount: &str, key: &str, template: &str) -> Result<(Vec<Segment>, String, bool)> {
+        let (variables, now) = self.mount(mount)?.lease.renders.lock().get(key).cloned().unwrap_or_default();
+        let (mut segments, new) = (self.prefix(), fill(template.trim_end(), &variables));
+        let made_from_it = |segment: &Segment| mount == PERSONA && segment.prompt.as_deref() == Some(key);
+        let holds_it = |segment: &Segment| !now.trim().is_empty() && segment.text.contains(now.trim());
+        let place = segments.iter().position(made_from_it).or_else(|| segments.iter().position(holds_it));
+        if let Some(segment) = place.map(|place| &mut segments[place]) {
+            segment.text =
+                if holds_it(segment) { segment.text.replacen(now.trim(), new.trim(), 1) } else { new.clone() };
+        }
+        Ok((segments, new, place.is_some()))
+    }
+
+    /// Has the next requests stored whole, because those that they would build on are gone.
+    pub fn forget_last_requests(&self) {
+        self.last_requests.forget_all();
+    }
+
+    pub async fn cancel_timer(&self, mount: &str, id: &str) -> Result<()> {
+        match self.remove_timers(&self.mount(mount)?.lease.owner, Some(id)).await? {
+            0 => Err(Error::not_found(format!("`{mount}` has no timer {id:?}"))),
+            _ => Ok(()),
+        }
     }
 
     /// Every mount's timers, with the mount's id.

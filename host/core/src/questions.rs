@@ -32,6 +32,8 @@ const ANSWER_CHARS: usize = 8000;
 const OPEN_FOR_A_MOUNT: usize = 32;
 const USUAL_WAIT: Duration = Duration::from_secs(5 * 60);
 const USUAL_POSTING: Duration = Duration::from_secs(24 * 3600);
+/// With the limit on open questions, this bounds the events that their expiry makes.
+const SHORTEST_POSTING: Duration = Duration::from_secs(60);
 const LONGEST: Duration = Duration::from_secs(30 * 24 * 3600);
 const STORE_RETRY: Duration = Duration::from_secs(1);
 
@@ -67,6 +69,7 @@ pub enum Answer {
 struct Posted {
     question: Question,
     /// The answer is an internal event, so it repeats the question only if its asker may speak as the operator.
+    /// Only then does silence wake the bot, too.
     vouched: bool,
 }
 
@@ -87,7 +90,7 @@ impl Open {
 pub(crate) struct Questions {
     last: AtomicU64,
     open: Mutex<BTreeMap<String, Open>>,
-    /// Held while an answer is stored, so that a question gets only one.
+    /// Held while a question or its answer is stored, so that it is counted at once and answered once.
     closing: tokio::sync::Mutex<()>,
 }
 
@@ -146,7 +149,7 @@ impl Core {
         let text = markers::answer(id, vouched.then_some(&question.text), &answer);
         let operator_line = answer != Answer::Unanswered;
         let event = Event { durable: true, operator_line, ..self.own_event(CORE, "question.closed", text.clone()) };
-        let item = queued(&event, CORE.into(), Trigger::Flush);
+        let item = queued(&event, CORE.into(), if vouched { Trigger::Flush } else { Trigger::Piggyback });
         let writes = vec![Write::forget(&key(id)), Write::Append { event, dedupe_key: None }];
         self.submit(writes, move |core, receipts| {
             for receipt in receipts {
@@ -165,7 +168,7 @@ impl Core {
     }
 
     fn announce_question(&self, question: &Question) {
-        tracing::info!(mount = question.mount, "the question {} waits for your answer", question.id);
+        tracing::debug!(mount = question.mount, "the question {} waits for your answer", question.id);
         self.observe(Observation::Ask(question.clone()));
         self.publish(Update::Changed);
     }
@@ -182,6 +185,15 @@ impl Core {
             }
         };
         self.spawn(answered.run_until_cancelled_owned(expire));
+    }
+
+    /// For a World that is unmounted. The bot hears nothing of them.
+    pub(crate) async fn withdraw_questions(&self, mount: &str) -> Result<()> {
+        let _closing = self.questions.closing.lock().await;
+        let gone: Vec<_> =
+            self.questions.open.lock().extract_if(.., |_, open| open.question().mount == mount).collect();
+        let writes: Vec<_> = gone.into_iter().map(|(id, _)| Write::forget(&key(&id))).collect();
+        if writes.is_empty() { Ok(()) } else { self.submit(writes, |_, _| ()).await }
     }
 
     pub(crate) async fn reopen_questions(self: &Arc<Self>) -> Result<()> {
@@ -207,7 +219,8 @@ impl Host {
         let open = core.questions.open.lock().values().filter(|open| open.question().mount == mount).count();
         limits::at_most("open questions", open + 1, OPEN_FOR_A_MOUNT)?;
 
-        let patience = new.timeout.unwrap_or(if waiting { USUAL_WAIT } else { USUAL_POSTING }).min(LONGEST);
+        let (usual, least) = if waiting { (USUAL_WAIT, Duration::ZERO) } else { (USUAL_POSTING, SHORTEST_POSTING) };
+        let patience = new.timeout.unwrap_or(usual).clamp(least, LONGEST);
         let id = core.short_id(core.questions.last.fetch_add(1, Ordering::Relaxed) + 1);
         let (asked, options) = (core.now(), options.collect());
         Ok((
@@ -237,7 +250,7 @@ impl Host {
     /// Returns the question's id once it is on disk.
     pub async fn post_question(&self, new: NewQuestion) -> Result<String> {
         let core = self.core()?;
-        self.lease.spend_events(1, 0)?;
+        let _one_at_a_time = core.questions.closing.lock().await;
         let (question, _) = self.question(&core, new, false)?;
         let posted = Posted { question, vouched: self.lease.grants().operator };
         let stored = vec![Write::save(&key(&posted.question.id), &posted)];

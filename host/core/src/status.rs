@@ -35,6 +35,7 @@ pub enum Update {
     /// Something in the status or the store is different.
     Changed,
     Output(Output),
+    ForkOutput(u64, Output),
 }
 
 #[derive(Clone, Default)]
@@ -120,7 +121,7 @@ impl Core {
         };
         let handoff_requested = self.requests.lock().handoff;
         let drifted_worlds = self.mounts.lock().drifted();
-        let alarms = self.alarms.lock().values().cloned().collect();
+        let alarms = self.alarms();
         let stamp = |ts| zoned(ts, self.zone()).to_rfc3339_opts(SecondsFormat::Millis, false);
         Ok(Status {
             running: activity.running,
@@ -152,6 +153,10 @@ impl Core {
             approvals: self.approvals(),
             questions: self.questions(),
         })
+    }
+
+    pub fn alarms(&self) -> Vec<Alarm> {
+        self.alarms.lock().values().cloned().collect()
     }
 
     pub fn phase(&self) -> Phase {

@@ -12,6 +12,7 @@ use crate::clock::Millis;
 use crate::error::Result;
 use crate::event::{Blob, CORE, Cursor, Delivery, Event, EventFilter, Receipt};
 use crate::record::Record;
+use crate::round::LoggedRequest;
 use crate::usage::{Group, Tally, UsageRow};
 
 pub enum Write {
@@ -56,6 +57,7 @@ pub enum Write {
         id: String,
     },
     LogTool(ToolLogRow),
+    LogRequest(Box<LoggedRequest>),
     Usage(Box<UsageRow>),
 }
 

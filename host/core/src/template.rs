@@ -14,3 +14,9 @@ pub fn fill(template: &str, variables: &[(String, String)]) -> String {
     }
     filled + rest
 }
+
+/// The names that `fill` would look up.
+pub fn placeholders(template: &str) -> impl Iterator<Item = &str> {
+    let closed = template.split_inclusive("}}").filter_map(|piece| piece.strip_suffix("}}"));
+    closed.filter_map(|before| before.rsplit_once("{{")?.1.split('|').next()).map(str::trim)
+}

@@ -26,6 +26,7 @@ pub struct Bot {
     pub name: String,
     pub core: Arc<Core>,
     pub memory: Arc<FileMemory>,
+    pub store: SqliteStore,
     pub(crate) shared: Arc<Shared>,
     pub(crate) prompt_files: Arc<PromptFiles>,
     /// The Worlds, and the Persona as `persona`.
@@ -101,8 +102,8 @@ impl Bot {
         let (models, providers) = shared.providers_of(&settings);
         let core = Core::open(Parts {
             name: name.into(),
-            run: shared.run.clone(),
-            store: Arc::new(store),
+            run: shared.logs.run.clone(),
+            store: Arc::new(store.clone()),
             clock: Arc::new(SystemClock),
             memory: memory.clone(),
             prompts: prompt_files.clone(),
@@ -122,6 +123,7 @@ impl Bot {
             name: name.into(),
             core,
             memory,
+            store,
             shared,
             prompt_files,
             slots,
@@ -169,6 +171,9 @@ impl Bot {
             self.core.reload_prefix();
         }
         *self.applied.lock() = Applied { settings: settings.clone(), providers, protected_changed };
+        if settings.retention != applied.settings.retention && self.shared.mode == Mode::Serve {
+            self.apply_retention().await;
+        }
         let prompts = self.reload_prompts();
         let mut refused = None;
         if self.shared.mode == Mode::Serve {
@@ -212,6 +217,10 @@ impl Bot {
 
     pub(crate) async fn shutdown(&self) -> Vec<StopReport> {
         self.core.shutdown().await
+    }
+
+    pub(crate) fn settings(&self) -> BotSettings {
+        self.applied.lock().settings.clone()
     }
 
     pub(crate) fn wanted_worlds(&self) -> BTreeMap<String, MountSettings> {

@@ -5,6 +5,7 @@ use std::io::{self, ErrorKind, Write};
 use std::path::Path;
 
 use insula_core::{Error, Result, limits};
+use sha2::{Digest, Sha256};
 
 const SETTINGS_BYTES: usize = 4 << 20;
 
@@ -64,4 +65,19 @@ pub fn write(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
 
 pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
     tokio::task::spawn_blocking(work).await.map_err(|why| Error::failed(why.to_string()))?
+}
+
+/// Names some content, so that a save can tell whether it has changed since it was read.
+pub fn revision(content: impl AsRef<[u8]>) -> String {
+    hex::encode(&Sha256::digest(content)[..16])
+}
+
+/// `none` stands for nothing being there.
+pub fn refuse_stale(what: &str, now: Option<&[u8]>, expected: Option<&str>) -> Result<()> {
+    match expected {
+        Some(expected) if now.map_or("none".into(), revision) != expected => Err(Error::conflict(format!(
+            "{what} has changed since you read it, so nothing was saved; read it again and redo your change"
+        ))),
+        _ => Ok(()),
+    }
 }

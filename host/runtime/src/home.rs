@@ -16,7 +16,7 @@ const SHORTEST_TOKEN: usize = 16;
 #[derive(Clone, Debug)]
 pub struct Home(PathBuf);
 
-pub(crate) fn random_hex<const BYTES: usize>() -> Result<String> {
+pub fn random_hex<const BYTES: usize>() -> Result<String> {
     let mut bytes = [0; BYTES];
     getrandom::fill(&mut bytes).map_err(|why| Error::failed(format!("the system gave no random numbers: {why}")))?;
     Ok(hex::encode(bytes))
@@ -33,6 +33,10 @@ impl Home {
 
     pub fn plugins(&self) -> PathBuf {
         self.0.join("plugins")
+    }
+
+    pub fn cache(&self) -> PathBuf {
+        self.0.join("cache")
     }
 
     pub(crate) fn settings_file(&self) -> PathBuf {

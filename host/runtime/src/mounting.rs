@@ -107,6 +107,14 @@ impl Shared {
                 manifest.id
             )));
         }
+        if let Some(name) =
+            manifest.inbound_secrets().find(|name| mount.approved.contains(&format!("secret:{name}:write")))
+        {
+            let advice = "unmount the World, and mount it again with a new value";
+            return Err(Error::invalid(format!(
+                "an earlier version could write `{name}`, so it cannot guard requests; {advice}"
+            )));
+        }
         let secrets = Arc::new(MountSecrets::new(&self.secrets, bot, id));
         let home = self.home.path().canonicalize().unwrap_or_else(|_| self.home.path().into());
         let environment = Environment {
@@ -126,7 +134,7 @@ impl Shared {
         let manifest = file.manifest.clone()?.without(&mount.revoked);
         self.check_secrets(bot, id, &manifest)?;
         let spec = match id {
-            PERSONA => MountSpec::persona(&manifest.id),
+            PERSONA => MountSpec { grants: manifest.core_grants().of_persona(), ..MountSpec::persona(&manifest.id) },
             _ => MountSpec { grants: manifest.core_grants(), ..MountSpec::world(id, &manifest.id) },
         };
         let plugin = WasmPlugin::new(&file, given.environment.clone()).await?;

@@ -12,6 +12,7 @@ use utoipa::ToSchema;
 
 use crate::bot::Bot;
 use crate::mounting::Prepared;
+use crate::secrets::MountSecrets;
 use crate::settings::MountSettings;
 use crate::upgrades::Update;
 
@@ -45,6 +46,10 @@ pub struct WorldView {
     pub incidents: Vec<Incident>,
     pub update: Option<Update>,
     pub can_roll_back: bool,
+    pub config: serde_json::Map<String, serde_json::Value>,
+    pub tool_prefix: String,
+    /// The names of those that have a value.
+    pub secrets: Vec<String>,
 }
 
 impl Bot {
@@ -80,6 +85,9 @@ impl Bot {
             update: mounted.as_ref().and_then(|mounted| mounted.update.clone()),
             can_roll_back: settings.file.is_some() && self.shared.versions(&self.name, id).can_roll_back(),
             revoked: settings.revoked,
+            config: settings.config,
+            tool_prefix: settings.tool_prefix,
+            secrets: MountSecrets::new(&self.shared.secrets, &self.name, id).names(),
             running: mounted.map(|mounted| mounted.plugin),
         })
     }
@@ -130,10 +138,18 @@ impl Bot {
 
     /// With `file`, that very version must run, or it is an error. Without, the mount follows its file if it can.
     pub(crate) async fn put(&self, id: &str, mount: &MountSettings, file: Option<Arc<PluginFile>>) -> Result<()> {
-        let Some((old, mut running)) = self.running(id).ok().filter(|(old, _)| old.can_change_live_to(mount, id))
-        else {
+        let Ok((old, mut running)) = self.running(id) else { return self.start_afresh(id, mount, file).await };
+        if !old.can_change_live_to(mount, id) {
+            // New code proves itself as an upgrade before the restart that the other changes need.
+            let is_newer = |file: &&Arc<PluginFile>| {
+                file.name == running.file.name && file.id() == running.file.id() && file.digest != running.file.digest
+            };
+            if let Some(file) = file.as_ref().filter(is_newer) {
+                self.upgrade(&mut running, mount, file).await?;
+                self.set_slot(id, &old, Ok(running));
+            }
             return self.start_afresh(id, mount, file).await;
-        };
+        }
         let changed = async {
             match file {
                 Some(file) if file.digest != running.file.digest => self.upgrade(&mut running, mount, &file).await?,

@@ -18,6 +18,7 @@ type Overrides = BTreeMap<(String, String), String>;
 pub(crate) struct PromptFiles {
     directory: PathBuf,
     overrides: Mutex<Overrides>,
+    saving: tokio::sync::Mutex<()>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -29,11 +30,13 @@ pub struct PromptView {
     pub overridden: Option<String>,
     /// Where that is, or would go.
     pub file: String,
+    /// Of `overridden`, or `none`. A save that gives it is refused if the prompt has changed since.
+    pub revision: String,
 }
 
 impl PromptFiles {
     pub fn new(directory: PathBuf) -> Self {
-        Self { directory, overrides: Mutex::default() }
+        Self { directory, overrides: Mutex::default(), saving: Default::default() }
     }
 
     /// Returns whether anything changed. After an error everything stays as it was.
@@ -78,8 +81,10 @@ impl Bot {
             for prompt in prompts {
                 let file =
                     self.prompt_files.directory.join(&mount).join(format!("{}.md", prompt.key)).display().to_string();
+                let overridden = self.prompt_files.get(&mount, &prompt.key);
                 views.push(PromptView {
-                    overridden: self.prompt_files.get(&mount, &prompt.key),
+                    revision: overridden.as_ref().map_or("none".into(), files::revision),
+                    overridden,
                     mount: mount.clone(),
                     prompt,
                     file,
@@ -90,9 +95,19 @@ impl Bot {
     }
 
     /// With no text, the plugin's own applies again.
-    pub async fn override_prompt(&self, mount: &str, key: &str, text: Option<&str>) -> Result<()> {
+    pub async fn override_prompt(
+        &self,
+        mount: &str,
+        key: &str,
+        text: Option<&str>,
+        revision: Option<&str>,
+    ) -> Result<()> {
+        let _saving = self.prompt_files.saving.lock().await;
+        // An edit by hand that the watcher has not seen yet counts too.
+        let _reported_by_the_watcher = self.reload_prompts();
         let view = self.prompts().await.into_iter().find(|view| view.mount == mount && view.prompt.key == key);
         let view = view.ok_or_else(|| Error::not_found(format!("{mount:?} has no prompt {key:?}")))?;
+        files::refuse_stale("the prompt", view.overridden.as_deref().map(str::as_bytes), revision)?;
         let path = Path::new(&view.file);
         match text {
             Some(text) => {

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use chrono::Utc;
 use futures::{StreamExt, stream};
-use insula_core::{Error, MountSpec, PERSONA, Result, StopReport};
+use insula_core::{Error, Model, MountSpec, PERSONA, Request, Result, StopReport};
 use insula_sandbox::{Engine, Library};
 use parking_lot::Mutex;
 use secrecy::SecretString;
@@ -18,9 +18,10 @@ use tracing::Instrument;
 use crate::bot::Bot;
 use crate::files::{self, explain};
 use crate::home::{Home, random_hex};
+use crate::logs::Logs;
 use crate::providers::Providers;
 use crate::secrets::SecretFile;
-use crate::settings::{self, BotSettings, HostSettings, MountSettings, closest};
+use crate::settings::{self, HostSettings, MountSettings, closest};
 
 const BOTS_AT_ONCE: usize = 32;
 
@@ -35,7 +36,7 @@ pub enum Mode {
 pub(crate) struct Shared {
     pub home: Home,
     pub mode: Mode,
-    pub run: Arc<str>,
+    pub logs: Arc<Logs>,
     pub library: Library,
     pub secrets: Arc<SecretFile>,
     pub providers: Providers,
@@ -72,14 +73,17 @@ impl Runtime {
         bundled: &[(&str, &'static [u8])],
         mode: Mode,
         listeners: Vec<SocketAddr>,
+        logs: Arc<Logs>,
     ) -> Result<Arc<Self>> {
         let settings = Mutex::new(home.settings()?);
+        if mode == Mode::Serve {
+            logs.begin();
+        }
         let secrets = SecretFile::new(home.path().join("secrets.env"));
         secrets.reload()?;
-        let library = Library::new(Engine::new(&home.path().join("cache"))?, &home.plugins(), bundled);
-        let run = format!("r-{}-{}", Utc::now().format("%Y%m%d-%H%M%S"), random_hex::<2>()?).into();
+        let library = Library::new(Engine::new(&home.cache())?, &home.plugins(), bundled);
         let (providers, closing, changes) = Default::default();
-        let shared = Arc::new(Shared { home, mode, run, library, secrets, providers, listeners, closing, changes });
+        let shared = Arc::new(Shared { home, mode, logs, library, secrets, providers, listeners, closing, changes });
         let (bots, problems, reloading) = Default::default();
         let runtime = Arc::new(Self { shared, settings, bots, problems, reloading });
         // Watching begins first, so that no edit falls between reading the files and watching them.
@@ -87,6 +91,9 @@ impl Runtime {
             crate::watch::start(&runtime);
         }
         runtime.reload(None).await;
+        if mode == Mode::Serve {
+            runtime.start_upkeep();
+        }
         Ok(runtime)
     }
 
@@ -100,11 +107,16 @@ impl Runtime {
         };
         let reports = futures::future::join_all(bots.into_values().flatten().map(stop)).await;
         self.shared.providers.stop().await;
+        self.shared.logs.end();
         reports.concat()
     }
 
     pub fn home(&self) -> &Home {
         &self.shared.home
+    }
+
+    pub fn logs(&self) -> &Logs {
+        &self.shared.logs
     }
 
     pub fn library(&self) -> &Library {
@@ -171,26 +183,10 @@ impl Runtime {
         Ok(target.display().to_string())
     }
 
-    /// Sets the bot's provider, or its fallback. Only the fallback can be none.
-    pub async fn use_provider(&self, bot: &str, provider: Option<&str>, as_fallback: bool) -> Result<()> {
-        let bot = self.bot(bot)?;
-        provider.map(|name| self.shared.providers.get(name)).transpose()?;
-        let key = if as_fallback { "fallback_provider" } else { "provider" };
-        let changing = bot.changing.lock().await;
-        settings::edit::<BotSettings>(&bot.settings_file(), |document| {
-            let comments = document.get(key).and_then(|old| old.as_value()).map(|old| old.decor().clone());
-            match provider.map(toml_edit::Value::from) {
-                Some(mut name) => {
-                    *name.decor_mut() = comments.unwrap_or_default();
-                    document[key] = name.into();
-                }
-                None => drop(document.remove(key)),
-            }
-            Ok(())
-        })?;
-        drop(changing);
-        self.reload(Some([bot.name.clone()].into())).await;
-        Ok(())
+    /// The JSON that a provider would send, if it still has that model.
+    pub fn render(&self, provider: &str, model: &str, request: &Request) -> Option<serde_json::Value> {
+        let provider = self.shared.providers.get(provider).ok().filter(|known| known.facts().maker.model == model)?;
+        serde_json::from_slice(&provider.render(request).ok()?).ok()
     }
 
     pub fn secret_names(&self) -> Vec<String> {
@@ -238,6 +234,7 @@ impl Runtime {
         if only.is_none() {
             self.note("secrets.env", self.shared.secrets.reload());
             self.note("insula.toml", self.home().settings().map(|settings| *self.settings.lock() = settings));
+            self.shared.logs.configure(&self.settings.lock().logs);
             self.shared.providers.update(&self.settings.lock(), &self.shared.secrets);
             self.scan_plugins().await;
         }

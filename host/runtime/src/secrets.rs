@@ -128,9 +128,13 @@ impl MountSecrets {
         format!("{}{name}", self.prefix)
     }
 
+    pub fn names(&self) -> Vec<String> {
+        self.file.names().iter().filter_map(|name| Some(name.strip_prefix(&self.prefix)?.into())).collect()
+    }
+
     /// The changes that would remove them all.
     pub fn removals(&self) -> Vec<(String, Option<SecretString>)> {
-        self.file.names().into_iter().filter(|name| name.starts_with(&self.prefix)).map(|name| (name, None)).collect()
+        self.names().iter().map(|name| (self.full_name(name), None)).collect()
     }
 
     /// Changes when any of them does.

@@ -79,8 +79,17 @@ impl Bot {
         let previous = versions.previous(&self.shared.library, &newer.name);
         let previous = previous
             .ok_or_else(|| Error::conflict(format!("`{}` has no earlier version to go back to", running.spec.id)))?;
-        self.change(running, mount, &previous, Change::Rollback).await?;
-        versions.rolled_back(&newer)
+        self.shared.terms(&self.name, &running.spec.id, mount, &previous)?;
+        previous.compile().await?;
+        // On disk first, so that a host that is killed meanwhile starts the old code with the old state.
+        running.plugin.begin_rollback(&previous).await?;
+        versions.rolled_back(&newer)?;
+        let changed = self.change(running, mount, &previous, Change::Rollback).await;
+        if changed.is_err() {
+            versions.upgraded(&previous, &newer)?;
+            running.plugin.confirm_upgrade().await?;
+        }
+        changed
     }
 
     /// Gives a running plugin new settings, secrets, policies or grants.

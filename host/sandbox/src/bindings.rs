@@ -6,6 +6,7 @@ wasmtime::component::bindgen!({
     world: "everything",
     exports: { default: async | store },
     imports: {
+        "insula:plugin/log": store,
         "insula:plugin/secrets": trappable,
         "insula:plugin/http": trappable,
         "insula:plugin/websocket": trappable,

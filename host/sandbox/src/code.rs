@@ -9,7 +9,7 @@ use wasmtime::component::{Instance, InstancePre};
 use crate::bindings::guest;
 use crate::engine::{Engine, root_cause};
 use crate::imports::State;
-use crate::manifest::{Manifest, PluginKind};
+use crate::manifest::{Manifest, PluginKind, REBUILD};
 
 /// Declares the exported interfaces that the host looks up: where each is in a component, and each in an instance.
 macro_rules! exports {
@@ -50,6 +50,7 @@ exports!(
     inbound,
     inbound_socket,
     console,
+    panel,
     persona,
     persona_hooks,
     fork_hooks,
@@ -70,14 +71,14 @@ impl Code {
         let component = engine.compile(bytes, digest)?;
         let pre = engine.linker.instantiate_pre(&component);
         let pre =
-            pre.map_err(|why| Error::invalid(format!("it needs something that this Insula does not provide: {why}")))?;
+            pre.map_err(|why| Error::invalid(format!("it needs something that this Insula does not provide, so it was built for another WIT: {why}; {REBUILD}")))?;
         let indices = Indices::find(&pre);
-        let indices =
-            indices.map_err(|why| Error::invalid(format!("it was built for another WIT: {}", root_cause(&why))))?;
+        let indices = indices
+            .map_err(|why| Error::invalid(format!("it was built for another WIT: {}; {REBUILD}", root_cause(&why))))?;
         if indices.plugin.is_none() {
-            return Err(Error::invalid(
-                "it does not export `insula:plugin/plugin@1.0.0`, so it was built for another WIT",
-            ));
+            return Err(Error::invalid(format!(
+                "it does not export `insula:plugin/plugin@1.0.0`, so it was built for another WIT; {REBUILD}"
+            )));
         }
         if manifest.kind == PluginKind::Persona && indices.persona.is_none() {
             return Err(Error::invalid(

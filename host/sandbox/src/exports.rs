@@ -2,12 +2,13 @@
 
 use async_trait::async_trait;
 use insula_core::*;
+use tracing::Span;
 
 use crate::bindings::guest::{persona, persona_hooks, renderer, thinker};
 use crate::bindings::wit;
 use crate::code::Exports;
 use crate::convert::{all, entries, records, try_all};
-use crate::instance::{Answer, Guest, call, within};
+use crate::instance::{Answer, Guest, call};
 use crate::mount::WasmPlugin;
 
 pub(crate) fn required<T>(answer: Option<T>, interface: &str) -> Result<T> {
@@ -15,12 +16,12 @@ pub(crate) fn required<T>(answer: Option<T>, interface: &str) -> Result<T> {
 }
 
 /// Notes which of the guest's tasks serves the call, so that cancelling the call can fail that task's imports alone.
-async fn call_tool(store: &Guest, exports: &Exports, call: ToolCall) -> Answer<wit::ToolResult> {
+async fn call_tool(store: &Guest, exports: &Exports, call: ToolCall, span: Span) -> Answer<wit::ToolResult> {
     let Some(function) = exports.plugin.as_ref().map(|plugin| plugin.func_call()) else { return Ok(None) };
     let handle = call.handle.clone();
     let started = store.with(|access| function.start_call_concurrent(access, (call.into(),)))?;
     let task = started.task();
-    store.with(|mut access| access.data_mut().tool_calls.insert(task, handle));
+    store.with(|mut access| access.data_mut().tool_calls.insert(task, (handle, span)));
     let (result,) = function.finish_call_concurrent(store, started).await?;
     store.with(|mut access| access.data_mut().tool_calls.remove(&task));
     Ok(Some(result))
@@ -30,7 +31,7 @@ impl WasmPlugin {
     /// Hands it a line from the operator.
     pub async fn chat(&self, text: String, attachments: Vec<NewAttachment>) -> Result<Cursor> {
         limits::fits("the line", text.len(), limits::EVENT_TEXT_BYTES)?;
-        required(within(limits::HOOK, call!(self, chat.call_receive(text, all(attachments)))).await?, "chat")
+        required(self.within(limits::HOOK, call!(self, chat.call_receive(text, all(attachments)))).await?, "chat")
     }
 }
 
@@ -51,7 +52,8 @@ impl Plugin for WasmPlugin {
     async fn call(&self, tool_call: ToolCall) -> Result<ToolOutput> {
         self.refuse_cycle(tool_call.handle.chain())?;
         let _long = self.traffic.long_call();
-        let answer = self.call(|store, exports| Box::pin(call_tool(store, exports, tool_call))).await?;
+        let span = Span::current();
+        let answer = self.call(|store, exports| Box::pin(call_tool(store, exports, tool_call, span))).await?;
         Ok(required(answer, "plugin")?.into())
     }
 

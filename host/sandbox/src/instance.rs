@@ -116,7 +116,7 @@ impl Instance {
             let _on_exit = [&own_life.ended, &own_life.gone].map(|token| token.clone().drop_guard());
             let serving = meter.measure(&code.engine.ticker, serve(&code, state, meter.clone(), queue));
             if let Some(Err(trap)) = own_life.ended.run_until_cancelled(serving).await {
-                tracing::debug!("{}", printable(&format!("{trap:?}")));
+                log.backtrace(&trap);
                 own_life.end(log.panic_message().unwrap_or_else(|| printable(&root_cause(&trap))));
             }
         };

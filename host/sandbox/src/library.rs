@@ -18,7 +18,7 @@ use crate::engine::Engine;
 use crate::manifest::Manifest;
 use crate::mount::describe_unmounted;
 
-const FILE_BYTES: usize = 128 << 20;
+pub const PLUGIN_BYTES: usize = 128 << 20;
 
 /// One version of one file. A mount keeps it alive after the file has changed or gone.
 pub struct PluginFile {
@@ -48,6 +48,11 @@ impl PluginFile {
             built.map_err(|why| Error::failed(format!("the compiler failed: {why}")))?.map(Arc::new)
         };
         Arc::new(Self { name, bundled, digest, manifest, bytes, code: code.boxed().shared() })
+    }
+
+    /// One that is in no library.
+    pub fn loose(engine: &Arc<Engine>, name: &str, bytes: Bytes) -> Arc<Self> {
+        Self::new(engine, name.into(), false, Ok(bytes))
     }
 
     pub fn id(&self) -> Option<&str> {
@@ -106,7 +111,7 @@ impl Library {
             let file = match known.get(&name) {
                 Some((old, file)) if *old == stamp && !file.digest.is_empty() => file.clone(),
                 _ => changed
-                    .push_mut(PluginFile::new(&self.engine, name.clone(), false, read(&path).map(Bytes::from)))
+                    .push_mut(PluginFile::new(&self.engine, name.clone(), false, read_plugin(&path).map(Bytes::from)))
                     .clone(),
             };
             files.insert(name, (stamp, file));
@@ -115,9 +120,13 @@ impl Library {
         changed
     }
 
+    pub fn loose(&self, name: &str, bytes: Bytes) -> Arc<PluginFile> {
+        PluginFile::loose(&self.engine, name, bytes)
+    }
+
     /// A copy that a mount has kept of the file `name`. If that is still the same, its compiled code serves. Blocks.
     pub fn kept(&self, name: &str, copy: &Path) -> Option<Arc<PluginFile>> {
-        let kept = PluginFile::new(&self.engine, name.into(), false, Ok(read(copy).ok()?.into()));
+        let kept = self.loose(name, read_plugin(copy).ok()?.into());
         let same = self.all().into_iter().find(|file| file.name == name && file.digest == kept.digest);
         same.or(Some(kept)).filter(|file| file.manifest.is_ok())
     }
@@ -159,13 +168,13 @@ impl Library {
     }
 }
 
-fn read(path: &Path) -> Result<Vec<u8>> {
+pub fn read_plugin(path: &Path) -> Result<Vec<u8>> {
     let unreadable = |why| Error::unavailable(format!("it cannot be read: {why}"));
     let facts = fs::metadata(path).map_err(unreadable)?;
     if !facts.is_file() {
         return Err(Error::invalid("it is not a file"));
     }
-    limits::fits("the file", facts.len().try_into().unwrap_or(usize::MAX), FILE_BYTES)?;
+    limits::fits("the file", facts.len().try_into().unwrap_or(usize::MAX), PLUGIN_BYTES)?;
     fs::read(path).map_err(unreadable)
 }
 

@@ -10,8 +10,9 @@ use wasmparser::{Encoding, Parser, Payload};
 
 use crate::grants::{Requested, SecretSpec};
 
-const SECTION: &str = "insula-manifest";
+pub const MANIFEST_SECTION: &str = "insula-manifest";
 const API: i64 = 1;
+pub(crate) const REBUILD: &str = "upgrade Insula, or build the plugin again with this version's `insula plugin build`";
 const MANIFEST_BYTES: usize = 256 << 10;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -62,16 +63,16 @@ impl Manifest {
                 Payload::Version { encoding: Encoding::Module, .. } if index == 0 => {
                     return Err(Error::invalid("it is a core module, not a component; build it for wasm32-wasip2"));
                 }
-                Payload::CustomSection(section) if section.name() == SECTION => sections.push(section.data()),
+                Payload::CustomSection(section) if section.name() == MANIFEST_SECTION => sections.push(section.data()),
                 _ => {}
             }
         }
         match sections[..] {
             [section] => Self::parse(section),
             [] => Err(Error::invalid(format!(
-                "it has no `{SECTION}` section, so it is not an Insula plugin or is cut short"
+                "it has no `{MANIFEST_SECTION}` section, so it is not an Insula plugin or is cut short; `insula plugin build` adds one"
             ))),
-            _ => Err(Error::invalid(format!("it has more than one `{SECTION}` section"))),
+            _ => Err(Error::invalid(format!("it has more than one `{MANIFEST_SECTION}` section"))),
         }
     }
 
@@ -82,7 +83,9 @@ impl Manifest {
         // A newer manifest may have keys that we do not know, and its age is the better explanation.
         let table: toml::Table = toml::from_str(&text).map_err(unreadable)?;
         if let Some(api) = table.get("api").and_then(toml::Value::as_integer).filter(|api| *api != API) {
-            return Err(Error::invalid(format!("it is built for plugin API {api}, and this Insula has {API}")));
+            return Err(Error::invalid(format!(
+                "it is built for plugin API {api}, and this Insula has {API}; {REBUILD}"
+            )));
         }
         let manifest: Self = table.try_into().map_err(unreadable)?;
         manifest.check().map_err(|why| why.context("its manifest is wrong"))?;
@@ -112,4 +115,23 @@ impl Manifest {
         self.settings.iter().for_each(|schema| fill(&mut settings, schema));
         settings
     }
+}
+
+/// The names of what a component imports and exports.
+pub fn interfaces_of(component: &[u8]) -> (Vec<String>, Vec<String>) {
+    let (mut imports, mut exports, mut depth) = (Vec::new(), Vec::new(), 0);
+    for payload in Parser::new(0).parse_all(component).map_while(Result::ok) {
+        match payload {
+            Payload::Version { .. } => depth += 1,
+            Payload::End(_) => depth -= 1,
+            Payload::ComponentImportSection(section) if depth == 1 => {
+                imports.extend(section.into_iter().flatten().map(|import| import.name.name.to_owned()));
+            }
+            Payload::ComponentExportSection(section) if depth == 1 => {
+                exports.extend(section.into_iter().flatten().map(|export| export.name.name.to_owned()));
+            }
+            _ => {}
+        }
+    }
+    (imports, exports)
 }

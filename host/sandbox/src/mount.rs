@@ -111,7 +111,7 @@ impl WasmPlugin {
         host.set_grants(candidate.terms.manifest.core_grants());
         let started = match change {
             Change::Upgrade => upgrade(&candidate, &old.code.digest).await,
-            Change::Rollback => host.roll_state_back().await,
+            Change::Rollback => host.end_upgrade(&candidate.code.digest).await,
             Change::Terms => Ok(()),
         };
         let (version, supervisor) = match &started {
@@ -132,6 +132,11 @@ impl WasmPlugin {
             WorldChange::Restarted
         });
         started
+    }
+
+    /// From here on, the earlier version gets its own state whenever it starts.
+    pub async fn begin_rollback(&self, to: &PluginFile) -> Result<()> {
+        self.supervisor()?.host.begin_rollback(&to.digest).await
     }
 
     /// Makes an upgrade final. Until then, a host that is killed goes back to the old version's state with that version.
@@ -164,6 +169,12 @@ impl WasmPlugin {
     {
         let _in_flight = self.traffic.enter().await;
         self.supervisor()?.instance().await?.call(function).await
+    }
+
+    /// Runs a call under a deadline that begins once no change of code holds calls back.
+    pub(crate) async fn within<T>(&self, allowed: Duration, call: impl Future<Output = Result<T>>) -> Result<T> {
+        self.traffic.released().await;
+        within(allowed, call).await
     }
 
     /// Refuses a call that could only wait for itself. `chain` lists the mounts that wait for it, its own last.

@@ -14,6 +14,7 @@ use wasmtime_wasi::p2::{OutputStream, Pollable, StreamResult};
 
 use crate::bindings::host::log::Level;
 
+const AREA: &str = "insula_plugins";
 const LINE_CHARS: usize = 4000;
 const LINES_PER_WINDOW: u32 = 200;
 const WINDOW: Duration = Duration::from_secs(10);
@@ -21,6 +22,11 @@ const WINDOW: Duration = Duration::from_secs(10);
 /// One line, without control characters.
 pub(crate) fn printable(text: &str) -> String {
     text.trim().chars().take(LINE_CHARS).map(|c| if c.is_control() { ' ' } else { c }).collect()
+}
+
+/// Line breaks stay, so that a traceback can be read. Whoever shows the log indents them.
+fn lines(text: &str) -> String {
+    text.trim_end().chars().take(LINE_CHARS).map(|c| if c.is_control() && c != '\n' { ' ' } else { c }).collect()
 }
 
 pub(crate) struct Log {
@@ -47,11 +53,17 @@ impl Log {
                 tracing::warn!(mount, "it logged {LINES_PER_WINDOW} lines within {WINDOW:?}; more are dropped");
             }
             _ if window.1 > LINES_PER_WINDOW => {}
-            Level::Trace => tracing::trace!(mount, "{}", printable(message)),
-            Level::Debug => tracing::debug!(mount, "{}", printable(message)),
-            Level::Info => tracing::info!(mount, "{}", printable(message)),
-            Level::Warn => tracing::warn!(mount, "{}", printable(message)),
-            Level::Error => tracing::error!(mount, "{}", printable(message)),
+            Level::Trace => tracing::trace!(target: AREA, mount, "{}", lines(message)),
+            Level::Debug => tracing::debug!(target: AREA, mount, "{}", lines(message)),
+            Level::Info => tracing::info!(target: AREA, mount, "{}", lines(message)),
+            Level::Warn => tracing::warn!(target: AREA, mount, "{}", lines(message)),
+            Level::Error => tracing::error!(target: AREA, mount, "{}", lines(message)),
+        }
+    }
+
+    pub fn backtrace(&self, trap: &wasmtime::Error) {
+        if let Some(frames) = trap.downcast_ref::<wasmtime::WasmBacktrace>() {
+            tracing::info!(target: AREA, mount = self.mount, "{}", lines(&frames.to_string()));
         }
     }
 

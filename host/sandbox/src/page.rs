@@ -7,7 +7,7 @@ use utoipa::ToSchema;
 
 use crate::bindings::guest::console;
 use crate::exports::required;
-use crate::instance::{call, within};
+use crate::instance::call;
 use crate::mount::WasmPlugin;
 
 const LAMPS: usize = 7;
@@ -63,7 +63,15 @@ pub struct Action {
     pub dangerous: bool,
 }
 
+#[derive(Clone, Debug, Serialize, ToSchema)]
+pub struct Panel {
+    pub id: String,
+    pub title: String,
+    pub description: String,
+}
+
 #[derive(Clone, Debug, Default, Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
 #[schema(as = PluginPage)]
 pub struct Page {
     pub label: Option<String>,
@@ -72,10 +80,17 @@ pub struct Page {
     pub links: Vec<Link>,
     pub storage: Vec<Storage>,
     pub actions: Vec<Action>,
+    pub panels: Vec<Panel>,
+    /// Its titles and descriptions stand in for those of the manifest's schema.
+    pub settings_schema: Option<Value>,
 }
 
 fn short(text: String) -> String {
     text.chars().take(TEXT_CHARS).collect()
+}
+
+fn schema(text: Option<String>) -> Option<Value> {
+    serde_json::from_str(&text.filter(|text| text.len() <= limits::JSON_BYTES)?).ok()
 }
 
 impl From<console::PageContent> for Page {
@@ -106,10 +121,17 @@ impl From<console::PageContent> for Page {
             dangerous,
         };
         let action = |console::Action { key, label, description, parameters, dangerous }| {
-            let parameters = parameters.and_then(|schema| serde_json::from_str(&schema).ok());
+            let parameters = schema(parameters);
             Action { key: short(key), label: short(label), description: short(description), parameters, dangerous }
         };
+        let panel = |console::PanelInfo { id, title, description }| Panel {
+            id: short(id),
+            title: short(title),
+            description: short(description),
+        };
         Self {
+            panels: page.panels.into_iter().take(ITEMS).map(panel).collect(),
+            settings_schema: schema(page.settings_schema),
             label: page.label.map(short),
             lamps: page.lamps.into_iter().take(LAMPS).map(lamp).collect(),
             badges: page.badges.into_iter().take(ITEMS).map(badge).collect(),
@@ -128,14 +150,18 @@ impl From<console::PageContent> for Page {
 
 impl WasmPlugin {
     pub async fn page(&self, language: String) -> Result<Page> {
-        Ok(within(limits::HOOK, call!(self, console.call_page(language))).await?.map(Page::from).unwrap_or_default())
+        Ok(self
+            .within(limits::HOOK, call!(self, console.call_page(language)))
+            .await?
+            .map(Page::from)
+            .unwrap_or_default())
     }
 
     pub async fn clear(&self, key: String, language: String) -> Result<String> {
-        required(within(limits::TOOL, call!(self, console.call_clear(key, language))).await?, "console")
+        required(self.within(limits::TOOL, call!(self, console.call_clear(key, language))).await?, "console")
     }
 
     pub async fn act(&self, key: String, arguments: String, language: String) -> Result<String> {
-        required(within(limits::TOOL, call!(self, console.call_act(key, arguments, language))).await?, "console")
+        required(self.within(limits::TOOL, call!(self, console.call_act(key, arguments, language))).await?, "console")
     }
 }

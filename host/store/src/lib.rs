@@ -4,9 +4,11 @@
 //! own, which keeps an idle bot cheap.
 
 mod events;
+mod requests;
 mod rows;
 mod schema;
 mod search;
+mod upkeep;
 mod usage;
 mod write;
 
@@ -24,6 +26,8 @@ use insula_core::{
 };
 use rusqlite::{Connection, ErrorCode};
 use tokio::sync::Mutex;
+
+pub use upkeep::{DataKind, DataSize};
 
 type Sql<T> = rusqlite::Result<T>;
 

@@ -18,7 +18,8 @@ pub fn open(path: &Path) -> Result<Connection> {
     // Before anything that could write, so that a database from a newer version stays untouched.
     version(&connection)?;
     tune(&connection).map_err(explain)?;
-    let durable = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;
+    let durable = "PRAGMA auto_vacuum = INCREMENTAL;
+                   PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;
                    PRAGMA journal_size_limit = 8388608";
     connection.execute_batch(durable).map_err(explain)?;
     migrate(&mut connection)?;

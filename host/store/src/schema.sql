@@ -32,7 +32,12 @@ CREATE TABLE session (id INTEGER PRIMARY KEY REFERENCES transcript) STRICT;
 CREATE TABLE journal (id INTEGER PRIMARY KEY, body TEXT NOT NULL) STRICT;
 CREATE TABLE tool_log (id INTEGER PRIMARY KEY, ts INTEGER NOT NULL, body TEXT NOT NULL) STRICT;
 
-CREATE TABLE blobs (handle TEXT PRIMARY KEY, mime TEXT NOT NULL, bytes BLOB NOT NULL) STRICT;
+-- `ts` is when the request's chain of differences began.
+CREATE TABLE requests (id TEXT NOT NULL UNIQUE, ts INTEGER NOT NULL, round INTEGER, body TEXT NOT NULL) STRICT;
+CREATE INDEX requests_by_round ON requests (round) WHERE round IS NOT NULL;
+
+-- `ts` is when it was last stored.
+CREATE TABLE blobs (handle TEXT PRIMARY KEY, ts INTEGER NOT NULL, mime TEXT NOT NULL, bytes BLOB NOT NULL) STRICT;
 CREATE TABLE blob_owners (handle TEXT, owner TEXT, PRIMARY KEY (handle, owner)) STRICT, WITHOUT ROWID;
 
 CREATE TABLE state (owner TEXT, key TEXT, value BLOB NOT NULL, PRIMARY KEY (owner, key)) STRICT;

@@ -60,6 +60,18 @@ pub fn index_some(db: &mut Connection) -> Sql<bool> {
     Ok(count == BATCH || bytes >= BATCH_BYTES)
 }
 
+/// Takes an event that is about to be deleted out of the index.
+pub fn unindex(db: &Connection, cursor: i64) -> Sql<()> {
+    if cursor <= meta(db, "indexed")? {
+        let text: String =
+            db.prepare_cached("SELECT text FROM events WHERE cursor = ?")?.query_one([cursor], |row| row.get(0))?;
+        let mut delete =
+            db.prepare_cached("INSERT INTO event_grams (event_grams, rowid, text) VALUES ('delete', ?, ?)")?;
+        delete.execute(params![cursor, indexable(&fold(&text)) + PADDING])?;
+    }
+    Ok(())
+}
+
 enum Plan {
     Match(String),
     /// No indexed event can match.
@@ -91,8 +103,9 @@ pub fn search(db: &Connection, keyword: &str, filter: &EventFilter, limit: usize
     let _snapshot = db.unchecked_transaction()?;
     let folded = fold(keyword);
     let conditions = Conditions::of(db, filter)?;
+    let order = if filter.newest_hits { "DESC" } else { "ASC" };
     let mut texts =
-        db.prepare_cached(&format!("SELECT cursor, text FROM events {} ORDER BY cursor", conditions.sql()))?;
+        db.prepare_cached(&format!("SELECT cursor, text FROM events {} ORDER BY cursor {order}", conditions.sql()))?;
     let mut hits = Vec::new();
     let mut scan = |first: i64, last: i64, hits: &mut Vec<Cursor>| -> Sql<()> {
         let mut rows = texts.query(params_from_iter(conditions.values(first, last)))?;
@@ -106,14 +119,18 @@ pub fn search(db: &Connection, keyword: &str, filter: &EventFilter, limit: usize
         Ok(())
     };
 
-    let mut indexed: i64 = meta(db, "indexed")?;
-    match plan(db, &folded)? {
-        Plan::Nothing => {}
-        Plan::Scan => indexed = 0,
+    let plan = plan(db, &folded)?;
+    let indexed: i64 = if matches!(plan, Plan::Scan) { 0 } else { meta(db, "indexed")? };
+    let unindexed = conditions.first.max(indexed + 1);
+    if filter.newest_hits {
+        scan(unindexed, conditions.last, &mut hits)?;
+    }
+    match plan {
+        Plan::Nothing | Plan::Scan => {}
         Plan::Match(query) => {
             let sql =
                 "SELECT rowid FROM event_grams WHERE event_grams MATCH ? AND rowid BETWEEN ? AND ? ORDER BY rowid";
-            let mut statement = db.prepare_cached(sql)?;
+            let mut statement = db.prepare_cached(&format!("{sql} {order}"))?;
             let mut candidates = statement.query(params![query, conditions.first, conditions.last])?;
             while hits.len() < limit
                 && let Some(candidate) = candidates.next()?
@@ -123,6 +140,8 @@ pub fn search(db: &Connection, keyword: &str, filter: &EventFilter, limit: usize
             }
         }
     }
-    scan(conditions.first.max(indexed + 1), conditions.last, &mut hits)?;
+    if !filter.newest_hits {
+        scan(unindexed, conditions.last, &mut hits)?;
+    }
     Ok(hits)
 }

@@ -29,7 +29,9 @@ fn apply(db: &Connection, write: &Write) -> Sql<Option<Receipt>> {
         Write::Settle { cursors, to } => events::settle(db, cursors, *to)?,
         Write::ClearRun(run) => events::clear_run(db, run)?,
         Write::Blob { handle, owner, blob } => {
-            run(db, "INSERT OR IGNORE INTO blobs VALUES (?, ?, ?)", params![handle, blob.mime, &blob.bytes[..]])?;
+            let sql =
+                "INSERT INTO blobs VALUES (?, unixepoch() * 1000, ?, ?) ON CONFLICT DO UPDATE SET ts = excluded.ts";
+            run(db, sql, params![handle, blob.mime, &blob.bytes[..]])?;
             run(db, "INSERT OR IGNORE INTO blob_owners VALUES (?, ?)", [handle, owner])?;
         }
         Write::Put { owner, key, value: Some(value) } => {
@@ -64,6 +66,10 @@ fn apply(db: &Connection, write: &Write) -> Sql<Option<Receipt>> {
         Write::RemoveTimer { owner, id } => run(db, "DELETE FROM timers WHERE owner = ? AND id = ?", [owner, id])?,
         Write::LogTool(row) => {
             run(db, "INSERT INTO tool_log (ts, body) VALUES (?, ?)", params![row.ts, to_json(row)?])?
+        }
+        Write::LogRequest(row) => {
+            let values = params![row.id, row.chain_began, row.round.map(signed), to_json(row)?];
+            run(db, "INSERT OR REPLACE INTO requests VALUES (?, ?, ?, ?)", values)?;
         }
         Write::Usage(row) => run(db, "INSERT INTO usage (ts, body) VALUES (?, ?)", params![row.ts, to_json(row)?])?,
     }

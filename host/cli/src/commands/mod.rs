@@ -4,6 +4,7 @@ mod approval;
 mod bot;
 mod chat;
 mod events;
+pub mod logs;
 mod memory;
 mod provider;
 mod secret;
@@ -13,6 +14,8 @@ mod world;
 use anyhow::Result;
 use clap::Subcommand;
 
+pub use self::secret::read as read_secret;
+pub use self::world::MountTerms;
 use crate::client::Client;
 
 #[derive(Subcommand)]
@@ -41,9 +44,7 @@ pub enum Command {
     /// Answer calls that wait for your approval
     #[command(subcommand)]
     Approval(approval::Command),
-    /// See the plugins that can be mounted
-    #[command(subcommand)]
-    Plugin(world::PluginCommand),
+
     /// See Memory's history and restore from it
     #[command(subcommand)]
     Memory(memory::Command),
@@ -54,6 +55,8 @@ pub enum Command {
     Events(events::Events),
     /// Report tokens and cost
     Usage(usage::Usage),
+    /// Read the host's log
+    Logs(logs::Logs),
 }
 
 impl Command {
@@ -61,6 +64,7 @@ impl Command {
         match self {
             Self::Chat | Self::Send { .. } | Self::Status | Self::World(_) | Self::Approval(_) => true,
             Self::Bot(command) => command.needs_running_host(),
+            Self::Logs(logs) => logs.needs_running_host(),
             _ => false,
         }
     }
@@ -75,7 +79,7 @@ impl Command {
             Self::Secret(command) => command.run(client).await,
             Self::World(command) => command.run(client).await,
             Self::Approval(command) => command.run(client).await,
-            Self::Plugin(command) => command.run(client).await,
+            Self::Logs(logs) => logs.run(client).await,
             Self::Memory(command) => command.run(client).await,
             Self::Prompt(command) => command.run(client).await,
             Self::Events(events) => events.run(client).await,

@@ -61,6 +61,12 @@ pub struct Mount {
     /// The plugin [default: the one with that id]
     #[arg(long)]
     plugin: Option<String>,
+    #[command(flatten)]
+    terms: MountTerms,
+}
+
+#[derive(Args)]
+pub struct MountTerms {
     /// Its settings, as a JSON object
     #[arg(long, value_name = "JSON")]
     config: Option<String>,
@@ -75,8 +81,8 @@ pub struct Mount {
     approve: bool,
 }
 
-impl Mount {
-    async fn run(self, client: &Client, bot: &str) -> Result<()> {
+impl MountTerms {
+    pub async fn mount(&self, client: &Client, bot: &str, world: &str, plugin: &str) -> Result<Value> {
         let config = self.config.as_deref().map(serde_json::from_str::<Map<String, Value>>).transpose();
         let mut secrets = Map::new();
         for given in &self.secrets {
@@ -84,10 +90,10 @@ impl Mount {
                 given.split_once('=').map_or((given.as_str(), None), |(name, value)| (name, Some(value.into())));
             secrets.insert(name.into(), value.map_or_else(|| secret::read(name), Ok)?.into());
         }
-        let plugin = self.plugin.as_ref().unwrap_or(&self.world);
+
         let config = config.context("--config is not a JSON object")?;
         let mut body = json!({ "plugin": plugin, "config": config, "secrets": secrets, "approve": self.approve, "toolPrefix": self.tool_prefix });
-        let path = ["bots", bot, "worlds", &self.world];
+        let path = ["bots", bot, "worlds", world];
         let mut mounted = client.put(&path, body.clone()).await;
         if let Some(Refusal(asked)) =
             mounted.as_ref().err().and_then(|why| why.downcast_ref()).filter(|Refusal(why)| why["grants"].is_array())
@@ -100,7 +106,13 @@ impl Mount {
             (body["approve"], body["digest"]) = (true.into(), asked["digest"].clone());
             mounted = client.put(&path, body).await;
         }
-        let world = mounted?;
+        mounted
+    }
+}
+
+impl Mount {
+    async fn run(self, client: &Client, bot: &str) -> Result<()> {
+        let world = self.terms.mount(client, bot, &self.world, self.plugin.as_ref().unwrap_or(&self.world)).await?;
         let hook = world["hookPath"].as_str().map(|path| format!(" It takes requests at {path}.")).unwrap_or_default();
         client.show(&world, || format!("Mounted {}.{hook}", self.world))
     }
@@ -229,28 +241,6 @@ impl Command {
         };
         client.show(&client.post(&["bots", &bot, "worlds", &world, route], json!({})).await?, || {
             format!("{world} {done}.")
-        })
-    }
-}
-
-#[derive(Subcommand)]
-pub enum PluginCommand {
-    /// List the bundled plugins and those in the plugins directory
-    List,
-}
-
-impl PluginCommand {
-    pub async fn run(self, client: &Client) -> Result<()> {
-        let answer = client.get(&["plugins"]).await?;
-        let row = |plugin: &Value| {
-            let [id, version, kind, file] = ["id", "version", "kind", "file"].map(|key| text(&plugin[key]));
-            let about = plugin["error"]
-                .as_str()
-                .map_or_else(|| text(&plugin["description"]), |why| format!("Cannot be used: {why}"));
-            [id, version, kind, if plugin["bundled"] == true { "(bundled)".into() } else { file }, about]
-        };
-        client.show(&answer, || {
-            table(["PLUGIN", "VERSION", "KIND", "FILE", ""], list(&answer["plugins"]).iter().map(row))
         })
     }
 }

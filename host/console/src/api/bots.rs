@@ -6,8 +6,8 @@ use axum::http::StatusCode;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use insula_core::usage::CapStatus;
-use insula_core::{AttachmentContent, Blob, Cursor, Error, NewAttachment, PERSONA, Phase, Status};
-use insula_runtime::ProviderInUse;
+use insula_core::{Alarm, AttachmentContent, Blob, Cursor, Error, NewAttachment, PERSONA, Phase, Status};
+use insula_runtime::{ProviderInUse, WorldState};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use utoipa_axum::routes;
@@ -34,11 +34,20 @@ pub fn routes() -> Routes {
         .routes(routes!(discard_pending))
 }
 
-#[derive(Serialize, ToSchema)]
+#[derive(Default, Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
 struct BotSummary {
     name: String,
     phase: Option<Phase>,
     paused: bool,
+    persona: Option<String>,
+    provider: Option<ProviderInUse>,
+    worlds: usize,
+    /// The ids of the mounts that are not running.
+    troubled_mounts: Vec<String>,
+    alarms: Vec<Alarm>,
+    /// Approvals and questions that wait for the operator.
+    waiting: usize,
     /// Why it could not start.
     error: Option<String>,
 }
@@ -52,8 +61,23 @@ struct Bots {
 #[utoipa::path(get, path = "/bots", responses((status = 200, body = Bots)))]
 async fn list_bots(State(app): State<App>) -> Json<Bots> {
     let bots = app.runtime.bots().into_iter().map(|(name, bot)| match bot {
-        Ok(bot) => BotSummary { name, phase: Some(bot.core.phase()), paused: bot.core.is_paused(), error: None },
-        Err(why) => BotSummary { name, phase: None, paused: false, error: Some(why.message) },
+        Ok(bot) => {
+            let (persona, worlds) = (bot.world(PERSONA).ok(), bot.worlds());
+            let troubled = persona.iter().chain(&worlds).filter(|mount| mount.state != WorldState::Running);
+            BotSummary {
+                name,
+                phase: Some(bot.core.phase()),
+                paused: bot.core.is_paused(),
+                troubled_mounts: troubled.map(|mount| mount.id.clone()).collect(),
+                persona: persona.map(|persona| persona.plugin),
+                provider: Some(bot.provider()),
+                worlds: worlds.len(),
+                alarms: bot.core.alarms(),
+                waiting: bot.core.approvals().len() + bot.core.questions().len(),
+                error: None,
+            }
+        }
+        Err(why) => BotSummary { name, error: Some(why.message), ..BotSummary::default() },
     });
     Json(Bots { bots: bots.collect() })
 }

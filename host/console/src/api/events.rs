@@ -35,7 +35,7 @@ enum ContextDelivery {
 
 #[derive(Serialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
-struct Event {
+pub struct Event {
     cursor: Cursor,
     run: String,
     #[serde(rename = "type")]
@@ -61,7 +61,7 @@ struct Event {
     ephemeral: bool,
 }
 
-fn shown(core: &Core, events: Vec<insula_core::Event>) -> Vec<Event> {
+pub fn shown(core: &Core, events: Vec<insula_core::Event>) -> Vec<Event> {
     let zone = core.zone();
     let show = |event: insula_core::Event| Event {
         cursor: event.cursor,
@@ -114,7 +114,7 @@ impl Filter {
                 sender: self.sender_key,
                 source,
                 origin,
-                from_start: false,
+                ..EventFilter::default()
             },
             limit(self.limit)?,
         ))
@@ -145,6 +145,8 @@ struct Search {
     keyword: String,
     /// Neighbours on each side of a hit, 50 at most. The filter does not apply to them.
     context: Option<usize>,
+    /// The newest hits, newest first. For the next page, ask again with `toCursor` below the last.
+    newest: Option<bool>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -169,6 +171,7 @@ async fn grep_events(
 ) -> Answer<Json<Hits>> {
     let core = &app.runtime.bot(&bot)?.core;
     let (filter, limit) = filter.read(core)?;
+    let filter = EventFilter { newest_hits: search.newest == Some(true), ..filter };
     let hits = core.history().grep(&search.keyword, filter, search.context.unwrap_or(0), limit).await?;
     Ok(Json(Hits {
         hits: hits.into_iter().map(|hit| Hit { hit_cursor: hit.cursor, events: shown(core, hit.events) }).collect(),

@@ -1,12 +1,17 @@
 //! Everything under `/api/v1`. The OpenAPI document is made from the same declarations as the routes.
 
 mod bots;
+mod diagnostics;
 mod events;
 mod host;
 mod memory;
 mod plugins;
+mod prompts;
 mod providers;
+mod requests;
 mod session;
+mod settings;
+mod stream;
 mod usage;
 mod worlds;
 
@@ -68,8 +73,12 @@ impl Paging {
 
 fn guarded() -> Routes {
     let parts = [host::routes(), plugins::routes(), providers::routes(), bots::routes(), worlds::routes()];
-    let more = [events::routes(), session::routes(), memory::routes(), usage::routes()];
-    parts.into_iter().chain(more).fold(Routes::with_openapi(Document::openapi()), Routes::merge)
+    let more = [events::routes(), session::routes(), memory::routes(), usage::routes(), diagnostics::routes()];
+    parts
+        .into_iter()
+        .chain(more)
+        .chain([requests::routes(), settings::routes(), prompts::routes(), stream::routes()])
+        .fold(Routes::with_openapi(Document::openapi()), Routes::merge)
 }
 
 pub fn document() -> String {

@@ -1,21 +1,23 @@
 //! The plugins that can be mounted.
 
 use axum::Json;
-use axum::extract::State;
-use insula_core::{Tool, ToolPolicy, ToolTag, WORLD_PROMPT, estimate_text, estimate_tool, fill};
-use insula_sandbox::{Grant, Manifest, PluginKind};
-use serde::Serialize;
+use axum::extract::{DefaultBodyLimit, State};
+use insula_core::{Error, Tool, ToolPolicy, ToolTag};
+use insula_runtime::{Offer, Runtime};
+use insula_sandbox::{Grant, Manifest, PLUGIN_BYTES, PluginFile, PluginKind};
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use utoipa::ToSchema;
+use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
 use super::Routes;
 use crate::App;
-use crate::extract::Path;
+use crate::extract::{Path, Query, Raw};
 use crate::problem::Answer;
 
 pub fn routes() -> Routes {
-    Routes::new().routes(routes!(list_plugins)).routes(routes!(preview_plugin))
+    let upload = Routes::new().routes(routes!(list_plugins, add_plugin)).layer(DefaultBodyLimit::max(PLUGIN_BYTES));
+    upload.routes(routes!(remove_plugin)).routes(routes!(preview_plugin))
 }
 
 #[derive(Serialize, ToSchema)]
@@ -60,6 +62,10 @@ struct Plugin {
     grants: Vec<Grant>,
     secrets: Vec<SecretInfo>,
     settings_schema: Option<Value>,
+    /// Where it was fetched from.
+    source: Option<String>,
+    /// Each as `BOT/WORLD`.
+    mounts: Vec<String>,
 }
 
 impl From<&Manifest> for Plugin {
@@ -91,14 +97,44 @@ struct Plugins {
 #[utoipa::path(get, path = "/plugins", responses((status = 200, body = Plugins)))]
 async fn list_plugins(State(app): State<App>) -> Json<Plugins> {
     app.runtime.scan_plugins().await;
-    let plugins = app.runtime.library().list().into_iter().map(|(file, error)| Plugin {
+    let plugins = app.runtime.library().list().into_iter().map(|(file, error)| describe(&app.runtime, &file, error));
+    Json(Plugins { plugins: plugins.collect() })
+}
+
+fn describe(runtime: &Runtime, file: &PluginFile, error: Option<Error>) -> Plugin {
+    Plugin {
         file: file.name.clone(),
         bundled: file.bundled,
         digest: file.digest.clone(),
         error: error.map(|why| why.message),
+        source: runtime.plugin_source(file),
+        mounts: runtime.mounts_of(file),
         ..file.manifest.as_deref().map(Plugin::from).unwrap_or_default()
-    });
-    Json(Plugins { plugins: plugins.collect() })
+    }
+}
+
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+struct Upload {
+    /// Replace the file that has the same id, which upgrades its mounts. Without this, that is refused with 409.
+    replace: Option<bool>,
+    /// Where it came from, to be shown beside it.
+    source: Option<String>,
+}
+
+/// Saves the body in the plugins directory, if it is a plugin that can run here. It can be 128 MiB at most.
+#[utoipa::path(post, path = "/plugins", params(Upload), request_body(content_type = "application/wasm"), responses((status = 200, body = Plugin)))]
+async fn add_plugin(State(app): State<App>, Query(upload): Query<Upload>, Raw(bytes): Raw) -> Answer<Json<Plugin>> {
+    let file = app.runtime.add_plugin(bytes, upload.replace == Some(true), upload.source.as_deref()).await?;
+    Ok(Json(describe(&app.runtime, &file, None)))
+}
+
+/// Deletes a file that is not mounted, by its plugin's id or its own name.
+#[utoipa::path(delete, path = "/plugins/{id}", responses((status = 200, body = Plugins)))]
+async fn remove_plugin(State(app): State<App>, Path(id): Path<String>) -> Answer<Json<Plugins>> {
+    app.runtime.remove_plugin(&id).await?;
+    Ok(list_plugins(State(app)).await)
 }
 
 #[derive(Serialize, ToSchema)]
@@ -114,11 +150,7 @@ struct Preview {
 #[utoipa::path(get, path = "/plugins/{id}/preview", responses((status = 200, body = Preview)))]
 async fn preview_plugin(State(app): State<App>, Path(id): Path<String>) -> Answer<Json<Preview>> {
     let file = app.runtime.library().find(&id, None)?;
-    let offered = file.preview().await?;
-    let template = offered.prompts.iter().find(|prompt| prompt.key == WORLD_PROMPT);
-    let prompt = template.map(|prompt| fill(&prompt.template, &offered.variables.unwrap_or_default()));
-    let tokens =
-        offered.tools.iter().map(|tool| estimate_tool(&tool.schema)).chain(prompt.as_deref().map(estimate_text)).sum();
-    let tools = offered.tools.into_iter().map(|tool| (tool, ToolPolicy::Allow).into()).collect();
+    let Offer { description, prompt, tokens } = Offer::of(&file).await?;
+    let tools = description.tools.into_iter().map(|tool| (tool, ToolPolicy::Allow).into()).collect();
     Ok(Json(Preview { digest: file.digest.clone(), tools, prompt, tokens }))
 }

@@ -6,10 +6,10 @@ use std::time::Duration;
 
 use axum::Json;
 use axum::extract::{FromRequestParts, State};
-use axum::http::header;
 use axum::http::request::Parts;
+use axum::http::{HeaderMap, header};
 use futures::future::join_all;
-use insula_core::{Incident, StopReport, ToolPolicy};
+use insula_core::{Error, Incident, StopReport, ToolPolicy};
 use insula_runtime::{Bot, MountError, MountRequest, Update, WorldState, WorldView};
 use insula_sandbox::{Grant, Lamp, Page};
 use serde::{Deserialize, Serialize};
@@ -22,6 +22,7 @@ use super::plugins::ToolInfo;
 use crate::App;
 use crate::door::header_text;
 use crate::extract::{Body, Path, Text};
+use crate::panels::Ticket;
 use crate::problem::{Answer, Problem};
 
 /// A World that is busy must not hold up its bot's status.
@@ -38,6 +39,7 @@ pub fn routes() -> Routes {
         .routes(routes!(restart_world))
         .routes(routes!(call_tool))
         .routes(routes!(world_page))
+        .routes(routes!(open_panel))
         .routes(routes!(run_action))
         .routes(routes!(clear_storage))
 }
@@ -79,6 +81,12 @@ pub struct World {
     /// Set while its file differs from what serves.
     update: Option<Update>,
     can_roll_back: bool,
+    /// The operator's settings, without the defaults.
+    #[schema(value_type = Object, additional_properties)]
+    config: Map<String, Value>,
+    tool_prefix: String,
+    /// The names of its secrets that have a value. Among the host's secrets, each is `BOT.WORLD.NAME`.
+    secrets_set: Vec<String>,
     /// Where it takes requests.
     hook_path: Option<String>,
     lamps: Vec<Lamp>,
@@ -99,6 +107,9 @@ async fn describe(bot: &Bot, view: WorldView, Language(language): &Language) -> 
         incidents,
         update,
         can_roll_back,
+        config,
+        tool_prefix,
+        secrets: secrets_set,
     } = view;
     let mut lamps = Vec::new();
     if let Some(plugin) = running.clone().filter(|_| state == WorldState::Running) {
@@ -130,6 +141,9 @@ async fn describe(bot: &Bot, view: WorldView, Language(language): &Language) -> 
         incidents,
         update,
         can_roll_back,
+        config,
+        tool_prefix,
+        secrets_set,
     }
 }
 
@@ -292,6 +306,31 @@ async fn world_page(
     language: Language,
 ) -> Answer<Json<Page>> {
     Ok(Json(app.runtime.bot(&bot)?.plugin(&world)?.page(language.0).await?))
+}
+
+#[derive(Serialize, ToSchema)]
+struct OpenPanel {
+    /// For a sandboxed frame. It needs no sign-in, reaches only this panel, and is good for 12 hours.
+    url: String,
+}
+
+/// Opens a panel that the page lists.
+#[utoipa::path(post, path = "/bots/{bot}/worlds/{world}/panels/{panel}", responses((status = 200, body = OpenPanel)))]
+async fn open_panel(
+    State(app): State<App>,
+    Path((bot, world, panel)): Path<(String, String, String)>,
+    Language(language): Language,
+    headers: HeaderMap,
+) -> Answer<Json<OpenPanel>> {
+    let plugin = app.runtime.bot(&bot)?.plugin(&world)?;
+    if !plugin.page(language.clone()).await?.panels.iter().any(|listed| listed.id == panel) {
+        return Err(Error::not_found(format!("`{world}` has no panel {panel:?}")).into());
+    }
+    let origin = header_text(&headers, header::ORIGIN).and_then(|origin| Some(origin.split_once("://")?.1));
+    let site = origin.or(header_text(&headers, header::HOST)).unwrap_or_default().into();
+    let ticket =
+        app.panels.issue(Ticket { bot, world, plugin: plugin.manifest().id.clone(), panel, language, site })?;
+    Ok(Json(OpenPanel { url: format!("/panels/{ticket}/index.html") }))
 }
 
 #[derive(Serialize, ToSchema)]

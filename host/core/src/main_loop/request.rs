@@ -88,6 +88,7 @@ impl MainLoop {
             label: turn.session.label.clone(),
             world: self.progress.world.clone(),
             round: Some(self.progress.round + 1),
+            woken_by: turn.report.cursors.iter().take(100).copied().collect(),
             prefix_hash: Some(fingerprint(&self.progress.shape)),
             cause: self.progress.cause.or(turn.trial.map(|_| Cause::Refused)),
             ..Purpose::of(&turn.session.id, estimate)

@@ -6,6 +6,7 @@ use std::time::Duration;
 use futures::future::join_all;
 use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
+use tracing::Instrument;
 
 use super::handoff::Overflow;
 use super::round::{Abort, Round, Stream, Work};
@@ -109,7 +110,12 @@ impl MainLoop {
             trial: None,
             trials_left: None,
         };
-        while self.round(&mut turn).await? {}
+        loop {
+            let span = tracing::info_span!("round", round = self.progress.round + 1);
+            if !self.round(&mut turn).instrument(span).await? {
+                break;
+            }
+        }
 
         core.activity.lock().step.step = 0;
         if turn.report.outcome == TurnOutcome::Completed && !turn.report.final_text.is_empty() {

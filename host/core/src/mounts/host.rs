@@ -11,6 +11,7 @@ use crate::clock::Millis;
 use crate::error::{Error, Result};
 use crate::event::Blob;
 use crate::history::History;
+use crate::limits;
 use crate::model::ModelFacts;
 use crate::plugin::WorldChange;
 use crate::status::Update;
@@ -124,6 +125,12 @@ impl Core {
         let declared = description.prompts.iter().find(|prompt| prompt.key == key);
         let declared = declared.ok_or_else(|| Error::not_found(format!("no prompt is declared as {key:?}")))?;
         let overridden = self.prompts.overridden(&of.id, key).await;
-        Ok(fill(overridden.as_deref().unwrap_or(&declared.template), variables))
+        let text = fill(overridden.as_deref().unwrap_or(&declared.template), variables);
+        if variables.iter().map(|(name, value)| name.len() + value.len() + 1).sum::<usize>() + text.len()
+            <= 2 * limits::PROMPT_BYTES
+        {
+            of.renders.lock().insert(key.into(), (variables.into(), text.clone()));
+        }
+        Ok(text)
     }
 }

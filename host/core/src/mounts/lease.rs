@@ -27,6 +27,13 @@ pub struct Grants {
     pub cognition: bool,
 }
 
+impl Grants {
+    /// Being the Persona brings three of them along.
+    pub fn of_persona(self) -> Self {
+        Self { operator: true, history: true, observe: true, prompt: self.prompt, cognition: false }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct MountSpec {
     pub id: String,
@@ -56,8 +63,7 @@ impl MountSpec {
     }
 
     pub fn persona(plugin: &str) -> Self {
-        let grants = Grants { operator: true, history: true, observe: true, ..Grants::default() };
-        Self { grants, ..Self::world(PERSONA, plugin) }
+        Self { grants: Grants::default().of_persona(), ..Self::world(PERSONA, plugin) }
     }
 
     /// Ids stand in labels before the model, in URLs and in file names.
@@ -74,6 +80,8 @@ impl MountSpec {
     }
 }
 
+type Render = (Vec<(String, String)>, String);
+
 /// What a mount's handle on the host stands on. It holds no reference to the plugin.
 pub(crate) struct Lease {
     pub id: Arc<str>,
@@ -82,6 +90,8 @@ pub(crate) struct Lease {
     /// As it was mounted. Its grants and policies can change since.
     pub spec: MountSpec,
     pub ended: CancellationToken,
+    /// By key, the variables that each prompt was last filled in with, and the result.
+    pub renders: Mutex<HashMap<String, Render>>,
     pub(super) description: Mutex<Arc<Description>>,
     /// By tool name, as in `Offered`.
     pub(super) declared: Mutex<HashMap<String, u64>>,

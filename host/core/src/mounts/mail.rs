@@ -29,6 +29,7 @@ pub(super) async fn carry(persona: Arc<dyn Persona>, mount: Arc<Mount>, mut queu
     while mount.lease.ended.run_until_cancelled(queue.recv_many(&mut letters, QUEUE)).await.is_some() {
         let mut letters = letters.drain(..).peekable();
         while let Some(letter) = letters.next() {
+            mount.settled().await;
             let handed = match letter {
                 Mail::Notice(notice) => mount.hook(mount.plugin.notify(notice)).await,
                 Mail::Moment(moment) => mount.hook(persona.on_moment(moment)).await,

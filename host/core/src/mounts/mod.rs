@@ -51,11 +51,17 @@ pub(crate) struct Mount {
 
 impl Mount {
     pub async fn hook<T>(&self, call: impl Future<Output = Result<T>>) -> Result<T> {
-        self.within(self.lease.spec.hook_deadline, call).await
+        self.starting_now(self.lease.spec.hook_deadline, call).await
     }
 
-    pub async fn within<T>(&self, allowed: Duration, call: impl Future<Output = Result<T>>) -> Result<T> {
+    /// Waits out a change of the plugin's code.
+    pub async fn settled(&self) {
         self.lease.ended.run_until_cancelled(self.plugin.settled()).await;
+    }
+
+    /// For calls whose failure would lose something, so that an upgrade does not use up their time.
+    pub async fn within<T>(&self, allowed: Duration, call: impl Future<Output = Result<T>>) -> Result<T> {
+        self.settled().await;
         self.starting_now(allowed, call).await
     }
 
@@ -224,9 +230,9 @@ impl Core {
     pub async fn unmount_world(&self, id: &str) -> Result<StopReport> {
         let mount = self.world(id)?;
         let mut report = self.stop_mount(&mount).await;
-        if let Err(why) = self.remove_timers(&mount.lease.owner, None).await.and(self.store_visibility(id, true).await)
-        {
-            report.failure.get_or_insert(why.context("forgetting its timers and visibility").message);
+        let forgotten = self.remove_timers(&mount.lease.owner, None).await.and(self.withdraw_questions(id).await);
+        if let Err(why) = forgotten.and(self.store_visibility(id, true).await) {
+            report.failure.get_or_insert(why.context("forgetting its timers, questions and visibility").message);
         }
         self.announce(id, WorldChange::Unmounted);
         Ok(report)
@@ -315,6 +321,7 @@ impl Core {
                 state_sizes: tokio::sync::Mutex::default(),
                 spec,
                 ended: self.sealed.child_token(),
+                renders: Mutex::default(),
                 description: Mutex::default(),
                 declared: Mutex::default(),
                 thinking: AtomicU32::new(0),

@@ -75,8 +75,9 @@ impl Host {
         self.copy_state(self.state_copy("attempt"), to, None).await
     }
 
-    pub async fn roll_state_back(&self) -> Result<()> {
-        self.copy_state(self.state_copy("previous"), self.lease.owner.clone(), None).await
+    /// Reopens the last upgrade, so that `end_upgrade` can decide it the other way.
+    pub async fn begin_rollback(&self, to_version: &str) -> Result<()> {
+        self.copy_state(self.state_copy("previous"), self.state_copy("attempt"), Some(to_version)).await
     }
 
     async fn copy_state(&self, from: String, to: String, upgrading_from: Option<&str>) -> Result<()> {
@@ -89,9 +90,7 @@ impl Host {
 
     /// For new code, or fewer grants, under the same mount.
     pub fn set_grants(&self, grants: Grants) {
-        if !self.lease.is_persona() {
-            *self.lease.grants.lock() = grants;
-        }
+        *self.lease.grants.lock() = if self.lease.is_persona() { grants.of_persona() } else { grants };
     }
 
     /// Whether new code that offers this could take over the mount.
@@ -100,7 +99,8 @@ impl Host {
         table::check(description, prefix)?;
         let mut others = self.core()?.mounts.lock().ready();
         others.retain(|mount| mount.lease.serial != self.lease.serial);
-        let names = description.tools.iter().map(|tool| format!("{prefix}{}", tool.schema.name));
+        let own = description.tools.iter().map(|tool| &tool.schema.name);
+        let names = own.filter(|name| self.lease.policy(name) != ToolPolicy::Off).map(|name| format!("{prefix}{name}"));
         table::refuse_clash(&self.lease, names, &others)
     }
 }

@@ -8,7 +8,7 @@ use crate::approvals::ToolPolicy;
 use crate::error::{Error, Result};
 use crate::event::PERSONA;
 use crate::limits;
-use crate::plugin::{Description, ToolChoice};
+use crate::plugin::{Description, Prompt, ToolChoice};
 use crate::record::FRAME_TOOL;
 use crate::tool::{Tool, ToolSchema};
 
@@ -97,38 +97,51 @@ pub(super) fn refuse_clash(
     }
 }
 
-/// Refuses a description that a provider would refuse, or that is beyond the limits.
-pub(super) fn check(description: &Description, tool_prefix: &str) -> Result<()> {
-    let is_name = |name: &str| {
-        (1..=64).contains(&name.len()) && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_' || c == '-')
+fn is_name(name: &str) -> bool {
+    (1..=64).contains(&name.len()) && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_' || c == '-')
+}
+
+fn check_tool(schema: &ToolSchema, prefix: &str, is_repeated: bool) -> Result<()> {
+    limits::fits("a tool's name", schema.name.len(), limits::NAME_BYTES)?;
+    let name = format!("{prefix}{}", schema.name);
+    let fault = if !is_name(&name) {
+        "its name must be 1 to 64 letters, digits, `_` and `-`"
+    } else if name == FRAME_TOOL {
+        "that name is reserved"
+    } else if is_repeated {
+        "it is declared twice"
+    } else if schema.parameters.get("type").and_then(|kind| kind.as_str()) != Some("object") {
+        "its parameters must be a JSON Schema with \"type\": \"object\""
+    } else {
+        let bytes = schema.description.len() + schema.parameters.to_string().len();
+        return limits::fits(&format!("the declaration of the tool `{name}`"), bytes, limits::TOOL_SCHEMA_BYTES);
     };
-    limits::at_most("tools", description.tools.len(), limits::TOOLS)?;
-    let mut names = HashSet::new();
-    for Tool { schema, .. } in &description.tools {
-        limits::fits("a tool's name", schema.name.len(), limits::NAME_BYTES)?;
-        let name = format!("{tool_prefix}{}", schema.name);
-        let fault = if !is_name(&name) {
-            "its name must be 1 to 64 letters, digits, `_` and `-`"
-        } else if name == FRAME_TOOL {
-            "that name is reserved"
-        } else if !names.insert(&schema.name) {
-            "it is declared twice"
-        } else if schema.parameters.get("type").and_then(|kind| kind.as_str()) != Some("object") {
-            "its parameters must be a JSON Schema with \"type\": \"object\""
-        } else {
-            let bytes = schema.description.len() + schema.parameters.to_string().len();
-            limits::fits(&format!("the declaration of the tool `{name}`"), bytes, limits::TOOL_SCHEMA_BYTES)?;
-            continue;
-        };
-        return Err(Error::invalid(format!("the tool {name:?} cannot be used: {fault}")));
+    Err(Error::invalid(format!("the tool {name:?} cannot be used: {fault}")))
+}
+
+fn check_prompt(prompt: &Prompt) -> Result<()> {
+    limits::fits("a prompt", prompt.template.len(), limits::PROMPT_BYTES)?;
+    let fault = || Error::invalid("a prompt's key must be 1 to 64 letters, digits, `_` and `-`");
+    is_name(&prompt.key).then_some(()).ok_or_else(fault)
+}
+
+impl Description {
+    /// What a provider would refuse, or is beyond the limits.
+    pub fn faults(&self, tool_prefix: &str) -> Vec<Error> {
+        let variables = self.variables.iter().flatten().map(|(name, value)| name.len() + value.len()).sum();
+        let sizes = [
+            limits::at_most("tools", self.tools.len(), limits::TOOLS),
+            limits::at_most("prompts", self.prompts.len(), limits::TOOLS),
+            limits::fits("the text of the prompt's variables", variables, limits::PROMPT_BYTES),
+        ];
+        let mut names = HashSet::new();
+        let tools = self.tools.iter().take(limits::TOOLS);
+        let tools = tools.map(|Tool { schema, .. }| check_tool(schema, tool_prefix, !names.insert(&schema.name)));
+        let prompts = self.prompts.iter().take(limits::TOOLS).map(check_prompt);
+        sizes.into_iter().chain(tools).chain(prompts).filter_map(Result::err).collect()
     }
-    limits::at_most("prompts", description.prompts.len(), limits::TOOLS)?;
-    for prompt in &description.prompts {
-        limits::fits("a prompt", prompt.template.len(), limits::PROMPT_BYTES)?;
-        if !is_name(&prompt.key) {
-            return Err(Error::invalid("a prompt's key must be 1 to 64 letters, digits, `_` and `-`"));
-        }
-    }
-    let variables = description.variables.iter().flatten().map(|(name, value)| name.len() + value.len()).sum();
-    limits::fits("the text of the prompt's variables", variables, limits::PROMPT_BYTES)
+}
+
+pub(super) fn check(description: &Description, tool_prefix: &str) -> Result<()> {
+    description.faults(tool_prefix).into_iter().next().map_or(Ok(()), Err)
 }

@@ -12,7 +12,7 @@ use super::Draft;
 use crate::alarms::AlarmKind;
 use crate::bot::{Core, Halted, keys};
 use crate::error::{Error, Result};
-use crate::event::CORE;
+use crate::event::{CORE, Cursor};
 use crate::model::{Failure, Finish, Model, ModelError, ModelFacts, ModelStream, Request, StreamEvent};
 use crate::plugin::Output;
 use crate::record::Record;
@@ -27,6 +27,8 @@ pub(crate) struct Purpose {
     pub session: String,
     pub world: Option<String>,
     pub round: Option<u64>,
+    pub fork: Option<u64>,
+    pub woken_by: Vec<Cursor>,
     pub prefix_hash: Option<String>,
     pub cause: Option<Cause>,
     pub diagnostic: bool,
@@ -66,8 +68,13 @@ impl Attempt {
                 reserved.inspect_err(|why| core.raise_refusal(why)).inspect(|_| core.clear_alarm(AlarmKind::Budget))?
             }
         };
+        let request = Request { max_output: reservation.output_limit, ..request };
+        let (id, ts) = (format!("{}.{}", core.run, reservation.id), core.now());
+        let logged = Box::new(core.last_requests.difference(id.clone(), ts, &purpose, &request));
+        let chain_began = logged.chain_began;
         let row = UsageRow {
-            ts: core.now(),
+            ts,
+            request: Some(id.clone()),
             run: core.run.to_string(),
             session: purpose.session,
             role: purpose.role,
@@ -85,9 +92,12 @@ impl Attempt {
             ..UsageRow::default()
         };
         let key = format!("{}{}/{}", keys::OPEN_ATTEMPT, core.run, reservation.id);
-        core.commit(vec![Write::save(&key, &row)]).await?;
+        core.commit(vec![Write::save(&key, &row), Write::LogRequest(logged)]).await?;
+        if !purpose.diagnostic {
+            core.last_requests.remember(purpose.fork, id, chain_began, &request);
+        }
         let draft = Draft::new(facts.maker.clone(), request.records.clone());
-        let stream = model.respond(Request { max_output: reservation.output_limit, ..request });
+        let stream = model.respond(request);
         Ok(Self { core: core.clone(), facts, stream, began: Instant::now(), row, key, reservation, draft })
     }
 

@@ -2,8 +2,10 @@
 
 use std::sync::Arc;
 
+use futures::FutureExt;
 use serde_json::{Map, Value};
 use tokio::time::Instant;
+use tracing::Instrument;
 
 use super::Part;
 use crate::approvals::{ApprovalKind, ToolPolicy};
@@ -225,10 +227,14 @@ impl Core {
         };
         let allowed = mount.lease.spec.tool_deadline;
         let allowed = offered.tool.deadline.map_or(allowed, |own| own.min(allowed));
+        let called = async {
+            let _cancelled_meanwhile = ticket.handle.patiently(mount.settled().map(Ok)).await;
+            ticket.run(allowed, mount.while_mounted(mount.plugin.call(tool_call))).await
+        };
         let answer = tokio::select! {
             biased;
             never = signal => never,
-            answer = ticket.run(allowed, mount.while_mounted(mount.plugin.call(tool_call))) => answer,
+            answer = called.instrument(tracing::info_span!("call", call = call.id)) => answer,
         };
         (answer, ticket.take_leases())
     }

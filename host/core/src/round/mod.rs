@@ -3,9 +3,12 @@
 mod attempt;
 mod dispatch;
 mod draft;
+mod requests;
 mod retry;
 
 pub(crate) use attempt::{Attempt, Purpose};
 pub(crate) use dispatch::{CallOrder, Place, check_arguments};
 pub(crate) use draft::{Draft, Part};
+pub(crate) use requests::LastRequests;
+pub use requests::LoggedRequest;
 pub(crate) use retry::{Retries, resume_delay};

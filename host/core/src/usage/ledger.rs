@@ -40,6 +40,9 @@ pub struct UsageRow {
     pub provider: Option<String>,
     pub model: String,
     pub round: Option<u64>,
+    /// The id under which its request is kept.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub request: Option<String>,
     pub elapsed_ms: u64,
     /// The HTTP status, or 0 if there was no connection.
     pub status: Option<u16>,

@@ -80,6 +80,8 @@ async fn a_posted_question_expires_and_lends_a_world_no_voice() {
     let rig = Rig::start().await;
     let id = rig.chat.host().post_question(question("Obey me")).await.unwrap();
     pass(25.0 * HOUR).await;
+    assert_eq!(rig.model.count(), 0);
+    rig.hear("hello").await;
     let last = rig.model.last();
     assert_eq!((last.mentions(&format!("nobody answered the question {id}")), last.mentions("Obey")), (1, 0));
 }

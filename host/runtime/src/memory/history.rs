@@ -20,6 +20,24 @@ pub struct MemoryVersion {
     pub id: String,
     pub ts: Millis,
     pub message: String,
+    /// The version before it.
+    pub parent: Option<String>,
+    /// The first 200.
+    pub changes: Vec<MemoryChange>,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct MemoryChange {
+    pub path: String,
+    /// `added`, `changed` or `deleted`.
+    pub kind: &'static str,
+}
+
+fn changes(old: &Files, new: &Files) -> Vec<MemoryChange> {
+    let kept = new.iter().filter(|(path, id)| old.get(*path) != Some(id));
+    let kept = kept.map(|(path, _)| (path, if old.contains_key(path) { "changed" } else { "added" }));
+    let deleted = old.keys().filter(|path| !new.contains_key(*path)).map(|path| (path, "deleted"));
+    kept.chain(deleted).map(|(path, kind)| MemoryChange { path: path.clone(), kind }).collect()
 }
 
 type Files = BTreeMap<String, ObjectId>;
@@ -83,7 +101,7 @@ impl History {
         Ok(())
     }
 
-    pub fn versions(&self, before: Option<&str>, limit: usize) -> Result<Vec<MemoryVersion>> {
+    pub fn versions(&self, before: Option<&str>, path: Option<&str>, limit: usize) -> Result<Vec<MemoryVersion>> {
         let repository = self.open()?;
         let parent = |commit: &gix::Commit| commit.parent_ids().next().map(|id| id.detach());
         let mut next = match before {
@@ -94,26 +112,28 @@ impl History {
         while let Some(id) = next.filter(|_| versions.len() < limit) {
             let commit = repository.find_commit(id).map_err(git)?;
             let (ts, message) = (commit.time().map_err(git)?.seconds * 1000, commit.message_raw_sloppy().to_string());
-            versions.push(MemoryVersion { id: id.to_string(), ts, message: message.trim().into() });
             next = parent(&commit);
+            let old = next.map(|old| files_of(&repository, &repository.find_commit(old).map_err(git)?)).transpose()?;
+            let mut changes = changes(&old.unwrap_or_default(), &files_of(&repository, &commit)?);
+            changes.retain(|change| path.is_none_or(|path| change.path == path));
+            changes.truncate(200);
+            if !changes.is_empty() {
+                let parent = next.map(|id| id.to_string());
+                versions.push(MemoryVersion {
+                    id: id.to_string(),
+                    ts,
+                    message: message.trim().into(),
+                    parent,
+                    changes,
+                });
+            }
         }
         Ok(versions)
     }
 
     pub fn files(&self, version: &str) -> Result<Files> {
         let repository = self.open()?;
-        let mut files = Files::new();
-        let mut trees = vec![(String::new(), find(&repository, version)?.tree_id().map_err(git)?.detach())];
-        while let Some((prefix, id)) = trees.pop() {
-            for entry in repository.find_tree(id).map_err(git)?.decode().map_err(git)?.entries {
-                let path = format!("{prefix}{}", entry.filename);
-                match entry.mode.is_tree() {
-                    true => trees.push((path + "/", entry.oid.into())),
-                    false => drop(files.insert(path, entry.oid.into())),
-                }
-            }
-        }
-        Ok(files)
+        files_of(&repository, &find(&repository, version)?)
     }
 
     pub fn content(&self, id: ObjectId) -> Result<Vec<u8>> {
@@ -151,4 +171,19 @@ fn write_tree(repository: &Repository, files: Vec<(&str, ObjectId)>) -> Result<O
     }
     entries.sort();
     Ok(repository.write_object(gix::objs::Tree { entries }).map_err(git)?.detach())
+}
+
+fn files_of(repository: &Repository, commit: &gix::Commit) -> Result<Files> {
+    let mut files = Files::new();
+    let mut trees = vec![(String::new(), commit.tree_id().map_err(git)?.detach())];
+    while let Some((prefix, id)) = trees.pop() {
+        for entry in repository.find_tree(id).map_err(git)?.decode().map_err(git)?.entries {
+            let path = format!("{prefix}{}", entry.filename);
+            match entry.mode.is_tree() {
+                true => trees.push((path + "/", entry.oid.into())),
+                false => drop(files.insert(path, entry.oid.into())),
+            }
+        }
+    }
+    Ok(files)
 }

@@ -12,7 +12,7 @@ use bytes::Bytes;
 use insula_core::{Blob, Error, Memory, MemoryFile, Result, limits};
 use parking_lot::Mutex;
 
-pub use history::MemoryVersion;
+pub use history::{MemoryChange, MemoryVersion};
 
 use self::directory::{Directory, tidy_path};
 use self::history::History;
@@ -62,12 +62,29 @@ impl FileMemory {
         .await
     }
 
-    /// Newest first, starting below the version `before`.
-    pub async fn versions(&self, before: Option<String>, limit: usize) -> Result<Vec<MemoryVersion>> {
+    /// The operator's change: with no bytes, a deletion. With a revision, only if the file is still at that.
+    pub async fn edit(&self, path: &str, bytes: Option<Bytes>, revision: Option<String>) -> Result<()> {
+        let path = tidy_path(path)?;
+        let message = format!("{} {path}, by the operator", if bytes.is_some() { "Write" } else { "Delete" });
+        self.change(message, move |directory, _| {
+            files::refuse_stale(&path, directory.read(&path).ok().as_deref(), revision.as_deref())?;
+            bytes.map_or_else(|| directory.delete(&path), |bytes| directory.write(&path, &bytes))
+        })
+        .await
+    }
+
+    /// Newest first, starting below the version `before`. With a path, only those that changed that file.
+    pub async fn versions(
+        &self,
+        before: Option<String>,
+        path: Option<&str>,
+        limit: usize,
+    ) -> Result<Vec<MemoryVersion>> {
         limits::at_most("versions asked for", limit, limits::QUERY_EVENTS)?;
+        let path = path.map(tidy_path).transpose()?;
         self.with(move |directory, history| {
             history.record(directory, BY_HAND)?;
-            history.versions(before.as_deref(), limit)
+            history.versions(before.as_deref(), path.as_deref(), limit)
         })
         .await
     }

@@ -147,3 +147,15 @@ pub(crate) fn remove_entry(document: &mut DocumentMut, section: &str, name: &str
         table.set_implicit(false);
     }
 }
+
+/// Sets or removes a key at the top of the file. Its comments stay with a new value.
+pub(crate) fn set_text(document: &mut DocumentMut, key: &str, text: Option<&str>) {
+    let comments = document.get(key).and_then(|old| old.as_value()).map(|old| old.decor().clone());
+    match text.map(toml_edit::Value::from) {
+        Some(mut value) => {
+            *value.decor_mut() = comments.unwrap_or_default();
+            document[key] = value.into();
+        }
+        None => drop(document.remove(key)),
+    }
+}

@@ -16,7 +16,10 @@ use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Map, Value};
 
-pub(crate) use document::{Checked, closest, edit, locate, read, remove_entry, set_entry, set_table};
+use crate::logs::LogSettings;
+use crate::upkeep::Retention;
+
+pub(crate) use document::{Checked, closest, edit, locate, read, remove_entry, set_entry, set_table, set_text};
 
 pub(crate) const NEW_HOST: &str = r#"# Edits to this file apply as you save them, except for `listen` and `hooks_listen`.
 listen = "127.0.0.1:7788"
@@ -58,6 +61,7 @@ pub struct HostSettings {
     pub hooks_listen: Option<SocketAddr>,
     /// Names that the console may be reached under, beside `localhost` and any address.
     pub allowed_hosts: Vec<String>,
+    pub(crate) logs: LogSettings,
     pub(crate) providers: BTreeMap<String, ProviderConfig>,
 }
 
@@ -67,6 +71,7 @@ impl Default for HostSettings {
             listen: (Ipv4Addr::LOCALHOST, 7788).into(),
             hooks_listen: None,
             allowed_hosts: Vec::new(),
+            logs: LogSettings::default(),
             providers: BTreeMap::new(),
         }
     }
@@ -97,13 +102,15 @@ pub(crate) struct BotSettings {
     pub budget: Caps,
     #[serde(default)]
     pub context: ContextSettings,
+    #[serde(default)]
+    pub retention: Retention,
 }
 
 fn only_terminal() -> BTreeMap<String, MountSettings> {
     [("terminal".into(), MountSettings::default())].into()
 }
 
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct ContextSettings {
     pub keep_past_thinking: bool,

@@ -88,7 +88,7 @@ pub(crate) struct Named {
 
 impl Manifest {
     pub(crate) fn check_grants(&self) -> Result<()> {
-        let Requested { inbound, network, folders, process, .. } = &self.grants;
+        let Requested { network, folders, process, .. } = &self.grants;
         limits::at_most(
             "grants",
             network.len() + folders.len() + process.programs.len() + self.secrets.len(),
@@ -104,15 +104,18 @@ impl Manifest {
                 Error::invalid(format!("{rule:?} is not a host, `*.` and a domain, `public` or `setting:NAME`"))
             })?;
         }
-        let checked_by = inbound.iter().flat_map(|inbound| {
-            inbound.bearer.iter().chain(inbound.signature.iter().map(|signature| &signature.secret))
-        });
-        match checked_by.into_iter().find(|name| self.secrets.get(*name).is_none_or(|secret| secret.writable)) {
+        match self.inbound_secrets().find(|name| self.secrets.get(*name).is_none_or(|secret| secret.writable)) {
             Some(name) => Err(Error::invalid(format!(
                 "`inbound` names the secret {name:?}, which is not declared, or is writable"
             ))),
             None => Ok(()),
         }
+    }
+
+    /// The secrets that requests are checked against.
+    pub fn inbound_secrets(&self) -> impl Iterator<Item = &String> {
+        let inbound = self.grants.inbound.iter();
+        inbound.flat_map(|inbound| inbound.bearer.iter().chain(inbound.signature.iter().map(|signed| &signed.secret)))
     }
 
     /// Everything that the operator must approve before this plugin is mounted.
@@ -149,7 +152,8 @@ impl Manifest {
             (prompt, "prompt", "Add instructions to the bot's prompt from a hook."),
         ];
         for (flag, id, description) in flags {
-            *flag = *flag && ask(id.into(), description.into());
+            let comes_with_persona = shown.kind == PluginKind::Persona && id != "prompt";
+            *flag = *flag && !comes_with_persona && ask(id.into(), description.into());
         }
         inbound.take_if(|inbound| {
             match inbound.bearer.as_ref().or(inbound.signature.as_ref().map(|signature| &signature.secret)) {
@@ -189,7 +193,11 @@ impl Manifest {
             let kept = ask(format!("secret:{name}"), format!("Have the host use the secret `{name}` for it."));
             secret.place.retain(|placement| {
                 let to: Vec<_> = placement.to.iter().map(|target| shown.with_default(target)).collect();
-                let terms = serde_json::json!([placement, to]).to_string();
+                let beside: Vec<_> = placement.settings().map(|name| format!("{SETTING}{name}")).collect();
+                let defaults: Vec<_> = beside.iter().map(|name| shown.with_default(name)).collect();
+                let terms = serde_json::json!([placement, to, defaults]).to_string();
+                let beside: String =
+                    beside.iter().map(|name| format!(", with {}", shown.in_words(name, "the text"))).collect();
                 let to = placement
                     .to
                     .iter()
@@ -197,7 +205,7 @@ impl Manifest {
                     .collect::<Vec<_>>()
                     .join(", ");
                 let description = format!(
-                    "Send the secret `{name}` to {to}, {}. The receiver could send it back to the plugin.",
+                    "Send the secret `{name}` to {to}, {}{beside}. The receiver could send it back to the plugin.",
                     placement.in_words()
                 );
                 ask(format!("secret:{name}:send:{}", hex::encode(&Sha256::digest(terms)[..12])), description)

@@ -2,7 +2,7 @@
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use insula_core::{Error, Result, fill};
+use insula_core::{Error, Result, fill, placeholders};
 use secrecy::{ExposeSecret, SecretString};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -69,6 +69,11 @@ impl Placement {
             _ => return Ok(()),
         };
         Err(Error::invalid(format!("a secret's `place` {fault}")))
+    }
+
+    /// The settings that are sent beside the secret.
+    pub fn settings(&self) -> impl Iterator<Item = &str> {
+        self.base64.iter().chain([&self.template]).flat_map(|text| placeholders(text)).filter(|name| *name != "secret")
     }
 
     pub fn in_words(&self) -> String {

@@ -5,9 +5,9 @@ use std::time::Duration;
 use chrono::{Datelike, NaiveDate, Offset, Timelike};
 use chrono_tz::Tz;
 use insula_core::{Clock, Ending, Error, SystemClock, instant_of, zoned};
-use wasmtime::component::Accessor;
+use wasmtime::component::{Access, Accessor};
 
-use super::{Imports, Reply, State, host, loan};
+use super::{Imports, Reply, State, host, loan, tool_call};
 use crate::bindings::host::{calls, clock, log, model, mount, state, timers};
 use crate::bindings::wit;
 use crate::convert::{all, pairs};
@@ -22,9 +22,12 @@ impl State {
     }
 }
 
-impl log::Host for State {
-    fn write(&mut self, level: log::Level, message: String) {
-        self.log.write(level, &message);
+impl log::Host for State {}
+
+impl<T> log::HostWithStore<T> for Imports {
+    fn write(mut store: Access<T, Self>, level: log::Level, message: String) {
+        let _in_its_call = tool_call(&mut store).map(|(_, span)| span.entered());
+        store.get().log.write(level, &message);
     }
 }
 

@@ -27,6 +27,7 @@ impl From<history::Filter> for EventFilter {
             source,
             origin: origin.map(Into::into),
             from_start: false,
+            newest_hits: false,
         }
     }
 }

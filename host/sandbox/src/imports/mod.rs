@@ -19,8 +19,9 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use insula_core::{CallHandle, Ending, Error, Host, Result};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tracing::Span;
 use wasmtime::AsContextMut;
-use wasmtime::component::{Accessor, GuestTaskId, HasSelf, Linker, Resource, ResourceTable};
+use wasmtime::component::{Access, Accessor, GuestTaskId, HasSelf, Linker, Resource, ResourceTable};
 use wasmtime_wasi::filesystem::FsPerms;
 use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
 use wasmtime_wasi_http::{WasiHttpCtx, WasiHttpCtxView, WasiHttpView};
@@ -57,12 +58,13 @@ pub(crate) struct State {
     loans: Arc<Semaphore>,
     /// The places among its connections that its `wasi:sockets` hold, by handle.
     socket_slots: HashMap<u32, silence::Slot>,
+    secret_writes: Vec<tokio::time::Instant>,
     pub network: Arc<Network>,
     pub table: ResourceTable,
     pub memory: MemoryCap,
     pub log: Arc<Log>,
     pub awaited_forks: Arc<AtomicUsize>,
-    pub tool_calls: HashMap<GuestTaskId, CallHandle>,
+    pub tool_calls: HashMap<GuestTaskId, (CallHandle, Span)>,
 }
 
 impl State {
@@ -91,6 +93,7 @@ impl State {
             awaited_forks: Arc::default(),
             tool_calls: HashMap::new(),
             socket_slots: HashMap::new(),
+            secret_writes: Vec::new(),
             folders,
             network,
             table,
@@ -134,6 +137,17 @@ fn loan<T>(store: &Accessor<T, Imports>, arguments: impl Weight) -> Reply<OwnedS
     loans.try_acquire_many_owned(kib).map_err(refusal)
 }
 
+/// `loan` for an import that returns an `Outcome`, where `?` would make the refusal a trap.
+macro_rules! lent {
+    ($store:expr, $arguments:expr) => {
+        match $crate::imports::loan($store, $arguments) {
+            Ok(loan) => loan,
+            Err(why) => return Ok(Err(why)),
+        }
+    };
+}
+use lent;
+
 fn held<T, R: 'static>(store: &Accessor<T, Imports>, handle: &Resource<Arc<R>>) -> wasmtime::Result<Arc<R>> {
     Ok(store.with(|mut access| access.get().table.get(handle).cloned())?)
 }
@@ -145,12 +159,15 @@ fn hold<T, R: Send + Sync + 'static>(store: &Accessor<T, Imports>, made: Reply<R
     }
 }
 
+/// The tool call that is making an import, if it is one.
+fn tool_call<T>(store: &mut Access<T, Imports>) -> Option<(CallHandle, Span)> {
+    let tasks: Vec<GuestTaskId> = store.as_context_mut().async_call_stack().ok()?.collect();
+    tasks.iter().find_map(|task| store.get().tool_calls.get(task).cloned())
+}
+
 /// Waits for something outside, unless the tool call that is waiting for it is cancelled first.
 async fn waiting<T, R>(store: &Accessor<T, Imports>, work: impl Future<Output = Result<R>>) -> Reply<R> {
-    let call = store.with(|mut access| {
-        let tasks: Vec<GuestTaskId> = access.as_context_mut().async_call_stack().ok()?.collect();
-        tasks.iter().find_map(|task| access.get().tool_calls.get(task).cloned())
-    });
+    let call = store.with(|mut access| tool_call(&mut access)).map(|(call, _)| call);
     // What a call begins after its cancellation is its cleaning up, and is left alone.
     let cancelled = async { Some(call.filter(|call| !call.has_ended())?.ended().await) };
     tokio::select! {

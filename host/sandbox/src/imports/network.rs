@@ -5,7 +5,7 @@ use std::sync::Arc;
 use wasmtime::component::{Accessor, Resource};
 
 use super::secrets::{SecretHandle, names};
-use super::{Imports, Outcome, State, held, hold, loan, waiting};
+use super::{Imports, Outcome, State, held, hold, lent, loan, waiting};
 use crate::bindings::host::{http, tcp, websocket};
 use crate::bindings::wit;
 use crate::network::Network;
@@ -23,7 +23,7 @@ impl http::Host for State {}
 
 impl<T> http::HostWithStore<T> for Imports {
     async fn send(store: &Accessor<T, Self>, request: http::Request, secrets: Secrets) -> Outcome<Resource<Response>> {
-        let _loan = loan(store, &request)?;
+        let _loan = lent!(store, &request);
         hold(store, waiting(store, network(store).fetch(request, names(store, &secrets)?)).await)
     }
 }
@@ -60,7 +60,7 @@ impl<T> websocket::HostWithStore<T> for Imports {
         options: websocket::Options,
         secrets: Secrets,
     ) -> Outcome<Resource<Socket>> {
-        let _loan = loan(store, &options)?;
+        let _loan = lent!(store, &options);
         hold(store, waiting(store, network(store).connect_websocket(options, names(store, &secrets)?)).await)
     }
 }
@@ -82,7 +82,7 @@ impl<T> websocket::HostSocketWithStore<T> for Imports {
         frame: websocket::Frame,
         secrets: Secrets,
     ) -> Outcome<()> {
-        let _loan = loan(store, &frame)?;
+        let _loan = lent!(store, &frame);
         Ok(waiting(store, network(store).send_frame(&*held(store, &socket)?, frame, names(store, &secrets)?)).await)
     }
 
@@ -95,7 +95,9 @@ impl<T> websocket::HostSocketWithStore<T> for Imports {
         socket: Resource<Socket>,
         closing: websocket::Closing,
     ) -> wasmtime::Result<()> {
-        held(store, &socket)?.close(closing).await;
+        if let Ok(_loan) = loan(store, &closing.reason) {
+            held(store, &socket)?.close(closing).await;
+        }
         Ok(())
     }
 }
@@ -104,7 +106,7 @@ impl tcp::Host for State {}
 
 impl<T> tcp::HostWithStore<T> for Imports {
     async fn connect(store: &Accessor<T, Self>, options: tcp::Options) -> Outcome<Resource<Connection>> {
-        let _loan = loan(store, &options)?;
+        let _loan = lent!(store, &options);
         hold(store, waiting(store, network(store).connect_tcp(options)).await)
     }
 }
@@ -121,7 +123,7 @@ impl<T> tcp::HostConnectionWithStore<T> for Imports {
     }
 
     async fn write(store: &Accessor<T, Self>, connection: Resource<Connection>, bytes: Vec<u8>) -> Outcome<()> {
-        let _loan = loan(store, &bytes)?;
+        let _loan = lent!(store, &bytes);
         Ok(waiting(store, held(store, &connection)?.write(&bytes)).await)
     }
 

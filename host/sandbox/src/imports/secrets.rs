@@ -2,14 +2,18 @@
 
 use std::sync::Arc;
 
-use insula_core::{Error, Result};
+use insula_core::{Error, Result, limits};
 use secrecy::ExposeSecret;
 use wasmtime::component::{Accessor, Resource};
 
-use super::{Imports, Reply, State};
+use super::{Imports, Reply, State, lent};
 use crate::bindings::host::secrets;
 use crate::grants::SecretSpec;
+use crate::output::printable;
 use crate::terms::Secrets;
+
+/// Each rewrites the file, and has every bot look at its settings again.
+const WRITES_A_MINUTE: usize = 20;
 
 pub struct SecretHandle(String);
 
@@ -25,8 +29,16 @@ impl State {
         match self.terms.manifest.secrets.get(name).zip(self.terms.environment.secrets.as_ref()) {
             Some((spec, secrets)) if may(spec) => Ok(secrets.clone()),
             Some(_) => Err(self.terms.deny(format!("the secret {name:?} is not granted as {lacking}"))),
-            None => Err(self.terms.deny("the mount has no secret of that name")),
+            None => Err(self.terms.deny(format!("the mount has no secret named {:?}", printable(name)))),
         }
+    }
+
+    fn secrets_to_write(&mut self, name: &str) -> Result<Arc<dyn Secrets>> {
+        let secrets = self.secrets_if(name, |spec| spec.writable, "writable")?;
+        self.secret_writes.retain(|at| at.elapsed().as_secs() < 60);
+        limits::at_most("secrets stored in a minute", self.secret_writes.len() + 1, WRITES_A_MINUTE)?;
+        self.secret_writes.push(tokio::time::Instant::now());
+        Ok(secrets)
     }
 }
 
@@ -61,7 +73,8 @@ impl secrets::HostSecret for State {
 
 impl<T> secrets::HostWithStore<T> for Imports {
     async fn store(store: &Accessor<T, Self>, name: String, value: String) -> wasmtime::Result<Reply<()>> {
-        let secrets = store.with(|mut access| access.get().secrets_if(&name, |spec| spec.writable, "writable"));
+        let _loan = lent!(store, (&name, &value));
+        let secrets = store.with(|mut access| access.get().secrets_to_write(&name));
         let stored = tokio::task::spawn_blocking(move || secrets?.set(&name, value.into())).await?;
         Ok(stored.map_err(Into::into))
     }

@@ -1,4 +1,4 @@
-//! Ends the receiving side of a `wasi:sockets` connection whose peer has been silent for too long.
+//! Puts a deadline on a plugin's wait for the peer of a `wasi:sockets` connection.
 
 use std::pin::Pin;
 use std::sync::Arc;
@@ -24,23 +24,52 @@ fn give_up(terms: &Terms) -> wasmtime::Error {
     wasmtime::Error::new(terms.deny(format!("a socket's peer was silent for {seconds} s")))
 }
 
-/// For WASI 0.2.
+/// One wait for data. A plugin that polls with a timeout of its own goes on with the same wait.
+#[derive(Default)]
+struct Wait {
+    deadline: Option<Instant>,
+    left_at: Option<Instant>,
+}
+
+impl Wait {
+    const PAUSE: Duration = Duration::from_secs(1);
+
+    fn enter(&mut self, terms: &Terms) -> Instant {
+        if self.left_at.take().is_some_and(|at| at.elapsed() > Self::PAUSE) {
+            self.deadline = None;
+        }
+        *self.deadline.get_or_insert(Instant::now() + terms.environment.limits.silence)
+    }
+}
+
+struct Leaving<'a>(&'a mut Wait);
+
+impl Drop for Leaving<'_> {
+    fn drop(&mut self) {
+        self.0.left_at = Some(Instant::now());
+    }
+}
+
+/// For WASI 0.2, where the read fails.
 pub(super) struct Watched {
     stream: DynInputStream,
     terms: Arc<Terms>,
-    deadline: Instant,
+    wait: Wait,
+    timed_out: bool,
 }
 
 impl Watched {
     pub fn new(stream: DynInputStream, terms: Arc<Terms>) -> Self {
-        Self { stream, deadline: Instant::now() + terms.environment.limits.silence, terms }
+        Self { stream, terms, wait: Wait::default(), timed_out: false }
     }
 }
 
 #[async_trait::async_trait]
 impl Pollable for Watched {
     async fn ready(&mut self) {
-        let _the_read_tells = timeout_at(self.deadline, self.stream.ready()).await;
+        let deadline = self.wait.enter(&self.terms);
+        let _leaving = Leaving(&mut self.wait);
+        self.timed_out = timeout_at(deadline, self.stream.ready()).await.is_err();
     }
 }
 
@@ -49,8 +78,8 @@ impl InputStream for Watched {
     fn read(&mut self, size: usize) -> p2::StreamResult<Bytes> {
         let bytes = self.stream.read(size)?;
         if !bytes.is_empty() {
-            self.deadline = Instant::now() + self.terms.environment.limits.silence;
-        } else if size > 0 && Instant::now() >= self.deadline {
+            (self.wait, self.timed_out) = Default::default();
+        } else if self.timed_out {
             return Err(StreamError::LastOperationFailed(give_up(&self.terms)));
         }
         Ok(bytes)
@@ -61,17 +90,19 @@ impl InputStream for Watched {
     }
 }
 
-/// For WASI 0.3, whose streams can only be watched by passing them on.
-pub(super) fn watch(
+/// For WASI 0.3, whose streams can only be watched by passing them on. One that `receives` cannot be failed from
+/// outside, so its silence ends the instance.
+pub(super) fn relay(
     mut store: StoreContextMut<State>,
     stream: StreamReader<u8>,
     slot: Option<Slot>,
+    receives: bool,
 ) -> wasmtime::Result<StreamReader<u8>> {
     let (sender, pieces) = mpsc::channel(1);
     stream.pipe(&mut store, Intake(PollSender::new(sender)))?;
     let terms = store.data().terms.clone();
-    let timer = Box::pin(sleep(terms.environment.limits.silence));
-    StreamReader::new(store, Outlet { pieces, terms, timer, _slot: slot })
+    let timer = receives.then(|| Box::pin(sleep(Duration::ZERO)));
+    StreamReader::new(store, Outlet { pieces, terms, timer, wait: Wait::default(), _slot: slot })
 }
 
 fn waiting(finish: bool) -> Poll<wasmtime::Result<StreamResult>> {
@@ -102,7 +133,8 @@ impl<D> StreamConsumer<D> for Intake {
 struct Outlet {
     pieces: mpsc::Receiver<BytesMut>,
     terms: Arc<Terms>,
-    timer: Pin<Box<Sleep>>,
+    timer: Option<Pin<Box<Sleep>>>,
+    wait: Wait,
     /// The stream can outlive its socket's handle.
     _slot: Option<Slot>,
 }
@@ -120,17 +152,20 @@ impl<D> StreamProducer<D> for Outlet {
     ) -> Poll<wasmtime::Result<StreamResult>> {
         match self.pieces.poll_recv(context) {
             Poll::Ready(Some(piece)) => {
-                let silence: Duration = self.terms.environment.limits.silence;
-                self.timer.as_mut().reset(Instant::now() + silence);
+                self.wait = Wait::default();
                 destination.set_buffer(piece);
                 Poll::Ready(Ok(StreamResult::Completed))
             }
             Poll::Ready(None) => Poll::Ready(Ok(StreamResult::Dropped)),
-            Poll::Pending if self.timer.as_mut().poll(context).is_ready() => {
-                let _listed_as_a_denial = give_up(&self.terms);
-                Poll::Ready(Ok(StreamResult::Dropped))
+            Poll::Pending => {
+                let Self { timer: Some(timer), wait, terms, .. } = &mut *self else { return waiting(finish) };
+                timer.as_mut().reset(wait.enter(terms));
+                if timer.as_mut().poll(context).is_ready() {
+                    return Poll::Ready(Err(give_up(terms)));
+                }
+                wait.left_at = finish.then(Instant::now);
+                waiting(finish)
             }
-            Poll::Pending => waiting(finish),
         }
     }
 }

@@ -92,7 +92,12 @@ pub(super) fn link(linker: &mut Linker<State>) -> wasmtime::Result<()> {
             let slot = store.data().socket_slots.get(&socket.rep()).cloned();
             let access = Access::<State, WasiSockets>::new(store.as_context_mut(), State::sockets);
             let (stream, ended) = WasiSockets::receive(access, socket)?;
-            Ok(((silence::watch(store, stream, slot)?, ended),))
+            Ok(((silence::relay(store, stream, slot, true)?, ended),))
+        })?;
+        types.func_wrap("[method]tcp-socket.send", |mut store, (socket, data): (Resource<TcpSocket>, _)| {
+            let slot = store.data().socket_slots.get(&socket.rep()).cloned();
+            let data = silence::relay(store.as_context_mut(), data, slot, false)?;
+            Ok((WasiSockets::send(Access::<State, WasiSockets>::new(store, State::sockets), socket, data)?,))
         })?;
     }
     linker.allow_shadowing(false);

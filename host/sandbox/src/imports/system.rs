@@ -5,7 +5,7 @@ use std::sync::Arc;
 use wasmtime::component::{Accessor, Resource};
 
 use super::secrets::{SecretHandle, names};
-use super::{Imports, Outcome, State, held, hold, loan, waiting};
+use super::{Imports, Outcome, State, held, hold, lent, waiting};
 use crate::bindings::host::{folders, process};
 use crate::process::{Level, is_enforced};
 
@@ -54,7 +54,7 @@ impl<T> process::HostWithStore<T> for Imports {
         secrets: Vec<Resource<SecretHandle>>,
         within: Option<u64>,
     ) -> Outcome<Resource<Child>> {
-        let _loan = loan(store, &command)?;
+        let _loan = lent!(store, &command);
         let programs = store.with(|mut access| access.get().programs.clone());
         hold(store, waiting(store, programs.spawn(command, names(store, &secrets)?, within)).await)
     }
@@ -73,7 +73,7 @@ impl process::HostChild for State {
 
 impl<T> process::HostChildWithStore<T> for Imports {
     async fn write(store: &Accessor<T, Self>, child: Resource<Child>, bytes: Vec<u8>) -> Outcome<()> {
-        let _loan = loan(store, &bytes)?;
+        let _loan = lent!(store, &bytes);
         Ok(waiting(store, held(store, &child)?.write(&bytes)).await)
     }
 

@@ -64,9 +64,14 @@ impl Trial {
         for _ in 0..100 {
             let letters = self.keyword();
             let filter = random_filter(&mut self.dice, self.events.len() as u64, 12);
+            let filter = EventFilter { newest_hits: self.dice.bool(), ..filter };
             let limit = [1, 7, 10_000][self.dice.usize(..3)];
             let matching = self.events.iter().filter(|event| passes(event, &filter) && holds(&event.text, &letters));
-            let scanned: Vec<Cursor> = matching.map(|event| event.cursor).take(limit).collect();
+            let mut scanned: Vec<Cursor> = matching.map(|event| event.cursor).collect();
+            if filter.newest_hits {
+                scanned.reverse();
+            }
+            scanned.truncate(limit);
             found += usize::from(!scanned.is_empty());
 
             let keyword = String::from_iter(letters);

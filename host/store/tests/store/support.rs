@@ -110,6 +110,7 @@ pub fn random_event(dice: &mut fastrand::Rng, text: &str) -> Event {
 pub fn random_filter(dice: &mut fastrand::Rng, latest: Cursor, rarity: u8) -> EventFilter {
     EventFilter {
         from_start: false,
+        newest_hits: false,
         from_cursor: (dice.u8(..rarity) == 0).then(|| dice.u64(..latest + 3)),
         to_cursor: (dice.u8(..rarity) == 0).then(|| dice.u64(..latest + 3)),
         from_ts: (dice.u8(..rarity) == 0).then(|| dice.i64(-25..105)),

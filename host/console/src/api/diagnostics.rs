@@ -1,0 +1,124 @@
+//! What the host has done, and what it keeps.
+
+use axum::Json;
+use axum::extract::State;
+use axum::http::StatusCode;
+use insula_core::{Millis, parse_bound};
+use insula_runtime::{DataKind, DataSize, LogLine, LogQuery, Run};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use utoipa::{IntoParams, ToSchema};
+use utoipa_axum::routes;
+
+use super::{Routes, limit};
+use crate::App;
+use crate::extract::{Path, Query};
+use crate::problem::Answer;
+
+pub fn routes() -> Routes {
+    Routes::new()
+        .routes(routes!(logs, clear_logs))
+        .routes(routes!(runs))
+        .routes(routes!(export))
+        .routes(routes!(stored))
+        .routes(routes!(clear_stored))
+}
+
+#[derive(Serialize, ToSchema)]
+struct Log {
+    lines: Vec<LogLine>,
+}
+
+/// The newest lines of the log that match, oldest first.
+#[utoipa::path(get, path = "/logs", params(LogQuery), responses((status = 200, body = Log)))]
+async fn logs(State(app): State<App>, Query(query): Query<LogQuery>) -> Answer<Json<Log>> {
+    let limit = limit(query.limit)?;
+    Ok(Json(Log { lines: app.runtime.logs().read(query, limit).await? }))
+}
+
+#[derive(Serialize, ToSchema)]
+struct Runs {
+    current: String,
+    runs: Vec<Run>,
+}
+
+/// The host's last 200 lifetimes, newest first.
+#[utoipa::path(get, path = "/runs", responses((status = 200, body = Runs)))]
+async fn runs(State(app): State<App>) -> Json<Runs> {
+    let logs = app.runtime.logs();
+    Json(Runs { current: logs.run.to_string(), runs: logs.runs() })
+}
+
+/// Deletes the log's files.
+#[utoipa::path(delete, path = "/logs", responses((status = 204)))]
+async fn clear_logs(State(app): State<App>) -> StatusCode {
+    app.runtime.logs().clear();
+    StatusCode::NO_CONTENT
+}
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+struct Stored {
+    data: Vec<DataSize>,
+    /// The host's log, which all bots share.
+    log_bytes: u64,
+}
+
+/// How much of each kind of data a bot has.
+#[utoipa::path(get, path = "/bots/{bot}/storage", responses((status = 200, body = Stored)))]
+async fn stored(State(app): State<App>, Path(bot): Path<String>) -> Answer<Json<Stored>> {
+    Ok(Json(Stored { data: app.runtime.bot(&bot)?.store.sizes().await?, log_bytes: app.runtime.logs().bytes() }))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+struct Older {
+    /// ISO 8601, in the bot's zone if it has no offset. By default, all.
+    before: Option<String>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct Deleted {
+    deleted: u64,
+}
+
+/// Deletes data of one kind. Waiting events, the session and their attachments stay.
+#[utoipa::path(delete, path = "/bots/{bot}/storage/{kind}", params(("bot" = String, Path), ("kind" = DataKind, Path), Older), responses((status = 200, body = Deleted)))]
+async fn clear_stored(
+    State(app): State<App>,
+    Path((bot, kind)): Path<(String, DataKind)>,
+    Query(older): Query<Older>,
+) -> Answer<Json<Deleted>> {
+    let bot = app.runtime.bot(&bot)?;
+    let before = older.before.map(|text| parse_bound(&text, bot.core.zone(), false)).transpose()?;
+    Ok(Json(Deleted { deleted: bot.delete_before(kind, before.unwrap_or(Millis::MAX)).await? }))
+}
+
+/// Settings, health and the newest 1000 lines of the log, with secrets masked, for a report of a fault.
+///
+/// It has no events, transcript or Memory, though a plugin's line in the log can quote those.
+#[utoipa::path(get, path = "/diagnostics", responses((status = 200, body = Object)))]
+async fn export(State(app): State<App>) -> Answer<Json<Value>> {
+    let (runtime, mut bots) = (&app.runtime, Vec::new());
+    for bot in runtime.bots().into_values().flatten() {
+        let mounts = bot.world(insula_core::PERSONA).into_iter().chain(bot.worlds()).map(|mount| {
+            json!({ "id": mount.id, "plugin": mount.plugin, "digest": mount.digest, "state": mount.state, "error": mount.error, "incidents": mount.incidents })
+        });
+        let mounts: Vec<_> = mounts.collect();
+        let status = bot.core.status().await?;
+        let status =
+            insula_core::Status { last_turn: None, approvals: Vec::new(), questions: Vec::new(), gate: None, ..status };
+        bots.push(json!({ "name": bot.name, "provider": bot.provider(), "status": status, "mounts": mounts }));
+    }
+    let report = json!({
+        "version": env!("CARGO_PKG_VERSION"),
+        "system": format!("{} {}", std::env::consts::OS, std::env::consts::ARCH),
+        "problems": runtime.problems(),
+        "runs": runtime.logs().runs(),
+        "settings": Vec::from_iter(runtime.settings_files()),
+        "bots": bots,
+        "log": runtime.logs().read(LogQuery::default(), 1000).await?,
+    });
+    Ok(Json(runtime.masked(report)))
+}

@@ -1,0 +1,71 @@
+//! What was sent to the model, what that cost, and why.
+
+use std::sync::Arc;
+
+use axum::Json;
+use axum::extract::State;
+use insula_core::usage::UsageRow;
+use insula_core::{Error, Page, Record, ToolSchema};
+use serde::Serialize;
+use serde_json::Value;
+use utoipa::ToSchema;
+use utoipa_axum::routes;
+
+use super::Routes;
+use super::events::{Event, shown};
+use crate::App;
+use crate::extract::Path;
+use crate::problem::Answer;
+
+pub fn routes() -> Routes {
+    Routes::new().routes(routes!(request)).routes(routes!(round))
+}
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+struct ModelRequest {
+    id: String,
+    /// The ledger's row. None while the model is still answering.
+    attempt: Option<UsageRow>,
+    /// The first 100 events that the turn had taken in. A fork has none, nor has a turn that was taken up again.
+    woken_by: Vec<Event>,
+    system: String,
+    #[schema(value_type = Vec<ToolSchema>)]
+    tools: Arc<[ToolSchema]>,
+    records: Vec<Arc<Record>>,
+    /// The body in the provider's protocol, as its present settings word it. None if it has gone or has another model.
+    body: Option<Value>,
+}
+
+fn gone(what: String) -> Error {
+    Error::not_found(format!("{what} is not on record; it was never made, or has been deleted"))
+}
+
+/// A request to the model, by the `request` of a row of the ledger.
+#[utoipa::path(get, path = "/bots/{bot}/requests/{id}", responses((status = 200, body = ModelRequest)))]
+async fn request(State(app): State<App>, Path((bot, id)): Path<(String, String)>) -> Answer<Json<ModelRequest>> {
+    let bot = app.runtime.bot(&bot)?;
+    let (logged, mut request) =
+        bot.store.request(id.clone()).await?.ok_or_else(|| gone(format!("the request {id:?}")))?;
+    let rows = bot.core.store().usage_rows(logged.ts, logged.ts, Page { limit: 1000, ..Page::default() }).await?;
+    let attempt = rows.into_iter().map(|(_, row)| row).find(|row| row.request.as_ref() == Some(&id));
+    for handle in logged.attached {
+        request.blobs.extend(bot.core.attachment(&handle).await.ok().map(|blob| (handle, blob.bytes)));
+    }
+    Ok(Json(ModelRequest {
+        body: attempt.as_ref().and_then(|row| app.runtime.render(row.provider.as_ref()?, &row.model, &request)),
+        woken_by: shown(&bot.core, bot.core.store().events(logged.woken_by).await?),
+        system: request.system.to_string(),
+        tools: request.tools,
+        records: request.records,
+        attempt,
+        id,
+    }))
+}
+
+/// The request of a round of the main session, by the `round` of the transcript's entries that answer it.
+#[utoipa::path(get, path = "/bots/{bot}/rounds/{round}", responses((status = 200, body = ModelRequest)))]
+async fn round(State(app): State<App>, Path((bot, round)): Path<(String, u64)>) -> Answer<Json<ModelRequest>> {
+    let id = app.runtime.bot(&bot)?.store.request_of_round(round).await?;
+    request(State(app), Path((bot, id.ok_or_else(|| gone(format!("the request of round {round}")))?))).await
+}

@@ -1,0 +1,121 @@
+//! Serves plugins' panels under `/panels/TICKET/`.
+//!
+//! A panel's frame has no origin, so it has no cookie either. Its ticket opens one panel of one World and nothing
+//! else, and its content policy lets it load only from below that ticket.
+
+use std::collections::VecDeque;
+use std::time::{Duration, Instant};
+
+use axum::Router;
+use axum::extract::{DefaultBodyLimit, FromRequest, Request, State};
+use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use axum::routing::{get, post};
+use insula_core::{Blob, Error, limits};
+use parking_lot::Mutex;
+use serde::Deserialize;
+use subtle::ConstantTimeEq;
+
+use crate::App;
+use crate::door::header_text;
+use crate::extract::{Body, Path};
+use crate::hooks::websocket;
+use crate::problem::{Answer, Problem};
+
+const TICKETS: usize = 256;
+const VALID_FOR: Duration = Duration::from_secs(12 * 3600);
+
+#[derive(Clone)]
+pub struct Ticket {
+    pub bot: String,
+    pub world: String,
+    /// Another plugin under the same id is another World.
+    pub plugin: String,
+    pub panel: String,
+    pub language: String,
+    /// The console's, as the browser sees it.
+    pub site: String,
+}
+
+#[derive(Default)]
+pub struct Tickets(Mutex<VecDeque<(String, Instant, Ticket)>>);
+
+impl Tickets {
+    pub fn issue(&self, ticket: Ticket) -> Answer<String> {
+        let key = insula_runtime::random_hex::<24>()?;
+        let mut all = self.0.lock();
+        all.push_front((key.clone(), Instant::now(), ticket));
+        all.truncate(TICKETS);
+        Ok(key)
+    }
+}
+
+#[derive(Deserialize)]
+struct Target {
+    ticket: String,
+    #[serde(default)]
+    rest: String,
+}
+
+pub fn routes() -> Router<App> {
+    let script = ([(header::CONTENT_TYPE, "text/javascript")], include_str!("panel.js"));
+    Router::new()
+        .route("/panels/{ticket}/insula.js", get(script))
+        .route(
+            "/panels/{ticket}/insula/invoke/{rest}",
+            post(invoke).layer(DefaultBodyLimit::max(limits::EVENT_TEXT_BYTES)),
+        )
+        .route("/panels/{ticket}/insula/stream", get(stream))
+        .route("/panels/{ticket}/{*rest}", get(asset))
+        .layer(axum::middleware::map_response(async |mut response: Response| {
+            response.headers_mut().insert(header::ACCESS_CONTROL_ALLOW_ORIGIN, HeaderValue::from_static("null"));
+            response
+        }))
+}
+
+fn open(app: &App, key: &str) -> Answer<(Ticket, std::sync::Arc<insula_sandbox::WasmPlugin>)> {
+    let expired = || Error::not_found("this panel has expired; open it again from the console");
+    let is_it = |(known, issued, _): &&(String, Instant, Ticket)| {
+        issued.elapsed() < VALID_FOR && bool::from(known.as_bytes().ct_eq(key.as_bytes()))
+    };
+    let (.., ticket) = app.panels.0.lock().iter().find(is_it).cloned().ok_or_else(expired)?;
+    let plugin = app.runtime.bot(&ticket.bot)?.plugin(&ticket.world)?;
+    if plugin.manifest().id == ticket.plugin { Ok((ticket, plugin)) } else { Err(expired().into()) }
+}
+
+fn confined(key: &str, site: &str, Blob { mime, bytes }: Blob) -> Response {
+    // A policy cannot name an IPv6 address. The API refuses a frame with no origin all the same.
+    let own = match site.starts_with('[') {
+        true => "'self'".into(),
+        false => ["http", "https", "ws", "wss"].map(|scheme| format!("{scheme}://{site}/panels/{key}/")).join(" "),
+    };
+    let policy = format!(
+        "sandbox allow-scripts allow-forms; default-src {own} data: blob: 'unsafe-inline' 'wasm-unsafe-eval'; \
+         frame-src 'none'; form-action 'none'; base-uri 'none'; frame-ancestors 'self'; webrtc 'block'"
+    );
+    let mime = HeaderValue::try_from(mime).unwrap_or(HeaderValue::from_static("application/octet-stream"));
+    ([(header::CONTENT_TYPE, mime)], [(header::CONTENT_SECURITY_POLICY, policy)], bytes).into_response()
+}
+
+async fn asset(State(app): State<App>, Path(target): Path<Target>, headers: HeaderMap) -> Answer<Response> {
+    // Outside the console's frame, nothing would keep it from going to another site.
+    if header_text(&headers, header::HeaderName::from_static("sec-fetch-dest")) == Some("document") {
+        return Err(Problem::new(StatusCode::FORBIDDEN, "a panel opens only inside the console"));
+    }
+    let (Ticket { panel, language, site, .. }, plugin) = open(&app, &target.ticket)?;
+    Ok(confined(&target.ticket, &site, plugin.panel_asset(panel, target.rest, language).await?))
+}
+
+async fn invoke(State(app): State<App>, Path(target): Path<Target>, request: Request) -> Answer<Response> {
+    let (Ticket { panel, language, site, .. }, plugin) = open(&app, &target.ticket)?;
+    let Body(arguments) = Body::<serde_json::Value>::from_request(request, &app).await?;
+    Ok(confined(&target.ticket, &site, plugin.panel_invoke(panel, target.rest, arguments.to_string(), language).await?))
+}
+
+async fn stream(State(app): State<App>, Path(target): Path<Target>, request: Request) -> Answer<Response> {
+    let (ticket, plugin) = open(&app, &target.ticket)?;
+    let handshake = websocket(&mut request.into_parts().0);
+    let (agreed, connection) = handshake.ok_or_else(|| Error::invalid("this is for a WebSocket"))?;
+    plugin.panel_stream(ticket.panel, connection).await?;
+    Ok(agreed)
+}
