@@ -1,0 +1,133 @@
+"""Write Insula Worlds and Personas in Python.
+
+Declare one `World` or `Persona` at the top level of a module, and decorate functions with its `tool` and its hooks.
+The modules of this package are the host's services. A plugin has one thread, and the host calls into it while other
+calls wait, so use asyncio and never block.
+"""
+
+from . import (
+    ask,
+    attachments,
+    calls,
+    clock,
+    cognition,
+    console,
+    context,
+    events,
+    folders,
+    history,
+    http,
+    inbound,
+    memory,
+    mind,
+    model,
+    moments,
+    mount,
+    notices,
+    observer,
+    process,
+    secrets,
+    state,
+    tap,
+    tcp,
+    timers,
+    websocket,
+)
+from ._schema import Field, schema_of
+from ._text import quote
+from .calls import spawn
+from .context import Entry
+from .errors import (
+    Cancelled,
+    DeclarationError,
+    Denied,
+    Error,
+    Failed,
+    Invalid,
+    Limit,
+    NotFound,
+    TimedOut,
+    Unavailable,
+)
+from .manifest import FolderGrant, Grants, Hmac, InboundGrant, ProcessGrant
+from .persona import HandoffRequest, Named, Persona, Segment, Session, Tagged, Tail, Task, WorldPrompt
+from .plugin import Plugin, World
+from .prompts import Prompt
+from .records import Attachment, Blob, Event, NewAttachment, NewEvent, OutsideCheck, ToolCall, ToolResult, Turn, Usage
+from .secrets import Placement, Secret
+from .timers import Timer, WakeUp
+
+__all__ = [
+    "Attachment",
+    "Blob",
+    "Cancelled",
+    "DeclarationError",
+    "Denied",
+    "Entry",
+    "Error",
+    "Event",
+    "Failed",
+    "Field",
+    "FolderGrant",
+    "Grants",
+    "HandoffRequest",
+    "Hmac",
+    "InboundGrant",
+    "Invalid",
+    "Limit",
+    "Named",
+    "NewAttachment",
+    "NewEvent",
+    "NotFound",
+    "OutsideCheck",
+    "Persona",
+    "Placement",
+    "Plugin",
+    "ProcessGrant",
+    "Prompt",
+    "Secret",
+    "Segment",
+    "Session",
+    "Tagged",
+    "Tail",
+    "Task",
+    "TimedOut",
+    "Timer",
+    "ToolCall",
+    "ToolResult",
+    "Turn",
+    "Unavailable",
+    "Usage",
+    "WakeUp",
+    "World",
+    "WorldPrompt",
+    "ask",
+    "attachments",
+    "calls",
+    "clock",
+    "cognition",
+    "console",
+    "context",
+    "events",
+    "folders",
+    "history",
+    "http",
+    "inbound",
+    "memory",
+    "mind",
+    "model",
+    "moments",
+    "mount",
+    "notices",
+    "observer",
+    "process",
+    "quote",
+    "schema_of",
+    "secrets",
+    "spawn",
+    "state",
+    "tap",
+    "tcp",
+    "timers",
+    "websocket",
+]

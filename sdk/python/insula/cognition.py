@@ -1,0 +1,24 @@
+"""Lets a World ask the Persona to think. Needs the `cognition` grant."""
+
+# mypy: disable-error-code="empty-body"
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ._host import imported, within
+from ._wire import U32
+
+
+@dataclass
+class Request:
+    brief: str
+    tools: Sequence[str]
+    rounds: U32 | None
+
+
+@imported("cognition.think")
+async def _think(request: Request, within: int | None) -> str: ...
+
+
+async def think(brief: str, *, tools: Sequence[str] = (), rounds: int | None = None) -> str:
+    """Waits for the Persona's answer, offering it these tools of the World. A tool's deadline stands still meanwhile."""
+    return await _think(Request(brief, tools, rounds), within())

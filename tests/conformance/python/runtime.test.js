@@ -1,0 +1,169 @@
+// The parts of the Python SDK that the conformance guests leave out, in the real host. It builds `runtime/` itself.
+
+import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
+import { once } from "node:events";
+import fs from "node:fs";
+import net from "node:net";
+import path from "node:path";
+import test from "node:test";
+import WebSocket from "ws";
+import { BINARY, ROOT, TOOLS, until } from "../../support/host.js";
+import { listen, scratch, webServer } from "../../support/peers.js";
+import { textOf } from "../../support/requests.js";
+import { GuestBot, listed } from "../guests.js";
+
+const ID = "python-runtime";
+
+function build(t) {
+  const out = path.join(scratch(t), "runtime.wasm");
+  const project = path.join(ROOT, "tests/conformance/python/runtime");
+  const env = { INSULA_TOOLCHAINS: path.join(TOOLS, "toolchains"), ...process.env };
+  execFileSync(BINARY, ["plugin", "build", project, "--out", out], { env, stdio: "pipe" });
+  return fs.readFileSync(out);
+}
+
+test("a Python plugin in the sandbox", async (t) => {
+  const wasm = build(t);
+  const web = await webServer(t);
+  const echo = await listen(
+    t,
+    net.createServer((socket) => socket.pipe(socket)),
+  );
+  const bot = await GuestBot.prepare(t, { timezone: "Europe/Berlin" });
+  bot.env.PATH = process.env.PATH;
+  bot.write("plugins/runtime.wasm", wasm);
+  await bot.start();
+  await listed(bot, wasm);
+  await bot.mount(ID, { config: { hosts: [web.address, echo.address] }, secrets: { line: "hush" } });
+  const text = (tool, args) => bot.answers(tool, args, ID);
+  const json = async (tool, args) => JSON.parse(await text(tool, args));
+  const logged = (pattern) => until(`a log line like ${pattern}`, () => pattern.test(bot.output));
+  t.afterEach(() => bot.assertNoRestart());
+
+  await t.test("has its dependencies and data, and can import inside a function", async () => {
+    assert.deepEqual(await json("imports"), ["1,234,567", "imported late", 2, 3, "xn--bcher-kva"]);
+    assert.match(await bot.prefix(), /Read at build time/);
+  });
+
+  await t.test("has all of asyncio's ways to wait", async () => {
+    assert.deepEqual(await json("coordinate"), [0, 1, 2, "timed out"]);
+  });
+
+  await t.test("serves other calls beside a task that is always ready", async () => {
+    let spun = false;
+    const spinning = text("spin", { seconds: 1.5 }).then(() => (spun = true));
+    for (let round = 0; round < 3; round++) await text("coordinate");
+    assert.ok(!spun);
+    await spinning;
+  });
+
+  await t.test("keeps neither handles nor timers that it is done with", async () => {
+    // The host allows an instance 1,024 handles.
+    t.diagnostic(`${await json("churn", { times: 1500 })} s`);
+  });
+
+  await t.test("survives whatever a tool does, and logs the author's line", async () => {
+    for (const [how, pattern] of Object.entries({
+      exit: /SystemExit: 3/,
+      recurse: /RecursionError/,
+      nest: /RecursionError/,
+      type: /TypeError: prefix must be a str, not 5/,
+      memory: /only a Persona may use `memory`/,
+      socket: /connects through insula\.http/,
+      absent: /KeyError: 'absent'/,
+    })) {
+      assert.match(await bot.refuses("misbehave", { how }, ID), pattern);
+    }
+    await logged(/File "runtime_guest\/language\.py", line \d+, in misbehave\n.*return \{\}\[how\]/);
+  });
+
+  await t.test("prints and logs once each, and mends text that is not Unicode", async () => {
+    assert.equal(await text("speak", { text: "é" }), "\ufffd");
+    await logged(/INFO.*printed é[^]*INFO.*guest: logged é/);
+    assert.equal(bot.output.match(/logged é/g).length, 1);
+  });
+
+  await t.test("talks over TCP, and can close while a read is waiting", async () => {
+    assert.deepEqual(await json("lines", { port: echo.port }), ["PASS hush\r\n", "é\n", "silence"]);
+    await until("the connection to close", () => echo.open.size === 0);
+  });
+
+  await t.test("keeps a WebSocket usable after a call that waited on it was cancelled", async () => {
+    const args = { url: `ws://${web.address}/` };
+    await bot.refuses("listen", args, ID);
+    web.client.send("after");
+    assert.equal(await text("listen", args), "after");
+  });
+
+  await t.test("ends a response that it stops reading", async () => {
+    assert.equal(await text("first_piece", { url: `${web.url}/unfinished` }), "first");
+    await until("the response to be closed", () => web.requests.at(-1).closed);
+  });
+
+  await t.test("runs programs", async (t) => {
+    if ((await bot.world(ID)).grants.some(({ id }) => id.endsWith(":unconfined"))) {
+      return t.skip("needs Landlock version 6 (Linux 6.12)");
+    }
+    assert.deepEqual(await json("shell", { script: "cat; echo $X >&2; exit 3" }), ["fed", "é\n", 3]);
+    assert.deepEqual(await json("shell", { script: "sleep 60", time_limit: 0.05 }), ["", "", null]);
+  });
+
+  await t.test("asks the operator", async () => {
+    const answer = text("question", { text: "Which?" });
+    const { questions } = await bot.statusWhen("the question", ({ questions }) => questions.length > 0);
+    assert.deepEqual([questions[0].text, questions[0].options], ["Which?", ["red"]]);
+    await bot.post(`questions/${questions[0].id}`, { text: "green" });
+    assert.equal(await answer, "Answered(text='green')");
+  });
+
+  await t.test("has its folder, history, the bot's zone and the model", async () => {
+    assert.deepEqual(await json("facts"), {
+      folder: "kept",
+      found: [{ n: 1 }, 1],
+      times: ["2030-07-01T02:00:00+02:00", "2030-07-01T00:00:00+00:00"],
+      model: [true, true, 0],
+    });
+  });
+
+  await t.test("renders, projects, taps and observes", async () => {
+    bot.answer({ text: "Looking.", calls: [["dice", {}]] });
+    await text("postpone");
+    const request = textOf(await bot.requestWith("The sum is 7."));
+    assert.match(request, /The weather is clear\./);
+    assert.match(request, /A note on a user message in main\./);
+    const kinds = "AfterStep AfterTurn BeforeStep BeforeTurn CallBegan CallClosed Delivered RoundEnded Text ToolCall";
+    await until("every kind of notice", async () => {
+      const seen = await json("hooks_seen");
+      return [...kinds.split(" "), "TurnEnded"].every((kind) => seen.includes(kind));
+    });
+  });
+
+  await t.test("answers requests and WebSockets", async () => {
+    const url = `${bot.url}/hooks/main/${ID}`;
+    const response = await fetch(`${url}/a?q=b+c`, { method: "POST", headers: { "x-test": "1" }, body: '["é"]' });
+    assert.deepEqual([response.status, await response.json()], [201, ["/a", { q: "b c" }, "1", ["é"]]]);
+
+    const socket = new WebSocket(url.replace("http", "ws"));
+    const [message, closed] = [once(socket, "message"), once(socket, "close")];
+    await once(socket, "open");
+    socket.send(Buffer.from([0, 255]));
+    assert.deepEqual([await message, (await closed)[0]], [[Buffer.from([0, 255]), true], 1000]);
+  });
+
+  await t.test("has a page with actions", async () => {
+    const { badges } = await bot.get(`worlds/${ID}/page?language=zh`);
+    assert.deepEqual(badges, [{ label: "Language", value: "zh", tone: "on" }]);
+    assert.match(JSON.stringify(await bot.post(`worlds/${ID}/actions/add`, { a: 20, b: 22 })), /"42"/);
+    assert.match(JSON.stringify(await bot.api("DELETE", `/bots/main/worlds/${ID}/storage/seen`)), /Forgotten/);
+  });
+
+  await t.test("draws other random numbers in each instance", async () => {
+    const draws = [];
+    for (let round = 0; round < 2; round++) {
+      await bot.post(`worlds/${ID}/restart`);
+      draws.push(await text("dice"));
+    }
+    assert.notEqual(draws[0], draws[1]);
+  });
+});

@@ -1,0 +1,1 @@
+WORD = "imported late"
