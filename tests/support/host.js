@@ -33,7 +33,7 @@ export class Host {
   /** A home that is removed, with its host, when the test ends. Nothing runs until `start`. */
   constructor(test, { home = fs.mkdtempSync(path.join(os.tmpdir(), "insula-")), env = {} } = {}) {
     this.home = home;
-    this.env = { HOME: home, ...env };
+    this.env = { HOME: home, INSULA_WEB_DIR: process.env.INSULA_WEB_DIR, ...env };
     test.after(async () => {
       await this.kill();
       fs.rmSync(home, { recursive: true, force: true });

@@ -20,8 +20,9 @@ export class ApiError extends Error {
 }
 
 interface Options {
+  /** A `Blob` goes as it is, and anything else as JSON. */
   body?: unknown;
-  query?: Record<string, string | number | undefined>;
+  query?: Record<string, string | number | boolean | null | undefined>;
   signal?: AbortSignal;
 }
 
@@ -33,10 +34,13 @@ export function path(literals: TemplateStringsArray, ...parts: string[]): string
 export async function send(method: string, route: string, { body, query, signal }: Options = {}): Promise<Response> {
   const url = new URL(API_ROOT + route, location.origin);
   for (const [name, value] of Object.entries(query ?? {})) {
-    if (value !== undefined) url.searchParams.set(name, String(value));
+    if (value !== undefined && value !== null) url.searchParams.set(name, String(value));
   }
-  const content =
-    body === undefined ? {} : { body: JSON.stringify(body), headers: { "content-type": "application/json" } };
+  const isRaw = body === undefined || body instanceof Blob;
+  const content = {
+    body: isRaw ? body : JSON.stringify(body),
+    headers: { "accept-language": t().locale, ...(isRaw ? {} : { "content-type": "application/json" }) },
+  };
   const response = await fetch(url, { method, signal, cache: "no-store", ...content }).catch((cause: unknown) => {
     throw new Error(t().common.unreachable, { cause });
   });

@@ -2,8 +2,8 @@
 
 import type { components, operations } from "../../generated/api";
 
-type Schemas = components["schemas"];
-type Query<Name extends keyof operations> = NonNullable<operations[Name]["parameters"]["query"]>;
+export type Schemas = components["schemas"];
+export type Query<Name extends keyof operations> = NonNullable<operations[Name]["parameters"]["query"]>;
 
 export type Json = null | boolean | number | string | Json[] | JsonObject;
 export interface JsonObject {

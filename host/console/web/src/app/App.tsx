@@ -2,6 +2,7 @@ import { useLayoutEffect } from "preact/hooks";
 import { useMessages } from "../i18n";
 import { useStore } from "../lib/store";
 import { Loading } from "../ui/states";
+import { Toasts } from "../ui/toast";
 import { session } from "./session";
 import { Shell } from "./Shell";
 import { SignIn } from "./SignIn";
@@ -18,5 +19,12 @@ export function App() {
   }, [locale, chosenTheme]);
 
   if (state === "exchanging") return <Loading />;
-  return state === "in" ? <Shell /> : <SignIn linkError={linkError} />;
+  return state === "in" ? (
+    <>
+      <Shell />
+      <Toasts />
+    </>
+  ) : (
+    <SignIn linkError={linkError} />
+  );
 }

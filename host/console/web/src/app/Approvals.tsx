@@ -8,9 +8,11 @@ import { useSettled } from "../lib/useSettled";
 import { Exact } from "../ui/Exact";
 import { Icon } from "../ui/Icon";
 import { Notice } from "../ui/Notice";
+import { useApprovalText } from "../pages/chat/strings";
 
 export function Approvals({ bot, approvals }: { bot: string; approvals: Approval[] }) {
-  const { approvals: m, common } = useMessages();
+  const m = useApprovalText();
+  const common = useMessages().common;
   // Kept here, because a request that expired has left the list by the time its answer fails.
   const [failure, setFailure] = useState<string>();
   return (
@@ -46,7 +48,7 @@ interface Props {
 }
 
 function Question({ bot, approval, place, onFailure }: Props) {
-  const m = useMessages().approvals;
+  const m = useApprovalText();
   const action = useAction();
   // When the one above goes, this one slides under the pointer.
   const settled = useSettled(String(place));
@@ -82,7 +84,7 @@ function Question({ bot, approval, place, onFailure }: Props) {
 }
 
 function TimeLeft({ until }: { until: number }) {
-  const m = useMessages().approvals;
+  const m = useApprovalText();
   const [now, setNow] = useState(Date.now);
   useEffect(() => {
     const timer = setInterval(() => setNow(Date.now()), 1000);

@@ -1,19 +1,23 @@
+import type { ComponentChildren } from "preact";
 import { useCallback } from "preact/hooks";
 import { api } from "../api";
-import type { Host } from "../api/types";
 import { useMessages } from "../i18n";
 import { useResource } from "../lib/useResource";
-import { Boundary } from "../ui/Boundary";
 import { Hint } from "../ui/Hint";
 import { ErrorNotice, Notice } from "../ui/Notice";
 import { Pending } from "../ui/states";
 import { Time } from "../ui/Time";
 import { Approvals } from "./Approvals";
-import type { Page } from "./pages";
+import type { PageProps } from "./pages";
 import { useStream } from "./useStream";
 
+interface Props {
+  name: string;
+  children: (live: Pick<PageProps, "bot" | "stream">) => ComponentChildren;
+}
+
 /** What all pages of a bot share: its status, its stream and its banners. */
-export function BotView({ host, name, page }: { host: Host; name: string; page: Page }) {
+export function BotView({ name, children }: Props) {
   const m = useMessages();
   const status = useResource(useCallback((signal: AbortSignal) => api.status(name, signal), [name]));
   const { stream, dropped } = useStream(name);
@@ -47,9 +51,7 @@ export function BotView({ host, name, page }: { host: Host; name: string; page: 
           <Hint text={m.bot.offline} />
         </Notice>
       )}
-      <Boundary key={page.id}>
-        <page.View host={host} bot={bot} stream={stream} />
-      </Boundary>
+      {children({ bot, stream })}
     </>
   );
 }

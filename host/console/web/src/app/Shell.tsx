@@ -3,10 +3,11 @@ import { api } from "../api";
 import { useMessages } from "../i18n";
 import { changes } from "../lib/changes";
 import { useResource } from "../lib/useResource";
+import { Boundary } from "../ui/Boundary";
 import { Notice } from "../ui/Notice";
 import { Empty, Pending } from "../ui/states";
 import { BotView } from "./BotView";
-import { PAGES } from "./pages";
+import { BOT_PAGES, HOST_PAGES, type Page } from "./pages";
 import { href, redirect, useRoute } from "./route";
 import { Sidebar } from "./Sidebar";
 
@@ -18,6 +19,19 @@ async function loadOverview(signal: AbortSignal) {
   return { host, bots };
 }
 
+function show<Props extends { rest: string[] }>({ id, View, Detail }: Page<Props>, props: Props) {
+  const [item] = props.rest;
+  return Detail && item ? (
+    <Boundary key={`${id}/${item}`}>
+      <Detail {...props} />
+    </Boundary>
+  ) : (
+    <Boundary key={id}>
+      <View {...props} />
+    </Boundary>
+  );
+}
+
 export function Shell() {
   const m = useMessages();
   const route = useRoute();
@@ -25,10 +39,16 @@ export function Shell() {
   const main = useRef<HTMLElement>(null);
 
   const bots = overview.data?.bots ?? [];
-  const bot = route.bot ? bots.find(({ name }) => name === route.bot) : bots[0];
-  const page = route.page ? PAGES.find(({ id }) => id === route.page) : PAGES[0];
-  const title = [page?.title(m), bot?.name, "Insula"].filter(Boolean).join(" · ");
-  const address = bot && page && href(bot.name, page.id);
+  const lastBot = useRef<string>();
+  const named = bots.find(({ name }) => name === route.bot);
+  if (named) lastBot.current = named.name;
+  const bot = bots.find(({ name }) => name === lastBot.current) ?? bots[0];
+  const pageId = route.page ?? (bot ? "chat" : "bots");
+  const hostPage = route.bot ? undefined : HOST_PAGES.find(({ id }) => id === pageId);
+  const botPage = BOT_PAGES.find(({ id }) => id === pageId);
+  const page = hostPage ?? botPage;
+  const title = [page && m.pages[page.id], botPage && bot?.name, "Insula"].filter(Boolean).join(" · ");
+  const address = bot && botPage && href(bot.name, botPage.id, route.rest, Object.fromEntries(route.query));
 
   useEffect(() => {
     const timer = setInterval(() => {
@@ -55,15 +75,21 @@ export function Shell() {
   const { host } = overview.data;
 
   function content() {
-    if (bots.length === 0) return <Empty title={m.shell.noBots} hint={m.shell.noBotsHint} />;
-    if (!bot || !page) return <Empty title={m.shell.notFound} hint={m.shell.notFoundHint} />;
+    const place = { host, rest: route.rest, query: route.query };
+    if (hostPage) return show(hostPage, { ...place, bots, current: bot });
+    if (!bot || !botPage || (route.bot && !named))
+      return <Empty title={m.shell.notFound} hint={m.shell.notFoundHint} />;
     if (bot.error)
       return (
         <Notice tone="bad" title={m.bot.cannotStart(bot.name)}>
           <pre>{bot.error}</pre>
         </Notice>
       );
-    return <BotView key={bot.name} host={host} name={bot.name} page={page} />;
+    return (
+      <BotView key={bot.name} name={bot.name}>
+        {(live) => show(botPage, { ...place, ...live })}
+      </BotView>
+    );
   }
 
   return (
@@ -71,7 +97,7 @@ export function Shell() {
       <button class="skip" onClick={() => main.current?.focus()}>
         {m.shell.skip}
       </button>
-      <Sidebar version={host.version} bots={bots} bot={bot} page={page} />
+      <Sidebar version={host.version} bots={bots} bot={bot} page={page?.id} />
       <main ref={main} tabIndex={-1}>
         {host.problems.length > 0 && (
           <Notice tone="warn" title={m.shell.problems}>

@@ -5,24 +5,32 @@ import { useAction } from "../lib/useAction";
 import { BotState } from "../ui/BotState";
 import { Icon } from "../ui/Icon";
 import { ErrorNotice } from "../ui/Notice";
-import { PAGES, type Page } from "./pages";
+import { BOT_PAGES, HOST_PAGES, type Page } from "./pages";
 import { Preferences } from "./Preferences";
-import { href } from "./route";
+import { hostHref, href } from "./route";
 import { signOut } from "./session";
 
 interface Props {
   version: string;
   bots: BotSummary[];
   bot?: BotSummary;
-  page?: Page;
+  page?: string;
 }
 
-/** On a narrow screen it is a top bar, with all but the pages behind a menu button. */
+/** On a narrow screen it is a top bar, with the rest behind a menu button. */
 export function Sidebar({ version, bots, bot, page }: Props) {
   const m = useMessages();
   const [open, setOpen] = useState(false);
   const leaving = useAction();
-  const target = bot ?? bots[0];
+  const close = () => setOpen(false);
+  const botPage = BOT_PAGES.find(({ id }) => id === page)?.id ?? "chat";
+  const link = ({ id, icon }: Pick<Page<unknown>, "id" | "icon">, address: string) =>
+    icon && (
+      <a key={id} href={address} aria-current={id === page ? "page" : undefined} onClick={close}>
+        <Icon name={icon} />
+        {m.pages[id]}
+      </a>
+    );
 
   return (
     <header class="sidebar">
@@ -31,28 +39,24 @@ export function Sidebar({ version, bots, bot, page }: Props) {
         <strong>Insula</strong>
         <small>{version}</small>
       </div>
-      <nav class="pages" aria-label={m.shell.pages}>
-        {target &&
-          PAGES.map(({ id, icon, title }) => (
-            <a key={id} href={href(target.name, id)} aria-current={id === page?.id ? "page" : undefined}>
-              <Icon name={icon} />
-              {title(m)}
-            </a>
-          ))}
-      </nav>
       <button class="menu-button" aria-label={m.shell.menu} aria-expanded={open} onClick={() => setOpen(!open)}>
         <Icon name="menu" />
       </button>
       <div class={open ? "menu open" : "menu"}>
-        <nav aria-label={m.shell.bots}>
+        {bot && (
+          <nav aria-label={m.shell.pages}>
+            <p class="caption clip">{bot.name}</p>
+            {BOT_PAGES.map((each) => link(each, href(bot.name, each.id)))}
+          </nav>
+        )}
+        <nav aria-label={m.shell.host}>
+          <p class="caption">{m.shell.host}</p>
+          {HOST_PAGES.map((each) => link(each, hostHref(each.id)))}
+        </nav>
+        <nav class="bot-list" aria-label={m.shell.bots}>
           <p class="caption">{m.shell.bots}</p>
           {bots.map((each) => (
-            <a
-              key={each.name}
-              href={href(each.name, (page ?? PAGES[0]).id)}
-              aria-current={each === bot}
-              onClick={() => setOpen(false)}
-            >
+            <a key={each.name} href={href(each.name, botPage)} aria-current={each === bot} onClick={close}>
               <span class="clip">{each.name}</span> <BotState bot={each} brief />
             </a>
           ))}

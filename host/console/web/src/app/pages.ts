@@ -1,26 +1,61 @@
 import type { ComponentType } from "preact";
-import type { BotStatus, Host, StreamMessage } from "../api/types";
+import type { BotStatus, BotSummary, Host, StreamMessage } from "../api/types";
 import type { Messages } from "../i18n/en";
 import type { Emitter } from "../lib/emitter";
+import { BotsPage } from "../pages/bots/BotsPage";
 import { ChatPage } from "../pages/chat/ChatPage";
+import { DiagnosticsPage } from "../pages/diagnostics/DiagnosticsPage";
+import { EventsPage } from "../pages/events/EventsPage";
+import { FirstRunPage } from "../pages/first-run/FirstRunPage";
+import { MemoryPage } from "../pages/memory/MemoryPage";
+import { PersonaPage } from "../pages/persona/PersonaPage";
+import { ProvidersPage } from "../pages/providers/ProvidersPage";
+import { UsagePage } from "../pages/usage/UsagePage";
+import { WorldPage } from "../pages/world/WorldPage";
 import { WorldsPage } from "../pages/worlds/WorldsPage";
 import type { IconName } from "../ui/Icon";
 
-export interface PageProps {
+interface Place {
   host: Host;
+  /** The parts of the address after the page's id. */
+  rest: string[];
+  query: URLSearchParams;
+}
+
+export interface PageProps extends Place {
   bot: BotStatus;
   stream: Emitter<StreamMessage>;
 }
 
-export interface Page {
-  id: string;
-  icon: IconName;
-  title: (messages: Messages) => string;
-  View: ComponentType<PageProps>;
+export interface HostPageProps extends Place {
+  bots: BotSummary[];
+  /** The bot that was looked at last. */
+  current?: BotSummary;
 }
 
-/** Navigation, routing and the window's title all come from this list. */
-export const PAGES: [Page, ...Page[]] = [
-  { id: "chat", icon: "chat", title: (m) => m.chat.title, View: ChatPage },
-  { id: "worlds", icon: "world", title: (m) => m.worlds.title, View: WorldsPage },
+export interface Page<Props> {
+  id: keyof Messages["pages"];
+  /** A page without one is not in the menu. */
+  icon?: IconName;
+  View: ComponentType<Props>;
+  /** Shown instead when the address goes on after the page's id. */
+  Detail?: ComponentType<Props>;
+}
+
+// Navigation, routing and the window's title all come from these two lists.
+
+export const BOT_PAGES: Page<PageProps>[] = [
+  { id: "chat", icon: "chat", View: ChatPage },
+  { id: "worlds", icon: "world", View: WorldsPage, Detail: WorldPage },
+  { id: "persona", icon: "persona", View: PersonaPage },
+  { id: "memory", icon: "memory", View: MemoryPage },
+  { id: "events", icon: "event", View: EventsPage },
+  { id: "usage", icon: "usage", View: UsagePage },
+];
+
+export const HOST_PAGES: Page<HostPageProps>[] = [
+  { id: "bots", icon: "bot", View: BotsPage },
+  { id: "providers", icon: "provider", View: ProvidersPage },
+  { id: "diagnostics", icon: "pulse", View: DiagnosticsPage },
+  { id: "welcome", View: FirstRunPage },
 ];

@@ -1,7 +1,7 @@
 import type { ComponentChildren } from "preact";
 import { useId } from "preact/hooks";
-import { useMessages } from "../i18n";
 import { Hint } from "../ui/Hint";
+import { useFormText } from "./strings";
 
 export interface Control {
   id: string;
@@ -18,13 +18,13 @@ interface Props {
 
 /** Ties a label and a hint to a control. The label alone is its accessible name. */
 export function Field({ label, hint, required, children }: Props) {
-  const m = useMessages();
+  const m = useFormText();
   const id = useId();
   const hintId = `${id}-hint`;
   return (
     <div class="field">
       <div>
-        <label for={id}>{label}</label> {required && <small aria-hidden="true">{m.form.required}</small>}
+        <label for={id}>{label}</label> {required && <small aria-hidden="true">{m.required}</small>}
       </div>
       {children({ id, required, "aria-describedby": hint ? hintId : undefined })}
       {hint && (

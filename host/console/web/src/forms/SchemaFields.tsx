@@ -1,7 +1,7 @@
 import type { Json } from "../api/types";
-import { useMessages } from "../i18n";
 import { Field, type Control } from "./Field";
 import type { Drafts, SchemaField } from "./schema";
+import { useFormText } from "./strings";
 
 interface Props {
   fields: SchemaField[];
@@ -37,7 +37,7 @@ interface InputProps {
 }
 
 function Input({ control, field, value, onChange }: InputProps) {
-  const m = useMessages().form;
+  const m = useFormText();
   const fallback = field.fallback === undefined ? undefined : display(field.fallback);
   const shared = {
     ...control,

@@ -1,6 +1,6 @@
 import type { Json, JsonObject } from "../api/types";
-import { t } from "../i18n";
 import { isObject, parseJson } from "../lib/json";
+import { useFormText } from "./strings";
 
 /** One control of a form made from a JSON Schema. */
 export interface SchemaField {
@@ -25,7 +25,7 @@ export function fieldsOf(schema: unknown): SchemaField[] {
   const { properties, required, additionalProperties } = schema;
   const composed = ["$ref", "oneOf", "anyOf", "allOf", "patternProperties"].some((keyword) => keyword in schema);
   if (composed || additionalProperties) {
-    return [{ label: t().form.whole, required: false, kind: "json", choices: [] }];
+    return [{ label: useFormText.now().whole, required: false, kind: "json", choices: [] }];
   }
   return Object.entries(isObject(properties) ? properties : {}).map(([name, property]) =>
     fieldOf(name, isObject(property) ? property : {}, Array.isArray(required) && required.includes(name)),
@@ -59,10 +59,10 @@ export function valuesOf(fields: SchemaField[], drafts: Drafts): JsonObject {
     const draft = drafts.get(name);
     if (!draft) continue;
     const value = kind === "text" ? draft : kind === "number" || kind === "integer" ? Number(draft) : parseJson(draft);
-    if (value === undefined) throw new Error(t().form.notJson(label));
+    if (value === undefined) throw new Error(useFormText.now().notJson(label));
     if (name !== undefined) entries.push([name, value]);
     else if (isObject(value)) return value;
-    else throw new Error(t().form.notObject);
+    else throw new Error(useFormText.now().notObject);
   }
   return Object.fromEntries(entries);
 }

@@ -16,3 +16,10 @@ export function t(): Messages {
 export function useMessages(): Messages {
   return tables[useStore(language)];
 }
+
+/** Makes the hook that gives a page its own strings. `now` is for code outside components. */
+export function translated<T>(en: T, zh: NoInfer<T>): (() => T) & { now: () => T } {
+  const own = { en, zh };
+  const useText = () => own[useStore(language)];
+  return Object.assign(useText, { now: () => own[language.get()] });
+}

@@ -3,6 +3,7 @@ import type { ComponentChildren } from "preact";
 import { useMemo } from "preact/hooks";
 import { useMessages } from "../i18n";
 import { decodeEntities, safeLink } from "./text";
+import "./markdown.css";
 
 // Deeper nesting is shown as written, so that no message can overflow the renderer's stack.
 const MAX_DEPTH = 24;
@@ -105,6 +106,6 @@ function Link({ href, children }: { href: string; children: ComponentChildren })
 
 /** Loading an image would tell its server that the message was read, and whatever its address carries. */
 function ImageLink({ token }: { token: Tokens.Image }) {
-  const { image } = useMessages().chat;
+  const { image } = useMessages().common;
   return <Link href={token.href}>[{token.text ? `${image}: ${token.text}` : image}]</Link>;
 }

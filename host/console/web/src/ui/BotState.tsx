@@ -2,7 +2,7 @@ import type { BotSummary } from "../api/types";
 import { useMessages } from "../i18n";
 import { Light } from "./Badge";
 
-export function BotState({ bot, brief }: { bot: BotSummary; brief?: boolean }) {
+export function BotState({ bot, brief }: { bot: Pick<BotSummary, "error" | "paused" | "phase">; brief?: boolean }) {
   const m = useMessages().bot;
   const phase = bot.phase ?? "idle";
   if (bot.error) return <Light tone="bad">{m.failed}</Light>;

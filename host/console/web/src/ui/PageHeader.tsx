@@ -6,7 +6,7 @@ export function PageHeader({
   children,
 }: {
   title: string;
-  detail: string;
+  detail?: string;
   children?: ComponentChildren;
 }) {
   return (

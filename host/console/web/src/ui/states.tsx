@@ -1,3 +1,4 @@
+import type { ComponentChildren } from "preact";
 import { useMessages } from "../i18n";
 import type { Resource } from "../lib/useResource";
 import { Hint } from "./Hint";
@@ -12,7 +13,7 @@ export function Loading({ label }: { label?: string }) {
   );
 }
 
-export function Empty({ title, hint }: { title: string; hint?: string }) {
+export function Empty({ title, hint, children }: { title: string; hint?: string; children?: ComponentChildren }) {
   return (
     <div class="empty">
       <strong>{title}</strong>
@@ -21,6 +22,7 @@ export function Empty({ title, hint }: { title: string; hint?: string }) {
           <Hint text={hint} />
         </p>
       )}
+      {children}
     </div>
   );
 }

@@ -1,15 +1,15 @@
 import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
-import { useMessages } from "../../i18n";
 import { Badge } from "../../ui/Badge";
 import { Icon, type IconName } from "../../ui/Icon";
 import { Time } from "../../ui/Time";
 import type { CallRow, DeliveryRow, ThoughtRow } from "./timeline";
+import { useChatText } from "./strings";
 
 const GIST_LENGTH = 200;
 
 export function Call({ row }: { row: CallRow }) {
-  const m = useMessages().chat;
+  const m = useChatText();
   const { name, outcome } = row;
   const title = (
     <>
@@ -27,7 +27,7 @@ export function Call({ row }: { row: CallRow }) {
 }
 
 export function Delivery({ row: { events, ms } }: { row: DeliveryRow }) {
-  const m = useMessages().chat;
+  const m = useChatText();
   const title = events[0]?.span ? m.events(events.length) : m.delivery;
   return (
     <Fold icon="event" label={title} title={title} gist={events[0]?.text ?? ""} ms={ms}>
@@ -46,7 +46,7 @@ export function Delivery({ row: { events, ms } }: { row: DeliveryRow }) {
 }
 
 export function Thought({ row: { kind, text, ms } }: { row: ThoughtRow }) {
-  const title = useMessages().chat[kind];
+  const title = useChatText()[kind];
   return (
     <Fold icon="thought" label={title} title={title} gist={text} ms={ms}>
       <p class="plain">{text}</p>

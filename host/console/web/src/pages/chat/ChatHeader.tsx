@@ -1,13 +1,13 @@
 import { useState } from "preact/hooks";
 import { api } from "../../api";
 import type { BotCommand, BotStatus } from "../../api/types";
-import { useMessages } from "../../i18n";
 import { useAction } from "../../lib/useAction";
 import { BotState } from "../../ui/BotState";
 import { Icon } from "../../ui/Icon";
 import { ErrorNotice } from "../../ui/Notice";
 import { PageHeader } from "../../ui/PageHeader";
 import { DiscardDialog } from "./DiscardDialog";
+import { useChatText } from "./strings";
 
 interface Props {
   bot: BotStatus;
@@ -18,7 +18,7 @@ interface Props {
 }
 
 export function ChatHeader({ bot, queuedLines, withActivity, onActivity }: Props) {
-  const m = useMessages().chat;
+  const m = useChatText();
   const action = useAction();
   const [discarding, setDiscarding] = useState(false);
   const command = (name: BotCommand) => action.run(() => api.command(bot.name, name));

@@ -1,6 +1,5 @@
 import { useMemo, useRef } from "preact/hooks";
 import type { PageProps } from "../../app/pages";
-import { useMessages } from "../../i18n";
 import { preference, useStore } from "../../lib/store";
 import { useAction } from "../../lib/useAction";
 import { useResource } from "../../lib/useResource";
@@ -12,11 +11,13 @@ import { chatHistory } from "./history";
 import { LiveRound } from "./LiveRound";
 import { Rows } from "./Rows";
 import { timeline } from "./timeline";
+import { useChatText } from "./strings";
+import "./chat.css";
 
 const activityPreference = preference("activity", ["shown", "hidden"], "shown");
 
 export function ChatPage({ bot, stream }: PageProps) {
-  const m = useMessages().chat;
+  const m = useChatText();
   const history = useMemo(() => chatHistory(bot.name), [bot.name]);
   const refresh = useResource(history.refresh);
   const paging = useAction();

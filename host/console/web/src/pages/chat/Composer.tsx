@@ -1,17 +1,17 @@
 import { useEffect, useRef, useState } from "preact/hooks";
 import { api } from "../../api";
 import { Form } from "../../forms/Form";
-import { useMessages } from "../../i18n";
 import { changes } from "../../lib/changes";
 import { messageOf } from "../../lib/errors";
 import { Icon } from "../../ui/Icon";
 import { ErrorNotice } from "../../ui/Notice";
+import { useChatText } from "./strings";
 
 /** Unsent text by bot, so that it survives a visit to another page. */
 const drafts = new Map<string, string>();
 
 export function Composer({ bot, paused, onSent }: { bot: string; paused: boolean; onSent: () => void }) {
-  const m = useMessages().chat;
+  const m = useChatText();
   const [text, setText] = useState(drafts.get(bot) ?? "");
   const [error, setError] = useState<string>();
   const input = useRef<HTMLTextAreaElement>(null);

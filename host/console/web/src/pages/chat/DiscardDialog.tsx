@@ -1,10 +1,10 @@
 import { api } from "../../api";
-import { useMessages } from "../../i18n";
 import { useAction } from "../../lib/useAction";
 import { Dialog } from "../../ui/Dialog";
+import { useChatText } from "./strings";
 
 export function DiscardDialog({ bot, onClose }: { bot: string; onClose: () => void }) {
-  const m = useMessages().chat;
+  const m = useChatText();
   const action = useAction();
   const discard = () => api.command(bot, "discard-pending").then(onClose);
 

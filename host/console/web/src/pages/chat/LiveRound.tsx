@@ -1,13 +1,13 @@
 import { useEffect, useState } from "preact/hooks";
 import type { StreamMessage } from "../../api/types";
-import { useMessages } from "../../i18n";
 import type { Emitter } from "../../lib/emitter";
+import { useChatText } from "./strings";
 
 const NOTHING = { reasoning: "", text: "" };
 
 /** The response being written. It keeps its own state so that each piece redraws nothing else. */
 export function LiveRound({ stream }: { stream: Emitter<StreamMessage> }) {
-  const m = useMessages().chat;
+  const m = useChatText();
   const [live, setLive] = useState(NOTHING);
 
   useEffect(

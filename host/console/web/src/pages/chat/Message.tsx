@@ -1,14 +1,14 @@
 import type { Delivery } from "../../api/types";
-import { useMessages } from "../../i18n";
 import { Markdown } from "../../markdown/Markdown";
 import { Badge } from "../../ui/Badge";
 import { Time } from "../../ui/Time";
 import type { MessageRow } from "./timeline";
+import { useChatText } from "./strings";
 
 const NEVER_DELIVERED: Delivery[] = ["hidden", "withdrawn", "discarded", "passed-over"];
 
 export function Message({ row: { event, fromOperator, ms }, bot }: { row: MessageRow; bot: string }) {
-  const m = useMessages().chat;
+  const m = useChatText();
   const author = fromOperator ? m.you : bot;
   return (
     <article class={fromOperator ? "message operator" : "message"} aria-label={author}>

@@ -1,11 +1,11 @@
-import { useMessages } from "../../i18n";
 import { Time } from "../../ui/Time";
 import { Call, Delivery, Thought } from "./Activity";
 import { Message } from "./Message";
 import type { Row } from "./timeline";
+import { useChatText } from "./strings";
 
 export function Rows({ rows, bot }: { rows: Row[]; bot: string }) {
-  const m = useMessages().chat;
+  const m = useChatText();
 
   function view(row: Row) {
     switch (row.kind) {

@@ -1,20 +1,20 @@
 import { useState } from "preact/hooks";
 import { api } from "../../api";
 import type { BotStatus, Plugin } from "../../api/types";
-import { useMessages } from "../../i18n";
 import { useResource } from "../../lib/useResource";
 import { Badge } from "../../ui/Badge";
 import { Hint } from "../../ui/Hint";
 import { Section } from "../../ui/Section";
 import { Empty, Pending } from "../../ui/states";
 import { MountDialog, type Mountable } from "./MountDialog";
+import { useMountText, useWorldsText } from "./strings";
 
 function isMountable(plugin: Plugin): plugin is Mountable {
   return Boolean(plugin.id) && !plugin.error;
 }
 
 export function AvailablePlugins({ bot, directory }: { bot: BotStatus; directory: string }) {
-  const m = useMessages().worlds;
+  const m = useWorldsText();
   const list = useResource(api.plugins);
   // The plugin as it was when chosen: what the operator approves must not change under them.
   const [chosen, setChosen] = useState<Mountable>();
@@ -62,7 +62,8 @@ function PluginCard({
   mounted: boolean;
   onMount: (plugin: Mountable) => void;
 }) {
-  const { worlds: m, mount } = useMessages();
+  const m = useWorldsText();
+  const mount = useMountText();
   const name = isMountable(plugin) ? plugin.id : plugin.file;
   return (
     <article class="card row top" aria-label={name}>

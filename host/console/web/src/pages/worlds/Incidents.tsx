@@ -1,11 +1,11 @@
 import type { Incident } from "../../api/types";
-import { useMessages } from "../../i18n";
 import { Badge } from "../../ui/Badge";
 import { Exact } from "../../ui/Exact";
 import { Time } from "../../ui/Time";
+import { useWorldsText } from "./strings";
 
 export function Incidents({ incidents }: { incidents: Incident[] }) {
-  const m = useMessages().worlds;
+  const m = useWorldsText();
   return (
     <ul class="incidents bare stack tight" aria-label={m.incidents} tabIndex={0}>
       {incidents.map(({ kind, message, count, ts }) => (

@@ -4,7 +4,6 @@ import { ApiError } from "../../api/http";
 import type { BotStatus, Plugin } from "../../api/types";
 import { fieldsOf, valuesOf, type Drafts } from "../../forms/schema";
 import { SchemaFields } from "../../forms/SchemaFields";
-import { useMessages } from "../../i18n";
 import { useAction } from "../../lib/useAction";
 import { useResource } from "../../lib/useResource";
 import { Dialog } from "../../ui/Dialog";
@@ -13,6 +12,7 @@ import { Section } from "../../ui/Section";
 import { GrantList } from "./GrantList";
 import { freeId, NameFields, SecretFields } from "./MountFields";
 import { MountPreview } from "./MountPreview";
+import { useMountText } from "./strings";
 
 export type Mountable = Plugin & { id: string };
 
@@ -25,7 +25,7 @@ interface Props {
 }
 
 export function MountDialog({ bot, plugin, onReview, onClose }: Props) {
-  const m = useMessages().mount;
+  const m = useMountText();
   const taken = bot.worlds.map(({ id }) => id);
   const preview = useResource(
     useCallback((signal: AbortSignal) => api.preview(plugin.id, signal), [plugin.id]),

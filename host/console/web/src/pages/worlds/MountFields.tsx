@@ -1,7 +1,7 @@
 import type { SecretDeclaration } from "../../api/types";
 import { Field } from "../../forms/Field";
-import { useMessages } from "../../i18n";
 import { Section } from "../../ui/Section";
+import { useMountText } from "./strings";
 
 const ID_PATTERN = "[a-z][a-z0-9_\\-]{0,31}";
 
@@ -18,7 +18,7 @@ interface Names {
 }
 
 export function NameFields({ names, onChange }: { names: Names; onChange: (names: Names) => void }) {
-  const m = useMessages().mount;
+  const m = useMountText();
   const plain = { type: "text", autocomplete: "off", autocapitalize: "off", spellcheck: false } as const;
   return (
     <div class="fields">
@@ -54,7 +54,7 @@ interface SecretProps {
 }
 
 export function SecretFields({ declared, values, onChange }: SecretProps) {
-  const m = useMessages().mount;
+  const m = useMountText();
   return (
     <Section level={3} title={m.secrets}>
       <small>{m.secretsHint}</small>

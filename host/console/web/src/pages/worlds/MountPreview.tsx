@@ -1,12 +1,13 @@
 import type { Preview } from "../../api/types";
-import { useMessages } from "../../i18n";
 import type { Resource } from "../../lib/useResource";
 import { Section } from "../../ui/Section";
 import { Pending } from "../../ui/states";
 import { ToolSummary } from "./ToolSummary";
+import { useMountText, useWorldsText } from "./strings";
 
 export function MountPreview({ preview }: { preview: Resource<Preview> }) {
-  const { mount: m, worlds } = useMessages();
+  const m = useMountText();
+  const worlds = useWorldsText();
   const { data } = preview;
   return (
     <Section level={3} title={m.preview}>

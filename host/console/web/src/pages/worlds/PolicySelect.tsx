@@ -1,11 +1,11 @@
 import type { Tool, ToolPolicy } from "../../api/types";
-import { useMessages } from "../../i18n";
+import { useWorldsText } from "./strings";
 
 const POLICIES: ToolPolicy[] = ["allow", "ask", "deny", "off"];
 
 /** Shows the policy that the host reports, never one that it has yet to accept. */
 export function PolicySelect({ tool, onChange }: { tool: Tool; onChange: (policy: ToolPolicy) => void }) {
-  const m = useMessages().worlds;
+  const m = useWorldsText();
   return (
     <select
       class="policy"

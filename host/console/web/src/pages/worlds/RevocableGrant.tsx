@@ -1,13 +1,13 @@
 import { api } from "../../api";
 import type { Grant, World } from "../../api/types";
-import { useMessages } from "../../i18n";
 import { useAction } from "../../lib/useAction";
 import { Badge } from "../../ui/Badge";
 import { ErrorNotice } from "../../ui/Notice";
 import { GrantText } from "./GrantList";
+import { useWorldsText } from "./strings";
 
 export function RevocableGrant({ bot, world, grant }: { bot: string; world: World; grant: Grant }) {
-  const m = useMessages().worlds;
+  const m = useWorldsText();
   const action = useAction();
   const revoked = world.revoked.includes(grant.id);
   return (

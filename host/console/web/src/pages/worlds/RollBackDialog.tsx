@@ -1,10 +1,10 @@
 import { api } from "../../api";
-import { useMessages } from "../../i18n";
 import { useAction } from "../../lib/useAction";
 import { Dialog } from "../../ui/Dialog";
+import { useWorldsText } from "./strings";
 
 export function RollBackDialog({ bot, world, onClose }: { bot: string; world: string; onClose: () => void }) {
-  const m = useMessages().worlds;
+  const m = useWorldsText();
   const action = useAction();
   return (
     <Dialog

@@ -10,6 +10,7 @@ import { Badge } from "../../ui/Badge";
 import { ErrorNotice } from "../../ui/Notice";
 import { PolicySelect } from "./PolicySelect";
 import { ToolSummary } from "./ToolSummary";
+import { useWorldsText } from "./strings";
 
 interface Props {
   bot: string;
@@ -18,7 +19,7 @@ interface Props {
 }
 
 export function TryableTool(props: Props) {
-  const m = useMessages().worlds;
+  const m = useWorldsText();
   const [open, setOpen] = useState(false);
   const change = useAction();
   const { bot, world, tool } = props;
@@ -41,7 +42,8 @@ export function TryableTool(props: Props) {
 }
 
 function TryForm({ bot, world, tool }: Props) {
-  const { worlds: m, chat } = useMessages();
+  const m = useWorldsText();
+  const common = useMessages().common;
   const [drafts, setDrafts] = useState<Drafts>(new Map());
   const [outcome, setOutcome] = useState<ToolOutcome>();
   const action = useAction();
@@ -63,8 +65,8 @@ function TryForm({ bot, world, tool }: Props) {
       </div>
       <ErrorNotice error={action.error} />
       {outcome && (
-        <div role="status" aria-label={chat.result}>
-          {outcome.failed && <Badge tone="bad">{chat.failed}</Badge>}
+        <div role="status" aria-label={common.result}>
+          {outcome.failed && <Badge tone="bad">{common.failed}</Badge>}
           <pre class="block">{outcome.text}</pre>
         </div>
       )}

@@ -1,7 +1,7 @@
 import { api } from "../../api";
-import { useMessages } from "../../i18n";
 import { useAction } from "../../lib/useAction";
 import { Dialog } from "../../ui/Dialog";
+import { useWorldsText } from "./strings";
 
 interface Props {
   bot: string;
@@ -11,7 +11,7 @@ interface Props {
 }
 
 export function UnmountDialog({ bot, world, onFailure, onClose }: Props) {
-  const m = useMessages().worlds;
+  const m = useWorldsText();
   const action = useAction();
 
   async function unmount() {

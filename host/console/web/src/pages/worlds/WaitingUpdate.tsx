@@ -1,13 +1,13 @@
 import { api } from "../../api";
 import type { PluginUpdate, World } from "../../api/types";
-import { useMessages } from "../../i18n";
 import { useAction } from "../../lib/useAction";
 import { useSettled } from "../../lib/useSettled";
 import { ErrorNotice } from "../../ui/Notice";
 import { GrantList } from "./GrantList";
+import { useWorldsText } from "./strings";
 
 export function WaitingUpdate({ bot, world, update }: { bot: string; world: World; update: PluginUpdate }) {
-  const m = useMessages().worlds;
+  const m = useWorldsText();
   const action = useAction();
   const { digest, version, reason, grants } = update;
   const settled = useSettled(digest ?? "");

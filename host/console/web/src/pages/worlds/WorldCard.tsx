@@ -1,7 +1,6 @@
 import { useState } from "preact/hooks";
 import { api } from "../../api";
 import type { Lamp, World, WorldCommand } from "../../api/types";
-import { useMessages } from "../../i18n";
 import { useAction } from "../../lib/useAction";
 import { Badge, Light, type Tone } from "../../ui/Badge";
 import { ErrorNotice } from "../../ui/Notice";
@@ -10,6 +9,7 @@ import { RevocableGrant } from "./RevocableGrant";
 import { RollBackDialog } from "./RollBackDialog";
 import { TryableTool } from "./TryableTool";
 import { WaitingUpdate } from "./WaitingUpdate";
+import { useWorldsText } from "./strings";
 
 const STATE_TONES: Record<World["state"], Tone> = {
   running: "good",
@@ -20,7 +20,7 @@ const STATE_TONES: Record<World["state"], Tone> = {
 const LAMP_TONES: Record<Lamp["state"], Tone> = { online: "good", loading: "info", error: "bad", offline: "neutral" };
 
 export function WorldCard({ bot, world, onUnmount }: { bot: string; world: World; onUnmount: () => void }) {
-  const m = useMessages().worlds;
+  const m = useWorldsText();
   const action = useAction();
   const [rollingBack, setRollingBack] = useState(false);
   const command = (name: WorldCommand) => action.run(() => api.worldCommand(bot, world.id, name));

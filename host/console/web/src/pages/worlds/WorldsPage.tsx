@@ -8,9 +8,12 @@ import { Empty } from "../../ui/states";
 import { AvailablePlugins } from "./AvailablePlugins";
 import { UnmountDialog } from "./UnmountDialog";
 import { WorldCard } from "./WorldCard";
+import { useWorldsText } from "./strings";
+import "./worlds.css";
 
 export function WorldsPage({ host, bot }: PageProps) {
-  const { worlds: m, common } = useMessages();
+  const m = useWorldsText();
+  const common = useMessages().common;
   // Both outlive the World's card, which goes as soon as the host drops the World.
   const [unmounting, setUnmounting] = useState<string>();
   const [failure, setFailure] = useState<{ world: string; text: string }>();

@@ -1,0 +1,6 @@
+import { useMessages } from "../../i18n";
+import { PageHeader } from "../../ui/PageHeader";
+
+export function EventsPage() {
+  return <PageHeader title={useMessages().pages.events} />;
+}
