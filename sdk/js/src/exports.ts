@@ -56,12 +56,22 @@ export function logFailure(name: string, thrown: unknown): void {
 export function exportsOf({ definition: plugin }: Plugin): Exports {
   const stopping = new AbortController();
   const tools = async () => checkTools(await current(plugin.tools ?? {}));
+  let isStarted = false;
+  const variables = async () => {
+    try {
+      return plugin.variables === undefined ? {} : ((await current(plugin.variables)) ?? undefined);
+    } catch (thrown) {
+      // The preview before approval has no settings and is denied everything, so its prompt stays unfilled.
+      if (isStarted || !(thrown instanceof PluginError)) throw thrown;
+      return {};
+    }
+  };
   return {
     plugin: {
       describe: async () => ({
         tools: Object.entries(await tools()).map(([name, { declaration }]) => ({ name, ...declaration })),
         prompts: [...(plugin.prompt ? [worldPrompt(plugin.prompt)] : []), ...(await current(plugin.prompts ?? []))],
-        variables: plugin.variables === undefined ? {} : ((await current(plugin.variables)) ?? undefined),
+        variables: await variables(),
         tap: await current(plugin.tapMode ?? "off"),
       }),
       call: (given) =>
@@ -72,7 +82,10 @@ export function exportsOf({ definition: plugin }: Plugin): Exports {
         }),
     },
     lifecycle: {
-      start: async () => plugin.start?.(),
+      async start() {
+        isStarted = true;
+        await plugin.start?.();
+      },
       async run() {
         try {
           await plugin.run?.(stopping.signal);

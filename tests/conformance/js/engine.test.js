@@ -37,6 +37,12 @@ test("the JavaScript engine", async (t) => {
   const probe = async (name) => JSON.parse(await bot.answers(name, {}, "engine"));
   const logged = (pattern) => until(`a line like ${pattern}`, () => new RegExp(pattern).test(bot.output));
 
+  await t.test("can be previewed although its prompt needs a required setting", async () => {
+    const { code, stderr } = await bot.cli(["plugin", "check", bot.path("plugins/engine.wasm")]);
+
+    assert.equal(code, 0, stderr);
+  });
+
   await t.test("has the web's globals", async () => {
     assert.deepEqual(await probe("globals"), {
       url: "https://xn--bcher-kva.example/%C3%A9?a=1+2&b=%26",

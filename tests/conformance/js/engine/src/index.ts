@@ -149,6 +149,8 @@ const asTool = (probe: () => unknown) =>
 export default defineWorld({
   id: "engine",
   settings,
+  prompt: "The server is {{web}}.",
+  variables: () => settings.get(),
   privateFolder: true,
   grants: { network: ["setting:web", "setting:echo"], inbound: {}, observe: true, process: { programs: ["cat"] } },
   tools: Object.fromEntries(Object.entries(probes).map(([name, probe]) => [name, asTool(probe)])),
