@@ -138,6 +138,17 @@ test("the JavaScript engine", async (t) => {
     assert.equal((await once(socket, "close"))[0], 1000);
   });
 
+  await t.test("serves a panel's files, calls and stream", async () => {
+    const page = bot.url + (await bot.post("worlds/engine/panels/board")).url;
+    const answer = await fetch(new URL("insula/invoke/add", page), { method: "POST", body: "[1]" });
+    const socket = new WebSocket(new URL("insula/stream", page));
+
+    assert.equal(String((await once(socket, "message"))[0]), "news of board");
+    socket.close();
+    assert.equal(await (await fetch(page)).text(), "board index.html");
+    assert.deepEqual(await answer.json(), { method: "add", input: [1] });
+  });
+
   await t.test("keeps nothing of finished calls and timers", async () => {
     const before = await probe("memory");
     for (let call = 0; call < 100; call++) await probe("random");

@@ -1032,7 +1032,7 @@ export interface Question {
   text: string;
   /** Up to 10 suggested answers of 200 characters. The operator may also write their own. */
   options: string[];
-  /** How long it stays open: by default 5 minutes for `wait` and a day for `post`, which takes a minute at least. 30 days at most. */
+  /** How long it stays open: by default 5 minutes for `wait` and a day for `post`, and 30 days at most. */
   timeoutMs?: number;
 }
 
@@ -1042,7 +1042,7 @@ export interface QuestionInit {
   text: string;
   /** Up to 10 suggested answers of 200 characters. The operator may also write their own. */
   options?: string[];
-  /** How long it stays open: by default 5 minutes for `wait` and a day for `post`, which takes a minute at least. 30 days at most. */
+  /** How long it stays open: by default 5 minutes for `wait` and a day for `post`, and 30 days at most. */
   timeoutMs?: number;
 }
 

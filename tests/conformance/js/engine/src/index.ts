@@ -156,6 +156,10 @@ export default defineWorld({
   tools: Object.fromEntries(Object.entries(probes).map(([name, probe]) => [name, asTool(probe)])),
   observe: (_, { type }) => void observed.add(type),
   inbound: async (request) => Response.json([request.method, request.url, await request.text()], { status: 202 }),
+  page: () => ({ panels: [{ id: "board", title: "Board", description: "A panel." }] }),
+  panelAsset: (panel, path) => ({ mime: "text/plain", bytes: `${panel} ${path}` }),
+  panelInvoke: (_, method, input) => ({ method, input }),
+  panelStream: (socket, panel) => socket.send(`news of ${panel}`),
   async serveSocket(socket) {
     for await (const message of socket) await socket.send(message);
   },
