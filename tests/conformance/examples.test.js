@@ -6,7 +6,7 @@ import { calling } from "../support/bot.js";
 import { until } from "../support/host.js";
 import { need } from "../support/needs.js";
 import { webServer } from "../support/peers.js";
-import { frames, results } from "../support/requests.js";
+import { frames, results, texts } from "../support/requests.js";
 import { GuestBot, LANGUAGES } from "./guests.js";
 
 for (const language of LANGUAGES) {
@@ -94,3 +94,22 @@ test("the World in C loads, answers one call at a time and keeps its state", asy
   assert.equal(await use("tally_reset"), "The tally is 0.");
   bot.assertNoRestart();
 });
+
+if (LANGUAGES.includes("python")) {
+  test("the example Persona runs a turn, and starts its next session from its diary", async (t) => {
+    const bot = await GuestBot.start(t);
+    await bot.install("example-persona", "persona", { config: { handoff_tokens: 1000 } });
+
+    const first = await bot.turn("remember the tide", calling("write_diary", { entry: "The tide turned. 🌊" }));
+    assert.deepEqual(results(first, "write_diary"), ["Written."]);
+    assert.match(texts(first, "system")[0], /^You are main\./m);
+
+    await bot.turn("a long story ".repeat(1000), { text: "I see." }, { text: "I heard a story." });
+    await bot.statusWhen("the handoff", (status) => status.lastTruncateAt);
+
+    const next = await bot.turn("and now?");
+    assert.match(texts(next, "system")[0], /The tide turned\. 🌊\n.*I heard a story\./);
+    assert.doesNotMatch(texts(next).join(), /a long story/);
+    bot.assertNoRestart();
+  });
+}

@@ -27,7 +27,7 @@ export const errors = {
 
   async "an error of the host can be told by its case, or left to fail the call"({ bot }) {
     assert.equal(await bot.answers("trespass", { caught: true }), "denied");
-    assert.match(await bot.refuses("trespass", { caught: false }), /no secret of that name/);
+    assert.match(await bot.refuses("trespass", { caught: false }), /no secret named "absent"/);
   },
 
   async "arguments that do not fit fail the call, and the error points at them"({ bot }) {

@@ -1,0 +1,52 @@
+// `plugin check` finds what would go wrong at mounting, and shows what a plugin would cost.
+
+import assert from "node:assert/strict";
+import test from "node:test";
+import { guest } from "../conformance/guests.js";
+import { works } from "../support/expect.js";
+import { Host } from "../support/host.js";
+import { need } from "../support/needs.js";
+import { plugin, withManifest } from "../support/plugins.js";
+import { saved } from "./author.js";
+
+const DICE = plugin("dice");
+const manifest = (id, api = 1) => `api = ${api}\nkind = "world"\nversion = "1.0.0"\nid = "${id}"\n`;
+/** The texts must have one length, or the file would no longer be wasm. */
+const patched = (wasm, from, to) => Buffer.from(wasm.toString("latin1").replaceAll(from, to), "latin1");
+
+async function finds(test, host, wasm, fault) {
+  const { code, stdout, stderr } = await host.cli(["plugin", "check", saved(test, "plugin.wasm", wasm)]);
+  assert.equal(code, 1, stdout + stderr);
+  assert.match(stdout + stderr, fault);
+}
+
+test("a sound plugin passes with no host running, and its grants, tools and prompt size are shown", async (t) => {
+  const report = await works(new Host(t), ["plugin", "check", saved(t, "ticker.wasm", guest("rust-ticker"))]);
+
+  for (const fact of [/network:setting:url/, /ticker_send/, /[1-9]\d+ tokens/]) assert.match(report, fact);
+});
+
+test("a bad tool name or schema is found", async (t) => {
+  if (!need(t, "clang")) return;
+  const [host, tally] = [new Host(t), guest("c-tally")];
+
+  await finds(t, host, patched(tally, "tally_add", "tally add"), /tally add/);
+  await finds(t, host, patched(tally, '"type": "object"', '"type": "string"'), /tally_add.*object/);
+  await finds(t, host, patched(tally, '"properties": {}', '"properties": 17'), /tally_add.*17/);
+  await finds(t, host, patched(tally, '"properties": {}', '"properties": {{'), /tally_add.*JSON/);
+});
+
+test("a plugin for another version of the contract is found", async (t) => {
+  const host = new Host(t);
+
+  await finds(t, host, withManifest(patched(DICE, "@1.0.0", "@9.0.0"), manifest("other")), /another WIT|9\.0\.0/);
+  await finds(t, host, withManifest(DICE, manifest("newer", 2)), /API 2.*has 1/);
+});
+
+test("a tool clashes with another plugin's mounted tool, but not with its own older version's", async (t) => {
+  const host = await Host.start(t, { "plugins/dice.wasm": DICE });
+  await host.mount("dice");
+
+  await finds(t, host, withManifest(DICE, manifest("bones")), /roll.*dice/);
+  await works(host, ["plugin", "check", saved(t, "dice.wasm", DICE)]);
+});
