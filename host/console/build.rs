@@ -25,7 +25,7 @@ fn npm(web: &Path, arguments: &[&str]) {
     }
 }
 
-fn main() {
+fn build() -> PathBuf {
     let web = Path::new(env!("CARGO_MANIFEST_DIR")).join("web");
     INPUTS.iter().for_each(|input| println!("cargo::rerun-if-changed=web/{input}"));
     let lock = fs::read(web.join("package-lock.json")).unwrap_or_default();
@@ -36,4 +36,13 @@ fn main() {
     }
     let out = PathBuf::from(env::var_os("OUT_DIR").unwrap_or_default()).join("web");
     npm(&web, &["run", "build", "--", "--outDir", &out.to_string_lossy(), "--emptyOutDir"]);
+    out
+}
+
+fn main() {
+    // For a packager whose Rust build cannot run npm.
+    println!("cargo::rerun-if-env-changed=INSULA_BUILT_WEB");
+    let app = env::var_os("INSULA_BUILT_WEB").map(PathBuf::from);
+    app.iter().for_each(|app| println!("cargo::rerun-if-changed={}", app.display()));
+    println!("cargo::rustc-env=WEB_APP={}", app.unwrap_or_else(build).display());
 }

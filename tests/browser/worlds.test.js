@@ -25,7 +25,7 @@ test("the Worlds page", async (t) => {
     const hook = await mounted("webhook").getByText(`${host.url}/hooks/`).innerText();
     const headers = { authorization: "Bearer for-senders-only" };
     assert.equal((await fetch(hook, { method: "POST", headers, body: "The build passed" })).status, 202);
-    assert.match(host.read("bots/main/bot.toml"), /approved = .*"inbound"/);
+    assert.match(host.read("bots/main/bot.toml"), /approved = .*"inbound:token"/);
     assert.doesNotMatch(await page.content(), /for-senders-only/);
   });
 

@@ -50,7 +50,9 @@ test("wasi:sockets", async (t) => {
     await t.test(`${version} fails a read whose peer has fallen silent, and reports that`, async () => {
       const before = (await silences())?.count ?? 0;
 
-      assert.match(await say(op, "stall"), /^Err/);
+      // A stream of 0.3 cannot be failed from outside, so there the instance ends.
+      if (version === "0.3") await assert.rejects(say(op, "stall"), /crashed: a socket's peer was silent for 1 s/);
+      else assert.match(await say(op, "stall"), /^Err/);
       assert.equal((await silences()).count, before + 1);
       await until("the connection to close", () => peer.open.size === 0, 5000);
     });

@@ -40,7 +40,7 @@ test("revoking `inbound` closes a World's hook, and giving it back opens it", as
   const bot = await Bot.start(t);
   await bot.mountWebhook();
   const statusWith = async (revoked) => {
-    await bot.post("worlds/webhook/grants", { id: "inbound", revoked });
+    await bot.post("worlds/webhook/grants", { id: "inbound:token", revoked });
     return (await bot.hook({ text: `revoked: ${revoked}` })).status;
   };
 

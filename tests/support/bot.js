@@ -16,7 +16,7 @@ const PROBES = {
       grants = { operator = true, history = true, observe = true, cognition = true, inbound = { bearer = "token" } }
       secrets = { token = {}, login = { readable = true, writable = true } }`,
     approved: [
-      ...["operator", "history", "observe", "cognition", "inbound"],
+      ...["operator", "history", "observe", "cognition", "inbound:token"],
       ...["secret:token", "secret:login", "secret:login:read", "secret:login:write"],
     ],
   },

@@ -24,7 +24,7 @@ test("approval", async (t) => {
     isProblem(answer, 409, /approve/);
     assert.deepEqual([ids(answer.body.grants), answer.body.digest], [["history"], sha256(READER)]);
     assert.deepEqual(ids((await put("webhook", { secrets: { token: "early" } })).body.grants), [
-      "inbound",
+      "inbound:token",
       "secret:token",
     ]);
     assert.equal(await host.world("probe"), undefined);

@@ -58,7 +58,7 @@ test("the World commands", async (t) => {
   });
 
   await t.test("`mount` lists grants and asks for --approve, and reads a secret from standard input", async () => {
-    await fails(host, ["world", "mount", "webhook"], /inbound: [^]*--approve/);
+    await fails(host, ["world", "mount", "webhook"], /inbound:token: [^]*--approve/);
     await fails(host, ["world", "mount", "webhook", "--approve"], /needs the secret `token`/);
     const printed = await works(host, ["world", "mount", "webhook", "--approve", "--secret", "token"], "piped\n");
     assert.match(printed, /\/hooks\/main\/webhook/);

@@ -8,7 +8,7 @@ use include_dir::{Dir, include_dir};
 
 use crate::problem::{Answer, Problem};
 
-static WEB: Dir = include_dir!("$OUT_DIR/web");
+static WEB: Dir = include_dir!("$WEB_APP");
 
 /// A debug build takes them from `INSULA_WEB_DIR` if that is set, so that work on the app needs no Rust build.
 fn read(path: &str) -> Option<Cow<'static, [u8]>> {

@@ -178,6 +178,8 @@ pub struct EventFilter {
     pub sender: Option<String>,
     pub source: Option<String>,
     pub origin: Option<Origin>,
+    pub kind: Option<String>,
+    pub delivery: Option<Delivery>,
     /// A limit keeps the oldest matches, not the newest.
     pub from_start: bool,
     /// A search gives the newest hits, newest first.

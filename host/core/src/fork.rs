@@ -231,6 +231,7 @@ impl Fork {
             };
             let attempt = Attempt::begin(&self.core, &*self.model, self.request.clone(), purpose).await?;
             let mut response = attempt.run_watched(&self.cancel, |output| self.show_output(output)).await?;
+            self.show_output(&Output::RoundEnded);
             let Err(failure) = response.result else {
                 self.retries.succeeded();
                 let text = response.draft.text();

@@ -32,8 +32,8 @@ const ANSWER_CHARS: usize = 8000;
 const OPEN_FOR_A_MOUNT: usize = 32;
 const USUAL_WAIT: Duration = Duration::from_secs(5 * 60);
 const USUAL_POSTING: Duration = Duration::from_secs(24 * 3600);
-/// With the limit on open questions, this bounds the events that their expiry makes.
-const SHORTEST_POSTING: Duration = Duration::from_secs(60);
+/// Outcomes of posted questions that the bot has not had yet.
+const UNDELIVERED: usize = 1000;
 const LONGEST: Duration = Duration::from_secs(30 * 24 * 3600);
 const STORE_RETRY: Duration = Duration::from_secs(1);
 
@@ -219,8 +219,7 @@ impl Host {
         let open = core.questions.open.lock().values().filter(|open| open.question().mount == mount).count();
         limits::at_most("open questions", open + 1, OPEN_FOR_A_MOUNT)?;
 
-        let (usual, least) = if waiting { (USUAL_WAIT, Duration::ZERO) } else { (USUAL_POSTING, SHORTEST_POSTING) };
-        let patience = new.timeout.unwrap_or(usual).clamp(least, LONGEST);
+        let patience = new.timeout.unwrap_or(if waiting { USUAL_WAIT } else { USUAL_POSTING }).min(LONGEST);
         let id = core.short_id(core.questions.last.fetch_add(1, Ordering::Relaxed) + 1);
         let (asked, options) = (core.now(), options.collect());
         Ok((
@@ -251,6 +250,7 @@ impl Host {
     pub async fn post_question(&self, new: NewQuestion) -> Result<String> {
         let core = self.core()?;
         let _one_at_a_time = core.questions.closing.lock().await;
+        limits::at_most("answers waiting for the bot", core.bus.lock().backlog_of(CORE) + 1, UNDELIVERED)?;
         let (question, _) = self.question(&core, new, false)?;
         let posted = Posted { question, vouched: self.lease.grants().operator };
         let stored = vec![Write::save(&key(&posted.question.id), &posted)];

@@ -88,6 +88,8 @@ pub struct Status {
     /// When the last handoff was.
     pub last_truncate_at: Option<String>,
     pub paused: bool,
+    /// The model's last text in a turn is the bot's reply, and not private.
+    pub text_is_reply: bool,
     /// The Persona has a gate in place.
     pub schedule_blocked: bool,
     pub gate: Option<Gate>,
@@ -122,6 +124,7 @@ impl Core {
         let handoff_requested = self.requests.lock().handoff;
         let drifted_worlds = self.mounts.lock().drifted();
         let alarms = self.alarms();
+        let text_is_reply = self.context.lock().sessions.iter().any(|session| session.main && session.text_is_reply);
         let stamp = |ts| zoned(ts, self.zone()).to_rfc3339_opts(SecondsFormat::Millis, false);
         Ok(Status {
             running: activity.running,
@@ -134,6 +137,7 @@ impl Core {
             rounds_last_batch: activity.rounds_last_batch,
             last_truncate_at: activity.last_handoff.map(stamp),
             paused,
+            text_is_reply,
             schedule_blocked: gate.is_some(),
             gate,
             last_usage: activity.last_usage.map(|meters| LastUsage {

@@ -48,6 +48,7 @@ pub struct WorldView {
     pub can_roll_back: bool,
     pub config: serde_json::Map<String, serde_json::Value>,
     pub tool_prefix: String,
+    pub default_policy: ToolPolicy,
     /// The names of those that have a value.
     pub secrets: Vec<String>,
 }
@@ -85,6 +86,7 @@ impl Bot {
             update: mounted.as_ref().and_then(|mounted| mounted.update.clone()),
             can_roll_back: settings.file.is_some() && self.shared.versions(&self.name, id).can_roll_back(),
             revoked: settings.revoked,
+            default_policy: settings.tools.get("*").copied().unwrap_or_default(),
             config: settings.config,
             tool_prefix: settings.tool_prefix,
             secrets: MountSecrets::new(&self.shared.secrets, &self.name, id).names(),

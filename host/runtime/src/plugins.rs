@@ -127,7 +127,9 @@ impl Runtime {
             Some(old) if !replace && old.digest != new.digest => {
                 let advice =
                     "replace it only with a version that you trust, since that inherits its approvals and secrets";
-                return Err(Error::conflict(format!("{name} is already there; {advice}")));
+                let mounts = Some(self.mounts_of(&old).join(", ")).filter(|mounts| !mounts.is_empty());
+                let mounted = mounts.map(|mounts| format!(", mounted as {mounts}")).unwrap_or_default();
+                return Err(Error::conflict(format!("{name} is already there{mounted}; {advice}")));
             }
             _ => new.compile().await?,
         }

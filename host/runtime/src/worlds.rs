@@ -59,8 +59,14 @@ impl Bot {
         let mut changes = if old.is_some() && same_plugin.is_none() { secrets.removals() } else { Vec::new() };
         let mut mount = MountSettings { plugin: Some(request.plugin), ..same_plugin.unwrap_or_default() };
         let bound = mount.file.take();
-        let (file, manifest) = self.shared.plugin_for(id, &mount)?;
-        if request.digest.is_some_and(|shown| shown.trim_start_matches("sha256:") != file.digest) {
+        let shown = request.digest.as_deref().map(|shown| shown.trim_start_matches("sha256:"));
+        let serving = self.running(id).ok().map(|(_, running)| running.file);
+        let (file, manifest) =
+            match serving.filter(|file| Some(file.digest.as_str()) == shown && file.id() == mount.plugin.as_deref()) {
+                Some(serving) => (serving.clone(), serving.manifest.clone()?),
+                None => self.shared.plugin_for(id, &mount)?,
+            };
+        if shown.is_some_and(|shown| shown != file.digest) {
             return Err(Error::conflict(format!("{} has changed since you saw it; look at it again", file.name)).into());
         }
         mount.file = (!file.bundled).then(|| file.name.clone());

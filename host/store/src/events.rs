@@ -155,6 +155,8 @@ impl Conditions {
         // A sender has fewer events than a source, so with both the sender's index is the one to use.
         conditions.and(if filter.sender.is_some() { "+source = ?" } else { "source = ?" }, filter.source.clone());
         conditions.and("internal = ?", filter.origin.map(|origin| origin == Origin::Internal));
+        conditions.and("type = ?", filter.kind.clone());
+        conditions.and("state = ?", filter.delivery.map(code));
         Ok(conditions)
     }
 

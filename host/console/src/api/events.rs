@@ -96,6 +96,9 @@ struct Filter {
     sender_key: Option<String>,
     source: Option<String>,
     origin: Option<Origin>,
+    #[serde(rename = "type")]
+    kind: Option<String>,
+    delivery: Option<Delivery>,
     /// 100 by default, and 1000 at most.
     limit: Option<usize>,
 }
@@ -103,7 +106,7 @@ struct Filter {
 impl Filter {
     fn read(self, core: &Core) -> Answer<(EventFilter, usize)> {
         let bound = |text: Option<String>, upper| text.map(|text| parse_bound(&text, core.zone(), upper)).transpose();
-        let Self { from_cursor, to_cursor, source, origin, .. } = self;
+        let Self { from_cursor, to_cursor, source, origin, kind, delivery, .. } = self;
         let (from_ts, to_ts) = (bound(self.from_ts, false)?, bound(self.to_ts, true)?);
         Ok((
             EventFilter {
@@ -114,6 +117,8 @@ impl Filter {
                 sender: self.sender_key,
                 source,
                 origin,
+                kind,
+                delivery,
                 ..EventFilter::default()
             },
             limit(self.limit)?,

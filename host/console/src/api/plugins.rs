@@ -4,7 +4,7 @@ use axum::Json;
 use axum::extract::{DefaultBodyLimit, State};
 use insula_core::{Error, Tool, ToolPolicy, ToolTag};
 use insula_runtime::{Offer, Runtime};
-use insula_sandbox::{Grant, Manifest, PLUGIN_BYTES, PluginFile, PluginKind};
+use insula_sandbox::{Grant, Manifest, PLUGIN_BYTES, PluginFile, PluginKind, SecretSpec};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::{IntoParams, ToSchema};
@@ -38,10 +38,21 @@ impl From<(Tool, ToolPolicy)> for ToolInfo {
 }
 
 #[derive(Serialize, ToSchema)]
-struct SecretInfo {
+pub struct SecretInfo {
     name: String,
     description: String,
     required: bool,
+}
+
+impl SecretInfo {
+    pub fn all(manifest: &Manifest) -> Vec<Self> {
+        let info = |(name, secret): (&String, &SecretSpec)| Self {
+            name: name.clone(),
+            description: secret.description.clone(),
+            required: secret.required,
+        };
+        manifest.secrets.iter().map(info).collect()
+    }
 }
 
 /// A file whose manifest cannot be read has no `id`, `version` or `kind`.
@@ -70,18 +81,13 @@ struct Plugin {
 
 impl From<&Manifest> for Plugin {
     fn from(manifest: &Manifest) -> Self {
-        let secrets = manifest.secrets.iter().map(|(name, secret)| SecretInfo {
-            name: name.clone(),
-            description: secret.description.clone(),
-            required: secret.required,
-        });
         Self {
             id: Some(manifest.id.clone()),
             version: Some(manifest.version.clone()),
             kind: Some(manifest.kind),
             description: Some(manifest.description.clone()),
             grants: manifest.requested(),
-            secrets: secrets.collect(),
+            secrets: SecretInfo::all(manifest),
             settings_schema: manifest.settings.clone(),
             ..Self::default()
         }

@@ -48,6 +48,10 @@ enum StreamMessage {
         fork: u64,
         text: String,
     },
+    /// A fork's response is over.
+    ForkRoundEnded {
+        fork: u64,
+    },
     /// Pieces were lost, so the response under way has a gap.
     Lagged,
 }
@@ -69,6 +73,7 @@ async fn follow(State(app): State<App>, Path(bot): Path<String>) -> Answer<impl 
                 Ok(Update::Output(Output::CallBegan(call))) => StreamMessage::Call { id: call.id, name: call.name },
                 Ok(Update::Output(Output::CallArguments { id, text })) => StreamMessage::Arguments { id, text },
                 Ok(Update::ForkOutput(fork, Output::Text(text))) => StreamMessage::ForkText { fork, text },
+                Ok(Update::ForkOutput(fork, Output::RoundEnded)) => StreamMessage::ForkRoundEnded { fork },
                 Ok(Update::Output(_) | Update::ForkOutput(..)) => continue,
                 Err(RecvError::Closed) => return None,
             };

@@ -2,10 +2,10 @@
 
 use axum::Json;
 use axum::extract::State;
-use insula_core::Millis;
 use insula_core::usage::{UsageAggregate, UsageQuery, UsageRow, report};
-use serde::Serialize;
-use utoipa::ToSchema;
+use insula_core::{Millis, parse_bound};
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
 use super::{Paging, Routes};
@@ -40,9 +40,32 @@ struct Ledger {
     attempts: Vec<Attempt>,
 }
 
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+struct LedgerQuery {
+    /// ISO 8601. With no offset it is in the bot's zone.
+    from: Option<String>,
+    /// As `from`. A bare date means the end of that day.
+    to: Option<String>,
+    /// Only ids below this.
+    before: Option<u64>,
+    /// Only ids above this, and then the oldest in place of the newest.
+    after: Option<u64>,
+    /// 100 by default, and 1000 at most.
+    limit: Option<usize>,
+}
+
 /// Every attempt at a model call. `cause` says what broke the provider's cache.
-#[utoipa::path(get, path = "/bots/{bot}/usage/attempts", params(Paging), responses((status = 200, body = Ledger)))]
-async fn ledger(State(app): State<App>, Path(bot): Path<String>, Query(paging): Query<Paging>) -> Answer<Json<Ledger>> {
-    let rows = app.runtime.bot(&bot)?.core.store().usage_rows(0, Millis::MAX, paging.page()?).await?;
+#[utoipa::path(get, path = "/bots/{bot}/usage/attempts", params(LedgerQuery), responses((status = 200, body = Ledger)))]
+async fn ledger(
+    State(app): State<App>,
+    Path(bot): Path<String>,
+    Query(query): Query<LedgerQuery>,
+) -> Answer<Json<Ledger>> {
+    let (core, LedgerQuery { from, to, before, after, limit }) = (&app.runtime.bot(&bot)?.core, query);
+    let bound = |text: Option<String>, upper| text.map(|text| parse_bound(&text, core.zone(), upper)).transpose();
+    let (from, to) = (bound(from, false)?.unwrap_or(0), bound(to, true)?.unwrap_or(Millis::MAX));
+    let rows = core.store().usage_rows(from, to, Paging { before, after, limit }.page()?).await?;
     Ok(Json(Ledger { attempts: rows.into_iter().map(|(id, row)| Attempt { id, row }).collect() }))
 }

@@ -18,7 +18,7 @@ use utoipa::ToSchema;
 use utoipa_axum::routes;
 
 use super::Routes;
-use super::plugins::ToolInfo;
+use super::plugins::{SecretInfo, ToolInfo};
 use crate::App;
 use crate::door::header_text;
 use crate::extract::{Body, Path, Text};
@@ -87,6 +87,12 @@ pub struct World {
     tool_prefix: String,
     /// The names of its secrets that have a value. Among the host's secrets, each is `BOT.WORLD.NAME`.
     secrets_set: Vec<String>,
+    /// Those that the serving version declares.
+    secrets: Vec<SecretInfo>,
+    /// Of the serving version.
+    settings_schema: Option<Value>,
+    /// For tools with no policy of their own.
+    default_policy: ToolPolicy,
     /// Where it takes requests.
     hook_path: Option<String>,
     lamps: Vec<Lamp>,
@@ -110,6 +116,7 @@ async fn describe(bot: &Bot, view: WorldView, Language(language): &Language) -> 
         config,
         tool_prefix,
         secrets: secrets_set,
+        default_policy,
     } = view;
     let mut lamps = Vec::new();
     if let Some(plugin) = running.clone().filter(|_| state == WorldState::Running) {
@@ -123,6 +130,9 @@ async fn describe(bot: &Bot, view: WorldView, Language(language): &Language) -> 
     let manifest = running.map(|plugin| plugin.manifest());
     let manifest = manifest.as_deref();
     World {
+        default_policy,
+        secrets: manifest.map(SecretInfo::all).unwrap_or_default(),
+        settings_schema: manifest.and_then(|manifest| manifest.settings.clone()),
         version: manifest.map(|manifest| manifest.version.clone()),
         grants: manifest.map(|manifest| manifest.requested()).unwrap_or_default(),
         hook_path: manifest
@@ -167,7 +177,7 @@ struct Mount {
     /// Approves all that the plugin asks for.
     #[serde(default)]
     approve: bool,
-    /// Refuses the mount unless the file still has this digest.
+    /// Refuses the mount unless the file still has this digest. The serving version's keeps that version.
     digest: Option<String>,
     tool_prefix: Option<String>,
 }

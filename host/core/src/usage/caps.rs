@@ -38,11 +38,12 @@ impl Default for Caps {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(default)]
 pub struct Spent {
     pub tokens: u64,
     /// Marginal cost by currency.
+    #[schema(value_type = BTreeMap<String, String>)]
     pub cost: BTreeMap<String, Decimal>,
 }
 

@@ -54,10 +54,9 @@ pub struct UsageRow {
     pub diagnostic: bool,
     pub service_tier: Option<String>,
     pub meters: Meters,
-    #[schema(value_type = Vec<Object>)]
+
     pub charges: Vec<Charge>,
     /// What it counts toward the caps: the estimate, where the meters are unknown.
-    #[schema(value_type = Object)]
     pub counted: Spent,
 }
 

@@ -49,16 +49,20 @@ pub struct Price {
 }
 
 /// What one attempt cost in one ledger, frozen when it was made.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Charge {
     pub currency: String,
     pub basis: Basis,
     /// False if a meter with a rate above zero was unknown. The amounts are then the known part.
     pub complete: bool,
+    #[schema(value_type = String)]
     pub cached_input: Decimal,
+    #[schema(value_type = String)]
     pub uncached_input: Decimal,
+    #[schema(value_type = String)]
     pub output: Decimal,
+    #[schema(value_type = String)]
     pub other: Decimal,
 }
 

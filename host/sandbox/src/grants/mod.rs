@@ -2,7 +2,7 @@
 
 mod secret;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use insula_core::{Error, Grants, MountSpec, Result, limits};
 use serde::{Deserialize, Serialize};
@@ -155,15 +155,16 @@ impl Manifest {
             let comes_with_persona = shown.kind == PluginKind::Persona && id != "prompt";
             *flag = *flag && !comes_with_persona && ask(id.into(), description.into());
         }
-        inbound.take_if(|inbound| {
-            match inbound.bearer.as_ref().or(inbound.signature.as_ref().map(|signature| &signature.secret)) {
-                Some(name) => !ask(
-                    "inbound".into(),
-                    format!("Answer HTTP requests under /hooks that present the secret `{name}`."),
-                ),
-                None => !ask(
-                    "inbound:open".into(),
+        inbound.take_if(|_| {
+            let names = Vec::from_iter(BTreeSet::from_iter(shown.inbound_secrets().cloned()));
+            !match &names[..] {
+                [] => ask(
+                    "inbound-open".into(),
                     "Answer HTTP requests under /hooks from anyone who can reach this host.".into(),
+                ),
+                _ => ask(
+                    format!("inbound:{}", names.join("+")),
+                    format!("Answer HTTP requests under /hooks that present the secret `{}`.", names.join("` or `")),
                 ),
             }
         });

@@ -26,8 +26,7 @@ impl From<history::Filter> for EventFilter {
             sender,
             source,
             origin: origin.map(Into::into),
-            from_start: false,
-            newest_hits: false,
+            ..Self::default()
         }
     }
 }

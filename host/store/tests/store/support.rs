@@ -111,6 +111,8 @@ pub fn random_filter(dice: &mut fastrand::Rng, latest: Cursor, rarity: u8) -> Ev
     EventFilter {
         from_start: false,
         newest_hits: false,
+        kind: None,
+        delivery: None,
         from_cursor: (dice.u8(..rarity) == 0).then(|| dice.u64(..latest + 3)),
         to_cursor: (dice.u8(..rarity) == 0).then(|| dice.u64(..latest + 3)),
         from_ts: (dice.u8(..rarity) == 0).then(|| dice.i64(-25..105)),
