@@ -20,5 +20,5 @@ async def _think(request: Request, within: int | None) -> str: ...
 
 
 async def think(brief: str, *, tools: Sequence[str] = (), rounds: int | None = None) -> str:
-    """Waits for the Persona's answer, offering it these tools of the World. A tool's deadline stands still meanwhile."""
+    """Waits for the Persona's answer, offering it these tools. A tool's deadline stands still meanwhile."""
     return await _think(Request(brief, tools, rounds), within())

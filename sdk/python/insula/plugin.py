@@ -3,7 +3,7 @@
 import dataclasses
 import inspect
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from typing import Any, ClassVar, Generic, Literal, TypedDict, TypeVar, Unpack, overload
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, TypedDict, TypeVar, Unpack, overload
 
 from . import _host, mount, tap
 from ._hooks import hook
@@ -24,7 +24,13 @@ from .secrets import Secret
 from .timers import Timer, WakeUp
 from .websocket import Accepted
 
-S = TypeVar("S")
+if TYPE_CHECKING:
+    # Checkers know this module even where it is not installed. `typing` has no defaults before Python 3.13.
+    import typing_extensions
+
+    S = typing_extensions.TypeVar("S", default=Any)
+else:
+    S = TypeVar("S")
 F = TypeVar("F", bound=Callable[..., Any])
 Background = TypeVar("Background", bound=Callable[[], Awaitable[object]])
 
@@ -68,15 +74,9 @@ class Plugin(Generic[S]):
 
     kind: ClassVar[Literal["world", "persona"]]
 
-    @overload
-    def __init__(self, id: str, *, settings: type[S], **declaration: Unpack[Declaration]) -> None: ...
-
-    @overload
     def __init__(
-        self: "Plugin[Any]", id: str, *, settings: Mapping[str, Any] | None = None, **declaration: Unpack[Declaration]
-    ) -> None: ...
-
-    def __init__(self, id: str, *, settings: Any = None, **declaration: Unpack[Declaration]) -> None:
+        self, id: str, *, settings: type[S] | Mapping[str, Any] | None = None, **declaration: Unpack[Declaration]
+    ) -> None:
         """`settings` is a dataclass, from which the console's form is derived, or else a JSON Schema."""
         if unknown := declaration.keys() - Declaration.__optional_keys__:
             known = ", ".join(["settings", *Declaration.__annotations__])

@@ -19,7 +19,8 @@ class BuildTest(unittest.TestCase):
             if text is not None:
                 (project / name).parent.mkdir(parents=True, exist_ok=True)
                 (project / name).write_text(text)
-        script = f"import runpy, sys; {prelude}\nsys.path.insert(0, {str(SDK)!r}); runpy.run_module('build', None, '__main__')"
+        script = f"import runpy, sys; sys.path.insert(0, {str(SDK)!r}); {prelude}\n"
+        script += "runpy.run_module('build', run_name='__main__')"
         options = ["--wit", SDK.parent.parent / "wit", "--out", "out.wasm", "--manifest", "out.json"]
         done = subprocess.run(
             [sys.executable, "-c", script, *options],

@@ -67,7 +67,7 @@ test("a Python plugin in the sandbox", async (t) => {
     for (const [how, pattern] of Object.entries({
       exit: /SystemExit: 3/,
       recurse: /RecursionError/,
-      nest: /RecursionError/,
+      nest: /JSONDecodeError: Nested more than 200 deep/,
       type: /TypeError: prefix must be a str, not 5/,
       memory: /only a Persona may use `memory`/,
       socket: /connects through insula\.http/,
@@ -75,7 +75,11 @@ test("a Python plugin in the sandbox", async (t) => {
     })) {
       assert.match(await bot.refuses("misbehave", { how }, ID), pattern);
     }
-    await logged(/File "runtime_guest\/language\.py", line \d+, in misbehave\n.*return \{\}\[how\]/);
+    await logged(/File "runtime_guest\/language\.py", line \d+, in misbehave\n.*return \{"present": 1\}\[how\]/);
+  });
+
+  await t.test("has the stack for the deepest JSON that it accepts", async () => {
+    assert.equal(await text("nested", { depth: 200 }), "[".repeat(200) + "]".repeat(200));
   });
 
   await t.test("prints and logs once each, and mends text that is not Unicode", async () => {
@@ -152,10 +156,21 @@ test("a Python plugin in the sandbox", async (t) => {
   });
 
   await t.test("has a page with actions", async () => {
-    const { badges } = await bot.get(`worlds/${ID}/page?language=zh`);
+    const { badges } = (
+      await bot.request("GET", `/bots/main/worlds/${ID}/page`, undefined, { "accept-language": "zh" })
+    ).body;
     assert.deepEqual(badges, [{ label: "Language", value: "zh", tone: "on" }]);
     assert.match(JSON.stringify(await bot.post(`worlds/${ID}/actions/add`, { a: 20, b: 22 })), /"42"/);
     assert.match(JSON.stringify(await bot.api("DELETE", `/bots/main/worlds/${ID}/storage/seen`)), /Forgotten/);
+  });
+
+  await t.test("serves a panel's files, calls and stream", async () => {
+    const index = new URL((await bot.post(`worlds/${ID}/panels/board`)).url, bot.url);
+    assert.equal(await (await fetch(index)).text(), "<p>board index.html");
+    const answer = await fetch(new URL("insula/invoke/ping", index), { method: "POST", body: "[1]" });
+    assert.deepEqual(await answer.json(), { ping: [1] });
+    const socket = new WebSocket(new URL("insula/stream", index).href.replace("http", "ws"));
+    assert.equal(String((await once(socket, "message"))[0]), "from board");
   });
 
   await t.test("draws other random numbers in each instance", async () => {

@@ -1,1 +1,1 @@
-"""Runs a plugin inside a component. It rests on the internals of the pinned componentize-py, and imports only there."""
+"""Runs a plugin inside a component. It rests on the internals of the pinned componentize-py."""

@@ -13,7 +13,7 @@ from .._loading import explain, load
 from .._logs import LogHandler
 from .._text import well_formed
 from ..errors import BY_KIND, Cancelled, Denied, Error, Failed
-from . import sources
+from . import nesting, sources
 from .abi import Function, converter
 from .scheduler import Scheduler, await_result, results, world
 
@@ -101,6 +101,7 @@ def link(module: str) -> dict[str, type]:
     asyncio._set_running_loop(None)
     asyncio.set_event_loop(None)
     sources.keep([_PROJECT, _DEPENDENCIES])
+    nesting.limit()
     logger = logging.getLogger()
     logger.setLevel(logging.INFO)
     try:

@@ -1,7 +1,7 @@
 """Runs one asyncio loop over the component model's tasks, in place of the toolchain's loop.
 
-The host starts a task, here called a carrier, for each call into the plugin. The loop runs on whichever carrier the host
-has woken, but two things must happen on a particular one. A result is returned by its own carrier. An import is begun
+The host starts a task, here called a carrier, for each call. The loop runs on whichever carrier the host has
+woken, but two things must happen on a particular one. A result is returned by its own carrier. An import is begun
 on the carrier of the call that it serves, because the host fails a cancelled call's imports; the rest go to the first
 carrier, which never exits. A carrier wakes another by closing a stream that the other reads.
 """

@@ -1,4 +1,4 @@
-"""Keeps source files in memory. The running plugin has no files, yet imports inside functions and tracebacks need them."""
+"""Keeps source files in memory, for tracebacks and late imports: the running plugin has no files."""
 
 import asyncio
 import os

@@ -70,7 +70,7 @@ class Bridge:
             try:
                 result = await outcome(self._serve(name, arguments))
                 result = _host.IMPORTS[name].result.encode(result, f"the result of {name}")
-            except Exception as error:  # noqa: BLE001 - it goes to the plugin, and a fault of the test's to the test too
+            except Exception as error:  # noqa: BLE001 - it is raised in the plugin
                 result = error
                 if not isinstance(error, Error):
                     self._driver.fail(error)

@@ -39,7 +39,7 @@ def resource(methods: object) -> _host.Resource:
 
 
 class FakeHost(Bot):
-    """Runs a plugin with all the grants that it asks for, while `with` lasts. Time passes only when the test says so."""
+    """Runs a plugin with all the grants that it asks for, while `with` lasts. The test moves the clock."""
 
     def __init__(
         self,

@@ -62,6 +62,7 @@ def page(language: str) -> console.Page:
         badges=[console.Badge("Language", language, "on")],
         storage=[console.Storage("seen", "What was seen")],
         actions=[console.Action("add", "Add", parameters={"type": "object"})],
+        panels=[console.Panel("board", "Board")],
     )
 
 
@@ -74,3 +75,18 @@ def act(key: str, arguments: Any, language: str) -> str | None:
 def clear(key: str, language: str) -> str:
     seen.clear()
     return "Forgotten."
+
+
+@world.on_panel_asset
+def asset(panel: str, path: str, language: str) -> insula.Blob:
+    return insula.Blob("text/html", f"<p>{panel} {path}".encode())
+
+
+@world.on_panel_call
+def invoke(panel: str, method: str, arguments: Any, language: str) -> insula.Blob:
+    return insula.Blob.json({method: arguments})
+
+
+@world.on_panel_socket
+async def stream(panel: str, socket: websocket.WebSocket) -> None:
+    await socket.send(f"from {panel}")

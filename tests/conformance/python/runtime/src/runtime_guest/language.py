@@ -10,7 +10,6 @@ from datetime import datetime
 from typing import Any
 
 import humanize
-
 import insula
 
 from .declaration import LINE, world
@@ -91,7 +90,13 @@ async def misbehave(how: str) -> object:
             return await insula.memory.files()
         case "socket":
             return await asyncio.open_connection("127.0.0.1", 1)
-    return {}[how]
+    return {"present": 1}[how]
+
+
+@world.tool
+def nested(depth: int) -> Any:
+    """Takes nested JSON through the interpreter's recursive parts."""
+    return json.loads(repr(json.loads("[" * depth + "]" * depth)))
 
 
 @world.tool
