@@ -1,0 +1,139 @@
+//! What the chat Worlds have in common, so that they behave alike.
+//!
+//! A World implements [`Platform`] and hands itself to [`export_chat_world!`]. Its [`Platform::connect`] gives what
+//! arrives to [`Chat::hear`], and its tools send through [`Chat::say`]. The lists, the wording of events, receipts,
+//! reconnecting, typing and the page are done here.
+
+mod link;
+mod message;
+mod page;
+mod platform;
+mod roster;
+mod speech;
+mod split;
+mod text;
+mod troubles;
+mod typing;
+mod world;
+
+use std::cell::RefCell;
+
+use insula_sdk::text::shorten;
+use insula_sdk::{Error, NewEvent, Result, StateWrite, events, mount};
+
+pub use link::Down;
+pub use message::{File, Message, Person, Reply, Room, RoomKind};
+pub use platform::Platform;
+pub use speech::{Part, Unsent, Upload};
+pub use split::{Limit, split};
+pub use text::Text;
+#[doc(hidden)]
+pub use world::World;
+
+/// The state that every chat World has.
+pub struct Chat {
+    name: &'static str,
+    label: &'static str,
+    link: link::Link,
+    roster: roster::Roster,
+    troubles: troubles::Troubles,
+    typing: typing::Typing,
+    /// The bot's name on the platform.
+    identity: RefCell<Option<String>>,
+    /// Held while a reply goes out, so that the parts of two replies do not mingle.
+    speaking: futures::lock::Mutex<()>,
+}
+
+impl Chat {
+    fn new<P: Platform>() -> Self {
+        Self {
+            name: P::NAME,
+            label: P::LABEL,
+            link: Default::default(),
+            roster: roster::Roster::new(P::GROUPS_SETTING, P::fold),
+            troubles: Default::default(),
+            typing: Default::default(),
+            identity: Default::default(),
+            speaking: Default::default(),
+        }
+    }
+
+    /// Whether the operator has listed the room.
+    pub fn listens(&self, room: &Room) -> bool {
+        self.roster.has(room)
+    }
+
+    /// The ids of the listed groups, or of the listed people.
+    pub fn listed(&self, kind: RoomKind) -> Vec<String> {
+        self.roster.ids(kind)
+    }
+
+    /// The listed group with this id, or else the listed person.
+    pub fn room(&self, id: &str) -> Result<Room> {
+        let rooms = [Room::group(id.trim(), ""), Room::direct(id.trim(), "")];
+        rooms.into_iter().find(|room| self.listens(room)).ok_or_else(|| unlisted(&Room::group(id, "")))
+    }
+
+    /// As [`listens`](Self::listens), and puts a room that is not listed on the page. Ask before fetching files.
+    pub async fn admits(&self, room: &Room) -> Result<bool> {
+        if self.listens(room) {
+            return Ok(true);
+        }
+        self.roster.note_stranger(room).await?;
+        Ok(false)
+    }
+
+    /// Stores the messages from listed rooms and the `writes`, such as an offset, in one transaction.
+    pub async fn hear(&self, messages: Vec<Message>, writes: Vec<StateWrite>) -> Result<()> {
+        let mut heard = Vec::new();
+        for message in messages {
+            if self.admits(&message.room).await? {
+                heard.push(self.event(message));
+            }
+        }
+        if !(heard.is_empty() && writes.is_empty()) {
+            events::push(heard, writes).await?;
+        }
+        Ok(())
+    }
+
+    /// The event for a message, for a World that pushes it in a way of its own. This does not check the lists.
+    pub fn event(&self, message: Message) -> NewEvent {
+        message.into_event(format!("{}.message", self.name))
+    }
+
+    /// The platform has accepted the bot, under this name. The lamp turns green.
+    pub fn online(&self, identity: &str) {
+        let identity = Some(shorten(identity, text::NAME_CHARS));
+        if self.identity.replace(identity.clone()) != identity {
+            mount::description_changed();
+        }
+        self.link.set_online();
+    }
+
+    pub fn is_online(&self) -> bool {
+        self.link.is_online()
+    }
+
+    /// Sets the lamp for a connection that [`Platform::connect`] does not own, such as an accepted socket.
+    pub fn down(&self, why: Down) {
+        self.link.set_down(why);
+    }
+
+    /// Drops the running [`Platform::connect`], or ends the wait for the next, and connects afresh.
+    pub fn reconnect(&self) {
+        self.link.interrupt();
+    }
+
+    /// Puts something that went wrong on the page and in the log. The model is not told.
+    pub fn trouble(&self, what: impl Into<Text>) {
+        self.troubles.add(what.into());
+    }
+}
+
+fn unlisted(room: &Room) -> Error {
+    Error::Denied(format!(
+        "{} is not a chat or person that your operator has listed, so nothing was sent",
+        room.label()
+    ))
+}

@@ -1,0 +1,111 @@
+//! What a chat World implements, and how that becomes a plugin.
+#![allow(async_fn_in_trait, reason = "a plugin has one thread, so no future needs to be Send")]
+
+use std::convert::Infallible;
+use std::time::Duration;
+
+use insula_sdk::websocket::Socket;
+use insula_sdk::{Error, Notice, PageContent, Projection, QueuedCandidate, Request, Result, Tool};
+
+use crate::{Chat, Down, Room};
+
+pub trait Platform: Default + 'static {
+    /// Events have the kinds `NAME.message` and `NAME.sent`.
+    const NAME: &str;
+    /// What people call the platform.
+    const LABEL: &str;
+    /// The setting that lists groups. The one that lists people is `people`. Both are arrays of ids.
+    const GROUPS_SETTING: &str;
+    /// How to speak here. It follows the common part of the World's prompt.
+    const PROMPT: &str;
+    /// Each setting's name, with its description.
+    const SETTINGS_IN_CHINESE: &[(&str, &str)];
+    /// How often [`show_typing`](Self::show_typing) must be repeated, on a platform that has it.
+    const TYPING_PERIOD: Option<Duration> = None;
+
+    /// The form in which two ids are compared.
+    fn fold(id: &str) -> String {
+        id.into()
+    }
+
+    fn tools(&'static self, chat: &'static Chat) -> Vec<Tool>;
+
+    /// Connects, calls [`Chat::online`], and serves until the connection ends. It is called again after a wait. The
+    /// future is dropped when a secret or a setting other than the lists changes.
+    async fn connect(&'static self, chat: &'static Chat) -> Result<Infallible, Down>;
+
+    /// The operator has changed who is listed.
+    async fn lists_changed(&'static self, _chat: &'static Chat) {}
+
+    async fn show_typing(&'static self, _chat: &'static Chat, _room: &Room) -> Result<()> {
+        Ok(())
+    }
+
+    /// Says goodbye before the instance ends. `connect` still runs, and is not called again.
+    async fn stop(&'static self, _chat: &'static Chat) {}
+
+    /// Adds to the common page.
+    fn add_to_page(&'static self, _chat: &'static Chat, _page: &mut PageContent, _language: &str) {}
+
+    async fn notify(&'static self, _chat: &'static Chat, _notice: &Notice) -> Result<()> {
+        Ok(())
+    }
+
+    fn project(&'static self, _candidates: Vec<QueuedCandidate>) -> Result<Vec<Projection>> {
+        Err(Error::NotFound("this World has no projector".into()))
+    }
+
+    async fn serve_socket(&'static self, _chat: &'static Chat, _request: Request, _socket: Socket) -> Result<()> {
+        Err(Error::NotFound("this World takes no connections".into()))
+    }
+}
+
+/// Exports a [`Platform`] as a World. The manifest is as for `export_world!`.
+#[macro_export]
+macro_rules! export_chat_world {
+    ($platform:ty, $manifest:expr $(,)?) => {
+        const _: () = {
+            use insula_sdk::*;
+
+            // `export_world!` needs a type of the World's own crate.
+            #[derive(Default)]
+            struct Local($crate::World<$platform>);
+
+            impl Plugin for Local {
+                fn tools(&'static self) -> Vec<Tool> {
+                    self.0.tools()
+                }
+
+                fn prompts(&'static self) -> Vec<Prompt> {
+                    self.0.prompts()
+                }
+
+                $crate::__forward! {
+                    variables() -> Option<Vec<Pair>>;
+                    start() -> Result<()>;
+                    run() -> Result<()>;
+                    settings_changed() -> Result<()>;
+                    stop() -> Result<Vec<OutsideCheck>>;
+                    notify(notice: Notice) -> Result<()>;
+                    project(projector: String, candidates: Vec<QueuedCandidate>) -> Result<Vec<Projection>>;
+                    serve_socket(request: Request, socket: websocket::Socket) -> Result<()>;
+                    page(language: String) -> Result<PageContent>;
+                    act(key: String, arguments: String, language: String) -> Result<String>;
+                    clear(key: String, language: String) -> Result<String>;
+                }
+            }
+
+            export_world!(Local, $manifest);
+        };
+    };
+}
+
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __forward {
+    ($($method:ident($($argument:ident: $type:ty),*) -> $answer:ty;)*) => {$(
+        async fn $method(&'static self, $($argument: $type),*) -> $answer {
+            self.0.$method($($argument),*).await
+        }
+    )*};
+}
