@@ -19,8 +19,8 @@ export class ScriptedModel {
 
   /**
    * `script(body, stream)` may be async. It returns nothing for an empty answer, or any of `{ text, calls: [[name,
-   * arguments]], usage }`, or `{ status, error }`. Before that it may use `stream.text(..)` and `stream.call(..)`,
-   * await `stream.closed`, or end with `stream.cut()`.
+   * arguments]], usage }`, or `{ status, error }`. Before that it may use `stream.text(..)`, `stream.call(..)` and
+   * `stream.delta(..)`, await `stream.closed`, or end with `stream.cut()`.
    */
   static async start(test, script = () => {}) {
     const model = Object.assign(new ScriptedModel(), { script });
@@ -46,6 +46,7 @@ export class ScriptedModel {
     const delta = (delta, reason) => send({ choices: [{ index: 0, delta, finish_reason: reason }] });
     const stream = {
       closed: once(response, "close"),
+      delta,
       cut: () => response.end(),
       text: (content) => delta({ content }),
       call: (name, args = {}) => {

@@ -1,80 +1,83 @@
-import type { ComponentChildren } from "preact";
-import { useState } from "preact/hooks";
+import { href, setQuery } from "../../app/route";
+import { compact, duration } from "../../lib/format";
+import { costOf, roleOf } from "../../request/ledger";
+import { Outcome } from "../../request/Outcome";
+import { useRequestText } from "../../request/strings";
+import { Attachments } from "../../ui/Attachments";
 import { Badge } from "../../ui/Badge";
-import { Icon, type IconName } from "../../ui/Icon";
-import { Time } from "../../ui/Time";
-import type { CallRow, DeliveryRow, ThoughtRow } from "./timeline";
+import { Fold } from "../../ui/Fold";
+import { Icon } from "../../ui/Icon";
+import { LongText } from "../../ui/LongText";
+import type { CallRow, DeliveryRow, RoundRow, ThoughtRow } from "./rows";
 import { useChatText } from "./strings";
 
-const GIST_LENGTH = 200;
-
-export function Call({ row }: { row: CallRow }) {
+export function Call({ row, bot }: { row: CallRow; bot: string }) {
   const m = useChatText();
-  const { name, outcome } = row;
+  const outcome = row.result?.item.type === "result" ? row.result.item : undefined;
+  const result = outcome?.text ?? m.noResult;
   const title = (
     <>
-      <code>{name}</code> {outcome?.failed && <Badge tone="bad">{m.failed}</Badge>}
+      <span class="mono">{row.name}</span> {outcome?.failed && <Badge tone="bad">{m.failed}</Badge>}
     </>
   );
   return (
-    <Fold icon="tool" label={`${m.toolCall} ${name}`} title={title} gist={outcome?.text ?? m.noResult} ms={row.ms}>
+    <Fold icon="tool" kind="call" label={`${m.toolCall} ${row.name}`} title={title} gist={result} ms={row.ms}>
       <p class="caption">{m.arguments}</p>
-      <pre class="block">{row.arguments}</pre>
+      <LongText text={row.arguments} />
       <p class="caption">{m.result}</p>
-      <pre class="block">{outcome?.text ?? m.noResult}</pre>
+      <LongText text={result} />
+      <Attachments bot={bot} blobs={row.result?.blobs} />
     </Fold>
   );
 }
 
-export function Delivery({ row: { events, ms } }: { row: DeliveryRow }) {
+export function Delivery({ row: { events, blobs, ms }, bot }: { row: DeliveryRow; bot: string }) {
   const m = useChatText();
-  const title = events[0]?.span ? m.events(events.length) : m.delivery;
+  const label = events[0]?.span ? m.events(events.length) : m.delivery;
   return (
-    <Fold icon="event" label={title} title={title} gist={events[0]?.text ?? ""} ms={ms}>
+    <Fold icon="event" kind="event" label={label} gist={events[0]?.text ?? ""} ms={ms}>
       {events.map(({ span, text }, index) => (
         <div key={index}>
           {span && (
-            <p class="caption">
-              {span.source} · {span.type}
-            </p>
+            <a href={href(bot, "events", [], { around: span.cursor })}>
+              #{span.cursor} · {span.source} · {span.type}
+            </a>
           )}
-          <pre class="block">{text}</pre>
+          <LongText text={text} />
         </div>
       ))}
+      <Attachments bot={bot} blobs={blobs} />
     </Fold>
   );
 }
 
 export function Thought({ row: { kind, text, ms } }: { row: ThoughtRow }) {
-  const title = useChatText()[kind];
   return (
-    <Fold icon="thought" label={title} title={title} gist={text} ms={ms}>
-      <p class="plain">{text}</p>
+    <Fold icon="thought" kind="thought" label={useChatText()[kind]} gist={text} ms={ms}>
+      <LongText prose text={text.trim()} />
     </Fold>
   );
 }
 
-interface FoldProps {
-  icon: IconName;
-  label: string;
-  title: ComponentChildren;
-  gist: string;
-  ms: number;
-  children: ComponentChildren;
-}
-
-/** One quiet line. Its body, which can be long, enters the page only when it is opened. */
-function Fold({ icon, label, title, gist, ms, children }: FoldProps) {
-  const [open, setOpen] = useState(false);
+/** Heads what one model call wrote, and opens its request. */
+export function Round({ row: { round, fork, attempt } }: { row: RoundRow }) {
+  const m = useChatText();
+  const name = useRequestText().round(round);
+  const { input, output } = attempt?.meters ?? {};
+  const tokens = typeof input === "number" && typeof output === "number" && m.inAndOut(compact(input), compact(output));
+  const facts = attempt ? [tokens, costOf(attempt), duration(attempt.elapsedMs)] : [];
   return (
-    <details class="activity" aria-label={label} onToggle={(event) => setOpen(event.currentTarget.open)}>
-      <summary>
-        <Icon name={icon} />
-        <span class="activity-title">{title}</span>
-        <span class="clip grow">{!open && gist.slice(0, GIST_LENGTH)}</span>
-        <Time ms={ms} />
-      </summary>
-      {open && <div class="activity-body">{children}</div>}
-    </details>
+    <div class="round" data-kind={fork ? "fork" : undefined}>
+      <button
+        class="link"
+        title={m.openRound}
+        onClick={() => setQuery(fork ? { request: attempt?.request ?? "" } : { round })}
+      >
+        {fork && <Icon name="fork" />}
+        <span class="clip">{fork && attempt ? `${m.fork(roleOf(attempt))} · ${name}` : name}</span>
+      </button>
+      {attempt && attempt.outcome !== "completed" && <Outcome attempt={attempt} />}
+      <span class="clip">{facts.filter(Boolean).join(" · ")}</span>
+    </div>
   );
 }

@@ -2,11 +2,12 @@ import { useState } from "preact/hooks";
 import { api } from "../../api";
 import type { BotCommand, BotStatus } from "../../api/types";
 import { useAction } from "../../lib/useAction";
+import { Badge } from "../../ui/Badge";
 import { BotState } from "../../ui/BotState";
+import { Confirm } from "../../ui/Confirm";
 import { Icon } from "../../ui/Icon";
 import { ErrorNotice } from "../../ui/Notice";
 import { PageHeader } from "../../ui/PageHeader";
-import { DiscardDialog } from "./DiscardDialog";
 import { useChatText } from "./strings";
 
 interface Props {
@@ -20,7 +21,7 @@ interface Props {
 export function ChatHeader({ bot, queuedLines, withActivity, onActivity }: Props) {
   const m = useChatText();
   const action = useAction();
-  const [discarding, setDiscarding] = useState(false);
+  const [asking, setAsking] = useState<"discard-pending" | "clear">();
   const command = (name: BotCommand) => action.run(() => api.command(bot.name, name));
   const queued = bot.behind + queuedLines;
   const limit = bot.context.hardTokens;
@@ -33,6 +34,11 @@ export function ChatHeader({ bot, queuedLines, withActivity, onActivity }: Props
           <span role="status" aria-label={m.phase}>
             <BotState bot={bot} />
           </span>
+          {bot.scheduleBlocked && (
+            <span title={m.gatedHint}>
+              <Badge>{m.gated}</Badge>
+            </span>
+          )}
           <span class="row">
             {limit ? <meter aria-label={m.context} value={bot.estTokens} max={limit} high={limit * 0.85} /> : m.context}{" "}
             {tokens}
@@ -40,7 +46,7 @@ export function ChatHeader({ bot, queuedLines, withActivity, onActivity }: Props
           <span class="row">
             {m.queue} <b>{queued}</b>
             {queued > 0 && (
-              <button class="link" onClick={() => setDiscarding(true)}>
+              <button class="link" onClick={() => setAsking("discard-pending")}>
                 {m.discard}
               </button>
             )}
@@ -59,7 +65,8 @@ export function ChatHeader({ bot, queuedLines, withActivity, onActivity }: Props
             <Icon name={bot.paused ? "play" : "pause"} />
             {bot.paused ? m.resume : m.pause}
           </button>
-          <button disabled={bot.phase === "idle"} onClick={() => command("stop")}>
+          {/* After a failure, an idle bot may have a turn that waits to be tried again. */}
+          <button disabled={bot.phase === "idle" && !bot.lastError} onClick={() => command("stop")}>
             <Icon name="stop" />
             {m.stop}
           </button>
@@ -67,10 +74,22 @@ export function ChatHeader({ bot, queuedLines, withActivity, onActivity }: Props
             <Icon name="handoff" />
             {m.handOff}
           </button>
+          <button class="danger" onClick={() => setAsking("clear")}>
+            {m.clear}
+          </button>
         </div>
       </PageHeader>
       <ErrorNotice error={action.error} />
-      {discarding && <DiscardDialog bot={bot.name} onClose={() => setDiscarding(false)} />}
+      {asking && (
+        <Confirm
+          title={asking === "clear" ? m.clearTitle : m.discardTitle}
+          confirm={asking === "clear" ? m.clear : m.discard}
+          onConfirm={() => api.command(bot.name, asking)}
+          onClose={() => setAsking(undefined)}
+        >
+          <p>{asking === "clear" ? m.clearHint : m.discardHint}</p>
+        </Confirm>
+      )}
     </>
   );
 }

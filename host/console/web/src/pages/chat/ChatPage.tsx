@@ -1,31 +1,44 @@
-import { useMemo, useRef } from "preact/hooks";
+import { useMemo, useRef, useState } from "preact/hooks";
 import type { PageProps } from "../../app/pages";
 import { preference, useStore } from "../../lib/store";
 import { useAction } from "../../lib/useAction";
 import { useResource } from "../../lib/useResource";
+import { RequestSheet } from "../../request/RequestSheet";
+import { Icon } from "../../ui/Icon";
 import { ErrorNotice } from "../../ui/Notice";
 import { Empty, Pending } from "../../ui/states";
 import { ChatHeader } from "./ChatHeader";
 import { Composer } from "./Composer";
+import { Forks } from "./Forks";
 import { chatHistory } from "./history";
 import { LiveRound } from "./LiveRound";
-import { Rows } from "./Rows";
-import { timeline } from "./timeline";
+import { Queue } from "./Queue";
+import { RowList } from "./RowList";
 import { useChatText } from "./strings";
+import { timeline } from "./timeline";
 import "./chat.css";
+
+const NEAR_END_PX = 120;
 
 const activityPreference = preference("activity", ["shown", "hidden"], "shown");
 
-export function ChatPage({ bot, stream }: PageProps) {
+// The scroller's direction is reversed, so zero is its end.
+function isAtEnd(scroller: HTMLElement | null): boolean {
+  return (scroller?.scrollTop ?? 0) > -NEAR_END_PX;
+}
+
+export function ChatPage({ bot, stream, query }: PageProps) {
   const m = useChatText();
-  const history = useMemo(() => chatHistory(bot.name), [bot.name]);
+  const scroller = useRef<HTMLDivElement>(null);
+  const [following, setFollowing] = useState(true);
+  const history = useMemo(() => chatHistory(bot.name, () => isAtEnd(scroller.current)), [bot.name]);
   const refresh = useResource(history.refresh);
   const paging = useAction();
   const loaded = useStore(history.loaded);
   const withActivity = useStore(activityPreference) === "shown";
   const shown = useMemo(() => loaded && timeline(loaded, withActivity), [loaded, withActivity]);
   const queued = loaded?.lines.items.filter(({ origin, delivery }) => origin === "internal" && delivery === "pending");
-  const scroller = useRef<HTMLDivElement>(null);
+  const toEnd = () => scroller.current?.scrollTo({ top: 0 });
 
   return (
     <>
@@ -35,7 +48,7 @@ export function ChatPage({ bot, stream }: PageProps) {
         withActivity={withActivity}
         onActivity={(on) => activityPreference.set(on ? "shown" : "hidden")}
       />
-      <div class="chat-scroll" ref={scroller} tabIndex={0}>
+      <div class="chat-scroll" ref={scroller} tabIndex={0} onScroll={() => setFollowing(isAtEnd(scroller.current))}>
         <div class="chat-column">
           {shown?.hasOlder && (
             <button class="older" aria-busy={paging.busy} onClick={() => paging.run(history.loadOlder)}>
@@ -44,17 +57,22 @@ export function ChatPage({ bot, stream }: PageProps) {
           )}
           <ErrorNotice error={paging.error} />
           {shown?.rows.length === 0 && !shown.hasOlder && <Empty title={m.empty} hint={m.emptyHint} />}
-          {shown && (
-            <div class="rows" role="log" aria-label={m.conversation}>
-              <Rows rows={shown.rows} bot={bot.name} />
-            </div>
-          )}
-          {withActivity && <LiveRound stream={stream} />}
+          {shown && <RowList rows={shown.rows} bot={bot.name} />}
+          <LiveRound bot={bot} stream={stream} history={history.loaded} withActivity={withActivity} />
+          {withActivity && <Forks bot={bot} stream={stream} />}
+          {withActivity && bot.behind > 0 && <Queue bot={bot} />}
           <Pending resource={refresh} />
         </div>
       </div>
-      {/* The scroller's direction is reversed, so zero is its end. */}
-      <Composer bot={bot.name} paused={bot.paused} onSent={() => scroller.current?.scrollTo({ top: 0 })} />
+      <div class="to-end">
+        {!following && (
+          <button onClick={toEnd}>
+            <Icon name="down" /> {m.latest}
+          </button>
+        )}
+      </div>
+      <Composer bot={bot.name} paused={bot.paused} onSent={toEnd} />
+      <RequestSheet bot={bot.name} query={query} />
     </>
   );
 }

@@ -1,46 +1,75 @@
-import { useEffect, useRef, useState } from "preact/hooks";
+import { useEffect, useMemo, useRef, useState } from "preact/hooks";
 import { api } from "../../api";
 import { Form } from "../../forms/Form";
 import { changes } from "../../lib/changes";
 import { messageOf } from "../../lib/errors";
+import { store, useStore, type Store } from "../../lib/store";
+import { PICTURE_TYPES } from "../../ui/Attachments";
 import { Icon } from "../../ui/Icon";
 import { ErrorNotice } from "../../ui/Notice";
+import { encode, refusal } from "./images";
 import { useChatText } from "./strings";
+import { useFileDrop } from "./useFileDrop";
 
-/** Unsent text by bot, so that it survives a visit to another page. */
-const drafts = new Map<string, string>();
+interface Line {
+  text: string;
+  images: File[];
+}
+
+const BLANK: Line = { text: "", images: [] };
+
+/** Unsent lines by bot, so that they survive a visit to another page. */
+const drafts = new Map<string, Store<Line>>();
+
+function draftOf(bot: string): Store<Line> {
+  const draft = drafts.get(bot) ?? store(BLANK);
+  drafts.set(bot, draft);
+  return draft;
+}
 
 export function Composer({ bot, paused, onSent }: { bot: string; paused: boolean; onSent: () => void }) {
   const m = useChatText();
-  const [text, setText] = useState(drafts.get(bot) ?? "");
+  const draft = draftOf(bot);
+  const { text, images } = useStore(draft);
   const [error, setError] = useState<string>();
   const input = useRef<HTMLTextAreaElement>(null);
+  const picker = useRef<HTMLInputElement>(null);
   // Lines go out one after another, so that quick typing neither loses nor reorders them.
   const outbox = useRef(Promise.resolve());
+  const edit = (change: Partial<Line>) => draft.set({ ...draft.get(), ...change });
+  const isDragging = useFileDrop(attach);
 
   useEffect(() => {
     // On a phone, focus would cover the conversation with the keyboard.
     if (matchMedia("(pointer: fine)").matches) input.current?.focus();
   }, []);
 
-  function edit(value: string) {
-    drafts.set(bot, value);
-    setText(value);
+  function attach(files: File[]) {
+    const taken = [...draft.get().images];
+    const refused = [];
+    for (const file of files) {
+      const why = refusal(file, taken);
+      if (why) refused.push(m.refusals[why](file.name));
+      else taken.push(file);
+    }
+    edit({ images: taken });
+    setError(refused[0]);
   }
 
   function submit() {
-    const line = drafts.get(bot)?.trim();
-    if (!line) return;
-    edit("");
+    const line = draft.get();
+    if (!line.text.trim() && line.images.length === 0) return;
+    draft.set(BLANK);
     setError(undefined);
     outbox.current = outbox.current.then(async () => {
       try {
-        await api.chat(bot, line);
+        await api.chat(bot, line.text.trim(), await Promise.all(line.images.map(encode)));
         changes.emit();
         onSent();
       } catch (cause) {
+        const since = draft.get();
         setError(messageOf(cause));
-        edit([line, drafts.get(bot)].filter(Boolean).join("\n"));
+        edit({ text: [line.text, since.text].filter(Boolean).join("\n"), images: [...line.images, ...since.images] });
       }
     });
   }
@@ -53,11 +82,37 @@ export function Composer({ bot, paused, onSent }: { bot: string; paused: boolean
     submit();
   }
 
+  function onPaste(event: ClipboardEvent) {
+    const { clipboardData: data } = event;
+    // Office programs put a picture of the copied text beside it.
+    if (!data?.files.length || (data.types.includes("text/html") && data.getData("text/plain"))) return;
+    event.preventDefault();
+    attach([...data.files]);
+  }
+
+  function onPick({ currentTarget }: { currentTarget: HTMLInputElement }) {
+    attach([...(currentTarget.files ?? [])]);
+    // Otherwise the same file could not be picked again.
+    currentTarget.value = "";
+  }
+
   return (
     <Form class="composer stack tight" onSubmit={submit}>
       <ErrorNotice error={error} />
       {paused && <small>{m.pausedHint}</small>}
+      {isDragging && <p class="drop-hint">{m.drop}</p>}
+      {images.length > 0 && (
+        <ul class="bare previews" aria-label={m.images}>
+          {images.map((file, index) => (
+            <Preview key={index} file={file} onRemove={() => edit({ images: images.toSpliced(index, 1) })} />
+          ))}
+        </ul>
+      )}
       <div class="composer-line">
+        <input ref={picker} type="file" hidden multiple accept={PICTURE_TYPES.join()} onChange={onPick} />
+        <button type="button" aria-label={m.attach} title={m.attach} onClick={() => picker.current?.click()}>
+          <Icon name="image" />
+        </button>
         <textarea
           ref={input}
           rows={1}
@@ -65,14 +120,29 @@ export function Composer({ bot, paused, onSent }: { bot: string; paused: boolean
           placeholder={m.placeholder(bot)}
           enterkeyhint="send"
           value={text}
-          onInput={(event) => edit(event.currentTarget.value)}
+          onInput={(event) => edit({ text: event.currentTarget.value })}
           onKeyDown={onKeyDown}
+          onPaste={onPaste}
         />
-        <button class="primary" disabled={!text.trim()}>
+        <button class="primary" disabled={!text.trim() && images.length === 0}>
           <Icon name="send" />
           {m.send}
         </button>
       </div>
     </Form>
+  );
+}
+
+function Preview({ file, onRemove }: { file: File; onRemove: () => void }) {
+  const m = useChatText();
+  const url = useMemo(() => URL.createObjectURL(file), [file]);
+  useEffect(() => () => URL.revokeObjectURL(url), [url]);
+  return (
+    <li>
+      <img src={url} alt={file.name} />
+      <button type="button" aria-label={m.detach(file.name)} onClick={onRemove}>
+        <Icon name="close" />
+      </button>
+    </li>
   );
 }

@@ -1,39 +1,92 @@
 import { useEffect, useState } from "preact/hooks";
-import type { StreamMessage } from "../../api/types";
-import type { Emitter } from "../../lib/emitter";
+import type { PageProps } from "../../app/pages";
+import { useStore, type Store } from "../../lib/store";
+import { Markdown } from "../../markdown/Markdown";
+import { Icon } from "../../ui/Icon";
+import { advance, emptyDraft, speechIn, unstored, type Piece } from "./draft";
+import type { Loaded } from "./history";
 import { useChatText } from "./strings";
 
-const NOTHING = { reasoning: "", text: "" };
+/** Of text that is still growing, only this much of the end is on screen. */
+const LIVE_TAIL = 4000;
+
+export function tail(text: string): string {
+  return text.length > LIVE_TAIL ? `…${text.slice(-LIVE_TAIL).replace(/^[\udc00-\udfff]/, "")}` : text;
+}
+
+interface Props extends Pick<PageProps, "bot" | "stream"> {
+  history: Store<Loaded | undefined>;
+  withActivity: boolean;
+}
 
 /** The response being written. It keeps its own state so that each piece redraws nothing else. */
-export function LiveRound({ stream }: { stream: Emitter<StreamMessage> }) {
+export function LiveRound({ bot, stream, history, withActivity }: Props) {
   const m = useChatText();
-  const [live, setLive] = useState(NOTHING);
+  const loaded = useStore(history);
+  const [draft, setDraft] = useState(() => emptyDraft(loaded, bot.phase === "model"));
+  const isWorking = bot.phase === "model" || bot.phase === "tools";
+  const lastTurn = bot.lastTurn?.id;
 
   useEffect(
-    () =>
-      stream.listen((message) => {
-        if (message.type === "round-ended") setLive(NOTHING);
-        else if (message.type !== "changed")
-          setLive((old) => ({ ...old, [message.type]: old[message.type] + message.text }));
-      }),
-    [stream],
+    () => stream.listen((message) => setDraft((old) => advance(old, message, history.get()))),
+    [stream, history],
   );
 
+  // What failed or was preempted never reaches the transcript.
+  useEffect(() => {
+    if (!isWorking) setDraft((old) => (old.ended ? emptyDraft() : old));
+  }, [isWorking, lastTurn]);
+
+  // A gap while the model was not writing has lost nothing.
+  useEffect(() => {
+    if (bot.phase !== "model") setDraft((old) => (old.gap && old.pieces.length === 0 ? emptyDraft() : old));
+  }, [bot]);
+
+  const pieces = draft.ended && !isWorking ? [] : unstored(draft, loaded);
+  const isReply = bot.textIsReply && !pieces.some(({ kind }) => kind === "call");
+  const views = pieces.map((piece, index) => {
+    const speech = piece.kind === "text" && isReply ? piece.text : speechIn(piece);
+    if (speech?.trim()) return <Speech key={index} bot={bot.name} text={speech} />;
+    return withActivity && <Work key={index} piece={piece} ended={draft.ended} />;
+  });
+  if (!views.some(Boolean)) return null;
+
   return (
-    <>
-      <Piece label={m.reasoning} text={live.reasoning} />
-      <Piece label={m.thought} text={live.text} />
-    </>
+    <section class="rows" aria-label={m.live}>
+      {draft.gap && <small class="gap">{m.gap}</small>}
+      {views}
+    </section>
   );
 }
 
-function Piece({ label, text }: { label: string; text: string }) {
-  if (!text.trim()) return null;
+function Speech({ bot, text }: { bot: string; text: string }) {
+  const m = useChatText();
   return (
-    <div class="live">
-      <p class="caption">{label}</p>
-      <p class="plain">{text.trim()}</p>
+    <div class="message writing" role="group" aria-label={m.writing}>
+      <div class="byline">
+        <b>{bot}</b> {m.writing}
+      </div>
+      <div class="bubble">
+        <Markdown text={text} />
+      </div>
+    </div>
+  );
+}
+
+function Work({ piece, ended }: { piece: Piece; ended: boolean }) {
+  const m = useChatText();
+  const isCall = piece.kind === "call";
+  const label = isCall ? `${m.toolCall} ${piece.name}` : piece.kind === "text" ? m.thought : m.reasoning;
+  const text = tail(piece.text.trim());
+  if (!isCall && !text) return null;
+  return (
+    <div class="live" data-kind={isCall ? "call" : "thought"} role="group" aria-label={label}>
+      <p class="row">
+        <Icon name={isCall ? "tool" : "thought"} />
+        <b class={isCall ? "mono" : undefined}>{isCall ? piece.name : label}</b>
+        {isCall && (ended ? m.noResult : m.writing)}
+      </p>
+      <p class={isCall ? "plain mono" : "plain"}>{text}</p>
     </div>
   );
 }

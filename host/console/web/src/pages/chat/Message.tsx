@@ -1,8 +1,10 @@
 import type { Delivery } from "../../api/types";
 import { Markdown } from "../../markdown/Markdown";
+import { Attachments, ownText } from "../../ui/Attachments";
 import { Badge } from "../../ui/Badge";
+import { LongText } from "../../ui/LongText";
 import { Time } from "../../ui/Time";
-import type { MessageRow } from "./timeline";
+import type { MessageRow } from "./rows";
 import { useChatText } from "./strings";
 
 const NEVER_DELIVERED: Delivery[] = ["hidden", "withdrawn", "discarded", "passed-over"];
@@ -10,6 +12,7 @@ const NEVER_DELIVERED: Delivery[] = ["hidden", "withdrawn", "discarded", "passed
 export function Message({ row: { event, fromOperator, ms }, bot }: { row: MessageRow; bot: string }) {
   const m = useChatText();
   const author = fromOperator ? m.you : bot;
+  const text = ownText(event);
   return (
     <article class={fromOperator ? "message operator" : "message"} aria-label={author}>
       <div class="byline">
@@ -17,7 +20,10 @@ export function Message({ row: { event, fromOperator, ms }, bot }: { row: Messag
         {fromOperator && event.delivery === "pending" && <Badge tone="warn">{m.queued}</Badge>}
         {fromOperator && NEVER_DELIVERED.includes(event.delivery) && <Badge>{m.undelivered}</Badge>}
       </div>
-      <div class="bubble">{fromOperator ? <p class="plain">{event.text}</p> : <Markdown text={event.text} />}</div>
+      <div class="bubble stack tight">
+        {text && (fromOperator ? <LongText prose text={text} /> : <Markdown text={text} />)}
+        <Attachments bot={bot} blobs={event.blobs} />
+      </div>
     </article>
   );
 }

@@ -1,27 +1,50 @@
 import { api } from "../../api";
-import type { BotEvent, TranscriptEntry } from "../../api/types";
+import type { BotEvent, EventQuery, TranscriptEntry } from "../../api/types";
 import { store } from "../../lib/store";
-import { TERMINAL } from "./timeline";
-
-const LINES_PAGE = 50;
-const ENTRIES_PAGE = 200;
-/** After missing this much, starting again from the newest page is better than filling the gap. */
-const CATCH_UP = 500;
-
-/** An unbroken run that ends at the newest item. */
-export interface Tail<T> {
-  items: T[];
-  hasOlder: boolean;
-}
+import { ledger, type Attempt } from "../../request/ledger";
+import { feed, type Tail } from "./feed";
+import { PERSONA, REPLY, TERMINAL } from "./rows";
 
 export interface Loaded {
-  lines: Tail<BotEvent>;
   entries: Tail<TranscriptEntry>;
+  attempts: Tail<Attempt>;
+  /** The terminal's events: the operator's lines, and what the bot sent. */
+  lines: Tail<BotEvent>;
+  /** What the bot said under a Persona whose text is its reply. */
+  replies: Tail<BotEvent>;
 }
 
-/** The loaded part of a bot's conversation and transcript, which are paged separately. */
-export function chatHistory(bot: string) {
+export function isWaiting({ delivery }: BotEvent): boolean {
+  return delivery === "pending" || delivery === "candidate";
+}
+
+function eventsOf(bot: string, filter: EventQuery) {
+  return feed<BotEvent>({
+    pageSize: 50,
+    idOf: ({ cursor }) => cursor,
+    mayChange: isWaiting,
+    async read({ before, after, limit }, signal) {
+      const bounds = { toCursor: before && before - 1, fromCursor: after && after + 1 };
+      return (await api.events(bot, { ...filter, ...bounds, limit }, signal)).events;
+    },
+  });
+}
+
+/** The loaded part of a bot's past. `isAtEnd` says whether the reader would miss its oldest rows. */
+export function chatHistory(bot: string, isAtEnd: () => boolean) {
   const loaded = store<Loaded | undefined>(undefined);
+  const entries = feed<TranscriptEntry>({
+    pageSize: 100,
+    idOf: ({ id }) => id,
+    read: async (range, signal) => (await api.transcript(bot, range, signal)).entries,
+  });
+  const attempts = feed<Attempt>({
+    pageSize: 50,
+    idOf: ({ id }) => id,
+    read: (range, signal) => ledger.attempts(bot, range, signal),
+  });
+  const lines = eventsOf(bot, { source: TERMINAL });
+  const replies = eventsOf(bot, { source: PERSONA, type: REPLY });
   let queue: Promise<unknown> = Promise.resolve();
 
   // One change at a time, or a refresh would overwrite an older page that arrived meanwhile.
@@ -34,56 +57,30 @@ export function chatHistory(bot: string) {
     return done;
   }
 
-  async function linesBefore(newer: BotEvent[], signal?: AbortSignal): Promise<Tail<BotEvent>> {
-    const toCursor = newer[0] && newer[0].cursor - 1;
-    const { events } = await api.events(bot, { source: TERMINAL, toCursor, limit: LINES_PAGE }, signal);
-    return { items: [...events, ...newer], hasOlder: events.length === LINES_PAGE };
-  }
-
-  async function entriesBefore(newer: TranscriptEntry[], signal?: AbortSignal): Promise<Tail<TranscriptEntry>> {
-    const { entries } = await api.transcript(bot, { before: newer[0]?.id, limit: ENTRIES_PAGE }, signal);
-    return { items: [...entries, ...newer], hasOlder: entries.length === ENTRIES_PAGE };
-  }
-
-  async function freshLines(old: Tail<BotEvent> | undefined, signal: AbortSignal): Promise<Tail<BotEvent>> {
-    // A waiting line will change its state, so it is read again.
-    const from = old?.items.find(isWaiting) ?? old?.items.at(-1);
-    if (!old || !from) return linesBefore([], signal);
-    const { events } = await api.events(bot, { source: TERMINAL, fromCursor: from.cursor, limit: CATCH_UP }, signal);
-    if (events.length === CATCH_UP) return { items: events, hasOlder: true };
-    return { ...old, items: [...old.items.filter(({ cursor }) => cursor < from.cursor), ...events] };
-  }
-
-  async function freshEntries(old: Tail<TranscriptEntry> | undefined, signal: AbortSignal) {
-    const last = old?.items.at(-1);
-    if (!old || !last) return entriesBefore([], signal);
-    const { entries } = await api.transcript(bot, { after: last.id, limit: CATCH_UP }, signal);
-    if (entries.length === CATCH_UP) return entriesBefore([], signal);
-    return { ...old, items: [...old.items, ...entries] };
-  }
-
   return {
     loaded,
     refresh: (signal: AbortSignal) =>
       update(async (old) => {
-        const [lines, entries] = await Promise.all([
-          freshLines(old?.lines, signal),
-          freshEntries(old?.entries, signal),
+        const trim = isAtEnd();
+        // The transcript first: whatever a round in it said or cost is then sure to be in the other three.
+        const transcript = await entries.fresh(old?.entries, trim, signal);
+        const rest = await Promise.all([
+          attempts.fresh(old?.attempts, trim, signal),
+          lines.fresh(old?.lines, trim, signal),
+          replies.fresh(old?.replies, trim, signal),
         ]);
-        return { lines, entries };
+        return { entries: transcript, attempts: rest[0], lines: rest[1], replies: rest[2] };
       }),
     loadOlder: () =>
       update(async (old) => {
         if (!old) return old;
-        const [lines, entries] = await Promise.all([
-          old.lines.hasOlder ? linesBefore(old.lines.items) : old.lines,
-          old.entries.hasOlder ? entriesBefore(old.entries.items) : old.entries,
+        const all = await Promise.all([
+          entries.older(old.entries),
+          attempts.older(old.attempts),
+          lines.older(old.lines),
+          replies.older(old.replies),
         ]);
-        return { lines, entries };
+        return { entries: all[0], attempts: all[1], lines: all[2], replies: all[3] };
       }),
   };
-}
-
-function isWaiting({ delivery }: BotEvent): boolean {
-  return delivery === "pending" || delivery === "candidate";
 }

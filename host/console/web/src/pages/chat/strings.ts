@@ -1,5 +1,6 @@
 import { translated } from "../../i18n";
-import { number } from "../../lib/format";
+import { bytes, number } from "../../lib/format";
+import { MOST_BYTES, MOST_IMAGES } from "./images";
 
 export const useChatText = translated(
   {
@@ -39,6 +40,32 @@ export const useChatText = translated(
     events: (count: number) => (count === 1 ? "1 event" : `${number(count)} events`),
     delivery: "Events",
     boundaries: { handoff: "Context handed off", clear: "Context cleared" },
+    clear: "Clear",
+    clearTitle: "Clear the context?",
+    clearHint: "Once its turn is over, the bot forgets this conversation. Its Memory and this timeline stay.",
+    gated: "Held by its Persona",
+    gatedHint: "Events wait until the Persona lets them in. Your messages pass.",
+    latest: "Latest",
+    live: "Response under way",
+    writing: "Writing…",
+    gap: "Part of this response did not reach the page. It is shown whole once the round is over.",
+    inAndOut: (input: string, output: string) => `${input} in, ${output} out`,
+    openRound: "See the request, its cost, and why the bot woke",
+    fork: (label: string) => `Fork: ${label}`,
+    endFork: "End fork",
+    endForkTitle: "End this fork?",
+    endForkHint: "It stops at once, and whatever waits for it gets an error. What it has done stays done.",
+    waiting: (count: number) => (count === 1 ? "1 event waits" : `${number(count)} events wait`),
+    allWaiting: "See them among the events",
+    attach: "Add images",
+    images: "Images to send",
+    detach: (name: string) => `Remove ${name}`,
+    drop: "Drop images to add them to your message",
+    refusals: {
+      type: (name: string) => `${name} is not a PNG, JPEG, GIF or WebP image.`,
+      count: (name: string) => `${name} was left out: a message can have ${MOST_IMAGES} images.`,
+      size: (name: string) => `${name} was left out: a message's images can have ${bytes(MOST_BYTES)} together.`,
+    },
   },
   {
     title: "对话",
@@ -76,33 +103,31 @@ export const useChatText = translated(
     events: (count) => `${number(count)} 个事件`,
     delivery: "事件",
     boundaries: { handoff: "上下文已交接", clear: "上下文已清空" },
-  },
-);
-
-export const useApprovalText = translated(
-  {
-    title: "Approvals",
-    waiting: (count: number) =>
-      count === 1 ? "1 request needs your answer" : `${number(count)} requests need your answer`,
-    kinds: {
-      tool: (mount: string) => `The bot wants to call this tool of ${mount}:`,
-      process: (mount: string) => `${mount} wants to run this program:`,
+    clear: "清空",
+    clearTitle: "清空上下文？",
+    clearHint: "当前回合结束后，机器人会忘掉这段对话。记忆和这里的记录都会保留。",
+    gated: "人格已拦下事件",
+    gatedHint: "事件会等到人格放行，你的消息不受影响。",
+    latest: "回到最新",
+    live: "进行中的回复",
+    writing: "正在输出…",
+    gap: "这条回复有一部分没有传到页面，本轮结束后会完整显示。",
+    inAndOut: (input, output) => `输入 ${input}，输出 ${output}`,
+    openRound: "查看请求、费用和唤醒原因",
+    fork: (label) => `分支：${label}`,
+    endFork: "终止分支",
+    endForkTitle: "终止这个分支？",
+    endForkHint: "分支会立即停止，等待它的一方会收到错误。已经做过的事不会撤销。",
+    waiting: (count) => `${number(count)} 个事件在排队`,
+    allWaiting: "到事件页查看",
+    attach: "添加图片",
+    images: "待发送的图片",
+    detach: (name) => `移除 ${name}`,
+    drop: "松开即可把图片加入消息",
+    refusals: {
+      type: (name) => `${name} 不是 PNG、JPEG、GIF 或 WebP 图片。`,
+      count: (name) => `未添加 ${name}：一条消息最多带 ${MOST_IMAGES} 张图片。`,
+      size: (name) => `未添加 ${name}：一条消息的图片合计不能超过 ${bytes(MOST_BYTES)}。`,
     },
-    allow: "Allow once",
-    refuse: "Refuse",
-    timeLeft: (seconds: number) => `Refused in ${seconds} s unless you answer`,
-    failed: "Your answer was not taken",
-  },
-  {
-    title: "审批",
-    waiting: (count) => `有 ${number(count)} 项请求等你答复`,
-    kinds: {
-      tool: (mount) => `机器人想调用 ${mount} 的这个工具：`,
-      process: (mount) => `${mount} 想运行这个程序：`,
-    },
-    allow: "允许一次",
-    refuse: "拒绝",
-    timeLeft: (seconds) => `${seconds} 秒内未答复即视为拒绝`,
-    failed: "你的答复未能生效",
   },
 );

@@ -1,111 +1,94 @@
-import type { BotEvent, EventSpan, ToolOutcome, TranscriptEntry, TranscriptRecord } from "../../api/types";
+import type { BotEvent } from "../../api/types";
+import { isObject, parseJson } from "../../lib/json";
+import { isFork, type Attempt } from "../../request/ledger";
+import type { Tail } from "./feed";
 import type { Loaded } from "./history";
-
-export const TERMINAL = "terminal";
-const OPERATOR_LINE = "terminal.line";
-const BOT_REPLY = "terminal.reply";
-const SEND_TOOL = "terminal_send";
-const FRAME_TOOL = "external_event_frame";
-
-type At = { key: string; ms: number };
-export type MessageRow = At & { kind: "message"; fromOperator: boolean; event: BotEvent };
-export type CallRow = At & { kind: "call"; name: string; arguments: string; outcome?: ToolOutcome };
-export type DeliveryRow = At & { kind: "delivery"; events: { span?: EventSpan; text: string }[] };
-export type ThoughtRow = At & { kind: "thought" | "reasoning"; text: string };
-export type Row = MessageRow | CallRow | DeliveryRow | ThoughtRow | (At & { kind: "handoff" | "clear" });
+import { isSendTool, OPERATOR_LINE, REPLY, SENT, type CallRow, type MessageRow, type RoundRow, type Row } from "./rows";
+import { transcriptRows } from "./transcript";
 
 export interface Timeline {
   rows: Row[];
   hasOlder: boolean;
 }
 
-/** Merges conversation and activity by time, back to the point up to which both are loaded. */
-export function timeline({ lines, entries }: Loaded, withActivity: boolean): Timeline {
-  const linesFrom = lines.hasOlder && lines.items[0] ? Date.parse(lines.items[0].ts) : -Infinity;
-  const entriesFrom = withActivity && entries.hasOlder && entries.items[0] ? entries.items[0].ts : -Infinity;
-  const from = Math.max(linesFrom, entriesFrom);
+/** Merges conversation and activity by time, back to the point up to which all sources are loaded. */
+export function timeline(loaded: Loaded, withActivity: boolean): Timeline {
+  const { lines, replies, entries, attempts } = loaded;
+  const starts = [lines, replies].map((tail) => start(tail, ({ ts }) => Date.parse(ts)));
+  if (withActivity) starts.push(start(entries, timeOf), start(attempts, timeOf));
+  const from = Math.max(...starts);
 
-  const rows = merge(messages(lines.items), withActivity ? activity(entries.items) : []);
+  const said = lines.items
+    .filter(({ type }) => type === OPERATOR_LINE || type === SENT)
+    .concat(replies.items)
+    .sort((a, b) => a.cursor - b.cursor)
+    .map(message);
+  const rows = withActivity ? weave(said, activity(loaded)) : said;
   return { rows: rows.filter(({ ms }) => ms >= from), hasOlder: from > -Infinity };
 }
 
+const timeOf = ({ ts }: { ts: number }) => ts;
+
+function start<T>({ items: [first], hasOlder }: Tail<T>, time: (item: T) => number): number {
+  return hasOlder && first ? time(first) : -Infinity;
+}
+
+function message(event: BotEvent): MessageRow {
+  const fromOperator = event.type === OPERATOR_LINE;
+  return { kind: "message", key: `e${event.cursor}`, ms: Date.parse(event.ts), fromOperator, event };
+}
+
+/** The transcript, and the model calls that only the ledger has: those of forks, and those that left no output. */
+function activity({ entries, attempts }: Loaded): Row[] {
+  const rounds = attempts.items.filter((attempt): attempt is Attempt & { round: number } => Boolean(attempt.round));
+  const ofMain = new Map(rounds.filter((attempt) => !isFork(attempt)).map((attempt) => [attempt.round, attempt]));
+  const rows = transcriptRows(entries.items, ofMain);
+  const shown = new Set(rows.map((row) => row.kind === "round" && row.attempt));
+  const others = rounds
+    .filter((attempt) => !shown.has(attempt))
+    .map((attempt): RoundRow => {
+      const { id, ts, round } = attempt;
+      const fork = isFork(attempt);
+      return { kind: "round", key: fork ? `a${id}` : `r${round}`, ms: ts, round, fork, attempt };
+    });
+  return merge(
+    others.sort((a, b) => a.ms - b.ms),
+    rows,
+  );
+}
+
+/** Speech takes the place of the call or the text that it came from, so that nothing is on screen twice. */
+function weave(said: MessageRow[], done: Row[]): Row[] {
+  const unplaced = new Set(said);
+  const replied = new Set<Row | undefined>();
+  for (const { event, ms } of said) {
+    if (event.type !== REPLY) continue;
+    replied.add(done.findLast((row) => row.kind === "thought" && row.ms <= ms && row.text === event.text));
+  }
+
+  function sentBy({ name, arguments: written, result, span: [from, to] }: CallRow): MessageRow | undefined {
+    if (!isSendTool(name) || result?.item.type !== "result" || result.item.failed) return undefined;
+    const given = parseJson(written);
+    const text = isObject(given) ? given.text : undefined;
+    const isIt = ({ event, ms }: MessageRow) => event.type === SENT && ms >= from && ms <= to && event.text === text;
+    const found = said.find((row) => isIt(row) && unplaced.has(row));
+    if (found) unplaced.delete(found);
+    return found;
+  }
+
+  const rows = done.filter((row) => !replied.has(row)).map((row) => (row.kind === "call" && sentBy(row)) || row);
+  return merge([...unplaced], rows);
+}
+
 /** Unlike a sort, this keeps each list's own order when the clock was set back. */
-function merge(said: MessageRow[], done: Row[]): Row[] {
+function merge(some: Row[], others: Row[]): Row[] {
   const rows: Row[] = [];
   let next = 0;
-  for (const message of said) {
-    // Within one millisecond, a line comes before what it caused, and a reply after what led to it.
-    const until = message.fromOperator ? message.ms - 1 : message.ms;
-    for (let row = done[next]; row && row.ms <= until; row = done[++next]) rows.push(row);
-    rows.push(message);
+  for (const row of some) {
+    // Within one millisecond, a line comes before what it caused, and anything else after what led to it.
+    const until = row.kind === "message" && row.fromOperator ? row.ms - 1 : row.ms;
+    for (let other = others[next]; other && other.ms <= until; other = others[++next]) rows.push(other);
+    rows.push(row);
   }
-  return rows.concat(done.slice(next));
-}
-
-function messages(events: BotEvent[]): MessageRow[] {
-  return events
-    .filter(({ type }) => type === OPERATOR_LINE || type === BOT_REPLY)
-    .map((event) => ({
-      kind: "message",
-      key: `e${event.cursor}`,
-      ms: Date.parse(event.ts),
-      fromOperator: event.type === OPERATOR_LINE,
-      event,
-    }));
-}
-
-function activity(entries: TranscriptEntry[]): Row[] {
-  const rows: Row[] = [];
-  // Some providers reuse call ids, so a result belongs to the latest call with its id.
-  const calls = new Map<string, CallRow>();
-
-  for (const { id, ts, carried, boundary, record } of entries) {
-    if (carried) continue;
-    const at = { key: `t${id}`, ms: ts };
-    if (boundary === "handoff" || boundary === "clear") rows.push({ ...at, kind: boundary });
-    if (!record) continue;
-
-    const { item } = record;
-    if (item.type === "call") {
-      const call: CallRow = { ...at, kind: "call", name: item.name, arguments: item.arguments };
-      calls.set(item.id, call);
-      rows.push(call);
-    } else if (record.events?.length) {
-      rows.push({ ...at, kind: "delivery", events: outsideEvents(record, item.text) });
-    } else if (item.type === "result") {
-      const call = calls.get(item.callId);
-      if (call?.name === FRAME_TOOL) rows.push({ ...at, kind: "delivery", events: [{ text: item.text }] });
-      else if (call) call.outcome = item;
-    } else if (item.type === "reasoning" || item.role === "assistant") {
-      rows.push({ ...at, kind: item.type === "reasoning" ? "reasoning" : "thought", text: item.text.trim() });
-    }
-  }
-  return rows.filter(isWorthShowing);
-}
-
-function isWorthShowing(row: Row): boolean {
-  switch (row.kind) {
-    case "call":
-      // A send that worked is already on screen as the reply.
-      return row.name !== FRAME_TOOL && (row.name !== SEND_TOOL || row.outcome?.failed === true);
-    case "delivery":
-      return row.events.length > 0;
-    case "thought":
-    case "reasoning":
-      return row.text !== "";
-    default:
-      return true;
-  }
-}
-
-const encoder = new TextEncoder();
-const decoder = new TextDecoder();
-
-/** Leaves out the operator's lines, which are on screen already. */
-function outsideEvents(record: TranscriptRecord, text: string): DeliveryRow["events"] {
-  const spans = (record.events ?? []).filter(({ source, type }) => source !== TERMINAL || type !== OPERATOR_LINE);
-  if (spans.length === 0) return [];
-  // Spans count UTF-8 bytes, and strings are indexed in UTF-16.
-  const bytes = encoder.encode(text);
-  return spans.map((span) => ({ span, text: decoder.decode(bytes.subarray(span.start, span.start + span.len)) }));
+  return rows.concat(others.slice(next));
 }

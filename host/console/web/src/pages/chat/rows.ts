@@ -1,0 +1,42 @@
+// The kinds of row in a timeline, and the names by which its sources are known.
+
+import type { BotEvent, EventSpan, TranscriptRecord } from "../../api/types";
+import type { Attempt } from "../../request/ledger";
+
+export const TERMINAL = "terminal";
+export const PERSONA = "persona";
+export const OPERATOR_LINE = "terminal.line";
+export const SENT = "terminal.reply";
+export const REPLY = "reply";
+
+/** The terminal's mount may have a tool prefix. */
+export function isSendTool(name: string): boolean {
+  return name.endsWith("terminal_send");
+}
+
+export interface At {
+  key: string;
+  /** Its place among the rows of other sources. */
+  ms: number;
+}
+
+export type MessageRow = At & { kind: "message"; fromOperator: boolean; event: BotEvent };
+export type CallRow = At & {
+  kind: "call";
+  name: string;
+  arguments: string;
+  /** The call ran at some time between these two. */
+  span: [number, number];
+  result?: TranscriptRecord;
+};
+export type DeliveryRow = At & {
+  kind: "delivery";
+  events: { span?: EventSpan; text: string }[];
+  blobs: TranscriptRecord["blobs"];
+};
+export type ThoughtRow = At & { kind: "thought" | "reasoning"; text: string };
+/** A model call: a round of the main session, or of a fork. */
+export type RoundRow = At & { kind: "round"; round: number; fork: boolean; attempt?: Attempt };
+export type BoundaryRow = At & { kind: "handoff" | "clear" };
+
+export type Row = MessageRow | CallRow | DeliveryRow | ThoughtRow | RoundRow | BoundaryRow;
