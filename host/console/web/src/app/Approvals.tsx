@@ -1,20 +1,24 @@
-import { useEffect, useState } from "preact/hooks";
-import { api } from "../api";
-import type { Approval } from "../api/types";
+import { useState } from "preact/hooks";
+import type { BotStatus } from "../api/types";
 import { useMessages } from "../i18n";
-import { messageOf } from "../lib/errors";
-import { useAction } from "../lib/useAction";
-import { useSettled } from "../lib/useSettled";
-import { Exact } from "../ui/Exact";
+import { ApprovalCard } from "../inbox/ApprovalCard";
+import { QuestionCard } from "../inbox/QuestionCard";
+import { useInboxText } from "../inbox/strings";
 import { Icon } from "../ui/Icon";
 import { Notice } from "../ui/Notice";
-import { useApprovalText } from "../pages/chat/strings";
+import "../inbox/inbox.css";
 
-export function Approvals({ bot, approvals }: { bot: string; approvals: Approval[] }) {
-  const m = useApprovalText();
+/** The approvals and questions that wait for the operator, above every page of the bot. */
+export function Approvals({ bot: { name, approvals, questions } }: { bot: BotStatus }) {
+  const m = useInboxText();
   const common = useMessages().common;
-  // Kept here, because a request that expired has left the list by the time its answer fails.
   const [failure, setFailure] = useState<string>();
+  // A question can stay for days, so the list folds away. Anything new brings it back.
+  const [putOff, setPutOff] = useState<string[]>([]);
+  const ids = [...approvals.map(({ id }) => `a${id}`), ...questions.map(({ id }) => `q${id}`)];
+  const isOpen = ids.some((id) => !putOff.includes(id));
+  const card = (place: number) => ({ bot: name, place, onFailure: setFailure });
+
   return (
     <>
       {failure && (
@@ -26,69 +30,27 @@ export function Approvals({ bot, approvals }: { bot: string; approvals: Approval
           {failure}
         </Notice>
       )}
-      {approvals.length > 0 && (
+      {ids.length > 0 && (
         <section class="approvals stack tight" aria-label={m.title}>
-          <strong class="row" role="alert">
-            <Icon name="warning" /> {m.waiting(approvals.length)}
-          </strong>
-          {approvals.map((approval, place) => (
-            <Question key={approval.id} bot={bot} approval={approval} place={place} onFailure={setFailure} />
-          ))}
+          <div class="row">
+            <strong class="row inbox-count" role="alert">
+              <Icon name="warning" /> {m.waiting(ids.length)}
+            </strong>
+            <span class="muted clip">{name}</span>
+            <button class="link" aria-expanded={isOpen} onClick={() => setPutOff(isOpen ? ids : [])}>
+              {isOpen ? m.hide : m.show}
+            </button>
+          </div>
+          <div class="inbox-cards stack tight" hidden={!isOpen}>
+            {approvals.map((approval, index) => (
+              <ApprovalCard key={approval.id} approval={approval} {...card(isOpen ? index : -1)} />
+            ))}
+            {questions.map((question, index) => (
+              <QuestionCard key={question.id} question={question} {...card(isOpen ? approvals.length + index : -1)} />
+            ))}
+          </div>
         </section>
       )}
     </>
   );
-}
-
-interface Props {
-  bot: string;
-  approval: Approval;
-  place: number;
-  onFailure: (text?: string) => void;
-}
-
-function Question({ bot, approval, place, onFailure }: Props) {
-  const m = useApprovalText();
-  const action = useAction();
-  // When the one above goes, this one slides under the pointer.
-  const settled = useSettled(String(place));
-
-  function decide(allow: boolean) {
-    onFailure(undefined);
-    action.run(() => api.decide(bot, approval.id, allow).catch((error: unknown) => onFailure(messageOf(error))));
-  }
-
-  return (
-    <article class="card stack tight" aria-label={approval.name}>
-      <p>
-        {m.kinds[approval.kind](approval.mount)}{" "}
-        <code>
-          <Exact text={approval.name} />
-        </code>
-      </p>
-      <pre class="block">
-        <Exact text={approval.arguments} />
-      </pre>
-      {/* Below the arguments, so that long ones are scrolled through on the way here. */}
-      <div class="row wrap" aria-busy={action.busy}>
-        <button class="primary" disabled={!settled} onClick={() => decide(true)}>
-          {m.allow}
-        </button>
-        <button class="danger" onClick={() => decide(false)}>
-          {m.refuse}
-        </button>
-        <TimeLeft until={approval.expires} />
-      </div>
-    </article>
-  );
-}
-
-function TimeLeft({ until }: { until: number }) {
-  const m = useApprovalText();
-  const [now, setNow] = useState(Date.now);
-  useEffect(() => {
-    const timer = setInterval(() => setNow(Date.now()), 1000);
-    return () => clearInterval(timer);
-  }, []);
-  return <small role="timer">{m.timeLeft(Math.max(0, Math.floor((until - now) / 1000)))}</small>;
 }

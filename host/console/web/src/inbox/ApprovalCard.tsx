@@ -1,0 +1,43 @@
+import { api } from "../api";
+import type { Approval } from "../api/types";
+import { Exact } from "../ui/Exact";
+import { ProcessFacts } from "./ProcessFacts";
+import { useInboxText } from "./strings";
+import { TimeLeft } from "./TimeLeft";
+import { useAnswer, type CardProps } from "./useAnswer";
+
+export function ApprovalCard({ approval, ...card }: CardProps & { approval: Approval }) {
+  const m = useInboxText();
+  const { give, settled, busy } = useAnswer(card);
+  const decide = (allow: boolean) => give(() => api.decide(card.bot, approval.id, allow));
+
+  return (
+    <article class="card stack tight" aria-label={approval.name}>
+      <p>
+        {m.kinds[approval.kind](approval.mount)}{" "}
+        {approval.kind === "tool" && (
+          <code>
+            <Exact text={approval.name} />
+          </code>
+        )}
+      </p>
+      {approval.kind === "process" ? (
+        <ProcessFacts details={approval.arguments} />
+      ) : (
+        <pre class="block">
+          <Exact text={approval.arguments} />
+        </pre>
+      )}
+      {/* Below the arguments, so that long ones are scrolled through on the way here. */}
+      <div class="row wrap" aria-busy={busy}>
+        <button class="primary" disabled={!settled} onClick={() => decide(true)}>
+          {m.allow}
+        </button>
+        <button class="danger" onClick={() => decide(false)}>
+          {m.refuse}
+        </button>
+        <TimeLeft until={approval.expires} words={m.refusedIn} />
+      </div>
+    </article>
+  );
+}

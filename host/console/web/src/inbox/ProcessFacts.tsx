@@ -1,0 +1,76 @@
+import { duration } from "../lib/format";
+import { Badge } from "../ui/Badge";
+import { Exact } from "../ui/Exact";
+import { Facts } from "../ui/Facts";
+import { useInboxText } from "./strings";
+
+type Level = "read-only" | "workspace-write" | "full";
+
+/** The `arguments` of an approval of the kind `process`. The host writes them, from the plugin's command. */
+interface Command {
+  program: string;
+  arguments: string[];
+  directory: string;
+  environment: string[];
+  secrets: string[];
+  confined: boolean;
+  grantedLevel: Level;
+  level: Level;
+  network: boolean;
+  background: boolean;
+  input: string | null;
+  timeLimitMs: number | null;
+  reason: string | null;
+}
+
+export function ProcessFacts({ details }: { details: string }) {
+  const m = useInboxText().process;
+  const command = JSON.parse(details) as Command;
+  const { confined, level, grantedLevel, input, timeLimitMs, reason } = command;
+  const unconfined = !confined && <Badge tone="bad">{m.unconfined}</Badge>;
+  const access =
+    level === grantedLevel ? (
+      m.levels[level]
+    ) : (
+      <Badge tone="warn">{`${m.levels[grantedLevel]} → ${m.levels[level]}`}</Badge>
+    );
+  const fed = input ? (
+    <pre class="block">
+      <Exact text={input} />
+    </pre>
+  ) : (
+    m.none
+  );
+
+  return (
+    <Facts
+      items={[
+        [m.command, words([command.program])],
+        [m.arguments, words(command.arguments) ?? m.none],
+        [m.directory, words([command.directory])],
+        [m.environment, words(command.environment)],
+        [m.secrets, words(command.secrets)],
+        [m.level, unconfined || access],
+        [m.network, unconfined || (command.network ? <Badge tone="warn">{m.yes}</Badge> : m.no)],
+        [m.background, command.background ? m.outlives : m.no],
+        [m.input, input === null ? <Badge tone="warn">{m.openInput}</Badge> : fed],
+        [m.timeLimit, timeLimitMs === null ? m.none : duration(timeLimitMs)],
+        [m.reason, reason ? <Exact text={reason} /> : m.none],
+      ]}
+    />
+  );
+}
+
+/** Each in a box of its own, so that it is plain where one ends and the next begins. */
+function words(list: string[]) {
+  if (list.length === 0) return undefined;
+  return (
+    <ol class="bare words">
+      {list.map((word, index) => (
+        <li key={index}>
+          <Exact text={word} />
+        </li>
+      ))}
+    </ol>
+  );
+}
