@@ -1,0 +1,97 @@
+import type { Schemas } from "../../api/types";
+import { useMessages } from "../../i18n";
+import { compact, money, number, percent } from "../../lib/format";
+import { Section } from "../../ui/Section";
+import { Table } from "../../ui/Table";
+import { bucketNamer } from "./calendar";
+import { Chart } from "./Chart";
+import { bands, GROUPINGS, hitRate, tokensOf, total, type Grouping, type Report, type Sums } from "./report";
+import { useUsageText } from "./strings";
+
+type Group = Schemas["UsageGroupStat"];
+
+const rate = ({ cacheHitRate }: Group) => (typeof cacheHitRate === "number" ? percent(cacheHitRate) : "–");
+
+export function Overview({ report, grouping }: { report: Report; grouping: Grouping }) {
+  const m = useUsageText();
+  const { locale } = useMessages();
+  const { totals, failed } = report;
+  const cost = (amount: number) => money(amount, report.currency);
+  const costOf = (sums: Sums) => (sums.pricedCalls === 0 && sums.cost === 0 ? "–" : cost(sums.cost));
+  const nameOf = ({ key, label }: Group) => label ?? (key === "unknown" ? m.unknown[grouping] : key);
+
+  const drawn = bands(report, grouping);
+  const buckets = drawn.keys.map(bucketNamer(report.bucket, locale));
+  const series = (measure: (all: Sums[]) => number | null) =>
+    drawn.bands.map(({ groups: [first, ...more], buckets: sums }) => ({
+      name: first && more.length === 0 ? nameOf(first) : m.others(more.length + 1),
+      values: sums.map((all) => (all.length > 0 ? measure(all) : null)),
+    }));
+
+  const tiles = [
+    [m.cost, costOf(totals), totals.unpricedCalls > 0 && m.unpriced(totals.unpricedCalls)],
+    [m.tokens, compact(tokensOf(totals)), m.inAndOut(compact(totals.promptTokens), compact(totals.completionTokens))],
+    [m.cacheHits, rate(totals), m.fromCache(compact(totals.cacheHitTokens))],
+    [m.calls, number(totals.calls), failed.calls > 0 && m.failed(failed.calls)],
+  ];
+
+  return (
+    <>
+      <dl class="tiles">
+        {tiles.map(([name, figure, note]) => (
+          <div key={name} class="card">
+            <dt class="caption">{name}</dt>
+            <dd class="figure">{figure}</dd>
+            <dd>
+              <small>{note}</small>
+            </dd>
+          </div>
+        ))}
+      </dl>
+      <div class="charts">
+        <Chart
+          title={m.cost}
+          shape="bars"
+          buckets={buckets}
+          series={series((all) => total(all, (sums) => sums.cost))}
+          format={cost}
+          tick={cost}
+          nothing={totals.unpricedCalls > 0 ? m.noPrices : m.free}
+        />
+        <Chart
+          title={m.tokens}
+          shape="bars"
+          buckets={buckets}
+          series={series((all) => total(all, tokensOf))}
+          format={number}
+          tick={compact}
+          nothing={m.noTokens}
+        />
+        <Chart
+          title={m.cacheHits}
+          shape="lines"
+          buckets={buckets}
+          series={series(hitRate)}
+          format={percent}
+          tick={percent}
+          nothing={m.noCache}
+        />
+      </div>
+      <Section title={m.groupings[grouping]}>
+        <Table
+          label={m.sums}
+          rows={report[GROUPINGS[grouping]]}
+          rowKey={({ key }) => key}
+          columns={[
+            { title: m.name, kind: "text", cell: nameOf },
+            { title: m.calls, kind: "number", cell: ({ calls }) => number(calls) },
+            { title: m.input, kind: "number", cell: ({ promptTokens }) => number(promptTokens) },
+            { title: m.output, kind: "number", cell: ({ completionTokens }) => number(completionTokens) },
+            { title: m.cacheHits, kind: "number", cell: rate },
+            { title: m.cost, kind: "number", cell: costOf },
+          ]}
+        />
+      </Section>
+    </>
+  );
+}
