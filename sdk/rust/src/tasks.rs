@@ -20,7 +20,8 @@ pub fn spawn(task: impl Future<Output = ()> + 'static) {
     crate::testing::spawn(task);
 }
 
-async fn unless<T>(work: impl Future<Output = T>, ended: impl Future) -> Option<T> {
+/// Drops the work and gives none if `ended` comes first.
+pub async fn unless<T>(work: impl Future<Output = T>, ended: impl Future) -> Option<T> {
     match select(pin!(work), pin!(ended)).await {
         Either::Left((done, _)) => Some(done),
         Either::Right(_) => None,
