@@ -68,7 +68,7 @@ export async function browse(test) {
  */
 async function check(page, name) {
   assert.equal(await page.locator("[data-injected], img[src=x]").count(), 0, `${name}: text became markup`);
-  await accessible(page, name);
+  assert.deepEqual(await faults(page), [], `${name}: not accessible`);
   const size = page.viewportSize();
   await page.setViewportSize(PHONE);
   const tooWide = await page.evaluate(() =>
@@ -81,14 +81,13 @@ async function check(page, name) {
   assert.deepEqual(tooWide, [], `${name}: scrolls sideways on a phone`);
 }
 
-async function accessible(page, name) {
+async function faults(page) {
   // Evaluated, because the security policy refuses a script tag.
   if (!(await page.evaluate(() => "axe" in window))) await page.evaluate(axe.source);
-  const faults = await page.evaluate(async () => {
+  return page.evaluate(async () => {
     const { violations } = await window.axe.run({ iframes: false, resultTypes: ["violations"] });
     return violations.flatMap(({ id, nodes }) => nodes.map((node) => `${id}: ${node.html} ${node.failureSummary}`));
   });
-  assert.deepEqual(faults, [], `${name}: not accessible`);
 }
 
 async function photograph(page, name) {
@@ -100,6 +99,7 @@ async function photograph(page, name) {
         select.value = value;
         select.dispatchEvent(new Event("change"));
       }, id);
+  let inTheDark;
   for (const [colorScheme, language] of [
     ["dark", "zh"],
     ["light", "en"],
@@ -110,6 +110,7 @@ async function photograph(page, name) {
       await page.setViewportSize(size);
       await page.screenshot({ path: path.join(process.env.INSULA_SHOTS, `${name}-${width}-${colorScheme}.png`) });
     }
-    if (colorScheme === "dark") await accessible(page, `${name}, dark`);
+    if (colorScheme === "dark") inTheDark = await faults(page);
   }
+  assert.deepEqual(inTheDark, [], `${name}: not accessible in Chinese and dark`);
 }

@@ -1,33 +1,29 @@
 import { useEffect, useRef } from "preact/hooks";
-import { api } from "../api";
+import type { Host } from "../api/types";
 import { useMessages } from "../i18n";
-import { changes } from "../lib/changes";
-import { useResource } from "../lib/useResource";
+import { remembered } from "../lib/store";
 import { Boundary } from "../ui/Boundary";
-import { Notice } from "../ui/Notice";
+import { ErrorNotice, Notice } from "../ui/Notice";
+import { PageHeader } from "../ui/PageHeader";
 import { Empty, Pending } from "../ui/states";
-import { BotView } from "./BotView";
+import { Troubles } from "../ui/Troubles";
+import { Approvals } from "./Approvals";
+import { Banners } from "./Banners";
 import { BOT_PAGES, HOST_PAGES, type Page } from "./pages";
-import { href, redirect, useRoute } from "./route";
+import { hostHref, href, redirect, useRoute } from "./route";
 import { Sidebar } from "./Sidebar";
+import { useOverview, useStatus } from "./useOverview";
+import { useStream } from "./useStream";
 
-// A stream speaks only for its own bot, and a bot that failed to start has none.
-const POLL_MS = 10_000;
+const lastBot = remembered("bot");
 
-async function loadOverview(signal: AbortSignal) {
-  const [host, { bots }] = await Promise.all([api.host(signal), api.bots(signal)]);
-  return { host, bots };
-}
-
-function show<Props extends { rest: string[] }>({ id, View, Detail }: Page<Props>, props: Props) {
+/** A page starts afresh for each bot and for each item that it details. */
+function show<Props extends { rest: string[] }>({ id, View, Detail }: Page<Props>, props: Props, bot = "") {
   const [item] = props.rest;
-  return Detail && item ? (
-    <Boundary key={`${id}/${item}`}>
-      <Detail {...props} />
-    </Boundary>
-  ) : (
-    <Boundary key={id}>
-      <View {...props} />
+  const [Shown, key] = Detail && item ? [Detail, `${bot}/${id}/${item}`] : [View, `${bot}/${id}`];
+  return (
+    <Boundary key={key}>
+      <Shown {...props} />
     </Boundary>
   );
 }
@@ -35,27 +31,27 @@ function show<Props extends { rest: string[] }>({ id, View, Detail }: Page<Props
 export function Shell() {
   const m = useMessages();
   const route = useRoute();
-  const overview = useResource(loadOverview);
+  const overview = useOverview();
   const main = useRef<HTMLElement>(null);
 
   const bots = overview.data?.bots ?? [];
-  const lastBot = useRef<string>();
   const named = bots.find(({ name }) => name === route.bot);
-  if (named) lastBot.current = named.name;
-  const bot = bots.find(({ name }) => name === lastBot.current) ?? bots[0];
-  const pageId = route.page ?? (bot ? "chat" : "bots");
+  if (named && named.name !== lastBot.get()) lastBot.set(named.name);
+  const current = bots.find(({ name }) => name === lastBot.get()) ?? bots[0];
+  const running = current?.error ? undefined : current?.name;
+  const status = useStatus(running);
+  const { stream, dropped } = useStream(running);
+  const bot = status.data;
+
+  const pageId = route.page ?? (current ? "chat" : "bots");
   const hostPage = route.bot ? undefined : HOST_PAGES.find(({ id }) => id === pageId);
   const botPage = BOT_PAGES.find(({ id }) => id === pageId);
   const page = hostPage ?? botPage;
-  const title = [page && m.pages[page.id], botPage && bot?.name, "Insula"].filter(Boolean).join(" · ");
-  const address = bot && botPage && href(bot.name, botPage.id, route.rest, Object.fromEntries(route.query));
-
-  useEffect(() => {
-    const timer = setInterval(() => {
-      if (!document.hidden) changes.emit();
-    }, POLL_MS);
-    return () => clearInterval(timer);
-  }, []);
+  const waiting = bots.reduce((sum, each) => sum + each.waiting, 0);
+  const title =
+    (waiting ? `(${waiting}) ` : "") +
+    [page && m.pages[page.id], botPage && current?.name, "Insula"].filter(Boolean).join(" · ");
+  const address = current && botPage && href(current.name, botPage.id, route.rest, Object.fromEntries(route.query));
 
   useEffect(() => {
     document.title = title;
@@ -76,20 +72,28 @@ export function Shell() {
 
   function content() {
     const place = { host, rest: route.rest, query: route.query };
-    if (hostPage) return show(hostPage, { ...place, bots, current: bot });
-    if (!bot || !botPage || (route.bot && !named))
-      return <Empty title={m.shell.notFound} hint={m.shell.notFoundHint} />;
-    if (bot.error)
+    if (hostPage) return show(hostPage, { ...place, bots, current });
+    if (!current || !botPage || (route.bot && !named))
       return (
-        <Notice tone="bad" title={m.bot.cannotStart(bot.name)}>
-          <pre>{bot.error}</pre>
-        </Notice>
+        <>
+          <PageHeader title={m.shell.notFound} />
+          <Empty title={m.shell.notFoundHint}>
+            <a class="button" href={hostHref("bots")}>
+              {m.bot.goTo(m.pages.bots)}
+            </a>
+          </Empty>
+        </>
       );
-    return (
-      <BotView key={bot.name} name={bot.name}>
-        {(live) => show(botPage, { ...place, ...live })}
-      </BotView>
-    );
+    if (current.error)
+      return (
+        <>
+          <PageHeader title={m.pages[botPage.id]} detail={current.name} />
+          <div class="page-scroll stack">
+            <Troubles bot={current} />
+          </div>
+        </>
+      );
+    return bot ? show(botPage, { ...place, bot, stream }, bot.name) : <Pending resource={status} />;
   }
 
   return (
@@ -97,15 +101,35 @@ export function Shell() {
       <button class="skip" onClick={() => main.current?.focus()}>
         {m.shell.skip}
       </button>
-      <Sidebar version={host.version} bots={bots} bot={bot} page={page?.id} />
+      <Sidebar version={host.version} bots={bots} bot={current} page={page?.id} waiting={waiting} />
       <main ref={main} tabIndex={-1}>
-        {host.problems.length > 0 && (
-          <Notice tone="warn" title={m.shell.problems}>
-            <pre>{host.problems.join("\n")}</pre>
-          </Notice>
+        {bot && <Approvals key={bot.name} bot={bot} />}
+        {dropped ? (
+          <Notice tone="warn">{m.bot.disconnected}</Notice>
+        ) : (
+          <ErrorNotice error={overview.error ?? (botPage && bot && status.error)} />
         )}
+        {pageId !== "diagnostics" && <Problems host={host} />}
+        {botPage && bot && <Banners bot={bot} />}
         {content()}
       </main>
     </div>
+  );
+}
+
+function Problems({ host: { problems } }: { host: Host }) {
+  const m = useMessages();
+  if (problems.length === 0) return null;
+  return (
+    <Notice
+      tone="warn"
+      action={
+        <a class="button" href={hostHref("diagnostics")}>
+          {m.shell.details}
+        </a>
+      }
+    >
+      {m.shell.problems(problems.length)}
+    </Notice>
   );
 }

@@ -1,7 +1,8 @@
-import { useState } from "preact/hooks";
+import { useRef, useState } from "preact/hooks";
 import type { BotSummary } from "../api/types";
 import { useMessages } from "../i18n";
 import { useAction } from "../lib/useAction";
+import { Badge } from "../ui/Badge";
 import { BotState } from "../ui/BotState";
 import { Icon } from "../ui/Icon";
 import { ErrorNotice } from "../ui/Notice";
@@ -15,14 +16,21 @@ interface Props {
   bots: BotSummary[];
   bot?: BotSummary;
   page?: string;
+  /** Requests of all bots that wait for the operator. */
+  waiting: number;
 }
 
 /** On a narrow screen it is a top bar, with the rest behind a menu button. */
-export function Sidebar({ version, bots, bot, page }: Props) {
+export function Sidebar({ version, bots, bot, page, waiting }: Props) {
   const m = useMessages();
   const [open, setOpen] = useState(false);
   const leaving = useAction();
-  const close = () => setOpen(false);
+  const menuButton = useRef<HTMLButtonElement>(null);
+  const close = () => {
+    // The link that has the focus is about to be hidden.
+    if (open) menuButton.current?.focus();
+    setOpen(false);
+  };
   const botPage = BOT_PAGES.find(({ id }) => id === page)?.id ?? "chat";
   const link = ({ id, icon }: Pick<Page<unknown>, "id" | "icon">, address: string) =>
     icon && (
@@ -39,7 +47,14 @@ export function Sidebar({ version, bots, bot, page }: Props) {
         <strong>Insula</strong>
         <small>{version}</small>
       </div>
-      <button class="menu-button" aria-label={m.shell.menu} aria-expanded={open} onClick={() => setOpen(!open)}>
+      <button
+        ref={menuButton}
+        class="menu-button"
+        aria-label={m.shell.menu}
+        aria-expanded={open}
+        onClick={() => setOpen(!open)}
+      >
+        <Waiting count={waiting} />
         <Icon name="menu" />
       </button>
       <div class={open ? "menu open" : "menu"}>
@@ -54,10 +69,10 @@ export function Sidebar({ version, bots, bot, page }: Props) {
           {HOST_PAGES.map((each) => link(each, hostHref(each.id)))}
         </nav>
         <nav class="bot-list" aria-label={m.shell.bots}>
-          <p class="caption">{m.shell.bots}</p>
+          {bots.length > 0 && <p class="caption">{m.shell.switchBot}</p>}
           {bots.map((each) => (
             <a key={each.name} href={href(each.name, botPage)} aria-current={each === bot} onClick={close}>
-              <span class="clip">{each.name}</span> <BotState bot={each} brief />
+              <span class="clip">{each.name}</span> <Waiting count={each.waiting} /> <BotState bot={each} brief />
             </a>
           ))}
         </nav>
@@ -67,4 +82,13 @@ export function Sidebar({ version, bots, bot, page }: Props) {
       </div>
     </header>
   );
+}
+
+function Waiting({ count }: { count: number }) {
+  const text = useMessages().shell.waiting(count);
+  return count > 0 ? (
+    <span role="img" aria-label={text} title={text}>
+      <Badge tone="warn">{count}</Badge>
+    </span>
+  ) : null;
 }

@@ -10,6 +10,9 @@ export const en = {
     unreachable: "The host does not answer. Check that it is running.",
     httpStatus: (status: number) => `The host answered with status ${status}.`,
     crashed: "This page could not be shown",
+    name: "Name",
+    nameHint: "A lower-case letter, then up to 31 lower-case letters, digits, - or _.",
+    bot: "Bot",
     close: "Close",
     save: "Save",
     saved: "Saved",
@@ -57,11 +60,13 @@ export const en = {
     theme: "Theme",
     themes: { system: "System", light: "Light", dark: "Dark" },
     signOut: "Sign out",
-    problems: "Some settings could not be read",
-    noBots: "No bots yet",
-    noBotsHint: "Add one with `insula bot add NAME`.",
+    problems: (count: number): string =>
+      count === 1 ? "The host could not apply a setting." : `The host could not apply ${count} settings.`,
+    details: "Details",
+    switchBot: "Switch bot",
+    waiting: (count: number): string => (count === 1 ? "1 request waits for you" : `${count} requests wait for you`),
     notFound: "There is nothing at this address",
-    notFoundHint: "The bot may have been removed. Choose a bot and a page from the menu.",
+    notFoundHint: "The bot may have been removed.",
   },
   bot: {
     phases: {
@@ -76,11 +81,14 @@ export const en = {
     failed: "Failed",
     cannotStart: (name: string) => `${name} could not start`,
     disconnected: "Connection lost. Reconnecting…",
-    offline:
-      "The `offline` provider is rule-based, not a language model. Type `/tool NAME {json}` to call a tool, or run `insula provider add` to connect a model.",
+    offline: "The `offline` provider is rule-based, not a language model. `/tool NAME {json}` calls a tool.",
+    connect: "Connect a model",
     callFailed: "The last model call failed",
-    noProvider: (name: string) =>
-      `There is no provider named ${name}. Run \`insula provider add\` or \`insula provider use\`.`,
+    noProvider: (name: string) => `There is no provider named ${name}.`,
+    notRunning: (mount: string) => `${mount} is not running`,
+    needsAttention: "Needs attention",
+    goTo: (page: string) => `Go to ${page}`,
+    log: "the log",
     since: "Since",
   },
 };

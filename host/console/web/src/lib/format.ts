@@ -28,7 +28,12 @@ export function money(amount: number, currency: string): string {
     maximumFractionDigits: Math.abs(amount) < 0.01 ? 6 : Math.abs(amount) < 1 ? 4 : 2,
   };
   return /^[A-Z]{3}$/.test(currency)
-    ? number(amount, { style: "currency", currency, ...digits })
+    ? number(amount, {
+        style: "currency",
+        currency,
+        currencyDisplay: currency === "USD" ? "narrowSymbol" : "symbol",
+        ...digits,
+      })
     : `${number(amount, digits)} ${currency}`;
 }
 

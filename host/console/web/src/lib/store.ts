@@ -26,13 +26,18 @@ export function useStore<T>(source: Store<T>): T {
   return source.get();
 }
 
-/** A choice that this browser remembers. */
-export function preference<T extends string>(name: string, choices: readonly T[], fallback: T): Store<T> {
+/** Text that this browser remembers. */
+export function remembered(name: string): Store<string> {
   const key = `insula.${name}`;
-  const chosen = store(fallback);
-  const saved = withStorage((storage) => storage.getItem(key));
-  chosen.set(choices.find((choice) => choice === saved) ?? fallback);
-  chosen.listen((value) => withStorage((storage) => storage.setItem(key, value)));
+  const kept = store(withStorage((storage) => storage.getItem(key)) ?? "");
+  kept.listen((value) => withStorage((storage) => storage.setItem(key, value)));
+  return kept;
+}
+
+export function preference<T extends string>(name: string, choices: readonly T[], fallback: T): Store<T> {
+  const saved = remembered(name);
+  const chosen = store(choices.find((choice) => choice === saved.get()) ?? fallback);
+  chosen.listen(saved.set);
   return chosen;
 }
 

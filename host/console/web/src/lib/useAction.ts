@@ -7,6 +7,8 @@ export interface Action {
   error?: string;
   /** Does nothing while an earlier run is under way. */
   run: (work: () => Promise<unknown>) => void;
+  /** Forgets the error. */
+  reset: () => void;
 }
 
 /** Tracks something that the operator asked for, and refreshes the screen after it. */
@@ -30,6 +32,7 @@ export function useAction(): Action {
 
   return {
     ...state,
+    reset: () => setState(({ busy }) => ({ busy })),
     run(work) {
       if (!running.current) void attempt(work);
     },

@@ -11,8 +11,11 @@ export interface Resource<T> {
 
 type Load<T> = (signal: AbortSignal) => Promise<T>;
 
-/** Loads something, again after each change unless `live` is off. A new `load` starts afresh, so keep it stable. */
-export function useResource<T>(load: Load<T>, { live = true } = {}): Resource<T> {
+/**
+ * Loads something and, unless `live` is off, again after each change and at any interval that is given.
+ * A new `load` starts afresh, so keep it stable.
+ */
+export function useResource<T>(load: Load<T>, { live = true, everyMs = 0 } = {}): Resource<T> {
   const [state, setState] = useState<{ load: Load<T>; data?: T; error?: string }>({ load });
   const refresh = useRef<() => void>();
 
@@ -32,11 +35,13 @@ export function useResource<T>(load: Load<T>, { live = true } = {}): Resource<T>
     });
     refresh.current();
     const unlisten = live ? changes.listen(refresh.current) : undefined;
+    const timer = live && everyMs ? setInterval(() => document.hidden || refresh.current?.(), everyMs) : undefined;
     return () => {
+      clearInterval(timer);
       unlisten?.();
       controller.abort();
     };
-  }, [load, live]);
+  }, [load, live, everyMs]);
 
   function retry() {
     setState((old) => ({ ...old, error: undefined }));

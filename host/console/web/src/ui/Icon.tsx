@@ -20,6 +20,7 @@ const PATHS = {
   back: "M14 6l-6 6 6 6",
   down: "M6 10l6 6 6-6",
   menu: "M4 7h16M4 12h16M4 17h16",
+  lines: "M5 7h14M5 12h14M5 17h8",
   info: "M12 3a9 9 0 1 0 0 18 9 9 0 0 0 0-18zM12 11v5M12 8v.01",
   warning: "M12 4 2.5 20h19zM12 10v4M12 17v.01",
   pause: "M9 6v12M15 6v12",

@@ -22,8 +22,8 @@ export function Table<Row>({ label, columns, rows, rowKey, stacked }: Props<Row>
       <table aria-label={label}>
         <thead>
           <tr>
-            {columns.map(({ title, kind }) => (
-              <th key={title} scope="col" data-kind={kind}>
+            {columns.map(({ title, kind }, place) => (
+              <th key={place} scope="col" data-kind={kind}>
                 <span class={kind === "actions" ? "unseen" : undefined}>{title}</span>
               </th>
             ))}
@@ -32,8 +32,8 @@ export function Table<Row>({ label, columns, rows, rowKey, stacked }: Props<Row>
         <tbody>
           {rows.map((row) => (
             <tr key={rowKey(row)}>
-              {columns.map(({ title, kind, cell }) => (
-                <td key={title} data-kind={kind} data-title={title}>
+              {columns.map(({ title, kind, cell }, place) => (
+                <td key={place} data-kind={kind} data-title={title}>
                   <div>{cell(row)}</div>
                 </td>
               ))}

@@ -1,3 +1,5 @@
+import { useEffect, useRef } from "preact/hooks";
+
 interface Props {
   label: string;
   current: string;
@@ -6,8 +8,13 @@ interface Props {
 
 /** The parts of a page. They are links, so each has an address and the Back button works. */
 export function Tabs({ label, current, tabs }: Props) {
+  const row = useRef<HTMLElement>(null);
+  // On a phone the row scrolls.
+  useEffect(() => {
+    row.current?.querySelector("[aria-current]")?.scrollIntoView({ block: "nearest", inline: "center" });
+  }, [current]);
   return (
-    <nav class="tabs" aria-label={label}>
+    <nav ref={row} class="tabs" aria-label={label}>
       {tabs.map(({ id, title, href }) => (
         <a key={id} href={href} aria-current={id === current ? "page" : undefined}>
           {title}

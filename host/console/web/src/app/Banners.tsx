@@ -1,0 +1,36 @@
+import type { BotStatus } from "../api/types";
+import { useMessages } from "../i18n";
+import { Hint } from "../ui/Hint";
+import { Notice } from "../ui/Notice";
+import { Alarms } from "../ui/Troubles";
+import { hostHref } from "./route";
+
+/** What keeps a bot from working, above each of its pages. */
+export function Banners({ bot: { name, alarms, lastError, provider } }: { bot: BotStatus }) {
+  const { bot: m, pages } = useMessages();
+  const linkTo = (page: string, text: string) => (
+    <a class="button" href={hostHref(page, [], { bot: name })}>
+      {text}
+    </a>
+  );
+  return (
+    <>
+      <Alarms bot={name} alarms={alarms} />
+      {lastError && !alarms.some(({ message }) => message.includes(lastError)) && (
+        <Notice tone="warn" title={m.callFailed}>
+          {lastError}
+        </Notice>
+      )}
+      {!provider.kind && !alarms.some(({ kind }) => kind === "provider") && (
+        <Notice tone="bad" action={linkTo("providers", pages.providers)}>
+          {m.noProvider(provider.name)}
+        </Notice>
+      )}
+      {provider.kind === "offline" && (
+        <Notice tone="info" action={linkTo("welcome", m.connect)}>
+          <Hint text={m.offline} />
+        </Notice>
+      )}
+    </>
+  );
+}

@@ -1,0 +1,14 @@
+import { json, path, send } from "../../api/http";
+import type { Schemas } from "../../api/types";
+
+export type BotSettings = Schemas["BotSettings"];
+
+export const botApi = {
+  add: (bot: string, body: Schemas["NewBot"]) => send("PUT", path`/bots/${bot}`, { body }),
+  swapPersona: (bot: string, body: Schemas["Mount"]) => send("PUT", path`/bots/${bot}/worlds/persona`, { body }),
+  remove: (bot: string) => json<Schemas["Removed"]>("DELETE", path`/bots/${bot}`),
+  setPaused: (bot: string, paused: boolean) => send("POST", path`/bots/${bot}/${paused ? "pause" : "resume"}`),
+  settings: (bot: string, signal: AbortSignal) => json<BotSettings>("GET", path`/bots/${bot}/settings`, { signal }),
+  change: (bot: string, body: BotSettings) => send("PUT", path`/bots/${bot}/settings`, { body }),
+  plugins: (signal: AbortSignal) => json<Schemas["Plugins"]>("GET", "/plugins", { signal }),
+};

@@ -1,0 +1,69 @@
+import type { HostPageProps } from "../../app/pages";
+import { useAction } from "../../lib/useAction";
+import { Facts } from "../../ui/Facts";
+import { Icon } from "../../ui/Icon";
+import { ErrorNotice, Notice } from "../../ui/Notice";
+import { Section } from "../../ui/Section";
+import { isTroubled, Troubles } from "../../ui/Troubles";
+import { diagnosticsApi } from "./api";
+import { useDiagnosticsText } from "./strings";
+
+async function download() {
+  const text = JSON.stringify(await diagnosticsApi.report(), null, 2);
+  const link = document.createElement("a");
+  link.href = URL.createObjectURL(new Blob([text], { type: "application/json" }));
+  link.download = `insula-diagnostics-${new Date().toISOString().slice(0, 10)}.json`;
+  link.click();
+  URL.revokeObjectURL(link.href);
+}
+
+export function Health({ host, bots }: HostPageProps) {
+  const m = useDiagnosticsText().health;
+  const exporting = useAction();
+  const troubled = bots.filter(isTroubled);
+  return (
+    <>
+      {host.problems.length + troubled.length === 0 && (
+        <Notice tone="good" title={m.well}>
+          {m.wellHint}
+        </Notice>
+      )}
+      {host.problems.length > 0 && (
+        <Section title={m.problems}>
+          {host.problems.map((problem) => (
+            <Notice key={problem} tone="warn">
+              <pre>{problem}</pre>
+            </Notice>
+          ))}
+        </Section>
+      )}
+      {troubled.map((bot) => (
+        <Section key={bot.name} title={bot.name}>
+          <Troubles bot={bot} />
+        </Section>
+      ))}
+      <div class="cards">
+        <section class="card stack tight">
+          <h2>{m.host}</h2>
+          <Facts
+            items={[
+              [m.version, host.version],
+              [m.home, <span class="mono">{host.home}</span>],
+              [m.plugins, <span class="mono">{host.pluginsDir}</span>],
+            ]}
+          />
+        </section>
+        <section class="card stack tight">
+          <h2>{m.report}</h2>
+          <p class="muted">{m.reportHint}</p>
+          <ErrorNotice error={exporting.error} />
+          <div class="card-actions">
+            <button aria-busy={exporting.busy} onClick={() => exporting.run(download)}>
+              <Icon name="download" /> {m.export}
+            </button>
+          </div>
+        </section>
+      </div>
+    </>
+  );
+}

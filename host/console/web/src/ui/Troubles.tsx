@@ -1,0 +1,53 @@
+import type { BotSummary, Schemas } from "../api/types";
+import { hostHref, href } from "../app/route";
+import { useMessages } from "../i18n";
+import { Notice } from "./Notice";
+import { Time } from "./Time";
+
+export function isTroubled({ error, alarms, troubledMounts }: BotSummary): boolean {
+  return Boolean(error) || alarms.length + troubledMounts.length > 0;
+}
+
+/** All that is wrong with a bot, each with the way to where it is mended. */
+export function Troubles({ bot }: { bot: BotSummary }) {
+  const m = useMessages().bot;
+  return (
+    <>
+      {bot.error && (
+        <Notice tone="bad" title={m.cannotStart(bot.name)}>
+          <pre>{bot.error}</pre>
+        </Notice>
+      )}
+      <Alarms bot={bot.name} alarms={bot.alarms} />
+      {bot.troubledMounts.map((id) => (
+        <Notice key={id} tone="warn">
+          <a href={id === "persona" ? href(bot.name, "persona") : href(bot.name, "worlds", [id])}>{m.notRunning(id)}</a>
+        </Notice>
+      ))}
+    </>
+  );
+}
+
+export function Alarms({ bot, alarms }: { bot: string; alarms: Schemas["Alarm"][] }) {
+  const { bot: m, pages } = useMessages();
+  const remedies: Partial<Record<Schemas["AlarmKind"], [string, string]>> = {
+    provider: [pages.providers, hostHref("providers", [], { bot })],
+    budget: [pages.usage, href(bot, "usage")],
+    persona: [pages.persona, href(bot, "persona")],
+    "tool-clash": [pages.worlds, href(bot, "worlds")],
+  };
+  return (
+    <>
+      {alarms.map(({ kind, since, message }) => {
+        const [page, address] = remedies[kind] ?? [m.log, hostHref("diagnostics", ["logs"], { bot, level: "warn" })];
+        return (
+          <Notice key={`${kind} ${since}`} tone="bad" title={message}>
+            <small>
+              {m.since} <Time ms={since} /> · <a href={address}>{m.goTo(page)}</a>
+            </small>
+          </Notice>
+        );
+      })}
+    </>
+  );
+}
