@@ -19,6 +19,7 @@ test("overseeing a World", async (t) => {
   await role("link", "Worlds").click();
 
   await t.test("sets a tool's policy", async () => {
+    await card.getByRole("link", { name: /^\d+ tools$/ }).click();
     await role("combobox", "Policy of act").selectOption("Ask");
     await reported("the policy", ({ tools }) => tools.find(({ name }) => name === "act").policy === "ask");
   });
@@ -32,7 +33,7 @@ test("overseeing a World", async (t) => {
     await card.waitFor();
     const shown = await approvals.locator("pre").innerText();
     assert.ok(shown.includes(`<b>a</b>\\u{202E}b\\u{200B}\\u{E0041} ${padding}end`), shown);
-    assert.match(await approvals.getByRole("timer").innerText(), /in \d+ s/);
+    assert.match(await approvals.getByRole("timer").innerText(), /in \d+:\d\d/);
     await role("button", "Refuse", approvals).click();
     await approvals.waitFor({ state: "detached" });
     await until("the turn to end", async () => (await host.status()).phase === "idle");
@@ -48,21 +49,23 @@ test("overseeing a World", async (t) => {
 
   await t.test("counts denials", async () => {
     for (let round = 0; round < 3; round++) await host.call("probe", "act_barrier", { op: "think", text: "x" });
-    const denial = role("list", "Denials and changes", card).getByRole("listitem").filter({ hasText: "3 times" });
+    await role("link", "3 denials", card).click();
+    const denial = role("list", "Denials and changes").getByRole("listitem").filter({ hasText: "3 times" });
     assert.match(await denial.innerText(), /^Denied/);
   });
 
   await t.test("revokes a grant and gives it back", async () => {
-    await role("button", "Revoke history", card).click();
-    await card.getByText("Revoked", { exact: true }).waitFor();
+    await role("button", "Revoke history").click();
+    await page.getByText("Revoked", { exact: true }).waitFor();
     assert.deepEqual((await host.world("probe")).revoked, ["history"]);
-    await role("button", "Give back history", card).click();
-    await role("button", "Revoke history", card).waitFor();
+    await role("button", "Give back history").click();
+    await role("button", "Revoke history").waitFor();
     assert.deepEqual((await host.world("probe")).revoked, []);
   });
 
   await t.test("lists only the new grants of a newer file, and upgrades to it", async () => {
     host.write("plugins/probe.wasm", probe("grants = { history = true, observe = true }"));
+    await role("link", "Worlds").click();
     const update = role("region", "Its file differs from what is running", card);
     await update.waitFor();
     assert.deepEqual(await update.locator("li > code:first-child").allInnerTexts(), ["observe"]);
@@ -70,14 +73,14 @@ test("overseeing a World", async (t) => {
     const request = page.waitForRequest((each) => each.method() === "PUT");
     await role("button", "Approve and upgrade", update).click();
     assert.deepEqual((await request).postDataJSON(), { plugin: "probe", approve: true, digest });
-    await role("button", "Revoke observe", card).waitFor();
+    await role("link", "2 grants", card).waitFor();
     await update.waitFor({ state: "detached" });
   });
 
   await t.test("rolls back", async () => {
     await role("button", "Roll back", card).click();
     await role("button", "Roll back", role("dialog", "Roll back probe?")).click();
-    await role("button", "Revoke observe", card).waitFor({ state: "detached" });
+    await role("link", "1 grant", card).waitFor();
     await reported("the first version", ({ digest }) => digest === first.digest);
   });
 

@@ -13,11 +13,13 @@ interface Props {
   label: string;
   hint?: string;
   required?: boolean;
+  /** Goes at the end of the label's line. */
+  aside?: ComponentChildren;
   children: (control: Control) => ComponentChildren;
 }
 
 /** Ties a label and a hint to a control. The label alone is its accessible name. */
-export function Field({ label, hint, required, children }: Props) {
+export function Field({ label, hint, required, aside, children }: Props) {
   const m = useFormText();
   const id = useId();
   const hintId = `${id}-hint`;
@@ -25,6 +27,7 @@ export function Field({ label, hint, required, children }: Props) {
     <div class="field">
       <div>
         <label for={id}>{label}</label> {required && <small aria-hidden="true">{m.required}</small>}
+        {aside}
       </div>
       {children({ id, required, "aria-describedby": hint ? hintId : undefined })}
       {hint && (

@@ -1,6 +1,61 @@
+import { useCallback, useState } from "preact/hooks";
+import type { PageProps } from "../../app/pages";
+import { href } from "../../app/route";
 import { useMessages } from "../../i18n";
+import { useResource } from "../../lib/useResource";
+import { Icon } from "../../ui/Icon";
 import { PageHeader } from "../../ui/PageHeader";
+import { Empty, Pending } from "../../ui/states";
+import { Tabs } from "../../ui/Tabs";
+import { memoryApi } from "./api";
+import { FileList } from "./FileList";
+import { FileView } from "./FileView";
+import { History } from "./History";
+import { NewFile } from "./NewFile";
+import { useMemoryText } from "./strings";
+import "./memory.css";
 
-export function MemoryPage() {
-  return <PageHeader title={useMessages().pages.memory} />;
+export function MemoryPage({ bot: { name: bot }, rest, query }: PageProps) {
+  const m = useMemoryText();
+  const [creating, setCreating] = useState(false);
+  const file = query.get("path") ?? undefined;
+  const part = rest[0] === "history" ? "history" : "files";
+  const tabs = [
+    { id: "files", title: m.files, href: href(bot, "memory") },
+    { id: "history", title: m.history, href: href(bot, "memory", ["history"]) },
+  ];
+  return (
+    <>
+      <PageHeader title={useMessages().pages.memory} detail={bot}>
+        <button onClick={() => setCreating(true)}>
+          <Icon name="plus" /> {m.newFile}
+        </button>
+      </PageHeader>
+      <Tabs label={m.parts} current={part} tabs={tabs} />
+      <div class="page-scroll stack">
+        {part === "history" ? <History key={file} bot={bot} file={file} /> : <Files bot={bot} chosen={file} />}
+      </div>
+      {creating && <NewFile bot={bot} onClose={() => setCreating(false)} />}
+    </>
+  );
+}
+
+function Files({ bot, chosen }: { bot: string; chosen?: string }) {
+  const m = useMemoryText();
+  const files = useResource(useCallback((signal: AbortSignal) => memoryApi(bot).files(signal), [bot]));
+  if (!files.data) return <Pending resource={files} />;
+  if (files.data.length === 0 && !chosen) return <Empty title={m.empty} hint={m.emptyHint} />;
+  return (
+    <>
+      <Pending resource={files} />
+      <div class={chosen ? "memory chosen" : "memory"}>
+        <FileList bot={bot} files={files.data} chosen={chosen} />
+        {chosen ? (
+          <FileView key={chosen} bot={bot} path={chosen} listed={files.data.find(({ path }) => path === chosen)} />
+        ) : (
+          <Empty title={m.choose} hint={m.chooseHint} />
+        )}
+      </div>
+    </>
+  );
 }

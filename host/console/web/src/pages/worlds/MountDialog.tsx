@@ -1,42 +1,62 @@
-import { useCallback, useState } from "preact/hooks";
-import { api } from "../../api";
+import { useCallback, useMemo, useState } from "preact/hooks";
 import { ApiError } from "../../api/http";
-import type { BotStatus, Plugin } from "../../api/types";
-import { fieldsOf, valuesOf, type Drafts } from "../../forms/schema";
-import { SchemaFields } from "../../forms/SchemaFields";
+import type { BotStatus, JsonObject, Plugin, World } from "../../api/types";
+import { navigate } from "../../app/route";
+import { SchemaForm } from "../../forms/SchemaForm";
+import { blankObject, hasFields, shapeOf } from "../../forms/shape";
 import { useAction } from "../../lib/useAction";
 import { useResource } from "../../lib/useResource";
 import { Dialog } from "../../ui/Dialog";
 import { Notice } from "../../ui/Notice";
 import { Section } from "../../ui/Section";
+import { PERSONA, pluginApi, worldApi } from "./api";
 import { GrantList } from "./GrantList";
-import { freeId, NameFields, SecretFields } from "./MountFields";
+import { filledSecrets, freeId, IdField, PrefixField, SecretFields } from "./MountFields";
 import { MountPreview } from "./MountPreview";
+import { worldHref } from "./status";
 import { useMountText } from "./strings";
 
 export type Mountable = Plugin & { id: string };
 
-interface Props {
+export function isMountable(plugin: Plugin): plugin is Mountable {
+  return Boolean(plugin.id) && !plugin.error;
+}
+
+interface Common {
   bot: BotStatus;
-  plugin: Mountable;
-  /** Given once the file on disk is newer than `plugin`. */
-  onReview?: () => void;
+  /** A mount of this plugin that is to be approved and started again. */
+  existing?: World;
   onClose: () => void;
 }
 
-export function MountDialog({ bot, plugin, onReview, onClose }: Props) {
+/** Mounts a World or swaps in a Persona. What the operator approves does not change under them with the file. */
+export function MountDialog({ chosen, plugins, ...common }: Common & { chosen: Mountable; plugins: Plugin[] }) {
+  const [plugin, setPlugin] = useState(chosen);
+  const newer = plugins
+    .filter(isMountable)
+    .find(
+      ({ file, bundled, digest }) => file === plugin.file && bundled === plugin.bundled && digest !== plugin.digest,
+    );
+  return <Review {...common} key={plugin.digest} plugin={plugin} onReview={newer && (() => setPlugin(newer))} />;
+}
+
+function Review({ bot, plugin, existing, onReview, onClose }: Common & { plugin: Mountable; onReview?: () => void }) {
   const m = useMountText();
   const taken = bot.worlds.map(({ id }) => id);
+  const swapping = plugin.kind === "persona" && !existing;
+  const fixedId = swapping ? PERSONA : existing?.id;
   const preview = useResource(
-    useCallback((signal: AbortSignal) => api.preview(plugin.id, signal), [plugin.id]),
+    useCallback((signal: AbortSignal) => pluginApi.preview(plugin.id, signal), [plugin.id]),
     { live: false },
   );
   const action = useAction();
-  const [names, setNames] = useState({ id: freeId(plugin.id, taken), prefix: "" });
+  const shape = useMemo(() => shapeOf(plugin.settingsSchema), [plugin]);
+  const [id, setId] = useState(fixedId ?? freeId(plugin.id, taken));
+  const [prefix, setPrefix] = useState("");
   const [secrets, setSecrets] = useState<ReadonlyMap<string, string>>(new Map());
-  const [drafts, setDrafts] = useState<Drafts>(new Map());
+  const [config, setConfig] = useState((existing?.config as JsonObject | undefined) ?? blankObject(shape));
   const [grants, setGrants] = useState(plugin.grants);
-  const fields = fieldsOf(plugin.settingsSchema);
+  const approve = grants.length > 0;
 
   // A plugin may be unable to describe itself without its settings. Approval is then tied to the listed file.
   const digest = preview.error ? plugin.digest : preview.data?.digest;
@@ -45,49 +65,42 @@ export function MountDialog({ bot, plugin, onReview, onClose }: Props) {
 
   async function mount() {
     // The request would replace the World that has this id.
-    if (taken.includes(names.id)) throw new Error(m.idTaken(names.id));
+    if (!fixedId && taken.includes(id)) throw new Error(m.idTaken(id));
+    const toolPrefix = prefix.trim() || undefined;
+    const request = { plugin: plugin.id, config, secrets: filledSecrets(secrets), toolPrefix, approve, digest };
     try {
-      await api.mount(bot.name, names.id, {
-        plugin: plugin.id,
-        config: valuesOf(fields, drafts),
-        secrets: Object.fromEntries([...secrets].filter(([, value]) => value)),
-        toolPrefix: names.prefix.trim() || undefined,
-        approve: grants.length > 0,
-        digest,
-      });
+      await worldApi(bot.name, id).mount(request);
     } catch (error) {
       if (error instanceof ApiError && error.grants.length > 0) setGrants(error.grants);
       throw error;
     }
     onClose();
+    if (swapping) navigate(worldHref(bot.name, PERSONA));
   }
 
+  const review = onReview && (
+    <button type="button" onClick={onReview}>
+      {m.review}
+    </button>
+  );
   return (
     <Dialog
-      title={m.title(plugin.id)}
-      confirm={grants.length > 0 ? m.approve : m.mount}
+      title={swapping ? m.swapTitle(plugin.id) : m.title(plugin.id)}
+      confirm={swapping ? m.approveSwap : approve ? m.approve : m.mount}
       disabled={!digest || stale}
       action={action}
       onConfirm={mount}
       onClose={onClose}
     >
       {stale && (
-        <Notice
-          tone="warn"
-          action={
-            onReview && (
-              <button type="button" onClick={onReview}>
-                {m.review}
-              </button>
-            )
-          }
-        >
+        <Notice tone="warn" action={review}>
           {m.changed}
         </Notice>
       )}
       {plugin.description && <p>{plugin.description}</p>}
+      {swapping && <Notice tone="warn">{m.swapHint(bot.persona)}</Notice>}
       <Section level={3} title={m.grants}>
-        {grants.length > 0 ? (
+        {approve ? (
           <div class="requested">
             <GrantList grants={grants} />
           </div>
@@ -96,11 +109,20 @@ export function MountDialog({ bot, plugin, onReview, onClose }: Props) {
         )}
       </Section>
       <MountPreview preview={preview} />
-      <NameFields names={names} onChange={setNames} />
-      {plugin.secrets.length > 0 && <SecretFields declared={plugin.secrets} values={secrets} onChange={setSecrets} />}
-      {fields.length > 0 && (
+      {!fixedId && (
+        <div class="fields">
+          <IdField value={id} onChange={setId} />
+          <PrefixField value={prefix} onChange={setPrefix} />
+        </div>
+      )}
+      {plugin.secrets.length > 0 && (
+        <Section level={3} title={m.secrets}>
+          <SecretFields declared={plugin.secrets} set={existing?.secretsSet} values={secrets} onChange={setSecrets} />
+        </Section>
+      )}
+      {hasFields(shape) && (
         <Section level={3} title={m.settings}>
-          <SchemaFields fields={fields} drafts={drafts} onChange={setDrafts} />
+          <SchemaForm shape={shape} value={config} onChange={setConfig} />
         </Section>
       )}
     </Dialog>

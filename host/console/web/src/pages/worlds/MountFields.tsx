@@ -1,9 +1,8 @@
+import type { ComponentChildren } from "preact";
 import type { SecretDeclaration } from "../../api/types";
 import { Field } from "../../forms/Field";
-import { Section } from "../../ui/Section";
+import { NAME_PATTERN, TextField } from "../../ui/inputs";
 import { useMountText } from "./strings";
-
-const ID_PATTERN = "[a-z][a-z0-9_\\-]{0,31}";
 
 /** The plugin's id, numbered if a World has it already. */
 export function freeId(plugin: string, taken: string[]): string {
@@ -12,66 +11,61 @@ export function freeId(plugin: string, taken: string[]): string {
   return id;
 }
 
-interface Names {
-  id: string;
-  prefix: string;
+interface NameProps {
+  value: string;
+  onChange: (value: string) => void;
 }
 
-export function NameFields({ names, onChange }: { names: Names; onChange: (names: Names) => void }) {
+export function IdField(props: NameProps) {
   const m = useMountText();
-  const plain = { type: "text", autocomplete: "off", autocapitalize: "off", spellcheck: false } as const;
-  return (
-    <div class="fields">
-      <Field label={m.id} hint={m.idHint} required>
-        {(control) => (
-          <input
-            {...control}
-            {...plain}
-            pattern={ID_PATTERN}
-            value={names.id}
-            onInput={(event) => onChange({ ...names, id: event.currentTarget.value })}
-          />
-        )}
-      </Field>
-      <Field label={m.prefix} hint={m.prefixHint}>
-        {(control) => (
-          <input
-            {...control}
-            {...plain}
-            value={names.prefix}
-            onInput={(event) => onChange({ ...names, prefix: event.currentTarget.value })}
-          />
-        )}
-      </Field>
-    </div>
-  );
+  return <TextField {...props} label={m.id} hint={m.idHint} pattern={NAME_PATTERN} required />;
+}
+
+export function PrefixField(props: NameProps) {
+  const m = useMountText();
+  return <TextField {...props} label={m.prefix} hint={m.prefixHint} />;
+}
+
+type Secrets = ReadonlyMap<string, string>;
+
+/** An empty field leaves its secret as it is. */
+export function filledSecrets(values: Secrets): Record<string, string> {
+  return Object.fromEntries([...values].filter(([, value]) => value));
 }
 
 interface SecretProps {
   declared: SecretDeclaration[];
-  values: ReadonlyMap<string, string>;
-  onChange: (values: ReadonlyMap<string, string>) => void;
+  /** The names of those that have a value. */
+  set?: string[];
+  values: Secrets;
+  onChange: (values: Secrets) => void;
+  /** Goes beside the field of a secret that has a value. */
+  beside?: (name: string) => ComponentChildren;
 }
 
-export function SecretFields({ declared, values, onChange }: SecretProps) {
+export function SecretFields({ declared, set = [], values, onChange, beside }: SecretProps) {
   const m = useMountText();
   return (
-    <Section level={3} title={m.secrets}>
+    <>
       <small>{m.secretsHint}</small>
       {declared.map(({ name, description, required }) => (
-        <Field key={name} label={name} hint={description} required={required}>
+        <Field key={name} label={name} hint={description} required={required && !set.includes(name)}>
           {(control) => (
-            // "new-password" keeps the browser from handing the saved sign-in token to a plugin.
-            <input
-              {...control}
-              type="password"
-              autocomplete="new-password"
-              value={values.get(name) ?? ""}
-              onInput={(event) => onChange(new Map(values).set(name, event.currentTarget.value))}
-            />
+            <div class="row">
+              {/* "new-password" keeps the browser from handing the saved sign-in token to a plugin. */}
+              <input
+                {...control}
+                type="password"
+                autocomplete="new-password"
+                placeholder={set.includes(name) ? m.secretSet : m.secretUnset}
+                value={values.get(name) ?? ""}
+                onInput={(event) => onChange(new Map(values).set(name, event.currentTarget.value))}
+              />
+              {set.includes(name) && beside?.(name)}
+            </div>
           )}
         </Field>
       ))}
-    </Section>
+    </>
   );
 }

@@ -1,8 +1,8 @@
-import { api } from "../../api";
 import type { PluginUpdate, World } from "../../api/types";
 import { useAction } from "../../lib/useAction";
 import { useSettled } from "../../lib/useSettled";
 import { ErrorNotice } from "../../ui/Notice";
+import { worldApi } from "./api";
 import { GrantList } from "./GrantList";
 import { useWorldsText } from "./strings";
 
@@ -12,7 +12,7 @@ export function WaitingUpdate({ bot, world, update }: { bot: string; world: Worl
   const { digest, version, reason, grants } = update;
   const settled = useSettled(digest ?? "");
   const approve = grants.length > 0;
-  const upgrade = () => api.mount(bot, world.id, { plugin: world.plugin, approve, digest });
+  const upgrade = () => worldApi(bot, world.id).mount({ plugin: world.plugin, approve, digest });
 
   return (
     <section class="requested stack tight" aria-label={m.update}>

@@ -2,12 +2,13 @@ import type { Incident } from "../../api/types";
 import { Badge } from "../../ui/Badge";
 import { Exact } from "../../ui/Exact";
 import { Time } from "../../ui/Time";
-import { useWorldsText } from "./strings";
+import { useWorldText } from "./strings";
 
 export function Incidents({ incidents }: { incidents: Incident[] }) {
-  const m = useWorldsText();
+  const m = useWorldText();
+  if (incidents.length === 0) return <p class="muted">{m.noIncidents}</p>;
   return (
-    <ul class="incidents bare stack tight" aria-label={m.incidents} tabIndex={0}>
+    <ul class="incidents bare card stack tight" aria-label={m.incidents}>
       {incidents.map(({ kind, message, count, ts }) => (
         <li key={`${kind} ${message}`}>
           <Badge tone={kind === "denial" ? "bad" : "info"}>{m.incidentKinds[kind]}</Badge> <Exact text={message} />{" "}

@@ -1,13 +1,13 @@
-import { api } from "../../api";
 import type { Grant, World } from "../../api/types";
 import { useAction } from "../../lib/useAction";
 import { Badge } from "../../ui/Badge";
 import { ErrorNotice } from "../../ui/Notice";
-import { GrantText } from "./GrantList";
-import { useWorldsText } from "./strings";
+import { worldApi } from "../worlds/api";
+import { GrantText } from "../worlds/GrantList";
+import { useWorldText } from "./strings";
 
 export function RevocableGrant({ bot, world, grant }: { bot: string; world: World; grant: Grant }) {
-  const m = useWorldsText();
+  const m = useWorldText();
   const action = useAction();
   const revoked = world.revoked.includes(grant.id);
   return (
@@ -20,7 +20,7 @@ export function RevocableGrant({ bot, world, grant }: { bot: string; world: Worl
           aria-label={revoked ? m.giveBackGrant(grant.id) : m.revokeGrant(grant.id)}
           aria-busy={action.busy}
           title={m.grantHint}
-          onClick={() => action.run(() => api.setGrant(bot, world.id, grant.id, !revoked))}
+          onClick={() => action.run(() => worldApi(bot, world.id).setGrant(grant.id, !revoked))}
         >
           {revoked ? m.giveBack : m.revoke}
         </button>

@@ -1,0 +1,56 @@
+import { API_ROOT, ApiError, json, path, send } from "../../api/http";
+import type { Query, Schemas } from "../../api/types";
+import { decodeText } from "../../forms/files";
+
+export type Version = Schemas["MemoryVersion"];
+
+export const FILE_BYTES = 32 << 20;
+/** A longer text would make typing slow. */
+export const EDITABLE_BYTES = 1 << 20;
+export const NO_FILE = "none";
+
+export interface Content {
+  revision: string;
+  /** Absent unless it is text of a size that can be edited. */
+  text?: string;
+  isImage?: boolean;
+}
+
+export const ABSENT: Content = { revision: NO_FILE, text: "" };
+
+export function memoryApi(bot: string) {
+  const base = path`/bots/${bot}/memory`;
+
+  async function read(file: string, version: string | undefined, signal: AbortSignal): Promise<Content> {
+    const response = await send("GET", `${base}/file`, { query: { path: file, version }, signal });
+    const header = (name: string) => response.headers.get(name) ?? "";
+    // A proxy that compresses makes the tag a weak one.
+    const facts = {
+      revision: header("etag").replace(/^W\/|"/g, ""),
+      isImage: header("content-type").startsWith("image/"),
+    };
+    if (Number(header("content-length")) > EDITABLE_BYTES) {
+      await response.body?.cancel();
+      return facts;
+    }
+    const content = await response.arrayBuffer();
+    return { ...facts, text: content.byteLength > EDITABLE_BYTES ? undefined : decodeText(content) };
+  }
+
+  return {
+    files: async (signal: AbortSignal) => (await json<Schemas["MemoryFiles"]>("GET", base, { signal })).files,
+    readVersion: (file: string, version: string, signal: AbortSignal) => read(file, version, signal),
+    read: (file: string, signal: AbortSignal) =>
+      read(file, undefined, signal).catch((error: unknown) => {
+        if (error instanceof ApiError && error.status === 404) return ABSENT;
+        throw error;
+      }),
+    address: (file: string) => `${API_ROOT}${base}/file?path=${encodeURIComponent(file)}`,
+    write: (file: string, body: Blob, revision: string) =>
+      json<Schemas["Saved"]>("PUT", `${base}/file`, { body, query: { path: file, revision } }),
+    remove: (file: string, revision: string) => send("DELETE", `${base}/file`, { query: { path: file, revision } }),
+    history: async (query: Query<"memory_history">, signal: AbortSignal) =>
+      (await json<Schemas["MemoryHistory"]>("GET", `${base}/history`, { query, signal })).versions,
+    restore: (version: string, file?: string) => send("POST", `${base}/restore`, { body: { version, path: file } }),
+  };
+}

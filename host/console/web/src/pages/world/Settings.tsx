@@ -1,0 +1,144 @@
+import { useState } from "preact/hooks";
+import type { JsonObject } from "../../api/types";
+import { Form } from "../../forms/Form";
+import { SchemaForm } from "../../forms/SchemaForm";
+import { hasFields, shapeOf } from "../../forms/shape";
+import { useFormText } from "../../forms/strings";
+import { useEdit, type Revised } from "../../forms/useEdit";
+import { useMessages } from "../../i18n";
+import { useAction } from "../../lib/useAction";
+import { Badge } from "../../ui/Badge";
+import { Confirm } from "../../ui/Confirm";
+import { CheckField } from "../../ui/inputs";
+import { ErrorNotice, Notice } from "../../ui/Notice";
+import { Section } from "../../ui/Section";
+import { toast } from "../../ui/toast";
+import { PERSONA, worldApi } from "../worlds/api";
+import { filledSecrets, PrefixField, SecretFields } from "../worlds/MountFields";
+import { useMountText } from "../worlds/strings";
+import { pluginOf, type MountProps } from "./mount";
+import { useWorldText } from "./strings";
+
+interface Values {
+  config: JsonObject;
+  toolPrefix: string;
+}
+
+/** Settings have no revision, so their text stands for one. */
+function revised({ config, toolPrefix }: { config: object; toolPrefix: string }): Revised {
+  const text = JSON.stringify({ config, toolPrefix });
+  return { text, revision: text };
+}
+
+export function Settings(props: MountProps) {
+  const m = useWorldText();
+  const mount = useMountText();
+  const form = useFormText();
+  const { common } = useMessages();
+  const { bot, world, page } = props;
+  const routes = worldApi(bot.name, world.id);
+  const action = useAction();
+  const [secrets, setSecrets] = useState<ReadonlyMap<string, string>>(new Map());
+  const [asJson, setAsJson] = useState(false);
+  const [removing, setRemoving] = useState<string>();
+  // A new number gives the fields a fresh start, with nothing half typed.
+  const [attempt, setAttempt] = useState(0);
+  const edit = useEdit(`settings/${bot.name}/${world.id}/${world.plugin}`, revised(world), async ({ text }) => {
+    // The digest keeps a change of settings from also taking up a file that waits.
+    const same = { plugin: world.plugin, digest: world.digest };
+    return revised(await routes.mount({ ...same, ...(JSON.parse(text) as Values), secrets: filledSecrets(secrets) }));
+  });
+
+  // A mount that did not start has only its file to say what it needs.
+  const declared = world.state === "failed" ? (pluginOf(props) ?? world) : world;
+  const shape = shapeOf(declared.settingsSchema, page.data?.settingsSchema);
+  const values = JSON.parse(edit.text) as Values;
+  const change = (changed: Partial<Values>) => edit.setText(revised({ ...values, ...changed }).text);
+  const dirty = edit.dirty || [...secrets.values()].some(Boolean);
+  const editable = hasFields(shape) || Object.keys(world.config).length > 0;
+
+  async function save() {
+    await edit.save();
+    setSecrets(new Map());
+    toast(common.saved);
+  }
+  function discard() {
+    edit.discard();
+    setSecrets(new Map());
+    setAttempt(attempt + 1);
+  }
+  const removeButton = (name: string) => (
+    <button type="button" class="danger" aria-label={m.removeSecret(name)} onClick={() => setRemoving(name)}>
+      {common.remove}
+    </button>
+  );
+
+  return (
+    <>
+      <Form class="stack narrow" aria-label={m.tabs.settings} onSubmit={() => action.run(save)}>
+        <div class="card stack">
+          {editable ? (
+            <SchemaForm
+              key={attempt}
+              shape={asJson || !hasFields(shape) ? { kind: "json" } : shape}
+              value={values.config}
+              onChange={(config) => change({ config })}
+            />
+          ) : (
+            <p class="muted">{m.noSettings}</p>
+          )}
+        </div>
+        {declared.secrets.length > 0 && (
+          <Section title={mount.secrets}>
+            <div class="card stack tight">
+              <SecretFields
+                declared={declared.secrets}
+                set={world.secretsSet}
+                values={secrets}
+                onChange={setSecrets}
+                beside={removeButton}
+              />
+            </div>
+          </Section>
+        )}
+        {world.id !== PERSONA && (
+          <div class="card">
+            <PrefixField value={values.toolPrefix} onChange={(toolPrefix) => change({ toolPrefix })} />
+          </div>
+        )}
+        <div class="save-bar stack tight">
+          {edit.stale && !action.busy && <Notice tone="warn">{m.settingsStale}</Notice>}
+          <ErrorNotice error={dirty ? action.error : undefined} />
+          <div class="toolbar">
+            <button class="primary" disabled={!dirty} aria-busy={action.busy}>
+              {common.save}
+            </button>
+            {dirty && (
+              <>
+                <button type="button" onClick={discard}>
+                  {form.discard}
+                </button>
+                <Badge tone="warn">{form.unsaved}</Badge>
+              </>
+            )}
+            <span class="grow" />
+            {hasFields(shape) && shape.kind === "object" && (
+              <CheckField label={m.asJson} checked={asJson} onChange={setAsJson} />
+            )}
+          </div>
+        </div>
+      </Form>
+      {/* Outside the form, because it is a form too. */}
+      {removing && (
+        <Confirm
+          title={m.removeSecretTitle(removing)}
+          confirm={common.remove}
+          onConfirm={() => routes.removeSecret(removing)}
+          onClose={() => setRemoving(undefined)}
+        >
+          <p>{m.removeSecretHint}</p>
+        </Confirm>
+      )}
+    </>
+  );
+}

@@ -1,0 +1,17 @@
+import type { BotStatus, Plugin, World } from "../../api/types";
+import type { Resource } from "../../lib/useResource";
+import type { Page } from "../worlds/api";
+
+/** What each part of a World's or the Persona's page is made from. */
+export interface MountProps {
+  bot: BotStatus;
+  world: World;
+  page: Resource<Page>;
+  plugins: Resource<{ plugins: Plugin[] }>;
+}
+
+/** The file that serves, or else the one that has taken its place. */
+export function pluginOf({ world, plugins }: Pick<MountProps, "world" | "plugins">): Plugin | undefined {
+  const files = plugins.data?.plugins.filter(({ id }) => id === world.plugin);
+  return files?.find(({ digest }) => digest === world.digest) ?? files?.[0];
+}

@@ -1,0 +1,76 @@
+import { useState } from "preact/hooks";
+import type { BotStatus, Plugin } from "../../api/types";
+import { useMessages } from "../../i18n";
+import { Badge } from "../../ui/Badge";
+import { ConfirmButton } from "../../ui/Confirm";
+import { Empty } from "../../ui/states";
+import { pluginApi } from "./api";
+import { isMountable, MountDialog, type Mountable } from "./MountDialog";
+import { useMountText, usePluginText } from "./strings";
+
+export function PluginList({ bot, plugins }: { bot: BotStatus; plugins: Plugin[] }) {
+  const m = usePluginText();
+  const [chosen, setChosen] = useState<Mountable>();
+  return (
+    <>
+      {plugins.length === 0 && <Empty title={m.none} />}
+      {plugins.map((plugin) => (
+        <PluginCard key={`${String(plugin.bundled)} ${plugin.file}`} bot={bot} plugin={plugin} onMount={setChosen} />
+      ))}
+      {chosen && <MountDialog bot={bot} chosen={chosen} plugins={plugins} onClose={() => setChosen(undefined)} />}
+    </>
+  );
+}
+
+function PluginCard({
+  bot,
+  plugin,
+  onMount,
+}: {
+  bot: BotStatus;
+  plugin: Plugin;
+  onMount: (plugin: Mountable) => void;
+}) {
+  const m = usePluginText();
+  const mount = useMountText();
+  const { common, pages } = useMessages();
+  const { file, bundled, mounts } = plugin;
+  const name = isMountable(plugin) ? plugin.id : file;
+  const isPersona = plugin.kind === "persona";
+  const inUse = isPersona ? bot.persona === name : bot.worlds.some((world) => world.plugin === name);
+  const verb = isPersona ? mount.swap : inUse ? mount.again : mount.mount;
+  return (
+    <article class="card stack tight" aria-label={name}>
+      <div class="card-head">
+        <div class="row wrap grow">
+          <h3>{name}</h3>
+          <small>{plugin.version}</small>
+          {isPersona && <Badge tone="info">{pages.persona}</Badge>}
+          {bundled && <Badge>{m.bundled}</Badge>}
+          {plugin.error ? <Badge tone="bad">{m.unloadable}</Badge> : inUse && <Badge tone="good">{m.inUse}</Badge>}
+        </div>
+        {!bundled && mounts.length === 0 && (
+          <ConfirmButton
+            label={m.removeFile(file)}
+            title={m.removeTitle(file)}
+            confirm={common.remove}
+            onConfirm={() => pluginApi.remove(file)}
+          >
+            <p>{m.removeHint}</p>
+          </ConfirmButton>
+        )}
+        {isMountable(plugin) && !(isPersona && inUse) && (
+          <button aria-label={`${verb} ${name}`} onClick={() => onMount(plugin)}>
+            {verb}
+          </button>
+        )}
+      </div>
+      {(plugin.error ?? plugin.description) && <p class="muted plain">{plugin.error ?? plugin.description}</p>}
+      {!bundled && name !== file && (
+        <small>
+          {[file, plugin.source, mounts.length > 0 && m.usedBy(mounts.join(", "))].filter(Boolean).join(" · ")}
+        </small>
+      )}
+    </article>
+  );
+}

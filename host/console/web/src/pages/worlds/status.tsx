@@ -1,0 +1,48 @@
+import type { Lamp, World } from "../../api/types";
+import { href } from "../../app/route";
+import { Badge, Light, type Tone } from "../../ui/Badge";
+import { PERSONA } from "./api";
+import { useWorldsText } from "./strings";
+
+const STATE_TONES: Record<World["state"], Tone> = {
+  running: "good",
+  restarting: "info",
+  parked: "warn",
+  failed: "bad",
+};
+const LAMP_TONES: Record<Lamp["state"], Tone> = { online: "good", loading: "info", error: "bad", offline: "neutral" };
+
+export function worldHref(bot: string, id: string, ...rest: string[]): string {
+  return id === PERSONA ? href(bot, "persona", rest) : href(bot, "worlds", [id, ...rest]);
+}
+
+export function countDenials({ incidents }: World): number {
+  return incidents.reduce((sum, { kind, count }) => sum + (kind === "denial" ? count : 0), 0);
+}
+
+export function WorldState({ world }: { world: World }) {
+  const m = useWorldsText();
+  return (
+    <>
+      <Badge tone={STATE_TONES[world.state]}>{m.states[world.state]}</Badge>
+      {!world.visible && <Badge>{m.hidden}</Badge>}
+    </>
+  );
+}
+
+export function Lamps({ lamps }: { lamps: Lamp[] }) {
+  const m = useWorldsText();
+  if (lamps.length === 0) return null;
+  return (
+    <ul class="bare lamps" aria-label={m.lampList}>
+      {lamps.map(({ label, state, hint }, index) => (
+        <li key={index}>
+          <Light tone={LAMP_TONES[state]}>
+            <bdi>{label}</bdi>: {m.lamps[state]}
+          </Light>{" "}
+          <small>{hint}</small>
+        </li>
+      ))}
+    </ul>
+  );
+}
