@@ -107,6 +107,7 @@ test("the Persona page", async (t) => {
     await host.call("persona", "mind", { op: "http", url: (await webServer(t)).url });
     await part("Access (1)");
     await role("list", "Denials and changes").getByText("Denied", { exact: true }).waitFor();
+    assert.equal(await role("button", "Revoke persona").count(), 0);
     await check("access");
   });
 

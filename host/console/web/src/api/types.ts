@@ -16,7 +16,7 @@ export type Host = Schemas["HostInfo"];
 export type BotSummary = Schemas["BotSummary"];
 export type BotList = Schemas["Bots"];
 export type BotStatus = Schemas["BotStatus"];
-export type BotCommand = "pause" | "resume" | "stop" | "handoff" | "discard-pending";
+export type BotCommand = "pause" | "resume" | "stop" | "handoff" | "clear" | "discard-pending";
 export type Approval = Schemas["Approval"];
 export type Accepted = Schemas["Accepted"];
 export type StreamMessage = Schemas["StreamMessage"];
@@ -34,7 +34,6 @@ export type TranscriptQuery = Query<"transcript">;
 export type Transcript = Schemas["Transcript"];
 
 export type World = Schemas["World"];
-export type WorldCommand = "hide" | "show" | "restart" | "rollback";
 export type Lamp = Schemas["Lamp"];
 export type Tool = Schemas["Tool"];
 export type ToolPolicy = Schemas["ToolPolicy"];
@@ -43,7 +42,6 @@ export type Grant = Schemas["Grant"];
 export type Incident = Schemas["Incident"];
 export type PluginUpdate = Schemas["PluginUpdate"];
 export type MountRequest = Schemas["Mount"];
-export type Unmounted = Schemas["StopReport"];
 
 export type Plugin = Schemas["Plugin"];
 export type PluginList = Schemas["Plugins"];

@@ -2,7 +2,7 @@ import type { Grant, World } from "../../api/types";
 import { useAction } from "../../lib/useAction";
 import { Badge } from "../../ui/Badge";
 import { ErrorNotice } from "../../ui/Notice";
-import { worldApi } from "../worlds/api";
+import { PERSONA, worldApi } from "../worlds/api";
 import { GrantText } from "../worlds/GrantList";
 import { useWorldText } from "./strings";
 
@@ -16,14 +16,17 @@ export function RevocableGrant({ bot, world, grant }: { bot: string; world: Worl
         <p class={revoked ? "grow muted" : "grow"}>
           <GrantText grant={grant} /> {revoked && <Badge tone="warn">{m.revoked}</Badge>}
         </p>
-        <button
-          aria-label={revoked ? m.giveBackGrant(grant.id) : m.revokeGrant(grant.id)}
-          aria-busy={action.busy}
-          title={m.grantHint}
-          onClick={() => action.run(() => worldApi(bot, world.id).setGrant(grant.id, !revoked))}
-        >
-          {revoked ? m.giveBack : m.revoke}
-        </button>
+        {/* A Persona cannot run without the grant of that name. */}
+        {grant.id !== PERSONA && (
+          <button
+            aria-label={revoked ? m.giveBackGrant(grant.id) : m.revokeGrant(grant.id)}
+            aria-busy={action.busy}
+            title={m.grantHint}
+            onClick={() => action.run(() => worldApi(bot, world.id).setGrant(grant.id, !revoked))}
+          >
+            {revoked ? m.giveBack : m.revoke}
+          </button>
+        )}
       </div>
       <ErrorNotice error={action.error} />
     </>
