@@ -23,6 +23,7 @@ test("the timeline", async (t) => {
   const { page, role, say, open, check, quiet } = tab;
   const bot = await Bot.start(t, {
     provider: { prices: PRICES, context_window: 100_000, multimodal: true },
+    persona: probePersona({ line: { text: "It is noon.", internal: true } }),
     worlds: { ci: world("plain") },
   });
   const log = role("log", "Conversation");
@@ -53,7 +54,7 @@ test("the timeline", async (t) => {
     );
     await bot.act("ci", { op: "push", kind: "ci.build", text: `Build 413 failed ${MARKUP}`, trigger: "flush" });
 
-    await role("group", "1 event", log).getByText(`Build 413 failed ${MARKUP}`).waitFor();
+    await role("group", "2 events", log).getByText(`Build 413 failed ${MARKUP}`).waitFor();
     await role("group", "Reasoning", live).getByText(`Lint again? ${MARKUP}`).waitFor();
     await role("group", "Thought, not sent", live).getByText(`I will read the log. ${MARKUP}`).waitFor();
     await role("group", "Tool call act", live).getByText('"op": "await"').waitFor();
@@ -76,14 +77,14 @@ test("the timeline", async (t) => {
   });
 
   await t.test("keeps each of them once, in the order in which they happened", async () => {
+    await role("group", "Tool call act", log).getByText("Failed", { exact: true }).waitFor();
     const names = await log
       .locator("> *")
       .evaluateAll((rows) => rows.map((row) => row.ariaLabel ?? row.querySelector("button").innerText));
     assert.deepEqual(names, [
-      ...["1 event", "Round 1", "Reasoning", "Thought, not sent", "Tool call act"],
+      ...["2 events", "Round 1", "Reasoning", "Thought, not sent", "Tool call act"],
       ...["Round 2", "main", "Tool call act", "Round 3"],
     ]);
-    await role("group", "Tool call act", log).last().getByText("Failed", { exact: true }).waitFor();
   });
 
   await t.test("cuts a tool's output at 4,000 characters, and shows all of it when asked", async () => {

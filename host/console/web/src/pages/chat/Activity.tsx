@@ -8,7 +8,7 @@ import { Badge } from "../../ui/Badge";
 import { Fold } from "../../ui/Fold";
 import { Icon } from "../../ui/Icon";
 import { LongText } from "../../ui/LongText";
-import type { CallRow, DeliveryRow, RoundRow, ThoughtRow } from "./rows";
+import { PERSONA, type CallRow, type DeliveryRow, type RoundRow, type ThoughtRow } from "./rows";
 import { useChatText } from "./strings";
 
 export function Call({ row, bot }: { row: CallRow; bot: string }) {
@@ -34,8 +34,9 @@ export function Call({ row, bot }: { row: CallRow; bot: string }) {
 export function Delivery({ row: { events, blobs, ms }, bot }: { row: DeliveryRow; bot: string }) {
   const m = useChatText();
   const label = events[0]?.span ? m.events(events.length) : m.delivery;
+  const news = events.find(({ span }) => span?.source !== PERSONA) ?? events[0];
   return (
-    <Fold icon="event" kind="event" label={label} gist={events[0]?.text ?? ""} ms={ms}>
+    <Fold icon="event" kind="event" label={label} gist={news?.text ?? ""} ms={ms}>
       {events.map(({ span, text }, index) => (
         <div key={index}>
           {span && (

@@ -39,7 +39,12 @@ export function transcriptRows(entries: TranscriptEntry[], attempts: Map<number,
       const events = outsideEvents(record, item.text);
       // The operator's own images are on screen with their line.
       const others = events.length === record.events.length ? blobs : [];
-      if (events.length > 0) rows.push({ ...at, kind: "delivery", events, blobs: others });
+      const last = rows.at(-1);
+      // One batch makes two records: its internal events, and its external ones.
+      if (last?.kind === "delivery" && last.ms === ts) {
+        last.events.push(...events);
+        last.blobs = [...(last.blobs ?? []), ...(others ?? [])];
+      } else if (events.length > 0) rows.push({ ...at, kind: "delivery", events, blobs: others });
     } else if (item.type === "result") {
       if (answered) rows.push({ ...at, kind: "delivery", events: [{ text: item.text }], blobs });
     } else if (item.type === "reasoning") {

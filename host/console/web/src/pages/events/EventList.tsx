@@ -45,7 +45,7 @@ function Event({ bot, query, event }: Props & { event: BotEvent }) {
           {/* As the host wrote it, in the bot's zone, which is the zone of the filters too. */}
           <time dateTime={ts}>{ts.slice(0, 19).replace("T", " ")}</time>
           <span class="event-origin clip">
-            <b>{source}</b> {type}
+            <b>{source}</b> {type.startsWith(`${source}.`) ? type.slice(source.length + 1) : type}
           </span>
           <span class="event-text">
             {senderKey && <span class="muted">{senderKey}: </span>}
