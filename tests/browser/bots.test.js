@@ -1,12 +1,14 @@
 import assert from "node:assert/strict";
 import fs from "node:fs";
+import os from "node:os";
+import path from "node:path";
 import { test } from "node:test";
 import { browse, MARKUP } from "../support/browser.js";
 import { Host } from "../support/host.js";
 import { ScriptedModel } from "../support/model.js";
 import { plugin, withManifest } from "../support/plugins.js";
 
-const MANIFEST = `api = 1\nkind = "persona"\nversion = "1.0.0"\nid = "plain"\ndescription = "${MARKUP}"`;
+const MANIFEST = `api = 1\nkind = "persona"\nversion = "1.0.0"\nid = "plain"\ndescription = "${MARKUP}"\nsecrets.licence = { description = "${MARKUP}", required = true }`;
 
 test("the Bots page", async (t) => {
   const tab = await browse(t);
@@ -26,20 +28,29 @@ test("the Bots page", async (t) => {
   };
   await open(host, "/bots");
 
-  await t.test("adds a bot with a Persona and a provider, under a name that is free", async () => {
+  await t.test("adds a bot with a Persona, a provider and a folder, under a name that is free", async () => {
+    const folder = fs.mkdtempSync(path.join(os.tmpdir(), "insula-folder-"));
+    t.after(() => fs.rmSync(folder, { recursive: true }));
     await role("button", "Add a bot").click();
     await field("Name").fill("main");
     await role("button", "Add", dialog).click();
-    await dialog.getByText("there is already a bot").waitFor();
+    await dialog.getByText("already a bot named main").waitFor();
     await field("Name").fill("scout");
     await field("Persona").selectOption("plain");
     await field("Provider").selectOption("mock");
-    await dialog.getByText(MARKUP).waitFor();
+    await field("Folder to read").fill(path.join(folder, "absent"));
+    await field("licence").fill("for-this-persona");
+    assert.equal(await dialog.getByText(MARKUP).count(), 2);
     await role("region", "Requested grants").getByText("Be the bot").waitFor();
     await check("add-bot");
+    await role("button", "Approve and add").click();
+    await dialog.getByRole("alert").getByText("absent").waitFor();
+    assert.deepEqual((await host.api("GET", "/secrets")).secrets, []);
+    await field("Folder to read").fill(folder);
     await confirm("Approve and add");
     await card("scout").getByText("mock · scripted").waitFor();
     assert.equal((await host.status("scout")).persona, "plain");
+    assert.equal((await host.world("workspace", "scout")).config.folder, folder);
   });
 
   await t.test("saves only the settings that were edited", async () => {

@@ -1,6 +1,5 @@
-import { useRef, useState } from "preact/hooks";
+import { useState } from "preact/hooks";
 import { useMessages } from "../../i18n";
-import { messageOf } from "../../lib/errors";
 import { useAction } from "../../lib/useAction";
 import { useResource } from "../../lib/useResource";
 import { useSettled } from "../../lib/useSettled";
@@ -18,21 +17,26 @@ async function loadChoices(signal: AbortSignal) {
   return { providers, personas: plugins.filter(({ kind, error }) => kind === "persona" && !error) };
 }
 
-/** `usual` is the provider to suggest. */
-export function AddBotDialog({ usual, onClose }: { usual?: string; onClose: () => void }) {
+interface Props {
+  taken: string[];
+  /** The provider to suggest. */
+  usual?: string;
+  onClose: () => void;
+}
+
+export function AddBotDialog({ taken, usual, onClose }: Props) {
   const m = useBotsText();
   const { common, pages } = useMessages();
   const choices = useResource(loadChoices);
   const action = useAction();
-  const [draft, setDraft] = useState({ name: "", persona: "companion", provider: usual ?? "offline" });
+  const [draft, setDraft] = useState({ name: "", workspace: "", persona: "companion", provider: usual ?? "offline" });
   const field = binder(draft, setDraft);
   const { personas = [], providers = [] } = choices.data ?? {};
   const persona = personas.find(({ id }) => id === draft.persona);
-  // The bundled Persona is trusted.
+  // Bundled Personas are trusted.
   const guest = persona?.bundled === false ? persona : undefined;
   const settled = useSettled(guest?.digest ?? "");
   const [secrets, setSecrets] = useState<Record<string, string>>({});
-  const created = useRef<string>();
   const provider = providers.some(({ name }) => name === draft.provider) ? draft.provider : "offline";
 
   function choosePersona(id: string) {
@@ -42,17 +46,23 @@ export function AddBotDialog({ usual, onClose }: { usual?: string; onClose: () =
   }
 
   async function add() {
-    // A new bot cannot be given an approval, so it starts with the bundled Persona, which is then swapped.
-    if (created.current !== draft.name)
-      await botApi.add(draft.name, { persona: guest ? undefined : draft.persona, provider });
-    if (guest) {
-      created.current = draft.name;
-      const given = Object.fromEntries(Object.entries(secrets).filter(([, value]) => value));
-      await botApi
-        .swapPersona(draft.name, { plugin: draft.persona, approve: true, digest: guest.digest, secrets: given })
-        .catch((cause: unknown) => {
-          throw new Error(m.notSwapped(draft.name, messageOf(cause)), { cause });
-        });
+    const { name } = draft;
+    // Checked here too, because the secrets go first and would replace those of that bot.
+    if (taken.includes(name)) throw new Error(m.nameTaken(name));
+    const given = Object.entries(secrets).filter(([, value]) => value);
+    const fullName = (secret: string) => `${name}.persona.${secret}`;
+    const approval = guest ? { approve: true, digest: guest.digest } : {};
+    try {
+      for (const [secret, value] of given) await botApi.setSecret(fullName(secret), value);
+      await botApi.add(name, {
+        persona: draft.persona,
+        provider,
+        workspace: draft.workspace.trim() || undefined,
+        ...approval,
+      });
+    } catch (error) {
+      await Promise.allSettled(given.map(([secret]) => providerApi.removeSecret(fullName(secret))));
+      throw error;
     }
     onClose();
   }
@@ -101,6 +111,7 @@ export function AddBotDialog({ usual, onClose }: { usual?: string; onClose: () =
             {...field("provider")}
             value={provider}
           />
+          <TextField label={m.workspace} hint={m.workspaceHint} {...field("workspace")} />
         </>
       )}
     </Dialog>

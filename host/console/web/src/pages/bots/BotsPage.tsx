@@ -34,7 +34,13 @@ export function BotsPage({ bots, current }: HostPageProps) {
           ))}
         </div>
       </div>
-      {adding && <AddBotDialog usual={current?.provider?.name} onClose={() => setAdding(false)} />}
+      {adding && (
+        <AddBotDialog
+          taken={bots.map(({ name }) => name)}
+          usual={current?.provider?.name}
+          onClose={() => setAdding(false)}
+        />
+      )}
     </>
   );
 }

@@ -5,7 +5,7 @@ export type BotSettings = Schemas["BotSettings"];
 
 export const botApi = {
   add: (bot: string, body: Schemas["NewBot"]) => send("PUT", path`/bots/${bot}`, { body }),
-  swapPersona: (bot: string, body: Schemas["Mount"]) => send("PUT", path`/bots/${bot}/worlds/persona`, { body }),
+  setSecret: (name: string, value: string) => send("PUT", path`/secrets/${name}`, { body: { value } }),
   remove: (bot: string) => json<Schemas["Removed"]>("DELETE", path`/bots/${bot}`),
   setPaused: (bot: string, paused: boolean) => send("POST", path`/bots/${bot}/${paused ? "pause" : "resume"}`),
   settings: (bot: string, signal: AbortSignal) => json<BotSettings>("GET", path`/bots/${bot}/settings`, { signal }),
