@@ -5,7 +5,7 @@ use std::process::{Command, exit};
 use std::{env, fs};
 
 const TARGET: &str = "wasm32-wasip2";
-const BUNDLED: [&str; 3] = ["companion", "terminal", "webhook"];
+const BUNDLED: [&str; 5] = ["assistant", "companion", "terminal", "webhook", "workspace"];
 const OPT_OUT: &str = "INSULA_NO_RUSTUP";
 
 fn fail(message: &str) -> ! {

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::ErrorKind;
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, ToSocketAddrs};
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow};
 use insula_runtime::{Home, Logs, Mode, Runtime};
@@ -84,8 +84,15 @@ impl Host {
 
     pub async fn stop(self) {
         self.closing.cancel();
-        let _unanswered = tokio::time::timeout(DRAIN, self.server).await;
-        for (bot, report) in self.runtime.shutdown().await {
+        let began = Instant::now();
+        let stage = |number: u8, done: &str| {
+            tracing::info!("stopping {number}/3: {done}, after {} ms", began.elapsed().as_millis())
+        };
+        match tokio::time::timeout(DRAIN, self.server).await {
+            Ok(_) => stage(1, "the listeners are closed and every request is answered"),
+            Err(_) => stage(1, "the listeners are closed, with requests still unanswered"),
+        }
+        for (bot, report) in self.runtime.stop_bots().await {
             let mount = report.id;
             report.failure.iter().for_each(|why| tracing::error!(bot, mount, "it did not stop cleanly: {why}"));
             for check in report.checks {
@@ -100,6 +107,9 @@ impl Host {
                 );
             }
         }
+        stage(2, "the bots have ended their turns, their plugins have stopped, and all is stored");
+        self.runtime.stop_providers().await;
+        stage(3, "the providers have stopped");
         let _only_a_hint = self.runtime.home().set_address(None);
     }
 }

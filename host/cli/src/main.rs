@@ -1,8 +1,11 @@
-//! The `insula` command. `run` is the host; every other command is a client of its API.
+//! The `insula` command. `run` is the host; most other commands are clients of its API.
 
+mod chat;
 mod client;
 mod commands;
+mod doctor;
 mod host;
+mod moving;
 mod plugin;
 mod print;
 
@@ -10,7 +13,7 @@ use std::net::SocketAddr;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
-use clap::{Args, Parser, Subcommand};
+use clap::{Args, CommandFactory, Parser, Subcommand};
 
 use crate::client::Options;
 
@@ -41,6 +44,12 @@ enum Command {
     /// Make, check, share and install plugins
     #[command(subcommand)]
     Plugin(plugin::Command),
+    /// Check the home, its databases, plugins and providers, and say what to do
+    Doctor,
+    #[command(flatten)]
+    Moving(moving::Command),
+    /// Print a script that completes these commands in a shell
+    Completions { shell: clap_complete::Shell },
     /// Print the API's OpenAPI document
     Openapi,
 }
@@ -51,6 +60,13 @@ async fn run(cli: Cli) -> Result<()> {
         None => host::run(options.home()?, cli.run.listen).await,
         Some(Command::Run(Run { listen })) => host::run(options.home()?, listen.or(cli.run.listen)).await,
         Some(Command::Plugin(command)) => command.run(options).await,
+        Some(Command::Doctor) => doctor::run(options).await,
+        Some(Command::Moving(command)) => command.run(options).await,
+        Some(Command::Completions { shell }) => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "insula", &mut script);
+            print::line(String::from_utf8_lossy(&script).trim_end())
+        }
         Some(Command::Openapi) => print::line(insula_console::openapi()),
         Some(Command::Client(command)) => {
             options.with_client(command.needs_running_host(), async |client| command.run(client).await).await

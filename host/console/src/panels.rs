@@ -23,6 +23,8 @@ use crate::hooks::websocket;
 use crate::problem::{Answer, Problem};
 
 const TICKETS: usize = 256;
+/// Chromium ignores the content policy's `webrtc`, and takes this.
+const NO_WEBRTC: (&str, &str) = ("connection-allowlist", "(response-origin); webrtc=block");
 const VALID_FOR: Duration = Duration::from_secs(12 * 3600);
 
 #[derive(Clone)]
@@ -94,7 +96,7 @@ fn confined(key: &str, site: &str, Blob { mime, bytes }: Blob) -> Response {
          frame-src 'none'; form-action 'none'; base-uri 'none'; frame-ancestors 'self'; webrtc 'block'"
     );
     let mime = HeaderValue::try_from(mime).unwrap_or(HeaderValue::from_static("application/octet-stream"));
-    ([(header::CONTENT_TYPE, mime)], [(header::CONTENT_SECURITY_POLICY, policy)], bytes).into_response()
+    ([(header::CONTENT_TYPE, mime)], [(header::CONTENT_SECURITY_POLICY, policy)], [NO_WEBRTC], bytes).into_response()
 }
 
 async fn asset(State(app): State<App>, Path(target): Path<Target>, headers: HeaderMap) -> Answer<Response> {

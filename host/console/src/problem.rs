@@ -3,6 +3,7 @@
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use insula_core::{Error, ErrorKind};
+use insula_runtime::MountError;
 use insula_sandbox::Grant;
 use serde::Serialize;
 use utoipa::ToSchema;
@@ -29,9 +30,18 @@ impl Problem {
         Self { title, status: status.as_u16(), detail: detail.into(), grants: None, digest: None }
     }
 
-    pub fn needs_approval(grants: Vec<Grant>, digest: String) -> Self {
+    fn needs_approval(grants: Vec<Grant>, digest: String) -> Self {
         let detail = "the plugin asks for grants; look at them, and mount it again with \"approve\": true";
         Self { grants: Some(grants), digest: Some(digest), ..Self::new(StatusCode::CONFLICT, detail) }
+    }
+}
+
+impl From<MountError> for Problem {
+    fn from(why: MountError) -> Self {
+        match why {
+            MountError::NeedsApproval { grants, digest } => Self::needs_approval(grants, digest),
+            MountError::Refused(why) => why.into(),
+        }
     }
 }
 

@@ -1,6 +1,6 @@
 //! A bot's Core put together: what its tasks share, and how it opens, starts and shuts down.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, VecDeque};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -32,7 +32,7 @@ use crate::mounts::{MountSpec, Mounts, StopReport};
 use crate::plugin::Persona;
 use crate::questions::Questions;
 use crate::round::LastRequests;
-use crate::status::{Activity, Update};
+use crate::status::{Activity, EndedTurn, Update};
 use crate::store::{Store, Write};
 use crate::timers::{self, Timers};
 use crate::usage::{Caps, Spending};
@@ -112,6 +112,7 @@ pub struct Core {
     pub(crate) context: Mutex<Context>,
     pub(crate) requests: Mutex<Requests>,
     pub(crate) activity: Mutex<Activity>,
+    pub(crate) ended_turns: Mutex<VecDeque<EndedTurn>>,
     pub(crate) alarms: Mutex<Alarms>,
     pub(crate) failures: Mutex<Failures>,
     pub(crate) approvals: Approvals,
@@ -188,6 +189,7 @@ impl Core {
             fallback_until: Mutex::default(),
             context: Mutex::default(),
             activity: Mutex::default(),
+            ended_turns: Mutex::default(),
             alarms: Mutex::default(),
             calls: Calls::default(),
             forks: Forks::default(),
@@ -240,6 +242,7 @@ impl Core {
                 reports.push(StopReport::failed(CORE, why.context("closing the open round")));
             }
         }
+        tracing::info!(bot = self.name, "its loop has ended; stopping its plugins");
         reports.extend(self.stop_all_mounts().await);
         self.tasks.close();
         self.sealed.cancel();

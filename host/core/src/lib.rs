@@ -46,6 +46,7 @@ pub use error::{Error, ErrorKind, Result};
 pub use event::*;
 pub use fork::{ForkSpec, ForkStatus};
 pub use history::History;
+pub use main_loop::adopt_session;
 pub use memory::{Memory, MemoryFile};
 pub use model::*;
 pub use mounts::{
@@ -58,7 +59,7 @@ pub use plugin::*;
 pub use questions::{Answer, NewQuestion, Question};
 pub use record::*;
 pub use round::LoggedRequest;
-pub use status::{ContextGauge, LastUsage, Phase, Status, Update};
+pub use status::{ContextGauge, EndedTurn, LastUsage, Phase, Status, Update};
 pub use store::*;
 pub use template::{fill, placeholders};
 pub use tool::*;

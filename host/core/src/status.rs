@@ -14,7 +14,7 @@ use crate::error::Result;
 use crate::event::Cursor;
 use crate::fork::ForkStatus;
 use crate::observers::Step;
-use crate::plugin::{Output, TurnReport};
+use crate::plugin::{Output, TurnOutcome, TurnReport};
 use crate::questions::Question;
 use crate::usage::Meters;
 
@@ -36,6 +36,19 @@ pub enum Update {
     Changed,
     Output(Output),
     ForkOutput(u64, Output),
+}
+
+/// A turn that is over, with its hooks.
+#[derive(Clone, Debug, Serialize, ToSchema)]
+pub struct EndedTurn {
+    #[serde(flatten)]
+    pub report: TurnReport,
+    pub began: Millis,
+    pub ended: Millis,
+    /// The newest event when it ended. All that it said is at or before this cursor.
+    pub through: Cursor,
+    /// Why it failed.
+    pub error: Option<String>,
 }
 
 #[derive(Clone, Default)]
@@ -157,6 +170,23 @@ impl Core {
             approvals: self.approvals(),
             questions: self.questions(),
         })
+    }
+
+    /// The last 100 of this run, oldest first.
+    pub fn ended_turns(&self) -> Vec<EndedTurn> {
+        self.ended_turns.lock().iter().cloned().collect()
+    }
+
+    pub(crate) async fn note_ended(&self, report: TurnReport, began: Millis) {
+        let through = self.store.latest().await.unwrap_or(Cursor::MAX >> 11);
+        let error = self.activity.lock().last_error.clone().or_else(|| Some(self.alarms().pop()?.message));
+        let error = error.filter(|_| report.outcome == TurnOutcome::Failed);
+        let mut turns = self.ended_turns.lock();
+        turns.push_back(EndedTurn { report, began, ended: self.now(), through, error });
+        if turns.len() > 100 {
+            turns.pop_front();
+        }
+        self.publish(Update::Changed);
     }
 
     pub fn alarms(&self) -> Vec<Alarm> {

@@ -147,8 +147,10 @@ pub struct ToolLogRow {
     pub arguments: String,
     pub duration_ms: u64,
     pub outcome: ToolOutcome,
-    /// The start of the result.
+    /// The first 4,000 characters of the result. The transcript has it whole.
     pub result: String,
+    #[serde(default)]
+    pub result_chars: usize,
 }
 
 /// With `after`, the oldest `limit` rows after it. Otherwise the newest `limit`. Ascending either way.

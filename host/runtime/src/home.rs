@@ -9,6 +9,7 @@ use insula_core::{Error, Result};
 use secrecy::SecretString;
 
 use crate::files::{self, explain};
+use crate::secrets::SecretFile;
 use crate::settings::{self, HostSettings};
 
 const SHORTEST_TOKEN: usize = 16;
@@ -43,6 +44,10 @@ impl Home {
         self.0.join("insula.toml")
     }
 
+    pub(crate) fn secrets_file(&self) -> PathBuf {
+        self.0.join("secrets.env")
+    }
+
     pub(crate) fn bots(&self) -> PathBuf {
         self.0.join("bots")
     }
@@ -51,15 +56,56 @@ impl Home {
         settings::read(&self.settings_file())
     }
 
-    /// Takes the home for this process until the returned file is dropped, and makes what it lacks.
-    pub fn claim(&self) -> Result<File> {
+    pub fn bot_names(&self) -> Vec<String> {
+        let bots = fs::read_dir(self.bots())
+            .into_iter()
+            .flatten()
+            .flatten()
+            .filter(|bot| bot.path().join("bot.toml").exists());
+        let mut names: Vec<_> = bots.filter_map(|bot| bot.file_name().into_string().ok()).collect();
+        names.sort();
+        names
+    }
+
+    /// That bot, or with no name the only one.
+    pub(crate) fn bot_named(&self, name: Option<&str>) -> Result<String> {
+        match (name, &self.bot_names()[..]) {
+            (Some(name), all) if all.iter().any(|known| known == name) => Ok(name.into()),
+            (Some(name), _) => Err(Error::not_found(format!("there is no bot {name:?}"))),
+            (None, [only]) => Ok(only.clone()),
+            (None, []) => Err(Error::not_found(format!("there is no bot in {}", self.0.display()))),
+            (None, all) => {
+                Err(Error::invalid(format!("there are several bots ({}); choose one with --bot", all.join(", "))))
+            }
+        }
+    }
+
+    /// Those without which a host does not start. One that is missing is made at the start.
+    pub fn check_files(&self) -> Result<()> {
+        self.settings_file().exists().then(|| self.settings()).transpose()?;
+        self.0.join("token").exists().then(|| self.token()).transpose()?;
+        SecretFile::new(self.secrets_file()).reload()
+    }
+
+    /// By bot. Blocks.
+    pub fn check_databases(&self) -> Vec<(String, Result<()>)> {
+        let check = |bot: String| {
+            let path = self.bots().join(&bot).join("data/bot.sqlite");
+            path.exists().then(|| (bot, insula_store::check_database(&path).map_err(|why| why.context(path.display()))))
+        };
+        self.bot_names().into_iter().filter_map(check).collect()
+    }
+
+    pub(crate) fn create(&self) -> Result<()> {
         let mut private = fs::DirBuilder::new();
         #[cfg(unix)]
         std::os::unix::fs::DirBuilderExt::mode(&mut private, 0o700);
-        private
-            .recursive(true)
-            .create(&self.0)
-            .map_err(|why| explain(&self.0, why).context("the home cannot be made"))?;
+        private.recursive(true).create(&self.0).map_err(|why| explain(&self.0, why).context("the home cannot be made"))
+    }
+
+    /// Takes the home for this process until the returned file is dropped, and makes what it lacks.
+    pub fn claim(&self) -> Result<File> {
+        self.create()?;
         let lock = self.lock()?;
         self.set_address(None)?;
         fs::create_dir_all(self.plugins()).map_err(|why| explain(&self.plugins(), why))?;
@@ -75,7 +121,7 @@ impl Home {
         Ok(lock)
     }
 
-    fn lock(&self) -> Result<File> {
+    pub(crate) fn lock(&self) -> Result<File> {
         let path = self.0.join("lock");
         let lock = File::options().create(true).append(true).open(&path).map_err(|why| explain(&path, why))?;
         // A command that looks for a running host holds the lock for a moment.

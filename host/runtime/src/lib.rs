@@ -2,7 +2,9 @@
 //!
 //! The files in the home are the truth. An operation edits them, and `reload` makes what runs agree with them.
 
+mod backup;
 mod bot;
+pub mod cortico;
 mod files;
 mod home;
 mod logs;
@@ -10,6 +12,7 @@ mod masking;
 mod memory;
 mod mounting;
 mod mounts;
+mod new_bot;
 mod plugins;
 mod preferences;
 mod prompts;
@@ -23,6 +26,7 @@ mod versions;
 mod watch;
 mod worlds;
 
+pub use backup::{backup, restore};
 pub use bot::{Bot, ProviderInUse};
 pub use files::{decode as decode_text, revision, write as write_file};
 pub use home::{Home, random_hex};
@@ -30,6 +34,7 @@ pub use insula_store::{DataKind, DataSize};
 pub use logs::{LogArea, LogLevel, LogLine, LogQuery, Logs, Run};
 pub use memory::{FileMemory, MemoryChange, MemoryVersion};
 pub use mounts::{WorldState, WorldView};
+pub use new_bot::NewBot;
 pub use plugins::{Checked, Offer, check_plugin};
 pub use preferences::Preferences;
 pub use prompts::PromptView;

@@ -135,7 +135,11 @@ impl Shared {
         self.check_secrets(bot, id, &manifest)?;
         let spec = match id {
             PERSONA => MountSpec { grants: manifest.core_grants().of_persona(), ..MountSpec::persona(&manifest.id) },
-            _ => MountSpec { grants: manifest.core_grants(), ..MountSpec::world(id, &manifest.id) },
+            _ => MountSpec {
+                grants: manifest.core_grants(),
+                is_chat: file.bundled && manifest.id == "terminal",
+                ..MountSpec::world(id, &manifest.id)
+            },
         };
         let plugin = WasmPlugin::new(&file, given.environment.clone()).await?;
         Ok(Prepared { plugin, file, spec: mount.applied_to(spec), given, update: None, failed: None })

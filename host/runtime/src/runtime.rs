@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use chrono::Utc;
 use futures::{StreamExt, stream};
-use insula_core::{Error, Model, MountSpec, PERSONA, Request, Result, StopReport};
+use insula_core::{Error, Model, MountSpec, Request, Result, StopReport};
 use insula_sandbox::{Engine, Library};
 use parking_lot::Mutex;
 use secrecy::SecretString;
@@ -21,7 +21,7 @@ use crate::home::{Home, random_hex};
 use crate::logs::Logs;
 use crate::providers::Providers;
 use crate::secrets::SecretFile;
-use crate::settings::{self, HostSettings, MountSettings, closest};
+use crate::settings::{HostSettings, closest};
 
 const BOTS_AT_ONCE: usize = 32;
 
@@ -79,7 +79,7 @@ impl Runtime {
         if mode == Mode::Serve {
             logs.begin();
         }
-        let secrets = SecretFile::new(home.path().join("secrets.env"));
+        let secrets = SecretFile::new(home.secrets_file());
         secrets.reload()?;
         let library = Library::new(Engine::new(&home.cache())?, &home.plugins(), bundled);
         let (providers, closing, changes) = Default::default();
@@ -97,18 +97,21 @@ impl Runtime {
         Ok(runtime)
     }
 
+    /// The last step of a shutdown.
+    pub async fn stop_providers(&self) {
+        self.shared.providers.stop().await;
+        self.shared.logs.end();
+    }
+
     /// Returns what each bot's plugins had to report.
-    pub async fn shutdown(&self) -> Vec<(String, StopReport)> {
+    pub async fn stop_bots(&self) -> Vec<(String, StopReport)> {
         self.shared.closing.cancel();
         let _reloading = self.reloading.lock().await;
         let bots = std::mem::take(&mut *self.bots.lock());
         let stop = async |bot: Arc<Bot>| {
             bot.shutdown().await.into_iter().map(|report| (bot.name.clone(), report)).collect::<Vec<_>>()
         };
-        let reports = futures::future::join_all(bots.into_values().flatten().map(stop)).await;
-        self.shared.providers.stop().await;
-        self.shared.logs.end();
-        reports.concat()
+        futures::future::join_all(bots.into_values().flatten().map(stop)).await.concat()
     }
 
     pub fn home(&self) -> &Home {
@@ -149,20 +152,6 @@ impl Runtime {
             Error::not_found(format!("there is no bot {name:?}{}", meant.unwrap_or_default()))
         })?;
         bot.map_err(|why| Error::unavailable(format!("the bot `{name}` could not start: {why}")))
-    }
-
-    pub async fn add_bot(&self, name: &str, provider: &str, persona: &str) -> Result<()> {
-        MountSpec::check_id(name)?;
-        self.shared.providers.get(provider)?;
-        let mount = MountSettings { plugin: Some(persona.into()), ..MountSettings::default() };
-        self.shared.prepare(name, PERSONA, &mount, self.shared.plugin_for(PERSONA, &mount)?.0).await?;
-        let file = self.home().bots().join(name).join("bot.toml");
-        self.edit_and_reload(|| match file.exists() {
-            true => Err(Error::conflict(format!("there is already a bot {name:?}"))),
-            false => files::write(&file, settings::new_bot(provider, persona)),
-        })
-        .await?;
-        self.bot(name).map(drop)
     }
 
     /// Stops a bot and moves its directory to `removed/` in the home. Returns where it now is.

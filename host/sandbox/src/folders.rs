@@ -2,11 +2,14 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
 use insula_core::{Error, Result};
 
-use crate::terms::Terms;
+use crate::manifest::Manifest;
+use crate::process::Level;
+use crate::terms::{Environment, Terms};
 
 const MEASURE_EVERY: Duration = Duration::from_secs(2);
 /// What an empty file or a directory counts as.
@@ -18,6 +21,14 @@ pub(crate) struct Folder {
     pub in_guest: String,
     pub on_host: PathBuf,
     pub writable: bool,
+}
+
+impl Environment {
+    /// Whether the folders that the settings name could be granted.
+    pub fn check_folders(&self, manifest: &Arc<Manifest>) -> Result<()> {
+        let (environment, settings) = (self.clone(), self.settings.clone().into());
+        Terms { manifest: manifest.clone(), environment, settings, host: None }.granted_folders().map(drop)
+    }
 }
 
 impl Terms {
@@ -74,6 +85,10 @@ impl Terms {
 
     pub fn folders(&self) -> Result<Vec<Folder>> {
         let mut folders = self.granted_folders()?;
+        // Where the operator chooses the level, `read-only` holds for the plugin's own writes too.
+        if self.manifest.grants.process.level.setting().is_some() && self.process_reach().0 == Level::ReadOnly {
+            folders.iter_mut().for_each(|folder| folder.writable = false);
+        }
         if self.manifest.private_folder {
             let on_host = self.environment.private_folder.clone();
             fs::create_dir_all(&on_host)

@@ -36,5 +36,6 @@ pub use metering::Limits;
 pub use mount::{Change, WasmPlugin};
 pub use network::{Io, accept_key};
 pub use page::{Action, Badge, Lamp, LampState, Link, Page, Storage};
+pub use process::is_enforced as can_confine_programs;
 pub use supervisor::Health;
 pub use terms::{Environment, Secrets};

@@ -100,9 +100,10 @@ impl Terms {
         }
         let value =
             self.secret(secret).ok_or_else(|| Error::not_found(format!("the secret `{secret}` has no value")))?;
+        let settings = self.settings.lock();
         placements
             .into_iter()
-            .map(|placement| Ok((placement.clone(), placement.render(&value, &self.settings.lock())?)))
+            .map(|placement| Ok((placement.under(&settings)?, placement.render(&value, &settings)?)))
             .collect()
     }
 }

@@ -2,7 +2,7 @@
 
 use insula_core::{Backlog, Cursor, Delivery, Event, EventFilter, EventTag, Origin, Receipt};
 use rusqlite::types::Value;
-use rusqlite::{Connection, OptionalExtension, Row, params, params_from_iter};
+use rusqlite::{Connection, ErrorCode, OptionalExtension, Row, params, params_from_iter};
 
 use crate::Sql;
 use crate::rows::{from_json, signed, to_json, unsigned};
@@ -67,6 +67,22 @@ pub fn append(db: &Connection, event: &Event, dedupe_key: Option<&str>) -> Sql<R
             return Ok(Receipt { cursor, duplicate: true });
         }
     }
+    Ok(Receipt { cursor: insert(db, None, event, dedupe_key)?, duplicate: false })
+}
+
+/// Stores events under their own cursors. Returns the positions of those whose cursor was taken, which are not stored.
+pub fn restore(db: &mut Connection, events: &[Event]) -> Sql<Vec<usize>> {
+    let (transaction, mut taken) = (db.transaction()?, Vec::new());
+    for (position, event) in events.iter().enumerate() {
+        match insert(&transaction, Some(signed(event.cursor)), event, None) {
+            Err(why) if why.sqlite_error_code() == Some(ErrorCode::ConstraintViolation) => taken.push(position),
+            inserted => drop(inserted?),
+        }
+    }
+    transaction.commit().map(|()| taken)
+}
+
+fn insert(db: &Connection, cursor: Option<i64>, event: &Event, dedupe_key: Option<&str>) -> Sql<Cursor> {
     let flags = [
         (SNAPSHOT, event.tags.contains(&EventTag::Snapshot)),
         (SPEAK, event.tags.contains(&EventTag::Speak)),
@@ -76,9 +92,10 @@ pub fn append(db: &Connection, event: &Event, dedupe_key: Option<&str>) -> Sql<R
         (OPERATOR_LINE, event.operator_line),
     ];
     let sql =
-        "INSERT INTO events (ts, state, internal, flags, run, type, source, sender, dedupe_key, text, meta, blobs)
-               VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
+        "INSERT INTO events (cursor, ts, state, internal, flags, run, type, source, sender, dedupe_key, text, meta, blobs)
+               VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
     let cursor = db.prepare_cached(sql)?.insert(params![
+        cursor,
         event.ts,
         code(event.delivery),
         event.origin == Origin::Internal,
@@ -92,7 +109,7 @@ pub fn append(db: &Connection, event: &Event, dedupe_key: Option<&str>) -> Sql<R
         event.meta.as_ref().map(to_json).transpose()?,
         (!event.blobs.is_empty()).then(|| to_json(&event.blobs)).transpose()?,
     ])?;
-    Ok(Receipt { cursor: cursor.unsigned_abs(), duplicate: false })
+    Ok(cursor.unsigned_abs())
 }
 
 pub fn settle(db: &Connection, cursors: &[Cursor], to: Delivery) -> Sql<()> {

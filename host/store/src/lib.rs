@@ -27,6 +27,7 @@ use insula_core::{
 use rusqlite::{Connection, ErrorCode};
 use tokio::sync::Mutex;
 
+pub use schema::{check as check_database, copy as copy_database};
 pub use upkeep::{DataKind, DataSize};
 
 type Sql<T> = rusqlite::Result<T>;
@@ -53,13 +54,23 @@ impl SqliteStore {
     /// For simulations: nothing is synced and no other thread is involved, so a run repeats exactly.
     pub fn in_memory() -> Result<Self> {
         let mut connection = Connection::open_in_memory().map_err(explain)?;
-        schema::migrate(&mut connection)?;
+        schema::migrate(&mut connection, &schema::MIGRATIONS)?;
         Ok(Self::with(None, connection))
     }
 
     fn with(path: Option<PathBuf>, writer: Connection) -> Self {
         let writer = Arc::new(Mutex::new(writer));
         Self(Arc::new(Connections { path, writer, reader: Arc::default(), indexing: AtomicBool::new(false) }))
+    }
+
+    /// For an import. Returns the positions of the events whose cursor was taken, which are not stored.
+    pub async fn restore_events(&self, events: Vec<Event>) -> Result<Vec<usize>> {
+        self.on_writer(move |db| events::restore(db, &events)).await
+    }
+
+    /// A page of the whole ledger, with the rows' ids.
+    pub async fn usage_page(&self, page: Page) -> Result<Vec<(u64, UsageRow)>> {
+        self.on_reader(move |db| rows::page(db, "usage", page)).await
     }
 
     /// Brings the search index up to date. Searches are right without this, and faster with it.

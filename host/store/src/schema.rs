@@ -1,5 +1,6 @@
 //! Opens a database and brings it to the current schema.
 
+use std::fs;
 use std::path::Path;
 use std::time::Duration;
 
@@ -9,21 +10,59 @@ use rusqlite::{Connection, OpenFlags};
 use crate::{Sql, explain};
 
 /// The database's version is the number of these that it has had.
-const MIGRATIONS: [&str; 1] = [include_str!("schema.sql")];
+pub const MIGRATIONS: [&str; 1] = [include_str!("schema.sql")];
 /// The system's page cache does the caching. This one only has to serve a transaction.
 const CACHE_KIB: i32 = 512;
 
+fn unusable(why: std::io::Error) -> Error {
+    Error::unavailable(format!("the database cannot be used: {why}"))
+}
+
 pub fn open(path: &Path) -> Result<Connection> {
+    open_with(path, &MIGRATIONS)
+}
+
+fn open_with(path: &Path, migrations: &[&str]) -> Result<Connection> {
+    if !path.exists() {
+        create(path, migrations)?;
+    }
+    // Read-only, so that a database which is damaged or from a newer version stays untouched.
+    let found = version(&open_existing(path)?, migrations)?;
+    if found < migrations.len() {
+        let backup = path.with_extension(format!("sqlite.schema-{found}.bak"));
+        copy(path, &backup).map_err(|why| why.context("it must be backed up before its schema is upgraded"))?;
+        tracing::info!("upgrading the database's schema; it was first copied to {}", backup.display());
+    }
     let mut connection = Connection::open(path).map_err(explain)?;
-    // Before anything that could write, so that a database from a newer version stays untouched.
-    version(&connection)?;
     tune(&connection).map_err(explain)?;
-    let durable = "PRAGMA auto_vacuum = INCREMENTAL;
-                   PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;
+    let durable = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;
                    PRAGMA journal_size_limit = 8388608";
     connection.execute_batch(durable).map_err(explain)?;
-    migrate(&mut connection)?;
+    migrate(&mut connection, migrations)?;
     Ok(connection)
+}
+
+/// Under another name until it is whole, so that an empty file is always damage and never a beginning.
+fn create(path: &Path, migrations: &[&str]) -> Result<()> {
+    if path.with_extension("sqlite-wal").metadata().is_ok_and(|log| log.len() > 0) {
+        return Err(Error::failed(
+            "the database is missing, but its write-ahead log is there; put it back, or delete that too",
+        ));
+    }
+    let new = path.with_extension("sqlite.new");
+    let _left_by_a_crash = fs::remove_file(&new);
+    let mut connection = Connection::open(&new).map_err(explain)?;
+    connection.execute_batch("PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = MEMORY").map_err(explain)?;
+    migrate(&mut connection, migrations)?;
+    drop(connection);
+    fs::rename(new, path).map_err(unusable)
+}
+
+fn open_existing(path: &Path) -> Result<Connection> {
+    if path.metadata().map_err(unusable)?.len() == 0 {
+        return Err(Error::failed("the database is damaged, and has been left as it is: the file is empty"));
+    }
+    open_reader(path).map_err(explain)
 }
 
 pub fn open_reader(path: &Path) -> Sql<Connection> {
@@ -33,15 +72,40 @@ pub fn open_reader(path: &Path) -> Sql<Connection> {
     Ok(connection)
 }
 
+/// Copies one moment of a database that may be in use. Blocks.
+pub fn copy(path: &Path, to: &Path) -> Result<()> {
+    let partial = to.with_extension("partial");
+    let _left_by_a_crash = fs::remove_file(&partial);
+    let copied =
+        open_existing(path).and_then(|db| db.execute("VACUUM INTO ?", [partial.to_string_lossy()]).map_err(explain));
+    let kept = copied.and_then(|_| {
+        fs::File::open(&partial)
+            .and_then(|file| file.sync_all())
+            .and_then(|()| fs::rename(&partial, to))
+            .map_err(unusable)
+    });
+    kept.inspect_err(|_| drop(fs::remove_file(&partial))).map_err(|why| why.context(path.display()))
+}
+
+/// Reads all of a database, without changing it. Blocks.
+pub fn check(path: &Path) -> Result<()> {
+    let db = open_existing(path)?;
+    version(&db, &MIGRATIONS)?;
+    match db.query_row("PRAGMA quick_check(1)", [], |row| row.get::<_, String>(0)).map_err(explain)? {
+        verdict if verdict == "ok" => Ok(()),
+        verdict => Err(Error::failed(format!("the database is damaged: {verdict}"))),
+    }
+}
+
 fn tune(connection: &Connection) -> Sql<()> {
     connection.busy_timeout(Duration::from_secs(5))?;
     connection.set_prepared_statement_cache_capacity(48);
     connection.pragma_update(None, "cache_size", -CACHE_KIB)
 }
 
-fn version(connection: &Connection) -> Result<usize> {
+fn version(connection: &Connection, migrations: &[&str]) -> Result<usize> {
     let version: u32 = connection.pragma_query_value(None, "user_version", |row| row.get(0)).map_err(explain)?;
-    if version as usize > MIGRATIONS.len() {
+    if version as usize > migrations.len() {
         return Err(Error::failed(format!(
             "a newer Insula wrote this database (schema {version}); upgrade to open it"
         )));
@@ -54,15 +118,59 @@ fn version(connection: &Connection) -> Result<usize> {
     Ok(version as usize)
 }
 
-pub fn migrate(connection: &mut Connection) -> Result<()> {
-    for (done, migration) in MIGRATIONS.iter().enumerate().skip(version(connection)?) {
-        let apply = |connection: &mut Connection| {
-            let transaction = connection.transaction()?;
-            transaction.execute_batch(migration)?;
-            transaction.pragma_update(None, "user_version", done as u32 + 1)?;
-            transaction.commit()
-        };
-        apply(connection).map_err(explain)?;
+/// All that are due, or none, so that the version before can still open it after a failure.
+pub fn migrate(connection: &mut Connection, migrations: &[&str]) -> Result<()> {
+    let due = &migrations[version(connection, migrations)?..];
+    let mut apply = || {
+        let transaction = connection.transaction()?;
+        due.iter().try_for_each(|migration| transaction.execute_batch(migration))?;
+        transaction.pragma_update(None, "user_version", migrations.len() as u32)?;
+        transaction.commit()
+    };
+    if due.is_empty() {
+        Ok(())
+    } else {
+        apply().map_err(|why| explain(why).context("its schema could not be upgraded"))
     }
-    Ok(())
+}
+
+#[cfg(test)]
+#[allow(clippy::unwrap_used)]
+mod tests {
+    use super::*;
+
+    const FIRST: &str = "CREATE TABLE notes (text TEXT); INSERT INTO notes VALUES ('kept')";
+    const SECOND: &str = "ALTER TABLE notes RENAME text TO words";
+
+    fn note(db: &Connection, column: &str) -> String {
+        db.query_one(&format!("SELECT {column} FROM notes"), [], |row| row.get(0)).unwrap()
+    }
+
+    #[test]
+    fn an_old_database_is_copied_and_then_upgraded() {
+        let directory = tempfile::tempdir().unwrap();
+        let path = directory.path().join("bot.sqlite");
+        drop(open_with(&path, &[FIRST]).unwrap());
+        assert_eq!(note(&open_with(&path, &[FIRST, SECOND]).unwrap(), "words"), "kept");
+        assert_eq!(
+            note(&open_with(&directory.path().join("bot.sqlite.schema-1.bak"), &[FIRST]).unwrap(), "text"),
+            "kept"
+        );
+    }
+
+    #[test]
+    fn a_migration_that_fails_takes_those_before_it_back() {
+        let directory = tempfile::tempdir().unwrap();
+        let path = directory.path().join("bot.sqlite");
+        drop(open_with(&path, &[FIRST]).unwrap());
+        assert!(open_with(&path, &[FIRST, SECOND, "DROP TABLE absent"]).is_err());
+        assert_eq!(note(&open_with(&path, &[FIRST]).unwrap(), "text"), "kept");
+    }
+
+    #[test]
+    fn an_emptied_file_is_damage_and_not_a_new_database() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        assert!(open(file.path()).unwrap_err().message.contains("damaged"));
+        assert_eq!(file.as_file().metadata().unwrap().len(), 0);
+    }
 }

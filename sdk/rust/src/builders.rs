@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use crate::bindings::common::exports::insula::plugin::plugin::PromptVariable;
-use crate::context::{Entry, Item, Message, Role};
+use crate::context::{Call, CallResult, Entry, Item, Message, Role};
 use crate::events::{self, DrainFilter};
 use crate::history::Filter;
 use crate::mind::Fork;
@@ -185,6 +185,12 @@ impl Session {
 impl Entry {
     pub fn message(role: Role, text: impl Into<String>) -> Self {
         Item::Message(Message { role, text: text.into() }).into()
+    }
+
+    /// Text that others had a hand in, as a synthetic call and its result, where the model takes it as data.
+    pub fn framed(id: &str, text: String) -> [Self; 2] {
+        let call = Call { id: id.into(), name: "external_event_frame".into(), arguments: "{}".into() };
+        [Item::Call(call).into(), Item::CallResult(CallResult { call_id: id.into(), text, failed: false }).into()]
     }
 }
 

@@ -9,19 +9,26 @@
 //!
 //! The macros of the `log` crate write to the host's log. In a native build, `testing::FakeHost` stands in for the host.
 
+mod asking;
+mod backoff;
 mod bindings;
 mod builders;
 #[cfg(target_family = "wasm")]
 mod glue;
 mod logger;
 mod network;
+mod page;
 mod plugin;
 mod quote;
+mod signal;
 mod tasks;
 #[cfg(not(target_family = "wasm"))]
 pub mod testing;
+pub mod text;
 mod tool;
 
+pub use asking::Asking;
+pub use backoff::Backoff;
 pub use bindings::common::exports::insula::plugin::console::{
     Action, Badge, Lamp, LampState, Link, PageContent, PanelInfo, Storage, Tone,
 };
@@ -49,11 +56,13 @@ pub use bindings::persona::exports::insula::plugin::persona_hooks::{
     HandoffRequest, Moment, Opening, Recovery, Tail, WorldChange, WorldNotice,
 };
 pub use bindings::persona::exports::insula::plugin::thinker::Task;
+pub use page::Language;
 pub use plugin::{Persona, Plugin};
 pub use quote::quote;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-pub use tasks::{cancellable, sleep, spawn, timeout};
+pub use signal::Signal;
+pub use tasks::{cancellable, sleep, spawn, timeout, unless};
 #[cfg(not(target_family = "wasm"))]
 pub use testing::{
     imports::{ask, calls, clock, events, log, memory, mount, secrets, state, timers},

@@ -20,8 +20,8 @@ mod text;
 mod time;
 
 use insula_sdk::{
-    Error, Event, HandoffRequest, Moment, NewEvent, NoArguments, Notice, Opening, Origin, PageContent, Persona, Plugin,
-    Prompt, Result, Segment, Session, Tail, Task, Timer, Tool, ToolTag, WakeUp, WorldPrompt, log,
+    Asking, Error, Event, HandoffRequest, Moment, NewEvent, NoArguments, Notice, Opening, Origin, PageContent, Persona,
+    Plugin, Prompt, Result, Segment, Session, Tail, Task, Timer, Tool, ToolTag, WakeUp, WorldPrompt, log,
 };
 
 use crate::settings::Settings;
@@ -55,12 +55,21 @@ async fn end_turn(_: NoArguments) -> Result<&'static str> {
     Ok("Done.")
 }
 
+async fn ask(asking: Asking) -> Result<String> {
+    let id = insula_sdk::ask::post(asking.open_for(None)).await?;
+    Ok(format!("Asked, as the question {id}. Do not wait for the answer."))
+}
+
 impl Plugin for Companion {
     fn tools(&'static self) -> Vec<Tool> {
         let end = Tool::new(END_TURN, "Ends your turn. Sends nothing.", |arguments, _| end_turn(arguments));
         let mut tools = self.memory.tools();
         tools.extend(self.alarms.tools());
-        tools.extend([sleep::tool(), end.tag(ToolTag::Flow).ends_turn()]);
+        let ask =
+            Tool::new("ask", "Asks your operator a question. The answer comes later, as an event.", |asking, _| {
+                ask(asking)
+            });
+        tools.extend([ask.tag(ToolTag::Flow), sleep::tool(), end.tag(ToolTag::Flow).ends_turn()]);
         tools
     }
 

@@ -2,8 +2,9 @@ use anyhow::Result;
 use clap::Subcommand;
 use serde_json::{Value, json};
 
+use crate::chat::asking;
 use crate::client::Client;
-use crate::print::{indented, list, text, time};
+use crate::print::{list, text, time};
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -16,9 +17,7 @@ pub enum Command {
 }
 
 fn in_words(approval: &Value) -> String {
-    let [id, mount, kind, name, arguments] =
-        ["id", "mount", "kind", "name", "arguments"].map(|key| indented(&text(&approval[key])));
-    format!("{id}: the {kind} {name} of {mount}, until {}\n  {arguments}", time(&approval["expires"]))
+    format!("{}, until {}: {}", text(&approval["id"]), time(&approval["expires"]), asking::approval(approval))
 }
 
 impl Command {

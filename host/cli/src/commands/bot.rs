@@ -1,3 +1,5 @@
+use std::path::PathBuf;
+
 use anyhow::Result;
 use clap::Subcommand;
 use serde_json::{Value, json};
@@ -14,6 +16,12 @@ pub enum Command {
         persona: String,
         #[arg(long, default_value = "offline")]
         provider: String,
+        /// Mount the World `workspace` on this folder, read-only, with its grants approved
+        #[arg(long, value_name = "DIR")]
+        workspace: Option<PathBuf>,
+        /// Approve the grants that the Persona asks for
+        #[arg(long)]
+        approve: bool,
     },
     /// List the bots
     List,
@@ -40,8 +48,11 @@ impl Command {
 
     pub async fn run(self, client: &Client) -> Result<()> {
         let (route, done) = match self {
-            Self::Add { name, persona, provider } => {
-                let answer = client.put(&["bots", &name], json!({ "persona": persona, "provider": provider })).await?;
+            Self::Add { name, persona, provider, workspace, approve } => {
+                let workspace = workspace.map(std::path::absolute).transpose()?;
+                let body =
+                    json!({ "persona": persona, "provider": provider, "workspace": workspace, "approve": approve });
+                let answer = super::world::put_with_approval(client, &["bots", &name], &persona, body).await?;
                 return client.show(&answer, || format!("Added the bot {name}."));
             }
             Self::Remove { name } => {
@@ -97,6 +108,7 @@ pub async fn status(client: &Client) -> Result<()> {
             .iter()
             .map(|asked| ("Approval", format!("{} waits; see `insula approval list`", text(&asked["name"])))),
     );
+    rows.extend(list(&bot["questions"]).iter().map(|_| ("Question", "one waits; see `insula question list`".into())));
     rows.extend(list(&bot["caps"]).iter().map(|cap| ("Cap", about_cap(cap))));
     rows.extend(list(&bot["alarms"]).iter().map(|alarm| ("Alarm", text(&alarm["message"]))));
     rows.extend(list(&host["problems"]).iter().map(|problem| ("Problem", text(problem))));

@@ -2,11 +2,11 @@
 
 mod approval;
 mod bot;
-mod chat;
 mod events;
 pub mod logs;
 mod memory;
 mod provider;
+mod question;
 mod secret;
 mod usage;
 mod world;
@@ -16,6 +16,7 @@ use clap::Subcommand;
 
 pub use self::secret::read as read_secret;
 pub use self::world::MountTerms;
+use crate::chat;
 use crate::client::Client;
 
 #[derive(Subcommand)]
@@ -26,6 +27,9 @@ pub enum Command {
     Send {
         #[arg(required = true, value_name = "TEXT")]
         words: Vec<String>,
+        /// Wait for the turn, print the reply, and fail unless the turn was completed
+        #[arg(long)]
+        wait: bool,
     },
     /// Show what a bot is doing
     Status,
@@ -44,6 +48,9 @@ pub enum Command {
     /// Answer calls that wait for your approval
     #[command(subcommand)]
     Approval(approval::Command),
+    /// Answer a bot's questions
+    #[command(subcommand)]
+    Question(question::Command),
 
     /// See Memory's history and restore from it
     #[command(subcommand)]
@@ -62,7 +69,9 @@ pub enum Command {
 impl Command {
     pub fn needs_running_host(&self) -> bool {
         match self {
-            Self::Chat | Self::Send { .. } | Self::Status | Self::World(_) | Self::Approval(_) => true,
+            Self::Chat | Self::Send { .. } | Self::Status | Self::World(_) | Self::Approval(_) | Self::Question(_) => {
+                true
+            }
             Self::Bot(command) => command.needs_running_host(),
             Self::Logs(logs) => logs.needs_running_host(),
             _ => false,
@@ -72,7 +81,8 @@ impl Command {
     pub async fn run(self, client: &Client) -> Result<()> {
         match self {
             Self::Chat => chat::talk(client).await,
-            Self::Send { words } => chat::send(client, words.join(" ")).await,
+            Self::Send { words, wait } => chat::send(client, words.join(" "), wait).await,
+            Self::Question(command) => command.run(client).await,
             Self::Status => bot::status(client).await,
             Self::Bot(command) => command.run(client).await,
             Self::Provider(command) => command.run(client).await,

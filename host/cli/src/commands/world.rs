@@ -92,22 +92,20 @@ impl MountTerms {
         }
 
         let config = config.context("--config is not a JSON object")?;
-        let mut body = json!({ "plugin": plugin, "config": config, "secrets": secrets, "approve": self.approve, "toolPrefix": self.tool_prefix });
-        let path = ["bots", bot, "worlds", world];
-        let mut mounted = client.put(&path, body.clone()).await;
-        if let Some(Refusal(asked)) =
-            mounted.as_ref().err().and_then(|why| why.downcast_ref()).filter(|Refusal(why)| why["grants"].is_array())
-        {
-            let grants: String = list(&asked["grants"])
-                .iter()
-                .map(|grant| format!("\n  {}: {}", text(&grant["id"]), text(&grant["description"])))
-                .collect();
-            confirm(&format!("{plugin} asks for:{grants}"))?;
-            (body["approve"], body["digest"]) = (true.into(), asked["digest"].clone());
-            mounted = client.put(&path, body).await;
-        }
-        mounted
+        let body = json!({ "plugin": plugin, "config": config, "secrets": secrets, "approve": self.approve, "toolPrefix": self.tool_prefix });
+        put_with_approval(client, &["bots", bot, "worlds", world], plugin, body).await
     }
+}
+
+/// If the host answers that the plugin needs approval, shows its grants, asks, and tries again.
+pub async fn put_with_approval(client: &Client, path: &[&str], plugin: &str, mut body: Value) -> Result<Value> {
+    let answer = client.put(path, body.clone()).await;
+    let refusal = answer.as_ref().err().and_then(|why| why.downcast_ref());
+    let Some(Refusal(asked)) = refusal.filter(|Refusal(why)| why["grants"].is_array()) else { return answer };
+    let grant = |grant: &Value| format!("\n  {}: {}", text(&grant["id"]), text(&grant["description"]));
+    confirm(&format!("{plugin} asks for:{}", list(&asked["grants"]).iter().map(grant).collect::<String>()))?;
+    (body["approve"], body["digest"]) = (true.into(), asked["digest"].clone());
+    client.put(path, body).await
 }
 
 impl Mount {
@@ -120,7 +118,7 @@ impl Mount {
 
 fn confirm(request: &str) -> Result<()> {
     if !stdin().is_terminal() {
-        bail!("{request}\nMount it again with --approve to grant that.");
+        bail!("{request}\nRun the command again with --approve to grant that.");
     }
     eprint!("{}\nApprove? [y/N] ", print::plain(request));
     let mut answer = String::new();

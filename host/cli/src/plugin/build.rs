@@ -115,6 +115,9 @@ impl Build {
         let id = Manifest::of_component(&plugin).context("what was built cannot be used")?.id;
         let out = self.out.as_deref().map_or(Ok(project.join(format!("dist/{id}.wasm"))), std::path::absolute)?;
         insula_runtime::write_file(&out, plugin)?;
+        // Unlike the home's files, this one is made to be handed out.
+        #[cfg(unix)]
+        fs::set_permissions(&out, std::os::unix::fs::PermissionsExt::from_mode(0o644))?;
         Ok(out)
     }
 }

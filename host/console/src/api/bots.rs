@@ -117,14 +117,21 @@ struct NewBot {
     provider: Option<String>,
     /// `companion` by default.
     persona: Option<String>,
+    /// The full path of a folder. The World `workspace` is mounted on it, read-only, with its grants approved.
+    workspace: Option<String>,
+    /// Approves what the Persona asks for. Without it, one that is not bundled gets 409 and its grants.
+    #[serde(default)]
+    approve: bool,
+    /// Refuses the bot unless the Persona's file still has this digest.
+    digest: Option<String>,
 }
 
 /// Adds a bot and starts it.
 #[utoipa::path(put, path = "/bots/{bot}", request_body = NewBot, responses((status = 200, body = Bots)))]
 async fn add_bot(State(app): State<App>, Path(bot): Path<String>, Body(new): Body<NewBot>) -> Answer<Json<Bots>> {
-    let (provider, persona) =
-        (new.provider.as_deref().unwrap_or("offline"), new.persona.as_deref().unwrap_or("companion"));
-    app.runtime.add_bot(&bot, provider, persona).await?;
+    let NewBot { provider, persona, workspace, approve, digest } = new;
+    let (provider, persona) = (provider.unwrap_or("offline".into()), persona.unwrap_or("companion".into()));
+    app.runtime.add_bot(&bot, insula_runtime::NewBot { provider, persona, workspace, approve, digest }).await?;
     Ok(list_bots(State(app)).await)
 }
 

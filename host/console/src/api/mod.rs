@@ -5,6 +5,7 @@ mod diagnostics;
 mod events;
 mod host;
 mod memory;
+mod metrics;
 mod plugins;
 mod prompts;
 mod providers;
@@ -77,7 +78,7 @@ fn guarded() -> Routes {
     parts
         .into_iter()
         .chain(more)
-        .chain([requests::routes(), settings::routes(), prompts::routes(), stream::routes()])
+        .chain([requests::routes(), settings::routes(), prompts::routes(), stream::routes(), metrics::routes()])
         .fold(Routes::with_openapi(Document::openapi()), Routes::merge)
 }
 
@@ -106,5 +107,6 @@ pub fn router(app: &App) -> Router<App> {
         .method_not_allowed_fallback(wrong_method)
         .layer(middleware::from_fn_with_state(app.clone(), door::require_token))
         .merge(Router::from(host::sign_in_routes()).method_not_allowed_fallback(wrong_method));
-    Router::new().nest(PREFIX, api)
+    let scraped = get(metrics::metrics).layer(middleware::from_fn_with_state(app.clone(), door::require_token));
+    Router::new().nest(PREFIX, api).route("/metrics", scraped)
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
-use insula_core::{Error, Record, Timer, ToolLogRow, TranscriptEntry};
+use insula_core::{EndedTurn, Error, Record, Timer, ToolLogRow, TranscriptEntry};
 use serde::Serialize;
 use utoipa::ToSchema;
 use utoipa_axum::routes;
@@ -18,6 +18,7 @@ use crate::problem::Answer;
 pub fn routes() -> Routes {
     Routes::new()
         .routes(routes!(transcript))
+        .routes(routes!(turns))
         .routes(routes!(tool_log))
         .routes(routes!(fork, cancel_fork))
         .routes(routes!(timers))
@@ -37,6 +38,21 @@ async fn transcript(
     Query(paging): Query<Paging>,
 ) -> Answer<Json<Transcript>> {
     Ok(Json(Transcript { entries: app.runtime.bot(&bot)?.core.store().transcript(paging.page()?).await? }))
+}
+
+#[derive(Serialize, ToSchema)]
+struct Turns {
+    turns: Vec<EndedTurn>,
+}
+
+/// The last 100 turns that have ended since the host started.
+#[utoipa::path(get, path = "/bots/{bot}/turns", params(Paging), responses((status = 200, body = Turns)))]
+async fn turns(State(app): State<App>, Path(bot): Path<String>, Query(paging): Query<Paging>) -> Answer<Json<Turns>> {
+    let (page, mut turns) = (paging.page()?, app.runtime.bot(&bot)?.core.ended_turns());
+    turns.retain(|turn| Some(turn.report.id) > page.after && page.before.is_none_or(|before| turn.report.id < before));
+    turns.drain(..if page.after.is_some() { 0 } else { turns.len().saturating_sub(page.limit) });
+    turns.truncate(page.limit);
+    Ok(Json(Turns { turns }))
 }
 
 #[derive(Serialize, ToSchema)]

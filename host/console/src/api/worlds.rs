@@ -10,7 +10,7 @@ use axum::http::request::Parts;
 use axum::http::{HeaderMap, header};
 use futures::future::join_all;
 use insula_core::{Error, Incident, StopReport, ToolPolicy};
-use insula_runtime::{Bot, MountError, MountRequest, Update, WorldState, WorldView};
+use insula_runtime::{Bot, MountRequest, Update, WorldState, WorldView};
 use insula_sandbox::{Grant, Lamp, Page};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -23,7 +23,7 @@ use crate::App;
 use crate::door::header_text;
 use crate::extract::{Body, Path, Text};
 use crate::panels::Ticket;
-use crate::problem::{Answer, Problem};
+use crate::problem::Answer;
 
 /// A World that is busy must not hold up its bot's status.
 const LAMPS_WITHIN: Duration = Duration::from_millis(250);
@@ -206,11 +206,8 @@ async fn mount_world(
     let secrets = secrets.into_iter().map(|(name, value)| (name, value.into())).collect();
     let bot = app.runtime.bot(&bot)?;
     app.runtime.scan_plugins().await;
-    match bot.mount(&world, MountRequest { plugin, config, tool_prefix, secrets, approve, digest }).await {
-        Ok(()) => world_of(&bot, &world, language).await,
-        Err(MountError::NeedsApproval { grants, digest }) => Err(Problem::needs_approval(grants, digest)),
-        Err(MountError::Refused(why)) => Err(why.into()),
-    }
+    bot.mount(&world, MountRequest { plugin, config, tool_prefix, secrets, approve, digest }).await?;
+    world_of(&bot, &world, language).await
 }
 
 /// Unmounts a World, and forgets its approval, secrets and timers. Its events and state stay.

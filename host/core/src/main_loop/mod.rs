@@ -21,6 +21,7 @@ use serde::{Deserialize, Serialize};
 use tokio::time::{Instant, sleep_until};
 use tokio_util::sync::CancellationToken;
 
+pub use recovery::adopt_session;
 pub(crate) use recovery::close_open_round;
 
 use crate::bot::{Core, Halted};

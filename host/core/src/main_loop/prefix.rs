@@ -45,10 +45,13 @@ impl MainLoop {
     async fn build_prefix(&mut self) -> Result<()> {
         let core = self.core.clone();
         let persona = core.mount(PERSONA)?;
-        let mounts = core.mounts.lock().visible();
+        let mut mounts = core.mounts.lock().visible();
         let prompts = join_all(mounts.iter().map(|mount| self.describe(mount))).await;
         let (sessions, main) = self.read_sessions().await?;
-        let segments = persona.hook(core.persona().prefix(prompts.into_iter().flatten().collect())).await?;
+        mounts.retain(|mount| !(main.text_is_reply && mount.lease.spec.is_chat));
+        let prompts =
+            prompts.into_iter().flatten().filter(|(id, _)| mounts.iter().any(|mount| *mount.lease.id == **id));
+        let segments = persona.hook(core.persona().prefix(prompts.collect())).await?;
 
         let (table, clashes) = ToolTable::of(&mounts);
         match clashes.is_empty() {
@@ -84,7 +87,9 @@ impl MainLoop {
     pub(super) async fn refresh_sessions(&mut self) {
         let Some(known) = &self.main else { return };
         match self.read_sessions().await {
-            Ok((_, main)) if main.tools != known.tools => self.core.reload_prefix(),
+            Ok((_, main)) if main.tools != known.tools || main.text_is_reply != known.text_is_reply => {
+                self.core.reload_prefix()
+            }
             Ok((sessions, main)) => (self.core.context.lock().sessions, self.main) = (sessions, Some(main)),
             Err(why) => tracing::warn!("the Persona's sessions stay as they were: {why}"),
         }

@@ -1,6 +1,6 @@
 //! Picks up where the last run stopped.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
 use tokio::time::Instant;
@@ -9,7 +9,8 @@ use super::session::Change;
 use super::turn::reply;
 use super::{MainLoop, Owed, Progress};
 use crate::bot::{Core, keys, load};
-use crate::context::Entry;
+use crate::clock::{Clock, Millis, SystemClock};
+use crate::context::{Entry, repair_pairing};
 use crate::error::Result;
 use crate::markers;
 use crate::record::{Record, Role};
@@ -63,6 +64,17 @@ pub(crate) async fn close_open_round(core: &Core) -> Result<SavedSession> {
     change.writes.push(Write::ClearJournal);
     core.store.commit(change.into_writes().into()).await?;
     core.store.session().await
+}
+
+/// Gives an empty store a session from elsewhere, as one that the model has seen and owes nothing.
+pub fn adopt_session(records: Vec<Record>, last_handoff: Option<Millis>, hidden: &BTreeSet<String>) -> Vec<Write> {
+    let began = records.iter().find_map(|record| record.ts).unwrap_or_else(|| SystemClock.now());
+    let mut change =
+        Change::new(Progress { opened: !records.is_empty(), last_handoff, ..Progress::default() }, 0, began);
+    repair_pairing(records).into_iter().for_each(|record| change.append(record));
+    change.progress.seen = change.last_id;
+    change.writes.push(Write::save(keys::HIDDEN, hidden));
+    change.into_writes()
 }
 
 impl MainLoop {

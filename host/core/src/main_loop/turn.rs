@@ -88,6 +88,7 @@ impl MainLoop {
         }
         self.progress.text_is_reply = session.text_is_reply;
         self.turn_announced = false;
+        let began = core.now();
         core.activity.lock().step = Step { session: session.id.clone(), turn: self.progress.turn, step: 0 };
         let cursors = self.take_in(Vec::new()).await?;
         if cursors.is_empty() && !resuming {
@@ -130,6 +131,7 @@ impl MainLoop {
             }
         })
         .await;
+        core.note_ended(turn.report, began).await;
         Ok(true)
     }
 

@@ -40,6 +40,8 @@ pub struct MountSpec {
     /// State and timers belong to the pair of id and plugin, so another plugin under the same id starts afresh.
     pub plugin: String,
     pub tool_prefix: String,
+    /// It is the operator's chat. Where the model's text is the reply, the model is not told of it or its tools.
+    pub is_chat: bool,
     pub grants: Grants,
     pub hook_deadline: Duration,
     pub tool_deadline: Duration,
@@ -54,6 +56,7 @@ impl MountSpec {
             id: id.into(),
             plugin: plugin.into(),
             tool_prefix: String::new(),
+            is_chat: false,
             grants: Grants::default(),
             hook_deadline: limits::HOOK,
             tool_deadline: limits::TOOL,

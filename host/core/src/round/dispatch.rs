@@ -23,7 +23,7 @@ use crate::store::{ToolLogRow, ToolOutcome, Write};
 use crate::tool::{ToolCall, ToolOutput};
 
 const LONG_RESULT_CHARS: usize = 8000;
-const LOGGED_CHARS: usize = 2000;
+const LOGGED_CHARS: usize = 4000;
 
 /// Where in the bot's work a call is made.
 #[derive(Clone)]
@@ -260,6 +260,7 @@ impl Core {
             arguments: call.arguments.clone(),
             duration_ms: began.elapsed().as_millis() as u64,
             outcome,
+            result_chars: result.text().chars().count(),
             result: result.text().chars().take(LOGGED_CHARS).collect(),
         };
         let result = Record { ts: Some(row.ts), ..result };

@@ -81,7 +81,11 @@ pub(crate) fn edit<T: Checked>(path: &Path, change: impl FnOnce(&mut DocumentMut
     let mut document = text.parse::<DocumentMut>().map_err(|why| fault(path, &text, why.span(), why.message()))?;
     change(&mut document)?;
     let text = document.to_string();
-    let settings = parse(path, &text)?;
+    // The fault is in the change, so the file's name and line would mislead.
+    let settings = parse(path, &text).map_err(|why| {
+        let cause = why.message.strip_prefix(&path.display().to_string()).and_then(|rest| rest.split_once(": "));
+        cause.map_or(why.clone(), |(_, cause)| Error::invalid(cause))
+    })?;
     files::write(path, &text)?;
     Ok(settings)
 }

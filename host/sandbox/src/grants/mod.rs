@@ -1,5 +1,6 @@
 //! What a manifest can ask for, in the words that the operator approves.
 
+mod programs;
 mod secret;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -13,9 +14,9 @@ use utoipa::ToSchema;
 pub use secret::SecretSpec;
 pub(crate) use secret::{Place, Placement};
 
+use self::programs::ProcessSpec;
 use crate::manifest::{Manifest, PluginKind};
 use crate::network::Rule;
-use crate::process;
 
 /// Before a name in a grant, it means the value of that setting.
 const SETTING: &str = "setting:";
@@ -63,15 +64,6 @@ pub(crate) struct FolderSpec {
     pub writable: bool,
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub(crate) struct ProcessSpec {
-    /// Names, `setting:NAME`, or `*`.
-    pub programs: Vec<String>,
-    pub level: process::Level,
-    pub network: bool,
-}
-
 /// One thing for the operator to approve. Whatever widens it changes its id, so that it needs approval again.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, ToSchema)]
 pub struct Grant {
@@ -104,6 +96,7 @@ impl Manifest {
                 Error::invalid(format!("{rule:?} is not a host, `*.` and a domain, `public` or `setting:NAME`"))
             })?;
         }
+        self.check_process_settings()?;
         match self.inbound_secrets().find(|name| self.secrets.get(*name).is_none_or(|secret| secret.writable)) {
             Some(name) => Err(Error::invalid(format!(
                 "`inbound` names the secret {name:?}, which is not declared, or is writable"
@@ -182,7 +175,7 @@ impl Manifest {
                 format!("{verb} all in {}.", shown.in_words(&source, "the directory")),
             )
         });
-        let (terms, terms_in_words) = process::terms(process.level, process.network);
+        let (terms, terms_in_words) = process.terms();
         process.programs.retain(|program| {
             let which = if program == "*" { "any program".into() } else { shown.in_words(program, "the program") };
             ask(
@@ -259,7 +252,11 @@ impl Manifest {
     pub fn grants_differ(&self, old: &Value, new: &Value) -> bool {
         let Requested { network, folders, process, .. } = &self.grants;
         let named = network.iter().chain(&process.programs).filter_map(|name| name.strip_prefix(SETTING));
-        named.chain(folders.values().map(|folder| folder.setting.as_str())).any(|setting| old[setting] != new[setting])
+        named
+            .chain(process.level.setting())
+            .chain(process.network.setting())
+            .chain(folders.values().map(|folder| folder.setting.as_str()))
+            .any(|setting| old[setting] != new[setting])
     }
 
     /// The part of what it asks for that Core enforces.

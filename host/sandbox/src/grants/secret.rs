@@ -7,6 +7,8 @@ use secrecy::{ExposeSecret, SecretString};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use super::SETTING;
+
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct SecretSpec {
@@ -36,7 +38,7 @@ pub(crate) struct Placement {
     pub at: Place,
     /// Hosts as in the `network` grant, or for the environment, programs.
     pub to: Vec<String>,
-    /// The header, the JSON pointer or the variable.
+    /// The header or variable, either of which can be `setting:NAME`; the JSON pointer; or how the path starts.
     #[serde(default)]
     pub name: String,
     /// `{{secret}}` and the plugin's text settings are filled in.
@@ -58,7 +60,9 @@ impl Placement {
         let fault = match self.at {
             _ if self.to.is_empty() => "needs `to`",
             _ if self.to.iter().any(|target| ["public", "*"].contains(&target.as_str())) => "must name who gets it",
-            Place::Header if http::HeaderName::try_from(&self.name).is_err() => "needs a header's `name`",
+            Place::Header if http::HeaderName::try_from(self.name.trim_start_matches(SETTING)).is_err() => {
+                "needs a header's `name`"
+            }
             Place::Json if !self.name.starts_with('/') || self.when.is_empty() => {
                 "needs a JSON pointer as `name`, and `when`"
             }
@@ -71,16 +75,29 @@ impl Placement {
         Err(Error::invalid(format!("a secret's `place` {fault}")))
     }
 
+    /// With its name looked up, if that is a setting's.
+    pub fn under(&self, settings: &Value) -> Result<Self> {
+        let setting = self.name.strip_prefix(SETTING).filter(|_| matches!(self.at, Place::Header | Place::Environment));
+        let Some(setting) = setting else { return Ok(self.clone()) };
+        let name =
+            settings[setting].as_str().map(str::trim).filter(|name| !name.is_empty() && !name.contains(['=', '\0']));
+        let unset =
+            || Error::invalid(format!("the setting `{setting}` must name the header or variable for the secret"));
+        Ok(Self { name: name.ok_or_else(unset)?.into(), ..self.clone() })
+    }
+
     /// The settings that are sent beside the secret.
     pub fn settings(&self) -> impl Iterator<Item = &str> {
-        self.base64.iter().chain([&self.template]).flat_map(|text| placeholders(text)).filter(|name| *name != "secret")
+        let filled = self.base64.iter().chain([&self.template]).flat_map(|text| placeholders(text));
+        filled.filter(|name| *name != "secret").chain(self.name.strip_prefix(SETTING))
     }
 
     pub fn in_words(&self) -> String {
         let Self { name, template, base64, when, .. } = self;
         let place = match self.at {
             Place::Header => format!("in the header `{name}`"),
-            Place::Path => "at the start of the path".into(),
+            Place::Path if name.is_empty() => "at the start of the path".into(),
+            Place::Path => format!("in the path, after `{name}`"),
             Place::Json => format!("at `{name}` in frames with {}", Value::from(when.clone())),
             Place::Line => "on a line of its own".into(),
             Place::Environment => format!("in the variable `{name}`"),

@@ -38,12 +38,9 @@ impl process::Host for State {
         if granted.programs.is_empty() {
             return Ok(Err(self.terms.deny("running programs needs the `process` grant").into()));
         }
+        let (level, network) = self.terms.process_reach();
         let levels = [process::Level::ReadOnly, process::Level::WorkspaceWrite, process::Level::Full];
-        Ok(Ok(process::Confinement {
-            level: levels[granted.level as usize],
-            network: granted.network,
-            enforced: is_enforced(),
-        }))
+        Ok(Ok(process::Confinement { level: levels[level as usize], network, enforced: is_enforced() }))
     }
 }
 

@@ -196,14 +196,23 @@ impl Network {
         headers.extend(upgrade.unwrap_or_default());
         let mut hidden = Hidden::default();
         for secret in secrets {
-            for (placement, text) in self.placed(secret, &[Place::Header, Place::Path], &peer)? {
-                if placement.at == Place::Path {
-                    url.set_path(&format!("{}{}", text.expose_secret().trim_end_matches('/'), url.path()));
-                } else {
+            let placed = self.placed(secret, &[Place::Header, Place::Path], &peer)?;
+            let path = url.path().to_owned();
+            let after = |start: &str| path.strip_prefix(start).filter(|rest| rest.is_empty() || rest.starts_with('/'));
+            let in_path = placed.iter().filter(|(placement, _)| placement.at == Place::Path);
+            let in_path =
+                in_path.filter_map(|(placement, text)| Some((&placement.name, text, after(&placement.name)?)));
+            if let Some((start, text, rest)) = in_path.max_by_key(|(start, ..)| start.len()) {
+                url.set_path(&format!("{start}{}{rest}", text.expose_secret().trim_end_matches('/')));
+            }
+            for (placement, text) in placed {
+                if placement.at == Place::Header {
                     let unusable = || Error::invalid(format!("the secret `{secret}` cannot stand in a header"));
                     let mut value = HeaderValue::try_from(text.expose_secret()).map_err(|_| unusable())?;
                     value.set_sensitive(true);
-                    headers.insert(HeaderName::try_from(placement.name).map_err(|_| unusable())?, value);
+                    let name =
+                        HeaderName::try_from(placement.name).ok().filter(|name| !HOST_ONLY.contains(&name.as_str()));
+                    headers.insert(name.ok_or_else(unusable)?, value);
                 }
                 hidden.0.push(text);
             }

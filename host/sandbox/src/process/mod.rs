@@ -18,7 +18,7 @@ use tokio::process::{self, ChildStdin};
 use tokio::sync::{Mutex, OwnedSemaphorePermit, Semaphore, mpsc};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-pub(crate) use confine::is_enforced;
+pub use confine::is_enforced;
 
 use self::confine::{Confinement, confine};
 use crate::bindings::host::process::{Command, Exit, Output};
@@ -39,25 +39,6 @@ pub(crate) enum Level {
     ReadOnly,
     WorkspaceWrite,
     Full,
-}
-
-/// The part of a grant's id that says how far a program reaches, and the same in words.
-pub(crate) fn terms(level: Level, network: bool) -> (String, String) {
-    if !is_enforced() {
-        return (
-            "unconfined".into(),
-            "THIS SYSTEM CANNOT CONFINE IT: that is running arbitrary code as you. You are asked each time.".into(),
-        );
-    }
-    let (name, files) = match level {
-        Level::ReadOnly => ("read-only", "It can read all your files outside Insula's home, and change none"),
-        Level::WorkspaceWrite => {
-            ("workspace-write", "It can read all your files outside Insula's home, and change the granted folders")
-        }
-        Level::Full => ("full", "It can read and CHANGE all your files outside Insula's home"),
-    };
-    let (suffix, reach) = if network { (":network", "can reach ANY HOST") } else { ("", "has no network") };
-    (format!("{name}{suffix}"), format!("{files}. It {reach}."))
 }
 
 pub struct Child {
@@ -153,7 +134,10 @@ impl Programs {
             .map_err(|_| Error::limit(format!("it has {AT_ONCE} programs running")))?;
         let folders = terms.granted_folders()?;
         let directory = on_host(&folders, command.directory.as_deref())?;
-        let level = command.level.map_or(granted.level, Level::from);
+        let (granted_level, has_network) = terms.process_reach();
+        let level = command.level.map_or(granted_level, Level::from);
+        // Tools expect somewhere to write beside their work.
+        let scratch = (level > Level::ReadOnly).then(|| tempfile::tempdir().ok()).flatten();
 
         let mut process = process::Command::new(program);
         process
@@ -161,6 +145,7 @@ impl Programs {
             .current_dir(&directory)
             .env_clear()
             .envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
+        process.envs(scratch.iter().map(|scratch| ("TMPDIR", scratch.path())));
         process.envs(command.environment.iter().map(|pair| (&pair.name, &pair.value)));
         for secret in &secrets {
             for (placement, text) in terms.placed(
@@ -168,10 +153,13 @@ impl Programs {
                 |placement| placement.at == Place::Environment && names_it(&placement.to),
                 program,
             )? {
+                if HOST_ONLY.iter().any(|start| placement.name.starts_with(start)) {
+                    return Err(terms.deny(format!("it may not set the variable {:?}", placement.name)));
+                }
                 process.env(placement.name, text.expose_secret());
             }
         }
-        if !is_enforced() || level > granted.level || (command.network && !granted.network) {
+        if !is_enforced() || level > granted_level || (command.network && !has_network) {
             let details = json!({
                 "program": program,
                 "arguments": command.arguments,
@@ -179,7 +167,7 @@ impl Programs {
                 "environment": command.environment.iter().map(|pair| format!("{}={}", pair.name, pair.value)).collect::<Vec<_>>(),
                 "secrets": secrets,
                 "confined": is_enforced(),
-                "grantedLevel": granted.level,
+                "grantedLevel": granted_level,
                 "level": level,
                 "network": command.network,
                 "background": command.background,
@@ -189,7 +177,8 @@ impl Programs {
             });
             terms.host()?.approve_process(program, details.to_string(), within).await?;
         }
-        let writable = folders.into_iter().filter(|folder| folder.writable).map(|folder| folder.on_host).collect();
+        let writable = folders.into_iter().filter(|folder| folder.writable).map(|folder| folder.on_host);
+        let writable = writable.chain(scratch.iter().map(|scratch| scratch.path().into())).collect();
         confine(
             &mut process,
             Confinement { level, network: command.network, home: &terms.environment.home, writable },
@@ -203,14 +192,14 @@ impl Programs {
                 None => std::future::pending().await,
             }
         };
-        start(process, command, slot, call_ended)
+        start(process, command, (slot, scratch), call_ended)
     }
 }
 
 fn start(
     mut process: process::Command,
     command: Command,
-    slot: OwnedSemaphorePermit,
+    held_meanwhile: (OwnedSemaphorePermit, Option<tempfile::TempDir>),
     call_ended: impl Future<Output = ()> + Send + 'static,
 ) -> Result<Child> {
     #[cfg(unix)]
@@ -247,7 +236,7 @@ fn start(
             tokio::select! { _ = passing => {}, () = sender.closed() => {} }
         };
         let (exit, (), ()) = tokio::join!(ending, feeding, reading);
-        drop(slot);
+        let _tidied = tokio::task::spawn_blocking(|| drop(held_meanwhile)).await;
         let _unread = sender.send(Output::Exit(exit)).await;
     });
     let input = input.map(|input| Arc::new(Mutex::new(input))).into();

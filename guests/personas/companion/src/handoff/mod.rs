@@ -5,7 +5,7 @@ mod note;
 
 use std::cell::Cell;
 
-use insula_sdk::context::{Call, CallResult, Entry, Item, Role};
+use insula_sdk::context::{Entry, Role};
 use insula_sdk::{Event, HandoffRequest, NewEvent, Result, Tail, ToolTag, Turn, TurnOutcome, clock, mind};
 
 use self::digest::{Digest, Reader};
@@ -18,10 +18,8 @@ const NOTE_ID: &str = "handoff_note";
 
 /// Our introduction as a user message, and text that others had a hand in where the model takes it as data.
 pub fn framed(introduction: Option<String>, id: &str, text: String) -> Vec<Entry> {
-    let call = Item::Call(Call { id: id.into(), name: FRAME_TOOL.into(), arguments: "{}".into() });
-    let result = Item::CallResult(CallResult { call_id: id.into(), text, failed: false });
     let introduction = introduction.map(|text| Entry::message(Role::User, text));
-    introduction.into_iter().chain([Entry::from(call), Entry::from(result)]).collect()
+    introduction.into_iter().chain(Entry::framed(id, text)).collect()
 }
 
 pub struct Condensed {

@@ -1,0 +1,151 @@
+//! Reads and changes single files.
+
+use std::fs;
+use std::io::Write as _;
+use std::path::{Component, Path, PathBuf};
+
+use insula_sdk::process::{self, Level};
+use insula_sdk::{Error, NewAttachment, Result, ToolCall, ToolResult, quote};
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::{commands, settings};
+
+pub const ROOT: &str = "/folders/workspace";
+pub const FILE_BYTES: u64 = 16 << 20;
+const IMAGES: [(&str, &str); 5] =
+    [("png", "image/png"), ("jpg", "image/jpeg"), ("jpeg", "image/jpeg"), ("gif", "image/gif"), ("webp", "image/webp")];
+
+/// A path below the workspace. The host would refuse any other, and links that lead out, with a vaguer error.
+pub fn relative(path: &str) -> Result<PathBuf> {
+    let given = Path::new(path);
+    let mut below = PathBuf::new();
+    for part in given.strip_prefix(settings()?.folder).unwrap_or(given).components() {
+        match part {
+            Component::Normal(name) => below.push(name),
+            Component::CurDir => {}
+            Component::ParentDir if below.pop() => {}
+            _ => return Err(Error::Denied(format!("{} is outside the workspace", quote(path)))),
+        }
+    }
+    Ok(below)
+}
+
+pub fn inside(path: &str) -> Result<PathBuf> {
+    Ok(Path::new(ROOT).join(relative(path)?))
+}
+
+pub fn about(path: &str) -> impl Fn(std::io::Error) -> Error {
+    move |why| Error::Failed(format!("{}: {why}", quote(path)))
+}
+
+fn bytes(path: &str) -> Result<Vec<u8>> {
+    let file = inside(path)?;
+    match fs::metadata(&file).map_err(about(path))? {
+        // Opening a pipe would wait for ever.
+        facts if !facts.is_file() => Err(Error::Invalid(format!("{} is not a file", quote(path)))),
+        facts if facts.len() > FILE_BYTES => {
+            Err(Error::Limit(format!("{} is over 16 MiB; use a command", quote(path))))
+        }
+        _ => fs::read(file).map_err(about(path)),
+    }
+}
+
+fn text(path: &str) -> Result<String> {
+    let text = String::from_utf8(bytes(path)?).ok().filter(|text| !text.contains('\0'));
+    text.ok_or_else(|| Error::Invalid(format!("{} is not UTF-8 text; use a command", quote(path))))
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Read {
+    path: String,
+    /// The first line, from 1.
+    line: Option<usize>,
+    /// How many lines. By default as many as fit.
+    lines: Option<usize>,
+}
+
+pub async fn read(Read { path, line, lines }: Read) -> Result<ToolResult> {
+    let extension = Path::new(&path).extension().unwrap_or_default().to_ascii_lowercase();
+    if let Some((_, mime)) = IMAGES.iter().find(|(known, _)| extension == *known) {
+        let image =
+            NewAttachment { name: Some(path.clone()), ..NewAttachment::fresh(*mime, bytes(&path)?, "an image") };
+        return Ok(ToolResult { attachments: vec![image], .."".into() });
+    }
+    let (whole, first, mut room) = (text(&path)?, line.unwrap_or(1).max(1), settings()?.result_chars);
+    let (total, mut shown) = (whole.lines().count(), Vec::new());
+    for (number, text) in (1..).zip(whole.lines()).skip(first - 1).take(lines.unwrap_or(usize::MAX).max(1)) {
+        let row = format!("{number}\t{text}");
+        if row.chars().count() >= room && !shown.is_empty() {
+            break;
+        }
+        let row = crate::output::shortened(&row, room);
+        room = room.saturating_sub(row.chars().count() + 1);
+        shown.push(row);
+    }
+    match first.saturating_add(shown.len()) {
+        _ if shown.is_empty() => shown.push(format!("[The file has {total} lines.]")),
+        next if next <= total => shown.push(format!("[The file has {total} lines. Go on with line={next}.]")),
+        _ => {}
+    }
+    Ok(shown.join("\n").into())
+}
+
+/// At the level `read-only` the folder is closed to this World too, so a command does it, which the operator is shown.
+async fn save(path: &str, text: String, reason: Option<String>, call: &ToolCall) -> Result<()> {
+    let file = inside(path)?;
+    if fs::metadata(&file).is_ok_and(|facts| !facts.is_file()) {
+        return Err(Error::Invalid(format!("{} is not a file", quote(path))));
+    }
+    if process::granted().is_ok_and(|granted| granted.level == Level::ReadOnly) {
+        let reason = reason.unwrap_or_else(|| format!("To write {path}"));
+        return commands::write_file(&relative(path)?, text, reason, call).await;
+    }
+    // In place, so that the file keeps its mode and its links.
+    let written = file.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::File::create(&file));
+    written.and_then(|mut file| file.write_all(text.as_bytes()).and_then(|()| file.sync_all())).map_err(about(path))
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Write {
+    path: String,
+    text: String,
+    /// Why, in case the operator has to approve it.
+    reason: Option<String>,
+}
+
+pub async fn write(Write { path, text, reason }: Write, call: ToolCall) -> Result<String> {
+    let done = format!("Wrote {} bytes to {}.", text.len(), quote(&path));
+    save(&path, text, reason, &call).await.map(|()| done)
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Edit {
+    path: String,
+    /// The exact text to replace, without line numbers. It must occur once, unless `all` is set.
+    old: String,
+    new: String,
+    /// Replace every occurrence.
+    all: Option<bool>,
+    /// Why, in case the operator has to approve it.
+    reason: Option<String>,
+}
+
+pub async fn edit(Edit { path, mut old, mut new, all, reason }: Edit, call: ToolCall) -> Result<String> {
+    let before = text(&path)?;
+    // Reading does not show a file's carriage returns.
+    if before.contains("\r\n") && !before.replace("\r\n", "").contains('\n') {
+        [old, new] = [old, new].map(|text| text.replace("\r\n", "\n").replace('\n', "\r\n"));
+    }
+    match before.matches(&old).count() {
+        _ if old.is_empty() => Err(Error::Invalid("`old` is empty".into())),
+        0 => Err(Error::NotFound(format!("`old` is not in {}; read the file again", quote(&path)))),
+        count @ 2.. if all != Some(true) => {
+            Err(Error::Invalid(format!("`old` occurs {count} times; give more of the text around it, or set `all`")))
+        }
+        count => {
+            save(&path, before.replace(&old, &new), reason, &call).await?;
+            Ok(format!("Replaced {count} in {}.", quote(&path)))
+        }
+    }
+}

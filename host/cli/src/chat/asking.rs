@@ -1,0 +1,55 @@
+//! Approvals and questions in words.
+
+use serde_json::Value;
+
+use crate::print::{indented, list, text};
+
+/// Nothing is cut, since what is approved must be what was seen.
+pub fn approval(approval: &Value) -> String {
+    let [mount, name, arguments] = ["mount", "name", "arguments"].map(|key| indented(&text(&approval[key])));
+    let command: Value = serde_json::from_str(&arguments).unwrap_or_default();
+    if approval["kind"] != "process" || !command.is_object() {
+        return format!("{mount} wants to call {name} with\n  {arguments}");
+    }
+    let yes_or_no = |key: &str| if command[key] == true { "yes" } else { "no" }.to_owned();
+    let listed = |key: &str| if list(&command[key]).is_empty() { String::new() } else { command[key].to_string() };
+    let level = match [&command["grantedLevel"], &command["level"]].map(text) {
+        _ if command["confined"] == false => "UNCONFINED: it can do all that you can".into(),
+        [granted, asked] if granted == asked => asked,
+        [granted, asked] => format!("{granted} -> {asked}"),
+    };
+    let facts = [
+        ("Command", text(&command["program"])),
+        ("Arguments", listed("arguments")),
+        ("Directory", text(&command["directory"])),
+        ("Level", level),
+        ("Network", yes_or_no("network")),
+        ("Background", yes_or_no("background")),
+        ("Time limit", command["timeLimitMs"].as_f64().map_or("none".into(), |ms| format!("{} s", ms / 1000.0))),
+        ("Variables", listed("environment")),
+        ("Secrets", listed("secrets")),
+        ("Input", text(&command["input"])),
+        ("Its reason", text(&command["reason"])),
+    ];
+    let row = |(label, value): (&str, String)| format!("\n  {label:11}{}", value.replace('\n', "\n           | "));
+    format!(
+        "{mount} wants to run a command{}",
+        facts.into_iter().filter(|(_, value)| !value.is_empty()).map(row).collect::<String>()
+    )
+}
+
+pub fn question(question: &Value) -> String {
+    let options = (1..)
+        .zip(list(&question["options"]))
+        .map(|(number, option)| format!("\n  {number}. {}", indented(&text(option))));
+    let asker = if question["mount"] == "persona" { "The bot".into() } else { text(&question["mount"]) };
+    format!("{asker} asks: {}{}", indented(&text(&question["text"])), options.collect::<String>())
+}
+
+/// An option's number stands for that option.
+pub fn chosen(question: &Value, typed: &str) -> String {
+    let option =
+        typed.trim().parse::<usize>().ok().and_then(|number| list(&question["options"]).get(number.checked_sub(1)?));
+    let is_an_option_itself = list(&question["options"]).iter().any(|option| option == typed.trim());
+    option.filter(|_| !is_an_option_itself).map_or(typed.into(), text)
+}

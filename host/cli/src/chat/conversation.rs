@@ -1,0 +1,116 @@
+//! Keeps track of what a client has shown, and fetches what is new.
+
+use std::collections::HashSet;
+
+use anyhow::Result;
+use serde_json::{Value, json};
+
+use crate::client::Client;
+use crate::print::{list, text};
+
+const PAGE: usize = 1000;
+/// The kinds of alarm under which the model is not asked.
+const HOLDING: [&str; 5] = ["provider", "budget", "prefix", "persona", "store"];
+
+pub struct Conversation<'a> {
+    pub client: &'a Client,
+    pub bot: String,
+    pub status: Value,
+    event: u64,
+    call: u64,
+    turn: u64,
+    announced: HashSet<String>,
+    trouble: String,
+}
+
+#[derive(Default)]
+pub struct News {
+    pub calls: Vec<Value>,
+    /// Events in which the bot spoke to its operator.
+    pub replies: Vec<Value>,
+    pub approvals: Vec<Value>,
+    pub questions: Vec<Value>,
+    pub turns: Vec<Value>,
+    pub trouble: Option<String>,
+}
+
+pub fn number(value: &Value) -> u64 {
+    value.as_u64().unwrap_or(0)
+}
+
+/// Whether a turn has taken in this event.
+pub fn took(turn: &Value, cursor: u64) -> bool {
+    list(&turn["cursors"]).iter().any(|taken| number(taken) == cursor)
+}
+
+impl<'a> Conversation<'a> {
+    pub async fn begin(client: &'a Client, bot: String) -> Result<Self> {
+        let newest = async |route: &str, rows: &str, id: &str| {
+            let answer = client.query(&["bots", &bot, route], &[("limit", Some("1".into()))]).await?;
+            anyhow::Ok(number(&answer[rows][0][id]))
+        };
+        let turn = newest("turns", "turns", "id").await?;
+        let (event, call) = (newest("events", "events", "cursor").await?, newest("tool-log", "calls", "id").await?);
+        let (status, (announced, trouble)) = (client.get(&["bots", &bot]).await?, Default::default());
+        Ok(Self { client, bot, status, event, call, turn, announced, trouble })
+    }
+
+    pub async fn post(&self, route: &[&str], body: Value) -> Result<Value> {
+        self.client.post(&[&["bots", &self.bot], route].concat(), body).await
+    }
+
+    pub async fn say(&self, line: &str) -> Result<u64> {
+        Ok(number(&self.post(&["chat"], json!({ "text": line })).await?["cursor"]))
+    }
+
+    async fn rows(&self, route: &str, key: &str, query: &[(&str, String)]) -> Result<Vec<Value>> {
+        let query: Vec<_> = query.iter().map(|(name, value)| (*name, Some(value.clone()))).collect();
+        let query = [query, vec![("limit", Some(PAGE.to_string()))]].concat();
+        Ok(list(&self.client.query(&["bots", &self.bot, route], &query).await?[key]).into())
+    }
+
+    /// Why the bot cannot take up what it is told.
+    pub fn held(&self) -> Option<String> {
+        let alarm = list(&self.status["alarms"]).iter().find(|alarm| HOLDING.contains(&&*text(&alarm["kind"])));
+        let paused = (self.status["paused"] == true).then(|| "the bot is paused; `insula bot resume` ends that".into());
+        alarm.map(|alarm| text(&alarm["message"])).or(paused)
+    }
+
+    pub fn is_idle(&self) -> bool {
+        self.status["phase"] == "idle"
+    }
+
+    pub async fn was_dropped(&self, cursor: u64) -> Result<bool> {
+        let event = self
+            .rows("events", "events", &[("fromCursor", cursor.to_string()), ("toCursor", cursor.to_string())])
+            .await?;
+        Ok(!event.iter().any(|event| event["delivery"] == "pending" || event["delivery"] == "delivered"))
+    }
+
+    /// Turns are read first, so that all which an ended turn said and did is among the news.
+    pub async fn catch_up(&mut self) -> Result<News> {
+        self.status = self.client.get(&["bots", &self.bot]).await?;
+        let turns = self.rows("turns", "turns", &[("after", self.turn.to_string())]).await?;
+        let calls = self.rows("tool-log", "calls", &[("after", self.call.to_string())]).await?;
+        let spoken = [("fromCursor", (self.event + 1).to_string()), ("delivery", "store-only".into())];
+        let mut replies = self.rows("events", "events", &spoken).await?;
+        let last = |rows: &[Value], id: &str, known: u64| rows.last().map_or(known, |row| number(&row[id]));
+        (self.turn, self.call) = (last(&turns, "id", self.turn), last(&calls, "id", self.call));
+        self.event = last(&replies, "cursor", self.event);
+        replies.retain(|event| {
+            matches!(
+                (event["source"].as_str(), event["type"].as_str()),
+                (Some("terminal"), Some("terminal.reply")) | (Some("persona"), Some("reply"))
+            )
+        });
+
+        let mut fresh = |key: &str| {
+            let is_new = |asked: &&Value| self.announced.insert(format!("{key} {}", asked["id"]));
+            list(&self.status[key]).iter().filter(is_new).cloned().collect()
+        };
+        let (approvals, questions) = (fresh("approvals"), fresh("questions"));
+        let trouble = self.held().unwrap_or_else(|| text(&self.status["lastError"]));
+        let is_new = std::mem::replace(&mut self.trouble, trouble.clone()) != trouble && !trouble.is_empty();
+        Ok(News { calls, replies, approvals, questions, turns, trouble: is_new.then_some(trouble) })
+    }
+}

@@ -1,0 +1,136 @@
+//! Figures for Prometheus, in its text format.
+
+use std::collections::BTreeMap;
+
+use axum::extract::State;
+use axum::http::header;
+use axum::response::IntoResponse;
+use insula_core::usage::{Basis, Bucket, UsageQuery, report};
+use insula_core::{PERSONA, Phase, Result};
+use insula_runtime::{Bot, WorldState};
+use utoipa_axum::routes;
+
+use super::Routes;
+use crate::App;
+
+pub fn routes() -> Routes {
+    Routes::new().routes(routes!(metrics))
+}
+
+/// The samples by name and help. A name that ends in `_total` is a counter.
+#[derive(Default)]
+struct Metrics(BTreeMap<(&'static str, &'static str), Vec<String>>);
+
+impl Metrics {
+    fn add(&mut self, name: &'static str, help: &'static str, labels: &[(&str, &str)], value: f64) {
+        let escaped = |text: &str| text.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n");
+        let labels: Vec<_> = labels.iter().map(|(label, text)| format!("{label}=\"{}\"", escaped(text))).collect();
+        let labels = if labels.is_empty() { String::new() } else { format!("{{{}}}", labels.join(",")) };
+        self.0.entry((name, help)).or_default().push(format!("{name}{labels} {value}\n"));
+    }
+
+    fn text(self) -> String {
+        let family = |((name, help), samples): ((&str, &str), Vec<String>)| {
+            let kind = if name.ends_with("_total") { "counter" } else { "gauge" };
+            format!("# HELP {name} {help}\n# TYPE {name} {kind}\n{}", samples.concat())
+        };
+        self.0.into_iter().map(family).collect()
+    }
+
+    async fn add_bot(&mut self, bot: &Bot) -> Result<()> {
+        let (core, flag) = (&bot.core, |is: bool| f64::from(u8::from(is)));
+        let query = UsageQuery { bucket: Some(Bucket::Month), ..UsageQuery::default() };
+        let (status, usage) = (core.status().await?, report(core.store(), core.zone(), query).await?);
+        let (latest, caps) = (core.store().latest().await?, core.caps().await?);
+        let mut add = |name, help, more: &[(&str, &str)], value| {
+            self.add(name, help, &[&[("bot", bot.name.as_str())], more].concat(), value)
+        };
+        add("insula_bot_busy", "Whether it is in a turn or a handoff.", &[], flag(status.phase != Phase::Idle));
+        add("insula_bot_paused", "Whether delivery is paused.", &[], flag(status.paused));
+        add("insula_events_total", "Events ever stored.", &[], latest as f64);
+        add("insula_events_waiting", "External events that wait for delivery.", &[], status.behind as f64);
+        add("insula_context_tokens", "The size of the next request.", &[], status.est_tokens as f64);
+        add("insula_forks", "Forks that are running.", &[], status.forks.len() as f64);
+        add("insula_alarms", "Alarms that are raised.", &[], status.alarms.len() as f64);
+        let waiting = status.approvals.len() + status.questions.len();
+        add("insula_waiting_for_operator", "Approvals and questions that are open.", &[], waiting as f64);
+        for mount in bot.world(PERSONA).into_iter().chain(bot.worlds()) {
+            add(
+                "insula_mount_up",
+                "Whether a World or the Persona is running.",
+                &[("mount", &mount.id)],
+                flag(mount.state == WorldState::Running),
+            );
+        }
+        add("insula_model_failures_total", "Model calls that failed or were aborted.", &[], usage.failed.calls as f64);
+        for model in &usage.by_model {
+            let sums = &model.sums;
+            add("insula_model_calls_total", "Attempts at a model call.", &[("model", &model.key)], sums.calls as f64);
+            for (kind, tokens) in
+                [("input", sums.prompt_tokens), ("cached", sums.cache_hit_tokens), ("output", sums.completion_tokens)]
+            {
+                add(
+                    "insula_tokens_total",
+                    "Tokens. The cached are part of the input.",
+                    &[("model", &model.key), ("kind", kind)],
+                    tokens as f64,
+                );
+            }
+        }
+        for balance in usage.balances.iter().filter(|balance| balance.basis == Basis::Marginal) {
+            add(
+                "insula_cost_total",
+                "The known cost of model calls.",
+                &[("currency", &balance.currency)],
+                balance.known_amount,
+            );
+        }
+        for cap in caps {
+            add("insula_cap_limit", "A cap on spending.", &[("cap", cap.key)], cap.limit);
+            add("insula_cap_used", "What counts toward a cap so far.", &[("cap", cap.key)], cap.used);
+        }
+        Ok(())
+    }
+
+    /// Only where the system has `/proc`.
+    fn add_process(&mut self) -> Option<()> {
+        let status = std::fs::read_to_string("/proc/self/status").ok()?;
+        let kib: f64 =
+            status.lines().find_map(|line| line.strip_prefix("VmRSS:"))?.trim_end_matches("kB").trim().parse().ok()?;
+        self.add("process_resident_memory_bytes", "Resident memory.", &[], kib * 1024.0);
+        self.add(
+            "process_open_fds",
+            "Open file descriptors.",
+            &[],
+            std::fs::read_dir("/proc/self/fd").ok()?.count() as f64,
+        );
+        Some(())
+    }
+}
+
+/// Figures for Prometheus. They are also at `/metrics`, with the same token.
+#[utoipa::path(get, path = "/metrics", responses((status = 200, content_type = "text/plain")))]
+pub async fn metrics(State(app): State<App>) -> impl IntoResponse {
+    let mut metrics = Metrics::default();
+    metrics.add("insula_info", "The host's version.", &[("version", env!("CARGO_PKG_VERSION"))], 1.0);
+    metrics.add(
+        "insula_problems",
+        "Bad settings, and bots that could not start.",
+        &[],
+        app.runtime.problems().len() as f64,
+    );
+    metrics.add_process();
+    for (name, bot) in app.runtime.bots() {
+        let is_up = match bot {
+            Ok(bot) => metrics.add_bot(&bot).await.is_ok(),
+            Err(_) => false,
+        };
+        metrics.add(
+            "insula_bot_up",
+            "Whether it has started and its database answers.",
+            &[("bot", &name)],
+            f64::from(u8::from(is_up)),
+        );
+    }
+    ([(header::CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], metrics.text())
+}

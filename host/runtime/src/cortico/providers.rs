@@ -1,0 +1,182 @@
+//! Providers and their keys, which go into the home's own files.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use insula_core::{Price, Result};
+use insula_providers::{Kind, ProviderConfig};
+use secrecy::{ExposeSecret, SecretString};
+use serde_json::{Map, Value};
+
+use super::Import;
+use super::reading::{find, name_of, sorted};
+use crate::files;
+use crate::home::Home;
+use crate::secrets::SecretFile;
+use crate::settings::{self, HostSettings};
+
+#[derive(Default)]
+pub struct Additions {
+    providers: BTreeMap<String, ProviderConfig>,
+    secrets: BTreeMap<String, SecretString>,
+}
+
+impl Additions {
+    /// If anything fails, the two files are put back as they were.
+    pub fn save_then(self, home: &Home, finish: impl FnOnce() -> Result<()>) -> Result<()> {
+        let paths = [home.settings_file(), home.secrets_file()];
+        let before = paths.each_ref().map(|path| std::fs::read(path).ok());
+        let save = || {
+            let secrets: Vec<_> = self.secrets.into_iter().map(|(name, value)| (name, Some(value))).collect();
+            SecretFile::new(home.secrets_file()).change(&secrets)?;
+            if !self.providers.is_empty() {
+                before[0].is_none().then(|| files::write(&paths[0], settings::NEW_HOST)).transpose()?;
+                settings::edit::<HostSettings>(&paths[0], |document| {
+                    self.providers
+                        .iter()
+                        .try_for_each(|(name, config)| settings::set_entry(document, "providers", name, config))
+                })?;
+            }
+            finish()
+        };
+        save().inspect_err(|_| {
+            for (path, old) in paths.iter().zip(&before) {
+                let _the_first_error_is_the_one_to_tell = match old {
+                    Some(bytes) => files::write(path, bytes).is_ok(),
+                    None => std::fs::remove_file(path).is_ok(),
+                };
+            }
+        })
+    }
+}
+
+/// The name itself if it is free or already holds the same, and otherwise the first numbered one that is.
+fn free_name(name: &str, is_usable: impl Fn(&str) -> bool) -> String {
+    let mut names = [name.to_owned()].into_iter().chain((2..).map(|number| format!("{name}_{number}")));
+    names.find(|name| is_usable(name)).unwrap_or_default()
+}
+
+fn price(definition: &Value) -> Option<Price> {
+    let mut price = Map::new();
+    for key in ["models", "currency", "basis"] {
+        price.extend(definition.get(key).map(|value| (key.to_owned(), value.clone())));
+    }
+    for rule in definition["rules"].as_array()? {
+        let meter = rule["meter"].as_str()?.replace("Input", "_input").replace("Write", "_write");
+        price.insert(meter, rule["perMillion"].clone());
+    }
+    serde_json::from_value::<Price>(price.into()).ok().filter(|price| price.check().is_ok())
+}
+
+fn keys_in(directory: &Path) -> Result<Arc<SecretFile>> {
+    let keys = SecretFile::new(find(directory, ".env"));
+    keys.reload().map(|()| keys)
+}
+
+impl Import<'_> {
+    fn provider(&mut self, name: &str, entry: &Value) -> ProviderConfig {
+        let (spec, text) = (&entry["spec"], |value: &Value| {
+            value.as_str().map(|text| text.trim().to_owned()).filter(|text| !text.is_empty())
+        });
+        let kind = match text(&entry["kind"]).unwrap_or_default().to_lowercase() {
+            kind if kind.contains("responses") => Kind::OpenaiResponses,
+            kind if kind.contains("anthropic") || kind.contains("claude") => Kind::Anthropic,
+            kind => {
+                self.report
+                    .remark("providers of other kinds became `openai-chat`; test them", format!("{name}: {kind}"));
+                Kind::OpenaiChat
+            }
+        };
+        let known = ["kind", "baseUrl", "secret", "spec", "serviceTier", "pricing", "multimodal"];
+        self.pass_over(&format!("{name}."), entry, &known);
+        let known = ["model", "thinking", "reasoningEffort", "temperature", "maxTokens", "contextWindow"];
+        self.pass_over(&format!("{name}.spec."), spec, &known);
+        let mut prices = Vec::new();
+        for definition in entry["pricing"].as_array().into_iter().flatten() {
+            self.pass_over(
+                &format!("{name}.pricing."),
+                definition,
+                &["models", "currency", "basis", "rules", "source"],
+            );
+            match price(definition) {
+                Some(price) => prices.push(price),
+                None => self.report.remark("prices that cannot be read were left out", name),
+            }
+        }
+        ProviderConfig {
+            kind,
+            base_url: text(&entry["baseUrl"]),
+            model: text(&spec["model"]),
+            secret: text(&entry["secret"]),
+            context_window: spec["contextWindow"].as_u64(),
+            max_tokens: spec["maxTokens"].as_u64(),
+            temperature: spec["temperature"].as_f64(),
+            thinking: spec["thinking"].as_bool(),
+            reasoning_effort: text(&spec["reasoningEffort"]),
+            service_tier: text(&entry["serviceTier"]),
+            multimodal: entry["multimodal"].as_bool(),
+            prices,
+            ..ProviderConfig::default()
+        }
+    }
+
+    /// Also returns the name of the one that the bot is to use. Nothing that the home already has is changed.
+    pub(super) fn providers(&mut self, home: &Home, config: &Value) -> Result<(Additions, String)> {
+        let mut entries: BTreeMap<String, (Value, PathBuf)> = BTreeMap::new();
+        let inline = config["providers"].as_object().into_iter().flatten();
+        entries.extend(inline.map(|(name, entry)| (name.clone(), (entry.clone(), self.source.clone()))));
+        for directory in self.source.parent().map(|beside| sorted(&find(beside, "providers"))).unwrap_or_default() {
+            let entry = directory.is_dir().then(|| self.object(&find(&directory, "config.json"))).transpose()?;
+            entries.extend(entry.filter(Value::is_object).map(|entry| (name_of(&directory), (entry, directory))));
+        }
+
+        let present = if home.settings_file().exists() { home.settings()?.providers } else { BTreeMap::new() };
+        let (kept, own_keys) = (SecretFile::new(home.secrets_file()), keys_in(&self.source)?);
+        kept.reload()?;
+        let (mut new, mut active, mut unused) = (Additions::default(), None, own_keys.names());
+        for (old_name, (entry, directory)) in entries {
+            let mut provider = self.provider(&old_name, &entry);
+            if let Err(why) = provider.check() {
+                self.report.remark("providers that cannot be used were left out", format!("{old_name}: {why}"));
+                continue;
+            }
+            if let Some(secret) = &mut provider.secret {
+                unused.retain(|name| name != secret);
+                let key = keys_in(&directory)?.get(secret).or(own_keys.get(secret));
+                // A key that the home has under this name must not go to a server that it was never meant for.
+                let is_same =
+                    |held: SecretString| key.as_ref().is_some_and(|key| key.expose_secret() == held.expose_secret());
+                *secret =
+                    free_name(secret, |name| kept.get(name).or(new.secrets.get(name).cloned()).is_none_or(is_same));
+                match key {
+                    Some(key) => drop(new.secrets.insert(secret.clone(), key)),
+                    None => self.report.remark("keys were not found; give them with `insula secret set`", &secret),
+                }
+            }
+            let plain = old_name.to_lowercase().replace(|c: char| !c.is_ascii_alphanumeric() && c != '_', "-");
+            let plain =
+                if plain.starts_with(|c: char| c.is_ascii_lowercase()) { plain } else { format!("cortico{plain}") };
+            let is_usable = |name: &str| {
+                name != "offline" && present.get(name).or(new.providers.get(name)).is_none_or(|same| *same == provider)
+            };
+            let name = free_name(&plain[..plain.len().min(28)], is_usable);
+            if name != old_name {
+                self.report.remark("providers got another name", format!("{old_name} is now {name}"));
+            }
+            if config["activeProvider"] == old_name {
+                active = Some(name.clone());
+            }
+            new.providers.insert(name, provider);
+        }
+        unused.iter().for_each(|name| self.report.remark("keys in .env that no provider names were left out", name));
+        self.report.count("providers", new.providers.len());
+        if active.is_none() {
+            self.report.remark(
+                "no active provider was found, so the bot uses `offline`",
+                "choose one with `insula provider use`",
+            );
+        }
+        Ok((new, active.unwrap_or("offline".into())))
+    }
+}
