@@ -37,7 +37,7 @@ impl Plugin for Showcase {
         };
         let text = json!({ "type": "string", "description": marked("Any text.") });
         let schema = json!({ "type": "object", "properties": { "text": text } });
-        vec![Tool::new("echo", &marked("Repeats its arguments and the settings."), seen).schema(&schema)]
+        vec![Tool::new("echo", marked("Repeats its arguments and the settings."), seen).schema(&schema)]
     }
 
     fn prompts(&self) -> Vec<Prompt> {
