@@ -188,14 +188,15 @@ async function reconnecting({ t, bot, platform }) {
     await platform.post({ person: platform.people[0], text: "before the outage" });
     await bot.answered("before the outage");
     const before = [bot.requests.length, (await bot.allEvents()).length];
+    const began = Date.now();
     const outage = await platform.outage();
     await bot.lamp("error");
-    await until("three attempts", () => outage.attempts.length >= 3);
+    await until("two attempts", () => outage.attempts.length >= 2);
     await bot.lamp("error");
     await outage.end();
 
-    const [first, second, third] = outage.attempts;
-    assert.ok(second - first >= 450 && third - second >= 950, `attempts at ${outage.attempts}`);
+    const [first, second] = outage.attempts;
+    assert.ok(first - began >= 450 && second - first >= 950, `down at ${began}, attempts at ${outage.attempts}`);
     await bot.lamp("online");
     assert.deepEqual([bot.requests.length, (await bot.allEvents()).length], before);
     await platform.post({ person: platform.people[0], text: "after the outage" });

@@ -4,6 +4,9 @@
 //! arrives to [`Chat::hear`], and its tools send through [`Chat::say`]. The lists, the wording of events, receipts,
 //! reconnecting, typing and the page are done here.
 
+mod download;
+mod form;
+mod id;
 mod link;
 mod message;
 mod page;
@@ -21,10 +24,13 @@ use std::cell::RefCell;
 use insula_sdk::text::shorten;
 use insula_sdk::{Error, NewEvent, Result, StateWrite, events, mount};
 
+pub use download::Downloads;
+pub use form::Form;
+pub use id::Id;
 pub use link::Down;
-pub use message::{File, Message, Person, Reply, Room, RoomKind};
+pub use message::{File, Message, Person, Reply, Room, RoomKind, lateness, note};
 pub use platform::Platform;
-pub use speech::{Part, Unsent, Upload};
+pub use speech::{Attached, Part, Unsent, Upload};
 pub use split::{Limit, split};
 pub use text::Text;
 #[doc(hidden)]

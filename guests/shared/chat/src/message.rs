@@ -1,7 +1,7 @@
 //! A message from any platform, and the one line that the model reads for it.
 
-use insula_sdk::text::shorten;
-use insula_sdk::{NewAttachment, NewEvent, Trigger, quote};
+use insula_sdk::text::{shorten, stamp};
+use insula_sdk::{Instant, NewAttachment, NewEvent, Trigger, clock, quote};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
@@ -9,6 +9,8 @@ use crate::text::NAME_CHARS;
 
 const TEXT_CHARS: usize = 16_000;
 const EXCERPT_CHARS: usize = 200;
+const NOTE_CHARS: usize = 500;
+const LATE_MS: i64 = 120_000;
 /// The host's limit for one event.
 const FILES: usize = 32;
 
@@ -86,6 +88,16 @@ pub(crate) struct Meta {
     pub room: Room,
     #[serde(default)]
     pub addressed: bool,
+}
+
+/// A note for a [`Message`], of the World's word and some outside text.
+pub fn note(what: &str, outside: &str) -> String {
+    format!("{what} {}", quote(&shorten(outside, NOTE_CHARS)))
+}
+
+/// A note with the time of a message that has waited for long.
+pub fn lateness(sent: Instant) -> Option<String> {
+    (sent > 0 && clock::now() - sent > LATE_MS).then(|| format!("sent {}", stamp(sent)))
 }
 
 /// An id is bare only if it could not be taken for anything else.

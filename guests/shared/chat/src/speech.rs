@@ -2,6 +2,8 @@
 
 use insula_sdk::text::shorten;
 use insula_sdk::{Error, NewAttachment, NewEvent, Result, ToolCall, ToolResult, attachments, calls, quote};
+use schemars::JsonSchema;
+use serde::Deserialize;
 use serde_json::json;
 
 use crate::message::{file_name, media_type, token};
@@ -10,9 +12,18 @@ use crate::{Chat, Limit, Room, split, unlisted};
 const PARTS: usize = 20;
 const REASON_CHARS: usize = 300;
 
+#[derive(Deserialize, JsonSchema)]
+pub struct Attached {
+    /// Such as `log:…` from an event, or `mem:PATH` for a file in Memory.
+    handle: String,
+    /// The file name that people see.
+    name: Option<String>,
+}
+
 /// A file that the model has asked to send.
 pub struct Upload {
-    pub handle: String,
+    /// None once it can no longer be read.
+    handle: Option<String>,
     /// It has no quote, slash or line break, so it is safe in a header.
     pub name: String,
     pub mime: String,
@@ -57,7 +68,34 @@ impl Upload {
         let in_memory = handle.strip_prefix("mem:").and_then(|path| path.rsplit('/').next());
         let name = name.filter(|name| !name.trim().is_empty()).or(in_memory);
         let name = name.map_or_else(|| format!("file.{}", extension(&mime)), file_name);
-        Ok(Self { handle: handle.into(), name, mime, bytes: blob.bytes })
+        Ok(Self { handle: Some(handle.into()), name, mime, bytes: blob.bytes })
+    }
+
+    /// `most_bytes` is for all of them together.
+    pub async fn read_all(files: Vec<Attached>, most_files: usize, mut most_bytes: usize) -> Result<Vec<Self>> {
+        if files.len() > most_files {
+            return Err(Error::Limit(format!("one call takes {most_files} files at most, so nothing was sent")));
+        }
+        let mut uploads = Vec::new();
+        for Attached { handle, name } in files {
+            let upload = Self::read(&handle, name.as_deref(), most_bytes).await?;
+            most_bytes -= upload.bytes.len();
+            uploads.push(upload);
+        }
+        Ok(uploads)
+    }
+
+    /// A handle holds only during the call that names it, so such a file is stored with the speech from its bytes.
+    pub fn for_a_later_call(self) -> Self {
+        Self { handle: None, ..self }
+    }
+
+    fn attachment(&self) -> NewAttachment {
+        let attachment = match &self.handle {
+            Some(handle) => NewAttachment::stored(handle, "file"),
+            None => NewAttachment::fresh(&self.mime, self.bytes.clone(), "file"),
+        };
+        NewAttachment { name: Some(self.name.clone()), ..attachment }
     }
 }
 
@@ -76,20 +114,21 @@ impl Part {
     pub fn split(text: &str, limit: Limit) -> Vec<Self> {
         split(text, limit).into_iter().map(|text| Self { text, files: Vec::new() }).collect()
     }
+
+    /// As [`split`](Self::split), with all the files on the last part.
+    pub fn ending_with(files: Vec<Upload>, text: &str, limit: Limit) -> Vec<Self> {
+        let mut parts = Self::split(text, limit);
+        if !files.is_empty() {
+            let last = parts.pop().unwrap_or_default();
+            parts.push(Self { files, ..last });
+        }
+        parts
+    }
 }
 
 impl Chat {
-    /// Sends the parts in order to a listed room, and stops at the first that fails.
-    ///
-    /// `send` gets each part with its index. It returns `Ok` only once the platform has confirmed the part, with the
-    /// message's id if the platform gives one.
-    pub async fn say(
-        &self,
-        call: &ToolCall,
-        room: &Room,
-        parts: Vec<Part>,
-        mut send: impl AsyncFnMut(usize, &Part) -> Result<Option<String>, Unsent>,
-    ) -> Result<ToolResult> {
+    /// Fails if [`say`](Self::say) would refuse these before it sends anything.
+    pub fn check(&self, room: &Room, parts: &[Part]) -> Result<()> {
         if !self.listens(room) {
             return Err(unlisted(room));
         }
@@ -102,7 +141,21 @@ impl Chat {
                 "that makes {total} messages and the limit is {PARTS}, so nothing was sent"
             )));
         }
+        Ok(())
+    }
 
+    /// Sends the parts in order to a listed room, and stops at the first that fails.
+    ///
+    /// `send` gets each part with its index. It returns `Ok` only once the platform has confirmed the part, with the
+    /// message's id if the platform gives one.
+    pub async fn say(
+        &self,
+        call: &ToolCall,
+        room: &Room,
+        parts: Vec<Part>,
+        mut send: impl AsyncFnMut(usize, &Part) -> Result<Option<String>, Unsent>,
+    ) -> Result<ToolResult> {
+        self.check(room, &parts)?;
         let _alone = self.speaking.lock().await;
         self.typing.end(room);
         let mut confirmed = Vec::new();
@@ -130,15 +183,11 @@ impl Chat {
             (_, Some(id)) => format!(", message {}", token(id)),
             _ => String::new(),
         };
-        let attach = |file: &Upload| NewAttachment {
-            name: Some(file.name.clone()),
-            ..NewAttachment::stored(&file.handle, "file")
-        };
         let meta = json!({ "chat": room.id, "room": room, "message": id, "confirmed": confirmed.is_some() });
         let line = format!("You to {}{note}: {}", room.label(), quote(&part.text));
         let event = NewEvent {
             meta: Some(meta.to_string()),
-            attachments: part.files.iter().map(attach).collect(),
+            attachments: part.files.iter().map(Upload::attachment).collect(),
             ..NewEvent::speech(format!("{}.sent", self.name), line)
         };
         if let Err(why) = event.push().await {
