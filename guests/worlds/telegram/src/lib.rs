@@ -1,0 +1,84 @@
+//! Telegram, through the Bot API by long polling.
+
+mod api;
+mod poll;
+mod read;
+mod send;
+mod types;
+
+use std::cell::Cell;
+use std::convert::Infallible;
+use std::time::Duration;
+
+use insula_chat::{Chat, Down, Platform, Room, text};
+use insula_sdk::{Badge, PageContent, Result, Tool, ToolTag, mount};
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+
+use crate::api::Api;
+use crate::types::User;
+
+#[derive(Deserialize)]
+struct Settings {
+    api: String,
+    file_mib: usize,
+}
+
+#[derive(Default)]
+struct Telegram {
+    /// Telegram passes on only some of a group's messages.
+    privacy_mode: Cell<bool>,
+}
+
+impl Platform for Telegram {
+    const NAME: &str = "telegram";
+    const LABEL: &str = "Telegram";
+    const GROUPS_SETTING: &str = "chats";
+    const PROMPT: &str = "People there see only what you send with `telegram_send`. It is shown as plain text, so use \
+        no Markdown. To answer in private, give the person's id as the chat.";
+    const SETTINGS_IN_CHINESE: &[(&str, &str)] = &[
+        ("chats", "要接收消息的群组和频道的 ID。对方来过消息后，也可以在本世界的页面上选择。"),
+        ("people", "可以私聊机器人的用户的 ID。对方来过消息后，也可以在本世界的页面上选择。"),
+        ("file_mib", "下载图片和文件的大小上限，单位为 MiB。设为 0 则不下载。"),
+        ("api", "Bot API 的地址，不含路径。令牌会发往此处，请仅在自建服务器时修改。"),
+    ];
+    /// Telegram shows it for five seconds.
+    const TYPING_PERIOD: Option<Duration> = Some(Duration::from_secs(4));
+
+    fn tools(&self, chat: &'static Chat) -> Vec<Tool> {
+        let id = mount::id();
+        let description = format!("Sends text, photos or files to a Telegram chat of `[{id}]`. A long text is split.");
+        vec![Tool::new("telegram_send", description, |what, call| send::send(chat, what, call)).tag(ToolTag::Speak)]
+    }
+
+    async fn connect(&self, chat: &'static Chat) -> Result<Infallible, Down> {
+        let api = Api::open()?;
+        let me: User = api.call("getMe", &serde_json::json!({})).await?;
+        self.privacy_mode.set(me.can_read_all_group_messages == Some(false));
+        poll::poll(chat, &api, &me).await
+    }
+
+    /// The token may have changed along with the lists, and one bot's offset would confirm another's updates.
+    async fn lists_changed(&self, chat: &'static Chat) {
+        chat.reconnect();
+    }
+
+    async fn show_typing(&self, _chat: &Chat, room: &Room) -> Result<()> {
+        let mut fields = send::address(room)?;
+        fields.insert("action".into(), "typing".into());
+        Api::open()?.call::<IgnoredAny>("sendChatAction", &fields.into()).await?;
+        Ok(())
+    }
+
+    fn add_to_page(&self, _chat: &Chat, page: &mut PageContent, language: &str) {
+        if self.privacy_mode.get() {
+            let effect = text!(
+                "On: in groups where it is no admin, the bot gets only commands and replies. @BotFather's /setprivacy changes that.",
+                "已开启：在机器人不是管理员的群组里，它只能收到命令和回复。可通过 @BotFather 的 /setprivacy 修改。",
+            );
+            page.badges.push(Badge::new(text!("Privacy mode", "隐私模式").pick(language), effect.pick(language)));
+        }
+    }
+}
+
+insula_chat::export_chat_world!(Telegram, include_str!("../plugin.toml"));

@@ -1,0 +1,151 @@
+// The Bot API on loopback, written from its documentation: long polling, offsets, files and its errors.
+
+import { EventEmitter, once } from "node:events";
+import http from "node:http";
+import { buffer } from "node:stream/consumers";
+import { listen } from "../../support/peers.js";
+
+export const ME = { id: 7000, is_bot: true, first_name: "Helper", username: "helper_bot" };
+
+const refusal = (code, description, parameters) => ({ ok: false, error_code: code, description, parameters });
+
+async function fieldsOf(request) {
+  const type = request.headers["content-type"] ?? "";
+  const body = new Response(await buffer(request), { headers: { "content-type": type } });
+  return type.startsWith("multipart/") ? Object.fromEntries(await body.formData()) : body.json();
+}
+
+export class FakeTelegram {
+  groupsSetting = "chats";
+  groups = ["-100501", "-100502"];
+  people = ["4101", "4202"];
+  limit = 4096;
+  keepsBacklog = true;
+  secrets = { token: "7000:first-Token_value" };
+  me = ME;
+  /** Updates that no poll has confirmed. */
+  updates = [];
+  nextUpdate = 900;
+  /** Each call, as `{ method, fields, at }`, and each message accepted. */
+  calls = [];
+  sent = [];
+  /** Maps a method to answers that replace its next ones: a body, or a function of the response. */
+  #scripts = {};
+  #files = new Map();
+  #nextMessage = 1;
+  #news = new EventEmitter();
+  #outage;
+
+  static async start(test) {
+    const fake = new this();
+    const serve = (request, response) => fake.#serve(request, response).catch(() => response.destroy());
+    fake.peer = await listen(test, http.createServer(serve));
+    return fake;
+  }
+
+  get mount() {
+    const config = { api: `http://${this.peer.address}`, chats: [this.groups[0]], people: [this.people[0]] };
+    return { name: "telegram", config, secrets: { ...this.secrets } };
+  }
+
+  /** Queues an update, numbered unless it says otherwise. */
+  push(update) {
+    this.updates.push({ update_id: this.nextUpdate++, ...update });
+    this.#news.emit("news");
+  }
+
+  /** Further members go into the message as they are. */
+  message({ group, person = this.people[0], text, mention, name = "Member", ...more }) {
+    const from = { id: Number(person), is_bot: false, first_name: name };
+    const chat = group ? { id: Number(group), type: "supergroup", title: "Garden" } : { ...from, type: "private" };
+    const words = mention
+      ? { text: `@${ME.username} ${text}`, entities: [{ type: "mention", offset: 0, length: ME.username.length + 1 }] }
+      : { text };
+    return { message_id: this.#nextMessage++, date: Math.floor(Date.now() / 1000), from, chat, ...words, ...more };
+  }
+
+  post(what) {
+    this.push({ message: this.message(what) });
+  }
+
+  /** Gives the members that describe a file in a message. */
+  file(bytes, more = {}) {
+    const id = `file${this.#files.size}`;
+    this.#files.set(id, Buffer.from(bytes));
+    return { file_id: id, file_unique_id: id, file_size: bytes.length, ...more };
+  }
+
+  speak(bot, { group, person }, text) {
+    return bot.call("telegram", "telegram_send", { chat: group ?? person, text });
+  }
+
+  script(method, ...answers) {
+    (this.#scripts[method] ??= []).push(...answers);
+  }
+
+  refuse(method, code, description, parameters) {
+    this.script(method, refusal(code, description, parameters));
+  }
+
+  refuseNext(reason) {
+    this.refuse("sendMessage", 403, `Forbidden: ${reason}`);
+  }
+
+  callsOf(method) {
+    return this.calls.filter((call) => call.method === method);
+  }
+
+  dropConnections() {
+    for (const socket of this.peer.open) socket.destroy();
+  }
+
+  outage() {
+    this.#outage = { attempts: [], end: () => (this.#outage = undefined) };
+    this.dropConnections();
+    return this.#outage;
+  }
+
+  async #serve(request, response) {
+    if (this.#outage) {
+      this.#outage.attempts.push(Date.now());
+      return response.writeHead(502).end("<h1>Bad Gateway</h1>");
+    }
+    const [, isFile, token, path] = /^(\/file)?\/bot([^/]+)\/(.+)$/.exec(request.url) ?? [];
+    const method = isFile ? "download" : path;
+    const fields = isFile ? { path } : await fieldsOf(request);
+    this.calls.push({ method, fields, at: Date.now() });
+    const answer =
+      token === this.secrets.token
+        ? (this.#scripts[method]?.shift() ?? (await this.#answer(method, fields, response)))
+        : refusal(401, "Unauthorized");
+    if (typeof answer === "function") return answer(response);
+    response.writeHead(answer.error_code ?? 200, { "content-type": "application/json" }).end(JSON.stringify(answer));
+  }
+
+  async #answer(method, fields, response) {
+    const ok = (result) => ({ ok: true, result });
+    if (method === "getMe") return ok(this.me);
+    if (method === "getUpdates") return ok(await this.#poll(fields, response));
+    if (method === "sendChatAction") return ok(true);
+    if (method === "getFile") return ok({ file_id: fields.file_id, file_path: `documents/${fields.file_id}` });
+    if (method === "download") return () => response.end(this.#files.get(fields.path.replace("documents/", "")));
+    if (!["sendMessage", "sendPhoto", "sendDocument"].includes(method)) return refusal(404, "Not Found");
+    if (fields.text?.length > this.limit) return refusal(400, "Bad Request: message is too long");
+    if (fields.caption?.length > 1024) return refusal(400, "Bad Request: message caption is too long");
+    const id = this.#nextMessage++;
+    this.sent.push({ id, method, fields, to: String(fields.chat_id), text: fields.text ?? fields.caption ?? "" });
+    return ok({ message_id: id });
+  }
+
+  async #poll({ offset = 0, timeout = 0 }, response) {
+    this.updates = this.updates.filter((update) => update.update_id >= offset);
+    if (this.updates.length === 0 && timeout > 0) {
+      const over = new AbortController();
+      const timer = setTimeout(() => over.abort(), timeout * 1000);
+      response.on("close", () => over.abort());
+      await once(this.#news, "news", { signal: over.signal }).catch(() => {});
+      clearTimeout(timer);
+    }
+    return this.updates.slice(0, 100);
+  }
+}
