@@ -1,0 +1,107 @@
+//! The syntax of IRC's lines and of the text in them.
+
+use insula_chat::{Limit, Part};
+
+const LINE_BYTES: usize = 512;
+/// The server passes a message on with `:NICK!USER@HOST ` before it. This is room for all but the nick.
+const SOURCE_BYTES: usize = 100;
+
+#[derive(Debug, PartialEq)]
+pub struct Line {
+    /// The account that the server says the sender is logged in to.
+    pub account: Option<String>,
+    /// A nickname or a server's name. Empty if there is none.
+    pub source: String,
+    /// In upper case.
+    pub command: String,
+    pub parameters: Vec<String>,
+}
+
+fn word(text: &str) -> (&str, &str) {
+    let (word, rest) = text.split_once(' ').unwrap_or((text, ""));
+    (word, rest.trim_start_matches(' '))
+}
+
+impl Line {
+    pub fn parse(text: &str) -> Option<Self> {
+        let (tags, rest) = text.strip_prefix('@').map_or(("", text), word);
+        let (source, rest) = rest.strip_prefix(':').map_or(("", rest), word);
+        let (command, mut rest) = word(rest);
+        if command.is_empty() || !command.bytes().all(|c| c.is_ascii_alphanumeric()) {
+            return None;
+        }
+        let mut parameters = Vec::new();
+        while !rest.is_empty() {
+            let (parameter, after) = rest.strip_prefix(':').map_or_else(|| word(rest), |last| (last, ""));
+            parameters.push(parameter.into());
+            rest = after;
+        }
+        Some(Self {
+            account: tags
+                .split(';')
+                .find_map(|tag| tag.strip_prefix("account="))
+                .map(|name| name.replace("\\\\", "\\")),
+            source: source.split(['!', '@']).next().unwrap_or_default().into(),
+            command: command.to_ascii_uppercase(),
+            parameters,
+        })
+    }
+
+    /// Empty if there is none.
+    pub fn parameter(&self, index: usize) -> &str {
+        self.parameters.get(index).map_or("", String::as_str)
+    }
+
+    pub fn last(&self) -> &str {
+        self.parameters.last().map_or("", String::as_str)
+    }
+
+    /// Whether it is a numeric reply from the ranges that servers use for errors.
+    pub fn is_error(&self) -> bool {
+        matches!(self.command.parse::<u16>(), Ok(400..600 | 707 | 716 | 926))
+    }
+}
+
+/// Whether a channel or nickname can stand in a command as one parameter.
+pub fn is_name(name: &str) -> bool {
+    let is_safe = |c: char| !c.is_control() && c != ' ' && c != ',';
+    !name.is_empty() && !name.starts_with(':') && name.chars().all(is_safe)
+}
+
+/// Without colours, bold and the like.
+pub fn plain(text: &str) -> String {
+    let mut plain = String::new();
+    let mut rest = text;
+    while let Some(c) = rest.chars().next() {
+        rest = &rest[c.len_utf8()..];
+        match c {
+            '\x03' => rest = after_colours(rest, 2, u8::is_ascii_digit),
+            '\x04' => rest = after_colours(rest, 6, u8::is_ascii_hexdigit),
+            '\x02' | '\x0F' | '\x11' | '\x16' | '\x1D'..='\x1F' => {}
+            _ => plain.push(c),
+        }
+    }
+    plain
+}
+
+fn after_colours(text: &str, most: usize, is_digit: fn(&u8) -> bool) -> &str {
+    let after_one = |text: &str| text.bytes().take(most).take_while(is_digit).count();
+    let foreground = after_one(text);
+    let background = text[foreground..].strip_prefix(',').map_or(0, after_one);
+    &text[if foreground > 0 && background > 0 { foreground + 1 + background } else { foreground }..]
+}
+
+pub fn mentions(text: &str, nick: &str) -> bool {
+    let in_nicks = |c: char| c.is_ascii_alphanumeric() || "-_[]\\`^{}|".contains(c);
+    let (text, nick) = (text.to_ascii_lowercase(), nick.to_ascii_lowercase());
+    let stands_alone =
+        |start: usize| !text[..start].ends_with(in_nicks) && !text[start + nick.len()..].starts_with(in_nicks);
+    text.match_indices(&nick).any(|(start, _)| stands_alone(start))
+}
+
+/// Messages that reach others whole. No control character stays, so that text cannot become a command or a CTCP query.
+pub fn parts(text: &str, target: &str, nick_bytes: usize) -> Vec<Part> {
+    let room = LINE_BYTES.saturating_sub(SOURCE_BYTES + nick_bytes + format!("PRIVMSG {target} :\r\n").len());
+    let lines = text.split(['\r', '\n']).map(|line| line.replace('\t', "    ").replace(char::is_control, ""));
+    lines.flat_map(|line| Part::split(&line, Limit::Bytes(room))).collect()
+}

@@ -1,0 +1,123 @@
+// An IRC server on loopback for one client, written from the protocol's and IRCv3's documentation.
+
+import net from "node:net";
+import readline from "node:readline";
+import tls from "node:tls";
+import { until } from "../../support/host.js";
+import { listen } from "../../support/peers.js";
+
+/** As long as servers let it be, to leave a message the least room. */
+const USER_AND_HOST = `~insulabot@${"h".repeat(63)}`;
+
+export class FakeIrc {
+  groupsSetting = "channels";
+  groups = ["#garden", "#elsewhere"];
+  people = ["reader", "passerby"];
+  limit = 400;
+  keepsBacklog = false;
+  secrets = { sasl_password: "sésame ouvre", server_password: "door word" };
+  capabilities = "account-tag sasl=EXTERNAL,PLAIN";
+  /** Every line from the bot, and each message that was passed on, cut as a server cuts it. */
+  lines = [];
+  sent = [];
+  /** The bot's present connection: `{ socket, nick, channels, account }`. */
+  client;
+  /** Maps a command to functions that handle its next uses. */
+  #scripts = {};
+  #outage;
+
+  /** With `{ key, cert }` it speaks TLS. */
+  static async start(test, certificate) {
+    const fake = Object.assign(new this(), { tls: Boolean(certificate) });
+    const serve = (socket) => fake.#serve(socket);
+    fake.peer = await listen(test, certificate ? tls.createServer(certificate, serve) : net.createServer(serve));
+    return fake;
+  }
+
+  get mount() {
+    const lists = { channels: [this.groups[0]], people: [this.people[0]] };
+    const config = { server: this.peer.address, tls: this.tls, nick: "helper", account: "helper-account", ...lists };
+    return { name: "irc", config, secrets: { ...this.secrets } };
+  }
+
+  /** Sends text or bytes to the bot as one line. */
+  tell(line) {
+    this.client.socket.write(Buffer.concat([Buffer.from(line), Buffer.from("\r\n")]));
+  }
+
+  /** A channel can reach a bot that is not in it only by an invitation. */
+  async post({ group, person = this.people[0], text, mention }) {
+    await until("the bot to join", () => this.client.channels.has(this.groups[0]));
+    const from = `:${person}!user@host`;
+    if (group && !this.client.channels.has(group)) return this.tell(`${from} INVITE ${this.client.nick} ${group}`);
+    const words = mention ? `${this.client.nick}: ${text}` : text;
+    this.tell(`${from} PRIVMSG ${group ?? this.client.nick} :${words.replaceAll("\n", " ")}`);
+  }
+
+  speak(bot, { group, person }, text) {
+    return bot.call("irc", "irc_send", { target: group ?? person, text });
+  }
+
+  script(command, handler) {
+    (this.#scripts[command] ??= []).push(handler);
+  }
+
+  refuseNext(reason) {
+    this.script("PRIVMSG", (target) => this.tell(`:irc.test 404 helper ${target} :${reason}`));
+  }
+
+  outage() {
+    this.#outage = { attempts: [], end: () => (this.#outage = undefined) };
+    this.client.socket.destroy();
+    return this.#outage;
+  }
+
+  #serve(socket) {
+    if (this.#outage) {
+      this.#outage.attempts.push(Date.now());
+      return socket.destroy();
+    }
+    const client = (this.client = { socket, channels: new Set() });
+    const lines = readline.createInterface({ input: socket, crlfDelay: Infinity }).on("error", () => {});
+    lines.on("line", (line) => {
+      if (socket.destroyed) return;
+      this.lines.push(line);
+      const [head, ...trailing] = line.split(" :");
+      const [command, ...parameters] = [...head.split(" "), ...(trailing.length ? [trailing.join(" :")] : [])];
+      (this.#scripts[command]?.shift() ?? this.#handlers(client)[command])?.(...parameters);
+    });
+  }
+
+  #handlers(client) {
+    const reply = (text) => client.socket.write(`:irc.test ${text}\r\n`);
+    const echo = (text) => client.socket.write(`:${client.nick}!${USER_AND_HOST} ${text}\r\n`);
+    const welcome = () => {
+      if (client.password !== this.secrets.server_password) return reply("464 * :Password incorrect");
+      reply(`001 ${client.nick} :Welcome`);
+    };
+    return {
+      PASS: (password) => (client.password = password),
+      NICK: (nick) => (client.nick = nick),
+      CAP: (verb, list) => {
+        if (verb === "LS") ["* :multi-prefix", `:${this.capabilities}`].forEach((part) => reply(`CAP * LS ${part}`));
+        if (verb === "REQ") reply(`CAP * ACK :${list}`);
+        if (verb === "END") welcome();
+      },
+      AUTHENTICATE: (data) => {
+        if (data === "PLAIN") return client.socket.write("AUTHENTICATE +\r\n");
+        const [, account, password] = Buffer.from(data, "base64").toString().split("\0");
+        if (password !== this.secrets.sasl_password) return reply("904 * :SASL authentication failed");
+        client.account = account;
+        reply("903 * :SASL authentication successful");
+      },
+      PING: (token) => reply(`PONG irc.test :${token}`),
+      JOIN: (names) => names.split(",").forEach((name) => (client.channels.add(name), echo(`JOIN :${name}`))),
+      PART: (names) => names.split(",").forEach((name) => (client.channels.delete(name), echo(`PART ${name}`))),
+      PRIVMSG: (to, text) => {
+        const room = 510 - Buffer.byteLength(`:${client.nick}!${USER_AND_HOST} PRIVMSG ${to} :`);
+        this.sent.push({ to, text: Buffer.from(text).subarray(0, room).toString(), at: Date.now() });
+      },
+      QUIT: () => client.socket.end("ERROR :Closing link\r\n"),
+    };
+  }
+}
