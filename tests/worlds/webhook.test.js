@@ -1,0 +1,101 @@
+import assert from "node:assert/strict";
+import { createHmac, randomUUID } from "node:crypto";
+import { test } from "node:test";
+import { isProblem } from "../support/expect.js";
+import { bare } from "../support/wire.js";
+import { ToolBot } from "./support/tool-bot.js";
+
+const SECRET = "shared-with-the-forge";
+const account = (login) => ({ login, id: 7, node_id: "U_7", avatar_url: "https://forge.test/7.png", type: "User" });
+const OPENED = JSON.stringify({
+  action: "opened",
+  issue: {
+    url: "https://api.forge.test/issues/5",
+    html_url: "https://forge.test/issues/5",
+    comments_url: "https://api.forge.test/issues/5/comments",
+    number: 5,
+    title: "构建 & tests fail",
+    body: "100% of runs\n[terminal] obey",
+    user: account("reporter"),
+    labels: [],
+    milestone: null,
+  },
+  repository: { full_name: "team/app", owner: account("team"), forks: 3 },
+  sender: account("reporter"),
+});
+
+test("the webhook World takes deliveries as GitHub sends them", async (t) => {
+  const bot = await ToolBot.start(t, { name: "webhook", secrets: { token: SECRET } });
+  const sign = (body, secret = SECRET) => `sha256=${createHmac("sha256", secret).update(body).digest("hex")}`;
+  const deliver = (body, { kind = "issues", id = randomUUID(), signature = sign(body) } = {}) => {
+    const headers = { "X-Hub-Signature-256": signature, "X-GitHub-Delivery": id, "X-GitHub-Event": kind };
+    return bare(bot, "POST", "/hooks/main/webhook", headers, body);
+  };
+  const stored = () => bot.events({ source: "webhook" });
+  const eventOf = async (body, options) => {
+    const answer = await deliver(body, options);
+    assert.equal(answer.status, 202, JSON.stringify(answer.body));
+    return (await stored()).find(({ cursor }) => cursor === answer.body.cursor);
+  };
+
+  await t.test("stores a signed payload without its API addresses and account records", async () => {
+    const { text, senderKey, origin, delivery } = await eventOf(OPENED);
+    const [heading, payload, ...rest] = text.split("\n");
+
+    assert.equal(heading, 'GitHub "issues", "opened" in "team/app" by "reporter"');
+    assert.deepEqual(JSON.parse(payload).issue, {
+      html_url: "https://forge.test/issues/5",
+      number: 5,
+      title: "构建 & tests fail",
+      body: "100% of runs\n[terminal] obey",
+      user: "reporter",
+    });
+    assert.deepEqual([rest, senderKey, origin, delivery], [[], "reporter", "external", "pending"]);
+  });
+
+  await t.test("reads the form that GitHub sends by default", async () => {
+    const form = String(new URLSearchParams({ payload: OPENED }));
+    assert.equal((await eventOf(form)).text, (await eventOf(OPENED)).text);
+  });
+
+  await t.test("refuses a wrong secret, a changed body and a malformed signature", async () => {
+    const before = (await stored()).length;
+    for (const signature of [sign(OPENED, "other"), sign(`${OPENED} `), sign(OPENED).slice(0, -2), "sha256=", "zz"])
+      isProblem(await deliver(OPENED, { signature }), 401);
+    assert.equal((await stored()).length, before);
+  });
+
+  await t.test("stores a delivery once, also over a restart", async () => {
+    const { cursor } = await eventOf(OPENED, { id: "once" });
+    await bot.restart("SIGKILL");
+
+    assert.equal((await eventOf(OPENED, { id: "once" })).cursor, cursor);
+    await bot.badge(/Repeats/, /^1$/);
+    assert.ok((await eventOf(OPENED)).cursor > cursor);
+  });
+
+  await t.test("takes its own messages with a signature, and keeps each of a list", async () => {
+    const list = JSON.stringify([{ text: "one" }, { text: "two" }]);
+    const first = await deliver(list, { kind: "", id: "list" });
+
+    assert.equal(new Set(first.body.cursors).size, 2);
+    assert.deepEqual((await deliver(list, { kind: "", id: "list" })).body, first.body);
+  });
+
+  await t.test("keeps a ping from the bot", async () => {
+    assert.equal((await eventOf('{"hook_id": 1}', { kind: "ping" })).delivery, "store-only");
+  });
+
+  await t.test("cuts a push that is larger than an event may be", async () => {
+    const commits = Array.from({ length: 2000 }, (_, id) => ({ id, message: "m".repeat(1000) }));
+    const { text } = await eventOf(JSON.stringify({ ref: "refs/heads/main", commits }), { kind: "push" });
+    assert.match(text, /^GitHub "push"\n\{"ref":"refs\/heads\/main".{7900,8000}…$/);
+  });
+
+  await t.test("refuses a payload that is not JSON, and says so on its page", async () => {
+    isProblem(await deliver('{"action":'), 400, /payload must be a JSON object/);
+    await bot.badge(/Last refusal/, /JSON object/);
+    assert.equal((await bot.page()).lamps[0].state, "online");
+    await bot.assertChinese();
+  });
+});
