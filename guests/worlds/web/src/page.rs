@@ -1,0 +1,73 @@
+//! The console page.
+
+use std::cell::RefCell;
+
+use insula_sdk::{Badge, Error, Lamp, LampState, Language, PageContent, Result, clock, mount, text};
+
+use crate::search::Engine;
+use crate::{Settings, Web};
+
+const SETTINGS: [(&str, &str); 6] = [
+    (
+        "sites",
+        "机器人可以读取的站点：`public` 表示整个互联网，也可以填写 `example.org`、`*.example.org`、`192.168.1.5:8080` 等主机。",
+    ),
+    ("searxng_url", "已启用 JSON 格式的 SearXNG 服务器地址。填写后不再使用 Brave。"),
+    ("brave_url", "Brave 搜索 API 的地址。设置密钥 `brave_key` 后才会使用。"),
+    ("page_chars", "机器人每次读取网页的字符数。"),
+    ("results", "每次搜索最多返回的结果数。"),
+    ("timeout_seconds", "读取网页或搜索的最长秒数。"),
+];
+
+/// When a tool last worked, or when and why it did not.
+#[derive(Default)]
+pub struct Outcome(RefCell<Option<Result<String, String>>>);
+
+impl Outcome {
+    pub fn note<T>(&self, result: Result<T>) -> Result<T> {
+        if matches!(result, Err(Error::Cancelled(_))) {
+            return result;
+        }
+        let now = text::stamp(clock::now());
+        self.0.replace(Some(result.as_ref().map(|_| now.clone()).map_err(|why| format!("{now}: {}", why.message()))));
+        mount::page_changed();
+        result
+    }
+
+    pub fn forget(&self) {
+        self.0.take();
+        mount::page_changed();
+    }
+}
+
+pub fn content(web: &Web, settings: &Settings, language: Language) -> PageContent {
+    // One site's failure says nothing about the World, so it is a badge and not a lamp.
+    let reading = language.say("Reading", "读取网页");
+    let reading = match settings.sites.is_empty() {
+        true => Lamp::new(reading, LampState::Offline).hint(language.say("`sites` is empty.", "`sites` 为空。")),
+        false => Lamp::new(reading, LampState::Online).hint(settings.sites.join(", ")),
+    };
+    let failure = web.last_fetch.0.borrow().clone().and_then(Result::err);
+    let mut badges =
+        Vec::from_iter(failure.map(|why| Badge::new(language.say("Last page failed", "上次读取失败"), why)));
+
+    let engine = Engine::chosen(settings);
+    badges.extend(engine.map(|engine| Badge::new(language.say("Search engine", "搜索引擎"), engine.name())));
+    let (state, hint) = match (engine, web.last_search.0.borrow().clone()) {
+        (None, _) => (
+            LampState::Offline,
+            language
+                .say("Set `searxng_url`, or the secret `brave_key`.", "请填写 `searxng_url`，或设置密钥 `brave_key`。"),
+        ),
+        (_, None) => (LampState::Offline, language.say("Set up, and not used yet.", "已设置，尚未使用。")),
+        (_, Some(Ok(at))) => (LampState::Online, language.say(format!("Worked at {at}."), format!("{at} 搜索成功。"))),
+        (_, Some(Err(why))) => (LampState::Error, why),
+    };
+    PageContent {
+        label: Some(language.say("Web", "网页")),
+        lamps: vec![reading, Lamp::new(language.say("Search", "搜索"), state).hint(hint)],
+        badges,
+        settings_schema: language.settings(&SETTINGS),
+        ..PageContent::default()
+    }
+}
