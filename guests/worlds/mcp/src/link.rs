@@ -1,0 +1,214 @@
+//! Keeps a session up and the catalog current, and sends calls through it.
+
+use std::cell::{Cell, Ref, RefCell};
+use std::convert::Infallible;
+use std::future::pending;
+use std::rc::Rc;
+use std::time::Duration;
+
+use insula_sdk::{Error, Result, Signal, cancellable, clock, load, mount, save, sleep, timeout, unless};
+use serde_json::{Value, json};
+
+use crate::catalog::{Catalog, RemoteTool};
+use crate::inbox::Fault;
+use crate::session::{Greeting, STEADY_MS, Session, backoff};
+use crate::settings::Settings;
+
+const CATALOG: &str = "catalog";
+const ANSWERING: Duration = Duration::from_secs(60);
+/// Bounds the work that a server can cause by announcing changes.
+const BETWEEN_LISTS: Duration = Duration::from_millis(250);
+/// How often a stateless server may ask to be called again with the state that it gives.
+const ROUND_TRIPS: usize = 10;
+
+#[derive(Clone, Default)]
+pub enum State {
+    #[default]
+    Connecting,
+    NotSetUp,
+    Online(Rc<Session>, Rc<Greeting>),
+    Down(Error),
+}
+
+#[derive(Default)]
+pub struct Link {
+    state: RefCell<State>,
+    catalog: RefCell<Catalog>,
+    /// Also while it is still greeting, so that it can always be closed.
+    open: RefCell<Option<Rc<Session>>>,
+    calls_under_way: Cell<usize>,
+    is_outdated: Cell<bool>,
+    is_stopping: Cell<bool>,
+    signal: Signal,
+}
+
+async fn in_time<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
+    let silent = |_| Error::TimedOut(format!("the server did not answer within {} s", ANSWERING.as_secs()));
+    timeout(ANSWERING, work).await.map_err(silent)?
+}
+
+impl Link {
+    pub fn state(&self) -> State {
+        self.state.borrow().clone()
+    }
+
+    pub fn catalog(&self) -> Ref<'_, Catalog> {
+        self.catalog.borrow()
+    }
+
+    fn enter(&self, state: State) {
+        self.state.replace(state);
+        self.signal.notify();
+        mount::page_changed();
+    }
+
+    /// The last tools stay on offer through a restart or an outage, so that the model's prefix does not change.
+    pub async fn recall(&self, settings: &Settings) {
+        let stored = load::<Catalog>(CATALOG).await.ok().flatten();
+        self.catalog.replace(stored.filter(|catalog| catalog.settings == settings.fingerprint()).unwrap_or_default());
+    }
+
+    async fn offer(&self, catalog: Catalog) {
+        if *self.catalog() == catalog {
+            return;
+        }
+        if let Err(why) = save(CATALOG, &catalog).await {
+            log::warn!("the list of tools could not be stored: {}", why.message());
+        }
+        self.catalog.replace(catalog);
+        mount::description_changed();
+        mount::page_changed();
+    }
+
+    pub fn reconnect(&self) {
+        self.is_outdated.set(true);
+        self.enter(State::Connecting);
+    }
+
+    pub async fn stop(&self) {
+        self.is_stopping.set(true);
+        self.signal.notify();
+        self.close().await;
+    }
+
+    async fn close(&self) {
+        let session = self.open.borrow().clone();
+        if let Some(session) = session {
+            session.close().await;
+            self.open.take();
+        }
+    }
+
+    async fn interrupted(&self) {
+        self.signal.until(|| (self.is_outdated.get() || self.is_stopping.get()).then_some(())).await;
+    }
+
+    pub async fn keep_up(&self) -> Result<()> {
+        let mut backoff = backoff();
+        while !self.is_stopping.get() {
+            self.is_outdated.set(false);
+            let (settings, began) = (Settings::now()?, clock::now());
+            let failure = unless(self.serve(&settings), self.interrupted()).await.map(|Err(why)| why);
+            if self.is_stopping.get() {
+                break;
+            }
+            let Some(why) = failure.filter(|_| !self.is_outdated.get()) else {
+                self.close().await;
+                backoff.reset();
+                continue;
+            };
+            if clock::now() - began > STEADY_MS && matches!(self.state(), State::Online(..)) {
+                backoff.reset();
+            }
+            log::warn!("{}", why.message());
+            // Only the operator can mend these, and another try might ask them for approval again.
+            let is_lasting = matches!(why, Error::Denied(_) | Error::Invalid(_));
+            self.enter(State::Down(why));
+            self.close().await;
+            unless(sleep(if is_lasting { Duration::from_secs(3600) } else { backoff.next_wait() }), self.interrupted())
+                .await;
+        }
+        Ok(())
+    }
+
+    async fn serve(&self, settings: &Settings) -> Result<Infallible> {
+        if self.catalog().settings != settings.fingerprint() {
+            self.offer(Catalog::default()).await;
+        }
+        if settings.url.is_empty() && settings.command.trim().is_empty() {
+            self.enter(State::NotSetUp);
+            return pending().await;
+        }
+        let session = Rc::new(Session::open(settings).await?);
+        self.open.replace(Some(session.clone()));
+        let greeting = Rc::new(in_time(session.greet()).await?);
+        let refresh = async || -> Result<()> {
+            self.offer(in_time(Catalog::fetch(&session, &greeting, settings)).await?).await;
+            Ok(())
+        };
+        refresh().await?;
+        self.enter(State::Online(session.clone(), greeting.clone()));
+        let following = async {
+            loop {
+                unless(session.inbox.doubted(), sleep(Duration::from_secs_f64(settings.refresh_seconds))).await;
+                match refresh().await {
+                    // Some servers do one thing at a time.
+                    Err(Error::TimedOut(_)) if self.calls_under_way.get() > 0 => session.inbox.doubt(),
+                    Err(why) => return why,
+                    Ok(()) => sleep(BETWEEN_LISTS).await,
+                }
+            }
+        };
+        match unless(following, unless(session.inbox.lost(), session.listen(&greeting))).await {
+            Some(why) => Err(why),
+            None => Err(session.inbox.lost().await),
+        }
+    }
+
+    /// Waits while a connection is being made.
+    async fn session(&self) -> Result<Rc<Session>> {
+        let settled = || match self.state() {
+            State::Connecting => None,
+            State::Online(session, _) => Some(Ok(session)),
+            State::NotSetUp => Some(Err(Error::Unavailable("no MCP server is set up".into()))),
+            State::Down(why) => Some(Err(Error::Unavailable(format!("the MCP server is down: {}", why.message())))),
+        };
+        self.signal.until(settled).await
+    }
+
+    pub async fn call(&self, tool: &RemoteTool, arguments: Value, call: u64) -> Result<Value> {
+        self.calls_under_way.update(|count| count + 1);
+        let result = self.send(tool, arguments, call).await;
+        self.calls_under_way.update(|count| count - 1);
+        result
+    }
+
+    /// A call is sent again only if the server has said that it did not run.
+    async fn send(&self, tool: &RemoteTool, arguments: Value, call: u64) -> Result<Value> {
+        let mut parameters = json!({ "name": tool.name_on_server, "arguments": arguments });
+        let mut may_renew = true;
+        for _ in 0..ROUND_TRIPS {
+            let session = cancellable(call, self.session()).await??;
+            match session.request_within(Some(call), "tools/call", parameters.clone(), &tool.mirrors).await {
+                Ok(result) if result["resultType"] != "input_required" => return Ok(result),
+                Ok(result) if result["inputRequests"].as_object().is_some_and(|asked| !asked.is_empty()) => {
+                    return Err(Error::Failed("the server asks for input that this World cannot give".into()));
+                }
+                Ok(result) => parameters["requestState"] = result["requestState"].clone(),
+                Err(Fault::Expired) if std::mem::take(&mut may_renew) => self.renew(&session),
+                Err(fault) => {
+                    session.inbox.doubt();
+                    return Err(fault.into());
+                }
+            }
+        }
+        Err(Error::Limit(format!("the server had no result after {ROUND_TRIPS} requests")))
+    }
+
+    /// Unless another call has done so already.
+    fn renew(&self, expired: &Rc<Session>) {
+        if self.open.borrow().as_ref().is_none_or(|open| Rc::ptr_eq(open, expired)) {
+            self.reconnect();
+        }
+    }
+}

@@ -1,0 +1,76 @@
+//! A server's result, as text and attachments.
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD_NO_PAD;
+use insula_sdk::text::split;
+use insula_sdk::{NewAttachment, ToolResult};
+use serde_json::Value;
+
+use crate::inbox::excerpt;
+
+const ATTACHMENTS: usize = 32;
+
+fn text<'v>(value: &'v Value, key: &str) -> &'v str {
+    value[key].as_str().unwrap_or_default()
+}
+
+fn media_type(claimed: &str) -> String {
+    let bare = claimed.split(';').next().unwrap_or_default().trim().to_ascii_lowercase();
+    let is_word = |word: &str| {
+        (1..=100).contains(&word.len()) && word.chars().all(|c| c.is_ascii_alphanumeric() || "+-.".contains(c))
+    };
+    let is_sound = bare.split_once('/').is_some_and(|(kind, subtype)| is_word(kind) && is_word(subtype));
+    if is_sound { bare } else { "application/octet-stream".into() }
+}
+
+/// Gives a remark if it could not.
+fn attach(holder: &Value, key: &str, attachments: &mut Vec<NewAttachment>) -> Option<String> {
+    let mime = media_type(text(holder, "mimeType"));
+    let encoded: Vec<_> =
+        text(holder, key).bytes().filter(|byte| *byte != b'=' && !byte.is_ascii_whitespace()).collect();
+    match BASE64_STANDARD_NO_PAD.decode(encoded).ok().filter(|bytes| !bytes.is_empty()) {
+        None => Some(format!("[The server sent {mime} that is not valid base64.]")),
+        Some(_) if attachments.len() == ATTACHMENTS => {
+            Some(format!("[Left out {mime}: {ATTACHMENTS} files are the limit.]"))
+        }
+        Some(bytes) => {
+            let fallback = format!("{mime}, {} bytes", bytes.len());
+            attachments.push(NewAttachment::fresh(mime, bytes, fallback));
+            None
+        }
+    }
+}
+
+fn read_block(block: &Value, attachments: &mut Vec<NewAttachment>) -> Option<String> {
+    let resource = &block["resource"];
+    match text(block, "type") {
+        "text" => Some(text(block, "text").into()),
+        "image" | "audio" => attach(block, "data", attachments),
+        "resource" => {
+            let content = resource["text"].as_str().map(String::from).or_else(|| attach(resource, "blob", attachments));
+            Some(format!("[Resource {}]\n{}", text(resource, "uri"), content.unwrap_or_default()).trim_end().into())
+        }
+        "resource_link" => {
+            let [uri, name, description] = ["uri", "name", "description"].map(|key| text(block, key));
+            Some(format!("[Link to {uri}] {name}: {description}").trim_end_matches([' ', ':']).into())
+        }
+        other => Some(format!("[Left out content of the unknown type {}.]", excerpt(other))),
+    }
+}
+
+pub fn convert(result: &Value, chars: usize) -> ToolResult {
+    let blocks = result["content"].as_array().map(Vec::as_slice).unwrap_or_default();
+    let mut attachments = Vec::new();
+    let mut parts: Vec<_> = blocks.iter().filter_map(|block| read_block(block, &mut attachments)).collect();
+    // Text, where there is any, repeats the structured content.
+    if !result["structuredContent"].is_null() && !blocks.iter().any(|block| block["type"] == "text") {
+        parts.push(result["structuredContent"].to_string());
+    }
+    let whole = parts.join("\n");
+    let text = match split(&whole, chars) {
+        ("", _) if attachments.is_empty() => "[The server's result is empty.]".into(),
+        (_, "") => whole,
+        (start, _) => format!("{start}\n[Cut at character {chars} of {}.]", whole.chars().count()),
+    };
+    ToolResult { attachments, failed: result["isError"] == true, ..text.into() }
+}

@@ -1,0 +1,174 @@
+// What the published servers cannot be made to do.
+
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { until } from "../support/host.js";
+import { toolNames } from "../support/requests.js";
+import { FakeMcp, saying, tool } from "./support/mcp-fake.js";
+import { ToolBot } from "./support/tool-bot.js";
+
+const TOKEN = "token-for-the-server";
+
+test("the mcp World with a server that misbehaves", async (t) => {
+  const server = await FakeMcp.start(t);
+  const bot = await ToolBot.start(t, { name: "mcp", config: { url: server.url }, secrets: { token: TOKEN } });
+  const listening = async () => {
+    await bot.lamp("online");
+    await until("the tools and the stream", async () => server.isHeard && (await bot.tools()).mcp_act);
+  };
+  const announce = async (pages, awaited) => {
+    server.pages = pages;
+    server.send({ method: "notifications/tools/list_changed" });
+    return until(`the tool ${awaited}`, async () => (await bot.tools())[awaited] && bot.tools());
+  };
+  const answering = (act) => {
+    server.act = act;
+    return bot.works("mcp_act");
+  };
+  const failing = (act, reason) => {
+    server.act = act;
+    return bot.fails("mcp_act", {}, reason);
+  };
+  await listening();
+
+  await t.test("sends its token, the session and the agreed version, and passes on instructions", async () => {
+    await bot.works("mcp_act");
+    const { headers } = server.seen.findLast(({ message }) => message?.method === "tools/call");
+
+    const sent = [headers.authorization, headers["mcp-session-id"], headers["mcp-protocol-version"]];
+    assert.deepEqual(sent, [`Bearer ${TOKEN}`, "s1", "2025-06-18"]);
+    assert.equal(server.messages("notifications/initialized").length, 1);
+    assert.match(await bot.prefix(), /"Act gently."/);
+  });
+
+  await t.test("follows a changed list over its pages, under names that providers accept", async () => {
+    const names = ["files.read", "files/read", "files_read", "读取", `${"long".repeat(30)}1`, `${"long".repeat(30)}2`];
+    const tools = await announce([[tool("act")], names.map((name) => tool(name)), [tool("last")]], "mcp_last");
+    server.act = ({ params }) => saying(params.name);
+
+    const reached = await Promise.all(Object.keys(tools).map((name) => bot.works(name)));
+    assert.deepEqual(reached.sort(), ["act", "last", ...names].sort());
+    const shown = toolNames(await bot.turn("Look.")).filter((name) => name.startsWith("mcp_"));
+    assert.deepEqual(shown.sort(), Object.keys(tools).sort());
+    for (const name of shown) assert.match(name, /^[a-z][\w-]{0,55}$/);
+
+    const fewer = Object.keys(await announce([[tool("act"), tool("files.read"), tool("new")]], "mcp_new"));
+    assert.deepEqual(
+      fewer.filter((name) => !shown.includes(name)),
+      ["mcp_new"],
+    );
+    assert.equal(fewer.length, 3);
+  });
+
+  await t.test("mends schemas that providers refuse, and leaves out only the unusable tools", async () => {
+    const either = { oneOf: [{ properties: { a: { type: "string" } } }, { properties: { b: { type: "number" } } }] };
+    const listed = [
+      ...[tool("act"), tool("act"), tool("either", { inputSchema: either }), tool("list", { inputSchema: [] }), 7],
+      tool("huge", { inputSchema: { description: "x".repeat(70_000) } }),
+      tool("marked", { inputSchema: { properties: { n: { type: "number", "x-mcp-header": "N" } } } }),
+    ];
+    const tools = await announce([listed], "mcp_either");
+
+    assert.deepEqual(Object.keys(tools), ["mcp_act", "mcp_either"]);
+    assert.deepEqual(tools.mcp_act.parameters, { type: "object", properties: {} });
+    const properties = { a: { type: "string" }, b: { type: "number" } };
+    assert.deepEqual(tools.mcp_either.parameters, { type: "object", properties });
+    for (const why of [/"act".*taken/, /"list".*object/, /"huge".*64 KiB/, /"marked".*x-mcp-header/])
+      await bot.badge(/Left out/, why);
+
+    const many = Array.from({ length: 256 }, (_, index) => tool(`t${index}`));
+    assert.equal(Object.keys(await announce([[tool("act"), ...many]], "mcp_t0")).length, 256);
+    await bot.badge(/Left out/, /"t255".*256 tools/);
+    await announce([[tool("act"), tool("few")]], "mcp_few");
+  });
+
+  await t.test("answers the server's own requests", async () => {
+    server.send({ id: "p", method: "ping" });
+    server.send({ id: "s", method: "sampling/createMessage", params: {} });
+    const reply = (id) => until("a reply", () => server.seen.find(({ message }) => message?.id === id)?.message);
+
+    assert.deepEqual([(await reply("p")).result, (await reply("s")).error.code], [{}, -32601]);
+  });
+
+  await t.test("words each kind of result", async () => {
+    const odd = [{ type: "image", mimeType: "image/png", data: "%%%" }, { type: "hologram" }];
+    assert.match(await answering(() => ({ content: odd })), /not valid base64.*\n.*unknown type "hologram"/);
+    assert.equal(await answering(() => ({ content: [], structuredContent: { n: 1 } })), '{"n":1}');
+    assert.match(await answering(() => ({})), /empty/);
+    assert.match(await answering(() => saying("字".repeat(30_000))), /^字{20000}\n\[Cut at character 20000 of 30000/);
+    await failing(() => ({ ...saying("no such file"), isError: true }), /no such file/);
+  });
+
+  await t.test("fails a call whose answer is an error, garbage, too long or cut off, and goes on", async () => {
+    const error = { code: -32602, message: "bad input" };
+    const raw = (text) => (_, response) => void response.end(text);
+    await failing(({ id }, response) => void response.end(JSON.stringify({ jsonrpc: "2.0", id, error })), /bad input/);
+    await failing(raw("<html>"), /not an MCP answer/);
+    await bot.badge(/Not a message/, /<html>/);
+    await failing(raw(" ".repeat(17 << 20)), /longer than/);
+    const calls = server.messages("tools/call").length;
+    await failing((_, response) => void FakeMcp.stream(response).end("data: {"), /outcome is unknown/);
+
+    assert.equal(server.messages("tools/call").length, calls + 1);
+    assert.equal(await answering(() => saying("well")), "well");
+  });
+
+  await t.test("takes up a stream that the server has ended early", async () => {
+    const text = await answering(({ id }, response) => {
+      FakeMcp.stream(response).end("id: e1\nretry: 10\ndata:\n\n");
+      server.resume = (from, stream) =>
+        stream.write(`data: {"jsonrpc": "2.0", "id": ${id},\rdata: "result": ${JSON.stringify(saying(from))}}\r\r`);
+    });
+    assert.equal(text, "e1");
+  });
+
+  await t.test("tells the server when the operator stops a call", async () => {
+    let called;
+    server.act = ({ id }) => void (called = id);
+    bot.answer({ calls: [["mcp_act", {}]] });
+    await bot.tell("Act.");
+    await until("the call", () => called);
+    await bot.post("stop");
+
+    const { params } = await until("the cancellation", () => server.messages("notifications/cancelled")[0]);
+    assert.equal(params.requestId, called);
+    await bot.rest();
+  });
+
+  await t.test("opens a new session when the old one has expired, and the call runs once", async () => {
+    let runs = 0;
+    server.session++;
+    assert.equal(await answering(() => saying(`run ${++runs}`)), "run 1");
+  });
+
+  await t.test("shows a revoked token, keeps its tools through a restart, and reconnects when told", async () => {
+    server.status = 401;
+    await bot.fails("mcp_act", {}, /401: check the secret `token`/);
+    await bot.lamp("error", /401/);
+    await bot.restart();
+    await bot.lamp("error", /401/);
+    assert.deepEqual(Object.keys(await bot.tools()), ["mcp_act", "mcp_few"]);
+
+    server.status = undefined;
+    await bot.press("reconnect");
+    await listening();
+    assert.ok(!JSON.stringify([bot.output, bot.requests, await bot.page()]).includes(TOKEN));
+  });
+
+  await t.test("notices a change that is not announced, and sends a key in the header named", async () => {
+    await bot.remount({ refresh_seconds: 0.1, key_name: "X-Api-Key", instructions: false }, { key: "second-key" });
+    await until("the key", () => server.seen.at(-1).headers["x-api-key"] === "second-key");
+    await listening();
+    server.pages = [[tool("quiet")]];
+
+    await until("the new tool", async () => (await bot.tools()).mcp_quiet);
+    assert.doesNotMatch(await bot.prefix(), /Act gently/);
+    await bot.assertSound();
+  });
+
+  await t.test("ends its session when it is unmounted", async () => {
+    await bot.api("DELETE", "/bots/main/worlds/mcp");
+    const ended = server.seen.findLast(({ method }) => method === "DELETE");
+    assert.equal(ended.headers["mcp-session-id"], `s${server.session}`);
+  });
+});
