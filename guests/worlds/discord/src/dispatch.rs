@@ -1,0 +1,115 @@
+//! Deals with the gateway's events one by one, and moves the position past each.
+
+use insula_chat::{Down, text};
+use insula_sdk::clock;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+
+use crate::position::{Gap, Position, Session};
+use crate::read::Reader;
+use crate::types::{Guild, Message, Ready, Snowflake};
+
+/// How far back a new session looks for what was missed.
+const LONGEST_GAP_MS: i64 = 24 * 3_600_000;
+
+/// A message is also updated when a link in it gets a preview.
+#[derive(Deserialize)]
+struct Update {
+    edited_timestamp: Option<String>,
+}
+
+impl Reader<'_> {
+    pub fn malformed(&self, what: &str, why: &serde_json::Error) {
+        self.chat.trouble(text!("A malformed {what} was skipped: {why}", "已跳过格式有误的 {what}：{why}"));
+    }
+
+    pub fn parse<T: DeserializeOwned>(&self, what: &str, json: &str) -> Option<T> {
+        serde_json::from_str(json).map_err(|why| self.malformed(what, &why)).ok()
+    }
+
+    pub async fn dispatch(&self, name: &str, sequence: Option<u64>, data: &str) -> Result<(), Down> {
+        let ledger = &self.world.ledger;
+        let mut position = ledger.position();
+        position.sequence = sequence.unwrap_or(position.sequence);
+        let mut heard = None;
+        match name {
+            "READY" => {
+                let unusable = || Down::Lost(text!("The gateway gave no usable session.", "网关没有给出可用的会话。"));
+                self.begin(self.parse(name, data).ok_or_else(unusable)?, &mut position).await?;
+            }
+            "GUILD_CREATE" => {
+                if let Some(guild) = self.parse::<Guild>(name, data).filter(|guild| !guild.unavailable) {
+                    self.join(guild, &mut position).await?;
+                }
+            }
+            "CHANNEL_CREATE" | "CHANNEL_UPDATE" | "THREAD_CREATE" | "THREAD_UPDATE" => {
+                if let Some(channel) = self.parse(name, data) {
+                    self.world.channels.learn(&channel, None);
+                }
+            }
+            "MESSAGE_CREATE" => {
+                if let Some(message) = self.parse::<Message>(name, data) {
+                    position.newest = Some(message.id);
+                    heard = self.read(message, false).await?;
+                }
+            }
+            "MESSAGE_UPDATE" => {
+                let is_edit = self.parse::<Update>(name, data).is_some_and(|update| update.edited_timestamp.is_some());
+                if is_edit && let Some(message) = self.parse(name, data) {
+                    heard = self.read(message, true).await?;
+                }
+            }
+            _ => {}
+        }
+
+        if heard.is_some() || name == "READY" {
+            ledger.commit(self.chat, heard, position).await?;
+        } else {
+            ledger.pass(position);
+        }
+        if ["READY", "RESUMED"].contains(&name) {
+            self.chat.online(self.me.name());
+        }
+        Ok(())
+    }
+
+    /// A new session replays nothing, so what was written since the last one is fetched.
+    async fn begin(&self, ready: Ready, position: &mut Position) -> Result<(), Down> {
+        let now = clock::now();
+        let message_content = self.api.settings.message_content;
+        position.session = Some(Session { id: ready.session_id, url: ready.resume_gateway_url, message_content });
+        position.roles.clear();
+        let Some(seen) = position.gap.take().map(|gap| gap.after).or(position.newest) else {
+            position.newest = Some(Snowflake::at(now));
+            return Ok(());
+        };
+        let after = seen.max(Snowflake::at(now - LONGEST_GAP_MS));
+        let guilds: Vec<_> = ready.guilds.iter().map(|guild| guild.id).collect();
+        position.gap = (!guilds.is_empty()).then_some(Gap { after, guilds });
+        self.catch_up_with_people(after).await
+    }
+
+    async fn join(&self, guild: Guild, position: &mut Position) -> Result<(), Down> {
+        let own =
+            guild.roles.iter().find(|role| role.tags.as_ref().is_some_and(|tags| tags.bot_id == Some(self.me.id)));
+        if let Some(role) = own.filter(|role| !position.roles.contains(&role.id)) {
+            position.roles.push(role.id);
+            self.world.ledger.pass(Position { roles: position.roles.clone(), ..self.world.ledger.position() });
+        }
+        let missed_after = position.gap.as_ref().filter(|gap| gap.guilds.contains(&guild.id)).map(|gap| gap.after);
+        for channel in guild.channels.iter().chain(&guild.threads) {
+            let room = self.world.channels.learn(channel, Some(guild.id));
+            if let Some(after) = missed_after.filter(|after| channel.last_message_id > Some(*after))
+                && channel.holds_messages()
+                && self.chat.listens(&room)
+            {
+                self.catch_up(&room, channel.id, Some(guild.id), after).await?;
+            }
+        }
+        if let Some(gap) = &mut position.gap {
+            gap.guilds.retain(|id| *id != guild.id);
+        }
+        position.gap.take_if(|gap| gap.guilds.is_empty());
+        Ok(())
+    }
+}

@@ -1,0 +1,100 @@
+//! Discord: messages arrive through the gateway, and leave through the HTTP API.
+
+mod api;
+mod catch_up;
+mod channels;
+mod dispatch;
+mod gateway;
+mod limits;
+mod position;
+mod read;
+mod send;
+mod types;
+
+use std::cell::Cell;
+use std::convert::Infallible;
+use std::time::Duration;
+
+use insula_chat::{Chat, Down, Platform, Room};
+use insula_sdk::{Instant, Result, Tool, ToolTag};
+use serde::Deserialize;
+
+use crate::api::Api;
+use crate::channels::Channels;
+use crate::limits::Limits;
+use crate::position::Ledger;
+
+#[derive(Deserialize)]
+struct Settings {
+    api: String,
+    message_content: bool,
+    file_mib: usize,
+}
+
+/// What outlasts a connection.
+#[derive(Default)]
+struct Discord {
+    limits: Limits,
+    channels: Channels,
+    ledger: Ledger,
+    /// When the gateway last asked for a new connection.
+    asked_to_move: Cell<Instant>,
+}
+
+impl Discord {
+    async fn save_position(&self, chat: &Chat) {
+        if let Err(why) = self.ledger.save().await {
+            chat.trouble(why);
+        }
+    }
+}
+
+impl Platform for Discord {
+    const NAME: &str = "discord";
+    const LABEL: &str = "Discord";
+    const GROUPS_SETTING: &str = "channels";
+    const PROMPT: &str = "A listed channel includes its threads, and a listed server all its channels. People there \
+        see only what you send with `discord_send`. Simple Markdown works, tables do not, and `<@ID>` mentions a \
+        person. To answer in private, give the person's id as the chat.";
+    const SETTINGS_IN_CHINESE: &[(&str, &str)] = &[
+        ("channels", "要接收消息的频道、子区或整个服务器的 ID。频道里有人发言后，也可以在本世界的页面上选择。"),
+        ("people", "可以私聊机器人的用户的 ID。对方来过消息后，也可以在本世界的页面上选择。"),
+        ("message_content", "申请 Message Content 权限，须先在开发者后台开启。不申请则只能收到提及和私信。"),
+        ("file_mib", "下载附件的大小上限，单位为 MiB。设为 0 则不下载。"),
+        ("api", "API 的地址。令牌会发往此处，请仅在自建服务器时修改。"),
+        ("gateway_hosts", "API 给出的网关可以位于哪些主机。令牌也会发往那里。"),
+        ("file_hosts", "可以从哪些主机下载附件。"),
+    ];
+    /// Discord shows it for ten seconds.
+    const TYPING_PERIOD: Option<Duration> = Some(Duration::from_secs(8));
+
+    fn tools(&'static self, chat: &'static Chat) -> Vec<Tool> {
+        let description = "Sends text or files to a Discord channel or person. A long text goes as several messages.";
+        let send = move |outgoing, call| send::send(self, chat, outgoing, call);
+        vec![Tool::new("discord_send", description, send).tag(ToolTag::Speak)]
+    }
+
+    async fn connect(&self, chat: &'static Chat) -> Result<Infallible, Down> {
+        gateway::connect(self, chat).await
+    }
+
+    /// The token may have changed along with the lists, and resuming loses nothing. The position is stored so that
+    /// a restart does not replay what a chat wrote before it was listed.
+    async fn lists_changed(&self, chat: &'static Chat) {
+        chat.reconnect();
+        self.save_position(chat).await;
+    }
+
+    async fn show_typing(&self, _chat: &Chat, room: &Room) -> Result<()> {
+        let api = Api::open(&self.limits)?;
+        let channel = channels::address_of(&api, self.ledger.position().bot, room).await?;
+        Ok(api.trigger(&format!("channels/{channel}/typing")).await?)
+    }
+
+    /// There is no goodbye, because an orderly close would end the session that the next instance resumes.
+    async fn stop(&self, chat: &'static Chat) {
+        self.save_position(chat).await;
+    }
+}
+
+insula_chat::export_chat_world!(Discord, include_str!("../plugin.toml"));

@@ -1,0 +1,218 @@
+//! The parts of Discord's objects that are used.
+
+use std::fmt;
+
+use insula_sdk::Instant;
+use serde::de::Error;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+const EPOCH: Instant = 1_420_070_400_000;
+const TIME_SHIFT: u32 = 22;
+
+/// An id. Later ones are greater, and being a number it is safe in a path.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Snowflake(u64);
+
+impl Snowflake {
+    pub fn parse(text: &str) -> Option<Self> {
+        text.parse().ok().map(Self)
+    }
+
+    pub fn at(time: Instant) -> Self {
+        Self(u64::try_from(time - EPOCH).unwrap_or(0) << TIME_SHIFT)
+    }
+
+    pub fn time(self) -> Instant {
+        (self.0 >> TIME_SHIFT).cast_signed() + EPOCH
+    }
+}
+
+impl fmt::Display for Snowflake {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        self.0.fmt(formatter)
+    }
+}
+
+impl Serialize for Snowflake {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+impl<'de> Deserialize<'de> for Snowflake {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Self::parse(&String::deserialize(deserializer)?).ok_or_else(|| D::Error::custom("an id is not a number"))
+    }
+}
+
+#[derive(Deserialize)]
+pub struct Identified {
+    pub id: Snowflake,
+}
+
+#[derive(Deserialize)]
+pub struct User {
+    pub id: Snowflake,
+    username: String,
+    global_name: Option<String>,
+    #[serde(default)]
+    pub bot: bool,
+}
+
+impl User {
+    pub fn name(&self) -> &str {
+        self.global_name.as_ref().unwrap_or(&self.username)
+    }
+}
+
+#[derive(Deserialize)]
+pub struct Ready {
+    pub session_id: String,
+    pub resume_gateway_url: String,
+    pub guilds: Vec<Identified>,
+}
+
+/// One that is unavailable has only its id.
+#[derive(Deserialize)]
+pub struct Guild {
+    pub id: Snowflake,
+    #[serde(default)]
+    pub unavailable: bool,
+    #[serde(default)]
+    pub channels: Vec<Channel>,
+    #[serde(default)]
+    pub threads: Vec<Channel>,
+    #[serde(default)]
+    pub roles: Vec<Role>,
+}
+
+#[derive(Deserialize)]
+pub struct Role {
+    pub id: Snowflake,
+    pub tags: Option<RoleTags>,
+}
+
+#[derive(Deserialize)]
+pub struct RoleTags {
+    pub bot_id: Option<Snowflake>,
+}
+
+#[derive(Deserialize)]
+pub struct Channel {
+    pub id: Snowflake,
+    #[serde(rename = "type")]
+    kind: u16,
+    pub name: Option<String>,
+    pub guild_id: Option<Snowflake>,
+    /// A thread's channel, or a channel's category.
+    pub parent_id: Option<Snowflake>,
+    pub last_message_id: Option<Snowflake>,
+}
+
+impl Channel {
+    pub fn is_thread(&self) -> bool {
+        matches!(self.kind, 10..=12)
+    }
+
+    /// Forums and media channels hold only threads.
+    pub fn holds_messages(&self) -> bool {
+        !matches!(self.kind, 15 | 16)
+    }
+}
+
+#[derive(Deserialize)]
+pub struct Message {
+    pub id: Snowflake,
+    pub channel_id: Snowflake,
+    /// Only from the gateway.
+    pub guild_id: Option<Snowflake>,
+    #[serde(rename = "type", default)]
+    kind: u16,
+    pub author: User,
+    pub member: Option<Member>,
+    #[serde(default)]
+    pub content: String,
+    pub edited_timestamp: Option<String>,
+    #[serde(default)]
+    pub mentions: Vec<User>,
+    #[serde(default)]
+    pub mention_roles: Vec<Snowflake>,
+    #[serde(default)]
+    pub attachments: Vec<Attachment>,
+    #[serde(default)]
+    pub embeds: Vec<Embed>,
+    #[serde(default)]
+    pub sticker_items: Vec<Sticker>,
+    pub poll: Option<Poll>,
+    pub referenced_message: Option<Answered>,
+    /// What it forwards.
+    #[serde(default)]
+    pub message_snapshots: Vec<Snapshot>,
+}
+
+impl Message {
+    /// A message, a reply or the answer to a command, and not a notice such as of a pin.
+    pub fn is_speech(&self) -> bool {
+        matches!(self.kind, 0 | 19 | 20 | 23)
+    }
+}
+
+#[derive(Deserialize)]
+pub struct Member {
+    pub nick: Option<String>,
+}
+
+#[derive(Deserialize)]
+pub struct Answered {
+    pub id: Snowflake,
+    pub author: User,
+    #[serde(default)]
+    pub content: String,
+}
+
+#[derive(Deserialize)]
+pub struct Snapshot {
+    pub message: Forwarded,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Forwarded {
+    pub content: String,
+    pub attachments: Vec<Attachment>,
+}
+
+#[derive(Deserialize)]
+pub struct Attachment {
+    pub filename: String,
+    pub content_type: Option<String>,
+    pub size: u64,
+    pub url: String,
+}
+
+#[derive(Deserialize)]
+pub struct Embed {
+    pub title: Option<String>,
+    pub description: Option<String>,
+}
+
+#[derive(Deserialize)]
+pub struct Sticker {
+    pub name: String,
+}
+
+#[derive(Deserialize)]
+pub struct Poll {
+    pub question: PollMedia,
+    pub answers: Vec<PollAnswer>,
+}
+
+#[derive(Deserialize)]
+pub struct PollAnswer {
+    pub poll_media: PollMedia,
+}
+
+#[derive(Deserialize)]
+pub struct PollMedia {
+    pub text: Option<String>,
+}
