@@ -1,0 +1,131 @@
+//! The two tools that speak: one drafts, and one confirms.
+
+use std::time::Duration;
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use insula_chat::{Attached, Chat, Id, Limit, Part, Room, RoomKind, Unsent, Upload};
+use insula_sdk::events::{self, DrainFilter};
+use insula_sdk::{Cursor, Error, Result, ToolCall, ToolResult, cancellable, timeout};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::api::{not_connected, text_of, wire_id};
+use crate::drafts::Draft;
+use crate::{OneBot, Settings};
+
+const PICTURES: usize = 9;
+/// For all the pictures of a draft, which go in one frame.
+const PICTURE_BYTES: usize = 10 << 20;
+const MENTIONS: usize = 20;
+/// How long a draft waits for a message whose picture is still being fetched.
+const CATCHING_UP: Duration = Duration::from_secs(5);
+const SENDING: Duration = Duration::from_secs(60);
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Wording {
+    /// The id of the group to write in.
+    group: Option<Id>,
+    /// Instead of `group`, the id of a person to write to in private.
+    person: Option<Id>,
+    /// Plain text.
+    text: Option<String>,
+    /// The id of a message in that chat to reply to.
+    reply_to: Option<Id>,
+    /// In a group, the ids of people to mention.
+    mention: Option<Vec<Id>>,
+    /// Up to 9.
+    pictures: Option<Vec<Attached>>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Choice {
+    /// The number that drafting gave.
+    draft: Id,
+}
+
+fn invalid<T>(why: &str) -> Result<T> {
+    Err(Error::Invalid(format!("{why}, so nothing was drafted")))
+}
+
+impl Wording {
+    async fn into_draft(self) -> Result<Draft> {
+        // A group and a person can have the same number.
+        let room = match (Id::given(self.group), Id::given(self.person)) {
+            (Some(id), None) => Room::group(id, ""),
+            (None, Some(id)) => Room::direct(id, ""),
+            _ => return invalid("it needs either `group` or `person`"),
+        };
+        let mentions: Vec<_> = self.mention.into_iter().flatten().filter_map(|id| Id::given(Some(id))).collect();
+        // This also keeps out `all`, which would ring every phone in the group.
+        if mentions.len() > MENTIONS || mentions.iter().any(|id| !id.parse::<u64>().is_ok_and(|number| number > 0)) {
+            return invalid(&format!("`mention` takes up to {MENTIONS} QQ numbers"));
+        }
+        if room.kind == RoomKind::Direct && !mentions.is_empty() {
+            return invalid("`mention` works only in a group");
+        }
+        let pictures = Upload::read_all(self.pictures.unwrap_or_default(), PICTURES, PICTURE_BYTES).await?;
+        if let Some(other) = pictures.iter().find(|file| !file.mime.starts_with("image/")) {
+            return invalid(&format!("OneBot sends only pictures, and one file is {}", other.mime));
+        }
+        let limit = Limit::Chars(insula_sdk::settings::<Settings>()?.message_chars);
+        let pictures = pictures.into_iter().map(Upload::for_a_later_call).collect();
+        let parts = Part::ending_with(pictures, &self.text.unwrap_or_default(), limit);
+        Ok(Draft { room, reply_to: Id::given(self.reply_to), mentions, parts })
+    }
+}
+
+/// Takes the room's waiting messages off the queue. Handed back with the result, they follow it at once as events, with
+/// their pictures. Only the main session takes events, so for others they stay where they are.
+async fn arrived_meanwhile(world: &OneBot, room: &Room, call: &ToolCall) -> Result<Vec<Cursor>> {
+    if call.turn.is_none() {
+        return Ok(Vec::new());
+    }
+    let _the_rest_comes_later = timeout(CATCHING_UP, world.inbox.caught_up()).await;
+    let meta = Some(json!({ "chat": room.id }).to_string());
+    let drained = events::drain(DrainFilter { meta, ..DrainFilter::default() }, Some(call.id)).await?;
+    Ok(drained.iter().map(|event| event.cursor).collect())
+}
+
+pub async fn draft(world: &OneBot, chat: &Chat, wording: Wording, call: ToolCall) -> Result<ToolResult> {
+    let draft = wording.into_draft().await?;
+    chat.check(&draft.room, &draft.parts)?;
+    let (label, hand_back) = (draft.room.label(), arrived_meanwhile(world, &draft.room, &call).await?);
+    let number = world.drafts.keep(&call, draft)?;
+    let advice = match hand_back.len() {
+        _ if call.turn.is_none() => "Confirm it to send it.".into(),
+        0 => "Nothing new has come from that chat. Confirm it to send it.".into(),
+        count => format!(
+            "That chat has gone on meanwhile: {count} new, shown next. Read that, and then confirm the draft, draft \
+            again or leave it."
+        ),
+    };
+    Ok(ToolResult { hand_back, ..format!("Draft {number} to {label} is not sent yet. {advice}").into() })
+}
+
+fn segment(kind: &str, field: &str, value: &str) -> Value {
+    json!({ "type": kind, "data": { field: value } })
+}
+
+pub async fn confirm(world: &OneBot, chat: &Chat, choice: Choice, call: ToolCall) -> Result<ToolResult> {
+    let Draft { room, reply_to, mentions, parts } = world.drafts.take(&call, &choice.draft.0)?;
+    let (action, receiver) = match room.kind {
+        RoomKind::Group => ("send_group_msg", "group_id"),
+        RoomKind::Direct => ("send_private_msg", "user_id"),
+    };
+    let mut opening = Vec::from_iter(reply_to.map(|id| segment("reply", "id", &id)));
+    opening.extend(mentions.iter().flat_map(|id| [segment("at", "qq", id), segment("text", "text", " ")]));
+    // As an array, so that a CQ code in the text is only text.
+    let send = async |_, part: &Part| {
+        let mut message = std::mem::take(&mut opening);
+        message.extend((!part.text.is_empty()).then(|| segment("text", "text", &part.text)));
+        let encoded = part.files.iter().map(|file| format!("base64://{}", BASE64_STANDARD.encode(&file.bytes)));
+        message.extend(encoded.map(|file| segment("image", "file", &file)));
+        let api = world.api().ok_or_else(not_connected)?;
+        let params = json!({ receiver: wire_id(&room.id), "message": message });
+        let sent = cancellable(call.id, api.call(action, params, SENDING)).await??;
+        Ok::<_, Unsent>(text_of(&sent["message_id"]))
+    };
+    chat.say(&call, &room, parts, send).await
+}

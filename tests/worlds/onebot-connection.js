@@ -1,0 +1,125 @@
+// The part of onebot.test.js that is about the connection, in both directions.
+
+import assert from "node:assert/strict";
+import { once } from "node:events";
+import { until } from "../support/host.js";
+import { behavesLikeAChatWorld } from "./support/chat-suite.js";
+import { slowPicture } from "./support/file-host.js";
+import { FakeOneBot, failure, picture } from "./support/onebot-fake.js";
+import { mountOwnBuild } from "./support/own-build.js";
+
+const [group, person] = ["20001", "30001"];
+
+export async function forward(t) {
+  const { qq, bot } = await FakeOneBot.withBot(t);
+
+  await t.test("a message that is queued, timed out or cut off is neither called sent nor unsent", async () => {
+    qq.upsets.push(
+      () => ({ status: "async", retcode: 1, data: null }),
+      () => failure("Timeout: no word from QQ", 1200),
+      () => qq.socket.terminate(),
+    );
+    for (const why of [/only queued/, /no word from QQ/, /connection ended/]) {
+      const { text, failed } = await qq.speak(bot, { group }, "who knows");
+      assert.ok(failed && /may or may not have arrived/.test(text) && why.test(text), text);
+    }
+    assert.equal((await bot.stored("unconfirmed", "sent")).length, 3);
+    await bot.lamp("online");
+  });
+
+  await t.test("the lamp follows the account's state, and a stopped heartbeat ends the connection", async () => {
+    qq.signedIn = false;
+    qq.heartbeat();
+    await bot.lamp("error", /not signed in/);
+    await bot.press("reconnect");
+    await bot.lamp("error", /not signed in/);
+    qq.signedIn = true;
+    qq.heartbeat();
+    await bot.lamp("online");
+
+    const closed = once(qq.socket, "close");
+    qq.heartbeat(300);
+    await closed;
+    await until("the reason", () => /heartbeat has stopped/.test(bot.output));
+    await bot.lamp("online");
+  });
+
+  await t.test("a refused token turns the lamp red, in the handshake or after it, and a new one mends it", async () => {
+    qq.token = "second-onebot-token";
+    for (qq.refusesLate of [false, true]) {
+      await bot.press("reconnect");
+      await bot.lamp("error", /refuses the token/);
+    }
+    assert.match((await qq.speak(bot, { group }, "in vain")).text, /was not sent.*no connection/);
+    await bot.remount({}, { token: qq.token });
+    await bot.lamp("online");
+    assert.equal(bot.requests.length, 0);
+  });
+
+  await t.test("a reverse connection is turned away while `url` is set", async () => {
+    await qq.dial(bot);
+    await bot.trouble(/turned away: `url` is set/);
+  });
+
+  await t.test("a restart first stores what has arrived", async () => {
+    const download = slowPicture();
+    qq.post({ person, message: [picture(qq, download.bytes)] });
+    qq.post({ person, text: "behind the picture" });
+    await until("the download", () => qq.files.requests.length > 0);
+    setTimeout(download.finish, 300);
+    await bot.post("worlds/onebot/restart");
+
+    await bot.heard("behind the picture");
+    await bot.heard("log:");
+  });
+}
+
+export async function reverse(t) {
+  const { qq, bot } = await FakeOneBot.withBot(t, "reverse");
+  await behavesLikeAChatWorld(t, bot, qq);
+
+  await t.test("a wrong token, another role and a second account are turned away", async () => {
+    await assert.rejects(qq.dial(bot, { authorization: "Bearer wrong" }), /40[13]/);
+    for (const headers of [{ "x-client-role": "Event" }, { "x-self-id": 99999 }]) {
+      const [code] = await once(await qq.dial(bot, headers), "close");
+      assert.equal(code, 1008);
+    }
+    await bot.trouble(/only a Universal client/);
+    await bot.trouble(/another account/);
+    assert.ok(!(await qq.speak(bot, { group }, "undisturbed")).failed);
+  });
+
+  await t.test("a new connection replaces the old, and the lamp says when there is none", async () => {
+    qq.paused = true;
+    const replaced = once(qq.socket, "close");
+    await qq.dial(bot, {}, (socket) => qq.serve(socket));
+    await replaced;
+    assert.ok(!(await qq.speak(bot, { group }, "on the new one")).failed);
+
+    qq.socket.close(1001, "going away");
+    await bot.lamp("error", /going away/);
+    qq.paused = false;
+    await bot.lamp("online");
+  });
+
+  await t.test("a new token ends the connection that was made with the old", async () => {
+    const closed = once(qq.socket, "close");
+    await bot.remount({}, { token: "second-onebot-token" });
+    await closed;
+    await bot.lamp("offline", /Waiting/);
+  });
+}
+
+export async function upgrading(t) {
+  const { qq, bot } = await FakeOneBot.withBot(t, "reverse");
+  const upgrade = await mountOwnBuild(bot, qq.secrets);
+  const event = qq.post({ person, text: "before the upgrade" });
+  await bot.answered("before the upgrade");
+  await upgrade();
+  await bot.lamp("online");
+  qq.emit(event);
+  qq.post({ person, text: "after the upgrade" });
+
+  await bot.answered("after the upgrade");
+  assert.equal((await bot.stored("before the upgrade")).length, 1);
+}
