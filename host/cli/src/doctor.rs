@@ -151,7 +151,7 @@ impl Findings {
             );
             match client.get(&["providers", name, "models"]).await {
                 // Some servers that work well have no list of models.
-                Err(why) if why.to_string().contains("404") => self.add("warning", &subject, why, &advice),
+                Err(why) if why.to_string().contains("answered 404") => self.add("warning", &subject, why, &advice),
                 listed => drop(self.judge(&subject, listed, "it answers", &advice)),
             }
         }

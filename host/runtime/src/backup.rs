@@ -58,8 +58,10 @@ impl<W: Write> Packer<W> {
 
     fn add_directory(&mut self, path: &Path, name: &Path, facts: &fs::Metadata) -> Result<()> {
         self.add_bytes(name, &[], facts).map_err(|why| explain(path, why))?;
-        let entries =
-            fs::read_dir(path).and_then(Iterator::collect::<io::Result<Vec<_>>>).map_err(|why| explain(path, why))?;
+        let entries = match fs::read_dir(path).and_then(Iterator::collect::<io::Result<Vec<_>>>) {
+            Err(why) if why.kind() == io::ErrorKind::NotFound => Vec::new(),
+            entries => entries.map_err(|why| explain(path, why))?,
+        };
         let mut names: Vec<_> = entries.iter().map(fs::DirEntry::file_name).collect();
         // A repository's refs before its objects, so that they never name one that the archive lacks.
         names.sort_by_key(|name| (name == "objects", name.clone()));
@@ -83,6 +85,9 @@ pub fn backup(home: &Home, file: &Path) -> Result<u64> {
         )));
     }
     let (beside, failed) = (file.parent().unwrap_or(&file), |why| explain(&file, why));
+    if !beside.is_dir() {
+        return Err(Error::not_found(format!("there is no directory {}", beside.display())));
+    }
     let (scratch, out) =
         (tempfile::tempdir_in(beside).map_err(failed)?, tempfile::NamedTempFile::new_in(beside).map_err(failed)?);
     let mut archive =
@@ -106,8 +111,12 @@ pub fn backup(home: &Home, file: &Path) -> Result<u64> {
 }
 
 fn unpack(file: &Path, into: &Path) -> Result<()> {
-    let damaged =
-        |why: io::Error| Error::invalid(format!("{} is damaged, cut short, or not a backup: {why}", file.display()));
+    let damaged = |why: io::Error| match why.kind() {
+        io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => {
+            Error::unavailable(format!("the disk has no room for what {} holds", file.display()))
+        }
+        _ => Error::invalid(format!("{} is damaged, cut short, or not a backup: {why}", file.display())),
+    };
     let mut archive =
         tar::Archive::new(GzDecoder::new(BufReader::new(File::open(file).map_err(|why| explain(file, why))?)));
     let mut entries = archive.entries().map_err(damaged)?;

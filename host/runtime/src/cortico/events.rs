@@ -8,7 +8,7 @@ use insula_core::{Attachment, Cursor, Delivery, Event, EventTag, Origin, Result,
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use super::reading::{Lines, instant, name_of, sorted};
+use super::reading::{Lines, find, instant, name_of, sorted};
 use super::{BATCH, Import, Report};
 
 /// The member of `meta` that holds the keys which we do not know.
@@ -81,8 +81,8 @@ impl Import<'_> {
     /// In order of their first cursors, since names follow a clock that can be wrong.
     fn runs(&self) -> Result<Vec<(Cursor, PathBuf, u64)>> {
         let mut runs = Vec::new();
-        for run in sorted(&self.data.join("runs")).into_iter().filter(|run| run.is_dir()) {
-            let Some(mut lines) = Lines::open(&run.join("events.jsonl"), &self.source)? else { continue };
+        for run in sorted(&find(&self.data, "runs"))?.into_iter().filter(|run| run.is_dir()) {
+            let Some(mut lines) = Lines::open(&find(&run, "events.jsonl"), &self.source)? else { continue };
             let first = lines.next::<Envelope>(&mut Report::default())?.map_or(Cursor::MAX, |first| first.cursor);
             runs.push((first, run, lines.bytes));
         }
@@ -103,7 +103,7 @@ impl Import<'_> {
         let (total, mut done) = (runs.iter().map(|(.., bytes)| bytes).sum(), 0);
         let (mut projected, mut repeated) = (BTreeSet::new(), Vec::new());
         for (_, run, bytes) in &runs {
-            let Some(mut lines) = Lines::open(&run.join("events.jsonl"), &self.source)? else { continue };
+            let Some(mut lines) = Lines::open(&find(run, "events.jsonl"), &self.source)? else { continue };
             let (name, mut repeats) = (name_of(run), BTreeSet::new());
             loop {
                 let (mut numbers, mut events) = (Vec::new(), Vec::new());
@@ -129,6 +129,7 @@ impl Import<'_> {
                 (self.progress)("events", done + lines.bytes_read.min(*bytes), total);
             }
             done += bytes;
+            (self.progress)("events", done, total);
             repeated.push((run, repeats));
         }
         let settle = |cursors: Vec<Cursor>, to| Write::Settle { cursors, to };
@@ -152,7 +153,7 @@ impl Import<'_> {
         through: Cursor,
         zone: Tz,
     ) -> Result<()> {
-        let Some(mut lines) = Lines::open(&run.join("events.jsonl"), &self.source)? else { return Ok(()) };
+        let Some(mut lines) = Lines::open(&find(run, "events.jsonl"), &self.source)? else { return Ok(()) };
         let (name, mut next, mut events) = (name_of(run), self.store.latest().await?, Vec::new());
         while let Some(envelope) = lines.next::<Envelope>(&mut Report::default())? {
             if let Some(event) = envelope.event(&name, through, zone).filter(|_| repeats.contains(&lines.number)) {

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use chrono_tz::Tz;
-use insula_core::{Blob, MountSpec, Result, Store, Timer, Write, limits};
+use insula_core::{Blob, Error, MountSpec, Result, Store, Timer, Write, limits};
 use serde_json::json;
 
 use super::Import;
@@ -22,7 +22,7 @@ impl Import<'_> {
         let shown = from.strip_prefix(&self.source).unwrap_or(from).display().to_string();
         if kind.is_dir() {
             fs::create_dir_all(to).map_err(|why| explain(to, why))?;
-            let inside = sorted(from).into_iter().filter(|path| !path.ends_with(".git"));
+            let inside = sorted(from)?.into_iter().filter(|path| !path.ends_with(".git"));
             return inside.map(|path| self.copy(&path, &to.join(path.file_name().unwrap_or_default()))).sum();
         }
         if !kind.is_file() {
@@ -39,7 +39,10 @@ impl Import<'_> {
 
     /// Of its repository only the history comes along: no hooks, and no settings.
     pub(super) fn memory(&mut self, memory: &Path) -> Result<()> {
-        let Ok(memory) = memory.canonicalize() else { return Ok(()) };
+        let memory = match memory.canonicalize() {
+            Err(why) if why.kind() == std::io::ErrorKind::NotFound => return Ok(()),
+            real => real.map_err(|why| explain(memory, why))?,
+        };
         let (target, history) = (self.target.join("memory"), self.target.join("data/memory.git"));
         let files = self.copy(&memory, &target)?;
         self.report.count("files of Memory", files);
@@ -64,7 +67,7 @@ impl Import<'_> {
     }
 
     pub(super) fn prompts(&mut self) -> Result<()> {
-        for world in sorted(&find(&self.source, "worlds")).into_iter().filter(|world| world.is_dir()) {
+        for world in sorted(&find(&self.source, "worlds"))?.into_iter().filter(|world| world.is_dir()) {
             let (id, prompt) = (name_of(&world).to_lowercase(), find(&world, "ENV_PROMPT.md"));
             match files::read_text(&prompt)? {
                 Some(text) if MountSpec::check_id(&id).is_ok() && text.len() <= limits::PROMPT_BYTES => {
@@ -82,7 +85,7 @@ impl Import<'_> {
     }
 
     pub(super) async fn attachments(&mut self) -> Result<()> {
-        let all = sorted(&self.data.join("media"));
+        let all = sorted(&find(&self.data, "media"))?;
         for (done, path) in (1..).zip(&all) {
             let facts = fs::symlink_metadata(path).map_err(|why| explain(path, why))?;
             let name = name_of(path);
@@ -105,7 +108,10 @@ impl Import<'_> {
 
     /// They become the companion's alarms.
     pub(super) async fn timers(&mut self, zone: Tz) -> Result<()> {
-        let (timers, mut writes) = (self.object(&self.data.join("timers.json"))?, Vec::new());
+        let (timers, mut writes) = (self.json(&find(&self.data, "timers.json"))?, Vec::new());
+        if !timers.is_null() && !timers.is_array() {
+            return Err(Error::invalid("timers.json is not a JSON list; mend or remove it"));
+        }
         for timer in timers.as_array().into_iter().flatten() {
             let at = timer["atIso"].as_str().and_then(|at| instant(at, zone));
             let Some((id, at)) = timer["id"].as_str().zip(at) else {

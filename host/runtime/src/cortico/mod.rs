@@ -26,7 +26,7 @@ use crate::home::Home;
 const STAGING: &str = ".import-";
 /// Lines in one transaction.
 const BATCH: usize = 5000;
-const EXAMPLES: usize = 3;
+const EXAMPLES: usize = 10;
 
 /// Things of one kind that could not be carried over as they were.
 #[derive(Debug, Default, Serialize)]
@@ -76,6 +76,11 @@ fn name_for(source: &Path) -> String {
     Some(name.trim_matches('-').to_owned()).filter(|name| MountSpec::check_id(name).is_ok()).unwrap_or("cortico".into())
 }
 
+/// Whether or not it exists yet, and through any links.
+fn lies_in(path: &Path, directory: &Path) -> bool {
+    path.ancestors().find_map(|part| part.canonicalize().ok()).is_some_and(|real| real.starts_with(directory))
+}
+
 /// With no name, the bot is named after the deployment's directory.
 pub async fn import(home: &Home, source: &Path, name: Option<&str>, progress: Progress<'_>) -> Result<Report> {
     let source = source.canonicalize().map_err(|why| explain(source, why))?;
@@ -83,7 +88,7 @@ pub async fn import(home: &Home, source: &Path, name: Option<&str>, progress: Pr
         let advice = "give the directory that holds deployment.json, config.json and data/";
         return Err(Error::invalid(format!("{} is not a Cortico deployment; {advice}", source.display())));
     }
-    if home.path().starts_with(&source) {
+    if lies_in(home.path(), &source) {
         return Err(Error::invalid("the home lies inside the deployment, which must stay untouched"));
     }
     let name = name.map_or_else(|| name_for(&source), String::from);
@@ -122,7 +127,15 @@ impl Import<'_> {
         let path = |key: &str| reading::find(&self.source, config["paths"][key].as_str().unwrap_or(key));
         let memory = path("memory");
         self.data = path("data");
-        let state = self.object(&self.data.join("core-state.json"))?;
+        for (key, place) in [("memory", &memory), ("data", &self.data)] {
+            if config["paths"][key].is_string() && !place.exists() {
+                self.report.remark("directories that `paths` names were not found", place.display());
+            }
+        }
+        if memory.canonicalize().is_ok_and(|memory| lies_in(home.path(), &memory)) {
+            return Err(Error::invalid("the home lies inside the deployment's Memory, which must stay untouched"));
+        }
+        let state = self.object(&reading::find(&self.data, "core-state.json"))?;
         let (additions, provider) = self.providers(home, &config)?;
         let zone = self.settings(&config, &provider)?;
         self.memory(&memory)?;

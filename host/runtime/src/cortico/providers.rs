@@ -109,13 +109,13 @@ impl Import<'_> {
             base_url: text(&entry["baseUrl"]),
             model: text(&spec["model"]),
             secret: text(&entry["secret"]),
-            context_window: spec["contextWindow"].as_u64(),
-            max_tokens: spec["maxTokens"].as_u64(),
-            temperature: spec["temperature"].as_f64(),
-            thinking: spec["thinking"].as_bool(),
+            context_window: self.member(spec, "contextWindow", Value::as_u64),
+            max_tokens: self.member(spec, "maxTokens", Value::as_u64),
+            temperature: self.member(spec, "temperature", Value::as_f64),
+            thinking: self.member(spec, "thinking", Value::as_bool),
             reasoning_effort: text(&spec["reasoningEffort"]),
             service_tier: text(&entry["serviceTier"]),
-            multimodal: entry["multimodal"].as_bool(),
+            multimodal: self.member(entry, "multimodal", Value::as_bool),
             prices,
             ..ProviderConfig::default()
         }
@@ -126,7 +126,8 @@ impl Import<'_> {
         let mut entries: BTreeMap<String, (Value, PathBuf)> = BTreeMap::new();
         let inline = config["providers"].as_object().into_iter().flatten();
         entries.extend(inline.map(|(name, entry)| (name.clone(), (entry.clone(), self.source.clone()))));
-        for directory in self.source.parent().map(|beside| sorted(&find(beside, "providers"))).unwrap_or_default() {
+        let shared = self.source.parent().map(|beside| find(beside, "providers")).filter(|shared| shared.is_dir());
+        for directory in shared.as_deref().map(sorted).transpose()?.unwrap_or_default() {
             let entry = directory.is_dir().then(|| self.object(&find(&directory, "config.json"))).transpose()?;
             entries.extend(entry.filter(Value::is_object).map(|entry| (name_of(&directory), (entry, directory))));
         }
@@ -144,11 +145,16 @@ impl Import<'_> {
             if let Some(secret) = &mut provider.secret {
                 unused.retain(|name| name != secret);
                 let key = keys_in(&directory)?.get(secret).or(own_keys.get(secret));
-                // A key that the home has under this name must not go to a server that it was never meant for.
+                // No key may go to a server that it was never meant for, by way of a name that two providers share.
                 let is_same =
                     |held: SecretString| key.as_ref().is_some_and(|key| key.expose_secret() == held.expose_secret());
-                *secret =
-                    free_name(secret, |name| kept.get(name).or(new.secrets.get(name).cloned()).is_none_or(is_same));
+                let is_for_another = |name: &str| {
+                    let mut others = present.values().chain(new.providers.values());
+                    others.any(|other| other.secret.as_deref() == Some(name) && other.base_url != provider.base_url)
+                };
+                *secret = free_name(secret, |name| {
+                    kept.get(name).or(new.secrets.get(name).cloned()).map_or_else(|| !is_for_another(name), is_same)
+                });
                 match key {
                     Some(key) => drop(new.secrets.insert(secret.clone(), key)),
                     None => self.report.remark("keys were not found; give them with `insula secret set`", &secret),
@@ -164,7 +170,8 @@ impl Import<'_> {
             if name != old_name {
                 self.report.remark("providers got another name", format!("{old_name} is now {name}"));
             }
-            if config["activeProvider"] == old_name {
+            let wanted = config["activeProvider"].as_str().unwrap_or_default().trim();
+            if wanted == old_name || (active.is_none() && wanted.eq_ignore_ascii_case(&old_name)) {
                 active = Some(name.clone());
             }
             new.providers.insert(name, provider);

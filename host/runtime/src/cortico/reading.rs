@@ -22,16 +22,22 @@ pub fn find(directory: &Path, name: &str) -> PathBuf {
     let exact = directory.join(name);
     let like = || {
         sorted(directory)
+            .ok()?
             .into_iter()
             .find(|path| path.file_name().is_some_and(|found| found.eq_ignore_ascii_case(name)))
     };
     if exact.exists() { exact } else { like().unwrap_or(exact) }
 }
 
-pub fn sorted(directory: &Path) -> Vec<PathBuf> {
-    let mut paths: Vec<_> = fs::read_dir(directory).into_iter().flatten().flatten().map(|entry| entry.path()).collect();
+/// A directory that is absent is empty. One that cannot be read is an error, or its content would be lost in silence.
+pub fn sorted(directory: &Path) -> Result<Vec<PathBuf>> {
+    let entries = match fs::read_dir(directory).and_then(Iterator::collect::<std::io::Result<Vec<_>>>) {
+        Err(why) if why.kind() == std::io::ErrorKind::NotFound => Vec::new(),
+        entries => entries.map_err(|why| explain(directory, why))?,
+    };
+    let mut paths: Vec<_> = entries.iter().map(fs::DirEntry::path).collect();
     paths.sort();
-    paths
+    Ok(paths)
 }
 
 pub fn name_of(path: &Path) -> String {
@@ -39,7 +45,7 @@ pub fn name_of(path: &Path) -> String {
 }
 
 pub fn instant(text: &str, zone: Tz) -> Option<Millis> {
-    parse_bound(text, zone, false).ok()
+    parse_bound(text.trim(), zone, false).ok()
 }
 
 /// JavaScript cuts strings inside a pair, and Rust's strings cannot hold what is left.
@@ -138,9 +144,16 @@ impl Lines {
 
 impl Import<'_> {
     /// Null if there is no such file. One that is there and cannot be read stops the import, since much hangs on these.
-    pub(super) fn object(&mut self, path: &Path) -> Result<Value> {
+    pub(super) fn json(&mut self, path: &Path) -> Result<Value> {
         let Some(text) = files::read_text(path)?.filter(|text| !text.trim().is_empty()) else { return Ok(Value::Null) };
         let read = parse(&text, &mut self.report, || name_of(path));
         read.map_err(|why| Error::invalid(format!("{} is not JSON: {why}; mend or remove it", path.display())))
+    }
+
+    pub(super) fn object(&mut self, path: &Path) -> Result<Value> {
+        match self.json(path)? {
+            object @ (Value::Null | Value::Object(_)) => Ok(object),
+            _ => Err(Error::invalid(format!("{} is not a JSON object; mend or remove it", path.display()))),
+        }
     }
 }

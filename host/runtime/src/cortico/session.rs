@@ -7,7 +7,7 @@ use insula_core::{Cursor, EventSpan, Item, Record, Result, Role, Store, adopt_se
 use serde_json::Value;
 
 use super::Import;
-use super::reading::{Lines, instant};
+use super::reading::{Lines, find, instant};
 
 /// A string, or a list of parts. Also says whether a part that is not text was left out.
 fn text_of(content: &Value) -> (String, bool) {
@@ -81,7 +81,7 @@ impl Import<'_> {
     /// Returns the cursors of the events that it holds.
     pub(super) async fn session(&mut self, state: &Value) -> Result<HashSet<Cursor>> {
         let (mut records, mut framed) = (Vec::new(), HashSet::new());
-        let mut file = Lines::open(&self.data.join("session-main.jsonl"), &self.source)?;
+        let mut file = Lines::open(&find(&self.data, "session-main.jsonl"), &self.source)?;
         while let Some(lines) = &mut file
             && let Some(line) = lines.next::<Value>(&mut self.report)?
         {

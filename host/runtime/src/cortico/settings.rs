@@ -18,14 +18,29 @@ impl Import<'_> {
     pub(super) fn pass_over(&mut self, within: &str, object: &Value, known: &[&str]) {
         let keys =
             object.as_object().into_iter().flatten().map(|(key, _)| key).filter(|key| !known.contains(&key.as_str()));
-        let keys: Vec<_> = keys.map(|key| format!("{within}{key}")).collect();
+        let keys: Vec<_> = keys
+            .map(|key| match settings::closest(key, known.iter().copied()) {
+                Some(like) => format!("{within}{key} (did you mean {like}?)"),
+                None => format!("{within}{key}"),
+            })
+            .collect();
         if !keys.is_empty() {
             self.report.remark("settings that have no counterpart were left out", keys.join(", "));
         }
     }
 
+    /// A member that is there with another type is reported.
+    pub(super) fn member<T>(&mut self, object: &Value, key: &str, read: impl Fn(&Value) -> Option<T>) -> Option<T> {
+        let value = read(&object[key]);
+        if value.is_none() && !object[key].is_null() {
+            self.report.remark("settings of the wrong type were left out", format!("{key}: {}", object[key]));
+        }
+        value
+    }
+
     pub(super) fn settings(&mut self, config: &Value, provider: &str) -> Result<Tz> {
-        let named = config["timezone"].as_str().unwrap_or("Asia/Shanghai");
+        let named = self.member(config, "timezone", |zone| zone.as_str().map(String::from));
+        let named = named.as_deref().unwrap_or("Asia/Shanghai");
         let unknown = |_| {
             Error::invalid(format!("config.json: {named:?} is not a time zone; write one such as \"Asia/Shanghai\""))
         };
@@ -38,7 +53,7 @@ impl Import<'_> {
         }
 
         let [quiet_gap_ms, min_age_ms, max_age_ms, max_size] =
-            BATCHING.map(|key| config["batching"][key].as_u64().and_then(|number| u32::try_from(number).ok()));
+            BATCHING.map(|key| self.member(&config["batching"], key, |number| u32::try_from(number.as_u64()?).ok()));
         let usual = Batching::default();
         let batching = Batching {
             quiet_gap_ms: quiet_gap_ms.unwrap_or(usual.quiet_gap_ms),
@@ -46,8 +61,8 @@ impl Import<'_> {
             max_age_ms: max_age_ms.unwrap_or(usual.max_age_ms),
             max_size: max_size.unwrap_or(usual.max_size),
         };
-        let context = config["context"]["keepPastThinking"]
-            .as_bool()
+        let context = self
+            .member(&config["context"], "keepPastThinking", Value::as_bool)
             .map(|keep_past_thinking| ContextSettings { keep_past_thinking });
         let file = self.target.join("bot.toml");
         files::write(&file, settings::new_bot(provider, "companion"))?;

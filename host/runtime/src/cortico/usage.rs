@@ -10,7 +10,7 @@ use rust_decimal::Decimal;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
-use super::reading::{Lines, instant};
+use super::reading::{Lines, find, instant};
 use super::{BATCH, Import};
 
 /// No real call comes near it, and it keeps every sum within range.
@@ -79,6 +79,7 @@ fn read(record: &Value, zone: Tz) -> Option<UsageRow> {
         session: text(&record["sessionId"]).unwrap_or_default(),
         label: text(&record["label"]).unwrap_or_else(|| role.clone()),
         provider: attempt.is_object().then(|| text(&attempt["origin"]["instance"]).unwrap_or("unknown".into())),
+        world: role.strip_prefix("worlds.").map(String::from),
         model: text(&record["model"]).unwrap_or_default(),
         round: count(&record["round"]),
         elapsed_ms: count(&attempt["elapsedMs"]).or(count(&record["failedAfterMs"])).unwrap_or(0),
@@ -152,7 +153,7 @@ pub fn write(id: &str, row: &UsageRow, zone: Tz) -> Value {
 
 impl Import<'_> {
     pub(super) async fn usage(&mut self, zone: Tz) -> Result<()> {
-        let Some(mut lines) = Lines::open(&self.data.join("usage.jsonl"), &self.source)? else { return Ok(()) };
+        let Some(mut lines) = Lines::open(&find(&self.data, "usage.jsonl"), &self.source)? else { return Ok(()) };
         let mut seen = HashSet::<[u8; 16]>::new();
         loop {
             let mut rows = Vec::new();
@@ -168,6 +169,7 @@ impl Import<'_> {
                 }
             }
             if rows.is_empty() {
+                (self.progress)("usage", 1, 1);
                 return Ok(());
             }
             self.report.count("usage rows", rows.len());
