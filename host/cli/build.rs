@@ -5,7 +5,8 @@ use std::process::{Command, exit};
 use std::{env, fs};
 
 const TARGET: &str = "wasm32-wasip2";
-const BUNDLED: [&str; 5] = ["assistant", "companion", "terminal", "webhook", "workspace"];
+/// Each directory in these is a crate of the same name.
+const BUNDLED: [&str; 2] = ["guests/personas", "guests/worlds"];
 const OPT_OUT: &str = "INSULA_NO_RUSTUP";
 
 fn fail(message: &str) -> ! {
@@ -65,6 +66,11 @@ fn main() {
         add_target();
     }
 
+    let crates = BUNDLED.iter().flat_map(|parent| fs::read_dir(root.join(parent)).into_iter().flatten().flatten());
+    let crates = crates.filter(|entry| entry.path().join("Cargo.toml").exists());
+    let mut bundled: Vec<_> = crates.filter_map(|entry| entry.file_name().into_string().ok()).collect();
+    bundled.sort();
+
     // The outer build holds the lock on its own directory. This one is beside it, and serves every profile.
     let out = variable("OUT_DIR");
     let directory = out.ancestors().nth(4).unwrap_or(&out).join("guests");
@@ -73,7 +79,7 @@ fn main() {
         .current_dir(&root)
         .args(["build", "--locked", "--profile", "plugin", "--target", TARGET, "--target-dir"])
         .arg(&directory);
-    cargo.args(BUNDLED.iter().flat_map(|name| ["--package", name]));
+    cargo.args(bundled.iter().flat_map(|name| ["--package", name]));
     for for_the_host in [
         "CARGO_ENCODED_RUSTFLAGS",
         "RUSTFLAGS",
@@ -90,7 +96,7 @@ fn main() {
     }
 
     let mut list = String::new();
-    for file in BUNDLED.map(|name| format!("{name}.wasm")) {
+    for file in bundled.iter().map(|name| format!("{name}.wasm")) {
         let copied = fs::copy(directory.join(TARGET).join("plugin").join(&file), out.join(&file));
         copied.unwrap_or_else(|why| fail(&format!("{file}: {why}")));
         list += &format!("({file:?}, include_bytes!({file:?})),");

@@ -38,9 +38,9 @@ pub struct SqliteStore(Arc<Connections>);
 struct Connections {
     /// None for a database in memory, which has one connection and works on the caller's thread.
     path: Option<PathBuf>,
-    writer: Arc<Mutex<Connection>>,
-    /// Opened at the first read of history.
+    /// Opened at the first read of history. It closes first, so that the writer can fold the log into the file.
     reader: Arc<Mutex<Option<Connection>>>,
+    writer: Arc<Mutex<Connection>>,
     indexing: AtomicBool,
 }
 

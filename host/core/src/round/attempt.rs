@@ -135,6 +135,15 @@ impl Attempt {
         let unsent = matches!(end, Some(Err(failure)) if failure.never_ran()) && row.meters == Meters::default();
         row.counted = if unsent { Default::default() } else { reservation.settled(&facts, &row) };
         let meters = row.meters;
+        let [input, output] =
+            [meters.input, meters.output].map(|count| count.map_or("?".into(), |count| count.to_string()));
+        tracing::debug!(
+            "{} answered {}: {:?} in {} ms, {input} tokens in and {output} out",
+            row.model,
+            row.session,
+            row.outcome,
+            row.elapsed_ms
+        );
         core.record_usage(row, reservation, Write::forget(&key)).await?;
         Ok((draft, meters))
     }

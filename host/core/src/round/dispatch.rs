@@ -263,6 +263,7 @@ impl Core {
             result_chars: result.text().chars().count(),
             result: result.text().chars().take(LOGGED_CHARS).collect(),
         };
+        tracing::debug!(mount = owner, call = call.id, "`{}`: {outcome:?} in {} ms", call.name, row.duration_ms);
         let result = Record { ts: Some(row.ts), ..result };
         Ran { result, answered: false, writes: vec![Write::LogTool(row)], drained: Vec::new(), handed_back: Vec::new() }
     }
