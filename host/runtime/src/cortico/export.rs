@@ -98,7 +98,11 @@ pub async fn export(home: &Home, bot: Option<&str>, target: &Path, progress: Pro
         return Err(Error::conflict(format!("{} is not an empty directory; choose another", target.display())));
     }
     let zone = settings::read::<BotSettings>(&directory.join("bot.toml"))?.timezone;
-    let store = SqliteStore::open(&directory.join("data/bot.sqlite"))?;
+    let database = directory.join("data/bot.sqlite");
+    if !database.exists() {
+        return Err(Error::not_found(format!("the bot {bot:?} has no database yet, so there is nothing to export")));
+    }
+    let store = SqliteStore::open(&database)?;
     let beside = target.parent().unwrap_or(&target);
     let staging =
         fs::create_dir_all(beside).and_then(|()| tempfile::tempdir_in(beside)).map_err(|why| explain(beside, why))?;

@@ -5,6 +5,7 @@ use std::fs::{self, File};
 use std::io::{BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
+use chrono::{DateTime, FixedOffset};
 use chrono_tz::Tz;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use insula_core::{Error, Millis, Result, parse_bound};
@@ -45,7 +46,8 @@ pub fn name_of(path: &Path) -> String {
 }
 
 pub fn instant(text: &str, zone: Tz) -> Option<Millis> {
-    parse_bound(text.trim(), zone, false).ok()
+    let relaxed = || text.trim().parse::<DateTime<FixedOffset>>().ok().map(|time| time.timestamp_millis());
+    parse_bound(text.trim(), zone, false).ok().or_else(relaxed)
 }
 
 /// JavaScript cuts strings inside a pair, and Rust's strings cannot hold what is left.

@@ -15,13 +15,18 @@ use super::{BATCH, Import};
 
 /// No real call comes near it, and it keeps every sum within range.
 const LARGEST: f64 = 1e12;
+const COUNTS: [&str; 5] = ["promptTokens", "cacheHitTokens", "cacheMissTokens", "completionTokens", "reasoningTokens"];
+
+fn number(value: &Value) -> Option<f64> {
+    value.as_f64().or_else(|| value.as_str()?.trim().parse().ok())
+}
 
 fn count(value: &Value) -> Option<u64> {
-    value.as_f64().filter(|number| (0.0..LARGEST).contains(number)).map(|number| number as u64)
+    number(value).filter(|number| (0.0..LARGEST).contains(number)).map(|number| number as u64)
 }
 
 fn amount(value: &Value) -> Decimal {
-    value.as_f64().filter(|number| number.abs() < LARGEST).and_then(|number| number.try_into().ok()).unwrap_or_default()
+    number(value).filter(|number| number.abs() < LARGEST).and_then(|number| number.try_into().ok()).unwrap_or_default()
 }
 
 fn items(value: &Value) -> &[Value] {
@@ -162,6 +167,9 @@ impl Import<'_> {
             {
                 let id = record["recordId"].as_str().or(record["attempt"]["id"].as_str());
                 let mut is_new = |id: &str| Sha256::digest(id).first_chunk().is_none_or(|short| seen.insert(*short));
+                if COUNTS.iter().any(|key| !record[key].is_null() && count(&record[key]).is_none()) {
+                    self.report.remark("counts of tokens that cannot be read became unknown", lines.place());
+                }
                 match read(&record, zone) {
                     None => self.report.remark("usage rows with no valid time or role were left out", lines.place()),
                     Some(row) if id.is_none_or(&mut is_new) => rows.push(Write::Usage(Box::new(row))),
