@@ -23,7 +23,7 @@ pub fn approval(approval: &Value) -> String {
         ("Arguments", listed("arguments")),
         ("Directory", text(&command["directory"])),
         ("Level", level),
-        ("Network", yes_or_no("network")),
+        ("Network", if command["confined"] == false { "yes".into() } else { yes_or_no("network") }),
         ("Background", yes_or_no("background")),
         ("Time limit", command["timeLimitMs"].as_f64().map_or("none".into(), |ms| format!("{} s", ms / 1000.0))),
         ("Variables", listed("environment")),

@@ -1,6 +1,7 @@
 //! Keeps track of what a client has shown, and fetches what is new.
 
 use std::collections::HashSet;
+use std::time::Duration;
 
 use anyhow::Result;
 use serde_json::{Value, json};
@@ -11,6 +12,8 @@ use crate::print::{list, text};
 const PAGE: usize = 1000;
 /// The kinds of alarm under which the model is not asked.
 const HOLDING: [&str; 5] = ["provider", "budget", "prefix", "persona", "store"];
+/// How often, and how many times, to look whether a bot under an alarm takes up a line after all.
+const LOOK_AGAIN: (Duration, u32) = (Duration::from_millis(100), 20);
 
 pub struct Conversation<'a> {
     pub client: &'a Client,
@@ -70,7 +73,7 @@ impl<'a> Conversation<'a> {
     }
 
     /// Why the bot cannot take up what it is told.
-    pub fn held(&self) -> Option<String> {
+    fn held(&self) -> Option<String> {
         let alarm = list(&self.status["alarms"]).iter().find(|alarm| HOLDING.contains(&&*text(&alarm["kind"])));
         let paused = (self.status["paused"] == true).then(|| "the bot is paused; `insula bot resume` ends that".into());
         alarm.map(|alarm| text(&alarm["message"])).or(paused)
@@ -80,11 +83,27 @@ impl<'a> Conversation<'a> {
         self.status["phase"] == "idle"
     }
 
-    pub async fn was_dropped(&self, cursor: u64) -> Result<bool> {
-        let event = self
-            .rows("events", "events", &[("fromCursor", cursor.to_string()), ("toCursor", cursor.to_string())])
-            .await?;
-        Ok(!event.iter().any(|event| event["delivery"] == "pending" || event["delivery"] == "delivered"))
+    async fn delivery(&self, cursor: u64) -> Result<String> {
+        let only = [("fromCursor", cursor.to_string()), ("toCursor", cursor.to_string())];
+        Ok(self.rows("events", "events", &only).await?.first().map_or(String::new(), |event| text(&event["delivery"])))
+    }
+
+    /// Why waiting for a turn with this event would be in vain, if it would.
+    pub async fn obstacle(&self, cursor: u64) -> Result<Option<String>> {
+        if !self.is_idle() {
+            return Ok(None);
+        }
+        // The alarm of a failed turn stays up until a model call works, and does not keep the bot from trying one.
+        let (pause, mut looks) = (LOOK_AGAIN.0, if self.status["paused"] == true { 0 } else { LOOK_AGAIN.1 });
+        loop {
+            match (self.delivery(cursor).await?.as_str(), self.held()) {
+                ("delivered", _) | ("pending", None) => return Ok(None),
+                ("pending", Some(_)) if looks > 0 => looks -= 1,
+                ("pending", Some(why)) => return Ok(Some(format!("the line waits as event {cursor}, but {why}"))),
+                _ => return Ok(Some("the line was discarded or hidden before the bot had it".into())),
+            }
+            tokio::time::sleep(pause).await;
+        }
     }
 
     /// Turns are read first, so that all which an ended turn said and did is among the news.

@@ -6,6 +6,7 @@ mod markdown;
 mod piped;
 mod stream;
 mod terminal;
+mod work;
 
 use std::io::IsTerminal;
 

@@ -51,8 +51,8 @@ pub async fn talk(client: &Client) -> Result<()> {
         let Some(cursor) = awaited.filter(|_| lines.is_none()) else {
             if lines.is_none() { return Ok(()) } else { continue }
         };
-        if conversation.is_idle() && (conversation.held().is_some() || conversation.was_dropped(cursor).await?) {
-            return Ok(());
+        if let Some(why) = conversation.obstacle(cursor).await? {
+            bail!(why);
         }
     }
 }
@@ -73,13 +73,10 @@ pub async fn send_and_wait(client: &Client, line: &str) -> Result<()> {
         if let Some(turn) = news.turns.into_iter().find(|turn| took(turn, cursor)) {
             break turn;
         }
-        match conversation.held().filter(|_| conversation.is_idle()) {
-            Some(why) => bail!("the line waits as event {cursor}, but {why}"),
-            None if conversation.is_idle() && conversation.was_dropped(cursor).await? => {
-                bail!("the line was discarded or hidden before the bot had it")
-            }
-            None => trouble.iter().for_each(|trouble| eprintln!("({})", print::plain(trouble))),
+        if let Some(why) = conversation.obstacle(cursor).await? {
+            bail!(why);
         }
+        trouble.iter().for_each(|trouble| eprintln!("({})", print::plain(trouble)));
         while !stream.next().await?.iter().any(|message| message["type"] == "changed") {}
     };
     replies.retain(|reply| (cursor..=number(&turn["through"])).contains(&number(&reply["cursor"])));

@@ -1,14 +1,27 @@
 //! Reads a bot's server-sent events.
 
+use std::time::Duration;
+
 use anyhow::{Context, Result};
 use reqwest::{Method, Response};
 use serde_json::Value;
+use tokio::time::timeout;
 
 use crate::client::Client;
+
+/// How long a message that the host has already sent may take to be read.
+const IN_FLIGHT: Duration = Duration::from_millis(10);
+const LOOK_AHEAD: usize = 256;
+
+/// Whether this is a piece of the model's response, or its end.
+pub fn is_output(message: &Value) -> bool {
+    matches!(message["type"].as_str(), Some("text" | "call" | "arguments" | "round-ended"))
+}
 
 pub struct Stream {
     response: Response,
     unread: Vec<u8>,
+    ahead: Vec<Value>,
 }
 
 impl Stream {
@@ -16,11 +29,30 @@ impl Stream {
         Ok(Self {
             response: client.open(client.request(Method::GET, &["bots", bot, "stream"])).await?,
             unread: Vec::new(),
+            ahead: Vec::new(),
         })
     }
 
     /// The messages that have arrived, once there is one. Safe to cancel.
     pub async fn next(&mut self) -> Result<Vec<Value>> {
+        if self.ahead.is_empty() { self.read().await } else { Ok(std::mem::take(&mut self.ahead)) }
+    }
+
+    /// Whether output has been sent that `next` has yet to give.
+    pub async fn has_output_ahead(&mut self) -> bool {
+        while !self.ahead.iter().any(is_output) {
+            match timeout(IN_FLIGHT, self.read()).await {
+                Ok(Ok(messages)) => self.ahead.extend(messages),
+                _ => return false,
+            }
+            if self.ahead.len() > LOOK_AHEAD {
+                break;
+            }
+        }
+        self.ahead.iter().any(is_output)
+    }
+
+    async fn read(&mut self) -> Result<Vec<Value>> {
         loop {
             self.unread.extend(self.response.chunk().await.ok().flatten().context("the host has stopped")?);
             let whole = self.unread.iter().rposition(|byte| *byte == b'\n').map_or(0, |end| end + 1);

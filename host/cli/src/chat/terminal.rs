@@ -10,14 +10,13 @@ use serde_json::{Value, json};
 use tokio::sync::mpsc;
 
 use super::asking;
-use super::conversation::{Conversation, number};
-use super::markdown::{BOLD, DIM, Markdown, NOTICE};
-use super::stream::Stream;
+use super::conversation::{Conversation, News};
+use super::markdown::{DIM, Markdown, NOTICE};
+use super::stream::{Stream, is_output};
+use super::work::{summary, tool_call, tool_result};
 use crate::client::{Client, Refusal};
 use crate::print::{list, text};
 
-const SHOWN_CHARS: usize = 4000;
-const ARGUMENT_CHARS: usize = 200;
 const RECONNECT: Duration = Duration::from_secs(1);
 /// Its call shows as the reply that it makes.
 const SPEAKING_TOOL: &str = "terminal_send";
@@ -49,41 +48,20 @@ fn width() -> usize {
     terminal_size::terminal_size().map_or(80, |(width, _)| usize::from(width.0).max(20))
 }
 
-fn cut(text: &str, chars: usize) -> String {
-    text.char_indices().nth(chars).map_or(text.into(), |(end, _)| format!("{}…", &text[..end]))
-}
-
-fn tool_result(call: &Value) -> String {
-    let whole = number(&call["resultChars"]);
-    let more = (whole > SHOWN_CHARS as u64).then(|| format!("\n[cut at {SHOWN_CHARS} of {whole} characters]"));
-    let result = cut(&text(&call["result"]), SHOWN_CHARS) + &more.unwrap_or_default();
-    let lines = format!("  │ {}", result.trim_end().replace('\n', "\n  │ "));
-    if call["outcome"] == "ok" { DIM.on(&lines) } else { NOTICE.on(&lines) }
-}
-
-fn summary(turn: &Value) -> String {
-    let tokens = |key: &str, what: &str| turn["usage"][key].as_u64().map(|count| format!("{count} {what}"));
-    let outcome = match turn["outcome"].as_str() {
-        Some("completed") => "done",
-        Some("capped") => "stopped at the limit of steps",
-        Some("stopped") => "stopped",
-        _ => "failed",
-    };
-    let cached = tokens("cachedInput", "cached").filter(|_| turn["usage"]["cachedInput"] != 0);
-    let seconds = format!("{:.1} s", (number(&turn["ended"]).saturating_sub(number(&turn["began"]))) as f64 / 1000.0);
-    let parts = [Some(outcome.into()), tokens("input", "tokens in"), cached, tokens("output", "out"), Some(seconds)];
-    DIM.on(&format!("({})", parts.into_iter().flatten().collect::<Vec<_>>().join(" · ")))
-}
-
 struct Chat<'a, P> {
     conversation: Conversation<'a>,
     printer: P,
     markdown: Markdown,
-    /// The text of the response under way, and of the last one that had any.
+    /// The text of the response under way, and of earlier ones that may yet be stored as replies.
     streaming: String,
-    streamed: String,
-    /// The calls of the response under way: id, name and arguments.
+    streamed: Vec<String>,
+    /// The calls of the response under way, and those of the last one that have no result yet: id, name and arguments.
     calls: Vec<(String, String, String)>,
+    unfinished: Vec<(String, String, String)>,
+    /// The host has more to fetch.
+    changed: bool,
+    /// Fetched and not yet shown. The store can be ahead of the stream, whose pieces must be shown first.
+    held: News,
     /// By id, those whose line has been printed.
     begun: HashSet<String>,
     /// What the next line answers: `approvals` or `questions`, and which.
@@ -103,19 +81,26 @@ impl<P: ExternalPrinter> Chat<'_, P> {
         self.print(rest);
     }
 
-    fn begin_call(&mut self, name: &str, arguments: &str) {
-        if name != SPEAKING_TOOL {
-            self.print([format!("● {} {}", BOLD.on(name), DIM.on(&cut(arguments, ARGUMENT_CHARS).replace('\n', " ")))]);
+    fn begin_call(&mut self, id: String, name: &str, arguments: &str) {
+        if self.begun.insert(id) && name != SPEAKING_TOOL {
+            self.print([tool_call(name, arguments)]);
         }
     }
 
-    async fn take(&mut self, messages: Vec<Value>) -> Result<()> {
-        let mut changed = false;
+    /// Calls run one at a time, so each result stands under its own call.
+    fn begin_next_call(&mut self) {
+        if let Some((id, name, arguments)) = self.unfinished.first().cloned() {
+            self.begin_call(id, &name, &arguments);
+        }
+    }
+
+    async fn take(&mut self, messages: Vec<Value>, stream: Option<&mut Stream>) -> Result<()> {
         for message in messages {
             let (kind, piece, id) = (text(&message["type"]), text(&message["text"]), text(&message["id"]));
-            // What came before the next response is shown before it.
-            if kind != "changed" && std::mem::take(&mut changed) && self.streaming.is_empty() && self.calls.is_empty() {
-                self.catch_up().await?;
+            // The results that led to a response are shown before it.
+            if self.changed && is_output(&message) && self.streaming.is_empty() && self.calls.is_empty() {
+                self.fetch().await?;
+                self.show_results_of_begun_calls();
             }
             match kind.as_str() {
                 "text" if self.conversation.status["textIsReply"] == true => {
@@ -128,20 +113,24 @@ impl<P: ExternalPrinter> Chat<'_, P> {
                 "round-ended" => {
                     self.end_text();
                     if !self.streaming.is_empty() {
-                        self.streamed = std::mem::take(&mut self.streaming);
+                        self.streamed.push(std::mem::take(&mut self.streaming));
                     }
-                    for (id, name, arguments) in std::mem::take(&mut self.calls) {
-                        if self.begun.insert(id) {
-                            self.begin_call(&name, &arguments);
-                        }
-                    }
-                    changed = true;
+                    self.unfinished = std::mem::take(&mut self.calls);
+                    self.begin_next_call();
+                    self.changed = true;
                 }
                 "lagged" => self.forget_response(),
-                _ => changed |= kind == "changed",
+                _ => self.changed |= kind == "changed",
             }
         }
-        if changed && self.streaming.is_empty() { self.catch_up().await } else { Ok(()) }
+        if let Some(stream) = stream.filter(|_| self.changed && self.streaming.is_empty()) {
+            self.fetch().await?;
+            self.show_results_of_begun_calls();
+            if !stream.has_output_ahead().await {
+                self.show_held();
+            }
+        }
+        Ok(())
     }
 
     /// The stream had a gap. What was missed shows once it is stored.
@@ -150,17 +139,39 @@ impl<P: ExternalPrinter> Chat<'_, P> {
         (self.streaming, self.calls) = Default::default();
     }
 
-    async fn catch_up(&mut self) -> Result<()> {
-        let news = self.conversation.catch_up().await?;
-        for call in news.calls.iter().filter(|call| !call["turn"].is_null()) {
-            if self.begun.insert(text(&call["callId"])) {
-                self.begin_call(&text(&call["name"]), &text(&call["arguments"]));
-            }
-            self.print((call["name"] != SPEAKING_TOOL || call["outcome"] != "ok").then(|| tool_result(call)));
+    async fn fetch(&mut self) -> Result<()> {
+        self.changed = false;
+        let News { calls, replies, turns, trouble, .. } = self.conversation.catch_up().await?;
+        self.held.calls.extend(calls.into_iter().filter(|call| !call["turn"].is_null()));
+        self.held.replies.extend(replies);
+        self.held.turns.extend(turns);
+        self.held.trouble = trouble.or(self.held.trouble.take());
+        Ok(())
+    }
+
+    fn show_result(&mut self, call: &Value) {
+        let id = text(&call["callId"]);
+        self.unfinished.retain(|unfinished| unfinished.0 != id);
+        self.begin_call(id, &text(&call["name"]), &text(&call["arguments"]));
+        self.print((call["name"] != SPEAKING_TOOL || call["outcome"] != "ok").then(|| tool_result(call)));
+        self.begin_next_call();
+    }
+
+    fn show_results_of_begun_calls(&mut self) {
+        while self.held.calls.first().is_some_and(|call| self.begun.contains(&text(&call["callId"]))) {
+            let call = self.held.calls.remove(0);
+            self.show_result(&call);
         }
+    }
+
+    fn show_held(&mut self) {
+        let news = std::mem::take(&mut self.held);
+        news.calls.iter().for_each(|call| self.show_result(call));
         for reply in &news.replies {
             let said = text(&reply["text"]);
-            if std::mem::take(&mut self.streamed) != said {
+            if let Some(shown) = self.streamed.iter().position(|streamed| *streamed == said) {
+                self.streamed.drain(..=shown);
+            } else {
                 let lines = self.markdown.push(&said, width());
                 self.print(lines);
                 self.end_text();
@@ -169,7 +180,6 @@ impl<P: ExternalPrinter> Chat<'_, P> {
         self.print(news.trouble.map(|trouble| NOTICE.on(&format!("({trouble})"))));
         self.print(news.turns.iter().map(summary));
         self.ask_next();
-        Ok(())
     }
 
     /// One at a time, so that an answer cannot meet something that the person has not seen last.
@@ -195,6 +205,10 @@ impl<P: ExternalPrinter> Chat<'_, P> {
     }
 
     async fn press(&mut self, key: Key) -> Result<()> {
+        // The status at hand may be from before the turn began.
+        if matches!(key, Key::Interrupt) {
+            self.fetch().await?;
+        }
         let line = match key {
             Key::Line(line) if line.trim().is_empty() => return Ok(()),
             Key::Line(line) => line,
@@ -214,7 +228,7 @@ impl<P: ExternalPrinter> Chat<'_, P> {
             self.conversation.post(&[kind, &text(&asked["id"])], answer).await?;
         }
         self.asked = None;
-        self.catch_up().await
+        Ok(())
     }
 }
 
@@ -225,7 +239,9 @@ pub async fn talk(client: &Client) -> Result<()> {
     let model = text(&conversation.status["provider"]["model"]);
     println!("{}", DIM.on(&format!("Talking with {bot}, on {model}. Ctrl-C stops a turn, and Ctrl-D leaves.")));
     let ((mut keys, printer), (markdown, streaming, streamed, calls, begun)) = (read_lines()?, Default::default());
-    let mut chat = Chat { conversation, printer, markdown, streaming, streamed, calls, begun, asked: None };
+    let (unfinished, changed, held, asked) = Default::default();
+    let mut chat =
+        Chat { conversation, printer, markdown, streaming, streamed, calls, unfinished, changed, held, begun, asked };
     // Only the person ends the chat, because the editor must put the terminal back as it was.
     loop {
         let done = tokio::select! {
@@ -234,7 +250,7 @@ pub async fn talk(client: &Client) -> Result<()> {
                 None => return Ok(()),
             },
             Some(messages) = async { Some(stream.as_mut()?.next().await) }, if stream.is_some() => match messages {
-                Ok(messages) => chat.take(messages).await,
+                Ok(messages) => chat.take(messages, stream.as_mut()).await,
                 Err(why) => {
                     stream = None;
                     chat.forget_response();
