@@ -10,7 +10,8 @@ export interface Grants {
   inbound?: { bearer?: string; signature?: { secret: string; header: string; prefix?: string } };
   /** Directories, each named by a setting. The plugin finds one at `/folders/NAME`. */
   folders?: Record<string, { setting: string; writable?: boolean }>;
-  process?: { programs: string[]; level?: ProcessLevel; network?: boolean };
+  /** Running programs. `setting:NAME` leaves a program, the level or the network to the operator. */
+  process?: { programs: string[]; level?: ProcessLevel | `setting:${string}`; network?: boolean | `setting:${string}` };
   /** Pushing internal events. */
   operator?: boolean;
   /** Reading other mounts' events. */

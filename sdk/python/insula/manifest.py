@@ -40,14 +40,27 @@ class FolderGrant:
     writable: bool = False
 
 
+def _or_setting(hint: Any) -> Codec:
+    fixed = codec(hint)
+
+    def encode(value: Any, where: str) -> Any:
+        is_setting = isinstance(value, str) and value.startswith("setting:")
+        return value if is_setting else fixed.encode(value, f"{where}, unless it is `setting:NAME`,")
+
+    return fixed._replace(encode=encode)
+
+
 @dataclass(frozen=True)
 class ProcessGrant:
-    """Programs by name, absolute path, `setting:NAME` or `*`, and what they may do without asking."""
+    """Programs by name, absolute path, `setting:NAME` or `*`, and what they may do without asking.
+
+    `level` and `network` can also be `setting:NAME`, which leaves them to the operator.
+    """
 
     programs: Sequence[str]
     _: KW_ONLY
-    level: Level = "read-only"
-    network: bool = False
+    level: Annotated[Level | str, _or_setting(Level)] = "read-only"
+    network: Annotated[bool | str, _or_setting(bool)] = False
 
 
 def _check_folders(folders: Any, where: str) -> Any:
@@ -117,7 +130,9 @@ class Manifest:
     def _settings_named(self) -> list[str]:
         grants = self.grants
         receivers = [name for secret in self.secrets for placement in secret.place for name in placement.to]
-        names = [*grants.network, *(grants.process.programs if grants.process else ()), *receivers]
+        names = [*grants.network, *receivers]
+        if process := grants.process:
+            names += [*process.programs, process.level, str(process.network)]
         named = [name.removeprefix("setting:") for name in names if name.startswith("setting:")]
         return named + [folder.setting for folder in (grants.folders or {}).values()]
 

@@ -12,6 +12,20 @@ class Settings:
 
 
 class ManifestTest(unittest.TestCase):
+    def test_a_programs_level_and_network_can_be_left_to_settings(self):
+        def declared(**terms):
+            grants = Grants(process=insula.ProcessGrant(["pandoc"], **terms))
+            settings = {"type": "object", "properties": {"level": {"type": "string"}, "online": {"type": "boolean"}}}
+            return insula.World("tracker", settings=settings, grants=grants).manifest.to_dict("1.0.0")["grants"]
+
+        terms = {"level": "setting:level", "network": "setting:online"}
+        self.assertEqual(declared(**terms)["process"], {"programs": ["pandoc"], **terms})
+        for term in terms:
+            with self.assertRaisesRegex(DeclarationError, "names the setting `absent`"):
+                declared(**{term: "setting:absent"})
+            with self.assertRaisesRegex(DeclarationError, f"{term}, unless it is `setting:NAME`, must be"):
+                declared(**{term: "yes"})
+
     def test_it_has_the_hosts_keys_and_no_nulls(self):
         grants = Grants(
             network=["setting:mirror"],
