@@ -13,7 +13,7 @@ import { scratch } from "../support/peers.js";
 import { plugin } from "../support/plugins.js";
 import { digestOf, firstVersion, serving, WORLD } from "../support/versions.js";
 import { saved } from "./author.js";
-import { ACCOUNT, startRegistry } from "./registry.js";
+import { ACCOUNT, requireTokens, startRegistry } from "./registry.js";
 
 const DICE = plugin("dice");
 const MANIFEST_TYPE = "application/vnd.oci.image.manifest.v1+json";
@@ -158,4 +158,39 @@ test("a registry with a password takes and gives a plugin only with it", async (
 
   await refused(t, [reference], /--username/);
   assert.deepEqual(await added(t, [reference, ...login], right), { "dice.wasm": digestOf(DICE) });
+});
+
+test("a registry with tokens", async (t) => {
+  const program = need(t, "docker-registry");
+  if (!program) return;
+  const gate = await requireTokens(t, (await startRegistry(t, program)).address);
+  const [reference, login] = [`oci://${gate.address}/dice:1.0`, ["--username", ACCOUNT.username]];
+  const [right, wrong] = [ACCOUNT.password, "guess-again"].map((password) => ({ INSULA_REGISTRY_PASSWORD: password }));
+  const push = ["plugin", "push", saved(t, "dice.wasm", DICE), reference];
+
+  await t.test("takes a plugin only with the password, and gives it to anyone", async (subtest) => {
+    await fails(new Host(subtest), push, /wants you to sign in/);
+    await fails(new Host(subtest, { env: wrong }), [...push, ...login], /refused that --username and password/);
+    await works(new Host(subtest, { env: right }), [...push, ...login]);
+
+    assert.deepEqual(await added(subtest, [reference]), { "dice.wasm": digestOf(DICE) });
+  });
+
+  await t.test("shares neither token nor password with the server that keeps its files", async (subtest) => {
+    const credentials = [];
+    gate.storage = await serve(subtest, (request, response) => {
+      credentials.push(request.headers.authorization);
+      response.writeHead(401, { "www-authenticate": `Bearer realm="${gate.storage}/token"` }).end();
+    });
+
+    await refused(subtest, [reference, ...login], /another server/, right);
+
+    assert.deepEqual(credentials, [undefined]);
+  });
+
+  await t.test("does not blame the password when its token service is down", async (subtest) => {
+    gate.outage = 503;
+
+    await refused(subtest, [reference, ...login], /token service answered 503/, right);
+  });
 });

@@ -2,9 +2,12 @@
 
 import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
+import { randomUUID } from "node:crypto";
 import fs from "node:fs";
+import http from "node:http";
 import path from "node:path";
 import { until } from "../support/host.js";
+import { serve } from "../support/model.js";
 import { scratch } from "../support/peers.js";
 
 export const ACCOUNT = { username: "author", password: "let-me-push" };
@@ -34,4 +37,35 @@ export async function startRegistry(test, program, { locked = false } = {}) {
     return /listening on (127\.0\.0\.1:\d+)/.exec(output);
   });
   return { address, storage };
+}
+
+/**
+ * Puts the token flow of the public registries before the one at `behind`: anyone may pull, `ACCOUNT` may push, and a
+ * token expires with its first write. Gives `{ address }`, on which you can set `outage` to the token service's
+ * status, or `storage` to the server that downloads are sent to.
+ */
+export async function requireTokens(test, behind) {
+  const [gate, scopes] = [{}, new Map()];
+  const login = `Basic ${btoa(`${ACCOUNT.username}:${ACCOUNT.password}`)}`;
+  const realm = await serve(test, ({ url, headers: { authorization } }, response) => {
+    const query = new URL(url, realm).searchParams;
+    const allowed = authorization ? authorization === login : query.get("scope").endsWith(":pull");
+    if (gate.outage || !allowed || query.get("service") !== "gate") return response.writeHead(gate.outage ?? 401).end();
+    const token = randomUUID();
+    scopes.set(`Bearer ${token}`, query.get("scope"));
+    response.end(JSON.stringify(authorization ? { access_token: token } : { token }));
+  });
+  const front = await serve(test, (request, response) => {
+    const { method, url, headers } = request;
+    const scope = `repository:${url.split("/")[2]}:${method === "GET" ? "pull" : "pull,push"}`;
+    if (scopes.get(headers.authorization) !== scope) {
+      const challenge = `Bearer realm="${realm}/token",service="gate",scope="${scope}"`;
+      return request.resume().on("end", () => response.writeHead(401, { "www-authenticate": challenge }).end());
+    }
+    if (method !== "GET") scopes.delete(headers.authorization);
+    if (gate.storage && url.includes("/blobs/")) return response.writeHead(307, { location: gate.storage + url }).end();
+    const relay = (answer) => answer.pipe(response.writeHead(answer.statusCode, answer.headers));
+    request.pipe(http.request(`http://${behind}${url}`, { method, headers }, relay));
+  });
+  return Object.assign(gate, { address: new URL(front).host });
 }

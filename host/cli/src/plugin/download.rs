@@ -7,10 +7,19 @@ use reqwest::{Client, Response};
 use sha2::{Digest, Sha256};
 
 pub fn client() -> Result<Client> {
+    client_waiting(Duration::from_secs(120))
+}
+
+/// The wait for an answer begins with the request, so it includes the whole upload.
+pub fn upload_client() -> Result<Client> {
+    client_waiting(Duration::from_secs(30 * 60))
+}
+
+fn client_waiting(silence: Duration) -> Result<Client> {
     insula_providers::install_tls();
     let agent = concat!("insula/", env!("CARGO_PKG_VERSION"));
     let builder = Client::builder().user_agent(agent).connect_timeout(Duration::from_secs(30));
-    builder.read_timeout(Duration::from_secs(120)).build().context("TLS cannot be set up")
+    builder.read_timeout(silence).build().context("TLS cannot be set up")
 }
 
 pub fn sha256(bytes: &[u8]) -> String {

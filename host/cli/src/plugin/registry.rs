@@ -104,7 +104,12 @@ impl Registry {
         }
         parameters.retain(|name, _| name == "service" || name == "scope");
         let answer = self.with_login(self.http.get(realm).query(&parameters)).send().await;
-        let answer = download::body("the token", answer.context("signing in failed")?, JSON_BYTES).await?;
+        let answer = answer.context("signing in failed")?;
+        let status = answer.status();
+        if status.is_server_error() || status == StatusCode::TOO_MANY_REQUESTS {
+            bail!("signing in failed: the registry's token service answered {status}; try again later");
+        }
+        let answer = download::body("the token", answer, JSON_BYTES).await?;
         let answer: Value = serde_json::from_slice(&answer).unwrap_or_default();
         let token = answer["token"].as_str().or(answer["access_token"].as_str());
         self.credential = token.map_or(Credential::None, |token| Credential::Token(token.into()));
@@ -126,6 +131,10 @@ impl Registry {
             let response = response.with_context(|| format!("the registry of {} cannot be reached", self.name))?;
             if response.status() != StatusCode::UNAUTHORIZED || std::mem::replace(&mut signed_in, true) {
                 break response;
+            }
+            // Whoever writes the challenge chooses where the password goes.
+            if response.url().origin() != self.base.origin() {
+                bail!("the registry of {} keeps its files on another server, which refused the request", self.name);
             }
             let challenge = response.headers().get(WWW_AUTHENTICATE).and_then(|value| value.to_str().ok());
             self.sign_in(challenge.unwrap_or_default()).await?;
@@ -190,6 +199,7 @@ impl Registry {
         if self.version.starts_with("sha256:") {
             bail!("push to a tag, such as {}:{}; the digest follows from the content", self.name, plugin.version);
         }
+        self.http = download::upload_client()?;
         let (imports, exports) = interfaces_of(&bytes);
         let mut layer = self.push_blob(LAYER, bytes.into()).await?;
         layer["annotations"] = json!({ "org.opencontainers.image.title": format!("{}.wasm", plugin.id) });
