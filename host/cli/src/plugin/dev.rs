@@ -32,7 +32,9 @@ pub struct Dev {
 }
 
 fn is_source(relative: &Path) -> bool {
-    let is_output = |part: &str| part.starts_with('.') || part.ends_with('~') || OUTPUT.contains(&part);
+    // If this command's own output is kept in the project, each line of it would start another build.
+    let is_log = |part: &str| part.ends_with(".log") || part == "nohup.out";
+    let is_output = |part: &str| part.starts_with('.') || part.ends_with('~') || OUTPUT.contains(&part) || is_log(part);
     !relative.as_os_str().is_empty() && !relative.iter().any(|part| is_output(&part.to_string_lossy()))
 }
 
