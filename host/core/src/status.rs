@@ -16,6 +16,7 @@ use crate::fork::ForkStatus;
 use crate::observers::Step;
 use crate::plugin::{Output, TurnOutcome, TurnReport};
 use crate::questions::Question;
+use crate::record::Call;
 use crate::usage::Meters;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, ToSchema)]
@@ -62,6 +63,7 @@ pub(crate) struct Activity {
     pub last_error: Option<String>,
     pub last_turn: Option<TurnReport>,
     pub step: Step,
+    pub call: Option<Call>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, ToSchema)]
@@ -89,6 +91,8 @@ pub struct LastUsage {
 pub struct Status {
     pub running: bool,
     pub phase: Phase,
+    /// The tool call that the main session is waiting for.
+    pub call: Option<Call>,
     /// A handoff is under way or asked for.
     pub truncating: bool,
     /// Records in the session, the prefix included.
@@ -142,6 +146,7 @@ impl Core {
         Ok(Status {
             running: activity.running,
             phase: activity.phase,
+            call: activity.call,
             truncating: handoff_requested || activity.phase == Phase::Handoff,
             message_count: records + 1,
             est_tokens: size.total,
@@ -208,6 +213,11 @@ impl Core {
 
     pub(crate) fn publish(&self, update: Update) {
         let _unwatched = self.updates.send(update);
+    }
+
+    pub(crate) fn set_call(&self, call: Option<&Call>) {
+        self.activity.lock().call = call.map(|call| Call { opaque: None, ..call.clone() });
+        self.publish(Update::Changed);
     }
 
     pub(crate) fn set_phase(&self, phase: Phase) {

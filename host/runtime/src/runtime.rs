@@ -108,10 +108,12 @@ impl Runtime {
         self.shared.closing.cancel();
         let _reloading = self.reloading.lock().await;
         let bots = std::mem::take(&mut *self.bots.lock());
-        let stop = async |bot: Arc<Bot>| {
-            bot.shutdown().await.into_iter().map(|report| (bot.name.clone(), report)).collect::<Vec<_>>()
-        };
-        futures::future::join_all(bots.into_values().flatten().map(stop)).await.concat()
+        let bots: Vec<_> = bots.into_values().flatten().collect();
+        let reports = futures::future::join_all(bots.iter().map(|bot| bot.shutdown())).await;
+        bots.iter()
+            .zip(reports)
+            .flat_map(|(bot, reports)| reports.into_iter().map(|report| (bot.name.clone(), report)))
+            .collect()
     }
 
     pub fn home(&self) -> &Home {

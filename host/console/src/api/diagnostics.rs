@@ -107,8 +107,14 @@ async fn export(State(app): State<App>) -> Answer<Json<Value>> {
         });
         let mounts: Vec<_> = mounts.collect();
         let status = bot.core.status().await?;
-        let status =
-            insula_core::Status { last_turn: None, approvals: Vec::new(), questions: Vec::new(), gate: None, ..status };
+        let status = insula_core::Status {
+            call: None,
+            last_turn: None,
+            approvals: Vec::new(),
+            questions: Vec::new(),
+            gate: None,
+            ..status
+        };
         bots.push(json!({ "name": bot.name, "provider": bot.provider(), "status": status, "mounts": mounts }));
     }
     let report = json!({

@@ -160,7 +160,9 @@ impl<'a> Round<'a> {
                         core.set_phase(Phase::Tools);
                         work.tools_run.push(call.name.clone());
                         let interrupted = self.aborted(Trigger::Interrupt).map(drop);
+                        core.set_call(Some(call));
                         let ran = core.run_tool(offered, call, &self.place, interrupted).await;
+                        core.set_call(None);
                         let ends_turn = offered.tool.ends_turn && ran.answered;
                         (ran, ends_turn)
                     }
