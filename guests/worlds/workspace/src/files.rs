@@ -1,7 +1,7 @@
 //! Reads and changes single files.
 
 use std::fs;
-use std::io::Write as _;
+use std::io::{ErrorKind, Write as _};
 use std::path::{Component, Path, PathBuf};
 
 use insula_sdk::process::{self, Level};
@@ -94,8 +94,11 @@ pub async fn read(Read { path, line, lines }: Read) -> Result<ToolResult> {
 /// At the level `read-only` the folder is closed to this World too, so a command does it, which the operator is shown.
 async fn save(path: &str, text: String, reason: Option<String>, call: &ToolCall) -> Result<()> {
     let file = inside(path)?;
-    if fs::metadata(&file).is_ok_and(|facts| !facts.is_file()) {
-        return Err(Error::Invalid(format!("{} is not a file", quote(path))));
+    match fs::metadata(&file) {
+        Ok(facts) if !facts.is_file() => return Err(Error::Invalid(format!("{} is not a file", quote(path)))),
+        // Such as a link that leads out.
+        Err(why) if why.kind() == ErrorKind::PermissionDenied => return Err(about(path)(why)),
+        _ => {}
     }
     if process::granted().is_ok_and(|granted| granted.level == Level::ReadOnly) {
         let reason = reason.unwrap_or_else(|| format!("To write {path}"));
