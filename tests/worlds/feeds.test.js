@@ -178,13 +178,20 @@ test("the feeds World", async (t) => {
       "/archive": xml(channel("Archive", Array.from({ length: 10_000 }, episode).join(""))),
       "/entries": xml(channel("Entries", "<item/>".repeat(10_001))),
       "/nodes": xml(channel("Nodes", "<a>".repeat(500_000))),
+      "/values": typed("application/json", `{"items": [${"0,".repeat(7_000_000)}0]}`),
+      "/links": xml(
+        `<feed xml:base="https://a.test/${"a/".repeat(900)}"><title>Links</title><entry><title>e</title>
+          ${"<link>%</link>".repeat(200_000)}</entry></feed>`,
+      ),
     };
     await follow(pages, { first_entries: 1 });
 
     await bot.badge(/Archive/, /checked/);
     await bot.badge(/./, /entries: .*more than 10000 entries/);
     await bot.badge(/./, /nodes: .*more than 500000 nodes/);
-    assert.deepEqual(await news(), ['"Archive": "e0"']);
+    await bot.badge(/./, /values: .*more than 500000 keys and values/);
+    await bot.badge(/Links/, /checked/);
+    assert.deepEqual((await news()).sort(), ['"Archive": "e0"', '"Links": "e"']);
     await bot.assertSound();
   });
 

@@ -106,6 +106,7 @@ test("the mcp World with a server that misbehaves", async (t) => {
     await failing(raw("<html>"), /not an MCP answer/);
     await bot.badge(/Not a message/, /<html>/);
     await failing(raw(" ".repeat(17 << 20)), /longer than/);
+    await failing(raw(`[${"0,".repeat(7_000_000)}0]`), /more than 500000 keys and values/);
     const calls = server.messages("tools/call").length;
     await failing((_, response) => void FakeMcp.stream(response).end("data: {"), /outcome is unknown/);
 

@@ -101,6 +101,8 @@ test("the web World", async (t) => {
     assert.match(await fetched(bomb), /only its start was read.\]\n\nword word/);
     assert.match(await fetched(html('<p>Some <a href="/x">text</a>.'.repeat(200_000))), /only its start/);
     assert.match(await fetched(html(`${"<div><b>".repeat(20_000)}deep`)), /deep$/);
+    const costly = `<base href="https://a.test/${"a/".repeat(900)}">${"<a href=x></a>".repeat(200_000)}behind the links`;
+    assert.match(await fetched(html(costly)), /behind the links$/);
     await bot.assertSound();
   });
 

@@ -92,6 +92,14 @@ test("the webhook World takes deliveries as GitHub sends them", async (t) => {
     assert.match(text, /^GitHub "push"\n\{"ref":"refs\/heads\/main".{7900,8000}…$/);
   });
 
+  await t.test("refuses JSON that would not fit in its memory", async () => {
+    const readings = `{"readings": [${"0,".repeat(3_500_000)}0]}`;
+    isProblem(await deliver(readings), 413, /more than 500000 keys and values/);
+    isProblem(await deliver(readings, { kind: "" }), 413, /too long/);
+    assert.match((await eventOf(JSON.stringify({ text: '",'.repeat(600_000) }))).text, /^GitHub/);
+    await bot.assertSound();
+  });
+
   await t.test("refuses a payload that is not JSON, and says so on its page", async () => {
     isProblem(await deliver('{"action":'), 400, /payload must be a JSON object/);
     await bot.badge(/Last refusal/, /JSON object/);

@@ -1,8 +1,9 @@
-//! Turns what a web server sends into text, for the Worlds `feeds` and `web`.
+//! Turns what a server sends into text, within bounds that a plugin can afford.
 
 mod body;
 mod encoding;
 pub mod html;
+pub mod json;
 mod render;
 pub mod tree;
 pub mod url;

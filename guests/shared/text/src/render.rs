@@ -7,6 +7,8 @@ use crate::url;
 
 /// Links and indents can make the text far longer than its source.
 const TEXT_BYTES: usize = 8 << 20;
+/// Each link costs a parse of the base, which the page can choose. After this much of that, links are only words.
+const BASE_BYTES: usize = 8 << 20;
 const UNSEEN: [&str; 12] = [
     "script", "style", "title", "template", "noscript", "svg", "iframe", "object", "canvas", "select", "textarea",
     "button",
@@ -37,6 +39,7 @@ struct Writer<'w> {
     bullet: Option<String>,
     /// Without it the text is plain.
     base: Option<&'w str>,
+    base_bytes: usize,
     skip: &'w dyn Fn(&Element) -> bool,
 }
 
@@ -146,7 +149,8 @@ impl Writer<'_> {
         let name = element.name.as_str();
         match (name, self.base) {
             _ if self.leaves_out(element) => {}
-            ("a", Some(base)) => {
+            ("a", Some(base)) if self.base_bytes < BASE_BYTES => {
+                self.base_bytes += base.len();
                 let link = element.attribute("href").filter(|link| !link.starts_with('#'));
                 match link.and_then(|link| url::resolve(base, link)) {
                     Some(target) => self.marked("[", element, &format!("]({target})")),
@@ -192,7 +196,7 @@ fn verbatim(element: &Element, text: &mut String) {
 
 fn write(element: &Element, base: Option<&str>, skip: &dyn Fn(&Element) -> bool) -> String {
     let (text, marks, indent) = Default::default();
-    let mut writer = Writer { text, breaks: 0, space: false, marks, indent, bullet: None, base, skip };
+    let mut writer = Writer { text, breaks: 0, space: false, marks, indent, bullet: None, base, base_bytes: 0, skip };
     writer.children(element);
     writer.text
 }

@@ -36,13 +36,17 @@ impl Element {
 
     pub fn text(&self) -> String {
         let mut text = String::new();
+        self.write_text(&mut text);
+        text
+    }
+
+    fn write_text(&self, text: &mut String) {
         for node in &self.children {
             match node {
-                Node::Text(own) => text += own,
-                Node::Element(element) => text += &element.text(),
+                Node::Text(own) => *text += own,
+                Node::Element(element) => element.write_text(text),
             }
         }
-        text
     }
 }
 

@@ -7,13 +7,15 @@ use chrono::{DateTime, NaiveDate, NaiveDateTime};
 use insula_sdk::text::{fingerprint, one_line, shorten, split, stamp};
 use insula_sdk::{Error, Instant, Result, quote};
 use readable_text::tree::Element;
-use readable_text::{html, plain, url};
+use readable_text::{html, json, plain, url};
 use serde_json::Value;
 
 use crate::xml;
 
 pub const TITLE_CHARS: usize = 200;
 const ENTRIES: usize = 10_000;
+/// How many of an entry's links are tried for one that leads to a web page.
+const LINKS: usize = 8;
 /// Enough markup for the longest summary.
 const MARKUP_CHARS: usize = 100_000;
 
@@ -49,7 +51,9 @@ pub struct Entry {
     title: Words,
     author: Words,
     summary: Words,
-    link: Option<String>,
+    /// As written, best first. They are joined to the base only for the few entries that are shown.
+    links: Vec<String>,
+    base: String,
     time: Option<Instant>,
 }
 
@@ -58,7 +62,7 @@ impl Entry {
     fn identified(self, id: Option<String>) -> Self {
         let id = id.filter(|id| !id.is_empty()).unwrap_or_else(|| {
             let words = if self.title.source.is_empty() { &self.summary } else { &self.title };
-            format!("{}\n{}", self.link.as_deref().unwrap_or_default(), words.source)
+            format!("{}\n{}", self.links.first().map_or("", String::as_str), words.source)
         });
         Self { fingerprint: fingerprint(&id), ..self }
     }
@@ -70,7 +74,8 @@ impl Entry {
         text.extend(quoted(&self.author, TITLE_CHARS).map(|author| format!(" by {author}")));
         text.extend(self.time.map(|time| format!(", {}", stamp(time))));
         let summary = quoted(&self.summary, summary_chars).filter(|_| summary_chars > 0);
-        text.extend(self.link.iter().chain(&summary).map(|line| format!("\n{line}")));
+        let link = self.links.iter().find_map(|link| url::resolve(&self.base, link));
+        text.extend(link.iter().chain(&summary).map(|line| format!("\n{line}")));
         text
     }
 }
@@ -103,7 +108,7 @@ fn xml_entry(item: &Element, base: &str) -> Entry {
     let guid = children(item, &["guid", "id"]).next();
     let pages = children(item, &["link"]).filter(|link| matches!(link.attribute("rel"), None | Some("alternate")));
     let permalink = guid.filter(|guid| guid.attribute("isPermaLink") != Some("false")).map(Element::text);
-    let mut links = pages
+    let links = pages
         .map(|link| link.attribute("href").map_or_else(|| link.text(), String::from))
         .chain(permalink.filter(|guid| url::check(guid.trim()).is_ok()))
         .chain(children(item, &["enclosure"]).filter_map(|file| file.attribute("url").map(String::from)));
@@ -120,7 +125,8 @@ fn xml_entry(item: &Element, base: &str) -> Entry {
         title: title.unwrap_or_default(),
         author: author.or_else(|| words(item, &["dc:creator", "author"], false)).unwrap_or_default(),
         summary: summary.unwrap_or_default(),
-        link: links.find_map(|link| url::resolve(&base, &link).filter(|_| !link.trim().is_empty())),
+        links: links.map(|link| link.trim().to_owned()).filter(|link| !link.is_empty()).take(LINKS).collect(),
+        base,
         time: times.find_map(|time| parse_time(&time.text())),
         ..Entry::default()
     };
@@ -134,7 +140,8 @@ fn json_entry(item: &Value, base: &str) -> Entry {
         title: first(&["/title"]),
         author: first(&["/authors/0/name", "/author/name"]),
         summary: first(&["/summary", "/content_text", "/content_html"]),
-        link: ["url", "external_url"].iter().find_map(|key| url::resolve(base, item[key].as_str()?)),
+        links: ["url", "external_url"].iter().filter_map(|key| item[key].as_str().map(String::from)).collect(),
+        base: base.into(),
         time: ["date_published", "date_modified"].iter().find_map(|key| parse_time(item[key].as_str()?)),
         ..Entry::default()
     };
@@ -161,6 +168,7 @@ impl Document {
     }
 
     fn from_json(text: &str, address: &str) -> Result<Self> {
+        json::check_size(text.as_bytes())?;
         let feed: Value =
             serde_json::from_str(text).map_err(|why| Error::Invalid(format!("the JSON is broken: {why}")))?;
         let items =

@@ -84,10 +84,11 @@ impl Endpoint {
         self.send(request).await
     }
 
-    async fn deliver(&self, bytes: &[u8]) {
-        for reply in self.inbox.receive(bytes) {
+    async fn deliver(&self, bytes: &[u8]) -> Result<()> {
+        for reply in self.inbox.receive(bytes)? {
             self.post_in_passing(&reply).await;
         }
+        Ok(())
     }
 
     /// Reads to the stream's end, or until the request `awaited` has its answer.
@@ -97,7 +98,7 @@ impl Endpoint {
             && let Some(bytes) = response.read().await?
         {
             for message in events.feed(&bytes, position)? {
-                self.deliver(&message).await;
+                self.deliver(&message).await?;
             }
         }
         Ok(())
@@ -128,7 +129,7 @@ impl Endpoint {
                 ))
             })?;
         }
-        self.deliver(&response.bytes(MESSAGE_BYTES).await?).await;
+        self.deliver(&response.bytes(MESSAGE_BYTES).await?).await?;
         let unanswered = || Error::Failed("the server's response is not an MCP answer; check `url`".into()).into();
         self.inbox.has_answer(id).then_some(()).ok_or_else(unanswered)
     }

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 
 use insula_sdk::text::{one_line, shorten};
 use insula_sdk::{Error, Signal, mount, quote};
+use readable_text::json;
 use serde_json::{Value, json};
 
 pub const MESSAGE_BYTES: usize = 16 << 20;
@@ -106,7 +107,8 @@ impl Inbox {
     }
 
     /// Takes a message or a batch, and gives the replies that the server is owed.
-    pub fn receive(&self, bytes: &[u8]) -> Vec<Value> {
+    pub fn receive(&self, bytes: &[u8]) -> Result<Vec<Value>, Error> {
+        json::check_size(bytes)?;
         let messages = match serde_json::from_slice(bytes) {
             _ if bytes.trim_ascii().is_empty() => Vec::new(),
             Ok(Value::Array(batch)) => batch,
@@ -117,7 +119,7 @@ impl Inbox {
                 Vec::new()
             }
         };
-        messages.into_iter().filter_map(|message| self.take(message)).collect()
+        Ok(messages.into_iter().filter_map(|message| self.take(message)).collect())
     }
 
     fn take(&self, message: Value) -> Option<Value> {

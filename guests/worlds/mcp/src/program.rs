@@ -96,7 +96,7 @@ impl Program {
                 return Err(too_long());
             }
             if piece.ends_with(b"\n") {
-                self.inbox.receive(&std::mem::take(line)).iter().for_each(|reply| self.send(reply));
+                self.inbox.receive(&std::mem::take(line))?.iter().for_each(|reply| self.send(reply));
             }
         }
         Ok(())

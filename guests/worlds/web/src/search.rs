@@ -2,7 +2,7 @@
 
 use insula_sdk::text::{one_line, shorten};
 use insula_sdk::{Error, Result, http, quote, secrets};
-use readable_text::{Body, html, plain, url};
+use readable_text::{Body, html, json, plain, url};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
@@ -128,8 +128,9 @@ impl Engine {
 
     pub async fn search(self, query: Query, settings: &Settings) -> Result<String> {
         let response = self.ask(query, settings).await?;
-        let answer: Value =
-            serde_json::from_slice(&Body::read(&response, ANSWER_BYTES).await?.bytes).unwrap_or_default();
+        let Body { bytes, .. } = Body::read(&response, ANSWER_BYTES).await?;
+        json::check_size(&bytes)?;
+        let answer: Value = serde_json::from_slice(&bytes).unwrap_or_default();
         if response.status() != 200 {
             return Err(self.refusal(response.status(), &answer));
         }

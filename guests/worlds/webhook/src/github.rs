@@ -3,6 +3,7 @@
 
 use insula_sdk::text::shorten;
 use insula_sdk::{Error, NewEvent, Result, quote};
+use readable_text::json::check_size;
 use serde_json::{Map, Value};
 
 const NAME_CHARS: usize = 100;
@@ -42,7 +43,9 @@ fn condense(value: Value) -> Value {
 pub fn read(kind: &str, body: &str) -> Result<NewEvent> {
     let fields = || form_urlencoded::parse(body.as_bytes());
     let json = if body.starts_with('{') { None } else { fields().find(|(name, _)| name == "payload") };
-    let payload: Map<String, Value> = serde_json::from_str(json.as_ref().map_or(body, |(_, json)| json))
+    let json = json.as_ref().map_or(body, |(_, json)| json);
+    check_size(json.as_bytes())?;
+    let payload: Map<String, Value> = serde_json::from_str(json)
         .map_err(|why| Error::Invalid(format!("GitHub's payload must be a JSON object: {why}")))?;
     let payload = condense_members(payload);
     let named = |key: &str| payload[key].as_str().map(|name| shorten(name, NAME_CHARS));

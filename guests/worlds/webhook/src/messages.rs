@@ -1,6 +1,7 @@
 //! Bodies from any sender: our own JSON messages, or text that is kept whole.
 
 use insula_sdk::{Error, NewEvent, Result, Trigger};
+use readable_text::json::check_size;
 use serde_json::{Map, Value};
 
 fn event(text: &str) -> NewEvent {
@@ -43,7 +44,8 @@ pub fn text_of(body: &[u8]) -> Result<&str> {
 }
 
 pub fn read(text: &str) -> Result<Vec<NewEvent>> {
-    let json = serde_json::from_str(text).unwrap_or(Value::Null);
+    // JSON that is too large to parse is no list of ours, and stays text.
+    let json = check_size(text.as_bytes()).ok().and_then(|()| serde_json::from_str(text).ok()).unwrap_or(Value::Null);
     let messages = match &json {
         Value::Array(list) if list.is_empty() => return Err(Error::Invalid("the list is empty".into())),
         Value::Array(list) => list.iter().map(as_message).collect(),
