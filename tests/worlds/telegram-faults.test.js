@@ -1,21 +1,11 @@
 // The Telegram World when things go wrong: each message is stored once, and the page says what is the matter.
 
 import assert from "node:assert/strict";
-import fs from "node:fs";
-import path from "node:path";
 import test from "node:test";
-import { ROOT, until } from "../support/host.js";
-import { plugin, withManifest } from "../support/plugins.js";
-import { upgrade } from "../support/versions.js";
+import { until } from "../support/host.js";
 import { ChatBot } from "./support/chat-bot.js";
 import { FakeTelegram, ME } from "./support/fake-telegram.js";
-
-/** The World under another id, because a bundled plugin cannot be upgraded by a file. */
-function copy(version) {
-  const manifest = fs.readFileSync(path.join(ROOT, "guests/worlds/telegram/plugin.toml"), "utf8");
-  const head = `api = 1\nkind = "world"\nversion = "${version}"\nid = "copy"`;
-  return withManifest(plugin("telegram"), manifest.replace('id = "telegram"', head));
-}
+import { mountOwnBuild } from "./support/own-build.js";
 
 test("telegram's faults", async (t) => {
   const fake = await FakeTelegram.start(t);
@@ -114,16 +104,15 @@ test("telegram's faults", async (t) => {
 
 test("an upgrade of telegram in a stream of messages neither drops nor repeats one", async (t) => {
   const fake = await FakeTelegram.start(t);
-  const bot = await ChatBot.prepare(t, { files: { "plugins/telegram.wasm": copy("1.0.0") } });
-  await Object.assign(bot, { name: "telegram" }).start();
-  await bot.mount("telegram", { plugin: "copy", config: fake.mount.config, secrets: fake.secrets });
+  const bot = await ChatBot.start(t, fake.mount);
+  const upgrade = await mountOwnBuild(bot, fake.secrets);
   const posted = [];
   const post = () => fake.post({ group: fake.groups[0], text: `number ${posted.push(posted.length + 1)}` });
   const timer = setInterval(post, 20);
   t.after(() => clearInterval(timer));
   await bot.heard('"number 1"');
 
-  await upgrade(bot, "telegram", copy("2.0.0"));
+  await upgrade();
   clearInterval(timer);
   post();
   await bot.heard(`"number ${posted.length}"`);

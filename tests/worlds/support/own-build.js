@@ -12,7 +12,7 @@ function build(name, version) {
   return withManifest(plugin(name), manifest.replace(/^id = .*/, head));
 }
 
-/** Puts it in the place of a `ChatBot`'s World. Gives a function that upgrades it. */
+/** Puts it in the place of a `WorldBot`'s World. Gives a function that upgrades it. */
 export async function mountOwnBuild(bot, secrets) {
   const [first, second] = ["1.0.0", "2.0.0"].map((version) => build(bot.name, version));
   await bot.api("DELETE", `/bots/main/worlds/${bot.name}`);

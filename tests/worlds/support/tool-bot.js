@@ -3,9 +3,9 @@
 import assert from "node:assert/strict";
 import http from "node:http";
 import { listen } from "../../support/peers.js";
-import { ChatBot } from "./chat-bot.js";
+import { WorldBot } from "./world-bot.js";
 
-export class ToolBot extends ChatBot {
+export class ToolBot extends WorldBot {
   /** Gives the text of a call that must work. */
   async works(tool, args) {
     const { text, failed } = await this.call(this.name, tool, args);
