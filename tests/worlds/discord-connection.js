@@ -88,6 +88,19 @@ export async function connection(t) {
     assert.equal(gateway.received(IDENTIFY).length, 2);
   });
 
+  await t.test("a server error or a lost connection while it fetches loses nothing", async () => {
+    await bot.stop();
+    gateway.session = undefined;
+    discord.post({ person, text: "hard to fetch" });
+    const [failed, cut] = [[502, {}], []];
+    discord.historyUpsets.push(failed, cut);
+    await bot.start();
+
+    await assertHeardOnce(bot, "hard to fetch");
+    await bot.lamp("online");
+    assert.deepEqual(discord.historyUpsets, []);
+  });
+
   await t.test("a session whose own address fails is resumed at the general one", async () => {
     const resumed = next(RESUME);
     await reconnect(bot);
@@ -95,10 +108,11 @@ export async function connection(t) {
   });
 
   await t.test("it starts no session when the day's are used up, and explains a missing intent", async () => {
+    const identified = gateway.received(IDENTIFY).length;
     discord.sessionsLeft = 0;
     gateway.socket.close(4009, "Session timed out");
     await bot.lamp("error", /used up its sessions/);
-    assert.equal(gateway.received(IDENTIFY).length, 2);
+    assert.equal(gateway.received(IDENTIFY).length, identified);
 
     discord.sessionsLeft = 1;
     gateway.allowsContent = false;

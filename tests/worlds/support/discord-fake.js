@@ -35,6 +35,8 @@ export class FakeDiscord {
   requests = [];
   /** Each takes the place of one answer to a message. It gets a function that would create the message. */
   upsets = [];
+  /** Each takes the place of one answer with a channel's messages. */
+  historyUpsets = [];
   sessionsLeft = 1000;
   #messages = [];
   #attempts;
@@ -135,7 +137,8 @@ export class FakeDiscord {
       "GET /gateway/bot": () => [200, { url: `ws://${this.address}`, shards: 1, session_start_limit }],
       "POST /users/@me/channels": () => [200, { id: `9${payload.recipient_id}`, type: 1 }],
       [`GET /channels/${id}`]: () => [200, channel ? { ...channel, guild_id: GUILD } : { id, type: 1 }],
-      [`GET /channels/${id}/messages?limit=100`]: () => [200, this.#history(id).slice(-100).reverse()],
+      [`GET /channels/${id}/messages?limit=100`]: () =>
+        this.historyUpsets.shift() ?? [200, this.#history(id).slice(-100).reverse()],
       [`POST /channels/${id}/typing`]: () => [204],
       [`POST /channels/${id}/messages`]: () => this.upsets.shift()?.(create) ?? create(),
     };

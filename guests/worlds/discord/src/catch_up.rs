@@ -1,14 +1,20 @@
 //! Fetches what was written while the bot had no session. A message that it has already is known by its dedupe key.
 
+use std::time::Duration;
+
 use insula_chat::{Down, Room, RoomKind, text};
+use insula_sdk::{Error, sleep};
 use serde_json::value::RawValue;
 
+use crate::api::Fault;
 use crate::channels::direct_channel;
 use crate::read::Reader;
 use crate::types::{Message, Snowflake};
 
 /// For each channel. It is the most that one request gives.
 const MESSAGES: usize = 100;
+/// After a server error. They are few, so that one broken channel cannot hold up the rest for long.
+const RETRY_PAUSES_MS: [u64; 3] = [500, 2000, 5000];
 
 impl Reader<'_> {
     pub async fn catch_up_with_people(&self, after: Snowflake) -> Result<(), Down> {
@@ -20,6 +26,17 @@ impl Reader<'_> {
         Ok(())
     }
 
+    async fn newest_in(&self, channel: Snowflake) -> Result<Vec<Box<RawValue>>, Fault> {
+        let path = format!("channels/{channel}/messages?limit={MESSAGES}");
+        for pause in RETRY_PAUSES_MS {
+            match self.api.get(&path).await {
+                Err(Fault::Refusal { status: 500.., .. }) => sleep(Duration::from_millis(pause)).await,
+                outcome => return outcome,
+            }
+        }
+        self.api.get(&path).await
+    }
+
     pub async fn catch_up(
         &self,
         room: &Room,
@@ -28,18 +45,23 @@ impl Reader<'_> {
         after: Snowflake,
     ) -> Result<(), Down> {
         let label = room.label();
-        let newest: Vec<Box<RawValue>> =
-            match self.api.get(&format!("channels/{channel}/messages?limit={MESSAGES}")).await {
-                Ok(newest) => newest,
-                Err(fault) => {
-                    let why = fault.why();
-                    self.chat.trouble(text!(
-                        "What {label} wrote while the bot was away could not be fetched: {why}",
-                        "未能补取机器人离线期间 {label} 的消息：{why}",
-                    ));
-                    return Ok(());
-                }
-            };
+        let newest = match self.newest_in(channel).await {
+            Ok(newest) => newest,
+            // These are not the channel's fault. The position stays, so the next connection fetches it.
+            Err(
+                fault @ (Fault::Limited(_)
+                | Fault::Refusal { status: 401, .. }
+                | Fault::Transport(Error::Unavailable(_) | Error::TimedOut(_))),
+            ) => return Err(fault.into()),
+            Err(fault) => {
+                let why = fault.why();
+                self.chat.trouble(text!(
+                    "What {label} wrote while the bot was away could not be fetched: {why}",
+                    "未能补取机器人离线期间 {label} 的消息：{why}",
+                ));
+                return Ok(());
+            }
+        };
         let mut missed: Vec<Message> = newest.iter().filter_map(|raw| self.parse("message", raw.get())).collect();
         missed.retain(|message| message.id > after);
         missed.sort_by_key(|message| message.id);
