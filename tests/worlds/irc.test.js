@@ -112,6 +112,17 @@ test("irc", async (t) => {
     await channels("online", /In 1 of 1/);
   });
 
+  await t.test("does not claim a message that a busy server dropped, or that came before its JOIN", async () => {
+    fake.script("PRIVMSG", () => fake.tell(":irc.test 263 helper PRIVMSG :Please wait a while"));
+    assert.match((await fake.speak(bot, { group }, "too soon")).text, /was not sent.*wait a while/);
+
+    fake.script("JOIN", () => {});
+    await bot.remount({ channels: [group, "#slow"] });
+    await channels("loading", /In 1 of 2/);
+    fake.refuseNext("No outside messages");
+    assert.match((await fake.speak(bot, { group: "#slow" }, "hello")).text, /was not sent.*No outside messages/);
+  });
+
   await t.test("does not claim a message that the connection's end left unconfirmed", async () => {
     fake.script("PRIVMSG", () => fake.client.socket.destroy());
     const outcome = await fake.speak(bot, { group }, "into the void");

@@ -130,6 +130,10 @@ impl Session {
             "FAIL" if first == "PRIVMSG" => self.complain(last),
             // These name no target: no recipient, no text, line too long.
             "411" | "412" | "417" => self.complain(last),
+            // The server is too busy, and has dropped the command.
+            "263" if second == "PRIVMSG" => self.complain(last),
+            // This answers a message, even while the JOIN of that channel has no answer.
+            "404" if self.awaits(second) => self.complain(last),
             _ if line.is_error() => self.refused(second, last),
             _ => {}
         }
@@ -159,9 +163,13 @@ impl Session {
     fn refused(&self, target: &str, why: &str) {
         if self.channels.standing(target) == Some(Standing::Joining) {
             self.channels.set(target, Standing::Outside(why.into()));
-        } else if self.awaited.borrow().target.eq_ignore_ascii_case(target) {
+        } else if self.awaits(target) {
             self.complain(why);
         }
+    }
+
+    fn awaits(&self, target: &str) -> bool {
+        self.awaited.borrow().target.eq_ignore_ascii_case(target)
     }
 
     fn complain(&self, why: &str) {
