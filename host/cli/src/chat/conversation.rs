@@ -108,6 +108,7 @@ impl<'a> Conversation<'a> {
 
     /// Turns are read first, so that all which an ended turn said and did is among the news.
     pub async fn catch_up(&mut self) -> Result<News> {
+        let was_retrying = self.status["phase"] == "backoff";
         self.status = self.client.get(&["bots", &self.bot]).await?;
         let turns = self.rows("turns", "turns", &[("after", self.turn.to_string())]).await?;
         let calls = self.rows("tool-log", "calls", &[("after", self.call.to_string())]).await?;
@@ -129,7 +130,10 @@ impl<'a> Conversation<'a> {
         };
         let (approvals, questions) = (fresh("approvals"), fresh("questions"));
         let trouble = self.held().unwrap_or_else(|| text(&self.status["lastError"]));
-        let is_new = std::mem::replace(&mut self.trouble, trouble.clone()) != trouble && !trouble.is_empty();
+        // The same failure again is news too, or the wait that follows it would look like a hang.
+        let failed_again = self.status["phase"] == "backoff" && !was_retrying;
+        let differs = std::mem::replace(&mut self.trouble, trouble.clone()) != trouble;
+        let is_new = (differs || failed_again) && !trouble.is_empty();
         Ok(News { calls, replies, approvals, questions, turns, trouble: is_new.then_some(trouble) })
     }
 }
