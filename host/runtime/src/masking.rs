@@ -8,17 +8,25 @@ use crate::runtime::Runtime;
 
 const MASK: &str = "[masked]";
 /// Whatever is under a key that contains one of these may be a credential, though it is not in `secrets.env`.
-const SUSPECT: [&str; 8] = ["key", "token", "pass", "auth", "header", "cookie", "credential", "secret"];
+const SUSPECT: [&str; 12] =
+    ["key", "token", "pass", "pwd", "auth", "header", "cookie", "credential", "secret", "env", "args", "argument"];
 /// Masking shorter values would riddle the text, and so give them away.
 const SHORTEST: usize = 4;
 
-/// A URL's user, password and query.
+/// All of a URL but its scheme, host and port: hooks and private feeds carry their keys in the path.
 fn mask_urls(text: &str) -> String {
-    let mask = |word: &str| {
-        let Some((scheme, rest)) = word.split_once("://") else { return word.to_owned() };
-        let (rest, query) = rest.split_once('?').map_or((rest, String::new()), |(rest, _)| (rest, format!("?{MASK} ")));
-        let at = rest.split('/').next().and_then(|authority| authority.rfind('@'));
-        format!("{scheme}://{}{query}", at.map_or(rest.into(), |at| format!("{MASK}{}", &rest[at..])))
+    let mask = |piece: &str| {
+        let word = piece.trim_end();
+        let Some((scheme, rest)) = word.split_once("://") else { return piece.to_owned() };
+        let (authority, tail) = rest.split_at(rest.find(['/', '?', '#']).unwrap_or(rest.len()));
+        // A password may hold a slash, and a list may join URLs with a comma. Then no part is surely a host.
+        let shown = match authority.rsplit_once('@') {
+            _ if tail.contains('@') => String::new(),
+            Some((_, host)) => format!("{MASK}@{host}"),
+            None => authority.into(),
+        };
+        let tail = if tail.len() > 1 { format!("{}{MASK}", &tail[..1]) } else { tail.into() };
+        format!("{scheme}://{shown}{tail}{}", &piece[word.len()..])
     };
     text.split_inclusive(char::is_whitespace).map(mask).collect()
 }
@@ -43,7 +51,7 @@ impl Runtime {
         let names = self.bots().into_keys().map(|bot| format!("bots/{bot}/bot.toml"));
         let read = |name: String| {
             let text = files::read_text(&self.home().path().join(&name)).ok().flatten();
-            (name, text.and_then(|text| toml::from_str(&text).ok()).unwrap_or_default())
+            (name, toml::from_str(&text.unwrap_or_default()).unwrap_or_else(|_| "This file is not TOML.".into()))
         };
         ["insula.toml".into()].into_iter().chain(names).map(read).collect()
     }
@@ -58,5 +66,33 @@ impl Runtime {
         secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
         mask(&mut value, &secrets, false);
         value
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_url_keeps_its_host_alone() {
+        for (text, masked) in [
+            ("at https://a.example/mcp/KEY\nnext", "at https://a.example/[masked]\nnext"),
+            ("https://u:KEY@a.example:8443?k=KEY", "https://[masked]@a.example:8443?[masked]"),
+            ("http://a/x,postgres://u:KEY@h", "http:///[masked]"),
+            ("postgres://u:KEY/KEY@h", "postgres:///[masked]"),
+            ("http://127.0.0.1:80/", "http://127.0.0.1:80/"),
+        ] {
+            assert_eq!(mask_urls(text), masked);
+        }
+    }
+
+    #[test]
+    fn a_command_keeps_neither_arguments_nor_environment() {
+        let mut settings =
+            json!({ "command": "npx", "arguments": ["--api-key", "KEY"], "environment": { "PAT": "KEY" } });
+        mask(&mut settings, &[], false);
+        assert_eq!(settings, json!({ "command": "npx", "arguments": [MASK, MASK], "environment": { "PAT": MASK } }));
     }
 }

@@ -82,6 +82,14 @@ pub struct MountTerms {
 }
 
 impl MountTerms {
+    /// For terms that are used more than once, since standard input can be read only once.
+    pub fn read_secrets(&mut self) -> Result<()> {
+        for given in self.secrets.iter_mut().filter(|given| !given.contains('=')) {
+            *given = format!("{given}={}", secret::read(given)?);
+        }
+        Ok(())
+    }
+
     pub async fn mount(&self, client: &Client, bot: &str, world: &str, plugin: &str) -> Result<Value> {
         let config = self.config.as_deref().map(serde_json::from_str::<Map<String, Value>>).transpose();
         let mut secrets = Map::new();

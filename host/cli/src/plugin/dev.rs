@@ -65,10 +65,11 @@ impl Dev {
         Ok(world.into())
     }
 
-    pub async fn run(self, client: &Client) -> Result<()> {
+    pub async fn run(mut self, client: &Client) -> Result<()> {
         let (bot, build) = (client.bot().await?, Build { directory: self.directory.clone(), ..Build::default() });
         let project = build.project()?;
         super::project::Language::of(&project)?;
+        self.terms.read_secrets()?;
         let (project, saved) = (project.canonicalize()?, Arc::new(Notify::new()));
         let (root, noted) = (project.clone(), saved.clone());
         let mut watcher = notify::recommended_watcher(move |event: notify::Result<notify::Event>| {

@@ -101,7 +101,8 @@ async fn clear_stored(
 #[utoipa::path(get, path = "/diagnostics", responses((status = 200, body = Object)))]
 async fn export(State(app): State<App>) -> Answer<Json<Value>> {
     let (runtime, mut bots) = (&app.runtime, Vec::new());
-    for bot in runtime.bots().into_values().flatten() {
+    for (name, bot) in runtime.bots() {
+        let Ok(bot) = bot.inspect_err(|why| bots.push(json!({ "name": name, "error": why.message }))) else { continue };
         let mounts = bot.world(insula_core::PERSONA).into_iter().chain(bot.worlds()).map(|mount| {
             json!({ "id": mount.id, "plugin": mount.plugin, "digest": mount.digest, "state": mount.state, "error": mount.error, "incidents": mount.incidents })
         });
@@ -115,7 +116,7 @@ async fn export(State(app): State<App>) -> Answer<Json<Value>> {
             gate: None,
             ..status
         };
-        bots.push(json!({ "name": bot.name, "provider": bot.provider(), "status": status, "mounts": mounts }));
+        bots.push(json!({ "name": name, "provider": bot.provider(), "status": status, "mounts": mounts }));
     }
     let report = json!({
         "version": env!("CARGO_PKG_VERSION"),

@@ -70,6 +70,7 @@ impl Attempt {
         };
         let request = Request { max_output: reservation.output_limit, ..request };
         let (id, ts) = (format!("{}.{}", core.run, reservation.id), core.now());
+        let clearings = core.last_requests.clearings();
         let logged = Box::new(core.last_requests.difference(id.clone(), ts, &purpose, &request));
         let chain_began = logged.chain_began;
         let row = UsageRow {
@@ -94,7 +95,7 @@ impl Attempt {
         let key = format!("{}{}/{}", keys::OPEN_ATTEMPT, core.run, reservation.id);
         core.commit(vec![Write::save(&key, &row), Write::LogRequest(logged)]).await?;
         if !purpose.diagnostic {
-            core.last_requests.remember(purpose.fork, id, chain_began, &request);
+            core.last_requests.remember(purpose.fork, id, chain_began, &request, clearings);
         }
         let draft = Draft::new(facts.maker.clone(), request.records.clone());
         let stream = model.respond(request);

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
@@ -74,11 +75,14 @@ fn pieces(base: &[Arc<Record>], records: &[Arc<Record>]) -> Vec<Piece> {
 
 /// The last stored request of each running fork, and under none the main session's: its id, chain and content.
 #[derive(Default)]
-pub(crate) struct LastRequests(Mutex<HashMap<Option<u64>, (String, Millis, Request)>>);
+pub(crate) struct LastRequests {
+    by_fork: Mutex<HashMap<Option<u64>, (String, Millis, Request)>>,
+    clearings: AtomicU64,
+}
 
 impl LastRequests {
     pub fn difference(&self, id: String, ts: Millis, purpose: &Purpose, request: &Request) -> LoggedRequest {
-        let all = self.0.lock();
+        let all = self.by_fork.lock();
         let last = all.get(&purpose.fork).or(all.get(&None)).filter(|(_, began, _)| ts - began < CHAIN_MS);
         let base = last.map(|(.., request)| request);
         LoggedRequest {
@@ -96,15 +100,24 @@ impl LastRequests {
         }
     }
 
-    pub fn remember(&self, fork: Option<u64>, id: String, chain_began: Millis, request: &Request) {
-        self.0.lock().insert(fork, (id, chain_began, Request { blobs: HashMap::new(), ..request.clone() }));
+    pub fn clearings(&self) -> u64 {
+        self.clearings.load(Ordering::SeqCst)
+    }
+
+    /// `clearings` is the count from before the difference was taken. If it has grown, the base may be deleted.
+    pub fn remember(&self, fork: Option<u64>, id: String, chain_began: Millis, request: &Request, clearings: u64) {
+        let mut all = self.by_fork.lock();
+        if clearings == self.clearings() {
+            all.insert(fork, (id, chain_began, Request { blobs: HashMap::new(), ..request.clone() }));
+        }
     }
 
     pub fn forget(&self, fork: u64) {
-        self.0.lock().remove(&Some(fork));
+        self.by_fork.lock().remove(&Some(fork));
     }
 
     pub fn forget_all(&self) {
-        self.0.lock().clear();
+        self.clearings.fetch_add(1, Ordering::SeqCst);
+        self.by_fork.lock().clear();
     }
 }

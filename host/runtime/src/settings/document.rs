@@ -106,7 +106,9 @@ pub(crate) fn set_entry(document: &mut DocumentMut, section: &str, name: &str, v
 
 pub(crate) fn set_table(parent: &mut dyn TableLike, name: &str, value: &impl Serialize) -> Result<()> {
     let unwritable = |why: &dyn std::fmt::Display| {
-        Error::invalid(format!("these settings cannot be written as TOML, which has no null: {why}"))
+        Error::invalid(format!(
+            "these settings cannot be written as TOML, which has no null and no integer above 2^63: {why}"
+        ))
     };
     let text = toml::to_string(value).map_err(|why| unwritable(&why))?;
     let new = text.parse::<DocumentMut>().map_err(|why| unwritable(&why))?;

@@ -139,6 +139,9 @@ impl Checked for BotSettings {
         if [self.budget.daily_cost, self.budget.monthly_cost].iter().flatten().any(|cap| cap.is_sign_negative()) {
             return Err((vec!["budget"], "a cap on cost cannot be below 0".into()));
         }
+        if self.budget.daily_cost.or(self.budget.monthly_cost).is_some() && self.budget.currency.trim().is_empty() {
+            return Err((vec!["budget", "currency"], "a cap on cost needs a currency, such as \"USD\"".into()));
+        }
         self.worlds.keys().try_for_each(|id| MountSpec::check_id(id).map_err(|why| (vec!["worlds", id], why.message)))
     }
 }
