@@ -186,6 +186,11 @@ test("each key goes only to its own server, whatever names the providers share",
   assert.ok(host.read("insula.toml").startsWith(own));
 });
 
+test("a World that was hidden stays hidden", async (t) => {
+  const { host } = await imported(t, { "data/core-state.json": { worldVisibility: { terminal: false } } });
+  assert.equal((await (await host.start()).world("terminal")).visible, false);
+});
+
 test("any file may be absent", async (t) => {
   const { host, report } = await imported(t, { "config.json": { paths: { memory: "gone" } } });
   assert.match(remarked(report, /`paths`/).join(), /gone$/);
