@@ -10,11 +10,13 @@ import { assertPaired, frames, newest, results, textOf, toolNames } from "../sup
 import { Assistant, assistant, running } from "./support/assistant.js";
 
 const LOOK = calling("workspace_list");
+const READ = calling("workspace_read", { path: "long.txt" });
 
 test("the assistant", async (t) => {
   const files = { "plugins/house-rules.wasm": plugin("house_rules") };
   const bot = await Assistant.inWorkspace(t, { level: "workspace-write" }, { files });
   if (!bot) return;
+  fs.writeFileSync(bot.file("long.txt"), "filler words\n".repeat(1000));
   const set = (config) => bot.mount("persona", assistant(config));
   const repliesSince = async (fromCursor) =>
     (await bot.events({ fromCursor })).filter(({ type }) => type === "reply").map(({ text }) => text);
@@ -110,9 +112,8 @@ test("the assistant", async (t) => {
 
   await t.test("has a fork summarise a session that is over its budget, and goes on from that", async () => {
     await set({ context_budget: 1000 });
-    fs.writeFileSync(bot.file("long.txt"), "filler words\n".repeat(1000));
     const summary = { text: "The operator wants blue." };
-    await bot.task("Read it", calling("workspace_read", { path: "long.txt" }), { text: "Read." }, summary);
+    await bot.task("Read it", READ, { text: "Read." }, summary);
     const fork = await bot.requestWith("Summarise the session.");
     await bot.rest();
     await bot.task("Which colour?", { text: "Blue." });
@@ -130,7 +131,7 @@ test("the assistant", async (t) => {
   await t.test("keeps the task in the operator's words when the window overflows in mid-turn", async () => {
     await set({});
     const overflow = { status: 400, error: { code: "context_length_exceeded", message: "maximum context length" } };
-    const turn = await bot.task("Rename every file", LOOK, overflow, { text: "It has looked." }, { text: "Renamed." });
+    const turn = await bot.task("Rename every file", READ, overflow, { text: "It has looked." }, { text: "Renamed." });
 
     assert.deepEqual([turn.outcome, turn.finalText], ["completed", "Renamed."]);
     assert.deepEqual(frames(bot.requests.at(-1)), ["It has looked."]);
