@@ -136,6 +136,20 @@ test("the timeline", async (t) => {
     await bot.rest();
   });
 
+  await t.test("shows the running call on a page that was opened during it", async () => {
+    bot.answer(calling("act", { op: "await", text: "released" }));
+    await say("Take your time");
+    await role("status", "Phase").getByText("Using tools").waitFor();
+    await page.reload();
+    const call = role("group", "Tool call act", live);
+    await call.getByText('"released"').waitFor();
+    await call.getByText("No result yet").waitFor();
+    await bot.act("ci", { op: "note", text: "released" });
+    await live.waitFor({ state: "detached" });
+    await role("group", "Tool call act", log).nth(2).waitFor();
+    await bot.rest();
+  });
+
   await t.test("follows a fork, ends it, and opens its request", async () => {
     const forking = gate();
     bot.answer(

@@ -3,7 +3,7 @@ import type { PageProps } from "../../app/pages";
 import { useStore, type Store } from "../../lib/store";
 import { Markdown } from "../../markdown/Markdown";
 import { Icon } from "../../ui/Icon";
-import { advance, emptyDraft, speechIn, unstored, type Piece } from "./draft";
+import { advance, emptyDraft, missedCall, speechIn, unstored, type Piece } from "./draft";
 import type { Loaded } from "./history";
 import { useChatText } from "./strings";
 
@@ -42,12 +42,12 @@ export function LiveRound({ bot, stream, history, withActivity }: Props) {
     if (bot.phase !== "model") setDraft((old) => (old.gap && old.pieces.length === 0 ? emptyDraft() : old));
   }, [bot]);
 
-  const pieces = draft.ended && !isWorking ? [] : unstored(draft, loaded);
+  const pieces = draft.ended && !isWorking ? [] : [...missedCall(draft, bot), ...unstored(draft, loaded)];
   const isReply = bot.textIsReply && !pieces.some(({ kind }) => kind === "call");
   const views = pieces.map((piece, index) => {
     const speech = piece.kind === "text" && isReply ? piece.text : speechIn(piece);
     if (speech?.trim()) return <Speech key={index} bot={bot.name} text={speech} />;
-    return withActivity && <Work key={index} piece={piece} ended={draft.ended} />;
+    return withActivity && <Work key={index} piece={piece} ended={draft.ended || bot.phase === "tools"} />;
   });
   if (!views.some(Boolean)) return null;
 

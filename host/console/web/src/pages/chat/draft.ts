@@ -1,6 +1,6 @@
 // The response that the model is writing, as far as the stream has told of it.
 
-import type { StreamMessage } from "../../api/types";
+import type { BotStatus, StreamMessage } from "../../api/types";
 import { parseJson } from "../../lib/json";
 import type { Loaded } from "./history";
 import { isSendTool, SENT } from "./rows";
@@ -67,6 +67,14 @@ export function unstored({ pieces, since, ended }: Draft, loaded?: Loaded): Piec
   if (ended && pieces.some(isStored)) return [];
   const sent = loaded.lines.items.filter(({ cursor, type }) => cursor > since.cursor && type === SENT);
   return pieces.filter((piece) => !sent.some(({ text }) => text === speechIn(piece)));
+}
+
+/** The running call, if the page was opened too late to hear of it. The transcript has it only once its round is over. */
+export function missedCall({ pieces, gap }: Draft, { call }: BotStatus): Piece[] {
+  // A whole draft without the call is of the next round, and the status has yet to catch up.
+  const isWhole = pieces.length > 0 && !gap;
+  if (!call || isWhole || pieces.some((piece) => piece.kind === "call" && piece.id === call.id)) return [];
+  return [{ kind: "call", id: call.id, name: call.name, text: call.arguments }];
 }
 
 /** What a call of the terminal's tool says so far. Its arguments are JSON that may break off anywhere. */
