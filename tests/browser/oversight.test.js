@@ -68,7 +68,7 @@ test("overseeing a World", async (t) => {
     await role("link", "Worlds").click();
     const update = role("region", "Its file differs from what is running", card);
     await update.waitFor();
-    assert.deepEqual(await update.locator("li > code:first-child").allInnerTexts(), ["observe"]);
+    assert.deepEqual(await update.locator(".grant-id").allInnerTexts(), ["observe"]);
     const { digest } = (await host.world("probe")).update;
     const request = page.waitForRequest((each) => each.method() === "PUT");
     await role("button", "Approve and upgrade", update).click();

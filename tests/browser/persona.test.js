@@ -33,7 +33,7 @@ test("the Persona page", async (t) => {
     await role("region", "About").getByText("file Memory").waitFor();
     await check("persona");
     await part("Settings");
-    await role("spinbutton", "soft_rounds").fill("4");
+    await role("spinbutton", "Soft rounds").fill("4");
     await check("persona-settings");
     await role("button", "Save").click();
     await saved();

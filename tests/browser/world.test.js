@@ -25,11 +25,22 @@ test("a World's page", async (t) => {
   await open(host, "/bots/main/worlds");
   await role("link", "showcase").click();
 
+  await t.test("its red lamp, and no other, is among the troubles on the Bots and Diagnostics pages", async () => {
+    const trouble = page.getByRole("alert");
+    for (const name of ["Bots", "Diagnostics"]) {
+      await role("link", name).click();
+      await role("heading", name).waitFor();
+      assert.equal(await trouble.innerText(), `showcase · ${marked("Mirror")}: ${marked("Checked just now.")}`);
+    }
+    assert.equal(await page.getByText("All is well").count(), 0);
+    await trouble.getByRole("link").click();
+  });
+
   await t.test("shows lamps, badges and web links as text", async () => {
     await shown(marked("Feed reader"));
     const lamps = await role("list", "Lamps").getByRole("listitem").allInnerTexts();
     const states = { Reader: "online", Index: "loading", Mirror: "error", Mail: "offline" };
-    const line = ([label, state]) => `${marked(label)}: ${state} ${marked("Checked just now.")}`;
+    const line = ([label, state]) => `${marked(label)}: ${state} · ${marked("Checked just now.")}`;
     assert.deepEqual(lamps, Object.entries(states).map(line));
     await shown(marked("Polling"));
     const links = role("region", "About").getByRole("link");
@@ -167,7 +178,7 @@ test("a World's page", async (t) => {
   await t.test("tries a tool, and sets the policy of all tools", async () => {
     await part("Tools");
     await role("button", "Try echo").click();
-    await role("textbox", "text").fill(MARKUP);
+    await role("textbox", "Text").fill(MARKUP);
     await role("button", "Run").click();
     assert.deepEqual(JSON.parse(await role("status", "Result").innerText()).arguments, { text: MARKUP });
     await check("tools");

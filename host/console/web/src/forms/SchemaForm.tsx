@@ -8,6 +8,7 @@ import { Field } from "./Field";
 import { Input, JsonInput, type ValueProps } from "./inputs";
 import { blankOf, memberOf, type Shape, type ShapeOf } from "./shape";
 import { useFormText } from "./strings";
+import { inWords } from "./words";
 import "./forms.css";
 
 interface Props {
@@ -50,7 +51,7 @@ function Members({ shape, value, onChange, enforced }: Props & { shape: ShapeOf<
       {shape.members.map(({ name, required, shape: member }) => (
         <Member
           key={name}
-          label={member.title ?? name}
+          label={member.title ?? inWords(name)}
           shape={member}
           required={required && member.fallback === undefined && (enforced || !isEmpty(value))}
           value={memberOf(value, name) ?? undefined}

@@ -8,6 +8,7 @@ import { BotState } from "../../ui/BotState";
 import { ConfirmButton } from "../../ui/Confirm";
 import { Facts } from "../../ui/Facts";
 import { ErrorNotice, Notice } from "../../ui/Notice";
+import { RedLamps, useRedLamps } from "../../ui/RedLamps";
 import { Troubles } from "../../ui/Troubles";
 import { botApi } from "./api";
 import { SettingsDialog } from "./SettingsDialog";
@@ -19,6 +20,7 @@ export function BotCard({ bot, onRemoved }: { bot: BotSummary; onRemoved: (moved
   const { name, provider, paused } = bot;
   const [editing, setEditing] = useState(false);
   const pausing = useAction();
+  const lamps = useRedLamps([bot]);
   const chat = href(name, "chat");
 
   return (
@@ -46,6 +48,7 @@ export function BotCard({ bot, onRemoved }: { bot: BotSummary; onRemoved: (moved
         </Notice>
       )}
       <Troubles bot={bot} />
+      <RedLamps lamps={lamps.data ?? []} />
       <ErrorNotice error={pausing.error} />
       <div class="card-actions">
         {!bot.error && (

@@ -3,7 +3,9 @@ import { useAction } from "../../lib/useAction";
 import { Facts } from "../../ui/Facts";
 import { Icon } from "../../ui/Icon";
 import { ErrorNotice, Notice } from "../../ui/Notice";
+import { RedLamps, useRedLamps } from "../../ui/RedLamps";
 import { Section } from "../../ui/Section";
+import { Pending } from "../../ui/states";
 import { isTroubled, Troubles } from "../../ui/Troubles";
 import { diagnosticsApi } from "./api";
 import { useDiagnosticsText } from "./strings";
@@ -20,10 +22,13 @@ async function download() {
 export function Health({ host, bots }: HostPageProps) {
   const m = useDiagnosticsText().health;
   const exporting = useAction();
-  const troubled = bots.filter(isTroubled);
+  const lamps = useRedLamps(bots);
+  const lampsOf = (name: string) => lamps.data?.filter(({ bot }) => bot === name) ?? [];
+  const troubled = bots.filter((bot) => isTroubled(bot) || lampsOf(bot.name).length > 0);
   return (
     <>
-      {host.problems.length + troubled.length === 0 && (
+      <Pending resource={lamps} />
+      {lamps.data && host.problems.length + troubled.length === 0 && (
         <Notice tone="good" title={m.well}>
           {m.wellHint}
         </Notice>
@@ -40,6 +45,7 @@ export function Health({ host, bots }: HostPageProps) {
       {troubled.map((bot) => (
         <Section key={bot.name} title={bot.name}>
           <Troubles bot={bot} />
+          <RedLamps lamps={lampsOf(bot.name)} />
         </Section>
       ))}
       <div class="cards">

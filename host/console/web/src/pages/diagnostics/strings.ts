@@ -7,7 +7,7 @@ export const useDiagnosticsText = translated(
     noBot: "No bot is running",
     health: {
       well: "All is well",
-      wellHint: "No alarms, every mount is running, and all settings were applied.",
+      wellHint: "No alarms or red lamps, every mount is running, and all settings were applied.",
       problems: "The host's problems",
       host: "This host",
       version: "Version",
@@ -102,7 +102,7 @@ export const useDiagnosticsText = translated(
     noBot: "没有正在运行的机器人",
     health: {
       well: "一切正常",
-      wellHint: "没有告警，所有挂载都在运行，设置均已生效。",
+      wellHint: "没有告警或红色状态灯，所有挂载都在运行，设置均已生效。",
       problems: "宿主的问题",
       host: "本宿主",
       version: "版本",

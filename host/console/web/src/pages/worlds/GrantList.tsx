@@ -17,10 +17,10 @@ export function GrantList({ grants }: { grants: Grant[] }) {
 export function GrantText({ grant }: { grant: Grant }) {
   return (
     <>
-      <code>
-        <Exact text={grant.id} />
-      </code>{" "}
       <Hint text={grant.description} />
+      <small class="grant-id mono">
+        <Exact text={grant.id} />
+      </small>
     </>
   );
 }

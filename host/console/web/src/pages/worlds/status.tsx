@@ -1,6 +1,7 @@
 import type { Lamp, World } from "../../api/types";
 import { href } from "../../app/route";
 import { Badge, Light, type Tone } from "../../ui/Badge";
+import { Hint } from "../../ui/Hint";
 import { PERSONA } from "./api";
 import { useWorldsText } from "./strings";
 
@@ -39,8 +40,13 @@ export function Lamps({ lamps }: { lamps: Lamp[] }) {
         <li key={index}>
           <Light tone={LAMP_TONES[state]}>
             <bdi>{label}</bdi>: {m.lamps[state]}
-          </Light>{" "}
-          <small>{hint}</small>
+          </Light>
+          {hint && (
+            <small>
+              {" · "}
+              <Hint text={hint} />
+            </small>
+          )}
         </li>
       ))}
     </ul>

@@ -1,0 +1,45 @@
+import { useCallback } from "preact/hooks";
+import { api } from "../api";
+import type { BotSummary, Lamp } from "../api/types";
+import { href } from "../app/route";
+import { useResource } from "../lib/useResource";
+import { Hint } from "./Hint";
+import { Notice } from "./Notice";
+
+export type RedLamp = Lamp & { bot: string; world: string };
+
+async function redLampsOf(bot: string, signal: AbortSignal): Promise<RedLamp[]> {
+  const { worlds } = await api.status(bot, signal);
+  return worlds.flatMap(({ id, lamps }) =>
+    lamps.filter(({ state }) => state === "error").map((lamp) => ({ ...lamp, bot, world: id })),
+  );
+}
+
+/** A World can run and still be of no use, as with a refused token. Only its lamps tell. */
+export function useRedLamps(bots: BotSummary[]) {
+  const names = bots.flatMap(({ name, error }) => (error ? [] : name)).join("/");
+  return useResource(
+    useCallback(
+      async (signal: AbortSignal) => {
+        const running = names.split("/").filter(Boolean);
+        return (await Promise.all(running.map((bot) => redLampsOf(bot, signal)))).flat();
+      },
+      [names],
+    ),
+  );
+}
+
+export function RedLamps({ lamps }: { lamps: RedLamp[] }) {
+  return (
+    <>
+      {lamps.map(({ bot, world, label, hint }, index) => (
+        <Notice key={index} tone="warn">
+          <a href={href(bot, "worlds", [world])}>
+            {world} · <bdi>{label}</bdi>
+          </a>
+          {hint && <Hint text={`: ${hint}`} />}
+        </Notice>
+      ))}
+    </>
+  );
+}
