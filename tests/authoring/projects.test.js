@@ -82,11 +82,18 @@ for (const language of LANGUAGES) {
       assert.ok(good.equals(fs.readFileSync(file)));
     });
 
-    await t.test("can be a Persona, which passes its own unit test and runs a turn", async () => {
+    await t.test("can be a Persona, which passes its own unit test", async () => {
       await author.works(insula("plugin", "new", "my-mind", "--lang", language, "--persona"));
-      await author.works(insula("plugin", "add", await author.build("my-mind")));
-      await passesItsOwnTest(author, "my-mind", template);
+      // The build installs what its tests need.
+      if (language === "js") await author.build("my-mind");
 
+      await passesItsOwnTest(author, "my-mind", template);
+    });
+
+    // Script engines are slow to compile, and the conformance suite mounts a Persona in each of those languages.
+    if (language !== "rust") return;
+    await t.test("runs a turn as a Persona", async () => {
+      await author.works(insula("plugin", "add", await author.build("my-mind")));
       await author.works(insula("world", "mount", "persona", "--plugin", "my-mind", "--approve"));
 
       assert.match(texts(await bot.turn("hello"), "system")[0], /You are /);
