@@ -71,6 +71,9 @@ test("a World that runs programs", async (t) => {
   await t.test("has a secret put in a variable, for the program that it is meant for", async () => {
     assert.match((await run({ op: "process", program: "env", secrets: ["variable"] })).stdout, /^API_KEY=hush$/m);
     await bot.denied("runner", shell("true", { secrets: ["variable"] }), /not approved/);
+    await run({ op: "log", text: "it printed API_KEY=hush" });
+    const logged = async () => JSON.stringify(await bot.host.api("GET", "/logs"));
+    await until("the masked line", async () => (await logged()).includes("it printed API_KEY=[masked]"));
   });
 
   await t.test("cannot read the home, by its path or through a link", async () => {

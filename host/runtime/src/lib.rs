@@ -40,7 +40,7 @@ pub use preferences::Preferences;
 pub use prompts::PromptView;
 pub use providers::ProviderView;
 pub use runtime::{Mode, Runtime};
-pub use settings::HostSettings;
+pub use settings::{HostSettings, MountLimits};
 pub use upgrades::Update;
 pub use upkeep::Retention;
 pub use worlds::{MountError, MountRequest};

@@ -13,7 +13,7 @@ use utoipa::ToSchema;
 use crate::bot::Bot;
 use crate::mounting::Prepared;
 use crate::secrets::MountSecrets;
-use crate::settings::MountSettings;
+use crate::settings::{MountLimits, MountSettings};
 use crate::upgrades::Update;
 
 #[derive(Clone)]
@@ -48,12 +48,18 @@ pub struct WorldView {
     pub can_roll_back: bool,
     pub config: serde_json::Map<String, serde_json::Value>,
     pub tool_prefix: String,
+    pub limits: MountLimits,
     pub default_policy: ToolPolicy,
     /// The names of those that have a value.
     pub secrets: Vec<String>,
 }
 
 impl Bot {
+    /// An instance keeps the span that it was started in, and its log lines get their bot from that.
+    pub(crate) fn span(&self) -> tracing::Span {
+        tracing::info_span!(parent: None, "bot", name = %self.name)
+    }
+
     pub(crate) fn world_ids(&self) -> Vec<String> {
         self.slots.lock().keys().filter(|id| *id != PERSONA).cloned().collect()
     }
@@ -85,6 +91,7 @@ impl Bot {
             digest: mounted.as_ref().map(|mounted| mounted.file.digest.clone()),
             update: mounted.as_ref().and_then(|mounted| mounted.update.clone()),
             can_roll_back: settings.file.is_some() && self.shared.versions(&self.name, id).can_roll_back(),
+            limits: MountLimits::of(&settings),
             revoked: settings.revoked,
             default_policy: settings.tools.get("*").copied().unwrap_or_default(),
             config: settings.config,
@@ -184,7 +191,7 @@ impl Bot {
                 _ => self.core.remount_world(plugin, spec).await,
             }
         };
-        let started = mounting.instrument(tracing::info_span!(parent: None, "bot", name = %self.name)).await;
+        let started = mounting.instrument(self.span()).await;
         if started.is_ok() || id != PERSONA {
             self.set_slot(id, mount, started.clone().map(|()| prepared));
         }

@@ -11,13 +11,14 @@ use crate::bot::Bot;
 use crate::mounting::unapproved;
 use crate::runtime::Mode;
 use crate::secrets::MountSecrets;
-use crate::settings::{self, BotSettings, MountSettings};
+use crate::settings::{self, BotSettings, MountLimits, MountSettings};
 
 pub struct MountRequest {
     pub plugin: String,
     /// None keeps what a mount already has. So does leaving out a secret.
     pub config: Option<Map<String, Value>>,
     pub tool_prefix: Option<String>,
+    pub limits: Option<MountLimits>,
     pub secrets: BTreeMap<String, SecretString>,
     pub approve: bool,
     /// Of the file that the operator was shown.
@@ -80,6 +81,9 @@ impl Bot {
         mount.approved.extend(grants.into_iter().map(|grant| grant.id));
         mount.config = request.config.unwrap_or(mount.config);
         mount.tool_prefix = request.tool_prefix.unwrap_or(mount.tool_prefix);
+        if let Some(limits) = request.limits {
+            limits.set_in(&mut mount);
+        }
         if let Some(name) = request.secrets.keys().find(|name| !manifest.secrets.contains_key(*name)) {
             return Err(Error::invalid(format!("`{}` has no secret named {name:?}", manifest.id)).into());
         }

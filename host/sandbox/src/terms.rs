@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use insula_core::{Error, Host, Result};
 use parking_lot::Mutex;
-use secrecy::SecretString;
+use secrecy::{ExposeSecret, SecretString};
 use serde_json::{Value, json};
 
 use crate::grants::{Named, Placement};
@@ -78,6 +78,14 @@ impl Terms {
 
     pub fn secret(&self, name: &str) -> Option<SecretString> {
         self.environment.secrets.as_ref().filter(|_| self.manifest.secrets.contains_key(name))?.get(name)
+    }
+
+    /// A program or a server may print the secret that it was sent, and the plugin cannot tell that it did.
+    pub fn without_secrets(&self, text: String) -> String {
+        let values = self.manifest.secrets.keys().filter_map(|name| self.secret(name));
+        // Masking a very short value would riddle the text, and so give it away.
+        let values = values.filter(|value| value.expose_secret().len() >= 4);
+        values.fold(text, |text, value| text.replace(value.expose_secret(), "[masked]"))
     }
 
     /// A secret's placements that are `wanted`, each with its text. It is a denial if there is none.

@@ -10,7 +10,7 @@ use axum::http::request::Parts;
 use axum::http::{HeaderMap, header};
 use futures::future::join_all;
 use insula_core::{Error, Incident, StopReport, ToolPolicy};
-use insula_runtime::{Bot, MountRequest, Update, WorldState, WorldView};
+use insula_runtime::{Bot, MountLimits, MountRequest, Update, WorldState, WorldView};
 use insula_sandbox::{Grant, Lamp, Page};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -85,6 +85,7 @@ pub struct World {
     #[schema(value_type = Object, additional_properties)]
     config: Map<String, Value>,
     tool_prefix: String,
+    limits: MountLimits,
     /// The names of its secrets that have a value. Among the host's secrets, each is `BOT.WORLD.NAME`.
     secrets_set: Vec<String>,
     /// Those that the serving version declares.
@@ -115,6 +116,7 @@ async fn describe(bot: &Bot, view: WorldView, Language(language): &Language) -> 
         can_roll_back,
         config,
         tool_prefix,
+        limits,
         secrets: secrets_set,
         default_policy,
     } = view;
@@ -153,6 +155,7 @@ async fn describe(bot: &Bot, view: WorldView, Language(language): &Language) -> 
         can_roll_back,
         config,
         tool_prefix,
+        limits,
         secrets_set,
     }
 }
@@ -180,6 +183,8 @@ struct Mount {
     /// Refuses the mount unless the file still has this digest. The serving version's keeps that version.
     digest: Option<String>,
     tool_prefix: Option<String>,
+    /// Replaces all of them. Left out, they are kept.
+    limits: Option<MountLimits>,
 }
 
 /// A World, or `persona`.
@@ -202,11 +207,11 @@ async fn mount_world(
     language: Language,
     Body(mount): Body<Mount>,
 ) -> Answer<Json<World>> {
-    let Mount { plugin, config, secrets, approve, digest, tool_prefix } = mount;
+    let Mount { plugin, config, secrets, approve, digest, tool_prefix, limits } = mount;
     let secrets = secrets.into_iter().map(|(name, value)| (name, value.into())).collect();
     let bot = app.runtime.bot(&bot)?;
     app.runtime.scan_plugins().await;
-    bot.mount(&world, MountRequest { plugin, config, tool_prefix, secrets, approve, digest }).await?;
+    bot.mount(&world, MountRequest { plugin, config, tool_prefix, limits, secrets, approve, digest }).await?;
     world_of(&bot, &world, language).await
 }
 

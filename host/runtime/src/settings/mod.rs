@@ -1,6 +1,7 @@
 //! What `insula.toml` and `bot.toml` hold.
 
 mod document;
+mod mount_limits;
 
 use std::collections::BTreeMap;
 use std::net::{Ipv4Addr, SocketAddr};
@@ -20,6 +21,7 @@ use crate::logs::LogSettings;
 use crate::upkeep::Retention;
 
 pub(crate) use document::{Checked, closest, edit, locate, read, remove_entry, set_entry, set_table, set_text};
+pub use mount_limits::MountLimits;
 
 pub(crate) const NEW_HOST: &str = r#"# Edits to this file apply as you save them, except for `listen` and `hooks_listen`.
 listen = "127.0.0.1:7788"

@@ -27,7 +27,8 @@ impl log::Host for State {}
 impl<T> log::HostWithStore<T> for Imports {
     fn write(mut store: Access<T, Self>, level: log::Level, message: String) {
         let _in_its_call = tool_call(&mut store).map(|(_, span)| span.entered());
-        store.get().log.write(level, &message);
+        let state = store.get();
+        state.log.write(level, &state.terms.without_secrets(message));
     }
 }
 

@@ -20,6 +20,7 @@ fn tool_row(number: u64) -> ToolLogRow {
         duration_ms: 3,
         outcome: ToolOutcome::Ok,
         result: "sent".into(),
+        result_chars: 4,
     }
 }
 

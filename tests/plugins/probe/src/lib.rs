@@ -40,7 +40,7 @@ pub fn observed(hook: &str, detail: impl std::fmt::Debug) -> Option<String> {
 /// The setting `moreTools` adds that many.
 pub fn tools(stem: &str) -> Vec<Tool> {
     let tool = |suffix: &str| {
-        let name = format!("{stem}{suffix}");
+        let name = format!("{}{suffix}", setting("stem").as_str().unwrap_or(stem));
         Tool::new(name, "Does what its arguments say.", async |step: Map<String, Value>, call: ToolCall| {
             let step = Value::Object(step);
             note(format!("call {} {}", call.name, call.session));
