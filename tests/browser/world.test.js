@@ -187,6 +187,39 @@ test("a World's page", async (t) => {
     assert.equal((await host.world("showcase")).defaultPolicy, "deny");
   });
 
+  await t.test("sets limits, which bind the plugin, and clears them", async () => {
+    const limits = async () => Object.entries((await host.world("showcase")).limits).filter(([, set]) => set !== null);
+    const [memory, seconds] = [role("spinbutton", "Memory (MiB)"), role("spinbutton", "Tool call (seconds)")];
+    const trigger = role("combobox", "Most urgent trigger");
+    const settings = await config();
+    await part("Access");
+    await memory.fill("1");
+    await role("button", "Save").click();
+    await page.getByRole("alert").getByText("more than its 1 MiB of memory").waitFor();
+    assert.deepEqual(await limits(), []);
+
+    await memory.fill("");
+    await seconds.fill("30");
+    await role("spinbutton", "Connections").fill("0");
+    await trigger.selectOption("flush");
+    await check("limits");
+    await save();
+    assert.deepEqual(Object.fromEntries(await limits()), {
+      toolSeconds: 30,
+      connections: 0,
+      mostUrgentTrigger: "flush",
+    });
+    assert.match(host.read("bots/main/bot.toml"), /^tool_seconds = 30$/m);
+    assert.deepEqual(await config(), settings);
+
+    await seconds.fill("");
+    await role("spinbutton", "Connections").fill("");
+    await trigger.selectOption("Default (interrupt)");
+    await save();
+    assert.deepEqual(await limits(), []);
+    assert.doesNotMatch(host.read("bots/main/bot.toml"), /^(tool_seconds|connections|most_urgent_trigger)/m);
+  });
+
   await t.test("shows its own lines of the log, by level", async () => {
     await part("Log");
     await shown(marked("Started."));
@@ -206,5 +239,5 @@ test("a World's page", async (t) => {
     await shown("No World is mounted as showcase");
   });
 
-  await t.test("logs no errors", () => quiet(400, 404, 503));
+  await t.test("logs no errors", () => quiet(400, 404, 502, 503));
 });

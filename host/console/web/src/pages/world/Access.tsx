@@ -1,5 +1,6 @@
 import { Section } from "../../ui/Section";
 import { Incidents } from "./Incidents";
+import { Limits } from "./Limits";
 import type { MountProps } from "./mount";
 import { RevocableGrant } from "./RevocableGrant";
 import { useWorldText } from "./strings";
@@ -24,6 +25,7 @@ export function Access({ bot, world }: MountProps) {
       <Section title={m.incidents}>
         <Incidents incidents={world.incidents} />
       </Section>
+      <Limits bot={bot.name} world={world} />
     </div>
   );
 }

@@ -3,20 +3,18 @@ import type { JsonObject } from "../../api/types";
 import { Form } from "../../forms/Form";
 import { SchemaForm } from "../../forms/SchemaForm";
 import { hasFields, shapeOf } from "../../forms/shape";
-import { useFormText } from "../../forms/strings";
 import { useEdit, type Revised } from "../../forms/useEdit";
 import { useMessages } from "../../i18n";
 import { useAction } from "../../lib/useAction";
-import { Badge } from "../../ui/Badge";
 import { Confirm } from "../../ui/Confirm";
 import { CheckField } from "../../ui/inputs";
-import { ErrorNotice, Notice } from "../../ui/Notice";
 import { Section } from "../../ui/Section";
 import { toast } from "../../ui/toast";
 import { PERSONA, worldApi } from "../worlds/api";
 import { filledSecrets, PrefixField, SecretFields } from "../worlds/MountFields";
 import { useMountText } from "../worlds/strings";
-import { pluginOf, type MountProps } from "./mount";
+import { pluginOf, servingVersion, type MountProps } from "./mount";
+import { SaveBar } from "./SaveBar";
 import { useWorldText } from "./strings";
 
 interface Values {
@@ -33,7 +31,6 @@ function revised({ config, toolPrefix }: { config: object; toolPrefix: string })
 export function Settings(props: MountProps) {
   const m = useWorldText();
   const mount = useMountText();
-  const form = useFormText();
   const { common } = useMessages();
   const { bot, world, page } = props;
   const routes = worldApi(bot.name, world.id);
@@ -44,8 +41,7 @@ export function Settings(props: MountProps) {
   // A new number gives the fields a fresh start, with nothing half typed.
   const [attempt, setAttempt] = useState(0);
   const edit = useEdit(`settings/${bot.name}/${world.id}/${world.plugin}`, revised(world), async ({ text }) => {
-    // The digest keeps a change of settings from also taking up a file that waits.
-    const same = { plugin: world.plugin, digest: world.digest };
+    const same = servingVersion(world);
     return revised(await routes.mount({ ...same, ...(JSON.parse(text) as Values), secrets: filledSecrets(secrets) }));
   });
 
@@ -106,27 +102,11 @@ export function Settings(props: MountProps) {
             <PrefixField value={values.toolPrefix} onChange={(toolPrefix) => change({ toolPrefix })} />
           </div>
         )}
-        <div class="save-bar stack tight">
-          {edit.stale && !action.busy && <Notice tone="warn">{m.settingsStale}</Notice>}
-          <ErrorNotice error={dirty ? action.error : undefined} />
-          <div class="toolbar">
-            <button class="primary" disabled={!dirty} aria-busy={action.busy}>
-              {common.save}
-            </button>
-            {dirty && (
-              <>
-                <button type="button" onClick={discard}>
-                  {form.discard}
-                </button>
-                <Badge tone="warn">{form.unsaved}</Badge>
-              </>
-            )}
-            <span class="grow" />
-            {hasFields(shape) && shape.kind === "object" && (
-              <CheckField label={m.asJson} checked={asJson} onChange={setAsJson} />
-            )}
-          </div>
-        </div>
+        <SaveBar action={action} dirty={dirty} stale={edit.stale} onDiscard={discard}>
+          {hasFields(shape) && shape.kind === "object" && (
+            <CheckField label={m.asJson} checked={asJson} onChange={setAsJson} />
+          )}
+        </SaveBar>
       </Form>
       {/* Outside the form, because it is a form too. */}
       {removing && (

@@ -1,4 +1,4 @@
-import type { BotStatus, Plugin, World } from "../../api/types";
+import type { BotStatus, MountRequest, Plugin, World } from "../../api/types";
 import type { Resource } from "../../lib/useResource";
 import type { Page } from "../worlds/api";
 
@@ -14,4 +14,9 @@ export interface MountProps {
 export function pluginOf({ world, plugins }: Pick<MountProps, "world" | "plugins">): Plugin | undefined {
   const files = plugins.data?.plugins.filter(({ id }) => id === world.plugin);
   return files?.find(({ digest }) => digest === world.digest) ?? files?.[0];
+}
+
+/** The digest keeps a change of settings from also taking up a file that waits. */
+export function servingVersion({ plugin, digest }: World): Pick<MountRequest, "plugin" | "digest"> {
+  return { plugin, digest };
 }

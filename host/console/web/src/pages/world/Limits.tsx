@@ -1,0 +1,96 @@
+import { useState } from "preact/hooks";
+import type { World } from "../../api/types";
+import { Form } from "../../forms/Form";
+import { useEdit, type Revised } from "../../forms/useEdit";
+import { useMessages } from "../../i18n";
+import { number } from "../../lib/format";
+import { useAction } from "../../lib/useAction";
+import { binder, SelectField, TextField } from "../../ui/inputs";
+import { Section } from "../../ui/Section";
+import { toast } from "../../ui/toast";
+import { worldApi } from "../worlds/api";
+import { useLimitText } from "./limit-strings";
+import { servingVersion } from "./mount";
+import { SaveBar } from "./SaveBar";
+
+type MountLimits = World["limits"];
+type Figure = Exclude<keyof MountLimits, "mostUrgentTrigger">;
+/** The fields as typed. A blank one has its default. */
+type Draft = Record<keyof MountLimits, string>;
+
+const U16 = 2 ** 16 - 1;
+const U32 = 2 ** 32 - 1;
+const FIGURES: Record<Figure, { usual: number; min: number; max: number }> = {
+  memoryMib: { usual: 256, min: 1, max: U16 },
+  stateMib: { usual: 64, min: 0, max: U16 },
+  folderMib: { usual: 256, min: 0, max: U32 },
+  cpuSeconds: { usual: 5, min: 1, max: U16 },
+  hookSeconds: { usual: 10, min: 1, max: U16 },
+  toolSeconds: { usual: 120, min: 1, max: U16 },
+  connections: { usual: 64, min: 0, max: U16 },
+  silenceSeconds: { usual: 600, min: 1, max: U16 },
+  eventsPerMinute: { usual: 200_000, min: 0, max: U32 },
+  wakesPerMinute: { usual: 600, min: 0, max: U32 },
+};
+const KEYS = Object.keys(FIGURES) as Figure[];
+const TRIGGERS = ["interrupt", "preempt", "flush", "debounce", "piggyback"] as const;
+
+/** Limits have no revision, so their text stands for one. */
+function revised(limits: MountLimits): Revised {
+  const fields = [...KEYS, "mostUrgentTrigger" as const].map((key) => [key, String(limits[key] ?? "")]);
+  const text = JSON.stringify(Object.fromEntries(fields));
+  return { text, revision: text };
+}
+
+function limitsOf(draft: Draft): MountLimits {
+  const figures = Object.fromEntries(KEYS.map((key) => [key, draft[key] ? Number(draft[key]) : null]));
+  const mostUrgentTrigger = TRIGGERS.find((trigger) => trigger === draft.mostUrgentTrigger) ?? null;
+  return { ...(figures as Record<Figure, number | null>), mostUrgentTrigger };
+}
+
+export function Limits({ bot, world }: { bot: string; world: World }) {
+  const m = useLimitText();
+  const { common } = useMessages();
+  const action = useAction();
+  // A new number gives the fields a fresh start, with nothing half typed.
+  const [attempt, setAttempt] = useState(0);
+  const edit = useEdit(`limits/${bot}/${world.id}/${world.plugin}`, revised(world.limits), async ({ text }) => {
+    const limits = limitsOf(JSON.parse(text) as Draft);
+    return revised((await worldApi(bot, world.id).mount({ ...servingVersion(world), limits })).limits);
+  });
+  const field = binder(JSON.parse(edit.text) as Draft, (draft) => {
+    action.reset();
+    edit.setText(JSON.stringify(draft));
+  });
+  const labelled = (key: keyof Draft) => ({ label: m.labels[key], hint: m.hints[key], ...field(key) });
+
+  async function save() {
+    await edit.save();
+    toast(common.saved);
+  }
+  function discard() {
+    edit.discard();
+    setAttempt(attempt + 1);
+  }
+
+  return (
+    <Section title={m.title}>
+      <Form class="stack tight" onSubmit={() => action.run(save)}>
+        <div class="card stack">
+          <p class="muted">{m.hint}</p>
+          <div key={attempt} class="fields pairs">
+            {KEYS.map((key) => {
+              const { usual, ...range } = FIGURES[key];
+              return <TextField key={key} type="number" placeholder={number(usual)} {...range} {...labelled(key)} />;
+            })}
+            <SelectField
+              options={[["", m.byDefault(TRIGGERS[0])], ...TRIGGERS.map((id): [string, string] => [id, id])]}
+              {...labelled("mostUrgentTrigger")}
+            />
+          </div>
+        </div>
+        <SaveBar action={action} dirty={edit.dirty} stale={edit.stale} onDiscard={discard} />
+      </Form>
+    </Section>
+  );
+}

@@ -1,0 +1,44 @@
+import type { ComponentChildren } from "preact";
+import { useFormText } from "../../forms/strings";
+import { useMessages } from "../../i18n";
+import type { Action } from "../../lib/useAction";
+import { Badge } from "../../ui/Badge";
+import { ErrorNotice, Notice } from "../../ui/Notice";
+import { useWorldText } from "./strings";
+
+interface Props {
+  action: Action;
+  dirty: boolean;
+  stale: boolean;
+  onDiscard: () => void;
+  /** Goes at the far end of the buttons' line. */
+  children?: ComponentChildren;
+}
+
+/** Ends a form that changes a mount. */
+export function SaveBar({ action, dirty, stale, onDiscard, children }: Props) {
+  const m = useWorldText();
+  const form = useFormText();
+  const { common } = useMessages();
+  return (
+    <div class="save-bar stack tight">
+      {stale && !action.busy && <Notice tone="warn">{m.settingsStale}</Notice>}
+      <ErrorNotice error={dirty ? action.error : undefined} />
+      <div class="toolbar">
+        <button class="primary" disabled={!dirty} aria-busy={action.busy}>
+          {common.save}
+        </button>
+        {dirty && (
+          <>
+            <button type="button" onClick={onDiscard}>
+              {form.discard}
+            </button>
+            <Badge tone="warn">{form.unsaved}</Badge>
+          </>
+        )}
+        <span class="grow" />
+        {children}
+      </div>
+    </div>
+  );
+}
