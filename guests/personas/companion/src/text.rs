@@ -1,5 +1,7 @@
 //! Measures, cuts and pages text, always by characters.
 
+pub use insula_sdk::text::{one_line, page, shorten, split};
+
 /// The host's estimate, so that both agree on what fits.
 pub fn tokens(text: &str) -> u64 {
     let tenths = |c: char| match c {
@@ -13,41 +15,9 @@ pub fn tokens(text: &str) -> u64 {
     text.chars().map(tenths).sum::<u64>().div_ceil(10)
 }
 
-/// Splits after so many characters, or at the end.
-pub fn split(text: &str, chars: usize) -> (&str, &str) {
-    text.split_at(text.char_indices().nth(chars).map_or(text.len(), |(index, _)| index))
-}
-
-/// Ends with `…` if anything was cut.
-pub fn shorten(text: &str, chars: usize) -> String {
-    match split(text, chars) {
-        (whole, "") => whole.into(),
-        (start, _) => format!("{start}…"),
-    }
-}
-
-pub fn one_line(text: &str) -> String {
-    let words = text.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty());
-    words.collect::<Vec<_>>().join(" ")
-}
-
 /// On one line and escaped, so that it cannot pass for anything around it.
 pub fn quote(text: &str) -> String {
     serde_json::Value::from(one_line(text)).to_string()
-}
-
-/// At most `limit` characters from `offset` on, and how to get the rest.
-pub fn page(text: &str, offset: usize, limit: usize) -> String {
-    let total = text.chars().count();
-    let (shown, rest) = split(split(text, offset).1, limit);
-    if shown.is_empty() {
-        return format!("[Nothing here: the file has {total} characters.]");
-    }
-    if rest.is_empty() {
-        return shown.into();
-    }
-    let next = offset + limit;
-    format!("{shown}\n[Cut at character {next} of {total}. Go on with offset={next}.]")
 }
 
 /// The rows from `offset` on that fit in `limit` characters, at least one, and how to get the rest.
