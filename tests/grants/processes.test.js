@@ -62,7 +62,9 @@ test("a World that runs programs", async (t) => {
   await t.test("gives a program a clean environment", async () => {
     const { stdout } = await run({ op: "process", program: "env", environment: { COLOUR: "red" } });
 
-    assert.deepEqual(stdout.trim().split("\n").sort(), ["COLOUR=red", `PATH=${process.env.PATH}`]);
+    const variables = stdout.trim().split("\n").sort();
+    assert.match(variables.pop(), /^TMPDIR=\/.+\/\.tmp\w+$/);
+    assert.deepEqual(variables, ["COLOUR=red", `PATH=${process.env.PATH}`]);
     for (const name of ["PATH", "LD_PRELOAD"]) {
       await bot.denied("runner", shell("true", { environment: { [name]: desk } }), new RegExp(name));
     }
@@ -72,7 +74,7 @@ test("a World that runs programs", async (t) => {
     assert.match((await run({ op: "process", program: "env", secrets: ["variable"] })).stdout, /^API_KEY=hush$/m);
     await bot.denied("runner", shell("true", { secrets: ["variable"] }), /not approved/);
     await run({ op: "log", text: "it printed API_KEY=hush" });
-    const logged = async () => JSON.stringify(await bot.host.api("GET", "/logs"));
+    const logged = async () => JSON.stringify(await bot.api("GET", "/logs"));
     await until("the masked line", async () => (await logged()).includes("it printed API_KEY=[masked]"));
   });
 
