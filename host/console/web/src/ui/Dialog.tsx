@@ -1,8 +1,9 @@
 import type { ComponentChildren } from "preact";
-import { useId, useLayoutEffect, useRef } from "preact/hooks";
+import { useId } from "preact/hooks";
 import { Form } from "../forms/Form";
 import { useMessages } from "../i18n";
 import type { Action } from "../lib/useAction";
+import { useModal } from "../lib/useModal";
 import { ErrorNotice } from "./Notice";
 
 interface Props {
@@ -20,14 +21,7 @@ interface Props {
 export function Dialog({ title, confirm, danger, disabled, action, onConfirm, onClose, children }: Props) {
   const m = useMessages();
   const titleId = useId();
-  const ref = useRef<HTMLDialogElement>(null);
-
-  useLayoutEffect(() => {
-    const dialog = ref.current;
-    dialog?.showModal();
-    // Closing before removal is what returns focus to the opener.
-    return () => dialog?.close();
-  }, []);
+  const ref = useModal();
 
   return (
     <dialog ref={ref} aria-labelledby={titleId} onCancel={onClose}>

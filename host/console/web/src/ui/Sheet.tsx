@@ -1,6 +1,7 @@
 import type { ComponentChildren } from "preact";
-import { useId, useLayoutEffect, useRef } from "preact/hooks";
+import { useId } from "preact/hooks";
 import { useMessages } from "../i18n";
+import { useModal } from "../lib/useModal";
 import { Icon } from "./Icon";
 import "./timeline-kit.css";
 
@@ -16,13 +17,7 @@ export function Sheet({
 }) {
   const m = useMessages().common;
   const titleId = useId();
-  const ref = useRef<HTMLDialogElement>(null);
-
-  useLayoutEffect(() => {
-    const dialog = ref.current;
-    dialog?.showModal();
-    return () => dialog?.close();
-  }, []);
+  const ref = useModal();
 
   return (
     <dialog ref={ref} class="sheet" aria-labelledby={titleId} onCancel={onClose}>
