@@ -1,0 +1,33 @@
+//! A bot as the binary runs it: the companion, `terminal` and `dice`, on a synced database, with the log on.
+
+use std::fs;
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use insula_runtime::{Bot, Home, Logs, Mode, Runtime};
+use tracing_subscriber::prelude::*;
+
+const BUNDLED: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/bundled.rs"));
+const SETTINGS: &str = r#"
+provider = "offline"
+persona = { plugin = "companion", config = { context_budget = 1_000_000 } }
+worlds = { terminal = { plugin = "terminal" }, dice = { plugin = "dice" } }
+"#;
+
+pub fn read_plugin(plugins: &Path, name: &str) -> Result<Vec<u8>> {
+    let path = plugins.join(name);
+    fs::read(&path).with_context(|| format!("{} cannot be read; bench/run builds it", path.display()))
+}
+
+pub async fn start(scratch: &Path, plugins: &Path) -> Result<(Arc<Runtime>, Arc<Bot>)> {
+    let home = Home::at(&scratch.join("home"))?;
+    drop(home.claim()?);
+    fs::write(home.plugins().join("dice.wasm"), read_plugin(plugins, "dice.wasm")?)?;
+    fs::write(home.path().join("bots/main/bot.toml"), SETTINGS)?;
+    let logs = Logs::new(&home)?;
+    tracing_subscriber::registry().with(logs.layer()).try_init()?;
+    let runtime = Runtime::start(home, BUNDLED, Mode::Serve, Vec::new(), logs).await?;
+    let bot = runtime.bot("main")?;
+    Ok((runtime, bot))
+}

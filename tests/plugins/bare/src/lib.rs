@@ -1,0 +1,15 @@
+#![cfg(target_family = "wasm")]
+
+wit_bindgen::generate!({
+    inline: "package insula:bench; world bare { export echo: async func(number: u32) -> u32; }",
+});
+
+struct Bare;
+
+impl Guest for Bare {
+    async fn echo(number: u32) -> u32 {
+        number
+    }
+}
+
+export!(Bare);
