@@ -22,7 +22,7 @@ use crate::calls::Calls;
 use crate::clock::{Clock, Millis};
 use crate::context::Context;
 use crate::error::{Error, Result};
-use crate::event::{CORE, Cursor, Delivery, Event, Origin};
+use crate::event::{CORE, Cursor, Event, Origin};
 use crate::fork::Forks;
 use crate::intake::{self, Job};
 use crate::main_loop::{self, Requests};
@@ -303,24 +303,7 @@ impl Core {
 
     /// An internal event that Core makes itself, waiting to be stored and delivered.
     pub(crate) fn own_event(&self, source: &str, kind: &str, text: String) -> Event {
-        Event {
-            cursor: 0,
-            run: self.run.clone(),
-            kind: kind.into(),
-            ts: self.now(),
-            source: source.into(),
-            origin: Origin::Internal,
-            text,
-            tags: Vec::new(),
-            sender: None,
-            meta: None,
-            blobs: Vec::new(),
-            archive_only: false,
-            durable: false,
-            ephemeral: false,
-            operator_line: false,
-            delivery: Delivery::Pending,
-        }
+        Event { origin: Origin::Internal, ..Event::new(self.run.clone(), self.now(), source, kind, text) }
     }
 
     pub(crate) fn poke(&self) {

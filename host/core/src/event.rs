@@ -161,6 +161,30 @@ pub struct Event {
     pub delivery: Delivery,
 }
 
+impl Event {
+    /// An external one, waiting to be stored and delivered.
+    pub fn new(run: Arc<str>, ts: Millis, source: &str, kind: &str, text: String) -> Self {
+        Self {
+            cursor: 0,
+            run,
+            kind: kind.into(),
+            ts,
+            source: source.into(),
+            origin: Origin::External,
+            text,
+            tags: Vec::new(),
+            sender: None,
+            meta: None,
+            blobs: Vec::new(),
+            archive_only: false,
+            durable: false,
+            ephemeral: false,
+            operator_line: false,
+            delivery: Delivery::Pending,
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Receipt {
     pub cursor: Cursor,

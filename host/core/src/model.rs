@@ -16,7 +16,7 @@ pub trait Model: Send + Sync {
     fn facts(&self) -> ModelFacts;
 
     /// Makes one attempt. The stream ends after `Done` or an error, and dropping it cancels the attempt.
-    fn respond(&self, request: Request) -> ModelStream;
+    fn respond(&self, request: &Request) -> ModelStream;
 }
 
 pub type ModelStream = BoxStream<'static, Result<StreamEvent, ModelError>>;

@@ -98,7 +98,7 @@ impl<'a> History<'a> {
             frames: target.frames(),
             mistral,
             alternate: target.needs_alternation(),
-            ids: CallIds::new(mistral),
+            ids: CallIds::new(mistral, request.records.len() / 2),
             turns: vec![Turn::User(vec![Part::Text(OPENING.into())])],
             response: Vec::new(),
             response_maker: None,

@@ -14,7 +14,7 @@ fn is_plain(character: char) -> bool {
 }
 
 fn is_legal(name: &str, max: usize) -> bool {
-    (1..=max).contains(&name.len()) && name.chars().all(is_plain)
+    (1..=max).contains(&name.len()) && name.bytes().map(char::from).all(is_plain)
 }
 
 /// A model may have called a tool by any name at all, and that call stays in history.
@@ -36,8 +36,8 @@ pub struct CallIds<'a> {
 }
 
 impl<'a> CallIds<'a> {
-    pub fn new(mistral: bool) -> Self {
-        Self { mistral, taken: HashSet::new(), replaced: HashMap::new() }
+    pub fn new(mistral: bool, expected: usize) -> Self {
+        Self { mistral, taken: HashSet::with_capacity(expected), replaced: HashMap::new() }
     }
 
     pub fn for_call(&mut self, id: &'a str) -> Cow<'a, str> {

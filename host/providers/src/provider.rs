@@ -146,10 +146,10 @@ impl Model for Provider {
         }
     }
 
-    fn respond(&self, request: Request) -> ModelStream {
+    fn respond(&self, request: &Request) -> ModelStream {
         match &self.server {
-            None => stream::iter(offline::respond(&request)).map(Ok::<StreamEvent, ModelError>).boxed(),
-            Some(server) => stream::once(open(server.clone(), self.render(&request))).try_flatten().boxed(),
+            None => stream::iter(offline::respond(request)).map(Ok::<StreamEvent, ModelError>).boxed(),
+            Some(server) => stream::once(open(server.clone(), self.render(request))).try_flatten().boxed(),
         }
     }
 }

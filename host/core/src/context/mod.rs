@@ -57,11 +57,14 @@ pub(crate) struct Entry {
     pub record: Arc<Record>,
     /// Without attachments, whose cost depends on the model.
     tokens: u64,
+    /// It counts the same whatever the model and the settings, so sizing the context need not visit its record.
+    is_plain: bool,
 }
 
 impl Entry {
     pub fn new(id: u64, record: Arc<Record>) -> Self {
-        Self { id, tokens: estimate_record(&record), record }
+        let is_plain = !record.is_reasoning() && record.blobs.is_empty();
+        Self { id, tokens: estimate_record(&record), is_plain, record }
     }
 }
 
@@ -115,9 +118,10 @@ impl Context {
     }
 
     fn size(&self, keep_thinking: bool, accepts: &[String]) -> Size {
-        let sent = |entry: &Entry| match !keep_thinking && entry.record.is_reasoning() {
-            true => 0,
-            false => entry.tokens + estimate::estimate_attachments(&entry.record, accepts),
+        let sent = |entry: &Entry| match entry {
+            Entry { is_plain: true, tokens, .. } => *tokens,
+            Entry { record, .. } if !keep_thinking && record.is_reasoning() => 0,
+            Entry { record, tokens, .. } => tokens + estimate::estimate_attachments(record, accepts),
         };
         let fixed = self.prefix.tokens + self.head.iter().map(|record| estimate_record(record)).sum::<u64>();
         let history = self.entries.iter().map(sent).sum();

@@ -8,7 +8,6 @@ use super::{MainLoop, Owed};
 use crate::alarms::AlarmKind;
 use crate::bot::Halted;
 use crate::context::{Count, fingerprint};
-
 use crate::model::{Model, Request};
 use crate::plugin::TurnOutcome;
 use crate::round::{Attempt, Purpose};
@@ -71,10 +70,16 @@ impl MainLoop {
         let keep_thinking = core.settings.lock().keep_past_thinking;
         let (prefix, mut records) = {
             let context = core.context.lock();
-            let history = turn.trial.map_or_else(|| context.records().collect(), |trial| trial.apply(&context.entries));
-            (context.prefix.clone(), [context.head.clone(), history].concat())
+            let mut records = context.head.clone();
+            match turn.trial {
+                Some(trial) => records.extend(trial.apply(&context.entries)),
+                None => records.extend(context.records()),
+            }
+            (context.prefix.clone(), records)
         };
-        records.retain(|record| keep_thinking || !record.is_reasoning());
+        if !keep_thinking {
+            records.retain(|record| !record.is_reasoning());
+        }
         self.blobs = core.attachment_bytes(&records, &facts, &self.blobs).await;
         let request = Request {
             system: prefix.system.clone(),

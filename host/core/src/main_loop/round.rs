@@ -1,10 +1,12 @@
 //! One round of the main session: a model call and its tool calls, which may overlap.
 //!
 //! A reader passes the response on in pieces, and a runner journals each piece and runs its calls in order.
+//! A sync is most of a round's cost, so a write that another would follow at once goes into that one's transaction.
 
 use std::sync::{Arc, OnceLock};
 
 use futures::FutureExt;
+use parking_lot::Mutex;
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
@@ -20,7 +22,7 @@ use crate::record::Record;
 use crate::round::{Attempt, CallOrder, Part, Place};
 use crate::status::{Phase, Update};
 use crate::store::{JournalEntry, Write};
-use crate::usage::Meters;
+use crate::usage::{Bill, Meters};
 
 /// Why Core cut a round short.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -64,6 +66,10 @@ pub(super) struct Work {
     pub tools_run: Vec<String>,
     pub ends_turn: bool,
     pub handed_back: Vec<Taken>,
+    /// These three are left for the round's own transaction: the attempt's row, and what goes with the last result.
+    pub bill: Option<Bill>,
+    pub writes: Vec<Write>,
+    pub drained: Vec<Taken>,
 }
 
 pub(super) struct Round<'a> {
@@ -74,6 +80,8 @@ pub(super) struct Round<'a> {
     taps: Vec<(Arc<Mount>, TapMode)>,
     /// What to answer calls with once the response has broken off.
     broken: OnceLock<&'static str>,
+    /// For the next commit.
+    bill: Mutex<Option<Bill>>,
 }
 
 impl<'a> Round<'a> {
@@ -83,14 +91,14 @@ impl<'a> Round<'a> {
             (mount, mode)
         });
         let taps = modes.filter(|(_, mode)| *mode != TapMode::Off).collect();
-        Self { core, prefix, place, stop, taps, broken: OnceLock::new() }
+        Self { core, prefix, place, stop, taps, broken: OnceLock::new(), bill: Mutex::default() }
     }
 
     pub async fn run(self, attempt: Attempt) -> Result<(Stream, Meters, Work), Halted> {
         let (pieces, received) = mpsc::unbounded_channel();
         let (read, work) = tokio::join!(biased; self.read(attempt, pieces), self.run_calls(received));
         let (stream, meters) = read?;
-        Ok((stream, meters, work?))
+        Ok((stream, meters, Work { bill: self.bill.into_inner(), ..work? }))
     }
 
     async fn read(
@@ -127,7 +135,13 @@ impl<'a> Round<'a> {
         };
         broken.map(|marker| self.broken.set(marker));
         self.emit(last_step);
-        let (mut draft, meters) = attempt.close(end.as_ref().ok()).await?;
+        let (mut draft, meters, bill) = attempt.close(end.as_ref().ok());
+        if acting {
+            // A call may be running, so the next commit may be far off.
+            self.core.commit_with(Vec::new(), Some(bill)).await?;
+        } else {
+            *self.bill.lock() = Some(bill);
+        }
         if keep_rest {
             let _runner_gone = pieces.send(draft.take_rest());
         }
@@ -147,7 +161,7 @@ impl<'a> Round<'a> {
         while let Some(parts) = pieces.recv().await {
             work.output.extend(parts.iter().map(|part| part.record.clone()));
             unjournalled.extend(parts.iter().map(|part| Write::Journal(JournalEntry::Output(part.record.clone()))));
-            for part in &parts {
+            for (position, part) in parts.iter().enumerate() {
                 let Some(call) = part.record.as_call() else { continue };
                 if let Some(why) = self.broken.get().copied().or(self.abort_now(Trigger::Interrupt).map(Abort::marker))
                 {
@@ -156,7 +170,8 @@ impl<'a> Round<'a> {
                 let (mut ran, ends_turn) = match order.admit(part, call, &self.prefix.table) {
                     Ok(offered) => {
                         unjournalled.push(Write::Journal(JournalEntry::Started(call.id.clone())));
-                        core.commit(std::mem::take(&mut unjournalled)).await?;
+                        let bill = self.bill.lock().take();
+                        core.commit_with(std::mem::take(&mut unjournalled), bill).await?;
                         core.set_phase(Phase::Tools);
                         work.tools_run.push(call.name.clone());
                         let interrupted = self.aborted(Trigger::Interrupt).map(drop);
@@ -168,12 +183,17 @@ impl<'a> Round<'a> {
                     }
                     Err(why) => (core.skip_tool(call, &self.place, &self.prefix.table, why), false),
                 };
+                work.ends_turn |= ends_turn;
+                if position + 1 == parts.len() && pieces.is_closed() && pieces.is_empty() {
+                    work.results.push(ran.result);
+                    work.handed_back.extend(ran.handed_back);
+                    return Ok(Work { writes: ran.writes, drained: ran.drained, ..work });
+                }
                 ran.writes.append(&mut unjournalled);
                 ran.writes.push(Write::Journal(JournalEntry::Finished { result: ran.result.clone(), ends_turn }));
                 let (result, handed_back) = ran.store(core).await?;
                 work.results.push(result);
                 work.handed_back.extend(handed_back);
-                work.ends_turn |= ends_turn;
             }
         }
         Ok(work)

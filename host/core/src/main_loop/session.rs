@@ -7,14 +7,19 @@ use crate::bot::{Halted, keys};
 use crate::clock::Millis;
 use crate::context::Entry;
 use crate::event::Receipt;
+use crate::intake::Taken;
 use crate::plugin::{Moment, Opening};
 use crate::record::Record;
 use crate::store::{Cause, TranscriptEntry, Write};
+use crate::usage::Bill;
 
 pub(super) struct Change {
     pub writes: Vec<Write>,
     pub progress: Progress,
     pub last_id: u64,
+    pub bill: Option<Bill>,
+    /// Events that `writes` settle. They return to the bus unless the change is stored.
+    pub settled: Vec<Taken>,
     ts: Millis,
     added: Vec<Entry>,
     retired: Vec<u64>,
@@ -22,7 +27,8 @@ pub(super) struct Change {
 
 impl Change {
     pub fn new(progress: Progress, last_id: u64, ts: Millis) -> Self {
-        Self { writes: Vec::new(), progress, last_id, ts, added: Vec::new(), retired: Vec::new() }
+        let (writes, bill, settled, added, retired) = Default::default();
+        Self { writes, progress, last_id, bill, settled, ts, added, retired }
     }
 
     pub fn append(&mut self, record: Record) {
@@ -90,7 +96,9 @@ impl MainLoop {
     pub(super) async fn commit(&mut self, mut change: Change) -> Result<Vec<Receipt>, Halted> {
         let (added, retired) = (std::mem::take(&mut change.added), std::mem::take(&mut change.retired));
         let (progress, last_id) = (change.progress.clone(), change.last_id);
-        let receipts = self.core.commit(change.into_writes()).await?;
+        let (bill, settled) = (change.bill.take(), std::mem::take(&mut change.settled));
+        let receipts = self.core.commit_with(change.into_writes(), bill).await?;
+        settled.into_iter().for_each(|taken| drop(taken.keep()));
         (self.progress, self.last_id) = (progress, last_id);
         let mut context = self.core.context.lock();
         if !retired.is_empty() {

@@ -274,7 +274,8 @@ impl MainLoop {
             last.text_mut().extend(["\n", hint]);
         }
         work.output.into_iter().chain(work.results).for_each(|record| change.append(record));
-        change.writes.push(Write::ClearJournal);
+        change.writes.extend(work.writes.into_iter().chain([Write::ClearJournal]));
+        (change.bill, change.settled) = (work.bill, work.drained);
     }
 
     /// Ends the turn in the transaction of its last round, so that no crash can have it answered twice.

@@ -10,14 +10,14 @@ use tokio_util::sync::CancellationToken;
 
 use super::Draft;
 use crate::alarms::AlarmKind;
-use crate::bot::{Core, Halted, keys};
+use crate::bot::{Core, keys};
 use crate::error::{Error, Result};
 use crate::event::{CORE, Cursor};
 use crate::model::{Failure, Finish, Model, ModelError, ModelFacts, ModelStream, Request, StreamEvent};
 use crate::plugin::Output;
 use crate::record::Record;
 use crate::store::{Cause, Write};
-use crate::usage::{Meters, Outcome, Reservation, UsageRow, charges};
+use crate::usage::{Bill, Meters, Outcome, Reservation, UsageRow, charges};
 
 /// What the ledger is to say about why a call was made.
 #[derive(Clone, Default)]
@@ -97,8 +97,8 @@ impl Attempt {
         if !purpose.diagnostic {
             core.last_requests.remember(purpose.fork, id, chain_began, &request, clearings);
         }
-        let draft = Draft::new(facts.maker.clone(), request.records.clone());
-        let stream = model.respond(request);
+        let stream = model.respond(&request);
+        let draft = Draft::new(facts.maker.clone(), request.records);
         Ok(Self { core: core.clone(), facts, stream, began: Instant::now(), row, key, reservation, draft })
     }
 
@@ -118,9 +118,9 @@ impl Attempt {
         }
     }
 
-    /// Writes the ledger's row. `end` is none if Core cancelled the attempt.
-    pub async fn close(self, end: Option<&Result<Finish, ModelError>>) -> Result<(Draft, Meters), Halted> {
-        let Self { core, facts, stream, began, mut row, key, reservation, draft } = self;
+    /// Makes the ledger's row, for the caller to commit. `end` is none if Core cancelled the attempt.
+    pub fn close(self, end: Option<&Result<Finish, ModelError>>) -> (Draft, Meters, Bill) {
+        let Self { facts, stream, began, mut row, key, reservation, draft, .. } = self;
         drop(stream);
         row.elapsed_ms = began.elapsed().as_millis() as u64;
         match end {
@@ -145,8 +145,7 @@ impl Attempt {
             row.outcome,
             row.elapsed_ms
         );
-        core.record_usage(row, reservation, Write::forget(&key)).await?;
-        Ok((draft, meters))
+        (draft, meters, Bill { row, reservation, key })
     }
 
     /// For callers that have no use for the steps.
@@ -164,7 +163,9 @@ impl Attempt {
             }
         });
         let end = streamed.await;
-        let (draft, meters) = self.close(end.as_ref()).await?;
+        let core = self.core.clone();
+        let (draft, meters, bill) = self.close(end.as_ref());
+        core.commit_with(Vec::new(), Some(bill)).await?;
         Ok(Response { draft, meters, result: end.ok_or_else(|| Error::cancelled("the call was cancelled"))? })
     }
 }
@@ -190,6 +191,9 @@ impl Core {
         known: &HashMap<String, Bytes>,
     ) -> HashMap<String, Bytes> {
         let mut found = HashMap::new();
+        if facts.accepts.is_empty() {
+            return found;
+        }
         let accepted =
             records.iter().flat_map(|record| &record.blobs).filter(|blob| facts.accepts.contains(&blob.mime));
         for handle in accepted.map(|blob| &blob.handle).collect::<Vec<_>>() {

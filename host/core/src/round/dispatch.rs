@@ -81,8 +81,8 @@ pub(crate) struct Ran {
     pub answered: bool,
     pub writes: Vec<Write>,
     /// Settled by `writes`. Keep them once those are stored.
-    drained: Vec<Taken>,
-    handed_back: Vec<Taken>,
+    pub drained: Vec<Taken>,
+    pub handed_back: Vec<Taken>,
 }
 
 impl Ran {

@@ -15,6 +15,7 @@ use super::{Basis, UsageRow, price_for};
 use crate::bot::{Core, Halted};
 use crate::clock::zoned;
 use crate::error::{Error, Result};
+use crate::event::Receipt;
 use crate::model::ModelFacts;
 use crate::store::Write;
 
@@ -103,6 +104,14 @@ pub(crate) struct Reservation {
     reserved: Arc<Mutex<Reserved>>,
 }
 
+/// The row of an attempt that has ended. Until it is stored, the attempt counts as its reservation.
+pub(crate) struct Bill {
+    pub row: UsageRow,
+    pub reservation: Reservation,
+    /// Where the attempt is on record as open.
+    pub key: String,
+}
+
 impl Drop for Reservation {
     fn drop(&mut self) {
         self.reserved.lock().amounts.remove(&self.id);
@@ -188,23 +197,20 @@ impl Core {
         })
     }
 
-    /// Swaps a reservation for the row of its attempt.
-    pub(crate) async fn record_usage(
-        &self,
-        row: UsageRow,
-        reservation: Reservation,
-        with: Write,
-    ) -> Result<(), Halted> {
+    /// A commit that also swaps an attempt's reservation for its row, which spares that a sync of its own.
+    pub(crate) async fn commit_with(&self, mut writes: Vec<Write>, bill: Option<Bill>) -> Result<Vec<Receipt>, Halted> {
+        let Some(Bill { row, reservation, key }) = bill else { return self.commit(writes).await };
         let mut totals = self.spending.totals.lock().await;
         let (ts, counted) = (row.ts, row.counted.clone());
-        self.commit(vec![Write::Usage(row.into()), with]).await?;
+        writes.extend([Write::Usage(row.into()), Write::forget(&key)]);
+        let receipts = self.commit(writes).await?;
         *totals = totals.take().filter(|totals| totals.date == zoned(ts, totals.zone).date_naive());
         if let Some(totals) = &mut *totals {
             totals.day.add(&counted);
             totals.month.add(&counted);
         }
         drop(reservation);
-        Ok(())
+        Ok(receipts)
     }
 
     pub async fn caps(&self) -> Result<Vec<CapStatus>> {

@@ -6,8 +6,8 @@ mod meters;
 mod price;
 mod report;
 
+pub(crate) use caps::{Bill, Reservation, Spending};
 pub use caps::{CapStatus, Caps, Spent};
-pub(crate) use caps::{Reservation, Spending};
 pub use ledger::{Class, Group, Outcome, Tally, UsageRow};
 pub use meters::Meters;
 pub use price::{Basis, Charge, Price, charges, price_for};

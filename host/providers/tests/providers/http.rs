@@ -166,7 +166,7 @@ async fn a_server_that_never_answers_times_out() {
 
 #[tokio::test]
 async fn a_stream_that_falls_silent_times_out() {
-    let mut events = stalling().await.respond(Request::default());
+    let mut events = stalling().await.respond(&Request::default());
     assert_eq!(events.next().await, Some(Ok(StreamEvent::Text("hi".into()))));
     tokio::time::pause();
     let since = Instant::now();
@@ -177,7 +177,7 @@ async fn a_stream_that_falls_silent_times_out() {
 
 #[tokio::test]
 async fn an_attempt_has_a_total_time_limit() {
-    let mut events = stalling().await.respond(Request::default());
+    let mut events = stalling().await.respond(&Request::default());
     assert!(events.next().await.unwrap().is_ok());
     tokio::time::pause();
     tokio::time::advance(limits::ATTEMPT).await;

@@ -78,7 +78,7 @@ impl Outcome {
 }
 
 pub async fn ask(provider: &Provider, request: Request) -> Outcome {
-    Outcome::of(provider.respond(request).collect().await)
+    Outcome::of(provider.respond(&request).collect().await)
 }
 
 pub fn sse(events: &[Value]) -> String {

@@ -58,24 +58,7 @@ impl Db {
 }
 
 pub fn event(text: &str) -> Event {
-    Event {
-        cursor: 0,
-        run: "first".into(),
-        kind: "message".into(),
-        ts: 1000,
-        source: "chat".into(),
-        origin: Origin::External,
-        text: text.into(),
-        tags: Vec::new(),
-        sender: None,
-        meta: None,
-        blobs: Vec::new(),
-        archive_only: false,
-        durable: false,
-        ephemeral: false,
-        operator_line: false,
-        delivery: Delivery::Pending,
-    }
+    Event::new("first".into(), 1000, "chat", "message", text.into())
 }
 
 pub fn append(event: Event) -> Write {

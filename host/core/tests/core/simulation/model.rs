@@ -179,19 +179,19 @@ impl Model for Simulated {
         }
     }
 
-    fn respond(&self, request: Request) -> ModelStream {
+    fn respond(&self, request: &Request) -> ModelStream {
         let stage = self.stage.clone();
         let number = stage.count("requests");
         stage.books(|books| books.life.requests += 1);
         if let Err(why) = check_pairing(&request.records) {
             stage.fail(format!("in request {number}, {why}"));
         }
-        let (main, size) = (&*request.system != ASIDE, tokens(&request));
+        let (main, size) = (&*request.system != ASIDE, tokens(request));
         let reply = if size > self.window {
             stage.count("overflows");
             Reply::Fail(Failure::Overflow)
         } else {
-            self.choose(&request, main)
+            self.choose(request, main)
         };
         let asked: Vec<Cursor> =
             request.records.iter().flat_map(|record| &record.events).map(|span| span.cursor).collect();

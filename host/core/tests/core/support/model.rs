@@ -305,8 +305,8 @@ impl Model for ScriptedModel {
         self.facts.lock().clone()
     }
 
-    fn respond(&self, request: Request) -> ModelStream {
-        let asked = Asked { request, at: (self.made.elapsed().as_millis() / 100) as f64 / 10.0 };
+    fn respond(&self, request: &Request) -> ModelStream {
+        let asked = Asked { request: request.clone(), at: (self.made.elapsed().as_millis() / 100) as f64 / 10.0 };
         self.asked.lock().push(asked.clone());
         let scripted = self.script.lock().pop_front();
         let policy = self.policy.lock().clone();
