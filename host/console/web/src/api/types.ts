@@ -26,7 +26,6 @@ export type Delivery = Schemas["Delivery"];
 export type EventQuery = Query<"list_events">;
 export type EventList = Schemas["Events"];
 
-export type Item = Schemas["Item"];
 export type EventSpan = Schemas["EventSpan"];
 export type TranscriptRecord = Schemas["Record"];
 export type TranscriptEntry = Schemas["TranscriptEntry"];
@@ -37,7 +36,6 @@ export type World = Schemas["World"];
 export type Lamp = Schemas["Lamp"];
 export type Tool = Schemas["Tool"];
 export type ToolPolicy = Schemas["ToolPolicy"];
-export type ToolOutcome = Schemas["ToolAnswer"];
 export type Grant = Schemas["Grant"];
 export type Incident = Schemas["Incident"];
 export type PluginUpdate = Schemas["PluginUpdate"];

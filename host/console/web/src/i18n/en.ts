@@ -25,7 +25,6 @@ export const en = {
     newer: "Newer",
     pager: "More rows",
     actions: "Actions",
-    all: "All",
     image: "Image",
     result: "Result",
     failed: "Failed",

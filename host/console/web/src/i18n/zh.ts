@@ -26,7 +26,6 @@ export const zh: Messages = {
     newer: "较新",
     pager: "翻页",
     actions: "操作",
-    all: "全部",
     image: "图片",
     result: "结果",
     failed: "失败",

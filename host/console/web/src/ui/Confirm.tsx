@@ -22,16 +22,11 @@ export function Confirm({ onConfirm, onClose, children, ...words }: Props & { on
 }
 
 /** A button that opens a `Confirm`. `label` tells it from its like in other rows. */
-export function ConfirmButton({
-  text,
-  label,
-  disabled,
-  ...dialog
-}: Props & { text?: string; label?: string; disabled?: boolean }) {
+export function ConfirmButton({ text, label, ...dialog }: Props & { text?: string; label?: string }) {
   const [open, setOpen] = useState(false);
   return (
     <>
-      <button type="button" class="danger" aria-label={label} disabled={disabled} onClick={() => setOpen(true)}>
+      <button type="button" class="danger" aria-label={label} onClick={() => setOpen(true)}>
         {text ?? dialog.confirm}
       </button>
       {open && <Confirm {...dialog} onClose={() => setOpen(false)} />}

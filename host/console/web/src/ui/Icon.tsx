@@ -11,7 +11,6 @@ const PATHS = {
   close: "M6 6l12 12M18 6 6 18",
   check: "M5 12l5 5 9-10",
   copy: "M9 9h11v11H9zM5 15H4V4h11v1",
-  search: "M11 4a7 7 0 1 0 0 14 7 7 0 0 0 0-14zM16 16l5 5",
   download: "M12 4v11M7 11l5 5 5-5M5 20h14",
   upload: "M12 16V5M7 9l5-5 5 5M5 20h14",
   image: "M4 5h16v14H4zM4 16l5-5 4 4 3-2 4 3M15.5 9v.01",

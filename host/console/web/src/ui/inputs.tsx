@@ -12,10 +12,7 @@ interface Props {
   onChange: (value: string) => void;
 }
 
-type Attributes = Pick<
-  InputHTMLAttributes,
-  "placeholder" | "pattern" | "min" | "max" | "step" | "maxLength" | "readOnly"
->;
+type Attributes = Pick<InputHTMLAttributes, "placeholder" | "pattern" | "min" | "max" | "step" | "maxLength">;
 
 /** The names of bots, providers and mounts. */
 export const NAME_PATTERN = "[a-z][a-z0-9_\\-]{0,31}";
@@ -28,7 +25,7 @@ export function TextField({
   suggestions,
   type = "text",
   ...rest
-}: Props & Attributes & { type?: "text" | "number" | "password" | "url" | "date"; suggestions?: string[] }) {
+}: Props & Attributes & { type?: "text" | "number" | "password" | "url"; suggestions?: string[] }) {
   const list = useId();
   return (
     <Field label={label} hint={hint} required={required}>

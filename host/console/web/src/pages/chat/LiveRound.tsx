@@ -53,7 +53,7 @@ export function LiveRound({ bot, stream, history, withActivity }: Props) {
 
   return (
     <section class="rows" aria-label={m.live}>
-      {draft.gap && <small class="gap">{m.gap}</small>}
+      {draft.gap && <small>{m.gap}</small>}
       {views}
     </section>
   );

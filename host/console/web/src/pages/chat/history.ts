@@ -14,7 +14,7 @@ export interface Loaded {
   replies: Tail<BotEvent>;
 }
 
-export function isWaiting({ delivery }: BotEvent): boolean {
+function isWaiting({ delivery }: BotEvent): boolean {
   return delivery === "pending" || delivery === "candidate";
 }
 

@@ -4,7 +4,7 @@ import { api } from "../../api";
 import { json, path } from "../../api/http";
 import type { BotEvent, EventList, EventQuery, Schemas } from "../../api/types";
 
-export const PAGE_SIZE = 50;
+const PAGE_SIZE = 50;
 
 /** The names in the address, and the API's for them. */
 const FILTERS = {

@@ -9,7 +9,7 @@ export type Sums = Schemas["UsageAccum"];
 export type Bucket = Schemas["Bucket"];
 
 /** In days, today included. */
-export const RANGES = { today: 1, week: 7, month: 30, quarter: 90, year: 365 };
+const RANGES = { today: 1, week: 7, month: 30, quarter: 90, year: 365 };
 export const GROUPINGS = { role: "byRole", model: "byModel", world: "byWorld" } as const;
 export type Grouping = keyof typeof GROUPINGS;
 

@@ -1,9 +1,7 @@
 import type { ComponentChildren } from "preact";
-import { useCallback, useEffect } from "preact/hooks";
+import { useCallback } from "preact/hooks";
 import { api } from "../../api";
 import type { BotStatus, World } from "../../api/types";
-import { language } from "../../i18n";
-import { changes } from "../../lib/changes";
 import { useAction } from "../../lib/useAction";
 import { useResource } from "../../lib/useResource";
 import { ErrorNotice } from "../../ui/Notice";
@@ -53,8 +51,6 @@ export function MountPage({ title, bot, world, rest, query, moreParts }: Props) 
     useCallback((signal: AbortSignal) => worldApi(bot.name, id).page(signal), [bot.name, id]),
     { everyMs: PAGE_EVERY_MS },
   );
-  // The plugin words its page in the language of the request.
-  useEffect(() => language.listen(() => changes.emit()), []);
 
   const props = { bot, world, page, plugins };
   const denials = countDenials(world);

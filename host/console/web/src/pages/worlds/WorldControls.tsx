@@ -1,4 +1,3 @@
-import type { ComponentChildren } from "preact";
 import type { World } from "../../api/types";
 import { href, navigate } from "../../app/route";
 import type { Action } from "../../lib/useAction";
@@ -13,10 +12,9 @@ interface Props {
   world: World;
   /** The caller shows its error. */
   action: Action;
-  children?: ComponentChildren;
 }
 
-export function WorldControls({ bot, world, action, children }: Props) {
+export function WorldControls({ bot, world, action }: Props) {
   const m = useWorldsText();
   const { command, unmount } = worldApi(bot, world.id);
   const isWorld = world.id !== PERSONA;
@@ -29,7 +27,6 @@ export function WorldControls({ bot, world, action, children }: Props) {
 
   return (
     <div class="toolbar" aria-busy={action.busy}>
-      {children}
       {isWorld && (
         <button title={m.hideHint} onClick={() => action.run(() => command(world.visible ? "hide" : "show"))}>
           {world.visible ? m.hide : m.show}
