@@ -1,6 +1,7 @@
 import { useCallback, useEffect, useMemo } from "preact/hooks";
 import { href, setQuery } from "../app/route";
 import { changes } from "../lib/changes";
+import { downloadJson } from "../lib/download";
 import { useResource } from "../lib/useResource";
 import { Attachments, ownText } from "../ui/Attachments";
 import { Copy } from "../ui/Code";
@@ -104,14 +105,7 @@ function Given({ bot, request: { system, tools, records } }: Props) {
 function Body({ request: { id, body } }: { request: ModelRequest }) {
   const m = useRequestText();
   const text = useMemo(() => (body ? JSON.stringify(body, null, 2) : ""), [body]);
-
-  function download() {
-    const link = document.createElement("a");
-    link.href = URL.createObjectURL(new Blob([text], { type: "application/json" }));
-    link.download = `request-${id}.json`;
-    link.click();
-    URL.revokeObjectURL(link.href);
-  }
+  const download = () => downloadJson(`request-${id}.json`, text);
 
   return (
     <Section title={m.body} level={3}>

@@ -1,4 +1,5 @@
 import { useState } from "preact/hooks";
+import { api } from "../../api";
 import { useMessages } from "../../i18n";
 import { useAction } from "../../lib/useAction";
 import { useResource } from "../../lib/useResource";
@@ -13,7 +14,7 @@ import { botApi } from "./api";
 import { useBotsText } from "./strings";
 
 async function loadChoices(signal: AbortSignal) {
-  const [{ plugins }, { providers }] = await Promise.all([botApi.plugins(signal), providerApi.list(signal)]);
+  const [{ plugins }, { providers }] = await Promise.all([api.plugins(signal), providerApi.list(signal)]);
   return { providers, personas: plugins.filter(({ kind, error }) => kind === "persona" && !error) };
 }
 

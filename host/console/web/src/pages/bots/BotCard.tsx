@@ -1,4 +1,5 @@
 import { useState } from "preact/hooks";
+import { api } from "../../api";
 import type { BotSummary } from "../../api/types";
 import { href } from "../../app/route";
 import { useMessages } from "../../i18n";
@@ -56,7 +57,10 @@ export function BotCard({ bot, onRemoved }: { bot: BotSummary; onRemoved: (moved
             <a class="button" href={chat}>
               {m.open}
             </a>
-            <button aria-busy={pausing.busy} onClick={() => pausing.run(() => botApi.setPaused(name, !paused))}>
+            <button
+              aria-busy={pausing.busy}
+              onClick={() => pausing.run(() => api.command(name, paused ? "resume" : "pause"))}
+            >
               {paused ? m.resume : m.pause}
             </button>
             <button onClick={() => setEditing(true)}>{m.settings}</button>

@@ -7,8 +7,6 @@ export const botApi = {
   add: (bot: string, body: Schemas["NewBot"]) => send("PUT", path`/bots/${bot}`, { body }),
   setSecret: (name: string, value: string) => send("PUT", path`/secrets/${name}`, { body: { value } }),
   remove: (bot: string) => json<Schemas["Removed"]>("DELETE", path`/bots/${bot}`),
-  setPaused: (bot: string, paused: boolean) => send("POST", path`/bots/${bot}/${paused ? "pause" : "resume"}`),
   settings: (bot: string, signal: AbortSignal) => json<BotSettings>("GET", path`/bots/${bot}/settings`, { signal }),
   change: (bot: string, body: BotSettings) => send("PUT", path`/bots/${bot}/settings`, { body }),
-  plugins: (signal: AbortSignal) => json<Schemas["Plugins"]>("GET", "/plugins", { signal }),
 };

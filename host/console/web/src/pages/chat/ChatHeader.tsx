@@ -6,6 +6,7 @@ import { Badge } from "../../ui/Badge";
 import { BotState } from "../../ui/BotState";
 import { Confirm } from "../../ui/Confirm";
 import { Icon } from "../../ui/Icon";
+import { CheckField } from "../../ui/inputs";
 import { ErrorNotice } from "../../ui/Notice";
 import { PageHeader } from "../../ui/PageHeader";
 import { useChatText } from "./strings";
@@ -51,14 +52,7 @@ export function ChatHeader({ bot, queuedLines, withActivity, onActivity }: Props
               </button>
             )}
           </span>
-          <label class="row">
-            <input
-              type="checkbox"
-              checked={withActivity}
-              onChange={(event) => onActivity(event.currentTarget.checked)}
-            />
-            {m.showActivity}
-          </label>
+          <CheckField label={m.showActivity} checked={withActivity} onChange={onActivity} />
         </div>
         <div class="row steering">
           <button onClick={() => command(bot.paused ? "resume" : "pause")}>

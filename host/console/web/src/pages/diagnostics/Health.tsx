@@ -1,4 +1,5 @@
 import type { HostPageProps } from "../../app/pages";
+import { downloadJson } from "../../lib/download";
 import { useAction } from "../../lib/useAction";
 import { Facts } from "../../ui/Facts";
 import { Icon } from "../../ui/Icon";
@@ -12,11 +13,7 @@ import { useDiagnosticsText } from "./strings";
 
 async function download() {
   const text = JSON.stringify(await diagnosticsApi.report(), null, 2);
-  const link = document.createElement("a");
-  link.href = URL.createObjectURL(new Blob([text], { type: "application/json" }));
-  link.download = `insula-diagnostics-${new Date().toISOString().slice(0, 10)}.json`;
-  link.click();
-  URL.revokeObjectURL(link.href);
+  downloadJson(`insula-diagnostics-${new Date().toISOString().slice(0, 10)}.json`, text);
 }
 
 export function Health({ host, bots }: HostPageProps) {

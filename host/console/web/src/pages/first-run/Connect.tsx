@@ -1,5 +1,5 @@
 import { useEffect, useRef, useState } from "preact/hooks";
-import { json, path } from "../../api/http";
+import { api } from "../../api";
 import { href, navigate } from "../../app/route";
 import { Form } from "../../forms/Form";
 import { useAction } from "../../lib/useAction";
@@ -67,7 +67,7 @@ function Hello({ bot, provider }: { bot: string; provider: string }) {
 
   async function greet() {
     await providerApi.choose(bot, provider);
-    await json("POST", path`/bots/${bot}/chat`, { body: { text } });
+    await api.chat(bot, text);
     navigate(href(bot, "chat"));
   }
 

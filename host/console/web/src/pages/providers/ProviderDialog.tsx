@@ -1,12 +1,13 @@
 import { useState } from "preact/hooks";
 import { useMessages } from "../../i18n";
+import { freeName } from "../../lib/names";
 import { useAction } from "../../lib/useAction";
 import { Dialog } from "../../ui/Dialog";
 import { binder, MoreFields, NAME_PATTERN, SelectField, TextField } from "../../ui/inputs";
 import { toast } from "../../ui/toast";
 import { providerApi, type Catalogue, type Provider } from "./api";
 import { ConnectionFields } from "./ConnectionFields";
-import { draftOf, freeName, requestOf, templates } from "./draft";
+import { draftOf, requestOf, templates } from "./draft";
 import { PriceFields } from "./PriceFields";
 import { useProviderText } from "./strings";
 import { TuningFields } from "./TuningFields";

@@ -2,6 +2,7 @@
 
 import type { JsonObject } from "../../api/types";
 import { isObject, parseJson } from "../../lib/json";
+import { freeName } from "../../lib/names";
 import type { Catalogue, NewProvider, Provider, Settings } from "./api";
 import { optionalNumber, priceDraft, toPrice, type PriceDraft } from "./prices";
 import { useProviderText } from "./strings";
@@ -56,12 +57,6 @@ export function sharers(draft: Draft, providers: Provider[]): string[] {
   return providers
     .filter(({ name, settings }) => name !== draft.name && settings.secret === draft.secret)
     .map(({ name }) => name);
-}
-
-export function freeName(base: string, taken: (string | undefined)[], separator: string): string {
-  let name = base;
-  for (let count = 2; taken.includes(name); count++) name = `${base}${separator}${count}`;
-  return name;
 }
 
 export function requestOf(draft: Draft, providers: Provider[]): NewProvider {

@@ -4,13 +4,6 @@ import { Field } from "../../forms/Field";
 import { NAME_PATTERN, TextField } from "../../ui/inputs";
 import { useMountText } from "./strings";
 
-/** The plugin's id, numbered if a World has it already. */
-export function freeId(plugin: string, taken: string[]): string {
-  let id = plugin;
-  for (let count = 2; taken.includes(id); count++) id = `${plugin}-${count}`;
-  return id;
-}
-
 interface NameProps {
   value: string;
   onChange: (value: string) => void;

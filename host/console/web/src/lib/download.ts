@@ -1,0 +1,8 @@
+/** Has the browser save this JSON text as a file. */
+export function downloadJson(name: string, text: string): void {
+  const link = document.createElement("a");
+  link.href = URL.createObjectURL(new Blob([text], { type: "application/json" }));
+  link.download = name;
+  link.click();
+  URL.revokeObjectURL(link.href);
+}
