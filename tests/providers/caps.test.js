@@ -2,9 +2,9 @@
 
 import assert from "node:assert/strict";
 import test from "node:test";
-import { isProblem } from "../support/expect.js";
+import { isProblem, works } from "../support/expect.js";
 import { until } from "../support/host.js";
-import { alarm, botSettings, replied, replies, run, saying, startBot, tell } from "./support/bots.js";
+import { alarm, botSettings, replied, replies, saying, startBot, tell } from "./support/bots.js";
 import { sse } from "./support/streams.js";
 import { StrictModel } from "./support/strict.js";
 
@@ -35,7 +35,7 @@ for (const [key, cap, spent] of [
     await host.say("Two.");
     await tell(host, "Three.");
     assert.match(await alarm(host, "budget"), new RegExp(`${key}.* is reached`));
-    assert.match(await run(host, ["status"]), new RegExp(`${key}.* is reached`));
+    assert.match(await works(host, ["status"]), new RegExp(`${key}.* is reached`));
     await until("the log", () => host.output.includes(key));
 
     for (const signal of ["SIGTERM", "SIGKILL"]) {
@@ -114,7 +114,7 @@ test("what a World says that its own model used does not count", async (t) => {
 
 test("the call that tests a provider is under the cap too", async (t) => {
   const { model, host } = await start(t, { daily_tokens: 15_000 });
-  await run(host, ["provider", "test"]);
+  await works(host, ["provider", "test"]);
   assert.match((await host.cli(["provider", "test"])).stderr, /daily_tokens.* is reached/);
   assert.equal(model.requests.length, 1);
 });

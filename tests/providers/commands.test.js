@@ -3,9 +3,10 @@
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import test from "node:test";
+import { works } from "../support/expect.js";
 import { Host, until } from "../support/host.js";
 import { serve } from "../support/model.js";
-import { attempts, run, saying, startBot } from "./support/bots.js";
+import { attempts, saying, startBot } from "./support/bots.js";
 import { StrictModel } from "./support/strict.js";
 
 const KEY = "sk-test-71c04e9b3d";
@@ -27,21 +28,21 @@ for (const [preset, vendor] of Object.entries(HOSTED)) {
     // A dead end, so that not even a fault could reach the vendor while the preset has its real address.
     const proxy = await serve(t, (_, response) => response.destroy());
     const host = await Host.start(t, {}, { env: { ALL_PROXY: proxy } });
-    await run(host, ["provider", "add", preset, "--key-stdin"], `${KEY}\n`);
+    await works(host, ["provider", "add", preset, "--key-stdin"], `${KEY}\n`);
     const { settings, keyMissing } = await listed(host, preset);
     assert.equal(keyMissing, false);
     assert.match(settings.base_url, /^https:/);
     assert.ok(!host.read("insula.toml").includes(KEY));
     assert.equal(fs.statSync(host.path("secrets.env")).mode & 0o077, 0);
     assert.match(
-      await run(host, ["provider", "list"]),
+      await works(host, ["provider", "list"]),
       new RegExp(`^${preset} +${settings.kind} +${settings.model}`, "m"),
     );
 
     const address = model.provider(vendor).base_url;
     host.write("insula.toml", host.read("insula.toml").replace(settings.base_url, address));
     await until("the new address", async () => (await listed(host, preset)).settings.base_url === address);
-    await run(host, ["provider", "use", preset]);
+    await works(host, ["provider", "use", preset]);
     assert.deepEqual(await host.say("Hello?"), ["Hello."]);
     const [{ headers, body }] = model.requests;
     assert.equal(body.model, settings.model);
@@ -58,9 +59,9 @@ test("models lists what the endpoint offers, and the chosen one's window is dete
   ];
   const host = await Host.start(t);
   const address = model.provider("vllm").base_url;
-  await run(host, ["provider", "add", "vllm", "--base-url", address, "--model", "small"]);
-  assert.match(await run(host, ["provider", "models", "vllm"]), /large +131072\nsmall +8192\n/);
-  await run(host, ["provider", "use", "vllm"]);
+  await works(host, ["provider", "add", "vllm", "--base-url", address, "--model", "small"]);
+  assert.match(await works(host, ["provider", "models", "vllm"]), /large +131072\nsmall +8192\n/);
+  await works(host, ["provider", "use", "vllm"]);
   await until("the window", async () => (await listed(host, "vllm")).window === 8192);
   assert.deepEqual(model.requests, []);
 });
@@ -86,10 +87,10 @@ test("test makes one metered call, and says whether the model can call tools", a
   const { messageCount } = await host.status();
   const usage = { input: 40, output: 7 };
   model.queue.push({ calls: [["echo", { word: "hello" }]], usage }, { text: "hello", usage });
-  const able = await run(host, ["provider", "test"]);
+  const able = await works(host, ["provider", "test"]);
   assert.match(able, /40 in, 7 out/);
   assert.doesNotMatch(able, /did not call/);
-  assert.match(await run(host, ["provider", "test", "mock"]), /did not call the test tool/);
+  assert.match(await works(host, ["provider", "test", "mock"]), /did not call the test tool/);
 
   model.queue.push({ status: 503, message: "Down for repairs." });
   const failed = await host.cli(["provider", "test"]);
@@ -104,7 +105,7 @@ test("test makes one metered call, and says whether the model can call tools", a
 test("use lasts through a restart, and mistakes say what to do", async (t) => {
   const model = await StrictModel.start(t, ({ vendor }) => saying(vendor));
   const host = await startBot(t, { mock: model.provider("anthropic"), other: model.provider("gemini") });
-  await run(host, ["provider", "use", "other"]);
+  await works(host, ["provider", "use", "other"]);
   await host.stop();
   await host.start();
   assert.deepEqual(await host.say("Who is it?"), ["gemini"]);

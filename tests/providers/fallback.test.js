@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import test from "node:test";
-import { attempts, run, saying, startBot } from "./support/bots.js";
+import { works } from "../support/expect.js";
+import { attempts, saying, startBot } from "./support/bots.js";
 import { StrictModel } from "./support/strict.js";
 
 const DOWN = { status: 529, message: "Overloaded.", headers: { "retry-after-ms": "10" } };
@@ -8,7 +9,7 @@ const DOWN = { status: 529, message: "Overloaded.", headers: { "retry-after-ms":
 async function start(t) {
   const model = await StrictModel.start(t, ({ vendor }) => saying(vendor, { reasoning: `Thought of ${vendor}.` }));
   const host = await startBot(t, { mock: model.provider("anthropic"), spare: model.provider("openai-responses") });
-  await run(host, ["provider", "use", "spare", "--fallback"]);
+  await works(host, ["provider", "use", "spare", "--fallback"]);
   const ledger = async () => (await attempts(host)).map((row) => `${row.provider} ${row.status}`);
   return { model, host, ledger };
 }

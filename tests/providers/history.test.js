@@ -3,8 +3,9 @@
 import assert from "node:assert/strict";
 import test from "node:test";
 import { isDeepStrictEqual } from "node:util";
+import { works } from "../support/expect.js";
 import { until } from "../support/host.js";
-import { PIXEL, attempts, handoffs, happen, replies, run, saying } from "./support/bots.js";
+import { PIXEL, attempts, handoffs, happen, replies, saying } from "./support/bots.js";
 import { startBot, tell, transcript, use } from "./support/bots.js";
 import { StrictModel, VENDORS } from "./support/strict.js";
 
@@ -139,12 +140,12 @@ test("signed thinking survives a restart, and goes for good when what precedes i
   await happen(host, "Soon gone.", { ephemeral: true, internal: true });
   await think("Thought four");
 
-  await run(host, ["bot", "clear"]);
+  await works(host, ["bot", "clear"]);
   await until("the clear", async () => (await transcript(host)).some((entry) => entry.boundary === "clear"));
   assert.deepEqual(await think("Thought five"), ["Thought five"]);
   assert.deepEqual(model.refusals, []);
   assert.deepEqual(await causes(host, model), ["tools", "ephemeral", "clear"]);
-  assert.match(await run(host, ["usage", "--attempts"]), /completed +ephemeral\n/);
+  assert.match(await works(host, ["usage", "--attempts"]), /completed +ephemeral\n/);
 });
 
 test("reasoning that the provider no longer takes is dropped, and the turn goes on", async (t) => {

@@ -4,9 +4,10 @@ import assert from "node:assert/strict";
 import { execFileSync, spawnSync } from "node:child_process";
 import path from "node:path";
 import test from "node:test";
+import { works } from "../support/expect.js";
 import { until } from "../support/host.js";
 import { need } from "../support/needs.js";
-import { alarm, attempts, run, startBot, tell, use } from "./support/bots.js";
+import { alarm, attempts, startBot, tell, use } from "./support/bots.js";
 import { ARGS, GGUF, needLlama } from "./support/llama.js";
 
 function isRunning(pid) {
@@ -28,7 +29,7 @@ function withServer(name, body, options = {}) {
     const providers = { local, missing: { ...local, model: "/no/such/model.gguf" } };
     const host = await startBot(t, providers, { bot: { provider: "offline" }, env: { PATH: path.dirname(program) } });
     const started = async () => {
-      await run(host, ["provider", "test", "local"]);
+      await works(host, ["provider", "test", "local"]);
       const server = serverOf(host);
       t.after(() => isRunning(server.pid) && process.kill(server.pid, "SIGKILL"));
       return server;
@@ -64,7 +65,7 @@ withServer("it stops when its provider is removed", async (host, started) => {
   await use(host, "local");
   const server = await started();
   await use(host, "offline");
-  await run(host, ["provider", "remove", "local"]);
+  await works(host, ["provider", "remove", "local"]);
   await gone(server);
 });
 

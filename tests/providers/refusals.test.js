@@ -3,10 +3,11 @@
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import test from "node:test";
+import { works } from "../support/expect.js";
 import { until } from "../support/host.js";
 import { serve } from "../support/model.js";
 import { PIXEL, PROTOCOLS, alarm, attempts, happen, replied, replies } from "./support/bots.js";
-import { run, saying, startBot, tell } from "./support/bots.js";
+import { saying, startBot, tell } from "./support/bots.js";
 import { StrictModel } from "./support/strict.js";
 
 const [WRONG, RIGHT] = ["sk-wrong-4f1c9a7e2b", "sk-right-8d3b6e0c5a"];
@@ -16,7 +17,7 @@ const lastSent = (model) => JSON.stringify(model.requests.at(-1).body);
 async function assertShown(host, reason) {
   assert.match(await alarm(host, "provider"), reason);
   assert.match(JSON.stringify((await host.status()).lastError), reason);
-  assert.match(await run(host, ["status"]), reason);
+  assert.match(await works(host, ["status"]), reason);
   await until("the log", () => reason.test(host.output));
 }
 
@@ -43,7 +44,7 @@ for (const kind of PROTOCOLS) {
     await assertShown(host, /401: Incorrect key \[key\] given/);
     assert.ok(!(await everything(host)).includes(WRONG));
 
-    await run(host, ["secret", "set", "MOCK_KEY"], `${RIGHT}\n`);
+    await works(host, ["secret", "set", "MOCK_KEY"], `${RIGHT}\n`);
     assert.deepEqual((await replied(host, "Back.")).alarms, []);
     assert.deepEqual(lastSent(model).match(/The post has come|Are you there/g), ["The post has come", "Are you there"]);
     assert.deepEqual(await replies(host), ["Back."]);

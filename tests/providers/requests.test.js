@@ -4,9 +4,10 @@ import assert from "node:assert/strict";
 import { once } from "node:events";
 import http from "node:http";
 import test from "node:test";
+import { works } from "../support/expect.js";
 import { until } from "../support/host.js";
 import { serve } from "../support/model.js";
-import { PROTOCOLS, attempts, run, saying, startBot, tell } from "./support/bots.js";
+import { PROTOCOLS, attempts, saying, startBot, tell } from "./support/bots.js";
 import { StrictModel } from "./support/strict.js";
 
 for (const kind of PROTOCOLS) {
@@ -75,7 +76,7 @@ for (const variable of ["HTTP_PROXY", "http_proxy", "ALL_PROXY"]) {
     };
     const host = await startBot(t, providers, { env: { [variable]: proxy } });
     assert.deepEqual(await host.say("Hello."), ["Through."]);
-    await run(host, ["provider", "test", "near"]);
+    await works(host, ["provider", "test", "near"]);
     const path = "/openai-chat/v1/chat/completions";
     const targets = model.requests.map((request) => request.url);
     assert.deepEqual(targets, [`http://model.invalid${path}`, path]);

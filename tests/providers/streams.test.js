@@ -3,8 +3,9 @@
 import assert from "node:assert/strict";
 import { once } from "node:events";
 import test from "node:test";
+import { works } from "../support/expect.js";
 import { until } from "../support/host.js";
-import { PROTOCOLS, attempts, replies, run, saying, startBot, tell } from "./support/bots.js";
+import { PROTOCOLS, attempts, replies, saying, startBot, tell } from "./support/bots.js";
 import { sse } from "./support/streams.js";
 import { StrictModel, flood } from "./support/strict.js";
 
@@ -50,7 +51,7 @@ for (const kind of PROTOCOLS) {
       return until("the stream to hang", () => stream);
     };
     const first = await hang("Hello.");
-    await run(host, ["bot", "stop"]);
+    await works(host, ["bot", "stop"]);
     await first.closed;
     await until("the turn to end", async () => (await host.status()).lastTurn?.outcome === "stopped");
 

@@ -2,8 +2,9 @@
 
 import assert from "node:assert/strict";
 import test from "node:test";
+import { works } from "../support/expect.js";
 import { until } from "../support/host.js";
-import { PROTOCOLS, attempts, happen, run, startBot } from "./support/bots.js";
+import { PROTOCOLS, attempts, happen, startBot } from "./support/bots.js";
 import { StrictModel } from "./support/strict.js";
 
 const PRICE = {
@@ -23,7 +24,7 @@ async function start(t, kind, more) {
   return { model, mock, host: await startBot(t, { mock }, { bot }) };
 }
 
-const report = async (host, ...words) => JSON.parse(await run(host, ["usage", "--json", ...words]));
+const report = async (host, ...words) => JSON.parse(await works(host, ["usage", "--json", ...words]));
 
 for (const kind of PROTOCOLS) {
   test(`${kind}: each meter is priced, and a band reprices the whole request`, async (t) => {
@@ -54,10 +55,10 @@ test("the table, JSON and CSV agree, and split cost by the World that caused it"
     probe: 0.0082,
     terminal: 0.0041,
   });
-  const table = await run(host, ["usage", "--by", "world"]);
+  const table = await works(host, ["usage", "--by", "world"]);
   assert.match(table, /^probe +2 +8000 +6000 +200 +0\.008200 +USD +0$/m);
   assert.match(table, /^total +3 +12000 +9000 +300 +0\.012300 +USD +0$/m);
-  assert.deepEqual((await run(host, ["usage", "--by", "world", "--csv"])).trim().split("\n"), [
+  assert.deepEqual((await works(host, ["usage", "--by", "world", "--csv"])).trim().split("\n"), [
     "world,calls,input,cached,output,cost,currency,unpriced",
     "probe,2,8000,6000,200,0.008200,USD,0",
     "terminal,1,4000,3000,100,0.004100,USD,0",
@@ -73,7 +74,7 @@ test("a name from a plugin cannot become a formula or another cell in the CSV", 
     assert.equal(failed, false, text);
   }
   for (const words of [["--by", "model"], ["--attempts"]]) {
-    const csv = await run(host, ["usage", "--csv", ...words]);
+    const csv = await works(host, ["usage", "--csv", ...words]);
     for (const cell of ["'=1+1,", "'@SUM(A1),", "'-2,", '"a,""b""",', '"c;=3",']) assert.ok(csv.includes(cell), csv);
     assert.doesNotMatch(csv, /(^|,)"?[=+@-]/m);
   }
@@ -107,7 +108,7 @@ test("failed attempts are in the ledger, and what was not reported is unknown, n
 test("the fork that tidies after a handoff is metered under a role of its own", async (t) => {
   const { host } = await start(t, "openai-chat");
   await host.say("Remember the dentist.");
-  await run(host, ["bot", "handoff"]);
+  await works(host, ["bot", "handoff"]);
   const { byRole } = await until("the fork's call", async () => {
     const usage = await host.api("GET", "/bots/main/usage");
     return usage.byRole.length === 2 && usage;

@@ -5,6 +5,7 @@ import { Host, until } from "./host.js";
 import { ScriptedModel } from "./model.js";
 import { plugin, probe } from "./plugins.js";
 import { textOf } from "./requests.js";
+import { toml } from "./toml.js";
 
 const HOOK_TOKEN = "token-for-senders";
 
@@ -41,15 +42,6 @@ export function calling(name, args = {}) {
   return { calls: [[name, args]] };
 }
 
-function toml(value) {
-  if (Array.isArray(value)) return `[${value.map(toml).join(", ")}]`;
-  return typeof value === "object" ? `{ ${assignments(value).join(", ")} }` : JSON.stringify(value);
-}
-
-function assignments(table) {
-  return Object.entries(table).map(([key, value]) => `${JSON.stringify(key)} = ${toml(value)}`);
-}
-
 export class Bot extends Host {
   #answers = [];
 
@@ -69,7 +61,7 @@ export class Bot extends Host {
       const answer = bot.#answers.shift();
       return typeof answer === "function" ? answer(request, stream) : answer;
     });
-    bot.write("insula.toml", bot.model.settings(assignments(provider).join("\n")));
+    bot.write("insula.toml", bot.model.settings(toml(provider)));
     bot.write("plugins/probe-persona.wasm", plugin("probe_persona"));
     for (const [id, { manifest }] of Object.entries(PROBES)) bot.write(`plugins/${id}.wasm`, probe(manifest, id));
     for (const [name, content] of Object.entries(files)) bot.write(name, content);
@@ -81,7 +73,7 @@ export class Bot extends Host {
   configure(changes) {
     this.settings = { provider: "mock", timezone: "UTC", ...this.settings, ...changes };
     const worlds = { terminal: {}, ...this.settings.worlds };
-    this.write("bots/main/bot.toml", assignments({ ...this.settings, worlds }).join("\n"));
+    this.write("bots/main/bot.toml", toml({ ...this.settings, worlds }));
   }
 
   /** Queues the model's next answers, each an object or a script. When none is left, it answers with nothing. */
@@ -130,10 +122,6 @@ export class Bot extends Host {
       const status = await this.status();
       return check(status) && status;
     });
-  }
-
-  async world(id) {
-    return (await this.status()).worlds.find((mount) => mount.id === id);
   }
 
   /** What has become of an event. */

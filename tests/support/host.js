@@ -83,8 +83,12 @@ export class Host {
   }
 
   async start(listen = "127.0.0.1:0") {
+    return this.adopt(spawn(BINARY, ["--home", this.home, "run", "--listen", listen], { env: this.env }));
+  }
+
+  /** Takes a process that was just spawned as the host, and waits until it listens. */
+  async adopt(child) {
     const from = this.output.length;
-    const child = spawn(BINARY, ["--home", this.home, "run", "--listen", listen], { env: this.env });
     this.#process = child;
     for (const stream of [child.stdout, child.stderr])
       stream.setEncoding("utf8").on("data", (text) => (this.output += text));

@@ -24,8 +24,17 @@ export function withManifest(wasm, toml) {
   return Buffer.concat([copy, Buffer.from([0, ...leb128(body.length)]), body]);
 }
 
+/** The least that a World's manifest says. */
+export function manifest(id, api = 1) {
+  return `api = ${api}\nkind = "world"\nversion = "1.0.0"\nid = "${id}"\n`;
+}
+
+/** The texts must have one length, or the file would no longer be wasm. */
+export function patched(wasm, from, to) {
+  return Buffer.from(wasm.toString("latin1").replaceAll(from, to), "latin1");
+}
+
 /** The probe World, with more lines for its manifest, such as `grants = { history = true }`. */
 export function probe(more = "", id = "probe") {
-  const manifest = `api = 1\nkind = "world"\nversion = "1.0.0"\nid = "${id}"\nsettings = { type = "object" }\n`;
-  return withManifest(plugin("probe_world"), manifest + more);
+  return withManifest(plugin("probe_world"), `${manifest(id)}settings = { type = "object" }\n${more}`);
 }

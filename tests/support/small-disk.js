@@ -2,12 +2,11 @@
 
 import assert from "node:assert/strict";
 import { spawn, spawnSync } from "node:child_process";
-import { once } from "node:events";
 import fs from "node:fs";
 import os from "node:os";
 import path from "node:path";
 import { Bot } from "./bot.js";
-import { BINARY, until } from "./host.js";
+import { BINARY } from "./host.js";
 import { need } from "./needs.js";
 
 const MOUNT = 'mount --no-mtab -t tmpfs -o size=16m tmpfs "$1"';
@@ -32,26 +31,14 @@ export function privateShell(test) {
 
 /** It can be started once, as its files go when its process does. */
 export class SmallDiskBot extends Bot {
-  async startIn([program, ...words]) {
+  startIn([program, ...words]) {
     const env = { ...this.env, PATH: process.env.PATH };
-    const child = spawn(program, [...words, RUN, "sh", this.home, BINARY], { env });
-    this.child = child;
-    for (const stream of [child.stdout, child.stderr]) {
-      stream.setEncoding("utf8").on("data", (text) => (this.output += text));
-    }
-    const banner = () => {
-      assert.equal(child.exitCode, null, this.output);
-      return /(http:\S+)\/#token=(\S+)\n/.exec(this.output);
-    };
-    [this.consoleUrl, this.url, this.token] = await until("the host to start", banner, 120_000);
+    this.child = spawn(program, [...words, RUN, "sh", this.home, BINARY], { env });
+    return this.adopt(this.child);
   }
 
   path(...parts) {
     return path.join(this.child ? `/proc/${this.child.pid}/root` : "/", super.path(...parts));
-  }
-
-  async stop(signal = "SIGTERM") {
-    if (this.child?.kill(signal)) await once(this.child, "exit");
   }
 
   fill() {

@@ -20,6 +20,15 @@ export async function bare(host, method, route, headers = {}, body = undefined) 
   };
 }
 
+/** For a server that cannot choose its own. */
+export async function freePort() {
+  const server = net.createServer().listen(0, "127.0.0.1");
+  await once(server, "listening");
+  const { port } = server.address();
+  await once(server.close(), "close");
+  return port;
+}
+
 /** A port that refuses connections. It is the near end of one of ours, so no other server is given it meanwhile. */
 export async function refusingPort(test) {
   const server = net.createServer((far) => far.on("error", () => {})).listen(0, "127.0.0.1");

@@ -2,11 +2,9 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { isProblem, works } from "../support/expect.js";
 import { Host, until } from "../support/host.js";
-import { plugin, withManifest } from "../support/plugins.js";
+import { manifest, patched, plugin, withManifest } from "../support/plugins.js";
 
 const DICE = plugin("dice");
-const manifest = (id, api = 1) => `api = ${api}\nkind = "world"\nversion = "1.0.0"\nid = "${id}"\n`;
-const renamed = (wasm, from, to) => Buffer.from(wasm.toString("latin1").replaceAll(from, to), "latin1");
 
 /** What each file is, its name, its bytes, and what the reason must say. */
 const FILES = [
@@ -25,7 +23,7 @@ const FILES = [
   [
     "a plugin for another WIT",
     "other",
-    withManifest(renamed(DICE, "@1.0.0", "@9.0.0"), manifest("other")),
+    withManifest(patched(DICE, "@1.0.0", "@9.0.0"), manifest("other")),
     /another WIT|does not provide/,
   ],
   [

@@ -6,8 +6,9 @@ import { gunzipSync, gzipSync } from "node:zlib";
 import { fails, works } from "../support/expect.js";
 import { Host, until } from "../support/host.js";
 import { ScriptedModel } from "../support/model.js";
+import { scratch } from "../support/peers.js";
 import { assertPaired, textOf } from "../support/requests.js";
-import { fingerprint, git, scratch } from "./support.js";
+import { fingerprint, git } from "./support.js";
 
 const DATABASE = "bots/main/data/bot.sqlite";
 

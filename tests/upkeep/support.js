@@ -3,18 +3,12 @@
 import { execFileSync } from "node:child_process";
 import { createHash } from "node:crypto";
 import fs from "node:fs";
-import os from "node:os";
 import path from "node:path";
 import { works } from "../support/expect.js";
 import { Host } from "../support/host.js";
+import { scratch } from "../support/peers.js";
 
 export const EVENTS = "data/runs/r-20200301-090000-aaaa/events.jsonl";
-
-export function scratch(test) {
-  const directory = fs.mkdtempSync(path.join(os.tmpdir(), "insula-upkeep-"));
-  test.after(() => fs.rmSync(directory, { recursive: true, force: true }));
-  return directory;
-}
 
 /** `files` maps paths to text, bytes or JSON. The directory is named `main`, and so is the bot that it becomes. */
 export function deployment(test, files) {
@@ -32,7 +26,7 @@ export function jsonLines(...rows) {
   return rows.map((row) => `${typeof row === "string" ? row : JSON.stringify(row)}\n`).join("");
 }
 
-export function readJsonLines(file) {
+function readJsonLines(file) {
   return fs.readFileSync(file, "utf8").split("\n").filter(Boolean).map(JSON.parse);
 }
 

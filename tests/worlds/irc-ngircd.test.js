@@ -12,20 +12,13 @@ import { calling } from "../support/bot.js";
 import { until } from "../support/host.js";
 import { need } from "../support/needs.js";
 import { scratch } from "../support/peers.js";
+import { freePort } from "../support/wire.js";
 import { ChatBot } from "./support/chat-bot.js";
 
 const PASSWORD = "door-word";
 
 // Debian puts it where only root's PATH looks.
 process.env.PATH += `${path.delimiter}/usr/sbin`;
-
-async function freePort() {
-  const server = net.createServer().listen(0, "127.0.0.1");
-  await once(server, "listening");
-  const { port } = server.address();
-  await once(server.close(), "close");
-  return port;
-}
 
 /** Gives a function that stops it. */
 async function startServer(t, program, port) {

@@ -1,14 +1,13 @@
 // A bot with the Persona `assistant` and a scratch folder as its workspace.
 
 import fs from "node:fs";
-import os from "node:os";
 import path from "node:path";
 import { Bot, calling } from "../../support/bot.js";
 import { until } from "../../support/host.js";
+import { scratch } from "../../support/peers.js";
 
 export function scratchFolder(test, files = {}) {
-  const folder = fs.realpathSync(fs.mkdtempSync(path.join(os.tmpdir(), "insula-work-")));
-  test.after(() => fs.rmSync(folder, { recursive: true, force: true }));
+  const folder = scratch(test);
   for (const [name, content] of Object.entries(files)) fs.writeFileSync(path.join(folder, name), content);
   return folder;
 }

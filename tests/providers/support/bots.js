@@ -3,23 +3,10 @@
 import assert from "node:assert/strict";
 import { Host, until } from "../../support/host.js";
 import { plugin, probe } from "../../support/plugins.js";
+import { toml } from "../../support/toml.js";
 
 export const PROTOCOLS = ["openai-chat", "openai-responses", "anthropic"];
 export const PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAAAAAA6fptVAAAACklEQVR4nGNgAAAAAgABSK+kcQAAAABJRU5ErkJggg==";
-
-function inline(value) {
-  if (Array.isArray(value)) return `[${value.map(inline).join(", ")}]`;
-  return typeof value === "object" ? `{ ${pairs(value).join(", ")} }` : JSON.stringify(value);
-}
-
-function pairs(table) {
-  const given = Object.entries(table).filter(([, value]) => value !== undefined);
-  return given.map(([key, value]) => `${JSON.stringify(key)} = ${inline(value)}`);
-}
-
-export function toml(table) {
-  return `${pairs(table).join("\n")}\n`;
-}
 
 /** A `bot.toml` on the provider `mock`, with these keys over it. */
 export function botSettings(more = {}) {
@@ -90,13 +77,6 @@ export async function alarm(host, kind) {
     return phase === "idle" && alarms.find((alarm) => alarm.kind === kind);
   });
   return raised.message;
-}
-
-/** Runs a command that must work, and gives what it printed. */
-export async function run(host, words, input) {
-  const { code, stdout, stderr } = await host.cli(words, input);
-  assert.equal(code, 0, `insula ${words.join(" ")}: ${stderr}`);
-  return stdout;
 }
 
 /** A model's answer that says this to the operator and ends the turn. */

@@ -2,16 +2,15 @@
 
 import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
-import { once } from "node:events";
 import fs from "node:fs";
-import net from "node:net";
 import path from "node:path";
 import { fileURLToPath } from "node:url";
 import { TOOLS, until } from "../../support/host.js";
 import { need } from "../../support/needs.js";
+import { freePort } from "../../support/wire.js";
 
 export const GGUF = path.join(TOOLS, "smol.gguf");
-export const TEMPLATE = fileURLToPath(new URL("../tools.jinja", import.meta.url));
+const TEMPLATE = fileURLToPath(new URL("../tools.jinja", import.meta.url));
 export const ARGS = ["--offline", "--parallel", "1", "--threads", "1", "--chat-template-file", TEMPLATE];
 
 /** Gives the path of `llama-server`. Without it or the model, skips the test; under CI, fails it. */
@@ -23,14 +22,6 @@ export function needLlama(test) {
   assert.ok(!process.env.CI, reason);
   test.skip(reason);
   return undefined;
-}
-
-export async function freePort() {
-  const server = net.createServer().listen(0, "127.0.0.1");
-  await once(server, "listening");
-  const { port } = server.address();
-  await once(server.close(), "close");
-  return port;
 }
 
 /** Serves the model until the test ends, and gives the address. */
