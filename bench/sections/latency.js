@@ -18,7 +18,7 @@ async function message(host, model) {
   const text = `Message ${randomUUID()}`;
   const arrival = model.arrivalOf(text);
   const sent = performance.now();
-  const [{ at, bytes }, cursor] = await Promise.all([arrival, host.wake("main", text, { newConnection: true })]);
+  const [{ at, bytes }, cursor] = await Promise.all([arrival, host.wake("main", text)]);
   await host.rest("main", cursor);
   return { ms: at - sent, bytes };
 }

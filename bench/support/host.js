@@ -71,13 +71,12 @@ export class Host {
   }
 
   /** Gives `{ status, bytes, ms }`, timed until the answer's last byte. */
-  exchange(method, path, body, { newConnection = false } = {}) {
+  exchange(method, path, body) {
     const headers = { authorization: `Bearer ${TOKEN}` };
-    const agent = newConnection ? false : this.#agent;
-    const options = { host: "127.0.0.1", port: this.#port, method, path, headers, agent, timeout: PATIENCE_MS };
+    const options = { host: "127.0.0.1", port: this.#port, method, path, headers, timeout: PATIENCE_MS };
     return new Promise((resolve, reject) => {
       const began = performance.now();
-      const request = http.request(options, (response) => {
+      const request = http.request({ ...options, agent: this.#agent }, (response) => {
         const chunks = [];
         response.on("data", (chunk) => chunks.push(chunk)).on("error", reject);
         response.on("end", () => {
@@ -91,8 +90,8 @@ export class Host {
   }
 
   /** Gives `{ json, ms }`, and fails unless the request worked. */
-  async timed(method, path, body, options) {
-    const { status, bytes, ms } = await this.exchange(method, path, body, options);
+  async timed(method, path, body) {
+    const { status, bytes, ms } = await this.exchange(method, path, body);
     if (status >= 300) throw new Error(`${method} ${path}: ${status} ${bytes}`);
     return { json: JSON.parse(bytes), ms };
   }
@@ -101,10 +100,19 @@ export class Host {
     return (await this.timed(method, `/api/v1${route}`)).json;
   }
 
-  /** Posts to a bot's webhook an event that wakes it at once, and gives the cursor. */
-  async wake(bot, text, options) {
+  /**
+   * Posts to a bot's webhook, on a new connection, an event that wakes it at once. Gives the cursor.
+   * The request is written by hand, because Node's client would add a good part of the latency that is measured.
+   */
+  async wake(bot, text) {
     const body = JSON.stringify({ text, trigger: "flush" });
-    return (await this.timed("POST", `/hooks/${bot}/webhook`, body, options)).json.cursor;
+    const head = `POST /hooks/${bot}/webhook HTTP/1.0\r\nhost: 127.0.0.1\r\nauthorization: Bearer ${TOKEN}`;
+    const socket = net.connect({ host: "127.0.0.1", port: this.#port, timeout: PATIENCE_MS });
+    socket.on("timeout", () => socket.destroy(new Error(`${bot}'s webhook did not answer`)));
+    socket.write(`${head}\r\ncontent-length: ${Buffer.byteLength(body)}\r\n\r\n${body}`);
+    const answer = Buffer.concat(await socket.toArray()).toString();
+    assert.ok(/^HTTP\S+ 202 /.test(answer), `${bot}'s webhook did not accept an event: ${answer}\n${this.#lastWords}`);
+    return JSON.parse(answer.slice(answer.indexOf("\r\n\r\n"))).cursor;
   }
 
   /** Waits until a bot has completed a turn with this event or a later one, and has nothing left to do. */

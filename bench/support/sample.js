@@ -3,7 +3,6 @@
 import fs from "node:fs";
 import path from "node:path";
 import { pipeline } from "node:stream/promises";
-import { charge, event, EVENTS, jsonLines, usageRow } from "../../tests/upkeep/support.js";
 
 /** What the queries ask for. A baseline's sample has the same. */
 export const SENDER = "user7";
@@ -46,8 +45,22 @@ export function* chatEvents(count) {
     const source = ["feed", "game"][below(5)] ?? "chat";
     const text = `${senderKey}: ${words.join(" ")}`;
     const ts = timeAt((cursor - 1) / count);
-    yield event(cursor, { ts, type: `${source}.message`, source, senderKey, text, meta: { room: below(6) } });
+    yield {
+      cursor,
+      ts,
+      type: `${source}.message`,
+      source,
+      origin: "external",
+      senderKey,
+      text,
+      meta: { room: below(6) },
+    };
   }
+}
+
+function charge(amount, currency) {
+  const lines = [{ meter: "output", amount }];
+  return { quote: { currency, basis: "marginal" }, amount, knownAmount: amount, missing: [], lines };
 }
 
 function* usageRows(count) {
@@ -56,19 +69,25 @@ function* usageRows(count) {
     const { model, currency } = MODELS[below(MODELS.length)];
     const role = below(4) === 0 ? "tidy" : "main";
     const [cacheHitTokens, cacheMissTokens, completionTokens] = [below(30_000), below(30_000), 1 + below(900)];
-    const promptTokens = cacheHitTokens + cacheMissTokens;
-    yield usageRow({
-      ...{ recordId: `row-${row}`, ts: timeAt(row / count), sessionId: role, role, model },
-      ...{ promptTokens, cacheHitTokens, cacheMissTokens, completionTokens },
+    yield {
+      recordId: `row-${row}`,
+      ts: timeAt(row / count),
+      sessionId: role,
+      role,
+      model,
+      promptTokens: cacheHitTokens + cacheMissTokens,
+      cacheHitTokens,
+      cacheMissTokens,
+      completionTokens,
       outcome: below(20) === 0 ? "failed" : undefined,
       charges: currency ? [charge(completionTokens / 100_000, currency)] : [],
-    });
+    };
   }
 }
 
 export async function writeSample(directory, events, rows) {
   const files = {
-    [EVENTS]: chatEvents(events),
+    "data/runs/r-20260101-000000-0000/events.jsonl": chatEvents(events),
     "data/usage.jsonl": usageRows(rows),
     "config.json": [{ timezone: TIMEZONE }],
     "deployment.json": [{}],
@@ -77,7 +96,7 @@ export async function writeSample(directory, events, rows) {
     const file = path.join(directory, name);
     fs.mkdirSync(path.dirname(file), { recursive: true });
     const lines = function* () {
-      for (const object of objects) yield jsonLines(object);
+      for (const object of objects) yield `${JSON.stringify(object)}\n`;
     };
     await pipeline(lines, fs.createWriteStream(file));
   }
