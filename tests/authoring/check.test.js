@@ -6,13 +6,10 @@ import { guest } from "../conformance/guests.js";
 import { works } from "../support/expect.js";
 import { Host } from "../support/host.js";
 import { need } from "../support/needs.js";
-import { plugin, withManifest } from "../support/plugins.js";
+import { manifest, patched, plugin, withManifest } from "../support/plugins.js";
 import { saved } from "./author.js";
 
 const DICE = plugin("dice");
-const manifest = (id, api = 1) => `api = ${api}\nkind = "world"\nversion = "1.0.0"\nid = "${id}"\n`;
-/** The texts must have one length, or the file would no longer be wasm. */
-const patched = (wasm, from, to) => Buffer.from(wasm.toString("latin1").replaceAll(from, to), "latin1");
 
 async function finds(test, host, wasm, fault) {
   const { code, stdout, stderr } = await host.cli(["plugin", "check", saved(test, "plugin.wasm", wasm)]);
@@ -41,6 +38,12 @@ test("a plugin for another version of the contract is found", async (t) => {
 
   await finds(t, host, withManifest(patched(DICE, "@1.0.0", "@9.0.0"), manifest("other")), /another WIT|9\.0\.0/);
   await finds(t, host, withManifest(DICE, manifest("newer", 2)), /API 2.*has 1/);
+});
+
+test("a plugin for a later minor version loads if it uses nothing new", async (t) => {
+  const later = withManifest(patched(DICE, "@1.0.0", "@1.1.0"), manifest("later"));
+
+  assert.match(await works(new Host(t), ["plugin", "check", saved(t, "later.wasm", later)]), /roll/);
 });
 
 test("a tool clashes with another plugin's mounted tool, but not with its own older version's", async (t) => {

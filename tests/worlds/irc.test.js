@@ -156,4 +156,11 @@ test("irc", async (t) => {
     assert.deepEqual(impostor.lines, []);
     await bot.assertSound();
   });
+
+  await t.test("tells the model the right tool for a second network", async () => {
+    await bot.mount("other", { plugin: "irc", toolPrefix: "other_", config: bot.config, secrets: fake.secrets });
+    await bot.turn("Look again.");
+
+    assert.deepEqual((await bot.prefix()).match(/`\w*irc_send`/g).sort(), ["`irc_send`", "`other_irc_send`"]);
+  });
 });

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use insula_sdk::context::{Message, Role};
-use insula_sdk::{Observation, Place, Plugin, Result, SessionFacts, log, settings};
+use insula_sdk::{Observation, Place, Plugin, Result, SessionFacts, settings};
 
 #[derive(serde::Deserialize)]
 struct Settings {
@@ -28,7 +28,7 @@ impl Plugin for HouseRules {
 
     async fn observe(&self, place: Place, observation: Observation) -> Result<()> {
         if let Observation::ToolCall(call) = observation {
-            log::write(log::Level::Info, &format!("turn {}, step {}: {}", place.turn, place.step, call.name));
+            log::info!("turn {}, step {}: {}", place.turn, place.step, call.name);
         }
         Ok(())
     }

@@ -13,7 +13,7 @@ const RENAMED: Record<string, string> = {
   "context.call": "ModelCall",
   "types.tool": "ToolDeclaration",
 };
-const PREFIXED = /^(request|response|options|level|filter|file|storage|socket|connection|child|exit|output)$/;
+const PREFIXED = /^(request|response|options|level|filter|file|storage|socket|connection|child|exit|output|end)$/;
 
 const pascal = (name: string) => camel(`-${name}`);
 const comment = (doc?: string) => (doc ? `/** ${doc.replaceAll("*/", "*\\/")} */\n` : "");

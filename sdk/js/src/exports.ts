@@ -124,7 +124,7 @@ export function exportsOf({ definition: plugin }: Plugin): Exports {
       serve: (request, handle) =>
         serveSocket(handle, (socket) =>
           plugin.serveSocket
-            ? plugin.serveSocket(socket, toRequest(request))
+            ? plugin.serveSocket(toRequest(request), socket)
             : lacks("handler for WebSocket connections"),
         ),
     },
@@ -138,7 +138,7 @@ export function exportsOf({ definition: plugin }: Plugin): Exports {
       invoke: async (...given) =>
         toMedia(await (plugin.panelInvoke ? plugin.panelInvoke(...given) : lacks("such panel"))),
       serve: (panel, handle) =>
-        serveSocket(handle, (socket) => (plugin.panelStream ? plugin.panelStream(socket, panel) : lacks("such panel"))),
+        serveSocket(handle, (socket) => (plugin.panelStream ? plugin.panelStream(panel, socket) : lacks("such panel"))),
     },
     persona: {
       sessions: () => current(plugin.sessions ?? []),

@@ -43,16 +43,16 @@ export interface Hooks {
   tap?(steps: wit.TapOutput[]): Awaitable<void>;
   /** Follows the bot's work step by step. Needs the `observe` grant, as the next two do. */
   observe?(place: wit.Place, observation: wit.Observation): Awaitable<void>;
-  /** With the `prompt` grant, the text returned joins the session's first message. */
+  /** With the `prompt` grant, the text returned joins a session's first input. */
   sessionStarted?(place: wit.Place, facts: wit.SessionFacts): Awaitable<string | void>;
-  /** With the `prompt` grant, the text returned follows the message. */
+  /** With the `prompt` grant, the text returned for a batch of input joins it. */
   messageAdded?(place: wit.Place, message: wit.Message): Awaitable<string | void>;
   /** Takes a line from the operator, and returns the cursor of the event that it became. */
   chat?(text: string, attachments: wit.NewAttachment[]): Awaitable<number>;
   /** Answers a request under `/hooks/BOT/WORLD`; its URL has the path below that. Needs the `inbound` grant. */
   inbound?(request: Request): Awaitable<Response>;
   /** Takes a WebSocket under `/hooks/BOT/WORLD`. It stays open until either side closes it, or this throws. */
-  serveSocket?(socket: WebSocket, request: Request): Awaitable<void>;
+  serveSocket?(request: Request, socket: WebSocket): Awaitable<void>;
   /** The plugin's page in the console. Call `mount.pageChanged()` when it has changed. */
   page?(language: string): Awaitable<wit.PageContent>;
   /** Clears stored data that `page` lists, and says what happened. */
@@ -64,7 +64,7 @@ export interface Hooks {
   /** Answers a call from a panel's script: with a `Response` for any media type, or with a value to send as JSON. */
   panelInvoke?(panel: string, method: string, input: unknown, language: string): unknown;
   /** Takes a panel's push stream, as `serveSocket` takes a connection. */
-  panelStream?(socket: WebSocket, panel: string): Awaitable<void>;
+  panelStream?(panel: string, socket: WebSocket): Awaitable<void>;
 }
 
 export interface PersonaHooks {
@@ -94,7 +94,9 @@ export interface PersonaDefinition extends WorldDefinition, PersonaHooks {
 
 /** The default export of a plugin's entry file. */
 export interface Plugin {
+  /** @internal */
   readonly manifest: Record<string, unknown>;
+  /** @internal */
   readonly definition: WorldDefinition & Partial<PersonaDefinition>;
 }
 

@@ -17,8 +17,11 @@ export interface ToolDefinition<Input> extends Omit<ToolDeclaration, "name" | "p
   run(input: Input, call: Call): string | ToolResult | Promise<string | ToolResult>;
 }
 
+/** What `tool` makes. */
 export interface Tool {
+  /** @internal */
   readonly declaration: Omit<ToolDeclaration, "name">;
+  /** @internal */
   call(input: unknown, call: Call): Promise<ToolResult>;
 }
 

@@ -24,6 +24,17 @@ import { start } from "./support.js";
 
 const bytes = (text: string) => new TextEncoder().encode(text);
 
+test("a limit keeps the newest events unless the filter says otherwise", async () => {
+  const host = await start({});
+
+  await host.run(async () => {
+    await events.push(["news", "news", "news", "other"].map((kind) => ({ kind, text: "Rain" })));
+    const cursors = (found: { cursor: number }[]) => found.map(({ cursor }) => cursor);
+    assert.deepEqual(cursors(await history.range({ kind: "news" }, 2)), [2, 3]);
+    assert.deepEqual(cursors(await history.grep("rain", { keep: "oldest" }, 0, 2)), [1, 2]);
+  });
+});
+
 test("events and state are committed together, and a dedupe key stores one event", async () => {
   const host = await start({}, { state: { position: 1, old: true } });
   const event = { kind: "news", text: "Rain", meta: { id: 7 }, dedupeKey: "7" };

@@ -101,7 +101,7 @@ test("a request to the plugin is a Request, and its answer a Response", async ()
 
 test("an accepted WebSocket outlives its handler, unless that throws", async () => {
   const host = await start({
-    serveSocket(socket, { url }) {
+    serveSocket({ url }, socket) {
       if (url.endsWith("/bad")) throw new Error("not here");
       socket.onmessage = ({ data }) => socket.send(data);
     },

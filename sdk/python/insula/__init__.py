@@ -53,7 +53,22 @@ from .manifest import FolderGrant, Grants, Hmac, InboundGrant, ProcessGrant
 from .persona import HandoffRequest, Named, Persona, Segment, Session, Tagged, Tail, Task, WorldPrompt
 from .plugin import Plugin, World
 from .prompts import Prompt
-from .records import Attachment, Blob, Event, NewAttachment, NewEvent, OutsideCheck, ToolCall, ToolResult, Turn, Usage
+from .records import (
+    Attachment,
+    Blob,
+    Event,
+    EventTag,
+    NewAttachment,
+    NewEvent,
+    Origin,
+    OutsideCheck,
+    ToolCall,
+    ToolResult,
+    ToolTag,
+    Trigger,
+    Turn,
+    Usage,
+)
 from .secrets import Placement, Secret
 from .timers import Timer, WakeUp
 
@@ -66,6 +81,7 @@ __all__ = [
     "Entry",
     "Error",
     "Event",
+    "EventTag",
     "Failed",
     "Field",
     "FolderGrant",
@@ -79,6 +95,7 @@ __all__ = [
     "NewAttachment",
     "NewEvent",
     "NotFound",
+    "Origin",
     "OutsideCheck",
     "Persona",
     "Placement",
@@ -95,6 +112,8 @@ __all__ = [
     "Timer",
     "ToolCall",
     "ToolResult",
+    "ToolTag",
+    "Trigger",
     "Turn",
     "Unavailable",
     "Usage",

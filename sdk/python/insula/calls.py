@@ -11,7 +11,7 @@ from typing import Any, Literal, TypeVar
 from . import _host
 from ._host import Scope, imported, scope
 
-T = TypeVar("T")
+_T = TypeVar("_T")
 
 _detached: set["asyncio.Task[Any]"] = set()
 
@@ -30,7 +30,7 @@ def has_ended() -> bool:
     return call is not None and (call.over or _has_ended(call.id))
 
 
-def spawn(work: Coroutine[Any, Any, T]) -> "asyncio.Task[T]":
+def spawn(work: Coroutine[Any, Any, _T]) -> "asyncio.Task[_T]":
     """As `asyncio.create_task`, but the task belongs to no call, needs no reference kept, and logs its failure."""
     context = contextvars.copy_context()
     context.run(scope.set, None)

@@ -9,16 +9,16 @@ from ._wire import U32
 
 
 @dataclass
-class Request:
+class _Request:
     brief: str
     tools: Sequence[str]
     rounds: U32 | None
 
 
 @imported("cognition.think")
-async def _think(request: Request, within: int | None) -> str: ...
+async def _think(request: _Request, within: int | None) -> str: ...
 
 
 async def think(brief: str, *, tools: Sequence[str] = (), rounds: int | None = None) -> str:
     """Waits for the Persona's answer, offering it these tools. A tool's deadline stands still meanwhile."""
-    return await _think(Request(brief, tools, rounds), within())
+    return await _think(_Request(brief, tools, rounds), within())

@@ -4,6 +4,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Literal
 
 from ._host import imported
 from ._wire import U32
@@ -12,7 +13,7 @@ from .records import Event, Origin
 
 @dataclass(frozen=True, kw_only=True)
 class Filter:
-    """Narrows a query. Bounds are inclusive."""
+    """Narrows a query. Bounds are inclusive. `keep` chooses among more matches than the query's `limit`."""
 
     from_cursor: int | None = None
     to_cursor: int | None = None
@@ -21,6 +22,8 @@ class Filter:
     sender: str | None = None
     source: str | None = None
     origin: Origin | None = None
+    kind: str | None = None
+    keep: Literal["oldest", "newest"] = "newest"
 
 
 @dataclass
@@ -46,7 +49,7 @@ async def latest() -> int:
 
 @imported("history.range")
 async def range(filter: Filter = _EVERYTHING, limit: U32 = 100) -> list[Event]:
-    """The newest events that match, oldest first."""
+    """Events that match, oldest first."""
 
 
 @imported("history.around")
@@ -56,4 +59,4 @@ async def around(cursor: int, before: U32 = 5, after: U32 = 5) -> list[Event]:
 
 @imported("history.grep")
 async def grep(keyword: str, filter: Filter = _EVERYTHING, context: U32 = 0, limit: U32 = 100) -> list[Hit]:
-    """The oldest events whose text has the keyword in any letter case, with `context` neighbours on either side."""
+    """Events whose text has the keyword in any letter case, oldest first, with `context` neighbours on either side."""

@@ -15,6 +15,11 @@ def bot() -> str:
     """The bot's name."""
 
 
+@imported("mount.tool-prefix")
+def tool_prefix() -> str:
+    """What the host puts before each tool's name. Add it where a prompt or a result names a tool to the model."""
+
+
 @imported("mount.settings")
 def settings() -> Json:
     """The operator's settings as a dict, with the defaults filled in."""

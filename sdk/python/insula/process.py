@@ -42,7 +42,7 @@ class Options(TypedDict, total=False):
 
 
 @dataclass
-class Command:
+class _Command:
     program: str
     arguments: Sequence[str]
     _: KW_ONLY
@@ -162,7 +162,7 @@ def spawn(program: str, *arguments: str | os.PathLike[str], **options: Unpack[Op
     """Starts a program. With no `input`, its standard input stays open for `Child.write`."""
     terms: dict[str, Any] = {**options}
     secrets = terms.pop("secrets", ())
-    command = Command(program, [os.fspath(argument) for argument in arguments], **terms)
+    command = _Command(program, [os.fspath(argument) for argument in arguments], **terms)
     command.directory = command.directory and os.fspath(command.directory)
     command.input = None if command.input is None else as_bytes(command.input)
 
@@ -199,7 +199,7 @@ def granted() -> Confinement:
 
 
 @imported("process.spawn")
-async def _spawn(command: Command, secrets: list[Handle], within: int | None) -> Handle: ...
+async def _spawn(command: _Command, secrets: list[Handle], within: int | None) -> Handle: ...
 
 
 @imported("process.child.write")

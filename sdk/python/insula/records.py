@@ -109,7 +109,7 @@ class Event:
 
 @dataclass
 class ToolCall:
-    """One call of a tool. A tool gets it by having a parameter of this type."""
+    """One call of a tool. A tool gets it by having a parameter of this type. `arguments` is JSON text."""
 
     id: int
     name: str

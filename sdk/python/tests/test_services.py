@@ -46,6 +46,10 @@ class ServiceTest(HostedTest):
             )
             host.advance(60)
         self.assertEqual([hit.cursor for hit in host.run(history.grep("tea"))], [1, 3])
+        for keep, cursor in (("oldest", 1), ("newest", 3)):
+            (hit,) = host.run(history.grep("tea", history.Filter(kind="chat", keep=keep), limit=1))
+            self.assertEqual(hit.cursor, cursor)
+        self.assertEqual(host.run(history.range(history.Filter(kind="other"))), [])
         (newest,) = host.run(history.range(history.Filter(sender="u0"), limit=1))
         self.assertEqual((newest.text, host.now - newest.time), ("TEA!", timedelta(minutes=1)))
         self.assertEqual(host.run(insula.attachments.read(newest.attachments[0].handle)), picture.content)

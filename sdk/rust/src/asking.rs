@@ -4,6 +4,7 @@ use crate::ask::Question;
 
 /// The arguments of a tool that puts a question to the operator.
 #[derive(serde::Deserialize, schemars::JsonSchema)]
+#[non_exhaustive]
 pub struct Asking {
     /// It must make sense by itself. Up to 2,000 characters.
     pub question: String,

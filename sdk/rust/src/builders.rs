@@ -2,14 +2,14 @@
 
 use serde::Serialize;
 
-use crate::bindings::common::exports::insula::plugin::plugin::PromptVariable;
 use crate::context::{Call, CallResult, Entry, Item, Message, Role};
 use crate::events::{self, DrainFilter};
-use crate::history::Filter;
+use crate::history::{End, Filter};
 use crate::mind::Fork;
 use crate::{
     AttachmentContent, Blob, Cursor, Error, EventDelivery, EventTag, Lamp, LampState, NewAttachment, NewEvent, Origin,
-    PageContent, Pair, Prompt, Response, Result, Session, StateWrite, ToolChoice, ToolResult, Trigger, WakeUp,
+    PageContent, Pair, Prompt, PromptVariable, Response, Result, Session, StateWrite, ToolChoice, ToolResult, Trigger,
+    WakeUp,
 };
 
 impl Error {
@@ -231,5 +231,12 @@ default_of! {
     WakeUp { events, again }
     PageContent { label, lamps, badges, links, storage, actions, panels, settings_schema }
     DrainFilter { kinds, senders, meta }
-    Filter { from_cursor, to_cursor, from_time, to_time, sender, source, origin }
+    Filter { from_cursor, to_cursor, from_time, to_time, sender, source, origin, kind, keep }
+}
+
+#[allow(clippy::derivable_impls, reason = "it is generated")]
+impl Default for End {
+    fn default() -> Self {
+        Self::Newest
+    }
 }

@@ -36,19 +36,19 @@ pub use bindings::common::exports::insula::plugin::inbound::{Request, Response};
 pub use bindings::common::exports::insula::plugin::lifecycle::{OutsideCheck, OutsideStatus};
 pub use bindings::common::exports::insula::plugin::notices::Notice;
 pub use bindings::common::exports::insula::plugin::observer::{Answered, Asked, Observation, Place, SessionFacts};
-pub use bindings::common::exports::insula::plugin::plugin::{Prompt, TapEffects, TapMode};
+pub use bindings::common::exports::insula::plugin::plugin::{Prompt, PromptVariable, TapEffects, TapMode};
 pub use bindings::common::exports::insula::plugin::renderer::{Projection, QueuedCandidate};
-pub use bindings::common::exports::insula::plugin::tap::Output;
+pub use bindings::common::exports::insula::plugin::tap::{ArgumentsPiece, Output};
 pub use bindings::common::exports::insula::plugin::timer_handler::WakeUp;
 pub use bindings::host::insula::plugin::types::{
-    Attachment, AttachmentContent, Blob, Cursor, Error, Event, EventTag, Instant, NewAttachment, NewEvent, Origin,
-    Pair, StateWrite, Timer, ToolCall, ToolResult, ToolTag, Trigger, Turn, TurnOutcome, Usage,
+    Attachment, AttachmentContent, Blob, CallId, Cursor, Error, Event, EventTag, Instant, NewAttachment, NewEvent,
+    Origin, Pair, StateWrite, Timer, ToolCall, ToolResult, ToolTag, Trigger, Turn, TurnOutcome, Usage,
 };
 #[cfg(target_family = "wasm")]
 pub use bindings::host::insula::plugin::{
-    ask, calls, clock, events, http, log, memory, mount, secrets, state, tcp, timers, websocket,
+    ask, calls, clock, events, http, memory, model, mount, secrets, state, tcp, timers, websocket,
 };
-pub use bindings::host::insula::plugin::{attachments, cognition, context, folders, history, mind, model, process};
+pub use bindings::host::insula::plugin::{attachments, cognition, context, folders, history, mind, process};
 pub use bindings::persona::exports::insula::plugin::persona::{
     EventDelivery, Segment, Session, ToolChoice, WorldPrompt,
 };
@@ -65,7 +65,7 @@ pub use signal::Signal;
 pub use tasks::{cancellable, sleep, spawn, timeout, unless};
 #[cfg(not(target_family = "wasm"))]
 pub use testing::{
-    imports::{ask, calls, clock, events, log, memory, mount, secrets, state, timers},
+    imports::{ask, calls, clock, events, memory, model, mount, secrets, state, timers},
     network::{http, tcp, websocket},
 };
 pub use tool::{NoArguments, Tool};
@@ -80,8 +80,9 @@ pub mod __private {
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// A plugin that has been handed to an export macro.
+/// A plugin that has been handed to an export macro, which alone implements this.
 pub trait Exported: Plugin {
+    #[doc(hidden)]
     const MANIFEST: &str;
 
     #[doc(hidden)]

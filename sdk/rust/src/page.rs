@@ -5,14 +5,15 @@ use serde_json::Value;
 use crate::{Action, Badge, Lamp, Tone};
 
 /// The language in which the operator reads the console.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Language {
     English,
     Chinese,
 }
 
 impl Language {
-    /// From the tag that the host passes, such as `zh-CN`.
+    /// From the tag that the host passes, such as `zh-CN`. English stands in for any language that is not listed.
     pub fn of(tag: &str) -> Self {
         if tag.starts_with("zh") { Self::Chinese } else { Self::English }
     }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use futures::future::{Either, select};
 
-use crate::{Error, Result, calls, clock};
+use crate::{CallId, Error, Result, calls, clock};
 
 /// Waits, while other calls into the plugin go on.
 pub async fn sleep(duration: Duration) {
@@ -35,6 +35,6 @@ pub async fn timeout<T>(allowed: Duration, work: impl Future<Output = T>) -> Res
 }
 
 /// Drops the work and fails with `Cancelled` if the host cancels the call with this id first.
-pub async fn cancellable<T>(call: u64, work: impl Future<Output = T>) -> Result<T> {
+pub async fn cancellable<T>(call: CallId, work: impl Future<Output = T>) -> Result<T> {
     unless(work, calls::ended(call)).await.ok_or_else(|| Error::Cancelled("the call was cancelled".into()))
 }

@@ -75,6 +75,13 @@ fn requests_reach_the_tests_server_with_the_manifests_defaults() {
 }
 
 #[test]
+fn the_test_chooses_the_tool_prefix_and_reads_the_log() {
+    let host = FakeHost::<Sample>::new().tool_prefix("other_");
+    log::info!("use {}nap", mount::tool_prefix());
+    assert_eq!(host.logs(), ["use other_nap"]);
+}
+
+#[test]
 fn a_connection_carries_both_ways_and_is_made_again_after_its_delay() {
     let host = FakeHost::<Sample>::new().start();
     let peer = host.accept().expect("it connects");

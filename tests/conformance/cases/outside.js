@@ -30,6 +30,31 @@ export const outside = {
     await until("the new prompt", async () => (await bot.prefix()).includes("The word is 世界."));
   },
 
+  async "history keeps the newest or the oldest matches of a kind, and gives them in order"({ bot }) {
+    const cursors = [];
+    for (const text of ["Needle 1", "Needle 2", "Needle 3"]) {
+      await bot.answers("push", { text });
+      cursors.push((await bot.event(text)).cursor);
+    }
+    const kind = "conformance.note";
+    const notes = (await bot.events()).filter(({ type }) => type === kind).map(({ cursor }) => cursor);
+    const past = async (args) => JSON.parse(await bot.answers("past", { kind, ...args }));
+
+    assert.deepEqual(await past({ text: "needle" }), cursors.slice(1));
+    assert.deepEqual(await past({ text: "needle", oldest: true }), cursors.slice(0, 2));
+    assert.deepEqual(await past({}), cursors.slice(1));
+    assert.deepEqual(await past({ oldest: true }), notes.slice(0, 2));
+    assert.deepEqual(await past({ kind: "other" }), []);
+  },
+
+  async "a second mount knows its tool prefix"({ bot, server, t }) {
+    await bot.mount("second", { plugin: "conformance", toolPrefix: "two_", config: { server: server.address } });
+    t.after(() => bot.api("DELETE", "/bots/main/worlds/second"));
+
+    assert.equal(await bot.answers("prefix"), "[]");
+    assert.equal(await bot.answers("two_prefix", {}, "second"), "[two_]");
+  },
+
   async "a secret can be stored and revealed"({ bot }) {
     assert.match(await bot.refuses("login"), /login/);
 

@@ -2,10 +2,11 @@
 
 use insula_sdk::context::{Entry, Item, Role};
 use insula_sdk::mind::SessionInfo;
+use insula_sdk::model::estimate_tokens;
 use insula_sdk::{Attachment, Event, Result, mind, model};
 
+use crate::sessions;
 use crate::settings::Settings;
-use crate::{sessions, text};
 
 /// The host's estimates.
 pub const PER_ENTRY: u64 = 8;
@@ -26,9 +27,9 @@ pub fn history_tokens(snapshot: &[Entry]) -> u64 {
         let content = match &entry.item {
             Item::Reasoning(_) => return 0,
             Item::Message(message) if message.role == Role::System => return 0,
-            Item::Message(message) => text::tokens(&message.text),
-            Item::Call(call) => text::tokens(&call.name) + text::tokens(&call.arguments),
-            Item::CallResult(result) => text::tokens(&result.text),
+            Item::Message(message) => estimate_tokens(&message.text),
+            Item::Call(call) => estimate_tokens(&call.name) + estimate_tokens(&call.arguments),
+            Item::CallResult(result) => estimate_tokens(&result.text),
         };
         PER_ENTRY + content + attachment_tokens(&entry.attachments, &accepted)
     };
@@ -42,7 +43,8 @@ pub fn limit(settings: &Settings, hard: Option<u64>) -> u64 {
 /// Whether the session will be full enough for the warning once these events are in it.
 pub fn fills_up(events: &[Event], settings: &Settings) -> Result<bool> {
     let accepted = accepted_types();
-    let size = |event: &Event| PER_ENTRY + text::tokens(&event.text) + attachment_tokens(&event.attachments, &accepted);
+    let size =
+        |event: &Event| PER_ENTRY + estimate_tokens(&event.text) + attachment_tokens(&event.attachments, &accepted);
     let incoming: u64 = events.iter().map(size).sum();
     let session = mind::session(sessions::MAIN)?;
     let total = session.estimated_tokens.unwrap_or(0) + incoming;

@@ -4,7 +4,7 @@ use std::cell::Cell;
 
 use insula_sdk::context::{Entry, Role};
 use insula_sdk::mind::{self, Fork};
-use insula_sdk::{Error, Result, Task, clock, log, mount};
+use insula_sdk::{Error, Result, Task, clock, mount};
 
 use crate::handoff::framed;
 use crate::settings::Settings;
@@ -36,7 +36,7 @@ impl Tidy {
     pub fn begin(&'static self) {
         let Some(record) = self.record.take() else { return };
         if self.running.replace(true) {
-            log::write(log::Level::Info, "Memory is still being tidied, so this handoff starts no second fork");
+            log::info!("Memory is still being tidied, so this handoff starts no second fork");
             return;
         }
         insula_sdk::spawn(async move {
@@ -55,7 +55,7 @@ async fn tidy(record: String) -> Result<()> {
     let mut context = system(Some(instructions), &settings).await?;
     context.extend(framed(task, "session_record", record));
     let summary = mind::run_fork(Fork::new(sessions::TIDY, context), None).await?;
-    log::write(log::Level::Info, &format!("tidied Memory: {}", text::quote(&summary)));
+    log::info!("tidied Memory: {}", text::quote(&summary));
     Ok(())
 }
 

@@ -20,8 +20,9 @@ mod text;
 mod time;
 
 use insula_sdk::{
-    Asking, Error, Event, HandoffRequest, Moment, NewEvent, NoArguments, Notice, Opening, Origin, PageContent, Persona,
-    Plugin, Prompt, Result, Segment, Session, Tail, Task, Timer, Tool, ToolTag, WakeUp, WorldPrompt, log,
+    Asking, Error, Event, HandoffRequest, Language, Moment, NewEvent, NoArguments, Notice, Opening, Origin,
+    PageContent, Persona, Plugin, Prompt, Result, Segment, Session, Tail, Task, Timer, Tool, ToolTag, WakeUp,
+    WorldPrompt,
 };
 
 use crate::settings::Settings;
@@ -46,7 +47,7 @@ fn is_world(source: &str) -> bool {
 /// For a step whose failure must not take the rest of its hook with it.
 fn logged<T: Default>(what: &str, result: Result<T>) -> T {
     result.unwrap_or_else(|why| {
-        log::write(log::Level::Warn, &format!("{what} failed: {}", why.message()));
+        log::warn!("{what} failed: {}", why.message());
         T::default()
     })
 }
@@ -122,12 +123,12 @@ impl Plugin for Companion {
     }
 
     async fn page(&'static self, language: String) -> Result<PageContent> {
-        page::content(&language, self.tidy.is_running()).await
+        page::content(Language::of(&language), self.tidy.is_running()).await
     }
 
     async fn act(&'static self, key: String, _arguments: String, language: String) -> Result<String> {
         match key.as_str() {
-            page::WAKE => page::wake(&language).await,
+            page::WAKE => page::wake(Language::of(&language)).await,
             _ => Err(Error::NotFound(format!("there is no action named {key:?}"))),
         }
     }

@@ -1,21 +1,17 @@
 //! The console page, in English and Chinese.
 
-use insula_sdk::{Action, Badge, PageContent, Result, Tone, memory, mind};
+use insula_sdk::text::stamp;
+use insula_sdk::{Action, Badge, Language, PageContent, Result, Tone, memory, mind};
 
 use crate::alarms::Alarm;
 use crate::settings::Settings;
 use crate::sleep::{self, Sleep};
-use crate::{budget, sessions, time};
+use crate::{budget, sessions};
 
 pub const WAKE: &str = "wake";
 
-fn words(language: &str, english: &str, chinese: &str) -> String {
-    String::from(if language.starts_with("zh") { chinese } else { english })
-}
-
-pub async fn content(language: &str, tidying: bool) -> Result<PageContent> {
-    let say = |english: &str, chinese: &str| words(language, english, chinese);
-    let plain = |label: String, value: String| Badge { label, value, tone: Tone::Plain };
+pub async fn content(language: Language, tidying: bool) -> Result<PageContent> {
+    let say = |english: &str, chinese: &str| language.say(english, chinese);
     let switch = |label: String, value: Option<String>| match value {
         Some(value) => Badge { label, value, tone: Tone::On },
         None => Badge { label, value: say("off", "关闭"), tone: Tone::Off },
@@ -29,28 +25,23 @@ pub async fn content(language: &str, tidying: bool) -> Result<PageContent> {
     let mut badges = Vec::new();
     let mut actions = Vec::new();
     if let Some(sleep) = Sleep::current() {
-        badges.push(plain(say("Asleep until", "休眠至"), time::stamp(sleep.until)));
-        actions.push(Action {
-            key: WAKE.into(),
-            label: say("Wake", "唤醒"),
-            description: say("Ends the sleep and delivers what has waited.", "结束休眠，并送达等待中的事件。"),
-            parameters: None,
-            dangerous: false,
-        });
+        badges.push(Badge::new(say("Asleep until", "休眠至"), stamp(sleep.until)));
+        let description = say("Ends the sleep and delivers what has waited.", "结束休眠，并送达等待中的事件。");
+        actions.push(Action::new(WAKE, say("Wake", "唤醒"), description));
     }
     if let Ok(session) = mind::session(sessions::MAIN) {
         let (used, limit) = (session.estimated_tokens.unwrap_or(0), budget::limit(&settings, session.hard_tokens));
-        badges.push(plain(say("Context", "上下文"), format!("{used} / {limit}")));
+        badges.push(Badge::new(say("Context", "上下文"), format!("{used} / {limit}")));
     }
-    badges.push(plain(say("Memory files", "记忆文件"), memory::files().await?.len().to_string()));
-    badges.push(plain(say("Alarms", "闹钟"), alarms.len().to_string()));
-    badges.extend(alarms.first().map(|alarm| plain(say("Next alarm", "下个闹钟"), time::stamp(alarm.at))));
+    badges.push(Badge::new(say("Memory files", "记忆文件"), memory::files().await?.len()));
+    badges.push(Badge::new(say("Alarms", "闹钟"), alarms.len()));
+    badges.extend(alarms.first().map(|alarm| Badge::new(say("Next alarm", "下个闹钟"), stamp(alarm.at))));
     badges.push(switch(say("Heartbeat", "心跳"), heartbeat));
     badges.push(switch(say("Tidying", "记忆整理"), tidy));
     Ok(PageContent { label: Some(say("Companion", "伙伴")), badges, actions, ..PageContent::default() })
 }
 
-pub async fn wake(language: &str) -> Result<String> {
+pub async fn wake(language: Language) -> Result<String> {
     sleep::wake(sleep::Cause::Operator).await?;
-    Ok(words(language, "The bot is awake.", "已唤醒。"))
+    Ok(language.say("The bot is awake.", "已唤醒。"))
 }

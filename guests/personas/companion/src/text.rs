@@ -1,19 +1,6 @@
-//! Measures, cuts and pages text, always by characters.
+//! Quotes, cuts and pages text, always by characters.
 
-pub use insula_sdk::text::{one_line, page, shorten, split};
-
-/// The host's estimate, so that both agree on what fits.
-pub fn tokens(text: &str) -> u64 {
-    let tenths = |c: char| match c {
-        '\u{2E80}'..='\u{9FFF}'
-        | '\u{AC00}'..='\u{D7AF}'
-        | '\u{F900}'..='\u{FAFF}'
-        | '\u{FF00}'..='\u{FFEF}'
-        | '\u{20000}'..='\u{323AF}' => 6_u64,
-        _ => 3,
-    };
-    text.chars().map(tenths).sum::<u64>().div_ceil(10)
-}
+pub use insula_sdk::text::{one_line, page, shorten, split, stamp};
 
 /// On one line and escaped, so that it cannot pass for anything around it.
 pub fn quote(text: &str) -> String {

@@ -34,18 +34,9 @@ fn shifted(at: Instant, offset_ms: i64) -> Result<NaiveDateTime> {
     DateTime::from_timestamp_millis(at.saturating_add(offset_ms)).map(|time| time.naive_utc()).ok_or_else(out_of_range)
 }
 
-fn formatted(at: Instant, format: &str) -> String {
-    BotZone.local(at).map_or_else(|_| "unknown time".into(), |local| local.format(format).to_string())
-}
-
-/// Such as `2026-03-05 08:30`.
-pub fn stamp(at: Instant) -> String {
-    formatted(at, DATE_AND_TIME)
-}
-
 /// Such as `Thu 2026-03-05 08:30`.
 pub fn with_weekday(at: Instant) -> String {
-    formatted(at, "%a %Y-%m-%d %H:%M")
+    BotZone.local(at).map_or_else(|_| "unknown time".into(), |local| local.format("%a %Y-%m-%d %H:%M").to_string())
 }
 
 pub fn duration(ms: i64) -> String {

@@ -16,7 +16,7 @@ pub trait Platform: Default + 'static {
     const LABEL: &str;
     /// The setting that lists groups. The one that lists people is `people`. Both are arrays of ids.
     const GROUPS_SETTING: &str;
-    /// How to speak here. It follows the common part of the World's prompt.
+    /// How to speak here. It follows the common part of the World's prompt. Put `{{prefix}}` before a tool's name.
     const PROMPT: &str;
     /// Each setting's name, with its description.
     const SETTINGS_IN_CHINESE: &[(&str, &str)];

@@ -50,6 +50,7 @@ impl<P: Platform> Plugin for World<P> {
     fn prompts(&'static self) -> Vec<Prompt> {
         let prompt = Prompt::world(&format!("{PROMPT}\n\n{}", P::PROMPT))
             .variable("id", "The id that this World is mounted under.")
+            .variable("prefix", "What comes before the name of each tool, if the mount has a `tool_prefix`.")
             .variable("platform", "The platform's name.")
             .variable("account", "The bot's name there.")
             .variable("chats", "The ids of the listed chats.")
@@ -62,6 +63,7 @@ impl<P: Platform> Plugin for World<P> {
         let ids = |kind| self.chat.listed(kind).iter().map(|id| token(id)).collect::<Vec<_>>().join(", ");
         Some(vec![
             Pair::new("id", mount::id()),
+            Pair::new("prefix", mount::tool_prefix()),
             Pair::new("platform", P::LABEL),
             Pair::new("account", self.chat.identity.borrow().as_deref().map(quote).unwrap_or_default()),
             Pair::new("chats", ids(RoomKind::Group)),

@@ -54,8 +54,8 @@ impl Platform for Discord {
     const LABEL: &str = "Discord";
     const GROUPS_SETTING: &str = "channels";
     const PROMPT: &str = "A listed channel includes its threads, and a listed server all its channels. People there \
-        see only what you send with `discord_send`. Simple Markdown works, tables do not, and `<@ID>` mentions a \
-        person. To answer in private, give the person's id as the chat.";
+        see only what you send with `{{prefix}}discord_send`. Simple Markdown works, tables do not, and `<@ID>` \
+        mentions a person. To answer in private, give the person's id as the chat.";
     const SETTINGS_IN_CHINESE: &[(&str, &str)] = &[
         ("channels", "要接收消息的频道、子区或整个服务器的 ID。频道里有人发言后，也可以在本世界的页面上选择。"),
         ("people", "可以私聊机器人的用户的 ID。对方来过消息后，也可以在本世界的页面上选择。"),

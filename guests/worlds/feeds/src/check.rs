@@ -4,7 +4,9 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use chrono::DateTime;
-use insula_sdk::{Error, NewEvent, Result, StateWrite, Trigger, clock, events, http, load, quote, state, timeout};
+use insula_sdk::{
+    Error, NewEvent, Result, StateWrite, Trigger, clock, events, http, load, mount, quote, state, timeout,
+};
 use readable_text::{Body, decode, url};
 
 use crate::Settings;
@@ -67,8 +69,9 @@ fn announce(feed: &Feed, new: &[&Entry], is_first: bool, settings: &Settings) ->
     let (name, told) = (quote(feed.name()), if is_first { settings.first_entries } else { settings.max_entries });
     let left_out = new.len().saturating_sub(told);
     let note = (left_out > 0 && !is_first).then(|| {
+        let (prefix, id) = (mount::tool_prefix(), feed.id());
         let text =
-            format!("{name} has {left_out} more new entries, which `feeds_read` shows for the feed {}.", feed.id());
+            format!("{name} has {left_out} more new entries, which `{prefix}feeds_read` shows for the feed {id}.");
         event("feeds.overflow", text)
     });
     let entries = new.iter().take(told).rev();

@@ -1,6 +1,6 @@
 //! Lets the bot look at the feeds by itself.
 
-use insula_sdk::{Error, Result, Tool, ToolCall, ToolTag, cancellable, quote};
+use insula_sdk::{Error, Result, Tool, ToolCall, ToolTag, cancellable, mount, quote};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -40,7 +40,8 @@ async fn read(subscriptions: &Subscriptions, Read { feed: wanted, offset }: Read
     let mut found = subscriptions.all();
     found.retain(|feed| feed.id() == wanted || feed.name().to_lowercase() == wanted);
     let [feed] = &found[..] else {
-        return Err(Error::NotFound(format!("{} feeds go by that; give an id from `feeds_list`", found.len())));
+        let (count, prefix) = (found.len(), mount::tool_prefix());
+        return Err(Error::NotFound(format!("{count} feeds go by that; give an id from `{prefix}feeds_list`")));
     };
     // A copy with no validators: what is new is still for the next check to find.
     let document = check::fetch(&mut Feed { url: feed.url.clone(), ..Feed::default() }).await?;

@@ -1,13 +1,12 @@
-//! What narrows a search or a list, and how either is walked in the direction that the host does not offer.
+//! What narrows a search or a list.
 
 use chrono::{Datelike, NaiveDateTime, Timelike};
 use insula_sdk::history::Filter;
-use insula_sdk::{Cursor, Error, Event, Instant, Result, clock};
+use insula_sdk::{Cursor, Error, Instant, Result, clock};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-/// The most events that one query brings in.
-const BATCH: u32 = 100;
+const LARGEST_COUNT: usize = 100;
 const USUAL_COUNT: usize = 20;
 
 #[derive(Deserialize, JsonSchema)]
@@ -39,8 +38,8 @@ fn instant(name: &str, text: &str, rest: &str) -> Result<Instant> {
 
 impl Narrowing {
     pub fn count(&self) -> Result<usize> {
-        let count = Some(self.count.unwrap_or(USUAL_COUNT)).filter(|count| (1..=BATCH as usize).contains(count));
-        count.ok_or_else(|| Error::Invalid(format!("`count` must be from 1 to {BATCH}")))
+        let count = Some(self.count.unwrap_or(USUAL_COUNT)).filter(|count| (1..=LARGEST_COUNT).contains(count));
+        count.ok_or_else(|| Error::Invalid(format!("`count` must be from 1 to {LARGEST_COUNT}")))
     }
 
     pub fn filter(&self) -> Result<Filter> {
@@ -61,44 +60,4 @@ impl Narrowing {
             ..Filter::default()
         })
     }
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Direction {
-    Back,
-    Forward,
-}
-
-/// The `count` matches nearest to one end of the cursors `first..=last`, nearest first. `query` cuts its answer off at
-/// the wrong end, so it is asked about windows of cursors that are narrow enough to be answered in full.
-pub async fn walk(
-    filter: &Filter,
-    (mut first, mut last): (Cursor, Cursor),
-    direction: Direction,
-    count: usize,
-    query: impl AsyncFn(Filter, u32) -> Result<Vec<Event>>,
-) -> Result<Vec<Event>> {
-    let narrowest = u64::from(BATCH);
-    let (mut found, mut width) = (Vec::new(), narrowest);
-    while found.len() < count && first <= last {
-        let (from, to) = match direction {
-            Direction::Back => (last.saturating_sub(width - 1).max(first), last),
-            Direction::Forward => (first, first.saturating_add(width - 1).min(last)),
-        };
-        let events = query(Filter { from_cursor: Some(from), to_cursor: Some(to), ..filter.clone() }, BATCH).await?;
-        if events.len() == BATCH as usize && to - from >= narrowest {
-            width = ((to - from) / 8).max(narrowest);
-            continue;
-        }
-        if direction == Direction::Back {
-            found.extend(events.into_iter().rev());
-            last = from - 1;
-        } else {
-            found.extend(events);
-            first = to + 1;
-        }
-        width = width.saturating_mul(4);
-    }
-    found.truncate(count);
-    Ok(found)
 }

@@ -1,11 +1,11 @@
 //! The three tools.
 
-use insula_sdk::history::{self, Filter};
+use insula_sdk::history::{self, End, Filter};
 use insula_sdk::{Cursor, Error, Event, Result, cancellable, quote, settings, text};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::filter::{Direction, Narrowing, walk};
+use crate::filter::Narrowing;
 use crate::lines::{fitting, label, line};
 use crate::{Settings, check_grant};
 
@@ -53,10 +53,6 @@ impl Part {
     }
 }
 
-async fn last_cursor(filter: &Filter) -> Result<Cursor> {
-    Ok(history::latest().await?.min(filter.to_cursor.unwrap_or(Cursor::MAX)))
-}
-
 fn joined(lines: impl IntoIterator<Item = String>) -> String {
     let lines = Vec::from_iter(lines);
     if lines.is_empty() { NOTHING.into() } else { lines.join("\n") }
@@ -68,12 +64,8 @@ pub async fn search(Search { text, narrowing }: Search, call: u64) -> Result<Str
     if keyword.is_empty() {
         return Err(Error::Invalid("the text to search for is empty".into()));
     }
-    let grep = async |filter, limit| {
-        let hits = history::grep(keyword.into(), filter, 0, limit).await?;
-        Ok(hits.into_iter().flat_map(|hit| hit.events).collect())
-    };
-    let cursors = (1, last_cursor(&filter).await?);
-    let events = cancellable(call, walk(&filter, cursors, Direction::Back, count + 1, grep)).await??;
+    let hits = cancellable(call, history::grep(keyword.into(), filter, 0, count as u32 + 1)).await??;
+    let events: Vec<Event> = hits.into_iter().rev().flat_map(|hit| hit.events).collect();
     let Part { lines, next } = Part::of(&events, count, Some(keyword), &settings()?);
     Ok(joined(
         lines.into_iter().chain(next.map(|next| format!("[There are older matches. Go on with before={next}.]"))),
@@ -83,7 +75,7 @@ pub async fn search(Search { text, narrowing }: Search, call: u64) -> Result<Str
 pub async fn list(List { narrowing, after, around }: List, call: u64) -> Result<String> {
     check_grant().await?;
     let (filter, count, mut settings) = (narrowing.filter()?, narrowing.count()?, settings::<Settings>()?);
-    let last = last_cursor(&filter).await?;
+    let last = history::latest().await?.min(filter.to_cursor.unwrap_or(Cursor::MAX));
     // The events up to `split` are the earlier side, and the rest the later.
     let (split, earlier, later) = match (after, around) {
         (Some(_), Some(_)) => return Err(Error::Invalid("give `after` or `around`, not both".into())),
@@ -100,8 +92,8 @@ pub async fn list(List { narrowing, after, around }: List, call: u64) -> Result<
         before.reverse();
     }
     if later > 0 {
-        let walking = walk(&filter, (split + 1, last), Direction::Forward, later + 1, history::range);
-        behind = cancellable(call, walking).await??;
+        let onward = Filter { from_cursor: Some(split + 1), keep: End::Oldest, ..filter };
+        behind = cancellable(call, history::range(onward, later as u32 + 1)).await??;
     }
     let (before, behind) = (Part::of(&before, earlier, None, &settings), Part::of(&behind, later, None, &settings));
     let above = before.next.map(|next| format!("[There are earlier events. Go on with before={next}.]"));

@@ -64,9 +64,9 @@ impl Platform for Irc {
     const NAME: &str = "irc";
     const LABEL: &str = "IRC";
     const GROUPS_SETTING: &str = "channels";
-    const PROMPT: &str = "People there see only what you send with `irc_send`. Keep it to a line or two of plain text, \
-        and in a channel begin with the nickname of whom you answer. Anyone can take a free nickname. From a busy \
-        channel you get a sample.";
+    const PROMPT: &str = "People there see only what you send with `{{prefix}}irc_send`. Keep it to a line or two of \
+        plain text, and in a channel begin with the nickname of whom you answer. Anyone can take a free nickname. \
+        From a busy channel you get a sample.";
     const SETTINGS_IN_CHINESE: &[(&str, &str)] = &[
         ("server", "服务器，格式为 主机:端口，例如 irc.libera.chat:6697。"),
         ("tls", "该端口是否使用 TLS。"),

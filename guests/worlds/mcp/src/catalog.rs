@@ -10,8 +10,10 @@ use crate::mirror::{self, Mirror};
 use crate::session::{Greeting, Session};
 use crate::settings::Settings;
 
-/// Leaves 8 of a name's 64 characters for the mount's `tool_prefix`.
-const NAME_CHARS: usize = 56;
+/// With the mount's `tool_prefix`.
+const NAME_CHARS: usize = 64;
+/// Kept free even with no prefix, so that giving a mount a short one changes nothing else in a name.
+const PREFIX_CHARS: usize = 8;
 const HASH_CHARS: usize = 6;
 const DESCRIPTION_CHARS: usize = 4000;
 const DECLARATION_BYTES: usize = 64 << 10;
@@ -43,11 +45,12 @@ pub struct Catalog {
 fn local_name(name_on_server: &str) -> String {
     let wanted = format!("{}_{name_on_server}", mount::id());
     let safe: String = wanted.chars().map(|c| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' }).collect();
-    if safe == wanted && safe.len() <= NAME_CHARS {
+    let room = NAME_CHARS.saturating_sub(mount::tool_prefix().len().max(PREFIX_CHARS));
+    if safe == wanted && safe.len() <= room {
         return safe;
     }
     let hash = fingerprint(name_on_server);
-    format!("{}_{:06x}", split(&safe, NAME_CHARS - HASH_CHARS - 1).0, (hash ^ (hash >> 32)) & 0xFF_FFFF)
+    format!("{}_{:06x}", split(&safe, room.saturating_sub(HASH_CHARS + 1)).0, (hash ^ (hash >> 32)) & 0xFF_FFFF)
 }
 
 /// Providers refuse a whole request over one schema that has no `properties`, or alternatives at its top. The server

@@ -1,7 +1,7 @@
 use std::collections::BTreeMap;
 
 use insula_sdk::secrets::{self, Secret};
-use insula_sdk::{Error, Result, text};
+use insula_sdk::{Error, Result, mount, text};
 use serde::Deserialize;
 
 #[derive(Default, Deserialize)]
@@ -31,7 +31,8 @@ impl Settings {
 
     /// Changes when the tools on offer could.
     pub fn fingerprint(&self) -> u64 {
-        text::fingerprint(&format!("{:?}", (&self.url, &self.command, &self.arguments, &self.tools, self.instructions)))
+        let server = (&self.url, &self.command, &self.arguments);
+        text::fingerprint(&format!("{:?}", (server, &self.tools, self.instructions, mount::tool_prefix())))
     }
 
     /// Those that are set, and that this kind of server can be given.

@@ -55,10 +55,10 @@ impl Platform for OneBot {
     const NAME: &str = "onebot";
     const LABEL: &str = "QQ";
     const GROUPS_SETTING: &str = "groups";
-    const PROMPT: &str = "People there see only what you draft with `onebot_draft` and then send with \
-        `onebot_confirm`. Drafting shows you what the chat has written meanwhile, so that you can still reword your \
-        answer or drop it. A draft that you have not confirmed by the end of your turn is never sent. Text is shown \
-        as it is, so use no Markdown.";
+    const PROMPT: &str = "People there see only what you draft with `{{prefix}}onebot_draft` and then send with \
+        `{{prefix}}onebot_confirm`. Drafting shows you what the chat has written meanwhile, so that you can still \
+        reword your answer or drop it. A draft that you have not confirmed by the end of your turn is never sent. \
+        Text is shown as it is, so use no Markdown.";
     const SETTINGS_IN_CHINESE: &[(&str, &str)] = &[
         ("url", "OneBot 实现的正向 WebSocket 地址，如 ws://127.0.0.1:3001。留空则等待它连入（反向 WebSocket）。"),
         ("groups", "要接收消息的群号。对方来过消息后，也可以在本世界的页面上选择。"),

@@ -34,8 +34,8 @@ impl Platform for Telegram {
     const NAME: &str = "telegram";
     const LABEL: &str = "Telegram";
     const GROUPS_SETTING: &str = "chats";
-    const PROMPT: &str = "People there see only what you send with `telegram_send`. It is shown as plain text, so use \
-        no Markdown. To answer in private, give the person's id as the chat.";
+    const PROMPT: &str = "People there see only what you send with `{{prefix}}telegram_send`. It is shown as plain \
+        text, so use no Markdown. To answer in private, give the person's id as the chat.";
     const SETTINGS_IN_CHINESE: &[(&str, &str)] = &[
         ("chats", "要接收消息的群组和频道的 ID。对方来过消息后，也可以在本世界的页面上选择。"),
         ("people", "可以私聊机器人的用户的 ID。对方来过消息后，也可以在本世界的页面上选择。"),

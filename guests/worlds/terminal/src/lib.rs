@@ -6,7 +6,7 @@ use serde::Deserialize;
 
 const PROMPT: &str = "\
 Your operator, the person who runs you, types to you here. Their lines reach you in user messages, labelled \
-`[{{id}}]`. They see only what you send with the tool `terminal_send`, and Markdown works there.";
+`[{{id}}]`. They see only what you send with the tool `{{prefix}}terminal_send`, and Markdown works there.";
 
 #[derive(Default)]
 struct Terminal;
@@ -32,11 +32,12 @@ impl Plugin for Terminal {
     }
 
     fn prompts(&self) -> Vec<Prompt> {
-        vec![Prompt::world(PROMPT).variable("id", "The id that this World is mounted under.")]
+        let prompt = Prompt::world(PROMPT).variable("id", "The id that this World is mounted under.");
+        vec![prompt.variable("prefix", "What comes before the name of each tool, if the mount has a `tool_prefix`.")]
     }
 
     async fn variables(&self) -> Option<Vec<Pair>> {
-        Some(vec![Pair::new("id", mount::id())])
+        Some(vec![Pair::new("id", mount::id()), Pair::new("prefix", mount::tool_prefix())])
     }
 
     async fn chat(&self, text: String, attachments: Vec<NewAttachment>) -> Result<Cursor> {

@@ -6,12 +6,13 @@ use std::path::Path;
 use std::rc::Rc;
 
 use insula_sdk::process::{self, Child, Command, Exit, Level};
+use insula_sdk::text::shorten;
 use insula_sdk::{Error, NewEvent, Result, ToolCall, ToolResult, Trigger, mount, quote};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::files::{ROOT, inside};
-use crate::output::{Output, shortened};
+use crate::output::Output;
 use crate::settings;
 
 /// Ended background commands whose output can still be asked for.
@@ -147,7 +148,7 @@ impl Jobs {
             let exit = collect(&job.child, &job.unread).await;
             job.exit.set(Some(exit));
             mount::page_changed();
-            let text = format!("Job {number}, {}, {}.", quote(&shortened(&run.command, 200)), in_words(exit));
+            let text = format!("Job {number}, {}, {}.", quote(&shorten(&run.command, 200)), in_words(exit));
             let trigger = if exit == Exit::Stopped { Trigger::Piggyback } else { Trigger::Flush };
             let _its_output_tells_too = NewEvent::external("workspace.job-ended", text).trigger(trigger).push().await;
         });

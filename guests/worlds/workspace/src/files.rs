@@ -5,6 +5,7 @@ use std::io::{ErrorKind, Write as _};
 use std::path::{Component, Path, PathBuf};
 
 use insula_sdk::process::{self, Level};
+use insula_sdk::text::shorten;
 use insula_sdk::{Error, NewAttachment, Result, ToolCall, ToolResult, quote};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -79,7 +80,7 @@ pub async fn read(Read { path, line, lines }: Read) -> Result<ToolResult> {
         if row.chars().count() >= room && !shown.is_empty() {
             break;
         }
-        let row = crate::output::shortened(&row, room);
+        let row = shorten(&row, room);
         room = room.saturating_sub(row.chars().count() + 1);
         shown.push(row);
     }

@@ -3,12 +3,11 @@
 mod commands;
 mod files;
 mod output;
+mod page;
 mod search;
 
 use insula_sdk::process::{self, Level};
-use insula_sdk::{
-    Badge, Lamp, LampState, Notice, PageContent, Pair, Plugin, Prompt, Result, Tone, Tool, ToolTag, TurnOutcome,
-};
+use insula_sdk::{Language, Notice, PageContent, Pair, Plugin, Prompt, Result, Tool, ToolTag, TurnOutcome};
 use serde::Deserialize;
 
 const PROMPT: &str = "\
@@ -101,29 +100,7 @@ impl Plugin for Workspace {
     }
 
     async fn page(&self, language: String) -> Result<PageContent> {
-        let [folder, confinement, unconfined, level, running] = match language.as_str() {
-            "zh" => ["文件夹", "隔离", "此系统无法隔离命令，每条命令都需要你批准", "级别", "后台命令"],
-            _ => [
-                "Folder",
-                "Confinement",
-                "This system cannot confine commands, so each needs your approval",
-                "Level",
-                "In the background",
-            ],
-        };
-        let lamp = |label: &str, fault: Option<String>, when_faulty| Lamp {
-            state: if fault.is_some() { when_faulty } else { LampState::Online },
-            label: label.into(),
-            hint: fault,
-        };
-        let badge = |label: &str, value: String| Badge { label: label.into(), value, tone: Tone::Plain };
-        let granted = process::granted().ok();
-        let unconfined = granted.as_ref().filter(|granted| !granted.enforced).map(|_| unconfined.into());
-        let mut badges = Vec::from_iter(granted.map(|granted| badge(level, level_name(granted.level).into())));
-        badges.push(badge(running, self.jobs.running().to_string()));
-        let unreadable = std::fs::read_dir(files::ROOT).err().map(|why| why.to_string());
-        let lamps = vec![lamp(folder, unreadable, LampState::Error), lamp(confinement, unconfined, LampState::Offline)];
-        Ok(PageContent { lamps, badges, ..PageContent::default() })
+        Ok(page::content(self.jobs.running(), Language::of(&language)))
     }
 }
 

@@ -2,10 +2,6 @@
 
 use std::collections::VecDeque;
 
-pub fn shortened(text: &str, chars: usize) -> String {
-    text.char_indices().nth(chars).map_or(text.into(), |(end, _)| format!("{}…", &text[..end]))
-}
-
 #[derive(Default)]
 pub struct Output {
     start: Vec<u8>,

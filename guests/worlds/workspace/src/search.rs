@@ -4,13 +4,13 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
+use insula_sdk::text::shorten;
 use insula_sdk::{Error, Result, sleep};
 use regex_lite::RegexBuilder;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::files::{FILE_BYTES, ROOT, about, inside};
-use crate::output::shortened;
 use crate::settings;
 
 /// Entered only when they are asked for by name.
@@ -146,7 +146,7 @@ pub async fn search(Search { pattern, path, suffix }: Search) -> Result<String> 
         for (number, line) in (1..).zip(String::from_utf8_lossy(&bytes).lines()) {
             // One line of a minified file could outlast the limit on computing.
             if pattern.is_match(&line[..line.floor_char_boundary(100_000)]) {
-                found.add(format!("{}:{number}: {}", shown(&path), shortened(line.trim_end(), LINE_CHARS)));
+                found.add(format!("{}:{number}: {}", shown(&path), shorten(line.trim_end(), LINE_CHARS)));
             }
             if (number % 256 == 0 || line.len() > 1000) && !found.goes_on().await {
                 break;

@@ -78,6 +78,10 @@ impl mount::Host for State {
         self.host().and_then(|host| host.bot()).unwrap_or_default()
     }
 
+    fn tool_prefix(&mut self) -> String {
+        self.terms.host.as_ref().map(|host| host.spec().tool_prefix.clone()).unwrap_or_default()
+    }
+
     fn settings(&mut self) -> String {
         self.terms.settings.lock().to_string()
     }

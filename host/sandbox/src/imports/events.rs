@@ -17,7 +17,7 @@ impl From<Receipt> for events::Receipt {
 
 impl From<history::Filter> for EventFilter {
     fn from(filter: history::Filter) -> Self {
-        let history::Filter { from_cursor, to_cursor, from_time, to_time, sender, source, origin } = filter;
+        let history::Filter { from_cursor, to_cursor, from_time, to_time, sender, source, origin, kind, keep } = filter;
         Self {
             from_cursor,
             to_cursor,
@@ -26,6 +26,9 @@ impl From<history::Filter> for EventFilter {
             sender,
             source,
             origin: origin.map(Into::into),
+            kind,
+            from_start: keep == history::End::Oldest,
+            newest_hits: keep == history::End::Newest,
             ..Self::default()
         }
     }
@@ -112,7 +115,8 @@ impl<T> history::HostWithStore<T> for Imports {
         limit: u32,
     ) -> Reply<Vec<history::Hit>> {
         let _loan = loan(store, (&keyword, &filter))?;
-        let hits = host(store)?.history()?.grep(&keyword, filter.into(), context as usize, limit as usize).await?;
+        let mut hits = host(store)?.history()?.grep(&keyword, filter.into(), context as usize, limit as usize).await?;
+        hits.sort_by_key(|hit| hit.cursor);
         Ok(hits.into_iter().map(|hit| history::Hit { cursor: hit.cursor, events: all(hit.events) }).collect())
     }
 }

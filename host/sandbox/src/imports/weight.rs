@@ -75,7 +75,7 @@ by_fields! {
     wit::Timer { id, payload }
     events::Candidate { projector, sources, value, gate_text }
     events::DrainFilter { kinds, senders, meta }
-    history::Filter { sender, source }
+    history::Filter { sender, source, kind }
     cognition::Request { brief, tools }
     context::Message { text }
     context::Call { id, name, arguments }

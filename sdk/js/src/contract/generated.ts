@@ -60,22 +60,24 @@ export interface Imports {
   };
   /** This mount of the plugin. */
   mount: {
-    /** The mount's id, which is the source of its events. A Persona's is `persona`. */
+    /** The mount's id, which is the source of its events. A Persona's is `persona`. Before it is mounted, a plugin gets its manifest's id. */
     id(): string;
-    /** The bot's name. */
+    /** The bot's name. It is empty before the plugin is mounted. */
     bot(): string;
+    /** What the host puts before the name of each of this mount's tools, usually nothing. Declare and match names without it, and add it where a prompt or a result names a tool to the model. */
+    toolPrefix(): string;
     /** The operator's settings as a JSON object, with the defaults of the manifest's schema filled in. */
     settings(): unknown;
     /** Says that `plugin.describe` would now answer differently. The model sees the change at the next boundary. */
     descriptionChanged(): void;
     /** Says that `console.page` would now answer differently. */
     pageChanged(): void;
-    /** Fills in one of the plugin's declared prompts: the operator's version if there is one, else the default. */
+    /** Fills in one of the plugin's declared prompts: the operator's version if there is one, else the default. Not available during `lifecycle.start`. */
     renderPrompt(key: string, variables?: Pairs): Promise<string>;
   };
   /** Cancellation. The host cannot stop one call by force: it signals the call, waits a grace period, and then restarts the whole plugin. */
   calls: {
-    /** Resolves when the call is cancelled or over. */
+    /** Resolves when the call is cancelled or over. A call that was over before this was asked counts as cancelled. */
     ended(call: CallId): Promise<Ending>;
     /** Whether the call is cancelled or over. Ask before an outside effect that cannot be undone. */
     hasEnded(call: CallId): boolean;
@@ -115,17 +117,17 @@ export interface Imports {
     /** Makes one of the mount's own events more urgent, and says whether it was still pending. */
     promote(cursor: Cursor, trigger: Trigger): Promise<boolean>;
   };
-  /** Reads stored events. Without the `history` grant a World sees only its own. */
+  /** Reads stored events. Without the `history` grant a World sees only its own, and a filter that names another source is `denied`. */
   history: {
     /** One event. */
     get(cursor: Cursor): Promise<StoredEvent | undefined>;
     /** The highest cursor given out, or 0. */
     latest(): Promise<Cursor>;
-    /** The newest `limit` events that match, oldest first. */
+    /** Up to `limit` events that match, oldest first. */
     range(filter: HistoryFilter, limit: number): Promise<StoredEvent[]>;
     /** An event and its neighbours. A cursor outside the log means its nearest end. */
     around(cursor: Cursor, before: number, after: number): Promise<StoredEvent[]>;
-    /** The oldest `limit` events whose text contains the keyword in any letter case, each with `context` neighbours on either side. */
+    /** Up to `limit` events whose text contains the keyword in any letter case, oldest first, each with `context` neighbours on either side. */
     grep(keyword: string, filter: HistoryFilter, context: number, limit: number): Promise<Hit[]>;
   };
   /** Reads attachments. */
@@ -156,7 +158,7 @@ export interface Imports {
     /** Returns the question's id at once. It outlasts a restart, and what comes of it reaches the bot as an event. */
     post(question: QuestionInit, signal?: AbortSignal): Promise<string>;
   };
-  /** What only a Persona may ask of the host. It injects events through `events`, as the source `persona`. */
+  /** What only a Persona may ask of the host. It injects events through `events`, as the source `persona`. For a World, a function that can fail answers `denied`, and the others do nothing. */
   mind: {
     /** Asks for a handoff at the next boundary. False if one is already on its way. */
     requestHandoff(): boolean;
@@ -960,6 +962,13 @@ export interface DrainFilter {
   meta?: unknown;
 }
 
+/** One end of the log. */
+export type HistoryEnd =
+  /** The lowest cursors. */
+  | "oldest"
+  /** The highest cursors. */
+  | "newest";
+
 /** Narrows a query. Bounds are inclusive. */
 export interface HistoryFilter {
   /** The first cursor. */
@@ -976,6 +985,10 @@ export interface HistoryFilter {
   source?: string;
   /** The origin. */
   origin?: Origin;
+  /** The kind. */
+  kind?: string;
+  /** Which matches to keep when there are more than the query's `limit`. */
+  keep?: HistoryEnd;
 }
 
 /** One match of a search. */

@@ -8,6 +8,7 @@ export const PAIR = "types.pair";
 /** Types of which a record's author need not choose a case. */
 export const USUAL_CASE: Record<string, string | undefined> = {
   "types.origin": "external",
+  "history.end": "newest",
   "console.tone": "plain",
   "persona.event-delivery": "frame",
   "persona.tool-choice": "all",

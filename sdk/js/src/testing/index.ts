@@ -18,6 +18,7 @@ import { FakeNetwork, FakePeer, type FakeRequest, type HttpHandler, type SocketH
 import { FakeStore, type Immediate, type PushedEvent } from "./store.js";
 
 export type { FakePeer, FakeRequest, PushedEvent };
+export type { Exports, Imports } from "../contract/generated.js";
 
 export interface FakeHostOptions {
   settings?: object;

@@ -78,6 +78,7 @@ export class FakeMount {
     mount: {
       id: () => this.id,
       bot: () => "test",
+      toolPrefix: () => "",
       settings: () => withDefaults(this.settings, this.manifest.settings?.jsonSchema),
       // A test asks for the description and the page afresh each time.
       descriptionChanged: () => {},

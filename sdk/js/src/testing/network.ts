@@ -75,7 +75,7 @@ export class FakePeer {
     return this.settle();
   }
 
-  /** The plugin's end. */
+  /** @internal The plugin's end. */
   readonly handle: wit.WebsocketSocket = {
     protocol: () => this.protocol,
     send: async ({ value }, secrets) => {

@@ -61,11 +61,12 @@ export class FakeStore {
     return media;
   }
 
-  #matching(filter: wit.HistoryFilter): wit.StoredEvent[] {
+  #matching({ keep, ...filter }: wit.HistoryFilter, limit: number, keyword = ""): wit.StoredEvent[] {
     const { fromCursor = 0, toCursor = Infinity, fromTime = -Infinity, toTime = Infinity, ...exact } = filter;
-    return this.#log
+    const found = this.#log
       .filter(({ cursor, time }) => cursor >= fromCursor && cursor <= toCursor && time >= fromTime && time <= toTime)
-      .filter((event) => holds(event, exact));
+      .filter((event) => holds(event, exact) && event.text.toLowerCase().includes(keyword.toLowerCase()));
+    return keep === "oldest" ? found.slice(0, limit) : found.slice(Math.max(0, found.length - limit));
   }
 
   #around(cursor: number, before: number, after: number): wit.StoredEvent[] {
@@ -109,13 +110,13 @@ export class FakeStore {
     history: {
       get: (cursor) => this.#log[cursor - 1],
       latest: () => this.#log.length,
-      range: (filter, limit) => this.#matching(filter).slice(limit > 0 ? -limit : Infinity),
+      range: (filter, limit) => this.#matching(filter, limit),
       around: (cursor, before, after) => this.#around(cursor, before, after),
       grep: (keyword, filter, context, limit) =>
-        this.#matching(filter)
-          .filter(({ text }) => text.toLowerCase().includes(keyword.toLowerCase()))
-          .slice(0, limit)
-          .map(({ cursor }) => ({ cursor, events: this.#around(cursor, context, context) })),
+        this.#matching(filter, limit, keyword).map(({ cursor }) => ({
+          cursor,
+          events: this.#around(cursor, context, context),
+        })),
     },
     attachments: { read: (handle) => this.#read(handle) },
     memory: {

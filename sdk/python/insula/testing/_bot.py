@@ -29,7 +29,7 @@ class SecretHandle:
         return self.name in self.bot.secrets
 
     def reveal(self) -> str:
-        if not self.bot.declared(self.name).readable:
+        if not self.bot._declared(self.name).readable:
             raise Denied(f"the secret `{self.name}` is not declared as readable")
         if not self.is_set():
             raise NotFound(f"the secret `{self.name}` has no value")
@@ -73,7 +73,7 @@ class Bot(EventLog):
         self.description_changes = self.page_changes = 0
         self._zone = zone
 
-    def declared(self, name: str) -> Secret:
+    def _declared(self, name: str) -> Secret:
         for secret in self.manifest.secrets:
             if secret.name == name:
                 return secret
@@ -94,6 +94,9 @@ class Bot(EventLog):
     def mount_bot(self) -> str:
         return "main"
 
+    def mount_tool_prefix(self) -> str:
+        return ""
+
     def mount_settings(self) -> Any:
         return _with_defaults(self.settings, self.manifest.settings or {})
 
@@ -113,10 +116,10 @@ class Bot(EventLog):
         """The bot has no provider."""
 
     def secrets_open(self, name: str) -> Resource:
-        return Resource(SecretHandle(self, self.declared(name).name), lambda: None)
+        return Resource(SecretHandle(self, self._declared(name).name), lambda: None)
 
     def secrets_store(self, name: str, value: str) -> None:
-        if not self.declared(name).writable:
+        if not self._declared(name).writable:
             raise Denied(f"the secret `{name}` is not declared as writable")
         self.secrets[name] = value
 

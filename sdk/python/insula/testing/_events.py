@@ -22,11 +22,17 @@ def _within(value: Any, first: Any, last: Any) -> bool:
 
 
 def _matches(event: Event, filter: Filter) -> bool:
+    exact = ("sender", "source", "origin", "kind")
     return (
         _within(event.cursor, filter.from_cursor, filter.to_cursor)
         and _within(event.time, filter.from_time, filter.to_time)
-        and all(getattr(filter, name) in (None, getattr(event, name)) for name in ("sender", "source", "origin"))
+        and all(getattr(filter, name) in (None, getattr(event, name)) for name in exact)
     )
+
+
+def _choose(events: list[Event], filter: Filter, limit: int) -> list[Event]:
+    found = [event for event in events if _matches(event, filter)]
+    return found[:limit] if filter.keep == "oldest" else found[max(0, len(found) - limit) :]
 
 
 class EventLog:
@@ -124,15 +130,15 @@ class EventLog:
         return len(self._history)
 
     def history_range(self, filter: Filter, limit: int) -> list[Event]:
-        return [event for event in reversed(self._history) if _matches(event, filter)][:limit][::-1]
+        return _choose(self._history, filter, limit)
 
     def history_around(self, cursor: int, before: int, after: int) -> list[Event]:
         cursor = max(1, min(cursor, len(self._history)))
         return self._history[max(0, cursor - 1 - before) : cursor + after]
 
     def history_grep(self, keyword: str, filter: Filter, context: int, limit: int) -> list[Hit]:
-        found = [event for event in self._history if _matches(event, filter) and keyword.lower() in event.text.lower()]
-        return [Hit(event.cursor, self.history_around(event.cursor, context, context)) for event in found[:limit]]
+        found = _choose([event for event in self._history if keyword.lower() in event.text.lower()], filter, limit)
+        return [Hit(event.cursor, self.history_around(event.cursor, context, context)) for event in found]
 
     def attachments_read(self, handle: str) -> Blob:
         if handle not in self._blobs:

@@ -61,6 +61,10 @@ pub mod mount {
         "main".into()
     }
 
+    pub fn tool_prefix() -> String {
+        with(|world| world.tool_prefix.clone())
+    }
+
     pub fn settings() -> String {
         with(|world| serde_json::Value::from(world.settings.clone()).to_string())
     }
@@ -68,6 +72,29 @@ pub mod mount {
     pub fn description_changed() {}
 
     pub fn page_changed() {}
+}
+
+/// The bot has no provider.
+pub mod model {
+    use super::Result;
+    pub use super::real::model::*;
+
+    pub fn facts() -> Option<ModelFacts> {
+        None
+    }
+
+    /// A token for every four bytes, which is only near what the real host says.
+    pub fn estimate_tokens(text: &str) -> u64 {
+        text.len().div_ceil(4) as u64
+    }
+
+    pub fn recent_failures(_within_ms: u64) -> u32 {
+        0
+    }
+
+    pub async fn report_usage(_: UsageReport) -> Result<()> {
+        Ok(())
+    }
 }
 
 pub mod calls {

@@ -63,6 +63,12 @@ impl<P: Exported> FakeHost<P> {
         self
     }
 
+    /// What `mount::tool_prefix` gives. Tools are still called without it.
+    pub fn tool_prefix(self, prefix: &str) -> Self {
+        with(|world| world.tool_prefix = prefix.into());
+        self
+    }
+
     pub fn secret(self, name: &str, value: &str) -> Self {
         with(|world| world.secrets.insert(name.into(), value.into()));
         self

@@ -15,6 +15,7 @@ use crate::{Error, Pair, Result};
 
 /// What a fake server answers.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct Reply {
     pub status: u16,
     pub headers: Vec<Pair>,
@@ -24,6 +25,11 @@ pub struct Reply {
 impl Reply {
     pub fn new(status: u16, body: impl Into<Vec<u8>>) -> Self {
         Self { status, headers: Vec::new(), body: body.into() }
+    }
+
+    pub fn header(mut self, name: &str, value: impl Into<String>) -> Self {
+        self.headers.push(Pair::new(name, value));
+        self
     }
 }
 

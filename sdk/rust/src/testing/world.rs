@@ -20,6 +20,7 @@ type Operator = dyn Fn(&ask::Question) -> ask::Answer;
 #[derive(Default)]
 pub(super) struct World {
     pub id: String,
+    pub tool_prefix: String,
     pub settings: Map<String, Value>,
     pub secrets: HashMap<String, String>,
     pub now: Instant,

@@ -9,7 +9,7 @@ from datetime import timedelta
 from typing import Any, Literal
 
 import insula
-from insula import cognition, events, http, mount, secrets, state, timers, websocket
+from insula import cognition, events, history, http, mount, secrets, state, timers, websocket
 
 
 @dataclass
@@ -234,6 +234,21 @@ async def recall(key: str) -> str:
 def word() -> str:
     """Tells the word."""
     return world.settings.word
+
+
+@world.tool
+def prefix() -> str:
+    """Tells the tool prefix."""
+    return f"[{mount.tool_prefix()}]"
+
+
+@world.tool
+async def past(kind: str, text: str | None = None, oldest: bool | None = None) -> list[int]:
+    """Finds stored events."""
+    filter = history.Filter(kind=kind, keep="oldest") if oldest else history.Filter(kind=kind)
+    if text is None:
+        return [event.cursor for event in await history.range(filter, limit=2)]
+    return [hit.cursor for hit in await history.grep(text, filter, limit=2)]
 
 
 @world.tool

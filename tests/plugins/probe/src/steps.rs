@@ -146,7 +146,7 @@ async fn single(step: &Value, call: Option<u64>) -> Result<Value> {
             black_box(vec![1_u8; 16 << 20].leak());
         },
         "block" => json!(std::thread::sleep(Duration::from_millis(number(step, "ms")))),
-        "log" => json!(log::write(log::Level::Warn, &text(step, "text"))),
+        "log" => json!(log::warn!("{}", text(step, "text"))),
         "print" => json!(println!("{}", text(step, "text"))),
         "read-file" => debug(std::fs::read_to_string(text(step, "path"))),
         "environment" => json!(std::env::vars().count()),

@@ -6,12 +6,13 @@ mod note;
 use std::cell::Cell;
 
 use insula_sdk::context::{Entry, Role};
+use insula_sdk::model::estimate_tokens;
 use insula_sdk::{Event, HandoffRequest, NewEvent, Result, Tail, ToolTag, Turn, TurnOutcome, clock, mind};
 
 use self::digest::{Digest, Reader};
 use crate::budget::{self, Budget};
 use crate::settings::Settings;
-use crate::{prompts, sessions, text, time};
+use crate::{prompts, sessions, text};
 
 const FRAME_TOOL: &str = "external_event_frame";
 const NOTE_ID: &str = "handoff_note";
@@ -68,12 +69,13 @@ impl Handoff {
         let reader = Reader {
             speaking: &mind::tools_tagged(ToolTag::Speak),
             snapshots: &mind::tools_tagged(ToolTag::Snapshot),
-            stamp: &|at| time::stamp(at.unwrap_or(now)),
+            stamp: &|at| text::stamp(at.unwrap_or(now)),
         };
         let Digest { lines, unfinished } = reader.read(&request.snapshot, self.between_turns.get());
 
         let longest = introduction(lines.len(), unfinished).await?.unwrap_or_default();
-        let overhead = 3 * budget::PER_ENTRY + text::tokens(FRAME_TOOL) + text::tokens("{}") + text::tokens(&longest);
+        let overhead =
+            3 * budget::PER_ENTRY + estimate_tokens(FRAME_TOOL) + estimate_tokens("{}") + estimate_tokens(&longest);
         let kept = note::fit(&lines, allowance.saturating_sub(overhead), settings);
         let mut tail = None;
         if !kept.is_empty() {

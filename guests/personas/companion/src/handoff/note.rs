@@ -1,5 +1,7 @@
 //! The lines of a handoff note, and which of them fit.
 
+use insula_sdk::model::estimate_tokens;
+
 use crate::settings::Settings;
 use crate::text;
 
@@ -77,7 +79,7 @@ impl Selection<'_> {
                 continue;
             }
             let written = line.write(chars);
-            let used = self.used + text::tokens(&written) + 1;
+            let used = self.used + estimate_tokens(&written) + 1;
             if used > tokens {
                 return;
             }
@@ -127,7 +129,7 @@ mod tests {
     #[test]
     fn old_lines_shrink_and_the_note_always_fits() {
         for tokens in [0, 30, 300, 3000] {
-            assert!(text::tokens(&fit(&session("a"), tokens, &Settings::defaults()).join("\n")) <= tokens);
+            assert!(estimate_tokens(&fit(&session("a"), tokens, &Settings::defaults()).join("\n")) <= tokens);
         }
         let note = fit(&session("a"), 3000, &Settings::defaults());
         assert!(note.first().unwrap().ends_with("…\""));

@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::settings::Settings;
-use crate::{text, time};
+use crate::text;
 
 #[derive(Deserialize, JsonSchema)]
 pub struct List {
@@ -41,7 +41,7 @@ pub async fn glob(Glob { pattern, offset }: Glob) -> Result<String> {
 }
 
 async fn listing(offset: Option<usize>, wanted: impl Fn(&str) -> bool) -> Result<String> {
-    let row = |file: &File| format!("{} ({} bytes, {})", file.path, file.size, time::stamp(file.modified));
+    let row = |file: &File| format!("{} ({} bytes, {})", file.path, file.size, text::stamp(file.modified));
     let rows: Vec<String> = memory::files().await?.iter().filter(|file| wanted(&file.path)).map(row).collect();
     Ok(text::page_of_rows(&rows, offset.unwrap_or(0), Settings::now()?.page_chars()))
 }

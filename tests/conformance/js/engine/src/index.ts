@@ -159,8 +159,8 @@ export default defineWorld({
   page: () => ({ panels: [{ id: "board", title: "Board", description: "A panel." }] }),
   panelAsset: (panel, path) => ({ mime: "text/plain", bytes: `${panel} ${path}` }),
   panelInvoke: (_, method, input) => ({ method, input }),
-  panelStream: (socket, panel) => socket.send(`news of ${panel}`),
-  async serveSocket(socket) {
+  panelStream: (panel, socket) => socket.send(`news of ${panel}`),
+  async serveSocket(_, socket) {
     for await (const message of socket) await socket.send(message);
   },
 });

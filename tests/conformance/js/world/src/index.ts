@@ -5,6 +5,7 @@ import {
   defineSettings,
   defineWorld,
   events,
+  history,
   mount,
   type NewEvent,
   PluginError,
@@ -130,6 +131,16 @@ const tools = {
   ),
   recall: step("Reads a value.", { key: text }, async ({ key }) => (await state.get<string>(key)) ?? "nothing"),
   word: step("Gives the setting.", {}, () => settings.get().word),
+  prefix: step("Gives the tool prefix.", {}, () => `[${mount.toolPrefix()}]`),
+  past: step(
+    "Finds stored events.",
+    { kind: text, text: text.optional(), oldest: z.boolean().optional() },
+    async ({ kind, text, oldest }) => {
+      const filter = { kind, keep: oldest ? ("oldest" as const) : undefined };
+      const found = await (text === undefined ? history.range(filter, 2) : history.grep(text, filter, 0, 2));
+      return JSON.stringify(found.map(({ cursor }) => cursor));
+    },
+  ),
   login: step("Stores and reveals a secret.", { value: text.optional() }, async ({ value }) => {
     if (value !== undefined) await secrets.store("login", value);
     return secrets.reveal("login");

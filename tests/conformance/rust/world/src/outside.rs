@@ -1,8 +1,10 @@
 //! Tools that use what the host keeps, and the network.
 
+use insula_sdk::history::{self, End, Filter};
 use insula_sdk::websocket::{Closing, Options};
 use insula_sdk::{
-    Error, NoArguments, Result, StateWrite, Timer, Tool, cancellable, clock, http, load, save, secrets, state, timers,
+    Error, NoArguments, Result, StateWrite, Timer, Tool, cancellable, clock, http, load, mount, save, secrets, state,
+    timers,
 };
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -43,6 +45,23 @@ struct NewTimer {
     id: String,
     ms: i64,
     text: String,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Past {
+    kind: String,
+    text: Option<String>,
+    oldest: Option<bool>,
+}
+
+async fn past(Past { kind, text, oldest }: Past) -> Result<String> {
+    let keep = if oldest == Some(true) { End::Oldest } else { End::default() };
+    let filter = Filter { kind: Some(kind), keep, ..Filter::default() };
+    let cursors: Vec<_> = match text {
+        Some(text) => history::grep(text, filter, 0, 2).await?.iter().map(|hit| hit.cursor).collect(),
+        None => history::range(filter, 2).await?.iter().map(|event| event.cursor).collect(),
+    };
+    Ok(serde_json::to_string(&cursors)?)
 }
 
 async fn remember(Remember { key, value }: Remember) -> Result<&'static str> {
@@ -93,6 +112,8 @@ pub fn tools() -> Vec<Tool> {
             Ok(load::<String>(&key).await?.unwrap_or_else(|| "nothing".into()))
         }),
         Tool::new("word", "Reads the setting.", async |NoArguments {}, _| word()),
+        Tool::new("prefix", "Tells the prefix.", async |NoArguments {}, _| Ok(format!("[{}]", mount::tool_prefix()))),
+        Tool::new("past", "Finds stored events.", |arguments, _| past(arguments)),
         Tool::new("login", "Stores and reveals a secret.", |arguments, _| login(arguments)),
         Tool::new("fetch", "Sends a request.", async |arguments, call| cancellable(call.id, fetch(arguments)).await?)
             .interruptible(),
