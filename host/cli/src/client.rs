@@ -44,7 +44,7 @@ impl Options {
     }
 
     pub fn show(&self, answer: &Value, for_people: impl FnOnce() -> String) -> Result<()> {
-        if self.json { print::json(answer) } else { print::line(for_people()) }
+        print::answer(self.json, answer, for_people)
     }
 }
 
@@ -156,8 +156,7 @@ impl Client {
         self.send(self.request(Method::DELETE, path)).await
     }
 
-    /// Prints the answer as JSON if that was asked for, and otherwise as `for_people` words it.
     pub fn show(&self, answer: &Value, for_people: impl FnOnce() -> String) -> Result<()> {
-        if self.json { print::json(answer) } else { print::line(for_people()) }
+        print::answer(self.json, answer, for_people)
     }
 }

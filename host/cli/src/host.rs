@@ -17,9 +17,13 @@ use tracing_subscriber::prelude::*;
 
 use crate::print;
 
-pub const BUNDLED: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/bundled.rs"));
+const BUNDLED: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/bundled.rs"));
 /// What requests under way are given at shutdown.
 const DRAIN: Duration = Duration::from_secs(2);
+
+pub fn is_bundled(id: &str) -> bool {
+    BUNDLED.iter().any(|(file, _)| file.strip_suffix(".wasm") == Some(id))
+}
 
 pub fn parse_address(text: &str) -> Result<SocketAddr, &'static str> {
     text.to_socket_addrs()

@@ -50,7 +50,7 @@ pub async fn run(options: &Options, file: &Path) -> Result<()> {
     let cache = Some(home.cache()).filter(|cache| cache.is_dir()).unwrap_or_else(|| scratch.path().into());
     let mut checked = check_plugin(&cache, &file.display().to_string(), super::build::read(file)?.into()).await?;
     let id = checked.manifest.id.clone();
-    if crate::host::BUNDLED.iter().any(|(name, _)| name.strip_suffix(".wasm") == Some(&id)) {
+    if crate::host::is_bundled(&id) {
         checked.faults.push(format!("the id {id:?} belongs to a bundled plugin; choose another"));
     }
     if home.running_at().is_some() {

@@ -16,7 +16,6 @@ use clap::Subcommand;
 use serde_json::json;
 
 use crate::client::Options;
-use crate::print;
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -68,7 +67,7 @@ impl Command {
             Self::Remove { plugin } => {
                 let answer =
                     options.with_client(false, async |client| client.delete(&["plugins", &plugin]).await).await?;
-                if options.json { print::json(&answer) } else { print::line(format!("Removed {plugin}.")) }
+                options.show(&answer, || format!("Removed {plugin}."))
             }
             Self::List => options.with_client(false, install::list).await,
         }

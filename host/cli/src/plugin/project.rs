@@ -64,7 +64,7 @@ pub fn refresh_kit(project: &Path, language: Language) -> Result<()> {
 
 pub fn create(name: &str, language: Language, persona: bool) -> Result<()> {
     insula_core::MountSpec::check_id(name)?;
-    if crate::host::BUNDLED.iter().any(|(file, _)| file.strip_suffix(".wasm") == Some(name)) {
+    if crate::host::is_bundled(name) {
         bail!("the id {name:?} belongs to a bundled plugin; choose another name");
     }
     let project = Path::new(name);
