@@ -1,6 +1,4 @@
-//! What a bot is made of beside its settings: Memory and prompts.
-
-use anyhow::{Context, Result};
+use anyhow::Result;
 use clap::Subcommand;
 use serde_json::{Value, json};
 
@@ -37,31 +35,5 @@ impl Command {
                 client.show(&answer, || format!("Restored {} to {version}.", path.as_deref().unwrap_or("Memory")))
             }
         }
-    }
-}
-
-#[derive(Subcommand)]
-pub enum PromptCommand {
-    /// List the prompts, and the file that overrides each
-    List,
-    /// Print a prompt's template as it is in force
-    Show { mount: String, key: String },
-}
-
-impl PromptCommand {
-    pub async fn run(self, client: &Client) -> Result<()> {
-        let answer = client.get(&["bots", &client.bot().await?, "prompts"]).await?;
-        let prompts = list(&answer["prompts"]);
-        let Self::Show { mount, key } = self else {
-            let row = |prompt: &Value| {
-                let edited = if prompt["overridden"].is_null() { "" } else { "yes" };
-                [text(&prompt["mount"]), text(&prompt["key"]), edited.into(), text(&prompt["file"])]
-            };
-            return client.show(&answer, || table(["MOUNT", "KEY", "EDITED", "FILE"], prompts.iter().map(row)));
-        };
-        let prompt = prompts.iter().find(|prompt| prompt["mount"] == mount && prompt["key"] == key);
-        let prompt =
-            prompt.with_context(|| format!("{mount:?} has no prompt {key:?}; `insula prompt list` shows them"))?;
-        client.show(prompt, || text(&prompt[if prompt["overridden"].is_null() { "template" } else { "overridden" }]))
     }
 }

@@ -5,6 +5,7 @@ mod bot;
 mod events;
 pub mod logs;
 mod memory;
+mod prompt;
 mod provider;
 mod question;
 mod secret;
@@ -57,7 +58,7 @@ pub enum Command {
     Memory(memory::Command),
     /// See the prompts that you can override
     #[command(subcommand)]
-    Prompt(memory::PromptCommand),
+    Prompt(prompt::Command),
     /// List or search a bot's events
     Events(events::Events),
     /// Report tokens and cost
