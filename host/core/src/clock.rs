@@ -1,6 +1,6 @@
 //! Wall time, and its reading in a bot's zone.
 
-use chrono::{DateTime, NaiveDate, NaiveDateTime, Offset, TimeDelta, TimeZone, Utc};
+use chrono::{DateTime, NaiveDate, NaiveDateTime, Offset, SecondsFormat, TimeDelta, TimeZone, Utc};
 use chrono_tz::Tz;
 use tokio::time::Instant;
 
@@ -43,6 +43,11 @@ impl Clock for VirtualClock {
 pub fn zoned(ts: Millis, zone: Tz) -> DateTime<Tz> {
     let ts = ts.clamp(-62_135_510_400_000, 253_402_214_400_000);
     DateTime::from_timestamp_millis(ts).unwrap_or_default().with_timezone(&zone)
+}
+
+/// ISO 8601, with milliseconds and the zone's offset.
+pub fn iso_time(ts: Millis, zone: Tz) -> String {
+    zoned(ts, zone).to_rfc3339_opts(SecondsFormat::Millis, false)
 }
 
 /// A time that occurs twice gives the first. One that a clock change skips moves forward by the length of the gap.

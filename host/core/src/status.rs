@@ -1,6 +1,5 @@
 //! What a bot is doing, for whoever watches.
 
-use chrono::SecondsFormat;
 use serde::Serialize;
 use tokio::sync::broadcast;
 use utoipa::ToSchema;
@@ -9,7 +8,7 @@ use crate::alarms::Alarm;
 use crate::approvals::Approval;
 use crate::bot::Core;
 use crate::bus::Gate;
-use crate::clock::{Millis, zoned};
+use crate::clock::{Millis, iso_time};
 use crate::error::Result;
 use crate::event::Cursor;
 use crate::fork::ForkStatus;
@@ -142,7 +141,7 @@ impl Core {
         let drifted_worlds = self.mounts.lock().drifted();
         let alarms = self.alarms();
         let text_is_reply = self.context.lock().sessions.iter().any(|session| session.main && session.text_is_reply);
-        let stamp = |ts| zoned(ts, self.zone()).to_rfc3339_opts(SecondsFormat::Millis, false);
+        let stamp = |ts| iso_time(ts, self.zone());
         Ok(Status {
             running: activity.running,
             phase: activity.phase,

@@ -4,8 +4,7 @@ use axum::Json;
 use axum::extract::State;
 use axum::http::{StatusCode, header};
 use axum::response::IntoResponse;
-use chrono::SecondsFormat;
-use insula_core::{Attachment, Blob, Core, Cursor, Delivery, EventFilter, EventTag, Origin, parse_bound, zoned};
+use insula_core::{Attachment, Blob, Core, Cursor, Delivery, EventFilter, EventTag, Origin, iso_time, parse_bound};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use utoipa::{IntoParams, ToSchema};
@@ -67,7 +66,7 @@ pub fn shown(core: &Core, events: Vec<insula_core::Event>) -> Vec<Event> {
         cursor: event.cursor,
         run: event.run.to_string(),
         kind: event.kind,
-        ts: zoned(event.ts, zone).to_rfc3339_opts(SecondsFormat::Millis, false),
+        ts: iso_time(event.ts, zone),
         source: event.source,
         origin: event.origin,
         text: event.text,

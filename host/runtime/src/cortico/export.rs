@@ -4,9 +4,8 @@ use std::fs::{self, File};
 use std::io::{BufWriter, Write};
 use std::path::Path;
 
-use chrono::SecondsFormat;
 use chrono_tz::Tz;
-use insula_core::{Error, Event, EventFilter, Page, Result, Store, zoned};
+use insula_core::{Error, Event, EventFilter, Page, Result, Store, iso_time};
 use insula_store::SqliteStore;
 use serde_json::{Value, json};
 
@@ -20,7 +19,7 @@ fn envelope(mut event: Event, zone: Tz) -> Value {
     let unknown = event.meta.as_mut().and_then(|meta| meta.shift_remove(UNKNOWN_KEYS));
     let mut envelope = json!({
         "cursor": event.cursor, "run": event.run, "type": event.kind, "source": event.source, "origin": event.origin,
-        "ts": zoned(event.ts, zone).to_rfc3339_opts(SecondsFormat::Millis, false),
+        "ts": iso_time(event.ts, zone),
         "contextDelivery": if event.archive_only { "archive-only" } else { "deliver" },
         "text": event.text, "senderKey": event.sender, "tags": event.tags, "blobs": event.blobs,
         "meta": event.meta.filter(|meta| unknown.is_none() || !meta.is_empty()), "ephemeral": event.ephemeral.then_some(true),

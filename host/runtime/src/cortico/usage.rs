@@ -2,10 +2,9 @@
 
 use std::collections::HashSet;
 
-use chrono::SecondsFormat;
 use chrono_tz::Tz;
 use insula_core::usage::{Basis, Charge, Outcome, Spent, UsageRow};
-use insula_core::{Meters, Result, Store, Write, zoned};
+use insula_core::{Meters, Result, Store, Write, iso_time};
 use rust_decimal::Decimal;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
@@ -107,7 +106,7 @@ fn read(record: &Value, zone: Tz) -> Option<UsageRow> {
 
 pub fn write(id: &str, row: &UsageRow, zone: Tz) -> Value {
     let number = |amount: Decimal| f64::try_from(amount).unwrap_or(0.0);
-    let (meters, ts) = (row.meters, zoned(row.ts, zone).to_rfc3339_opts(SecondsFormat::Millis, false));
+    let (meters, ts) = (row.meters, iso_time(row.ts, zone));
     let charge = |charge: &Charge| {
         let parts = [
             ("cachedInput", meters.cached_input, charge.cached_input),
