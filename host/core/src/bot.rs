@@ -271,6 +271,11 @@ impl Core {
         self.poke();
     }
 
+    /// A plugin's instance keeps the span that it was started in, and its log lines get their bot from that.
+    pub fn span(&self) -> tracing::Span {
+        self.span.clone()
+    }
+
     pub fn zone(&self) -> Tz {
         self.settings.lock().zone
     }

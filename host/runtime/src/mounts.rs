@@ -55,11 +55,6 @@ pub struct WorldView {
 }
 
 impl Bot {
-    /// An instance keeps the span that it was started in, and its log lines get their bot from that.
-    pub(crate) fn span(&self) -> tracing::Span {
-        tracing::info_span!(parent: None, "bot", name = %self.name)
-    }
-
     pub(crate) fn world_ids(&self) -> Vec<String> {
         self.slots.lock().keys().filter(|id| *id != PERSONA).cloned().collect()
     }
@@ -191,7 +186,7 @@ impl Bot {
                 _ => self.core.remount_world(plugin, spec).await,
             }
         };
-        let started = mounting.instrument(self.span()).await;
+        let started = mounting.instrument(self.core.span()).await;
         if started.is_ok() || id != PERSONA {
             self.set_slot(id, mount, started.clone().map(|()| prepared));
         }

@@ -70,7 +70,7 @@ impl Bot {
         running.failed = Some((file.digest.clone(), mount.clone()));
         self.change(running, mount, file, Change::Upgrade).await?;
         (running.failed, running.update) = (None, None);
-        self.span().in_scope(|| tracing::info!(mount = running.spec.id, "upgraded from {}", file.name));
+        self.core.span().in_scope(|| tracing::info!(mount = running.spec.id, "upgraded from {}", file.name));
         self.shared.versions(&self.name, &running.spec.id).upgraded(&old, file)?;
         running.plugin.confirm_upgrade().await
     }
@@ -125,7 +125,7 @@ impl Bot {
             true => Some(self.shared.unless_closing(self.core.between_batches()).await?),
             false => None,
         };
-        running.plugin.change(file, given.environment.clone(), change).instrument(self.span()).await?;
+        running.plugin.change(file, given.environment.clone(), change).instrument(self.core.span()).await?;
         (running.file, running.given) = (file.clone(), given);
         Ok(())
     }
