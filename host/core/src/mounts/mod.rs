@@ -7,21 +7,18 @@ mod incidents;
 mod lease;
 mod mail;
 mod mind;
+mod mount;
 mod push;
+mod roster;
 mod swap;
 mod table;
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
-use std::time::Duration;
+use std::sync::atomic::AtomicU32;
 
 use futures::future::join_all;
 use parking_lot::Mutex;
-use serde::Serialize;
 use tokio::sync::mpsc;
-use tokio::time::timeout;
-use utoipa::ToSchema;
 
 pub use allowance::Allowance;
 pub use host::Host;
@@ -29,104 +26,19 @@ pub use incidents::{Incident, IncidentKind};
 pub(crate) use lease::Lease;
 pub use lease::{Grants, MountSpec};
 pub use mind::SessionInfo;
+pub(crate) use mount::Mount;
+pub use mount::StopReport;
 pub use push::{Candidate, Deferred, DrainFilter};
-
+pub(crate) use roster::Mounts;
 pub(crate) use table::{Offered, ToolTable};
 
 use crate::approvals::ToolPolicy;
 use crate::bot::{Core, Halted, keys};
-use crate::calls::past_deadline;
 use crate::error::{Error, Result};
 use crate::event::PERSONA;
-use crate::limits;
-use crate::plugin::{Description, Moment, OutsideCheck, Plugin, Prompt, TapMode, WorldChange};
+use crate::plugin::{Moment, Plugin, Prompt, WorldChange};
 use crate::store::Write;
-use crate::tool::{Tool, ToolSchema};
-
-pub(crate) struct Mount {
-    pub lease: Arc<Lease>,
-    pub plugin: Arc<dyn Plugin>,
-    mail: mpsc::Sender<mail::Mail>,
-}
-
-impl Mount {
-    pub async fn hook<T>(&self, call: impl Future<Output = Result<T>>) -> Result<T> {
-        self.starting_now(self.lease.spec.hook_deadline, call).await
-    }
-
-    /// Waits out a change of the plugin's code.
-    pub async fn settled(&self) {
-        self.lease.ended.run_until_cancelled(self.plugin.settled()).await;
-    }
-
-    /// For calls whose failure would lose something, so that an upgrade does not use up their time.
-    pub async fn within<T>(&self, allowed: Duration, call: impl Future<Output = Result<T>>) -> Result<T> {
-        self.settled().await;
-        self.starting_now(allowed, call).await
-    }
-
-    async fn starting_now<T>(&self, allowed: Duration, call: impl Future<Output = Result<T>>) -> Result<T> {
-        timeout(allowed, self.while_mounted(call)).await.unwrap_or_else(|_| Err(past_deadline(allowed)))
-    }
-
-    pub async fn while_mounted<T>(&self, call: impl Future<Output = Result<T>>) -> Result<T> {
-        let gone = || Err(Error::crashed(format!("`{}` was unmounted", self.lease.id)));
-        self.lease.ended.run_until_cancelled(call).await.unwrap_or_else(gone)
-    }
-
-    /// Asks the plugin again. After a failure its last good answer stands.
-    pub async fn describe(&self) -> Result<()> {
-        let mut description = self.hook(self.plugin.describe()).await?;
-        table::check(&description, &self.lease.spec.tool_prefix)?;
-        if !self.lease.grants().observe && std::mem::take(&mut description.tap) != TapMode::Off {
-            self.lease.deny("taking the model's output needs the `observe` grant");
-        }
-        static DESCRIPTIONS: AtomicU64 = AtomicU64::new(0);
-        let now = DESCRIPTIONS.fetch_add(1, Ordering::Relaxed);
-        let mut declared = self.lease.declared.lock();
-        let names = description.tools.iter().map(|tool| &tool.schema.name);
-        *declared = names.map(|name| (name.clone(), declared.get(name).copied().unwrap_or(now))).collect();
-        let old = std::mem::replace(&mut *self.lease.description.lock(), Arc::new(description));
-        if *old != Description::default() {
-            self.lease.note_changes(&old, &self.lease.description());
-        }
-        Ok(())
-    }
-
-    pub fn offered(&self) -> Vec<Offered> {
-        let offer = |tool: &Tool| {
-            let name = format!("{}{}", self.lease.spec.tool_prefix, tool.schema.name);
-            Offered {
-                owner: self.lease.id.clone(),
-                schema: ToolSchema { name, ..tool.schema.clone() },
-                tool: tool.clone(),
-                policy: self.lease.policy(&tool.schema.name),
-                declared: self.lease.declared.lock().get(&tool.schema.name).copied().unwrap_or(u64::MAX),
-            }
-        };
-        self.lease.description().tools.iter().map(offer).collect()
-    }
-
-    async fn stop(&self) -> StopReport {
-        match self.starting_now(limits::STOP, self.plugin.stop()).await {
-            Ok(checks) => StopReport { id: self.lease.id.to_string(), failure: None, checks },
-            Err(why) => StopReport::failed(&self.lease.id, why),
-        }
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, ToSchema)]
-pub struct StopReport {
-    pub id: String,
-    pub failure: Option<String>,
-    pub checks: Vec<OutsideCheck>,
-}
-
-impl StopReport {
-    pub(crate) fn failed(id: &str, why: Error) -> Self {
-        Self { id: id.into(), failure: Some(why.message), checks: Vec::new() }
-    }
-}
+use crate::tool::Tool;
 
 #[derive(Clone, Debug)]
 pub struct WorldStatus {
@@ -137,61 +49,6 @@ pub struct WorldStatus {
     /// Newest first.
     pub incidents: Vec<Incident>,
     pub prompts: Vec<Prompt>,
-}
-
-pub(crate) struct Mounts {
-    /// A mount that is starting or stopping holds its id here, and is not yet or no longer in `ready`.
-    taken: BTreeMap<Arc<str>, Arc<Mount>>,
-    ready: BTreeSet<Arc<str>>,
-    hidden: BTreeSet<String>,
-    /// Each changed mount, with the count of changes at its latest.
-    drift: BTreeMap<String, u64>,
-    changes: u64,
-}
-
-impl Mounts {
-    pub fn new(hidden: BTreeSet<String>) -> Self {
-        Self { taken: BTreeMap::new(), ready: BTreeSet::new(), hidden, drift: BTreeMap::new(), changes: 0 }
-    }
-
-    /// In order of id, the Persona among them.
-    pub fn ready(&self) -> Vec<Arc<Mount>> {
-        self.ready.iter().filter_map(|id| self.taken.get(id)).cloned().collect()
-    }
-
-    pub fn get(&self, id: &str) -> Option<Arc<Mount>> {
-        self.taken.get(id).filter(|_| self.ready.contains(id)).cloned()
-    }
-
-    /// The Persona, then the visible Worlds in order of id.
-    pub fn visible(&self) -> Vec<Arc<Mount>> {
-        let mut visible = self.ready();
-        visible.retain(|mount| !self.is_hidden(&mount.lease.id));
-        visible.sort_by_key(|mount| !mount.lease.is_persona());
-        visible
-    }
-
-    pub fn is_hidden(&self, id: &str) -> bool {
-        self.hidden.contains(id)
-    }
-
-    pub fn drifted(&self) -> Vec<String> {
-        self.drift.keys().filter(|id| *id != PERSONA).cloned().collect()
-    }
-
-    /// The count of changes so far, if any of them is not in the prefix yet.
-    pub fn unapplied(&self) -> Option<u64> {
-        (!self.drift.is_empty()).then_some(self.changes)
-    }
-
-    pub fn mark_applied(&mut self, changes: u64) {
-        self.drift.retain(|_, change| *change > changes);
-    }
-
-    fn next_change(&mut self) -> u64 {
-        self.changes += 1;
-        self.changes
-    }
 }
 
 /// Ends a mount and frees its id, also if the work of starting or stopping it is dropped halfway.
