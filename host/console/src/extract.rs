@@ -1,14 +1,16 @@
 //! Extractors whose refusals are problems that name the cause.
 
+use std::convert::Infallible;
 use std::time::Duration;
 
 use axum::body::Bytes;
 use axum::extract::{FromRequest, FromRequestParts, Request};
-use axum::http::StatusCode;
 use axum::http::request::Parts;
+use axum::http::{StatusCode, header};
 use serde::de::DeserializeOwned;
 use tokio::time::{error::Elapsed, timeout};
 
+use crate::door::header_text;
 use crate::problem::{Answer, Problem};
 
 pub const BODY_WITHIN: Duration = Duration::from_secs(60);
@@ -57,6 +59,20 @@ impl<T: DeserializeOwned, S: Send + Sync> FromRequest<S> for Body<T> {
         let read = serde_json::from_str(if text.trim().is_empty() { "{}" } else { &text });
         read.map(Self)
             .map_err(|why| Problem::new(StatusCode::BAD_REQUEST, format!("the body is not the JSON expected: {why}")))
+    }
+}
+
+/// The first language of `Accept-Language`, or English.
+pub struct Language(pub String);
+
+impl<S: Sync> FromRequestParts<S> for Language {
+    type Rejection = Infallible;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Infallible> {
+        let first =
+            header_text(&parts.headers, header::ACCEPT_LANGUAGE).and_then(|list| list.split([',', ';', '-']).next());
+        let tag = first.map(str::trim).filter(|tag| (2..=3).contains(&tag.len()));
+        Ok(Self(tag.unwrap_or("en").to_ascii_lowercase()))
     }
 }
 

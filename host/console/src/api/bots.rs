@@ -13,9 +13,9 @@ use utoipa::ToSchema;
 use utoipa_axum::routes;
 
 use super::Routes;
-use super::worlds::{Language, World, worlds_of};
+use super::world_view::{World, worlds_of};
 use crate::App;
-use crate::extract::{Body, Path};
+use crate::extract::{Body, Language, Path};
 use crate::problem::Answer;
 
 pub fn routes() -> Routes {

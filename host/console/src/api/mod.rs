@@ -6,6 +6,7 @@ mod events;
 mod host;
 mod memory;
 mod metrics;
+mod pages;
 mod plugins;
 mod prompts;
 mod providers;
@@ -14,6 +15,7 @@ mod session;
 mod settings;
 mod stream;
 mod usage;
+mod world_view;
 mod worlds;
 
 use axum::http::{StatusCode, header};
@@ -73,13 +75,25 @@ impl Paging {
 }
 
 fn guarded() -> Routes {
-    let parts = [host::routes(), plugins::routes(), providers::routes(), bots::routes(), worlds::routes()];
-    let more = [events::routes(), session::routes(), memory::routes(), usage::routes(), diagnostics::routes()];
-    parts
-        .into_iter()
-        .chain(more)
-        .chain([requests::routes(), settings::routes(), prompts::routes(), stream::routes(), metrics::routes()])
-        .fold(Routes::with_openapi(Document::openapi()), Routes::merge)
+    let parts = [
+        bots::routes(),
+        diagnostics::routes(),
+        events::routes(),
+        host::routes(),
+        memory::routes(),
+        metrics::routes(),
+        pages::routes(),
+        plugins::routes(),
+        prompts::routes(),
+        providers::routes(),
+        requests::routes(),
+        session::routes(),
+        settings::routes(),
+        stream::routes(),
+        usage::routes(),
+        worlds::routes(),
+    ];
+    parts.into_iter().fold(Routes::with_openapi(Document::openapi()), Routes::merge)
 }
 
 pub fn document() -> String {

@@ -1,32 +1,21 @@
 //! A bot's Worlds. Where a route says so, `persona` can stand for a World's id.
 
 use std::collections::BTreeMap;
-use std::convert::Infallible;
-use std::time::Duration;
 
 use axum::Json;
-use axum::extract::{FromRequestParts, State};
-use axum::http::request::Parts;
-use axum::http::{HeaderMap, header};
-use futures::future::join_all;
-use insula_core::{Error, Incident, StopReport, ToolPolicy};
-use insula_runtime::{Bot, MountLimits, MountRequest, Update, WorldState, WorldView};
-use insula_sandbox::{Grant, Lamp, Page};
+use axum::extract::State;
+use insula_core::{StopReport, ToolPolicy};
+use insula_runtime::{MountLimits, MountRequest};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
 use super::Routes;
-use super::plugins::{SecretInfo, ToolInfo};
+use super::world_view::{World, world_of};
 use crate::App;
-use crate::door::header_text;
-use crate::extract::{Body, Path, Text};
-use crate::panels::Ticket;
+use crate::extract::{Body, Language, Path, Text};
 use crate::problem::Answer;
-
-/// A World that is busy must not hold up its bot's status.
-const LAMPS_WITHIN: Duration = Duration::from_millis(250);
 
 pub fn routes() -> Routes {
     Routes::new()
@@ -38,134 +27,6 @@ pub fn routes() -> Routes {
         .routes(routes!(show_world))
         .routes(routes!(restart_world))
         .routes(routes!(call_tool))
-        .routes(routes!(world_page))
-        .routes(routes!(open_panel))
-        .routes(routes!(run_action))
-        .routes(routes!(clear_storage))
-}
-
-/// The first language of `Accept-Language`, or English.
-pub struct Language(String);
-
-impl<S: Sync> FromRequestParts<S> for Language {
-    type Rejection = Infallible;
-
-    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Infallible> {
-        let first =
-            header_text(&parts.headers, header::ACCEPT_LANGUAGE).and_then(|list| list.split([',', ';', '-']).next());
-        let tag = first.map(str::trim).filter(|tag| (2..=3).contains(&tag.len()));
-        Ok(Self(tag.unwrap_or("en").to_ascii_lowercase()))
-    }
-}
-
-#[derive(Serialize, ToSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct World {
-    id: String,
-    plugin: String,
-    version: Option<String>,
-    digest: Option<String>,
-    state: WorldState,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    error: Option<String>,
-    visible: bool,
-    /// The model does not have its latest prompt and tools yet.
-    drifted: bool,
-    tools: Vec<ToolInfo>,
-    /// All that it asks for.
-    grants: Vec<Grant>,
-    /// The ids of those that it runs without.
-    revoked: Vec<String>,
-    /// What it was denied, and how its prompt and tools have changed, newest first.
-    incidents: Vec<Incident>,
-    /// Set while its file differs from what serves.
-    update: Option<Update>,
-    can_roll_back: bool,
-    /// The operator's settings, without the defaults.
-    #[schema(value_type = Object, additional_properties)]
-    config: Map<String, Value>,
-    tool_prefix: String,
-    limits: MountLimits,
-    /// The names of its secrets that have a value. Among the host's secrets, each is `BOT.WORLD.NAME`.
-    secrets_set: Vec<String>,
-    /// Those that the serving version declares.
-    secrets: Vec<SecretInfo>,
-    /// Of the serving version.
-    settings_schema: Option<Value>,
-    /// For tools with no policy of their own.
-    default_policy: ToolPolicy,
-    /// Where it takes requests.
-    hook_path: Option<String>,
-    lamps: Vec<Lamp>,
-}
-
-async fn describe(bot: &Bot, view: WorldView, Language(language): &Language) -> World {
-    let WorldView {
-        id,
-        plugin,
-        state,
-        error,
-        visible,
-        drifted,
-        tools,
-        running,
-        digest,
-        revoked,
-        incidents,
-        update,
-        can_roll_back,
-        config,
-        tool_prefix,
-        limits,
-        secrets: secrets_set,
-        default_policy,
-    } = view;
-    let mut lamps = Vec::new();
-    if let Some(plugin) = running.clone().filter(|_| state == WorldState::Running) {
-        // In a task of its own, because a call that is dropped counts as cancelled.
-        let language = language.clone();
-        let page = tokio::spawn(async move { plugin.page(language).await });
-        if let Ok(Ok(Ok(page))) = tokio::time::timeout(LAMPS_WITHIN, page).await {
-            lamps = page.lamps;
-        }
-    }
-    let manifest = running.map(|plugin| plugin.manifest());
-    let manifest = manifest.as_deref();
-    World {
-        default_policy,
-        secrets: manifest.map(SecretInfo::all).unwrap_or_default(),
-        settings_schema: manifest.and_then(|manifest| manifest.settings.clone()),
-        version: manifest.map(|manifest| manifest.version.clone()),
-        grants: manifest.map(|manifest| manifest.requested()).unwrap_or_default(),
-        hook_path: manifest
-            .filter(|manifest| manifest.without(&revoked).takes_requests())
-            .map(|_| format!("/hooks/{}/{id}", bot.name)),
-        tools: tools.into_iter().map(ToolInfo::from).collect(),
-        id,
-        plugin,
-        digest,
-        state,
-        error,
-        visible,
-        drifted,
-        lamps,
-        revoked,
-        incidents,
-        update,
-        can_roll_back,
-        config,
-        tool_prefix,
-        limits,
-        secrets_set,
-    }
-}
-
-pub async fn worlds_of(bot: &Bot, language: &Language) -> Vec<World> {
-    join_all(bot.worlds().into_iter().map(|view| describe(bot, view, language))).await
-}
-
-async fn world_of(bot: &Bot, id: &str, language: Language) -> Answer<Json<World>> {
-    Ok(Json(describe(bot, bot.world(id)?, &language).await))
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -308,65 +169,4 @@ async fn call_tool(
     bot.plugin(&world)?;
     let (text, failed) = bot.core.call_tool(&world, &name, arguments).await?;
     Ok(Json(ToolAnswer { text, failed }))
-}
-
-/// What a World or `persona` declares for its page, in the language of `Accept-Language`.
-#[utoipa::path(get, path = "/bots/{bot}/worlds/{world}/page", responses((status = 200, body = Page)))]
-async fn world_page(
-    State(app): State<App>,
-    Path((bot, world)): Path<(String, String)>,
-    language: Language,
-) -> Answer<Json<Page>> {
-    Ok(Json(app.runtime.bot(&bot)?.plugin(&world)?.page(language.0).await?))
-}
-
-#[derive(Serialize, ToSchema)]
-struct OpenPanel {
-    /// For a sandboxed frame. It needs no sign-in, reaches only this panel, and is good for 12 hours.
-    url: String,
-}
-
-/// Opens a panel that the page lists.
-#[utoipa::path(post, path = "/bots/{bot}/worlds/{world}/panels/{panel}", responses((status = 200, body = OpenPanel)))]
-async fn open_panel(
-    State(app): State<App>,
-    Path((bot, world, panel)): Path<(String, String, String)>,
-    Language(language): Language,
-    headers: HeaderMap,
-) -> Answer<Json<OpenPanel>> {
-    let plugin = app.runtime.bot(&bot)?.plugin(&world)?;
-    if !plugin.page(language.clone()).await?.panels.iter().any(|listed| listed.id == panel) {
-        return Err(Error::not_found(format!("`{world}` has no panel {panel:?}")).into());
-    }
-    let origin = header_text(&headers, header::ORIGIN).and_then(|origin| Some(origin.split_once("://")?.1));
-    let site = origin.or(header_text(&headers, header::HOST)).unwrap_or_default().into();
-    let ticket =
-        app.panels.issue(Ticket { bot, world, plugin: plugin.manifest().id.clone(), panel, language, site })?;
-    Ok(Json(OpenPanel { url: format!("/panels/{ticket}/index.html") }))
-}
-
-#[derive(Serialize, ToSchema)]
-struct Said {
-    text: String,
-}
-
-/// Does an action that the page lists, with the body as its arguments.
-#[utoipa::path(post, path = "/bots/{bot}/worlds/{world}/actions/{key}", request_body = Object, responses((status = 200, body = Said)))]
-async fn run_action(
-    State(app): State<App>,
-    Path((bot, world, key)): Path<(String, String, String)>,
-    language: Language,
-    Body(arguments): Body<Value>,
-) -> Answer<Json<Said>> {
-    Ok(Json(Said { text: app.runtime.bot(&bot)?.plugin(&world)?.act(key, arguments.to_string(), language.0).await? }))
-}
-
-/// Clears stored data that the page lists.
-#[utoipa::path(delete, path = "/bots/{bot}/worlds/{world}/storage/{key}", responses((status = 200, body = Said)))]
-async fn clear_storage(
-    State(app): State<App>,
-    Path((bot, world, key)): Path<(String, String, String)>,
-    language: Language,
-) -> Answer<Json<Said>> {
-    Ok(Json(Said { text: app.runtime.bot(&bot)?.plugin(&world)?.clear(key, language.0).await? }))
 }
