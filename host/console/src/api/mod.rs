@@ -13,6 +13,7 @@ mod providers;
 mod requests;
 mod session;
 mod settings;
+mod steering;
 mod stream;
 mod usage;
 mod world_view;
@@ -89,6 +90,7 @@ fn guarded() -> Routes {
         requests::routes(),
         session::routes(),
         settings::routes(),
+        steering::routes(),
         stream::routes(),
         usage::routes(),
         worlds::routes(),
