@@ -1,20 +1,19 @@
 //! The `inbound` grant: HTTP requests for a mount, with their credential checked and removed by the host.
 
-use std::sync::Arc;
-
 use hmac::{Hmac, Mac};
 use insula_core::{Error, Result, limits};
 use secrecy::ExposeSecret;
 use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
 
+use crate::accepted::serve_socket;
 use crate::bindings::guest::inbound;
 use crate::convert::{pairs, wit_pairs};
 use crate::exports::required;
 use crate::grants::{Inbound, Signature};
 use crate::instance::{call, within};
 use crate::mount::WasmPlugin;
-use crate::network::{Io, Socket};
+use crate::network::Io;
 use crate::terms::Terms;
 
 pub const INBOUND_BODY_BYTES: usize = 8 << 20;
@@ -118,19 +117,6 @@ impl WasmPlugin {
         let _in_flight = self.traffic.enter().await;
         let supervisor = self.supervisor()?;
         let (request, instance) = (supervisor.terms.pass(request)?, supervisor.instance().await?);
-        let slot = instance.network.open_slot()?;
-        let serving = async move {
-            let socket = Arc::new(Socket::accepted(connection.await?, slot).await);
-            let served = instance.call(|store, exports| {
-                Box::pin(async move {
-                    let Some(guest) = &exports.inbound_socket else { return Ok(None) };
-                    let socket = store.with(|mut access| access.data_mut().table.push(socket))?;
-                    guest.call_serve(store, request, socket).await.map(Some)
-                })
-            });
-            served.await.inspect_err(|why| tracing::debug!("an accepted WebSocket ended: {why}")).ok()?
-        };
-        tokio::spawn(serving);
-        Ok(())
+        serve_socket!(instance, inbound_socket, request, connection, "an accepted WebSocket")
     }
 }

@@ -3,6 +3,7 @@
 //! A `Library` lists plugin files by their manifests, an `Engine` compiles them, and a `WasmPlugin` is one mount of
 //! one: it supervises an instance, which has a task and a store to itself.
 
+mod accepted;
 mod bindings;
 mod code;
 mod convert;

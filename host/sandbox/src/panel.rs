@@ -1,14 +1,13 @@
 //! A plugin's own pages in the console.
 
-use std::sync::Arc;
-
 use insula_core::{Blob, Result, limits};
 
+use crate::accepted::serve_socket;
 use crate::bindings::wit;
 use crate::exports::required;
 use crate::instance::call;
 use crate::mount::WasmPlugin;
-use crate::network::{Io, Socket};
+use crate::network::Io;
 
 const ANSWER_BYTES: usize = 16 << 20;
 
@@ -41,18 +40,6 @@ impl WasmPlugin {
     ) -> Result<()> {
         let _in_flight = self.traffic.enter().await;
         let instance = self.supervisor()?.instance().await?;
-        let slot = instance.network.open_slot()?;
-        tokio::spawn(async move {
-            let socket = Arc::new(Socket::accepted(connection.await?, slot).await);
-            let served = instance.call(|store, exports| {
-                Box::pin(async move {
-                    let Some(guest) = &exports.panel else { return Ok(None) };
-                    let socket = store.with(|mut access| access.data_mut().table.push(socket))?;
-                    guest.call_serve(store, panel, socket).await.map(Some)
-                })
-            });
-            served.await.inspect_err(|why| tracing::debug!("a panel's stream ended: {why}")).ok()?
-        });
-        Ok(())
+        serve_socket!(instance, panel, panel, connection, "a panel's stream")
     }
 }
