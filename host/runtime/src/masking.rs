@@ -1,17 +1,15 @@
 //! Takes secrets out of what is meant to be shown to others.
 
+use insula_sandbox::{MASK, mask_secrets};
 use secrecy::ExposeSecret;
 use serde_json::{Map, Value};
 
 use crate::files;
 use crate::runtime::Runtime;
 
-const MASK: &str = "[masked]";
 /// Whatever is under a key that contains one of these may be a credential, though it is not in `secrets.env`.
 const SUSPECT: [&str; 12] =
     ["key", "token", "pass", "pwd", "auth", "header", "cookie", "credential", "secret", "env", "args", "argument"];
-/// Masking shorter values would riddle the text, and so give them away.
-const SHORTEST: usize = 4;
 
 /// All of a URL but its scheme, host and port: hooks and private feeds carry their keys in the path.
 fn mask_urls(text: &str) -> String {
@@ -34,9 +32,7 @@ fn mask_urls(text: &str) -> String {
 fn mask(value: &mut Value, secrets: &[String], suspect: bool) {
     match value {
         Value::String(text) if suspect => *text = MASK.into(),
-        Value::String(text) => {
-            *text = mask_urls(&secrets.iter().fold(text.clone(), |text, secret| text.replace(secret, MASK)))
-        }
+        Value::String(text) => *text = mask_urls(&mask_secrets(text.clone(), secrets.iter().map(String::as_str))),
         Value::Array(items) => items.iter_mut().for_each(|item| mask(item, secrets, suspect)),
         Value::Object(members) => members.iter_mut().for_each(|(key, member)| {
             mask(member, secrets, suspect || SUSPECT.iter().any(|word| key.to_lowercase().contains(word)));
@@ -62,7 +58,6 @@ impl Runtime {
             stored.chain(self.home().token()).map(|one| one.expose_secret().into()).collect();
         let providers = self.home().settings().into_iter().flat_map(|settings| settings.providers.into_values());
         secrets.extend(providers.filter_map(|provider| std::env::var(provider.secret?).ok()));
-        secrets.retain(|secret| secret.len() >= SHORTEST);
         secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
         mask(&mut value, &secrets, false);
         value

@@ -36,6 +36,7 @@ pub use manifest::{MANIFEST_SECTION, Manifest, PluginKind, interfaces_of};
 pub use metering::Limits;
 pub use mount::{Change, WasmPlugin};
 pub use network::{Io, accept_key};
+pub use output::{MASK, mask_secrets};
 pub use page::{Action, Badge, Lamp, LampState, Link, Page, Storage};
 pub use process::is_enforced as can_confine_programs;
 pub use supervisor::Health;

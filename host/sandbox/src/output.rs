@@ -14,6 +14,9 @@ use wasmtime_wasi::p2::{OutputStream, Pollable, StreamResult};
 
 use crate::bindings::host::log::Level;
 
+pub const MASK: &str = "[masked]";
+/// Masking a shorter value would riddle the text, and so give it away.
+const SHORTEST_MASKED: usize = 4;
 const AREA: &str = "insula_plugins";
 const LINE_CHARS: usize = 4000;
 const LINES_PER_WINDOW: u32 = 200;
@@ -22,6 +25,11 @@ const WINDOW: Duration = Duration::from_secs(10);
 /// One line, without control characters.
 pub(crate) fn printable(text: &str) -> String {
     text.trim().chars().take(LINE_CHARS).map(|c| if c.is_control() { ' ' } else { c }).collect()
+}
+
+/// Replaces the values one after another.
+pub fn mask_secrets<'a>(text: String, values: impl Iterator<Item = &'a str>) -> String {
+    values.filter(|value| value.len() >= SHORTEST_MASKED).fold(text, |text, value| text.replace(value, MASK))
 }
 
 /// Line breaks stay, so that a traceback can be read. Whoever shows the log indents them.

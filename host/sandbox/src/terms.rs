@@ -12,6 +12,7 @@ use serde_json::{Value, json};
 use crate::grants::{Named, Placement};
 use crate::manifest::Manifest;
 use crate::metering::Limits;
+use crate::output::mask_secrets;
 
 /// One mount's secrets, by the names that its manifest declares.
 pub trait Secrets: Send + Sync {
@@ -82,10 +83,8 @@ impl Terms {
 
     /// A program or a server may print the secret that it was sent, and the plugin cannot tell that it did.
     pub fn without_secrets(&self, text: String) -> String {
-        let values = self.manifest.secrets.keys().filter_map(|name| self.secret(name));
-        // Masking a very short value would riddle the text, and so give it away.
-        let values = values.filter(|value| value.expose_secret().len() >= 4);
-        values.fold(text, |text, value| text.replace(value.expose_secret(), "[masked]"))
+        let values: Vec<_> = self.manifest.secrets.keys().filter_map(|name| self.secret(name)).collect();
+        mask_secrets(text, values.iter().map(|value| value.expose_secret()))
     }
 
     /// A secret's placements that are `wanted`, each with its text. It is a denial if there is none.
