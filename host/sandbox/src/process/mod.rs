@@ -1,34 +1,30 @@
 //! The `process` grant: named programs, with a clean environment, confined, and ended with the instance.
 
+mod child;
 mod confine;
 #[cfg(target_os = "linux")]
 mod syscalls;
 
 use std::path::{Component, Path, PathBuf};
-use std::process::Stdio;
 use std::sync::Arc;
-use std::time::Duration;
 
 use insula_core::{Error, Result};
 use secrecy::ExposeSecret;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
-use tokio::process::{self, ChildStdin};
-use tokio::sync::{Mutex, OwnedSemaphorePermit, Semaphore, mpsc};
-use tokio_util::sync::{CancellationToken, DropGuard};
+use tokio::process;
+use tokio::sync::Semaphore;
 
+pub use child::Child;
 pub use confine::is_enforced;
 
 use self::confine::{Confinement, confine};
-use crate::bindings::host::process::{Command, Exit, Output};
+use crate::bindings::host::process::Command;
 use crate::folders::Folder;
 use crate::grants::Place;
 use crate::terms::Terms;
 
 const AT_ONCE: usize = 16;
-/// Pieces of output read ahead of the plugin. Past this the program has to wait.
-const READ_AHEAD: usize = 16;
 /// With these a named program could be made to run other code before it has started.
 const HOST_ONLY: [&str; 4] = ["LD_", "DYLD_", "PATH", "GCONV_"];
 
@@ -39,51 +35,6 @@ pub(crate) enum Level {
     ReadOnly,
     WorkspaceWrite,
     Full,
-}
-
-pub struct Child {
-    input: parking_lot::Mutex<Option<Arc<Mutex<ChildStdin>>>>,
-    output: Mutex<mpsc::Receiver<Output>>,
-    stop: CancellationToken,
-    _stop_on_drop: DropGuard,
-}
-
-impl Child {
-    pub(crate) async fn write(&self, bytes: &[u8]) -> Result<()> {
-        let input = self.input.lock().clone().ok_or_else(|| Error::invalid("its input is closed"))?;
-        input.lock().await.write_all(bytes).await.map_err(|why| Error::unavailable(why.to_string()))
-    }
-
-    pub(crate) fn close_input(&self) {
-        self.input.lock().take();
-    }
-
-    pub(crate) async fn read(&self) -> Result<Output> {
-        self.output.lock().await.recv().await.ok_or_else(|| Error::invalid("the program has ended"))
-    }
-
-    pub(crate) fn stop(&self) {
-        self.stop.cancel();
-    }
-}
-
-/// A child's whole process group, which is killed however the host stops waiting for it.
-struct Group(process::Child, Option<u32>);
-
-impl Group {
-    fn kill(&mut self) {
-        #[cfg(unix)]
-        if let Some(group) = self.1.take().and_then(|id| rustix::process::Pid::from_raw(id.try_into().ok()?)) {
-            let _already_gone = rustix::process::kill_process_group(group, rustix::process::Signal::KILL);
-        }
-        let _already_gone = self.0.start_kill();
-    }
-}
-
-impl Drop for Group {
-    fn drop(&mut self) {
-        self.kill();
-    }
 }
 
 pub(crate) struct Programs {
@@ -192,71 +143,6 @@ impl Programs {
                 None => std::future::pending().await,
             }
         };
-        start(process, command, (slot, scratch), call_ended)
-    }
-}
-
-fn start(
-    mut process: process::Command,
-    command: Command,
-    held_meanwhile: (OwnedSemaphorePermit, Option<tempfile::TempDir>),
-    call_ended: impl Future<Output = ()> + Send + 'static,
-) -> Result<Child> {
-    #[cfg(unix)]
-    process.process_group(0);
-    let spawned = process.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
-    let mut child =
-        spawned.map_err(|why| Error::failed(format!("{:?} could not be started: {why}", command.program)))?;
-    let (mut input, stdout, stderr, id) = (child.stdin.take(), child.stdout.take(), child.stderr.take(), child.id());
-    let feed = command.input.and_then(|bytes| Some((input.take()?, bytes)));
-    let (stop, (sender, output)) = (CancellationToken::new(), mpsc::channel(READ_AHEAD));
-    let (stopped, mut group) = (stop.clone(), Group(child, id));
-    tokio::spawn(async move {
-        let ending = async {
-            let time_limit = Duration::from_millis(command.time_limit_ms.unwrap_or(u64::MAX));
-            let exit = tokio::select! {
-                status = group.0.wait() => status.map_or(Exit::Stopped, exit_of),
-                () = tokio::time::sleep(time_limit) => Exit::TimedOut,
-                () = stopped.cancelled() => Exit::Stopped,
-                () = call_ended => Exit::Stopped,
-            };
-            group.kill();
-            let _reaped = group.0.wait().await;
-            exit
-        };
-        let feeding = async {
-            if let Some((mut input, bytes)) = feed {
-                let _it_may_not_read = stopped.run_until_cancelled(input.write_all(&bytes)).await;
-            }
-        };
-        let passing =
-            async { tokio::join!(pass_on(stdout, &sender, Output::Stdout), pass_on(stderr, &sender, Output::Stderr)) };
-        // A descendant that left the group could hold the pipes open, so reading ends with the plugin's interest.
-        let reading = async {
-            tokio::select! { _ = passing => {}, () = sender.closed() => {} }
-        };
-        let (exit, (), ()) = tokio::join!(ending, feeding, reading);
-        let _tidied = tokio::task::spawn_blocking(|| drop(held_meanwhile)).await;
-        let _unread = sender.send(Output::Exit(exit)).await;
-    });
-    let input = input.map(|input| Arc::new(Mutex::new(input))).into();
-    Ok(Child { input, output: Mutex::new(output), _stop_on_drop: stop.clone().drop_guard(), stop })
-}
-
-fn exit_of(status: std::process::ExitStatus) -> Exit {
-    #[cfg(unix)]
-    if let Some(signal) = std::os::unix::process::ExitStatusExt::signal(&status) {
-        return Exit::Signal(signal);
-    }
-    Exit::Code(status.code().unwrap_or(-1))
-}
-
-async fn pass_on(pipe: Option<impl AsyncRead + Unpin>, plugin: &mpsc::Sender<Output>, label: fn(Vec<u8>) -> Output) {
-    let Some(mut pipe) = pipe else { return };
-    loop {
-        let mut bytes = Vec::with_capacity(16 << 10);
-        if !matches!(pipe.read_buf(&mut bytes).await, Ok(1..)) || plugin.send(label(bytes)).await.is_err() {
-            return;
-        }
+        child::start(process, command, (slot, scratch), call_ended)
     }
 }
