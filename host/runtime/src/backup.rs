@@ -12,14 +12,13 @@ use insula_core::{Error, Result};
 use serde_json::{Value, json};
 
 use crate::files::explain;
-use crate::home::Home;
+use crate::home::{DATABASE, Home};
 
 /// The archive's first entry.
 const LABEL: &str = "insula-backup.json";
 const FORMAT: u64 = 1;
 /// The cache and the log are left out, and so are removed bots.
 const PARTS: [&str; 5] = ["insula.toml", "secrets.env", "token", "plugins", "bots"];
-const DATABASE: &str = "data/bot.sqlite";
 
 struct Packer<W: Write> {
     archive: tar::Builder<W>,

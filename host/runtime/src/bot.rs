@@ -15,6 +15,7 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 use crate::files::{self, explain};
+use crate::home::DATABASE;
 use crate::memory::FileMemory;
 use crate::mounting::Prepared;
 use crate::mounts::Slot;
@@ -95,7 +96,7 @@ impl Bot {
             // A prompt that cannot be read is reported by the reload that follows.
             let _reported_later = prompts.reload();
             let memory = FileMemory::new(root.join("memory"), root.join("data/memory.git"));
-            Ok((SqliteStore::open(&root.join("data/bot.sqlite"))?, Arc::new(memory)))
+            Ok((SqliteStore::open(&root.join(DATABASE))?, Arc::new(memory)))
         })
         .await?;
 

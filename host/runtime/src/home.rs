@@ -12,6 +12,8 @@ use crate::files::{self, explain};
 use crate::secrets::SecretFile;
 use crate::settings::{self, HostSettings};
 
+/// In a bot's directory.
+pub(crate) const DATABASE: &str = "data/bot.sqlite";
 const SHORTEST_TOKEN: usize = 16;
 
 #[derive(Clone, Debug)]
@@ -90,7 +92,7 @@ impl Home {
     /// By bot. Blocks.
     pub fn check_databases(&self) -> Vec<(String, Result<()>)> {
         let check = |bot: String| {
-            let path = self.bots().join(&bot).join("data/bot.sqlite");
+            let path = self.bots().join(&bot).join(DATABASE);
             path.exists().then(|| (bot, insula_store::check_database(&path).map_err(|why| why.context(path.display()))))
         };
         self.bot_names().into_iter().filter_map(check).collect()

@@ -41,6 +41,14 @@ pub(crate) fn unapproved(file: &PluginFile, manifest: &Manifest, mount: &MountSe
         .collect()
 }
 
+/// `shown` is the digest of the file that the operator looked at, if they gave one.
+pub(crate) fn refuse_changed(file: &PluginFile, shown: Option<&str>) -> Result<()> {
+    if shown.is_some_and(|shown| shown.trim_start_matches("sha256:") != file.digest) {
+        return Err(Error::conflict(format!("{} has changed since you saw it; look at it again", file.name)));
+    }
+    Ok(())
+}
+
 /// The operator's settings with defaults filled in, if they fit the plugin's schema.
 fn checked_settings(manifest: &Manifest, mount: &MountSettings) -> Result<Value> {
     let settings = manifest.with_defaults(mount.config.clone().into());

@@ -4,7 +4,7 @@ use insula_core::{Error, MountSpec, PERSONA};
 use toml_edit::DocumentMut;
 
 use crate::files;
-use crate::mounting::unapproved;
+use crate::mounting::{refuse_changed, unapproved};
 use crate::runtime::Runtime;
 use crate::settings::{self, MountSettings};
 use crate::worlds::MountError;
@@ -31,9 +31,7 @@ impl Runtime {
 
         let mut persona = MountSettings { plugin: Some(new.persona), ..MountSettings::default() };
         let (file, manifest) = self.shared.plugin_for(PERSONA, &persona)?;
-        if new.digest.is_some_and(|shown| shown.trim_start_matches("sha256:") != file.digest) {
-            return Err(Error::conflict(format!("{} has changed since you saw it; look at it again", file.name)).into());
-        }
+        refuse_changed(&file, new.digest.as_deref())?;
         let grants = unapproved(&file, &manifest, &persona);
         if !grants.is_empty() && !new.approve {
             return Err(MountError::NeedsApproval { grants, digest: file.digest.clone() });

@@ -8,7 +8,7 @@ use secrecy::SecretString;
 use serde_json::{Map, Value};
 
 use crate::bot::Bot;
-use crate::mounting::unapproved;
+use crate::mounting::{refuse_changed, unapproved};
 use crate::runtime::Mode;
 use crate::secrets::MountSecrets;
 use crate::settings::{self, BotSettings, MountLimits, MountSettings};
@@ -67,9 +67,7 @@ impl Bot {
                 Some(serving) => (serving.clone(), serving.manifest.clone()?),
                 None => self.shared.plugin_for(id, &mount)?,
             };
-        if shown.is_some_and(|shown| shown != file.digest) {
-            return Err(Error::conflict(format!("{} has changed since you saw it; look at it again", file.name)).into());
-        }
+        refuse_changed(&file, shown)?;
         mount.file = (!file.bundled).then(|| file.name.clone());
         if bound.is_some() && bound != mount.file {
             mount.approved.clear();

@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use super::events::UNKNOWN_KEYS;
 use super::{BATCH, Progress, Report, usage};
 use crate::files::{self, explain};
-use crate::home::Home;
+use crate::home::{DATABASE, Home};
 use crate::settings::{self, BotSettings};
 
 fn envelope(mut event: Event, zone: Tz) -> Value {
@@ -97,7 +97,7 @@ pub async fn export(home: &Home, bot: Option<&str>, target: &Path, progress: Pro
         return Err(Error::conflict(format!("{} is not an empty directory; choose another", target.display())));
     }
     let zone = settings::read::<BotSettings>(&directory.join("bot.toml"))?.timezone;
-    let database = directory.join("data/bot.sqlite");
+    let database = directory.join(DATABASE);
     if !database.exists() {
         return Err(Error::not_found(format!("the bot {bot:?} has no database yet, so there is nothing to export")));
     }

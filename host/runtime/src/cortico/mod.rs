@@ -21,7 +21,7 @@ use serde::Serialize;
 
 pub use self::export::export;
 use crate::files::explain;
-use crate::home::Home;
+use crate::home::{DATABASE, Home};
 
 const STAGING: &str = ".import-";
 /// Lines in one transaction.
@@ -109,7 +109,7 @@ pub async fn import(home: &Home, source: &Path, name: Option<&str>, progress: Pr
     let (target, bot) = (staging.path().join(&name), home.bots().join(&name));
     fs::create_dir_all(target.join("data")).map_err(|why| explain(&target, why))?;
 
-    let store = SqliteStore::open(&target.join("data/bot.sqlite"))?;
+    let store = SqliteStore::open(&target.join(DATABASE))?;
     let report = Report { bot: name, ..Report::default() };
     let mut import = Import { data: source.join("data"), source, target: target.clone(), store, report, progress };
     let additions = import.carry(home).await?;
