@@ -12,7 +12,7 @@ mod print;
 use std::net::SocketAddr;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use clap::{Args, CommandFactory, Parser, Subcommand};
 
 use crate::client::Options;
@@ -54,7 +54,29 @@ enum Command {
     Openapi,
 }
 
+impl Cli {
+    /// Any command can be given these flags, but where one would do nothing it would mislead.
+    fn check_flags(&self) -> Result<()> {
+        let (is_run, is_about_all) = match &self.command {
+            None | Some(Command::Run(_)) => (true, true),
+            Some(Command::Client(command)) => (false, command.ignores_bot()),
+            Some(Command::Moving(moving::Command::Backup { .. } | moving::Command::Restore { .. })) => (false, true),
+            Some(_) => (false, false),
+        };
+        ensure!(
+            is_run || self.run.listen.is_none(),
+            "--listen is for `insula run`; other commands find the host by --home"
+        );
+        ensure!(
+            !is_about_all || self.options.bot.is_none(),
+            "this command is about the whole home, so it takes no --bot"
+        );
+        Ok(())
+    }
+}
+
 async fn run(cli: Cli) -> Result<()> {
+    cli.check_flags()?;
     let options = &cli.options;
     match cli.command {
         None => host::run(options.home()?, cli.run.listen).await,

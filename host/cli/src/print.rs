@@ -19,14 +19,19 @@ pub fn line(text: impl AsRef<str>) -> Result<()> {
 }
 
 /// JSON allows some control characters unescaped. Escaping them changes no value.
-fn json(value: &Value) -> Result<()> {
+fn json(text: String) -> Result<()> {
     let escape = |c: char| if steers(c) { format!("\\u{:04x}", u32::from(c)) } else { c.into() };
-    line(serde_json::to_string_pretty(value)?.chars().map(escape).collect::<String>())
+    line(text.chars().map(escape).collect::<String>())
 }
 
 /// Prints the answer as JSON if that was asked for, and otherwise as `for_people` words it.
 pub fn answer(as_json: bool, answer: &Value, for_people: impl FnOnce() -> String) -> Result<()> {
-    if as_json { json(answer) } else { line(for_people()) }
+    if as_json { json(format!("{answer:#}")) } else { line(for_people()) }
+}
+
+/// Like `answer`, for one of many. As JSON it takes one line.
+pub fn item(as_json: bool, item: &Value, for_people: impl FnOnce() -> String) -> Result<()> {
+    if as_json { json(item.to_string()) } else { line(for_people()) }
 }
 
 /// As after `insula events | head`, which is no failure.

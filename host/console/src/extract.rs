@@ -20,7 +20,7 @@ pub struct Raw(pub Bytes);
 /// A body of text, whatever its content type says.
 pub struct Text(pub String);
 
-/// A JSON body, whatever its content type says, so that a plain `curl -d` works.
+/// A JSON object, whatever its content type says, so that a plain `curl -d` works.
 pub struct Body<T>(pub T);
 
 pub struct Path<T>(pub T);
@@ -56,10 +56,17 @@ impl<T: DeserializeOwned, S: Send + Sync> FromRequest<S> for Body<T> {
 
     async fn from_request(request: Request, state: &S) -> Answer<Self> {
         let Text(text) = Text::from_request(request, state).await?;
-        let read = serde_json::from_str(if text.trim().is_empty() { "{}" } else { &text });
-        read.map(Self)
-            .map_err(|why| Problem::new(StatusCode::BAD_REQUEST, format!("the body is not the JSON expected: {why}")))
+        // serde would fill a struct from an array too, which would make the order of its fields part of the API.
+        if text.trim_start().starts_with('[') {
+            return Err(Problem::new(StatusCode::BAD_REQUEST, "the body must be a JSON object, not an array"));
+        }
+        parse_json(&text).map(Self)
     }
+}
+
+pub fn parse_json<T: DeserializeOwned>(body: &str) -> Answer<T> {
+    let read = serde_json::from_str(if body.trim().is_empty() { "{}" } else { body });
+    read.map_err(|why| Problem::new(StatusCode::BAD_REQUEST, format!("the body is not the JSON expected: {why}")))
 }
 
 /// The first language of `Accept-Language`, or English.

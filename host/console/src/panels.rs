@@ -18,7 +18,7 @@ use subtle::ConstantTimeEq;
 
 use crate::App;
 use crate::door::header_text;
-use crate::extract::{Body, Path};
+use crate::extract::{Path, Text, parse_json};
 use crate::hooks::websocket;
 use crate::problem::{Answer, Problem};
 
@@ -110,7 +110,7 @@ async fn asset(State(app): State<App>, Path(target): Path<Target>, headers: Head
 
 async fn invoke(State(app): State<App>, Path(target): Path<Target>, request: Request) -> Answer<Response> {
     let (Ticket { panel, language, site, .. }, plugin) = open(&app, &target.ticket)?;
-    let Body(arguments) = Body::<serde_json::Value>::from_request(request, &app).await?;
+    let arguments: serde_json::Value = parse_json(&Text::from_request(request, &app).await?.0)?;
     Ok(confined(&target.ticket, &site, plugin.panel_invoke(panel, target.rest, arguments.to_string(), language).await?))
 }
 

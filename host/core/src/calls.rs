@@ -113,7 +113,7 @@ impl CallHandle {
     }
 }
 
-pub(crate) fn past_deadline(allowed: Duration) -> Error {
+pub fn past_deadline(allowed: Duration) -> Error {
     Error::timed_out(format!("it passed its deadline of {} s", allowed.as_secs_f64()))
 }
 

@@ -39,7 +39,7 @@ pub use alarms::{Alarm, AlarmKind};
 pub use approvals::{Approval, ApprovalKind, ToolPolicy};
 pub use bot::{Core, Models, Parts, Prompts, Settings};
 pub use bus::{Batching, Gate};
-pub use calls::{CallHandle, CallId, Ending};
+pub use calls::{CallHandle, CallId, Ending, past_deadline};
 pub use clock::{Clock, Millis, SystemClock, VirtualClock, instant_of, iso_time, parse_bound, zoned};
 pub use context::{estimate_text, estimate_tool};
 pub use error::{Error, ErrorKind, Result};

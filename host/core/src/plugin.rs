@@ -87,8 +87,14 @@ pub struct Prompt {
     pub title: String,
     pub description: String,
     pub template: String,
-    /// Each placeholder's name and meaning.
-    pub variables: Vec<(String, String)>,
+    pub variables: Vec<PromptVariable>,
+}
+
+/// A placeholder that a prompt may use.
+#[derive(Clone, Debug, PartialEq, Serialize, ToSchema)]
+pub struct PromptVariable {
+    pub name: String,
+    pub description: String,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

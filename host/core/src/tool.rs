@@ -73,3 +73,7 @@ impl ToolOutput {
         Self { text: text.into(), ..Self::default() }
     }
 }
+
+pub fn is_tool_name(name: &str) -> bool {
+    (1..=64).contains(&name.len()) && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_' || c == '-')
+}

@@ -58,7 +58,6 @@ impl Runtime {
             stored.chain(self.home().token()).map(|one| one.expose_secret().into()).collect();
         let providers = self.home().settings().into_iter().flat_map(|settings| settings.providers.into_values());
         secrets.extend(providers.filter_map(|provider| std::env::var(provider.secret?).ok()));
-        secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
         mask(&mut value, &secrets, false);
         value
     }

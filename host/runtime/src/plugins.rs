@@ -74,8 +74,8 @@ pub async fn check_plugin(cache: &Path, name: &str, bytes: Bytes) -> Result<Chec
         }
     }
     for prompt in prompts {
-        for name in
-            placeholders(&prompt.template).filter(|name| !prompt.variables.iter().any(|(declared, _)| declared == name))
+        for name in placeholders(&prompt.template)
+            .filter(|name| !prompt.variables.iter().any(|declared| declared.name == *name))
         {
             warnings.push(format!("the prompt {:?} uses {{{{{name}}}}} without declaring it", prompt.key));
         }

@@ -19,6 +19,13 @@ const OFFLINE: &str = "offline";
 const FIRST_DETECT_DELAY: Duration = Duration::from_secs(5);
 const LONGEST_DETECT_DELAY: Duration = Duration::from_secs(10 * 60);
 
+pub(crate) fn check_provider_name(name: &str) -> Result<()> {
+    if name == OFFLINE {
+        return Err(Error::invalid("`offline` is built in; choose another name"));
+    }
+    MountSpec::check_id(name)
+}
+
 struct Entry {
     provider: Arc<Provider>,
     key: Option<SecretString>,
@@ -135,10 +142,7 @@ impl Runtime {
 
     /// Adds or replaces a provider. A key is stored under the name in its `secret`, or one made from its own.
     pub async fn save_provider(&self, name: &str, mut config: ProviderConfig, key: Option<SecretString>) -> Result<()> {
-        MountSpec::check_id(name)?;
-        if name == OFFLINE {
-            return Err(Error::invalid("`offline` is built in; choose another name"));
-        }
+        check_provider_name(name)?;
         if key.is_some() {
             config.secret.get_or_insert_with(|| format!("{}_API_KEY", name.to_uppercase().replace('-', "_")));
         }

@@ -25,6 +25,11 @@ fn is_name(name: &str) -> bool {
     (1..=200).contains(&name.len()) && name.chars().all(|c| c.is_ascii_alphanumeric() || "_-.".contains(c))
 }
 
+fn unless_followed(quoted: String, rest: &str) -> Result<String, &'static str> {
+    let ends_here = rest.is_empty() || rest.trim_start().starts_with('#');
+    ends_here.then_some(quoted).ok_or("something follows its closing quote")
+}
+
 /// None for a blank line or a comment. An error never repeats the line, which may hold a key.
 fn parse_line(line: &str) -> Result<Option<(&str, String)>, &'static str> {
     let line = line.trim();
@@ -37,12 +42,18 @@ fn parse_line(line: &str) -> Result<Option<(&str, String)>, &'static str> {
         return Err("a name is made of letters, digits, `_`, `-` and `.`");
     }
     let value = match value.chars().next() {
-        Some('"') => serde_json::Deserializer::from_str(value)
-            .into_iter()
-            .next()
-            .and_then(Result::ok)
-            .ok_or("its quotes are not closed, or hold a stray backslash")?,
-        Some('\'') => value[1..].split_once('\'').ok_or("its quotes are not closed")?.0.into(),
+        Some('"') => {
+            let mut quoted = serde_json::Deserializer::from_str(value).into_iter();
+            let text = quoted.next().and_then(Result::ok);
+            unless_followed(
+                text.ok_or("its quotes are not closed, or hold a stray backslash")?,
+                &value[quoted.byte_offset()..],
+            )?
+        }
+        Some('\'') => {
+            let (text, rest) = value[1..].split_once('\'').ok_or("its quotes are not closed")?;
+            unless_followed(text.into(), rest)?
+        }
         _ => value
             .split([' ', '\t'])
             .take_while(|word| !word.starts_with('#'))

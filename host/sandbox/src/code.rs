@@ -24,6 +24,7 @@ macro_rules! exports {
 
         impl Indices {
             fn find(pre: &InstancePre<State>) -> wasmtime::Result<Self> {
+                // wasmtime matches by semver, so this also finds an export of a later 1.x.
                 let exported = |name: &str| {
                     let interface = format!("insula:plugin/{}@1.0.0", name.replace('_', "-"));
                     pre.component().get_export_index(None, &interface).is_some()

@@ -256,7 +256,8 @@ impl TryFrom<plugin::Description> for Description {
 
     fn try_from(description: plugin::Description) -> Result<Self> {
         let prompt = |plugin::Prompt { key, title, description, template, variables }| {
-            let variables = variables.into_iter().map(|variable| (variable.name, variable.description)).collect();
+            let variable = |plugin::PromptVariable { name, description }| PromptVariable { name, description };
+            let variables = variables.into_iter().map(variable).collect();
             Prompt { key, title, description, template, variables }
         };
         Ok(Self {

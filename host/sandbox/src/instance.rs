@@ -11,7 +11,7 @@ use std::time::Duration;
 use futures::StreamExt;
 use futures::future::BoxFuture;
 use futures::stream::FuturesUnordered;
-use insula_core::{Error, Result, limits};
+use insula_core::{Error, Result, limits, past_deadline};
 use tokio::sync::{Mutex, OwnedMutexGuard, mpsc, oneshot};
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
@@ -204,6 +204,5 @@ async fn serve(
 }
 
 pub(crate) async fn within<T>(allowed: Duration, call: impl Future<Output = Result<T>>) -> Result<T> {
-    let late = |_| Err(Error::timed_out(format!("it passed its deadline of {} s", allowed.as_secs_f64())));
-    timeout(allowed, call).await.unwrap_or_else(late)
+    timeout(allowed, call).await.unwrap_or_else(|_| Err(past_deadline(allowed)))
 }

@@ -32,9 +32,6 @@ pub struct PluginFile {
     code: Shared<BoxFuture<'static, Result<Arc<Code>>>>,
 }
 
-/// What a plugin would put before the model.
-pub type Preview = Description;
-
 impl PluginFile {
     fn new(engine: &Arc<Engine>, name: String, bundled: bool, bytes: Result<Bytes>) -> Arc<Self> {
         let digest = bytes.as_ref().map(|bytes| hex::encode(Sha256::digest(bytes))).unwrap_or_default();
@@ -69,7 +66,7 @@ impl PluginFile {
     }
 
     /// Asks an instance that is denied everything, and is never started.
-    pub async fn preview(&self) -> Result<Preview> {
+    pub async fn preview(&self) -> Result<Description> {
         describe_unmounted(self.code().await?).await
     }
 }

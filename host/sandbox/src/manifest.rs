@@ -87,7 +87,11 @@ impl Manifest {
                 "it is built for plugin API {api}, and this Insula has {API}; {REBUILD}"
             )));
         }
-        let manifest: Self = table.try_into().map_err(unreadable)?;
+        let manifest: Self = table.try_into().map_err(|why: toml::de::Error| {
+            let advice =
+                if why.message().starts_with("unknown") { "; if it is for a later Insula, upgrade" } else { "" };
+            Error::invalid(format!("{}{advice}", unreadable(why)))
+        })?;
         manifest.check().map_err(|why| why.context("its manifest is wrong"))?;
         Ok(manifest)
     }

@@ -1,5 +1,6 @@
 //! A plugin's log lines and standard streams, bounded and made safe for a terminal.
 
+use std::cmp::Reverse;
 use std::io;
 use std::pin::Pin;
 use std::sync::Arc;
@@ -13,6 +14,7 @@ use wasmtime_wasi::cli::{IsTerminal, StdoutStream};
 use wasmtime_wasi::p2::{OutputStream, Pollable, StreamResult};
 
 use crate::bindings::host::log::Level;
+use crate::terms::Terms;
 
 pub const MASK: &str = "[masked]";
 /// Masking a shorter value would riddle the text, and so give it away.
@@ -27,9 +29,11 @@ pub(crate) fn printable(text: &str) -> String {
     text.trim().chars().take(LINE_CHARS).map(|c| if c.is_control() { ' ' } else { c }).collect()
 }
 
-/// Replaces the values one after another.
+/// The longest go first, so that a secret which starts with another does not keep its end.
 pub fn mask_secrets<'a>(text: String, values: impl Iterator<Item = &'a str>) -> String {
-    values.filter(|value| value.len() >= SHORTEST_MASKED).fold(text, |text, value| text.replace(value, MASK))
+    let mut values: Vec<_> = values.filter(|value| value.len() >= SHORTEST_MASKED).collect();
+    values.sort_by_key(|value| Reverse(value.len()));
+    values.into_iter().fold(text, |text, value| text.replace(value, MASK))
 }
 
 /// Line breaks stay, so that a traceback can be read. Whoever shows the log indents them.
@@ -39,17 +43,23 @@ fn lines(text: &str) -> String {
 
 pub(crate) struct Log {
     mount: String,
+    terms: Arc<Terms>,
     window: Mutex<(Instant, u32)>,
     /// What a Rust guest printed as it panicked, which says more than the trap that follows.
     panic: Mutex<Option<String>>,
 }
 
 impl Log {
-    pub fn new(mount: &str) -> Arc<Self> {
-        Arc::new(Self { mount: mount.into(), window: Mutex::new((Instant::now(), 0)), panic: Mutex::default() })
+    pub fn new(terms: &Arc<Terms>) -> Arc<Self> {
+        let mount = terms.host.as_ref().map_or(&terms.manifest.id, |host| &host.spec().id).clone();
+        Arc::new(Self { mount, terms: terms.clone(), window: Mutex::new((Instant::now(), 0)), panic: Mutex::default() })
     }
 
-    pub fn write(&self, level: Level, message: &str) {
+    pub fn write(&self, level: Level, message: String) {
+        self.write_masked(level, &self.terms.without_secrets(message));
+    }
+
+    fn write_masked(&self, level: Level, message: &str) {
         let mut window = self.window.lock();
         if window.0.elapsed() > WINDOW {
             *window = (Instant::now(), 0);
@@ -79,7 +89,8 @@ impl Log {
         self.panic.lock().take()
     }
 
-    fn stream_line(&self, level: Level, line: &str) {
+    fn stream_line(&self, level: Level, line: String) {
+        let line = &self.terms.without_secrets(line);
         let mut panic = self.panic.lock();
         match &mut *panic {
             _ if line.contains("panicked at") => *panic = Some(printable(line)),
@@ -87,7 +98,7 @@ impl Log {
             _ => {}
         }
         if !line.trim().is_empty() {
-            self.write(level, line);
+            self.write_masked(level, line);
         }
     }
 }
@@ -111,7 +122,7 @@ impl Stream {
             let room = (LINE_CHARS * 4).saturating_sub(line.len());
             line.extend(piece.iter().take(room));
             if piece.ends_with(b"\n") {
-                self.log.stream_line(self.level, &String::from_utf8_lossy(&std::mem::take(&mut *line)));
+                self.log.stream_line(self.level, String::from_utf8_lossy(&std::mem::take(&mut *line)).into());
             }
         }
     }

@@ -44,7 +44,7 @@ pub async fn talk(client: &Client) -> Result<()> {
         }
         let news = conversation.catch_up().await?;
         for reply in &news.replies {
-            client.show(reply, || format!("{bot}: {}", indented(&text(&reply["text"]))))?;
+            print::item(client.json, reply, || format!("{bot}: {}", indented(&text(&reply["text"]))))?;
         }
         tell_aside(&news);
         awaited.take_if(|cursor| news.turns.iter().any(|turn| took(turn, *cursor)));

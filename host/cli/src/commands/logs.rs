@@ -60,7 +60,7 @@ pub async fn follow(client: &Client, filter: Filter, mut after: u64) -> Result<(
     loop {
         let paging = [("after", Some(after.to_string())), ("limit", Some("1000".into()))];
         let answer = client.query(&["logs"], &[&filter[..], &paging].concat()).await?;
-        list(&answer["lines"]).iter().try_for_each(|line| client.show(line, || in_words(line)))?;
+        list(&answer["lines"]).iter().try_for_each(|line| print::item(client.json, line, || in_words(line)))?;
         match last_id(&answer) {
             Some(last) => after = last,
             None => tokio::time::sleep(POLL).await,

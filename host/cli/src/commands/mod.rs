@@ -52,7 +52,6 @@ pub enum Command {
     /// Answer a bot's questions
     #[command(subcommand)]
     Question(question::Command),
-
     /// See Memory's history and restore from it
     #[command(subcommand)]
     Memory(memory::Command),
@@ -77,6 +76,10 @@ impl Command {
             Self::Logs(logs) => logs.needs_running_host(),
             _ => false,
         }
+    }
+
+    pub fn ignores_bot(&self) -> bool {
+        matches!(self, Self::Secret(_) | Self::Bot(bot::Command::Add { .. } | bot::Command::Remove { .. }))
     }
 
     pub async fn run(self, client: &Client) -> Result<()> {

@@ -43,6 +43,7 @@ const COUNTS: [&str; 5] = ["calls", "promptTokens", "cacheHitTokens", "completio
 
 impl Usage {
     pub async fn run(self, client: &Client) -> Result<()> {
+        anyhow::ensure!(!self.csv || !client.json, "--csv cannot be used with --json");
         let bot = client.bot().await?;
         if let Some(count) = self.attempts {
             let answer =

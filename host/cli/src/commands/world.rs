@@ -67,7 +67,7 @@ pub struct Mount {
 
 #[derive(Args)]
 pub struct MountTerms {
-    /// Its settings, as a JSON object
+    /// All its settings, as a JSON object; one that is left out goes back to its default
     #[arg(long, value_name = "JSON")]
     config: Option<String>,
     /// A secret of its own. With no value, you are asked, or standard input is read

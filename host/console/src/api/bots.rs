@@ -16,10 +16,7 @@ use crate::extract::{Body, Language, Path};
 use crate::problem::Answer;
 
 pub fn routes() -> Routes {
-    Routes::new()
-        .routes(routes!(list_bots))
-        .routes(routes!(bot_status, add_bot, remove_bot))
-        .routes(routes!(use_provider))
+    Routes::new().routes(routes!(list_bots)).routes(routes!(get_bot, add_bot, remove_bot)).routes(routes!(use_provider))
 }
 
 #[derive(Default, Serialize, ToSchema)]
@@ -85,7 +82,7 @@ struct BotStatus {
 
 /// What a bot is doing.
 #[utoipa::path(get, path = "/bots/{bot}", responses((status = 200, body = BotStatus)))]
-async fn bot_status(State(app): State<App>, Path(bot): Path<String>, language: Language) -> Answer<Json<BotStatus>> {
+async fn get_bot(State(app): State<App>, Path(bot): Path<String>, language: Language) -> Answer<Json<BotStatus>> {
     let bot = app.runtime.bot(&bot)?;
     Ok(Json(BotStatus {
         name: bot.name.clone(),

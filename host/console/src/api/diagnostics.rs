@@ -17,11 +17,11 @@ use crate::problem::Answer;
 
 pub fn routes() -> Routes {
     Routes::new()
-        .routes(routes!(logs, clear_logs))
-        .routes(routes!(runs))
-        .routes(routes!(export))
-        .routes(routes!(stored))
-        .routes(routes!(clear_stored))
+        .routes(routes!(list_logs, clear_logs))
+        .routes(routes!(list_runs))
+        .routes(routes!(export_diagnostics))
+        .routes(routes!(get_bot_storage))
+        .routes(routes!(clear_bot_storage))
 }
 
 #[derive(Serialize, ToSchema)]
@@ -31,7 +31,7 @@ struct Log {
 
 /// The newest lines of the log that match, oldest first.
 #[utoipa::path(get, path = "/logs", params(LogQuery), responses((status = 200, body = Log)))]
-async fn logs(State(app): State<App>, Query(query): Query<LogQuery>) -> Answer<Json<Log>> {
+async fn list_logs(State(app): State<App>, Query(query): Query<LogQuery>) -> Answer<Json<Log>> {
     let limit = limit(query.limit)?;
     Ok(Json(Log { lines: app.runtime.logs().read(query, limit).await? }))
 }
@@ -44,7 +44,7 @@ struct Runs {
 
 /// The host's last 200 lifetimes, newest first.
 #[utoipa::path(get, path = "/runs", responses((status = 200, body = Runs)))]
-async fn runs(State(app): State<App>) -> Json<Runs> {
+async fn list_runs(State(app): State<App>) -> Json<Runs> {
     let logs = app.runtime.logs();
     Json(Runs { current: logs.run.to_string(), runs: logs.runs() })
 }
@@ -66,7 +66,7 @@ struct Stored {
 
 /// How much of each kind of data a bot has.
 #[utoipa::path(get, path = "/bots/{bot}/storage", responses((status = 200, body = Stored)))]
-async fn stored(State(app): State<App>, Path(bot): Path<String>) -> Answer<Json<Stored>> {
+async fn get_bot_storage(State(app): State<App>, Path(bot): Path<String>) -> Answer<Json<Stored>> {
     Ok(Json(Stored { data: app.runtime.bot(&bot)?.store.sizes().await?, log_bytes: app.runtime.logs().bytes() }))
 }
 
@@ -85,7 +85,7 @@ struct Deleted {
 
 /// Deletes data of one kind. Waiting events, the session and their attachments stay.
 #[utoipa::path(delete, path = "/bots/{bot}/storage/{kind}", params(("bot" = String, Path), ("kind" = DataKind, Path), Older), responses((status = 200, body = Deleted)))]
-async fn clear_stored(
+async fn clear_bot_storage(
     State(app): State<App>,
     Path((bot, kind)): Path<(String, DataKind)>,
     Query(older): Query<Older>,
@@ -99,7 +99,7 @@ async fn clear_stored(
 ///
 /// It has no events, transcript or Memory, though a plugin's line in the log can quote those.
 #[utoipa::path(get, path = "/diagnostics", responses((status = 200, body = Object)))]
-async fn export(State(app): State<App>) -> Answer<Json<Value>> {
+async fn export_diagnostics(State(app): State<App>) -> Answer<Json<Value>> {
     let (runtime, mut bots) = (&app.runtime, Vec::new());
     for (name, bot) in runtime.bots() {
         let Ok(bot) = bot.inspect_err(|why| bots.push(json!({ "name": name, "error": why.message }))) else { continue };

@@ -4,7 +4,9 @@ use axum::Json;
 use axum::extract::State;
 use axum::http::{StatusCode, header};
 use axum::response::IntoResponse;
-use insula_core::{Attachment, Blob, Core, Cursor, Delivery, EventFilter, EventTag, Origin, iso_time, parse_bound};
+use insula_core::{
+    Attachment, Blob, Core, Cursor, Delivery, Error, ErrorKind, EventFilter, EventTag, Origin, iso_time, parse_bound,
+};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use utoipa::{IntoParams, ToSchema};
@@ -20,8 +22,8 @@ pub fn routes() -> Routes {
     Routes::new()
         .routes(routes!(list_events))
         .routes(routes!(grep_events))
-        .routes(routes!(events_around))
-        .routes(routes!(clear_run))
+        .routes(routes!(list_events_around))
+        .routes(routes!(delete_run_events))
         .routes(routes!(read_attachment))
 }
 
@@ -58,6 +60,11 @@ pub struct Event {
     blobs: Vec<Attachment>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     ephemeral: bool,
+}
+
+/// Asking for too much is a bad request. 413 is for a body that is too large.
+fn bad_query(why: Error) -> Error {
+    if why.kind == ErrorKind::Limit { Error::invalid(why.message) } else { why }
 }
 
 pub fn shown(core: &Core, events: Vec<insula_core::Event>) -> Vec<Event> {
@@ -176,7 +183,8 @@ async fn grep_events(
     let core = &app.runtime.bot(&bot)?.core;
     let (filter, limit) = filter.read(core)?;
     let filter = EventFilter { newest_hits: search.newest == Some(true), ..filter };
-    let hits = core.history().grep(&search.keyword, filter, search.context.unwrap_or(0), limit).await?;
+    let hits =
+        core.history().grep(&search.keyword, filter, search.context.unwrap_or(0), limit).await.map_err(bad_query)?;
     Ok(Json(Hits {
         hits: hits.into_iter().map(|hit| Hit { hit_cursor: hit.cursor, events: shown(core, hit.events) }).collect(),
     }))
@@ -194,19 +202,23 @@ struct Around {
 
 /// An event and its neighbours.
 #[utoipa::path(get, path = "/bots/{bot}/events/around", params(Around), responses((status = 200, body = Events)))]
-async fn events_around(
+async fn list_events_around(
     State(app): State<App>,
     Path(bot): Path<String>,
     Query(around): Query<Around>,
 ) -> Answer<Json<Events>> {
     let core = &app.runtime.bot(&bot)?.core;
-    let events = core.history().around(around.cursor, around.before.unwrap_or(0), around.after.unwrap_or(0)).await?;
+    let events = core
+        .history()
+        .around(around.cursor, around.before.unwrap_or(0), around.after.unwrap_or(0))
+        .await
+        .map_err(bad_query)?;
     Ok(Json(Events { events: shown(core, events) }))
 }
 
 /// Deletes the events stored since the host started. Their cursors are not used again.
 #[utoipa::path(delete, path = "/bots/{bot}/events/current-run", responses((status = 204)))]
-async fn clear_run(State(app): State<App>, Path(bot): Path<String>) -> Answer<StatusCode> {
+async fn delete_run_events(State(app): State<App>, Path(bot): Path<String>) -> Answer<StatusCode> {
     app.runtime.bot(&bot)?.core.clear_run().await?;
     Ok(StatusCode::NO_CONTENT)
 }

@@ -14,7 +14,7 @@ use crate::extract::{Body, Path};
 use crate::problem::Answer;
 
 pub fn routes() -> Routes {
-    Routes::new().routes(routes!(host)).routes(routes!(list_secrets)).routes(routes!(set_secret, remove_secret))
+    Routes::new().routes(routes!(get_host)).routes(routes!(list_secrets)).routes(routes!(set_secret, remove_secret))
 }
 
 pub fn sign_in_routes() -> Routes {
@@ -22,6 +22,7 @@ pub fn sign_in_routes() -> Routes {
 }
 
 #[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
 struct SignIn {
     token: String,
 }
@@ -50,7 +51,7 @@ struct HostInfo {
 
 /// The host's version, places and problems.
 #[utoipa::path(get, path = "/host", responses((status = 200, body = HostInfo)))]
-async fn host(State(app): State<App>) -> Json<HostInfo> {
+async fn get_host(State(app): State<App>) -> Json<HostInfo> {
     let home = app.runtime.home();
     Json(HostInfo {
         version: env!("CARGO_PKG_VERSION"),
@@ -72,6 +73,7 @@ async fn list_secrets(State(app): State<App>) -> Json<SecretNames> {
 }
 
 #[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
 struct SecretValue {
     value: String,
 }

@@ -21,7 +21,7 @@ pub fn routes() -> Routes {
     Routes::new()
         .routes(routes!(list_memory))
         .routes(routes!(read_memory, write_memory, delete_memory))
-        .routes(routes!(memory_history))
+        .routes(routes!(list_memory_history))
         .routes(routes!(restore_memory))
 }
 
@@ -120,7 +120,7 @@ struct MemoryHistory {
 
 /// Memory's versions, newest first.
 #[utoipa::path(get, path = "/bots/{bot}/memory/history", params(HistoryQuery), responses((status = 200, body = MemoryHistory)))]
-async fn memory_history(
+async fn list_memory_history(
     State(app): State<App>,
     Path(bot): Path<String>,
     Query(query): Query<HistoryQuery>,

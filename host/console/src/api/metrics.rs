@@ -14,7 +14,7 @@ use super::Routes;
 use crate::App;
 
 pub fn routes() -> Routes {
-    Routes::new().routes(routes!(metrics))
+    Routes::new().routes(routes!(get_metrics))
 }
 
 /// The samples by name and help. A name that ends in `_total` is a counter.
@@ -110,7 +110,7 @@ impl Metrics {
 
 /// Figures for Prometheus. They are also at `/metrics`, with the same token.
 #[utoipa::path(get, path = "/metrics", responses((status = 200, content_type = "text/plain")))]
-pub async fn metrics(State(app): State<App>) -> impl IntoResponse {
+pub async fn get_metrics(State(app): State<App>) -> impl IntoResponse {
     let mut metrics = Metrics::default();
     metrics.add("insula_info", "The host's version.", &[("version", env!("CARGO_PKG_VERSION"))], 1.0);
     metrics.add(

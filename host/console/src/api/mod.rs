@@ -1,6 +1,7 @@
 //! Everything under `/api/v1`. The OpenAPI document is made from the same declarations as the routes.
 
 mod bots;
+mod declared;
 mod diagnostics;
 mod events;
 mod host;
@@ -115,14 +116,14 @@ pub fn document() -> String {
 
 pub fn router(app: &App) -> Router<App> {
     let wrong_method = async || Problem::new(StatusCode::METHOD_NOT_ALLOWED, "this route takes another method");
-    let api = Router::from(guarded())
+    let api = declared::strict(guarded())
         .route("/openapi.json", get(async || ([(header::CONTENT_TYPE, "application/json")], document())))
         .fallback(async || {
             Problem::new(StatusCode::NOT_FOUND, "there is no such route; /api/v1/openapi.json lists them")
         })
         .method_not_allowed_fallback(wrong_method)
         .layer(middleware::from_fn_with_state(app.clone(), door::require_token))
-        .merge(Router::from(host::sign_in_routes()).method_not_allowed_fallback(wrong_method));
-    let scraped = get(metrics::metrics).layer(middleware::from_fn_with_state(app.clone(), door::require_token));
+        .merge(declared::strict(host::sign_in_routes()).method_not_allowed_fallback(wrong_method));
+    let scraped = get(metrics::get_metrics).layer(middleware::from_fn_with_state(app.clone(), door::require_token));
     Router::new().nest(PREFIX, api).route("/metrics", scraped)
 }

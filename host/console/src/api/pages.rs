@@ -19,15 +19,15 @@ use crate::problem::Answer;
 
 pub fn routes() -> Routes {
     Routes::new()
-        .routes(routes!(world_page))
+        .routes(routes!(get_world_page))
         .routes(routes!(open_panel))
         .routes(routes!(run_action))
-        .routes(routes!(clear_storage))
+        .routes(routes!(clear_world_storage))
 }
 
 /// What a World or `persona` declares for its page, in the language of `Accept-Language`.
 #[utoipa::path(get, path = "/bots/{bot}/worlds/{world}/page", responses((status = 200, body = Page)))]
-async fn world_page(
+async fn get_world_page(
     State(app): State<App>,
     Path((bot, world)): Path<(String, String)>,
     language: Language,
@@ -61,27 +61,29 @@ async fn open_panel(
 }
 
 #[derive(Serialize, ToSchema)]
-struct Said {
+struct ActionAnswer {
     text: String,
 }
 
 /// Does an action that the page lists, with the body as its arguments.
-#[utoipa::path(post, path = "/bots/{bot}/worlds/{world}/actions/{key}", request_body = Object, responses((status = 200, body = Said)))]
+#[utoipa::path(post, path = "/bots/{bot}/worlds/{world}/actions/{key}", request_body = Object, responses((status = 200, body = ActionAnswer)))]
 async fn run_action(
     State(app): State<App>,
     Path((bot, world, key)): Path<(String, String, String)>,
     language: Language,
     Body(arguments): Body<Value>,
-) -> Answer<Json<Said>> {
-    Ok(Json(Said { text: app.runtime.bot(&bot)?.plugin(&world)?.act(key, arguments.to_string(), language.0).await? }))
+) -> Answer<Json<ActionAnswer>> {
+    Ok(Json(ActionAnswer {
+        text: app.runtime.bot(&bot)?.plugin(&world)?.act(key, arguments.to_string(), language.0).await?,
+    }))
 }
 
 /// Clears stored data that the page lists.
-#[utoipa::path(delete, path = "/bots/{bot}/worlds/{world}/storage/{key}", responses((status = 200, body = Said)))]
-async fn clear_storage(
+#[utoipa::path(delete, path = "/bots/{bot}/worlds/{world}/storage/{key}", responses((status = 200, body = ActionAnswer)))]
+async fn clear_world_storage(
     State(app): State<App>,
     Path((bot, world, key)): Path<(String, String, String)>,
     language: Language,
-) -> Answer<Json<Said>> {
-    Ok(Json(Said { text: app.runtime.bot(&bot)?.plugin(&world)?.clear(key, language.0).await? }))
+) -> Answer<Json<ActionAnswer>> {
+    Ok(Json(ActionAnswer { text: app.runtime.bot(&bot)?.plugin(&world)?.clear(key, language.0).await? }))
 }

@@ -18,7 +18,7 @@ use crate::problem::Answer;
 
 pub fn routes() -> Routes {
     Routes::new()
-        .routes(routes!(prefix))
+        .routes(routes!(get_prefix))
         .routes(routes!(list_prompts))
         .routes(routes!(override_prompt, reset_prompt))
         .routes(routes!(preview_prompt))
@@ -31,7 +31,7 @@ struct Prefix {
 
 /// The system prefix as the model has it now.
 #[utoipa::path(get, path = "/bots/{bot}/prefix", responses((status = 200, body = Prefix)))]
-async fn prefix(State(app): State<App>, Path(bot): Path<String>) -> Answer<Json<Prefix>> {
+async fn get_prefix(State(app): State<App>, Path(bot): Path<String>) -> Answer<Json<Prefix>> {
     Ok(Json(Prefix { segments: app.runtime.bot(&bot)?.core.prefix() }))
 }
 

@@ -18,8 +18,8 @@ pub fn routes() -> Routes {
     Routes::new()
         .routes(routes!(list_providers))
         .routes(routes!(save_provider, remove_provider))
-        .routes(routes!(provider_models))
-        .routes(routes!(endpoint_models))
+        .routes(routes!(list_provider_models))
+        .routes(routes!(list_endpoint_models))
         .routes(routes!(test_provider))
 }
 
@@ -81,13 +81,13 @@ struct Models {
 
 /// The models that a provider's endpoint offers.
 #[utoipa::path(get, path = "/providers/{name}/models", responses((status = 200, body = Models)))]
-async fn provider_models(State(app): State<App>, Path(name): Path<String>) -> Answer<Json<Models>> {
+async fn list_provider_models(State(app): State<App>, Path(name): Path<String>) -> Answer<Json<Models>> {
     Ok(Json(Models { models: app.runtime.provider_models(&name).await? }))
 }
 
 /// The models of an endpoint that has not been saved.
 #[utoipa::path(post, path = "/models", request_body = NewProvider, responses((status = 200, body = Models)))]
-async fn endpoint_models(State(app): State<App>, Body(new): Body<NewProvider>) -> Answer<Json<Models>> {
+async fn list_endpoint_models(State(app): State<App>, Body(new): Body<NewProvider>) -> Answer<Json<Models>> {
     Ok(Json(Models { models: app.runtime.endpoint_models(new.settings, new.key.map(Into::into)).await? }))
 }
 

@@ -18,7 +18,7 @@ use crate::extract::Path;
 use crate::problem::Answer;
 
 pub fn routes() -> Routes {
-    Routes::new().routes(routes!(request)).routes(routes!(round))
+    Routes::new().routes(routes!(get_request)).routes(routes!(get_round_request))
 }
 
 #[derive(Serialize, ToSchema)]
@@ -43,7 +43,7 @@ fn gone(what: String) -> Error {
 
 /// A request to the model, by the `request` of a row of the ledger.
 #[utoipa::path(get, path = "/bots/{bot}/requests/{id}", responses((status = 200, body = ModelRequest)))]
-async fn request(State(app): State<App>, Path((bot, id)): Path<(String, String)>) -> Answer<Json<ModelRequest>> {
+async fn get_request(State(app): State<App>, Path((bot, id)): Path<(String, String)>) -> Answer<Json<ModelRequest>> {
     let bot = app.runtime.bot(&bot)?;
     let (logged, mut request) =
         bot.store.request(id.clone()).await?.ok_or_else(|| gone(format!("the request {id:?}")))?;
@@ -65,7 +65,10 @@ async fn request(State(app): State<App>, Path((bot, id)): Path<(String, String)>
 
 /// The request of a round of the main session, by the `round` of the transcript's entries that answer it.
 #[utoipa::path(get, path = "/bots/{bot}/rounds/{round}", responses((status = 200, body = ModelRequest)))]
-async fn round(State(app): State<App>, Path((bot, round)): Path<(String, u64)>) -> Answer<Json<ModelRequest>> {
+async fn get_round_request(
+    State(app): State<App>,
+    Path((bot, round)): Path<(String, u64)>,
+) -> Answer<Json<ModelRequest>> {
     let id = app.runtime.bot(&bot)?.store.request_of_round(round).await?;
-    request(State(app), Path((bot, id.ok_or_else(|| gone(format!("the request of round {round}")))?))).await
+    get_request(State(app), Path((bot, id.ok_or_else(|| gone(format!("the request of round {round}")))?))).await
 }

@@ -17,11 +17,11 @@ use crate::problem::Answer;
 
 pub fn routes() -> Routes {
     Routes::new()
-        .routes(routes!(transcript))
-        .routes(routes!(turns))
-        .routes(routes!(tool_log))
-        .routes(routes!(fork, cancel_fork))
-        .routes(routes!(timers))
+        .routes(routes!(list_transcript))
+        .routes(routes!(list_turns))
+        .routes(routes!(list_tool_log))
+        .routes(routes!(get_fork, cancel_fork))
+        .routes(routes!(list_timers))
         .routes(routes!(cancel_timer))
 }
 
@@ -32,7 +32,7 @@ struct Transcript {
 
 /// Every record that the main session has had, and every boundary between them.
 #[utoipa::path(get, path = "/bots/{bot}/transcript", params(Paging), responses((status = 200, body = Transcript)))]
-async fn transcript(
+async fn list_transcript(
     State(app): State<App>,
     Path(bot): Path<String>,
     Query(paging): Query<Paging>,
@@ -47,7 +47,11 @@ struct Turns {
 
 /// The last 100 turns that have ended since the host started.
 #[utoipa::path(get, path = "/bots/{bot}/turns", params(Paging), responses((status = 200, body = Turns)))]
-async fn turns(State(app): State<App>, Path(bot): Path<String>, Query(paging): Query<Paging>) -> Answer<Json<Turns>> {
+async fn list_turns(
+    State(app): State<App>,
+    Path(bot): Path<String>,
+    Query(paging): Query<Paging>,
+) -> Answer<Json<Turns>> {
     let (page, mut turns) = (paging.page()?, app.runtime.bot(&bot)?.core.ended_turns());
     turns.retain(|turn| Some(turn.report.id) > page.after && page.before.is_none_or(|before| turn.report.id < before));
     turns.drain(..if page.after.is_some() { 0 } else { turns.len().saturating_sub(page.limit) });
@@ -62,7 +66,7 @@ struct ToolLog {
 
 /// Every tool call, of the main session, of forks and of the operator.
 #[utoipa::path(get, path = "/bots/{bot}/tool-log", params(Paging), responses((status = 200, body = ToolLog)))]
-async fn tool_log(
+async fn list_tool_log(
     State(app): State<App>,
     Path(bot): Path<String>,
     Query(paging): Query<Paging>,
@@ -81,7 +85,7 @@ fn no_fork(id: u64) -> Error {
 
 /// A running fork's context so far. The bot's status lists the forks.
 #[utoipa::path(get, path = "/bots/{bot}/forks/{id}", responses((status = 200, body = ForkContext)))]
-async fn fork(State(app): State<App>, Path((bot, id)): Path<(String, u64)>) -> Answer<Json<ForkContext>> {
+async fn get_fork(State(app): State<App>, Path((bot, id)): Path<(String, u64)>) -> Answer<Json<ForkContext>> {
     Ok(Json(ForkContext { records: app.runtime.bot(&bot)?.core.fork_records(id).ok_or_else(|| no_fork(id))? }))
 }
 
@@ -105,7 +109,7 @@ struct Timers {
 
 /// The timers that plugins have set.
 #[utoipa::path(get, path = "/bots/{bot}/timers", responses((status = 200, body = Timers)))]
-async fn timers(State(app): State<App>, Path(bot): Path<String>) -> Answer<Json<Timers>> {
+async fn list_timers(State(app): State<App>, Path(bot): Path<String>) -> Answer<Json<Timers>> {
     let timers = app.runtime.bot(&bot)?.core.all_timers().into_iter().map(|(mount, timer)| MountTimer { mount, timer });
     Ok(Json(Timers { timers: timers.collect() }))
 }

@@ -17,14 +17,14 @@ use crate::problem::Answer;
 
 pub fn routes() -> Routes {
     Routes::new()
-        .routes(routes!(chat))
-        .routes(routes!(decide))
-        .routes(routes!(answer))
-        .routes(routes!(pause))
-        .routes(routes!(resume))
-        .routes(routes!(stop))
-        .routes(routes!(handoff))
-        .routes(routes!(clear))
+        .routes(routes!(send_chat))
+        .routes(routes!(decide_approval))
+        .routes(routes!(answer_question))
+        .routes(routes!(pause_bot))
+        .routes(routes!(resume_bot))
+        .routes(routes!(stop_turn))
+        .routes(routes!(request_handoff))
+        .routes(routes!(clear_session))
         .routes(routes!(discard_pending))
 }
 
@@ -52,7 +52,7 @@ struct Accepted {
 
 /// Says something to the bot as its operator. The answer comes once the line is on disk.
 #[utoipa::path(post, path = "/bots/{bot}/chat", request_body = ChatLine, responses((status = 202, body = Accepted)))]
-async fn chat(
+async fn send_chat(
     State(app): State<App>,
     Path(bot): Path<String>,
     Body(line): Body<ChatLine>,
@@ -77,7 +77,7 @@ struct Decision {
 
 /// Answers one of the `approvals` in the bot's status. A yes covers that one call.
 #[utoipa::path(post, path = "/bots/{bot}/approvals/{id}", request_body = Decision, responses((status = 204)))]
-async fn decide(
+async fn decide_approval(
     State(app): State<App>,
     Path((bot, id)): Path<(String, String)>,
     Body(decision): Body<Decision>,
@@ -95,7 +95,7 @@ struct QuestionAnswer {
 
 /// Answers or skips one of the `questions` in the bot's status.
 #[utoipa::path(post, path = "/bots/{bot}/questions/{id}", request_body = QuestionAnswer, responses((status = 204)))]
-async fn answer(
+async fn answer_question(
     State(app): State<App>,
     Path((bot, id)): Path<(String, String)>,
     Body(answer): Body<QuestionAnswer>,

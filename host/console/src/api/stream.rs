@@ -18,7 +18,7 @@ use crate::extract::Path;
 use crate::problem::Answer;
 
 pub fn routes() -> Routes {
-    Routes::new().routes(routes!(follow))
+    Routes::new().routes(routes!(follow_bot))
 }
 
 #[derive(PartialEq, Serialize, ToSchema)]
@@ -58,7 +58,7 @@ enum StreamMessage {
 
 /// Server-sent events, starting with `changed`. A client that falls behind loses pieces, and gets `lagged` and `changed`.
 #[utoipa::path(get, path = "/bots/{bot}/stream", responses((status = 200, body = StreamMessage, content_type = "text/event-stream")))]
-async fn follow(State(app): State<App>, Path(bot): Path<String>) -> Answer<impl IntoResponse> {
+async fn follow_bot(State(app): State<App>, Path(bot): Path<String>) -> Answer<impl IntoResponse> {
     let sources = (app.runtime.bot(&bot)?.core.subscribe(), app.runtime.changes());
     let messages = stream::unfold(sources, async |(mut updates, mut host)| {
         loop {

@@ -14,12 +14,12 @@ use crate::extract::{Path, Query};
 use crate::problem::Answer;
 
 pub fn routes() -> Routes {
-    Routes::new().routes(routes!(usage)).routes(routes!(ledger))
+    Routes::new().routes(routes!(get_usage)).routes(routes!(list_attempts))
 }
 
 /// Tokens and cost over time, and by role, model, provider and World.
 #[utoipa::path(get, path = "/bots/{bot}/usage", params(UsageQuery), responses((status = 200, body = UsageAggregate)))]
-async fn usage(
+async fn get_usage(
     State(app): State<App>,
     Path(bot): Path<String>,
     Query(query): Query<UsageQuery>,
@@ -58,7 +58,7 @@ struct LedgerQuery {
 
 /// Every attempt at a model call. `cause` says what broke the provider's cache.
 #[utoipa::path(get, path = "/bots/{bot}/usage/attempts", params(LedgerQuery), responses((status = 200, body = Ledger)))]
-async fn ledger(
+async fn list_attempts(
     State(app): State<App>,
     Path(bot): Path<String>,
     Query(query): Query<LedgerQuery>,

@@ -20,7 +20,7 @@ use crate::problem::Answer;
 pub fn routes() -> Routes {
     Routes::new()
         .routes(routes!(get_world, mount_world, unmount_world))
-        .routes(routes!(roll_back))
+        .routes(routes!(roll_back_world))
         .routes(routes!(set_grant))
         .routes(routes!(set_policy))
         .routes(routes!(hide_world))

@@ -10,7 +10,7 @@ use crate::event::PERSONA;
 use crate::limits;
 use crate::plugin::{Description, Prompt, ToolChoice};
 use crate::record::FRAME_TOOL;
-use crate::tool::{Tool, ToolSchema};
+use crate::tool::{Tool, ToolSchema, is_tool_name};
 
 /// The one tool of a Persona that gives way to a World's of the same name.
 const ASK: &str = "ask";
@@ -97,14 +97,10 @@ pub(super) fn refuse_clash(
     }
 }
 
-fn is_name(name: &str) -> bool {
-    (1..=64).contains(&name.len()) && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_' || c == '-')
-}
-
 fn check_tool(schema: &ToolSchema, prefix: &str, is_repeated: bool) -> Result<()> {
     limits::fits("a tool's name", schema.name.len(), limits::NAME_BYTES)?;
     let name = format!("{prefix}{}", schema.name);
-    let fault = if !is_name(&name) {
+    let fault = if !is_tool_name(&name) {
         "its name must be 1 to 64 letters, digits, `_` and `-`"
     } else if name == FRAME_TOOL {
         "that name is reserved"
@@ -122,7 +118,7 @@ fn check_tool(schema: &ToolSchema, prefix: &str, is_repeated: bool) -> Result<()
 fn check_prompt(prompt: &Prompt) -> Result<()> {
     limits::fits("a prompt", prompt.template.len(), limits::PROMPT_BYTES)?;
     let fault = || Error::invalid("a prompt's key must be 1 to 64 letters, digits, `_` and `-`");
-    is_name(&prompt.key).then_some(()).ok_or_else(fault)
+    is_tool_name(&prompt.key).then_some(()).ok_or_else(fault)
 }
 
 impl Description {

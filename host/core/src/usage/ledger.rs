@@ -4,7 +4,7 @@ use rust_decimal::Decimal;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Basis, Charge, Meters, Spent};
+use super::{Basis, Charge, Meters, Spent, is_currency};
 use crate::clock::Millis;
 use crate::error::{Error, Result};
 use crate::limits;
@@ -183,7 +183,7 @@ impl Host {
             let other = Decimal::from_str_exact(&amount)
                 .ok()
                 .filter(|amount| (Decimal::ZERO..=MAX_REPORTED.into()).contains(amount));
-            match other.filter(|_| (1..=16).contains(&currency.len())) {
+            match other.filter(|_| is_currency(&currency)) {
                 Some(other) => Ok(Charge { currency, complete: true, other, ..Charge::default() }),
                 None => Err(Error::invalid("a cost needs a currency such as USD and an amount such as 0.0125")),
             }

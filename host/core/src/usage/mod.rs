@@ -10,5 +10,5 @@ pub(crate) use caps::{Bill, Reservation, Spending};
 pub use caps::{CapStatus, Caps, Spent};
 pub use ledger::{Class, Group, Outcome, Tally, UsageRow};
 pub use meters::Meters;
-pub use price::{Basis, Charge, Price, charges, price_for};
+pub use price::{Basis, Charge, Price, charges, is_currency, price_for};
 pub use report::{Bucket, UsageAccum, UsageAggregate, UsageGroupStat, UsageQuery, report};

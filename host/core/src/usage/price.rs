@@ -72,10 +72,15 @@ impl Charge {
     }
 }
 
+/// A code such as `USD`, or one word for a unit of the operator's own.
+pub fn is_currency(name: &str) -> bool {
+    (1..=16).contains(&name.len()) && !name.contains(|c: char| c.is_whitespace() || c.is_control() || c == ',')
+}
+
 impl Price {
     /// Says what is wrong with a price as the operator wrote it.
     pub fn check(&self) -> Result<(), String> {
-        if self.currency.is_empty() || self.currency.len() > 16 {
+        if !is_currency(self.currency.trim()) {
             return Err("a price needs a `currency`, such as \"USD\"".into());
         }
         if self.from_input.is_some() {

@@ -9,8 +9,8 @@ use std::num::NonZeroU16;
 use std::time::Duration;
 
 use chrono_tz::Tz;
-use insula_core::usage::Caps;
-use insula_core::{Allowance, Batching, MountSpec, PERSONA, Settings, ToolPolicy, Trigger, limits};
+use insula_core::usage::{Caps, is_currency};
+use insula_core::{Allowance, Batching, MountSpec, PERSONA, Settings, ToolPolicy, Trigger, is_tool_name, limits};
 use insula_providers::ProviderConfig;
 use insula_sandbox::Limits;
 use serde::de::Error as _;
@@ -18,6 +18,7 @@ use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Map, Value};
 
 use crate::logs::LogSettings;
+use crate::providers::check_provider_name;
 use crate::upkeep::Retention;
 
 pub(crate) use document::{Checked, closest, edit, locate, read, remove_entry, set_entry, set_table, set_text};
@@ -81,9 +82,16 @@ impl Default for HostSettings {
 
 impl Checked for HostSettings {
     fn check(&self) -> Result<(), (Vec<&str>, String)> {
-        self.providers
-            .iter()
-            .try_for_each(|(name, config)| config.check().map_err(|why| (vec!["providers", name], why)))
+        let is_host = |name: &&String| {
+            !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || "._-:[]".contains(c))
+        };
+        if let Some(name) = self.allowed_hosts.iter().find(|name| !is_host(name)) {
+            return Err((vec!["allowed_hosts"], format!("{name:?} is not a host name, such as \"bots.example.org\"")));
+        }
+        self.providers.iter().try_for_each(|(name, config)| {
+            let named = check_provider_name(name).map_err(|why| why.message);
+            named.and_then(|()| config.check()).map_err(|why| (vec!["providers", name], why))
+        })
     }
 }
 
@@ -141,10 +149,14 @@ impl Checked for BotSettings {
         if [self.budget.daily_cost, self.budget.monthly_cost].iter().flatten().any(|cap| cap.is_sign_negative()) {
             return Err((vec!["budget"], "a cap on cost cannot be below 0".into()));
         }
-        if self.budget.daily_cost.or(self.budget.monthly_cost).is_some() && self.budget.currency.trim().is_empty() {
+        if !is_currency(self.budget.currency.trim()) {
             return Err((vec!["budget", "currency"], "a cap on cost needs a currency, such as \"USD\"".into()));
         }
-        self.worlds.keys().try_for_each(|id| MountSpec::check_id(id).map_err(|why| (vec!["worlds", id], why.message)))
+        self.persona.check().map_err(|(key, why)| (vec![PERSONA, key], why))?;
+        self.worlds.iter().try_for_each(|(id, mount)| {
+            MountSpec::check_id(id).map_err(|why| (vec!["worlds", id], why.message))?;
+            mount.check().map_err(|(key, why)| (vec!["worlds", id, key], why))
+        })
     }
 }
 
@@ -186,6 +198,16 @@ fn seconds(setting: Option<NonZeroU16>, default: Duration) -> Duration {
 }
 
 impl MountSettings {
+    /// Gives the key that is wrong, and why.
+    pub fn check(&self) -> Result<(), (&'static str, String)> {
+        let policies = self.tools.keys().filter(|tool| *tool != "*").map(|tool| ("tools", tool));
+        let prefix = Some(("tool_prefix", &self.tool_prefix)).filter(|(_, prefix)| !prefix.is_empty());
+        match policies.chain(prefix).find(|(_, name)| !is_tool_name(name)) {
+            Some((key, name)) => Err((key, format!("{name:?} must be 1 to 64 letters, digits, `_` and `-`"))),
+            None => Ok(()),
+        }
+    }
+
     pub fn limits(&self) -> Limits {
         let usual = Limits::default();
         let memory_bytes = self.memory_mib.map_or(usual.memory_bytes, |mib| usize::from(mib.get()) << 20);

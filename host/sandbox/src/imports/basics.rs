@@ -28,7 +28,7 @@ impl<T> log::HostWithStore<T> for Imports {
     fn write(mut store: Access<T, Self>, level: log::Level, message: String) {
         let _in_its_call = tool_call(&mut store).map(|(_, span)| span.entered());
         let state = store.get();
-        state.log.write(level, &state.terms.without_secrets(message));
+        state.log.write(level, message);
     }
 }
 

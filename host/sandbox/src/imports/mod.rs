@@ -70,7 +70,7 @@ pub(crate) struct State {
 impl State {
     /// WASI gives it clocks, randomness, a log for its output, and what it is granted. No arguments or variables.
     pub fn new(terms: &Arc<Terms>) -> Result<Self> {
-        let log = Log::new(terms.host.as_ref().map_or(&terms.manifest.id, |host| &host.spec().id));
+        let log = Log::new(terms);
         let (network, folders) = (Network::new(terms), terms.folders()?);
         let mut wasi = WasiCtx::builder();
         wasi.stdout(Stream::new(&log, Level::Info)).stderr(Stream::new(&log, Level::Warn));

@@ -61,7 +61,7 @@ function PromptEditor({ bot, prompt }: { bot: string; prompt: Prompt }) {
     await personaApi.override(bot, prompt, text, revision);
     return revised((await personaApi.prompts(bot)).find((each) => nameOf(each) === nameOf(prompt)) ?? prompt);
   });
-  const declared = prompt.variables.map(([name]) => name);
+  const declared = prompt.variables.map(({ name }) => name);
   const used = [...edit.text.matchAll(/\{\{\s*([\w.-]+)\s*\}\}/g)].map(([, name = ""]) => name);
   const unknown = [...new Set(used)].filter((name) => !declared.includes(name));
 
@@ -89,7 +89,7 @@ function PromptEditor({ bot, prompt }: { bot: string; prompt: Prompt }) {
         {unknown.length > 0 && <Notice tone="warn">{m.unknown(unknown.join(", "))}</Notice>}
         {declared.length > 0 && (
           <ul class="bare" aria-label={m.placeholders}>
-            {prompt.variables.map(([name, description]) => (
+            {prompt.variables.map(({ name, description }) => (
               <li key={name}>
                 <button class="link mono" title={m.insert} onClick={() => insert(name)}>{`{{${name}}}`}</button>{" "}
                 <small>{description}</small>
