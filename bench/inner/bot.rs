@@ -6,9 +6,10 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use insula_runtime::{Bot, Home, Logs, Mode, Runtime};
+use insula_sandbox::Bundled;
 use tracing_subscriber::prelude::*;
 
-const BUNDLED: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/bundled.rs"));
+static BUNDLED: &[Bundled] = include!(concat!(env!("OUT_DIR"), "/bundled.rs"));
 const SETTINGS: &str = r#"
 provider = "offline"
 persona = { plugin = "companion", config = { context_budget = 1_000_000 } }

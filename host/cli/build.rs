@@ -4,6 +4,9 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, exit};
 use std::{env, fs};
 
+use sha2::{Digest, Sha256};
+use wasmparser::{Parser, Payload};
+
 const TARGET: &str = "wasm32-wasip2";
 /// Each directory in these is a crate of the same name.
 const BUNDLED: [&str; 2] = ["guests/personas", "guests/worlds"];
@@ -56,6 +59,23 @@ fn write_list(name: &str, entries: &str) {
     fs::write(&path, format!("&[{entries}]")).unwrap_or_else(|why| fail(&format!("{}: {why}", path.display())));
 }
 
+/// Packs a built plugin into `out`, and returns its entry for `include!`.
+fn bundle(id: &str, built: &Path, out: &Path) -> String {
+    let component = fs::read(built.join(format!("{id}.wasm"))).unwrap_or_else(|why| fail(&format!("{id}: {why}")));
+    let manifest = Parser::new(0).parse_all(&component).find_map(|payload| match payload {
+        Ok(Payload::CustomSection(section)) if section.name() == "insula-manifest" => Some(section.data()),
+        _ => None,
+    });
+    let manifest = manifest.unwrap_or_else(|| fail(&format!("{id} has no manifest")));
+    let (digest, packed) = (hex::encode(Sha256::digest(&component)), format!("{id}.deflate"));
+    let written = fs::write(out.join(&packed), miniz_oxide::deflate::compress_to_vec(&component, 9));
+    written.unwrap_or_else(|why| fail(&format!("{packed}: {why}")));
+    let manifest = manifest.escape_ascii();
+    format!(
+        r#"Bundled {{ id: {id:?}, digest: {digest:?}, manifest: b"{manifest}", deflated: include_bytes!({packed:?}) }},"#
+    )
+}
+
 fn main() {
     let root = variable("CARGO_MANIFEST_DIR").join("../..");
     write_list("kit.rs", &[list_kit(&root, "wit"), list_kit(&root, "sdk")].concat().concat());
@@ -95,11 +115,6 @@ fn main() {
         fail("the bundled plugins did not build");
     }
 
-    let mut list = String::new();
-    for file in bundled.iter().map(|name| format!("{name}.wasm")) {
-        let copied = fs::copy(directory.join(TARGET).join("plugin").join(&file), out.join(&file));
-        copied.unwrap_or_else(|why| fail(&format!("{file}: {why}")));
-        list += &format!("({file:?}, include_bytes!({file:?})),");
-    }
-    write_list("bundled.rs", &list);
+    let entries = bundled.iter().map(|id| bundle(id, &directory.join(TARGET).join("plugin"), &out));
+    write_list("bundled.rs", &entries.collect::<String>());
 }

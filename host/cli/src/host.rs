@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow};
 use insula_runtime::{Home, Logs, Mode, Runtime};
+use insula_sandbox::Bundled;
 use secrecy::ExposeSecret;
 use tokio::net::TcpListener;
 use tokio::task::JoinHandle;
@@ -17,12 +18,12 @@ use tracing_subscriber::prelude::*;
 
 use crate::print;
 
-const BUNDLED: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/bundled.rs"));
+static BUNDLED: &[Bundled] = include!(concat!(env!("OUT_DIR"), "/bundled.rs"));
 /// What requests under way are given at shutdown.
 const DRAIN: Duration = Duration::from_secs(2);
 
 pub fn is_bundled(id: &str) -> bool {
-    BUNDLED.iter().any(|(file, _)| file.strip_suffix(".wasm") == Some(id))
+    BUNDLED.iter().any(|plugin| plugin.id == id)
 }
 
 pub fn parse_address(text: &str) -> Result<SocketAddr, &'static str> {

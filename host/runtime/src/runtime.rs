@@ -8,7 +8,7 @@ use std::sync::Arc;
 use chrono::Utc;
 use futures::{StreamExt, stream};
 use insula_core::{Error, Model, MountSpec, Request, Result, StopReport};
-use insula_sandbox::{Engine, Library};
+use insula_sandbox::{Bundled, Engine, Library};
 use parking_lot::Mutex;
 use secrecy::SecretString;
 use tokio::sync::watch;
@@ -70,7 +70,7 @@ impl Runtime {
     /// The caller has claimed the home. A bot that cannot start is listed with the reason, and the others run.
     pub async fn start(
         home: Home,
-        bundled: &[(&str, &'static [u8])],
+        bundled: &'static [Bundled],
         mode: Mode,
         listeners: Vec<SocketAddr>,
         logs: Arc<Logs>,

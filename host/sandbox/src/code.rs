@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use bytes::Bytes;
 use insula_core::{Error, Result};
 use wasmtime::Store;
 use wasmtime::component::{Instance, InstancePre};
@@ -68,8 +69,13 @@ pub(crate) struct Code {
 
 impl Code {
     /// Blocks while it compiles.
-    pub fn build(engine: Arc<Engine>, manifest: Arc<Manifest>, bytes: &[u8], digest: &str) -> Result<Self> {
-        let component = engine.compile(bytes, digest)?;
+    pub fn build(
+        engine: Arc<Engine>,
+        manifest: Arc<Manifest>,
+        digest: String,
+        source: impl FnOnce() -> Result<Bytes>,
+    ) -> Result<Self> {
+        let component = engine.compile(&digest, source)?;
         let pre = engine.linker.instantiate_pre(&component);
         let pre =
             pre.map_err(|why| Error::invalid(format!("it needs something that this Insula does not provide, so it was built for another WIT: {why}; {REBUILD}")))?;
@@ -86,7 +92,7 @@ impl Code {
                 "its manifest calls it a Persona, but it does not export `insula:plugin/persona`",
             ));
         }
-        Ok(Self { engine, manifest, digest: digest.into(), pre, indices })
+        Ok(Self { engine, manifest, digest, pre, indices })
     }
 
     pub async fn instantiate(&self, store: &mut Store<State>) -> wasmtime::Result<Exports> {

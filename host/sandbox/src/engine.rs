@@ -6,6 +6,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use bytes::Bytes;
 use insula_core::{Error, Result};
 use sha2::{Digest, Sha256};
 use wasmtime::Config;
@@ -26,6 +27,16 @@ pub(crate) fn root_cause(why: &wasmtime::Error) -> String {
     why.root_cause().to_string().lines().next().unwrap_or_default().into()
 }
 
+/// The compiler needs many times what the host needs at rest, and glibc would keep all of it.
+#[allow(unsafe_code)]
+fn return_free_memory() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // SAFETY: it takes the allocator's locks, and touches only memory that is free.
+    unsafe {
+        libc::malloc_trim(0);
+    }
+}
+
 impl Engine {
     pub fn new(cache: &Path) -> Result<Arc<Self>> {
         let build = || -> wasmtime::Result<_> {
@@ -38,19 +49,20 @@ impl Engine {
         build().map(Arc::new).map_err(|why| Error::failed(format!("WebAssembly cannot run here: {why:#}")))
     }
 
-    /// Blocks, for seconds if the cache has nothing.
-    pub(crate) fn compile(&self, bytes: &[u8], digest: &str) -> Result<Component> {
+    /// Blocks, for seconds if the cache has nothing. Only then is `source` asked for the component.
+    pub(crate) fn compile(&self, digest: &str, source: impl FnOnce() -> Result<Bytes>) -> Result<Component> {
         let mut version = DefaultHasher::new();
         self.wasmtime.precompile_compatibility_hash().hash(&mut version);
         let path = self.cache.join(format!("{digest}-{:016x}.cwasm", version.finish()));
         if let Some(component) = self.load(&path) {
             return Ok(component);
         }
-        let compiled = Component::new(&self.wasmtime, bytes);
+        let compiled = Component::new(&self.wasmtime, source()?);
         let component = compiled.map_err(|why| Error::invalid(format!("it does not compile: {}", root_cause(&why))))?;
         if let Err(why) = self.save(&path, &component) {
             tracing::warn!("{} could not be written, so the plugin is compiled at each start: {why}", path.display());
         }
+        return_free_memory();
         Ok(component)
     }
 

@@ -31,7 +31,7 @@ mod traffic;
 pub use engine::Engine;
 pub use grants::{Grant, SecretSpec};
 pub use inbound::{INBOUND_BODY_BYTES, InboundRequest, InboundResponse};
-pub use library::{Library, PLUGIN_BYTES, PluginFile, read_plugin};
+pub use library::{Bundled, Library, PLUGIN_BYTES, PluginFile, read_plugin};
 pub use manifest::{MANIFEST_SECTION, Manifest, PluginKind, interfaces_of};
 pub use metering::Limits;
 pub use mount::{Change, WasmPlugin};

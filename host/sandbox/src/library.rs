@@ -10,6 +10,7 @@ use bytes::Bytes;
 use futures::FutureExt;
 use futures::future::{BoxFuture, Shared};
 use insula_core::{Description, Error, Result, limits};
+use miniz_oxide::inflate::decompress_to_vec;
 use parking_lot::Mutex;
 use sha2::{Digest, Sha256};
 
@@ -20,6 +21,15 @@ use crate::mount::describe_unmounted;
 
 pub const PLUGIN_BYTES: usize = 128 << 20;
 
+/// A plugin in the binary. Its digest and manifest were read at build time, so its code need not be touched until
+/// the cache lacks it.
+pub struct Bundled {
+    pub id: &'static str,
+    pub digest: &'static str,
+    pub manifest: &'static [u8],
+    pub deflated: &'static [u8],
+}
+
 /// One version of one file. A mount keeps it alive after the file has changed or gone.
 pub struct PluginFile {
     pub name: String,
@@ -27,29 +37,50 @@ pub struct PluginFile {
     /// The SHA-256 of the file, or empty if it could not be read.
     pub digest: String,
     pub manifest: Result<Arc<Manifest>>,
-    /// Empty unless it has a manifest.
+    /// Empty if it is bundled, or has no manifest.
     pub bytes: Bytes,
-    code: Shared<BoxFuture<'static, Result<Arc<Code>>>>,
+    code: LazyCode,
+}
+
+/// Built when it is first awaited.
+type LazyCode = Shared<BoxFuture<'static, Result<Arc<Code>>>>;
+
+fn code_of(
+    engine: &Arc<Engine>,
+    manifest: &Result<Arc<Manifest>>,
+    digest: &str,
+    source: impl FnOnce() -> Result<Bytes> + Send + 'static,
+) -> LazyCode {
+    let (engine, manifest, digest) = (engine.clone(), manifest.clone(), digest.to_owned());
+    let code = async move {
+        let built = tokio::task::spawn_blocking(move || Code::build(engine, manifest?, digest, source)).await;
+        built.map_err(|why| Error::failed(format!("the compiler failed: {why}")))?.map(Arc::new)
+    };
+    code.boxed().shared()
 }
 
 impl PluginFile {
-    fn new(engine: &Arc<Engine>, name: String, bundled: bool, bytes: Result<Bytes>) -> Arc<Self> {
+    fn new(engine: &Arc<Engine>, name: String, bytes: Result<Bytes>) -> Arc<Self> {
         let digest = bytes.as_ref().map(|bytes| hex::encode(Sha256::digest(bytes))).unwrap_or_default();
-        let read = bytes.and_then(|bytes| Ok((Arc::new(Manifest::of_component(&bytes)?), bytes)));
-        let manifest = read.as_ref().map(|(manifest, _)| manifest.clone()).map_err(Error::clone);
-        let bytes = read.as_ref().map(|(_, bytes)| bytes.clone()).unwrap_or_default();
-        let (engine, key) = (engine.clone(), digest.clone());
-        let code = async move {
-            let (manifest, bytes) = read?;
-            let built = tokio::task::spawn_blocking(move || Code::build(engine, manifest, &bytes, &key)).await;
-            built.map_err(|why| Error::failed(format!("the compiler failed: {why}")))?.map(Arc::new)
-        };
-        Arc::new(Self { name, bundled, digest, manifest, bytes, code: code.boxed().shared() })
+        let manifest = bytes.clone().and_then(|bytes| Manifest::of_component(&bytes)).map(Arc::new);
+        let bytes = bytes.ok().filter(|_| manifest.is_ok()).unwrap_or_default();
+        let source = bytes.clone();
+        let code = code_of(engine, &manifest, &digest, move || Ok(source));
+        Arc::new(Self { name, bundled: false, digest, manifest, bytes, code })
+    }
+
+    fn bundled(engine: &Arc<Engine>, plugin: &'static Bundled) -> Arc<Self> {
+        let manifest = Manifest::parse(plugin.manifest).map(Arc::new);
+        let damaged = |why| Error::failed(format!("this copy of Insula is damaged: {why}"));
+        let inflate = move || decompress_to_vec(plugin.deflated).map(Bytes::from).map_err(damaged);
+        let code = code_of(engine, &manifest, plugin.digest, inflate);
+        let (name, digest) = (format!("{}.wasm", plugin.id), plugin.digest.into());
+        Arc::new(Self { name, bundled: true, digest, manifest, bytes: Bytes::new(), code })
     }
 
     /// One that is in no library.
     pub fn loose(engine: &Arc<Engine>, name: &str, bytes: Bytes) -> Arc<Self> {
-        Self::new(engine, name.into(), false, Ok(bytes))
+        Self::new(engine, name.into(), Ok(bytes))
     }
 
     pub fn id(&self) -> Option<&str> {
@@ -82,12 +113,9 @@ pub struct Library {
 }
 
 impl Library {
-    pub fn new(engine: Arc<Engine>, directory: &Path, bundled: &[(&str, &'static [u8])]) -> Self {
-        let embed = |(name, bytes): &(&str, &'static [u8])| {
-            PluginFile::new(&engine, name.to_string(), true, Ok((*bytes).into()))
-        };
+    pub fn new(engine: Arc<Engine>, directory: &Path, bundled: &'static [Bundled]) -> Self {
         Self {
-            bundled: bundled.iter().map(embed).collect(),
+            bundled: bundled.iter().map(|plugin| PluginFile::bundled(&engine, plugin)).collect(),
             engine,
             directory: directory.into(),
             files: Mutex::default(),
@@ -108,7 +136,7 @@ impl Library {
             let file = match known.get(&name) {
                 Some((old, file)) if *old == stamp && !file.digest.is_empty() => file.clone(),
                 _ => changed
-                    .push_mut(PluginFile::new(&self.engine, name.clone(), false, read_plugin(&path).map(Bytes::from)))
+                    .push_mut(PluginFile::new(&self.engine, name.clone(), read_plugin(&path).map(Bytes::from)))
                     .clone(),
             };
             files.insert(name, (stamp, file));

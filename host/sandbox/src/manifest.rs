@@ -76,7 +76,7 @@ impl Manifest {
         }
     }
 
-    fn parse(section: &[u8]) -> Result<Self> {
+    pub(crate) fn parse(section: &[u8]) -> Result<Self> {
         limits::fits("its manifest", section.len(), MANIFEST_BYTES)?;
         let unreadable = |why: toml::de::Error| Error::invalid(format!("its manifest is wrong: {}", why.message()));
         let text = String::from_utf8_lossy(section);

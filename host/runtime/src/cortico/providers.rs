@@ -13,6 +13,7 @@ use super::Import;
 use super::reading::{find, name_of, sorted};
 use crate::files;
 use crate::home::Home;
+use crate::providers::check_provider_name;
 use crate::secrets::SecretFile;
 use crate::settings::{self, HostSettings};
 
@@ -164,7 +165,8 @@ impl Import<'_> {
             let plain =
                 if plain.starts_with(|c: char| c.is_ascii_lowercase()) { plain } else { format!("cortico{plain}") };
             let is_usable = |name: &str| {
-                name != "offline" && present.get(name).or(new.providers.get(name)).is_none_or(|same| *same == provider)
+                check_provider_name(name).is_ok()
+                    && present.get(name).or(new.providers.get(name)).is_none_or(|same| *same == provider)
             };
             let name = free_name(&plain[..plain.len().min(28)], is_usable);
             if name != old_name {
