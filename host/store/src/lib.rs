@@ -68,11 +68,6 @@ impl SqliteStore {
         self.on_writer(move |db| events::restore(db, &events)).await
     }
 
-    /// A page of the whole ledger, with the rows' ids.
-    pub async fn usage_page(&self, page: Page) -> Result<Vec<(u64, UsageRow)>> {
-        self.on_reader(move |db| rows::page(db, "usage", page)).await
-    }
-
     /// Brings the search index up to date. Searches are right without this, and faster with it.
     pub async fn index_all(&self) -> Result<()> {
         while self.on_writer(search::index_some).await? {}

@@ -1,5 +1,7 @@
 //! Reads the tables that need no logic of their own, and converts between Rust's values and SQLite's.
 
+use std::ops::Range;
+
 use insula_core::{Blob, Millis, Page, SavedSession, Timer, TranscriptEntry};
 use rusqlite::types::{FromSql, Type};
 use rusqlite::{Connection, Error, OptionalExtension, Row, params};
@@ -36,7 +38,7 @@ pub fn set_meta(db: &Connection, key: &str, value: impl rusqlite::ToSql) -> Sql<
 }
 
 pub fn page<T: DeserializeOwned>(db: &Connection, table: &'static str, page: Page) -> Sql<Vec<(u64, T)>> {
-    read_page(db, table, page, "")
+    read_ids(db, table, page, 0..i64::MAX, "")
 }
 
 /// The index on time narrows the ids first, so that a short span of a long table is quick.
@@ -47,17 +49,28 @@ pub fn page_between<T: DeserializeOwned>(
     from: Millis,
     to: Millis,
 ) -> Sql<Vec<(u64, T)>> {
+    if (from, to) == (Millis::MIN, Millis::MAX) {
+        return self::page(db, table, page);
+    }
     let mut bounds =
         db.prepare_cached(&format!("SELECT min(id) - 1, max(id) + 1 FROM {table} WHERE ts BETWEEN ? AND ?"))?;
     let (low, high): (Option<i64>, Option<i64>) = bounds.query_one([from, to], |row| Ok((row.get(0)?, row.get(1)?)))?;
     let Some((low, high)) = low.zip(high) else { return Ok(Vec::new()) };
-    read_page(db, table, page, &format!("AND id > {low} AND id < {high} AND +ts BETWEEN {from} AND {to}"))
+    read_ids(db, table, page, low..high, &format!("AND +ts BETWEEN {from} AND {to}"))
 }
 
-fn read_page<T: DeserializeOwned>(db: &Connection, table: &str, page: Page, also: &str) -> Sql<Vec<(u64, T)>> {
+/// SQLite seeks by one pair of bounds only, so the page's and those of `ids`, both exclusive, are made one.
+fn read_ids<T: DeserializeOwned>(
+    db: &Connection,
+    table: &str,
+    page: Page,
+    ids: Range<i64>,
+    also: &str,
+) -> Sql<Vec<(u64, T)>> {
     let order = if page.after.is_some() { "ASC" } else { "DESC" };
     let sql = format!("SELECT id, body FROM {table} WHERE id > ? AND id < ? {also} ORDER BY id {order} LIMIT ?");
-    let bounds = [signed(page.after.unwrap_or(0)), signed(page.before.unwrap_or(u64::MAX)), signed(page.limit)];
+    let (after, before) = (signed(page.after.unwrap_or(0)), signed(page.before.unwrap_or(u64::MAX)));
+    let bounds = [after.max(ids.start), before.min(ids.end), signed(page.limit)];
     let mut statement = db.prepare(&sql)?;
     let mut rows: Vec<_> =
         statement.query_map(bounds, |row| Ok((unsigned(row, 0)?, from_json(row, 1)?)))?.collect::<Sql<_>>()?;

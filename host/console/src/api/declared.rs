@@ -9,7 +9,8 @@ use axum::http::{Method, StatusCode};
 use axum::middleware::{self, Next};
 use axum::response::Response;
 use axum::{Router, body};
-use utoipa::openapi::path::{Operation, ParameterIn};
+use utoipa::openapi::RefOr;
+use utoipa::openapi::path::{Operation, Parameter, ParameterIn};
 
 use super::{PREFIX, Routes};
 use crate::App;
@@ -26,8 +27,11 @@ type Declared = HashMap<(Method, String), Inputs>;
 
 impl Inputs {
     fn of(operation: Operation) -> Self {
-        let in_query = operation.parameters.into_iter().flatten().filter(|one| one.parameter_in == ParameterIn::Query);
-        Self { query: in_query.map(|parameter| parameter.name).collect(), has_body: operation.request_body.is_some() }
+        let query = operation.parameters.into_iter().flatten().filter_map(|parameter| match parameter {
+            RefOr::T(Parameter { parameter_in: ParameterIn::Query, name, .. }) => Some(name),
+            _ => None,
+        });
+        Self { query: query.collect(), has_body: operation.request_body.is_some() }
     }
 }
 

@@ -119,23 +119,23 @@ macro_rules! command {
 
 command! {
     /// Holds all delivery, also across restarts. Events are still stored, and a turn under way goes on.
-    pause, "/bots/{bot}/pause", |core| core.set_paused(true).await?
+    pause_bot, "/bots/{bot}/pause", |core| core.set_paused(true).await?
 }
 command! {
     /// Ends a pause, and delivers what has waited.
-    resume, "/bots/{bot}/resume", |core| core.set_paused(false).await?
+    resume_bot, "/bots/{bot}/resume", |core| core.set_paused(false).await?
 }
 command! {
     /// Ends the turn under way, or the one that waits to be tried again.
-    stop, "/bots/{bot}/stop", |core| core.stop().await?
+    stop_turn, "/bots/{bot}/stop", |core| core.stop().await?
 }
 command! {
     /// Asks for a handoff at the next boundary.
-    handoff, "/bots/{bot}/handoff", |core| core.request_handoff()
+    request_handoff, "/bots/{bot}/handoff", |core| core.request_handoff()
 }
 command! {
     /// Asks for the session to be emptied at the next boundary. Events, transcript and Memory stay.
-    clear, "/bots/{bot}/clear", |core| core.request_clear()
+    clear_session, "/bots/{bot}/clear", |core| core.request_clear()
 }
 
 #[derive(Serialize, ToSchema)]

@@ -65,7 +65,7 @@ async fn list_attempts(
 ) -> Answer<Json<Ledger>> {
     let (core, LedgerQuery { from, to, before, after, limit }) = (&app.runtime.bot(&bot)?.core, query);
     let bound = |text: Option<String>, upper| text.map(|text| parse_bound(&text, core.zone(), upper)).transpose();
-    let (from, to) = (bound(from, false)?.unwrap_or(0), bound(to, true)?.unwrap_or(Millis::MAX));
+    let (from, to) = (bound(from, false)?.unwrap_or(Millis::MIN), bound(to, true)?.unwrap_or(Millis::MAX));
     let rows = core.store().usage_rows(from, to, Paging { before, after, limit }.page()?).await?;
     Ok(Json(Ledger { attempts: rows.into_iter().map(|(id, row)| Attempt { id, row }).collect() }))
 }

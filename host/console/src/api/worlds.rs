@@ -106,7 +106,7 @@ command! {
 }
 command! {
     /// Goes back to the version before the last upgrade, and to its key-value state as that was then.
-    roll_back, "/bots/{bot}/worlds/{world}/rollback", |bot, world| bot.roll_back(world)
+    roll_back_world, "/bots/{bot}/worlds/{world}/rollback", |bot, world| bot.roll_back(world)
 }
 command! {
     /// Starts a World or `persona` again, and gives a newer file that failed another try.

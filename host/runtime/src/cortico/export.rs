@@ -5,7 +5,7 @@ use std::io::{BufWriter, Write};
 use std::path::Path;
 
 use chrono_tz::Tz;
-use insula_core::{Error, Event, EventFilter, Page, Result, Store, iso_time};
+use insula_core::{Error, Event, EventFilter, Millis, Page, Result, Store, iso_time};
 use insula_store::SqliteStore;
 use serde_json::{Value, json};
 
@@ -111,7 +111,8 @@ pub async fn export(home: &Home, bot: Option<&str>, target: &Path, progress: Pro
     write_events(&store, &data, zone, &mut report, progress).await?;
     let (mut ledger, mut after) = (JsonLines::create(&data.join("usage.jsonl"))?, 0);
     loop {
-        let rows = store.usage_page(Page { after: Some(after), before: None, limit: BATCH }).await?;
+        let rows =
+            store.usage_rows(Millis::MIN, Millis::MAX, Page { after: Some(after), before: None, limit: BATCH }).await?;
         let Some((last, _)) = rows.last() else { break };
         after = *last;
         report.count("usage rows", rows.len());

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use insula_core::{
-    Cursor, Delivery, Event, EventFilter, Origin, Page, Receipt, Record, Role, Store, TranscriptEntry, Write,
+    Cursor, Event, EventFilter, Origin, Page, Receipt, Record, Role, Store, TranscriptEntry, Write,
 };
 use insula_store::SqliteStore;
 use tempfile::TempDir;
