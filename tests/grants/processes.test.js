@@ -76,6 +76,8 @@ test("a World that runs programs", async (t) => {
     await run({ op: "log", text: "it printed API_KEY=hush" });
     const logged = async () => JSON.stringify(await bot.api("GET", "/logs"));
     await until("the masked line", async () => (await logged()).includes("it printed API_KEY=[masked]"));
+    await run({ op: "print", text: "it passes on API_KEY=hush" });
+    await until("the masked output", async () => (await logged()).includes("it passes on API_KEY=[masked]"));
   });
 
   await t.test("cannot read the home, by its path or through a link", async () => {

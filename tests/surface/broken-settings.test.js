@@ -18,6 +18,9 @@ test("a broken file stops the start with its name, the line and the cause, and i
       /insula\.toml, line 2: .*providers\.a.*(base_url|model)/,
     ],
     ["secrets.env", "A=1\nsk-pasted-alone\n", /secrets\.env, line 2: .*NAME=value/],
+    ["insula.toml", '\nallowed_hosts = ["https://bots.example.org/"]\n', /insula\.toml, line 2: .*not a host name/],
+    ["insula.toml", '[providers.offline]\nkind = "offline"\n', /insula\.toml, line 1: .*built in/],
+    ["secrets.env", 'A="1" # one\nB="x" sk-pasted\n', /secrets\.env, line 2: .*closing quote/],
     ["token", "short", /token must hold.*delete it/],
   ];
   for (const [name, text, message] of cases) {
