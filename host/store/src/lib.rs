@@ -15,6 +15,7 @@ mod write;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
 
 use async_trait::async_trait;
 use chrono::NaiveDate;
@@ -31,6 +32,9 @@ pub use schema::{check as check_database, copy as copy_database};
 pub use upkeep::{DataKind, DataSize};
 
 type Sql<T> = rusqlite::Result<T>;
+
+/// Indexing an event costs more than storing it, so in a flood the index steps back and catches up afterwards.
+const INDEXING_PAUSE: Duration = Duration::from_millis(250);
 
 #[derive(Clone)]
 pub struct SqliteStore(Arc<Connections>);
@@ -84,6 +88,11 @@ impl SqliteStore {
                 let more = store.on_writer(search::index_some).await;
                 if !more.inspect_err(|why| tracing::warn!("the search index lags: {why}")).unwrap_or(false) {
                     return store.0.indexing.store(false, Ordering::Relaxed);
+                }
+                let others_waited = store.0.writer.try_lock().is_err();
+                drop(store);
+                if others_waited {
+                    tokio::time::sleep(INDEXING_PAUSE).await;
                 }
             }
         });

@@ -3,9 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use insula_core::{
-    Cursor, Event, EventFilter, Origin, Page, Receipt, Record, Role, Store, TranscriptEntry, Write,
-};
+use insula_core::{Cursor, Event, EventFilter, Origin, Page, Receipt, Record, Role, Store, TranscriptEntry, Write};
 use insula_store::SqliteStore;
 use tempfile::TempDir;
 
