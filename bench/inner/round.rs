@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use futures::{StreamExt, stream};
-use insula_core::{Finish, Model, ModelFacts, ModelStream, Models, Request, StreamEvent};
+use insula_core::{Finish, Model, ModelFacts, ModelStream, Models, Prepared, Request, StreamEvent};
 use insula_providers::Provider;
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
@@ -54,6 +54,12 @@ impl Model for InstantModel {
             stream::iter(events).map(Ok)
         };
         stream::once(sent).flatten().boxed()
+    }
+
+    /// As a provider does it.
+    fn prepare<'a>(&'a self, request: &'a Request) -> Prepared<'a> {
+        let stream = self.respond(request);
+        Box::new(|| stream)
     }
 }
 
