@@ -60,17 +60,17 @@ impl Cli {
         let (is_run, is_about_all) = match &self.command {
             None | Some(Command::Run(_)) => (true, true),
             Some(Command::Client(command)) => (false, command.ignores_bot()),
-            Some(Command::Moving(moving::Command::Backup { .. } | moving::Command::Restore { .. })) => (false, true),
-            Some(_) => (false, false),
+            Some(Command::Plugin(command)) => (false, !matches!(command, plugin::Command::Dev(_))),
+            Some(Command::Moving(command)) => {
+                (false, matches!(command, moving::Command::Backup { .. } | moving::Command::Restore { .. }))
+            }
+            Some(Command::Doctor | Command::Completions { .. } | Command::Openapi) => (false, true),
         };
         ensure!(
             is_run || self.run.listen.is_none(),
             "--listen is for `insula run`; other commands find the host by --home"
         );
-        ensure!(
-            !is_about_all || self.options.bot.is_none(),
-            "this command is about the whole home, so it takes no --bot"
-        );
+        ensure!(!is_about_all || self.options.bot.is_none(), "this command is not about one bot, so it takes no --bot");
         Ok(())
     }
 }

@@ -79,7 +79,16 @@ impl Command {
     }
 
     pub fn ignores_bot(&self) -> bool {
-        matches!(self, Self::Secret(_) | Self::Bot(bot::Command::Add { .. } | bot::Command::Remove { .. }))
+        match self {
+            Self::Secret(_) => true,
+            Self::Bot(command) => {
+                matches!(command, bot::Command::Add { .. } | bot::Command::Remove { .. } | bot::Command::List)
+            }
+            Self::Provider(command) => {
+                !matches!(command, provider::Command::Test { .. } | provider::Command::Use { .. })
+            }
+            _ => false,
+        }
     }
 
     pub async fn run(self, client: &Client) -> Result<()> {
