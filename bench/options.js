@@ -76,7 +76,7 @@ const OPTIONS = {
   tokens: [count(1000, 2_000_000), "Tokens in the context of a round", 200_000],
   "quiet-seconds": [amount(0, 3600), "The wait before idle memory is read", 10],
   bots: [count(1, 10_000), "Bots in the fleet", 500],
-  "idle-seconds": [amount(0.1, 3600), "How long the idle fleet's CPU time is watched", 30],
+  "idle-seconds": [amount(0.1, 3600), "How long the idle fleet's CPU time is watched", 130],
   "soak-minutes": [amount(0.01, 1440), "The length of the soak", 30],
 };
 

@@ -18,10 +18,10 @@ const WEBHOOK_LIST = 1000;
 function queriesFor({ sender, hits, days }, events) {
   const neighbours = (hit) => [-2, -1, 0, 1, 2].map((step) => hit + step).filter((at) => at >= 1 && at <= events);
   const cursors = (answer) => answer.events.map((event) => event.cursor);
-  const search = (keyword) => ({
+  const search = (word, keyword = word) => ({
     route: `events/grep?${new URLSearchParams({ keyword, context: 2, limit: 20 })}`,
     reduce: (answer) => answer.hits.map((hit) => [hit.hitCursor, cursors(hit)]),
-    expected: hits[keyword].map((hit) => [hit, neighbours(hit)]),
+    expected: hits[word].map((hit) => [hit, neighbours(hit)]),
   });
   const sampled = ({ series }) => series.filter(({ bucket }) => bucket in days);
   return {
@@ -33,6 +33,8 @@ function queriesFor({ sender, hits, days }, events) {
       reduce: (answer) => Object.fromEntries(sampled(answer).map((day) => [day.bucket, [day.calls, day.promptTokens]])),
       expected: days,
     },
+    // Not reported. Without it, a search for two characters that never found anything would pass.
+    short: search(RARE_WORD, "-h"),
   };
 }
 

@@ -26,8 +26,10 @@ async function message(host, model) {
 async function firstStart(bench, model) {
   const host = new Host(bench, new Home(bench, { ownCache: true }).furnish(model));
   const ms = await host.start();
+  await message(host, model);
+  const { pss } = await host.idleFootprint(bench.quietSeconds);
   await host.stop();
-  return ms;
+  return { ms, pss };
 }
 
 async function openclaw(bench) {
@@ -65,14 +67,16 @@ export async function measure(bench) {
   const measured = messages.slice(WARM_UP_MESSAGES);
   const times = measured.map(({ ms }) => ms);
   const ofRestarts = (name) => median(restarts.map((restart) => restart[name]));
+  const ofFirstStarts = (name) => median(firstStarts.map((start) => start[name]));
   const caveat = ". OpenClaw does more by default than a bare bot, and sends requests of about 60 KB";
   return {
     about: `one bot and an instant model${bench.openclaw ? caveat : ""}`,
     baseline: "OpenClaw",
     figures: [
       versus("Restart until ready", ofRestarts("ready"), "ms", theirs.restart, 100),
-      bench.firstStarts && versus("  first start, with an empty cache", median(firstStarts), "ms", theirs.firstStart),
+      bench.firstStarts && versus("  first start, with an empty cache", ofFirstStarts("ms"), "ms", theirs.firstStart),
       versus("Idle memory (PSS)", pss, "MiB", theirs.pss, 30),
+      bench.firstStarts && versus("  after a first start", ofFirstStarts("pss"), "MiB", theirs.pss),
       versus("Webhook until the model has the request, median", median(times), "ms", theirs.median, 40),
       versus("  95th percentile", p95(times), "ms", theirs.p95),
       versus("  first message after a restart", ofRestarts("firstMessage"), "ms", theirs.firstMessage),

@@ -139,6 +139,7 @@ export async function measure(bench) {
   await host.stop();
   const faultsMade = Object.values(faultCounts).reduce((sum, count) => sum + count);
   assert.ok(totals.failed >= faultsMade, `the ledgers have ${totals.failed} failed calls for ${faultsMade} faults`);
+  assert.ok(totals.handoffs > 0, "no handoff took place");
 
   const series = byTenths(samples);
   return {
