@@ -91,6 +91,9 @@ class Comparison {
 
   #strictness(place, old, now) {
     if (valuesOf(now) && !valuesOf(old)) this.breaks.push(`${place} now takes only some values`);
+    if ("default" in old && JSON.stringify(old.default) !== JSON.stringify(now.default)) {
+      this.breaks.push(`${place} has another default`);
+    }
     if (now.additionalProperties === false && old.additionalProperties !== false) {
       this.breaks.push(`${place} now refuses unknown members`);
     }

@@ -1,0 +1,20 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { until } from "../support/host.js";
+import { releases } from "./support/releases.js";
+import { Tour } from "./support/tour.js";
+
+for (const release of releases()) {
+  test(`components built for ${release.version} see what they saw then, in every import and export`, async (t) => {
+    const tour = await Tour.start(t, release);
+    await tour.run();
+
+    const unseen = async () => {
+      const seen = await tour.lines();
+      return release.json("witness.json").filter((line) => !seen.includes(line));
+    };
+    // Notices and observations can still be on their way. If some never come, the assertion names them.
+    await until("the last notices", async () => (await unseen()).length === 0, 10_000).catch(() => {});
+    assert.deepEqual(await unseen(), []);
+  });
+}
