@@ -1,11 +1,11 @@
 //! The event log.
 
 use insula_core::{Backlog, Cursor, Delivery, Event, EventFilter, EventTag, Origin, Receipt};
-use rusqlite::types::Value;
-use rusqlite::{Connection, ErrorCode, OptionalExtension, Row, params, params_from_iter};
+use rusqlite::{Connection, ErrorCode, OptionalExtension, Row, params};
 
 use crate::Sql;
 use crate::rows::{from_json, signed, to_json, unsigned};
+use crate::walk::Walk;
 
 /// A state's position here is its stored code, so new ones go at the end.
 const STATES: [Delivery; 10] = [
@@ -31,7 +31,7 @@ const OPERATOR_LINE: u8 = 1 << 5;
 const SELECT: &str =
     "SELECT cursor, ts, state, internal, flags, run, type, source, sender, text, meta, blobs FROM events";
 
-fn code(state: Delivery) -> i64 {
+pub fn code(state: Delivery) -> i64 {
     signed(STATES.iter().position(|known| *known == state).unwrap_or(STATES.len()))
 }
 
@@ -145,60 +145,10 @@ pub fn backlog(db: &Connection) -> Sql<Backlog> {
     db.prepare_cached(sql)?.query_one([], |row| Ok(Backlog { watermark: unsigned(row, 0)?, behind: unsigned(row, 1)? }))
 }
 
-/// A filter as SQL, always with cursor bounds, so that every query walks the log or one index in cursor order.
-pub struct Conditions {
-    pub first: i64,
-    pub last: i64,
-    sql: String,
-    values: Vec<Value>,
-}
-
-impl Conditions {
-    pub fn of(db: &Connection, filter: &EventFilter) -> Sql<Self> {
-        let (first, last) = (signed(filter.from_cursor.unwrap_or(0)), signed(filter.to_cursor.unwrap_or(u64::MAX)));
-        let mut conditions = Self { first, last, sql: String::new(), values: Vec::new() };
-        if filter.from_ts.or(filter.to_ts).is_some() {
-            // The clock can be set back, so times only narrow the cursors, and each row is still checked.
-            let times = [filter.from_ts.unwrap_or(i64::MIN), filter.to_ts.unwrap_or(i64::MAX)];
-            let sql = "SELECT coalesce(min(cursor), 1), coalesce(max(cursor), 0) FROM events INDEXED BY events_by_time
-                       WHERE ts BETWEEN ? AND ?";
-            let (low, high): (i64, i64) =
-                db.prepare_cached(sql)?.query_one(times, |row| Ok((row.get(0)?, row.get(1)?)))?;
-            (conditions.first, conditions.last) = (first.max(low), last.min(high));
-            conditions.and("+ts >= ?", Some(times[0]));
-            conditions.and("+ts <= ?", Some(times[1]));
-        }
-        conditions.and("sender = ?", filter.sender.clone());
-        // A sender has fewer events than a source, so with both the sender's index is the one to use.
-        conditions.and(if filter.sender.is_some() { "+source = ?" } else { "source = ?" }, filter.source.clone());
-        conditions.and("internal = ?", filter.origin.map(|origin| origin == Origin::Internal));
-        conditions.and("type = ?", filter.kind.clone());
-        conditions.and("state = ?", filter.delivery.map(code));
-        Ok(conditions)
-    }
-
-    fn and(&mut self, test: &str, value: Option<impl Into<Value>>) {
-        if let Some(value) = value {
-            self.sql.extend([" AND ", test]);
-            self.values.push(value.into());
-        }
-    }
-
-    pub fn sql(&self) -> String {
-        format!("WHERE cursor BETWEEN ? AND ?{}", self.sql)
-    }
-
-    pub fn values(&self, first: i64, last: i64) -> impl Iterator<Item = Value> {
-        [first.into(), last.into()].into_iter().chain(self.values.iter().cloned())
-    }
-}
-
 pub fn range(db: &Connection, filter: &EventFilter, limit: usize) -> Sql<Vec<Event>> {
-    let conditions = Conditions::of(db, filter)?;
-    let order = if filter.from_start { "ASC" } else { "DESC" };
-    let mut statement = db.prepare_cached(&format!("{SELECT} {} ORDER BY cursor {order}", conditions.sql()))?;
-    let values = params_from_iter(conditions.values(conditions.first, conditions.last));
-    let mut events = statement.query_map(values, read)?.take(limit).collect::<Sql<Vec<_>>>()?;
+    let _snapshot = db.unchecked_transaction()?;
+    let (mut walk, mut events) = (Walk::new(db, SELECT, filter, filter.from_start)?, Vec::new());
+    walk.gather((walk.first, walk.last), &mut events, limit, |row| read(row).map(Some))?;
     events.sort_by_key(|event| event.cursor);
     Ok(events)
 }

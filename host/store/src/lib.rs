@@ -10,6 +10,7 @@ mod schema;
 mod search;
 mod upkeep;
 mod usage;
+mod walk;
 mod write;
 
 use std::path::{Path, PathBuf};

@@ -16,7 +16,8 @@ CREATE TABLE events (
 ) STRICT;
 CREATE INDEX events_by_time ON events (ts);
 CREATE INDEX events_by_source ON events (source);
-CREATE INDEX events_by_sender ON events (sender) WHERE sender IS NOT NULL;
+-- In spans of cursors, so that a batch from many senders rewrites a few pages and not one for each of them.
+CREATE INDEX events_by_sender ON events (cursor >> 14, sender) WHERE sender IS NOT NULL;
 CREATE INDEX events_waiting ON events (cursor, state, internal) WHERE state <= 1;
 CREATE UNIQUE INDEX events_by_dedupe_key ON events (source, dedupe_key) WHERE dedupe_key IS NOT NULL;
 

@@ -7,11 +7,11 @@
 use std::collections::BTreeSet;
 
 use insula_core::{Cursor, EventFilter};
-use rusqlite::{Connection, params, params_from_iter};
+use rusqlite::{Connection, Row, params};
 
 use crate::Sql;
-use crate::events::Conditions;
-use crate::rows::{meta, set_meta};
+use crate::rows::{meta, set_meta, unsigned};
+use crate::walk::Walk;
 
 /// Events indexed in one transaction, which pushes have to wait for.
 pub const BATCH: u64 = 256;
@@ -102,28 +102,17 @@ pub fn search(db: &Connection, keyword: &str, filter: &EventFilter, limit: usize
     // One snapshot, so that the index and its watermark agree.
     let _snapshot = db.unchecked_transaction()?;
     let folded = fold(keyword);
-    let conditions = Conditions::of(db, filter)?;
     let order = if filter.newest_hits { "DESC" } else { "ASC" };
-    let mut texts =
-        db.prepare_cached(&format!("SELECT cursor, text FROM events {} ORDER BY cursor {order}", conditions.sql()))?;
-    let mut hits = Vec::new();
-    let mut scan = |first: i64, last: i64, hits: &mut Vec<Cursor>| -> Sql<()> {
-        let mut rows = texts.query(params_from_iter(conditions.values(first, last)))?;
-        while hits.len() < limit
-            && let Some(row) = rows.next()?
-        {
-            if fold(row.get_ref(1)?.as_str()?).contains(&folded) {
-                hits.push(row.get::<_, i64>(0)?.unsigned_abs());
-            }
-        }
-        Ok(())
-    };
+    let mut walk = Walk::new(db, "SELECT cursor, text FROM events", filter, !filter.newest_hits)?;
+    let (first, last, mut hits) = (walk.first, walk.last, Vec::new());
+    let if_hit = |row: &Row| fold(row.get_ref(1)?.as_str()?).contains(&folded).then(|| unsigned(row, 0)).transpose();
+    let mut scan = |first, last, hits: &mut Vec<Cursor>| walk.gather((first, last), hits, limit, if_hit);
 
     let plan = plan(db, &folded)?;
     let indexed: i64 = if matches!(plan, Plan::Scan) { 0 } else { meta(db, "indexed")? };
-    let unindexed = conditions.first.max(indexed + 1);
+    let unindexed = first.max(indexed + 1);
     if filter.newest_hits {
-        scan(unindexed, conditions.last, &mut hits)?;
+        scan(unindexed, last, &mut hits)?;
     }
     match plan {
         Plan::Nothing | Plan::Scan => {}
@@ -131,7 +120,7 @@ pub fn search(db: &Connection, keyword: &str, filter: &EventFilter, limit: usize
             let sql =
                 "SELECT rowid FROM event_grams WHERE event_grams MATCH ? AND rowid BETWEEN ? AND ? ORDER BY rowid";
             let mut statement = db.prepare_cached(&format!("{sql} {order}"))?;
-            let mut candidates = statement.query(params![query, conditions.first, conditions.last])?;
+            let mut candidates = statement.query(params![query, first, last])?;
             while hits.len() < limit
                 && let Some(candidate) = candidates.next()?
             {
@@ -141,7 +130,7 @@ pub fn search(db: &Connection, keyword: &str, filter: &EventFilter, limit: usize
         }
     }
     if !filter.newest_hits {
-        scan(unindexed, conditions.last, &mut hits)?;
+        scan(unindexed, last, &mut hits)?;
     }
     Ok(hits)
 }

@@ -168,6 +168,36 @@ async fn a_range_is_the_newest_events_that_pass_every_filter_in_ascending_order(
 }
 
 #[tokio::test]
+async fn a_senders_events_are_found_across_a_long_log_with_gaps() {
+    let dice = &mut fastrand::Rng::with_seed(2);
+    let db = Db::empty();
+    let around_powers_of_two = (3..62).flat_map(|bits| (1_u64 << bits) - 2..(1 << bits) + 2);
+    let events: Vec<Event> =
+        around_powers_of_two.map(|cursor| Event { cursor, ..random_event(dice, "hello") }).collect();
+    assert!(db.store.restore_events(events.clone()).await.unwrap().is_empty());
+
+    let mut found = 0;
+    for _ in 0..300 {
+        let mut bound = || dice.bool().then(|| events[dice.usize(..events.len())].cursor);
+        let (from_cursor, to_cursor, from_start) = (bound(), bound(), dice.bool());
+        let sender = Some("ann".into());
+        let filter =
+            EventFilter { from_cursor, to_cursor, from_start, newest_hits: !from_start, sender, ..Default::default() };
+        let limit = [1, 5, 1000][dice.usize(..3)];
+        let mut wanted: Vec<u64> = events.iter().filter(|event| passes(event, &filter)).map(|e| e.cursor).collect();
+        if !from_start {
+            wanted.reverse();
+        }
+        wanted.truncate(limit);
+        found += usize::from(wanted.len() > 1);
+        assert_eq!(db.store.search("hello".into(), filter.clone(), limit).await.unwrap(), wanted, "{filter:?}");
+        wanted.sort_unstable();
+        assert_eq!(cursors(&db.store.range(filter.clone(), limit).await.unwrap()), wanted, "{filter:?}, {limit}");
+    }
+    assert!(found > 100, "only {found} ranges held several events");
+}
+
+#[tokio::test]
 async fn bounds_at_the_ends_of_their_types_are_no_bounds() {
     let db = Db::empty();
     db.add([event("a"), event("b")]).await;
