@@ -29,7 +29,7 @@ export type EventList = Schemas["Events"];
 export type EventSpan = Schemas["EventSpan"];
 export type TranscriptRecord = Schemas["Record"];
 export type TranscriptEntry = Schemas["TranscriptEntry"];
-export type TranscriptQuery = Query<"transcript">;
+export type TranscriptQuery = Query<"list_transcript">;
 export type Transcript = Schemas["Transcript"];
 
 export type World = Schemas["World"];

@@ -13,7 +13,7 @@ export type Attempt = UsageRow & { id: number };
 export type ModelRequest = Omit<Schemas["ModelRequest"], "attempt"> & { attempt?: UsageRow | null };
 
 export const ledger = {
-  attempts: async (bot: string, query: Query<"ledger">, signal?: AbortSignal) =>
+  attempts: async (bot: string, query: Query<"list_attempts">, signal?: AbortSignal) =>
     (await json<{ attempts: Attempt[] }>("GET", path`/bots/${bot}/usage/attempts`, { query, signal })).attempts,
   request: (bot: string, id: string, signal: AbortSignal) =>
     json<ModelRequest>("GET", path`/bots/${bot}/requests/${id}`, { signal }),

@@ -49,7 +49,7 @@ export function memoryApi(bot: string) {
     write: (file: string, body: Blob, revision: string) =>
       json<Schemas["Saved"]>("PUT", `${base}/file`, { body, query: { path: file, revision } }),
     remove: (file: string, revision: string) => send("DELETE", `${base}/file`, { query: { path: file, revision } }),
-    history: async (query: Query<"memory_history">, signal: AbortSignal) =>
+    history: async (query: Query<"list_memory_history">, signal: AbortSignal) =>
       (await json<Schemas["MemoryHistory"]>("GET", `${base}/history`, { query, signal })).versions,
     restore: (version: string, file?: string) => send("POST", `${base}/restore`, { body: { version, path: file } }),
   };

@@ -33,7 +33,7 @@ export function periodOf(query: URLSearchParams, timeZone: string): Period {
   return { range, from: daysBefore(now, RANGES[range] - 1), to: now };
 }
 
-export function readReport(bot: string, query: Query<"usage">, signal: AbortSignal): Promise<Report> {
+export function readReport(bot: string, query: Query<"get_usage">, signal: AbortSignal): Promise<Report> {
   return json("GET", path`/bots/${bot}/usage`, { query, signal });
 }
 

@@ -5,7 +5,7 @@ import { useWorldsText } from "./strings";
 export const PERSONA = "persona";
 
 export type Page = Schemas["PluginPage"];
-type Said = Schemas["Said"];
+type ActionAnswer = Schemas["ActionAnswer"];
 
 export const pluginApi = {
   preview: (id: string, signal: AbortSignal) => json<Preview>("GET", path`/plugins/${id}/preview`, { signal }),
@@ -27,12 +27,12 @@ export function worldApi(bot: string, id: string) {
     callTool: (tool: string, body: JsonObject) =>
       json<Schemas["ToolAnswer"]>("POST", base + path`/tools/${tool}`, { body }),
     page: (signal: AbortSignal) => json<Page>("GET", `${base}/page`, { signal }),
-    act: (key: string, body: JsonObject) => json<Said>("POST", base + segment("actions", key), { body }),
-    clear: (key: string) => json<Said>("DELETE", base + segment("storage", key)),
+    act: (key: string, body: JsonObject) => json<ActionAnswer>("POST", base + segment("actions", key), { body }),
+    clear: (key: string) => json<ActionAnswer>("DELETE", base + segment("storage", key)),
     openPanel: (panel: string, signal: AbortSignal) =>
       json<Schemas["OpenPanel"]>("POST", base + segment("panels", panel), { signal }),
     removeSecret: (name: string) => send("DELETE", path`/secrets/${bot}.${id}.${name}`),
-    logs: (query: Query<"logs">, signal: AbortSignal) =>
+    logs: (query: Query<"list_logs">, signal: AbortSignal) =>
       json<Schemas["Log"]>("GET", "/logs", { query: { ...query, bot, mount: id }, signal }),
   };
 }
