@@ -8,6 +8,8 @@ import { PROTOCOLS, attempts, handoffs, happen, startBot, tell, use } from "./su
 import { needLlama, startLlama } from "./support/llama.js";
 
 const WINDOW = 2048;
+/** The model runs on the processor, beside other tests. */
+const ANSWER_MS = 120_000;
 
 /** A bot with a short prefix, on a scripted model for now, and with the provider `real`. */
 async function start(t, real) {
@@ -17,7 +19,9 @@ async function start(t, real) {
     real: { model: "smol", temperature: 0, max_tokens: 40, ...real },
   };
   const persona = { plugin: "probe-persona", file: "probe-persona.wasm", approved: ["persona"], config: { hard: 1 } };
-  return { teacher, host: await startBot(t, providers, { bot: { provider: "mock", persona } }) };
+  const host = await startBot(t, providers, { bot: { provider: "mock", persona } });
+  host.turnMs = ANSWER_MS;
+  return { teacher, host };
 }
 
 test("a real model behind llama-server", async (t) => {
@@ -63,7 +67,7 @@ test("a real model behind llama-server", async (t) => {
       await until(
         "an answer",
         async () => (await answered()).provider === "real" && (await answered()).status === 200,
-        120_000,
+        ANSWER_MS,
       );
       const status = await host.turnWith(cursor);
 

@@ -28,6 +28,8 @@ export async function until(what, check, ms = 30_000) {
 export class Host {
   /** All that the host has printed, over every start. */
   output = "";
+  /** How long to wait for a turn, where the usual time is too short. */
+  turnMs;
   #process;
 
   /** A home that is removed, with its host, when the test ends. Nothing runs until `start`. */
@@ -166,10 +168,11 @@ export class Host {
 
   /** Waits for the end of the turn that takes in an event, and gives the status then. */
   turnWith(cursor, bot = "main") {
-    return until(`the turn with event ${cursor}`, async () => {
+    const ended = async () => {
       const status = await this.status(bot);
       return status.phase === "idle" && status.lastTurn?.cursors.some((taken) => taken >= cursor) && status;
-    });
+    };
+    return until(`the turn with event ${cursor}`, ended, this.turnMs);
   }
 
   /** Says something as the operator, waits for that turn to end, and gives the bot's replies. */
