@@ -1,4 +1,4 @@
-//! A bot as the binary runs it: the companion, `terminal` and `dice`, on a synced database, with the log on.
+//! A bot as the binary runs it: the companion and some Worlds, on a synced database, with the log on.
 
 use std::fs;
 use std::path::Path;
@@ -13,7 +13,6 @@ static BUNDLED: &[Bundled] = include!(concat!(env!("OUT_DIR"), "/bundled.rs"));
 const SETTINGS: &str = r#"
 provider = "offline"
 persona = { plugin = "companion", config = { context_budget = 1_000_000 } }
-worlds = { terminal = { plugin = "terminal" }, dice = { plugin = "dice" } }
 "#;
 
 pub fn read_plugin(plugins: &Path, name: &str) -> Result<Vec<u8>> {
@@ -21,11 +20,12 @@ pub fn read_plugin(plugins: &Path, name: &str) -> Result<Vec<u8>> {
     fs::read(&path).with_context(|| format!("{} cannot be read; bench/run builds it", path.display()))
 }
 
-pub async fn start(scratch: &Path, plugins: &Path) -> Result<(Arc<Runtime>, Arc<Bot>)> {
+pub async fn start(scratch: &Path, plugins: &Path, worlds: &[&str]) -> Result<(Arc<Runtime>, Arc<Bot>)> {
     let home = Home::at(&scratch.join("home"))?;
     drop(home.claim()?);
     fs::write(home.plugins().join("dice.wasm"), read_plugin(plugins, "dice.wasm")?)?;
-    fs::write(home.path().join("bots/main/bot.toml"), SETTINGS)?;
+    let worlds: String = worlds.iter().map(|id| format!("[worlds.{id}]\n")).collect();
+    fs::write(home.path().join("bots/main/bot.toml"), [SETTINGS, &worlds].concat())?;
     let logs = Logs::new(&home)?;
     tracing_subscriber::registry().with(logs.layer()).try_init()?;
     let runtime = Runtime::start(home, BUNDLED, Mode::Serve, Vec::new(), logs).await?;

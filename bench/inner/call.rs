@@ -69,10 +69,10 @@ pub async fn measure(scratch: &Path, plugins: &Path, calls: u32) -> Result<Value
     let bare = bare(bot::read_plugin(plugins, "bare.wasm")?, calls).await;
     let bare = bare.map_err(|why| anyhow::anyhow!("the bare call: {why:#}"))?;
 
-    let (runtime, bot) = bot::start(scratch, plugins).await?;
+    // The settings do not name `dice`, or a reload of them could put the plain World in place of this one.
+    let (runtime, bot) = bot::start(scratch, plugins, &["terminal"]).await?;
     let world = WasmPlugin::new(&*runtime.library().find("dice", None)?, Environment::default()).await?;
     let repeater = Arc::new(Repeater { world, calls, means: Mutex::default() });
-    bot.core.unmount_world("dice").await?;
     bot.core.mount_world(repeater.clone(), MountSpec::world("dice", "dice")).await?;
     for _ in 0..BATCHES {
         let core = bot.core.clone();

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 use futures::{StreamExt, stream};
-use insula_core::{Finish, Model, ModelFacts, ModelStream, Models, Prepared, Request, StreamEvent};
+use insula_core::{Finish, Model, ModelFacts, ModelStream, Models, Request, StreamEvent};
 use insula_providers::Provider;
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
@@ -55,12 +55,6 @@ impl Model for InstantModel {
         };
         stream::once(sent).flatten().boxed()
     }
-
-    /// As a provider does it.
-    fn prepare<'a>(&'a self, request: &'a Request) -> Prepared<'a> {
-        let stream = self.respond(request);
-        Box::new(|| stream)
-    }
 }
 
 fn serialising(request: &Value) -> Duration {
@@ -70,7 +64,7 @@ fn serialising(request: &Value) -> Duration {
 }
 
 pub async fn measure(scratch: &Path, plugins: &Path, tokens: u64) -> Result<Value> {
-    let (runtime, bot) = bot::start(scratch, plugins).await?;
+    let (runtime, bot) = bot::start(scratch, plugins, &["terminal", "dice"]).await?;
     let config = toml::from_str("kind = 'openai-chat'\nbase_url = 'http://127.0.0.1:1/v1'\nmodel = 'instant'")?;
     let (rendered, mut requests) = mpsc::unbounded_channel();
     let model = InstantModel { provider: Provider::new("instant", config, None), rendered };

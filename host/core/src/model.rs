@@ -16,15 +16,10 @@ pub trait Model: Send + Sync {
     fn facts(&self) -> ModelFacts;
 
     /// Makes one attempt. The stream ends after `Done` or an error, and dropping it cancels the attempt.
+    ///
+    /// Nothing may be sent until the stream is polled: Core calls this while it is still putting the attempt on record.
     fn respond(&self, request: &Request) -> ModelStream;
-
-    /// `respond` in two steps. This one may do the work that has no effect outside, while the attempt is put on record.
-    fn prepare<'a>(&'a self, request: &'a Request) -> Prepared<'a> {
-        Box::new(|| self.respond(request))
-    }
 }
-
-pub type Prepared<'a> = Box<dyn FnOnce() -> ModelStream + Send + 'a>;
 
 pub type ModelStream = BoxStream<'static, Result<StreamEvent, ModelError>>;
 

@@ -22,11 +22,16 @@ const CONTINUATION: &str = "(The session continues.)";
 /// Mistral refuses a user message straight after a result.
 const ACKNOWLEDGEMENT: &str = "(Noted.)";
 const EMPTY_RESULT: &str = "(no output)";
+const TOOL_BYTES: usize = 1024;
+/// Beside its text.
+const RECORD_BYTES: usize = 128;
 
 pub struct History<'a> {
     pub system: Cow<'a, str>,
     /// Starts with a user turn, and never ends with an assistant turn.
     pub turns: Vec<Turn<'a>>,
+    /// A generous guess at the request's bytes, so that its buffer is seldom moved.
+    pub expected_size: usize,
 }
 
 pub enum Turn<'a> {
@@ -105,13 +110,15 @@ impl<'a> History<'a> {
             frames_as_text: HashSet::new(),
             after_results: Vec::new(),
         };
+        let mut expected_size = system.len() + TOOL_BYTES * request.tools.len();
         for record in records {
+            expected_size += record.text().len() + RECORD_BYTES;
             builder.add(record, record.maker.as_ref() == Some(target.maker));
         }
         builder.end_results();
         builder.end_response();
         builder.continue_after_assistant();
-        Self { system, turns: builder.turns }
+        Self { system, turns: builder.turns, expected_size }
     }
 }
 

@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use futures::{StreamExt, TryStreamExt, stream};
-use insula_core::{Maker, Model, ModelError, ModelFacts, ModelStream, Prepared, Price, Request, StreamEvent};
+use insula_core::{Maker, Model, ModelError, ModelFacts, ModelStream, Price, Request, StreamEvent};
 use parking_lot::Mutex;
 use secrecy::{ExposeSecret, SecretString};
 
@@ -151,12 +151,6 @@ impl Model for Provider {
             None => stream::iter(offline::respond(request)).map(Ok::<StreamEvent, ModelError>).boxed(),
             Some(server) => stream::once(open(server.clone(), self.render(request))).try_flatten().boxed(),
         }
-    }
-
-    fn prepare<'a>(&'a self, request: &'a Request) -> Prepared<'a> {
-        // The request is rendered here, and nothing is sent until the stream is polled.
-        let stream = self.respond(request);
-        Box::new(|| stream)
     }
 }
 

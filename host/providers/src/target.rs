@@ -52,7 +52,9 @@ impl Target<'_> {
     }
 }
 
-pub fn to_bytes(body: &impl Serialize) -> Result<Vec<u8>, ModelError> {
-    serde_json::to_vec(body)
-        .map_err(|error| ModelError::new(Failure::Refused, format!("the request could not be written: {error}")))
+pub fn to_bytes(body: &impl Serialize, expected_size: usize) -> Result<Vec<u8>, ModelError> {
+    let mut bytes = Vec::with_capacity(expected_size);
+    serde_json::to_writer(&mut bytes, body)
+        .map_err(|error| ModelError::new(Failure::Refused, format!("the request could not be written: {error}")))?;
+    Ok(bytes)
 }

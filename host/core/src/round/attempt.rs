@@ -94,12 +94,11 @@ impl Attempt {
         };
         let key = format!("{}{}/{}", keys::OPEN_ATTEMPT, core.run, reservation.id);
         let recording = core.commit(vec![Write::save(&key, &row), Write::LogRequest(logged)]);
-        let (recorded, send) = tokio::join!(biased; recording, async { model.prepare(&request) });
+        let (recorded, stream) = tokio::join!(biased; recording, async { model.respond(&request) });
         recorded?;
         if !purpose.diagnostic {
             core.last_requests.remember(purpose.fork, id, chain_began, &request, clearings);
         }
-        let stream = send();
         let draft = Draft::new(facts.maker.clone(), request.records);
         Ok(Self { core: core.clone(), facts, stream, began: Instant::now(), row, key, reservation, draft })
     }

@@ -87,7 +87,7 @@ pub fn render(request: &Request, target: &Target<'_>) -> Result<Vec<u8>, ModelEr
     // This mark keeps the tools and the prefix cached when history is rewritten.
     let system = (!history.system.is_empty()).then(|| [System { text: &history.system, cache_control: cache_mark() }]);
     let tools = request.tools.iter().map(tool).collect();
-    to_bytes(&Body { options: options(target), tools, system, messages })
+    to_bytes(&Body { options: options(target), tools, system, messages }, history.expected_size)
 }
 
 fn cache_mark() -> Value {

@@ -99,7 +99,7 @@ pub fn render(request: &Request, target: &Target<'_>) -> Result<Vec<u8>, ModelEr
         });
     }
     let tools = request.tools.iter().map(|function| Tool { function }).collect();
-    to_bytes(&Body { options: options(target), tools, messages })
+    to_bytes(&Body { options: options(target), tools, messages }, history.expected_size)
 }
 
 fn options(target: &Target<'_>) -> Map<String, Value> {

@@ -76,7 +76,7 @@ pub fn render(request: &Request, target: &Target<'_>) -> Result<Vec<u8>, ModelEr
         }
     }
     let tools = request.tools.iter().map(tool).collect();
-    to_bytes(&Body { options: options(target), tools, instructions: &history.system, input })
+    to_bytes(&Body { options: options(target), tools, instructions: &history.system, input }, history.expected_size)
 }
 
 fn options(target: &Target<'_>) -> Map<String, Value> {

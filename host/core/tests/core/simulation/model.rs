@@ -29,6 +29,7 @@ const FAILURES: [Failure; 8] = [
     Failure::Account,
 ];
 
+#[derive(Clone)]
 struct Simulated {
     stage: Arc<Stage>,
     name: &'static str,
@@ -180,6 +181,13 @@ impl Model for Simulated {
     }
 
     fn respond(&self, request: &Request) -> ModelStream {
+        let (model, request) = (self.clone(), request.clone());
+        futures::stream::once(async move { model.receive(&request) }).flatten().boxed()
+    }
+}
+
+impl Simulated {
+    fn receive(&self, request: &Request) -> ModelStream {
         let stage = self.stage.clone();
         let number = stage.count("requests");
         stage.books(|books| books.life.requests += 1);

@@ -215,9 +215,9 @@ type Policy = Arc<dyn Fn(&Asked) -> Reply + Send + Sync>;
 
 pub struct ScriptedModel {
     pub facts: Mutex<ModelFacts>,
-    script: Mutex<VecDeque<Reply>>,
-    policy: Mutex<Option<Policy>>,
-    asked: Mutex<Vec<Asked>>,
+    script: Arc<Mutex<VecDeque<Reply>>>,
+    policy: Arc<Mutex<Option<Policy>>>,
+    asked: Arc<Mutex<Vec<Asked>>>,
     made: Instant,
 }
 
@@ -232,9 +232,9 @@ impl ScriptedModel {
         };
         Arc::new(Self {
             facts: Mutex::new(facts),
-            script: Mutex::default(),
-            policy: Mutex::default(),
-            asked: Mutex::default(),
+            script: Arc::default(),
+            policy: Arc::default(),
+            asked: Arc::default(),
             made: Instant::now(),
         })
     }
@@ -306,10 +306,15 @@ impl Model for ScriptedModel {
     }
 
     fn respond(&self, request: &Request) -> ModelStream {
-        let asked = Asked { request: request.clone(), at: (self.made.elapsed().as_millis() / 100) as f64 / 10.0 };
-        self.asked.lock().push(asked.clone());
-        let scripted = self.script.lock().pop_front();
-        let policy = self.policy.lock().clone();
-        scripted.or_else(|| policy.map(|policy| policy(&asked))).unwrap_or_else(|| says("ok")).stream()
+        let (request, made) = (request.clone(), self.made);
+        let (script, policy, all_asked) = (self.script.clone(), self.policy.clone(), self.asked.clone());
+        let sent = async move {
+            let asked = Asked { request, at: (made.elapsed().as_millis() / 100) as f64 / 10.0 };
+            all_asked.lock().push(asked.clone());
+            let scripted = script.lock().pop_front();
+            let policy = policy.lock().clone();
+            scripted.or_else(|| policy.map(|policy| policy(&asked))).unwrap_or_else(|| says("ok")).stream()
+        };
+        futures::stream::once(sent).flatten().boxed()
     }
 }
