@@ -175,6 +175,9 @@ pub struct TurnReport {
     pub final_text: String,
     pub tools: Vec<String>,
     pub usage: Meters,
+    /// What `usage` is the sum of, as plugins get it.
+    #[serde(skip)]
+    pub usage_by_call: Vec<Meters>,
     pub cursors: Vec<Cursor>,
 }
 

@@ -158,8 +158,9 @@ from! {
         Self { input, cached_input, uncached_input, cache_write, output, reasoning }
     };
     turn: TurnReport => wit::Turn = {
-        let TurnReport { id, outcome, final_text, tools, usage, cursors } = turn;
-        Self { id, outcome: outcome.into(), final_text, tools, usage: usage.into(), cursors }
+        let TurnReport { id, outcome, final_text, tools, usage: _, usage_by_call, cursors } = turn;
+        let usage = usage_by_call.into_iter().map(Into::into).collect();
+        Self { id, outcome: outcome.into(), final_text, tools, usage, cursors }
     };
     notice: Notice => notices::Notice = match notice {
         Notice::TurnEnded(turn) => Self::TurnEnded(turn.into()),

@@ -145,13 +145,16 @@ class Usage:
 
 @dataclass
 class Turn:
-    """A finished turn. `final_text` and `tools` are empty for a World without the `observe` grant."""
+    """A finished turn. `usage` has one entry for each call to the model.
+
+    `final_text` and `tools` are empty for a World without the `observe` grant.
+    """
 
     id: int
     outcome: Literal["completed", "capped", "stopped", "failed"]
     final_text: str
     tools: Sequence[str]
-    usage: Usage
+    usage: Sequence[Usage]
     cursors: Sequence[int]
 
 

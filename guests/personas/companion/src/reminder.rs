@@ -47,19 +47,10 @@ impl Reminder {
 
 #[cfg(test)]
 mod tests {
-    use insula_sdk::Usage;
-
     use super::*;
 
     fn is_due(reminder: &Reminder, outcome: TurnOutcome, text: &str, tool: &str) -> bool {
-        let usage = Usage {
-            input: None,
-            cached_input: None,
-            uncached_input: None,
-            cache_write: None,
-            output: None,
-            reasoning: None,
-        };
+        let usage = Vec::new();
         let turn = Turn { id: 1, outcome, final_text: text.into(), tools: vec![tool.into()], usage, cursors: vec![] };
         reminder.is_due(&turn, &["send".to_owned()])
     }

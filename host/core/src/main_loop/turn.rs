@@ -24,7 +24,6 @@ use crate::record::Role;
 use crate::round::{Place, Retries, resume_delay};
 use crate::status::Phase;
 use crate::store::{Cause, Write};
-use crate::usage::Meters;
 
 pub(super) struct Turn {
     pub session: SessionSpec,
@@ -97,8 +96,8 @@ impl MainLoop {
         self.announce_turn("");
         self.drop_ephemeral().await?;
         let (id, outcome) = (self.progress.turn, TurnOutcome::Failed);
-        let report =
-            TurnReport { id, outcome, final_text: String::new(), tools: Vec::new(), usage: Meters::default(), cursors };
+        let (final_text, tools, usage, usage_by_call) = Default::default();
+        let report = TurnReport { id, outcome, final_text, tools, usage, usage_by_call, cursors };
         let retries = Retries::default();
         let mut turn = Turn {
             session,
@@ -164,6 +163,7 @@ impl MainLoop {
         let place = Place { session, turn: Some(turn.report.id), round, chain: Vec::new(), by_operator: false };
         let (stream, meters, mut work) = Round::new(&core, &prefix, place, &turn.stop).run(attempt).await?;
         turn.report.usage.add(&meters);
+        turn.report.usage_by_call.push(meters);
         turn.report.tools.append(&mut work.tools_run);
         let handed_back = std::mem::take(&mut work.handed_back);
 

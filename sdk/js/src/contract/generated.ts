@@ -1573,8 +1573,8 @@ export interface Turn {
   finalText: string;
   /** The tools that ran, in order. Empty for a World without the `observe` grant. */
   tools: string[];
-  /** The sum over its rounds. */
-  usage: Usage;
+  /** One for each call to the model, in order. */
+  usage: Usage[];
   /** The events that it took in. */
   cursors: Cursor[];
 }
