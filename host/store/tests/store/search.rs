@@ -1,5 +1,7 @@
 //! Search, however far its index has got.
 
+use std::time::{Duration, Instant};
+
 use fastrand::Rng;
 use insula_core::{Cursor, Event, EventFilter, Store, Write};
 
@@ -99,6 +101,23 @@ async fn search_finds_what_a_scan_finds_before_during_and_after_indexing() {
         let (indexed, ()) = tokio::join!(db.store.index_all(), trial.compare(&db, "while indexing"));
         indexed.unwrap();
         trial.compare(&db, "with a whole index").await;
+    }
+}
+
+/// Virtual time stands still while the database works, so no pause ends in the flood.
+#[tokio::test(start_paused = true)]
+async fn the_index_steps_back_in_a_flood_and_then_catches_up_by_itself() {
+    let db = Db::empty();
+    db.add((0..10_000).map(|_| event("hay"))).await;
+    for _ in 0..20 {
+        tokio::join!(db.add([event("more")]), db.add([event("and more")]));
+    }
+    assert!((1..1000).contains(&db.indexed()), "{} events were indexed while others waited", db.indexed());
+
+    let began = Instant::now();
+    while db.indexed() < 10_040 {
+        assert!(began.elapsed() < Duration::from_secs(60), "the index stopped at {}", db.indexed());
+        tokio::time::sleep(Duration::from_millis(50)).await;
     }
 }
 

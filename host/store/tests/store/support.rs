@@ -27,6 +27,12 @@ impl Db {
         Self { store: SqliteStore::open(&path_in(&folder)).unwrap(), folder }
     }
 
+    /// The last cursor that the search index holds.
+    pub fn indexed(&self) -> i64 {
+        let file = rusqlite::Connection::open(path_in(&self.folder)).unwrap();
+        file.query_one("SELECT value FROM meta WHERE key = 'indexed'", [], |row| row.get(0)).unwrap()
+    }
+
     /// The file's path, and the folder that it lasts as long as.
     pub fn close(self) -> (PathBuf, TempDir) {
         let Self { store, folder } = self;
