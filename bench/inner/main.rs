@@ -50,8 +50,13 @@ fn median_micros(mut samples: Vec<Duration>) -> f64 {
     samples.get(samples.len() / 2).map_or(f64::NAN, |median| median.as_nanos() as f64 / 1e3)
 }
 
+fn main() -> Result<()> {
+    insula_sandbox::limit_arenas();
+    measure()
+}
+
 #[tokio::main]
-async fn main() -> Result<()> {
+async fn measure() -> Result<()> {
     let Cli { work, dir, plugins, .. } = Cli::parse();
     let scratch = tempfile::tempdir_in(dir)?;
     let figures = match work {

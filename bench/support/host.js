@@ -24,14 +24,15 @@ async function freePort() {
 }
 
 export class Host {
-  #bin;
+  #command;
   #process;
   #port;
   #agent = new http.Agent({ keepAlive: true, timeout: KEEP_ALIVE_MS });
   #lastWords = "";
 
-  constructor(bench, home) {
-    this.#bin = bench.bin;
+  /** `under` is a program to run it in, with that program's arguments. */
+  constructor(bench, home, under = []) {
+    this.#command = [...under, bench.bin];
     this.home = home;
     bench.scope.after(() => this.#process && end(this.#process, "SIGKILL"));
   }
@@ -43,9 +44,10 @@ export class Host {
   /** Gives the milliseconds from before the process exists until `/healthz` answers 200. */
   async start() {
     this.#port = await freePort();
-    const words = ["--home", this.home.directory, "run", "--listen", `127.0.0.1:${this.#port}`];
+    const [program, ...words] = this.#command;
+    words.push("--home", this.home.directory, "run", "--listen", `127.0.0.1:${this.#port}`);
     const began = performance.now();
-    this.#process = spawn(this.#bin, words, {
+    this.#process = spawn(program, words, {
       env: { HOME: this.home.directory },
       stdio: ["ignore", "ignore", "pipe"],
     });

@@ -1,5 +1,7 @@
 //! Builds the bundled plugins for wasm, and lists the WIT and the SDKs. The binary carries all of those.
 
+mod link;
+
 use std::path::{Path, PathBuf};
 use std::process::{Command, exit};
 use std::{env, fs};
@@ -76,18 +78,8 @@ fn bundle(id: &str, built: &Path, out: &Path) -> String {
     )
 }
 
-/// The loader reads the whole table of relocations, which then counts as memory. Packed, it is 2 MiB smaller.
-fn pack_relocations() {
-    let Ok(asked) = Command::new("getconf").arg("GNU_LIBC_VERSION").output() else { return };
-    let version = String::from_utf8_lossy(&asked.stdout);
-    let minor = version.trim().strip_prefix("glibc 2.").and_then(|rest| rest.split('.').next()?.parse::<u32>().ok());
-    if minor.is_some_and(|minor| minor >= 36) && variable("TARGET") == variable("HOST") {
-        println!("cargo::rustc-link-arg-bins=-Wl,-z,pack-relative-relocs");
-    }
-}
-
 fn main() {
-    pack_relocations();
+    link::configure();
     let root = variable("CARGO_MANIFEST_DIR").join("../..");
     write_list("kit.rs", &[list_kit(&root, "wit"), list_kit(&root, "sdk")].concat().concat());
     for input in ["guests", "sdk", "wit", "Cargo.toml", "Cargo.lock"] {

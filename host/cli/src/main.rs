@@ -97,6 +97,7 @@ async fn run(cli: Cli) -> Result<()> {
 }
 
 fn main() -> ExitCode {
+    insula_sandbox::limit_arenas();
     let cli = Cli::parse();
     let done = tokio::runtime::Runtime::new().context("the host could not start its threads").and_then(|threads| {
         let done = threads.block_on(run(cli));

@@ -12,6 +12,7 @@ use sha2::{Digest, Sha256};
 use wasmtime::Config;
 use wasmtime::component::{Component, Linker};
 
+use crate::heap;
 use crate::imports::{self, State};
 use crate::metering::Ticker;
 
@@ -27,21 +28,18 @@ pub(crate) fn root_cause(why: &wasmtime::Error) -> String {
     why.root_cause().to_string().lines().next().unwrap_or_default().into()
 }
 
-/// The compiler needs many times what the host needs at rest, and glibc would keep all of it.
-#[allow(unsafe_code)]
-fn return_free_memory() {
-    #[cfg(all(target_os = "linux", target_env = "gnu"))]
-    // SAFETY: it takes the allocator's locks, and touches only memory that is free.
-    unsafe {
-        libc::malloc_trim(0);
-    }
+fn config() -> Config {
+    let mut config = Config::new();
+    config.wasm_component_model_async(true).epoch_interruption(true);
+    // These tables are a third of a compiled plugin. A trap's backtrace names its functions without them.
+    config.generate_address_map(false).native_unwind_info(cfg!(windows));
+    config
 }
 
 impl Engine {
     pub fn new(cache: &Path) -> Result<Arc<Self>> {
         let build = || -> wasmtime::Result<_> {
-            let wasmtime =
-                wasmtime::Engine::new(Config::new().wasm_component_model_async(true).epoch_interruption(true))?;
+            let wasmtime = wasmtime::Engine::new(&config())?;
             let mut linker = Linker::new(&wasmtime);
             imports::link(&mut linker)?;
             Ok(Self { ticker: Ticker::start(&wasmtime)?, wasmtime, linker, cache: cache.into() })
@@ -62,7 +60,7 @@ impl Engine {
         if let Err(why) = self.save(&path, &component) {
             tracing::warn!("{} could not be written, so the plugin is compiled at each start: {why}", path.display());
         }
-        return_free_memory();
+        heap::return_free_memory();
         Ok(component)
     }
 

@@ -11,6 +11,7 @@ mod engine;
 mod exports;
 mod folders;
 mod grants;
+mod heap;
 mod imports;
 mod inbound;
 mod instance;
@@ -30,6 +31,7 @@ mod traffic;
 
 pub use engine::Engine;
 pub use grants::{Grant, SecretSpec};
+pub use heap::limit_arenas;
 pub use inbound::{INBOUND_BODY_BYTES, InboundRequest, InboundResponse};
 pub use library::{Bundled, Library, PLUGIN_BYTES, PluginFile, read_plugin};
 pub use manifest::{MANIFEST_SECTION, Manifest, PluginKind, interfaces_of};

@@ -1,0 +1,3 @@
+SECTIONS {
+  .text.hot : { *(.text.main) }
+} INSERT BEFORE .text;
