@@ -45,6 +45,8 @@ pub(crate) struct Attempt {
     core: Arc<Core>,
     facts: ModelFacts,
     stream: ModelStream,
+    /// Until the stream is polled, nothing has been sent.
+    polled: bool,
     began: Instant,
     row: UsageRow,
     key: String,
@@ -100,11 +102,13 @@ impl Attempt {
             core.last_requests.remember(purpose.fork, id, chain_began, &request, clearings);
         }
         let draft = Draft::new(facts.maker.clone(), request.records);
-        Ok(Self { core: core.clone(), facts, stream, began: Instant::now(), row, key, reservation, draft })
+        let began = Instant::now();
+        Ok(Self { core: core.clone(), facts, stream, polled: false, began, row, key, reservation, draft })
     }
 
     /// The next step of output, or the attempt's end. Safe to cancel.
     pub async fn next(&mut self) -> Result<Output, Result<Finish, ModelError>> {
+        self.polled = true;
         loop {
             let cut = || Err(ModelError::new(Failure::Transient, "the response ended before it was complete"));
             match self.stream.next().await.unwrap_or_else(cut) {
@@ -121,7 +125,7 @@ impl Attempt {
 
     /// Makes the ledger's row, for the caller to commit. `end` is none if Core cancelled the attempt.
     pub fn close(self, end: Option<&Result<Finish, ModelError>>) -> (Draft, Meters, Bill) {
-        let Self { facts, stream, began, mut row, key, reservation, draft, .. } = self;
+        let Self { facts, stream, polled, began, mut row, key, reservation, draft, .. } = self;
         drop(stream);
         row.elapsed_ms = began.elapsed().as_millis() as u64;
         match end {
@@ -134,8 +138,8 @@ impl Attempt {
         }
         row.charges = charges(&facts.prices, &row.model, &row.meters, row.service_tier.as_deref());
         // An error status, or no connection, means that the model never ran.
-        let unsent = matches!(end, Some(Err(failure)) if failure.never_ran()) && row.meters == Meters::default();
-        row.counted = if unsent { Default::default() } else { reservation.settled(&facts, &row) };
+        let refused = matches!(end, Some(Err(failure)) if failure.never_ran()) && row.meters == Meters::default();
+        row.counted = if refused || !polled { Default::default() } else { reservation.settled(&facts, &row) };
         let meters = row.meters;
         let [input, output] =
             [meters.input, meters.output].map(|count| count.map_or("?".into(), |count| count.to_string()));

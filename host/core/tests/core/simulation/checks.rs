@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use insula_core::usage::UsageRow;
+use insula_core::usage::{Outcome, UsageRow};
 use insula_core::{Core, Cursor, Delivery, Event, EventFilter, Millis, Page, Phase, Record, Store};
 
 use super::scenario::Sort;
@@ -73,7 +73,7 @@ pub async fn at_rest(stage: &Stage, core: &Core, run: &str) -> Check {
         calls_that_ran_are_on_record(books, &records)?;
         attempts_have_one_row(books, &rows, run)
     })?;
-    count_paths(stage, &events, &records);
+    count_paths(stage, &events, &records, &rows);
     Ok(())
 }
 
@@ -168,20 +168,26 @@ fn calls_that_ran_are_on_record(books: &Books, records: &[Arc<Record>]) -> Check
     Ok(())
 }
 
+/// Cancelled while it was put on record. Any other cancelled attempt counts against the caps.
+fn was_never_sent(row: &UsageRow) -> bool {
+    row.outcome == Outcome::Aborted && row.counted.tokens == 0
+}
+
 /// An attempt is on record before it is made, so a process that ends in between leaves a row with no request.
 fn attempts_have_one_row(books: &Books, rows: &[UsageRow], run: &str) -> Check {
     let count = |what: &str| books.counts.get(what).copied().unwrap_or(0) as usize;
     let (attempts, requests, all) = (count("attempts"), count("requests"), rows.len());
     ensure!(all == attempts && all >= requests, "{attempts} attempts and {requests} requests left {all} rows");
-    let (made_now, rows_now) = (books.life.requests, rows.iter().filter(|row| row.run == run).count());
+    let sent_now = rows.iter().filter(|row| row.run == run && !was_never_sent(row));
+    let (made_now, rows_now) = (books.life.requests, sent_now.count());
     ensure!(rows_now == made_now, "the last run's {made_now} requests left {rows_now} rows");
     let repeated = tally(rows.iter().filter_map(|row| row.meters.cache_write)).into_iter().find(|(_, rows)| *rows > 1);
     ensure!(repeated.is_none(), "a request has several rows: {repeated:?}");
     Ok(())
 }
 
-fn count_paths(stage: &Stage, events: &[Event], records: &[Arc<Record>]) {
-    let mut paths = Vec::new();
+fn count_paths(stage: &Stage, events: &[Event], records: &[Arc<Record>], rows: &[UsageRow]) {
+    let mut paths: Vec<_> = rows.iter().filter(|row| was_never_sent(row)).map(|_| "unsent attempts").collect();
     stage.books(|books| {
         let receipts = books.made.iter().filter_map(|made| made.receipt);
         paths.extend(receipts.filter(|receipt| receipt.duplicate).map(|_| "duplicates"));

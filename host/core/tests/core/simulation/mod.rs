@@ -22,12 +22,13 @@ const SEEDS: Range<u64> = 0..300;
 const FAULTS_SHOWN: usize = 20;
 
 /// What a run of the default size must get to, or the checks prove less than they seem to.
-const PATHS: [&str; 21] = [
+const PATHS: [&str; 22] = [
     "crashes",
     "shutdowns",
     "refused writes",
     "requests",
     "failed requests",
+    "unsent attempts",
     "overflows",
     "handoffs",
     "clears",
