@@ -103,6 +103,20 @@ test("the Bots page", async (t) => {
     await page.setViewportSize({ width: 1280, height: 800 });
   });
 
+  await t.test("follows a link that is taken the moment that the console appears", async () => {
+    await page.addInitScript(() => {
+      if (location.search !== "?hasty") return;
+      new MutationObserver((_, observer) => {
+        if (!document.querySelector(".shell")) return;
+        observer.disconnect();
+        location.hash = "#/bots/main/usage";
+      }).observe(document, { childList: true, subtree: true });
+    });
+    await page.goto(`${host.url}/?hasty`);
+    await role("heading", "Usage").waitFor();
+    assert.match(page.url(), /#\/bots\/main\/usage$/);
+  });
+
   await t.test("removes bots down to none, and says where their files went", async () => {
     await role("link", "Bots").click();
     for (const name of ["scout", "broken", "main"]) {

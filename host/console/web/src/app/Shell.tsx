@@ -1,4 +1,4 @@
-import { useEffect, useRef } from "preact/hooks";
+import { useEffect, useLayoutEffect, useRef } from "preact/hooks";
 import type { Host } from "../api/types";
 import { useMessages } from "../i18n";
 import { remembered } from "../lib/store";
@@ -57,8 +57,9 @@ export function Shell() {
     document.title = title;
   }, [title]);
 
-  // Naming the bot in the address keeps the page on it when another is added before it.
-  useEffect(() => {
+  // Naming the bot in the address keeps the page on it when another is added before it. A plain effect
+  // would run late, and undo a move to another page that came in between.
+  useLayoutEffect(() => {
     if (address && !route.bot) redirect(address);
   }, [address, route.bot]);
 

@@ -34,8 +34,10 @@ export function navigate(target: string): void {
 
 /** Changes the address without adding to the history. */
 export function redirect(target: string): void {
+  // The user has gone elsewhere, and `hashchange` is still to come.
+  if (location.hash !== hash.get()) return;
   history.replaceState(null, "", target);
-  hash.set(target);
+  hash.set(location.hash);
 }
 
 /** Keeps filters in the address, so that a view can be reloaded and shared. An empty value removes its name. */
