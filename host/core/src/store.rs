@@ -59,7 +59,12 @@ pub enum Write {
     LogTool(ToolLogRow),
     LogRequest(Box<LoggedRequest>),
     Usage(Box<UsageRow>),
+    /// Writes that need the cursors of the events appended so far in this transaction, and join it.
+    Sequel(Sequel),
 }
+
+/// Gives the same writes for the same receipts, so it may be called again.
+pub type Sequel = Box<dyn Fn(&[Receipt]) -> Vec<Write> + Send + Sync>;
 
 impl Write {
     /// Saves a piece of Core's own state.

@@ -9,9 +9,7 @@ use crate::{Sql, events, usage};
 pub fn commit(db: &mut Connection, writes: &[Write]) -> Sql<Vec<Receipt>> {
     let transaction = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
     let mut receipts = Vec::new();
-    for write in writes {
-        receipts.extend(apply(&transaction, write)?);
-    }
+    writes.iter().try_for_each(|write| apply(&transaction, write, &mut receipts))?;
     if writes.iter().any(|write| matches!(write, Write::Usage(_))) {
         usage::sum_if_far_behind(&transaction)?;
     }
@@ -23,9 +21,9 @@ fn run(db: &Connection, sql: &str, values: impl Params) -> Sql<()> {
     db.prepare_cached(sql)?.execute(values).map(drop)
 }
 
-fn apply(db: &Connection, write: &Write) -> Sql<Option<Receipt>> {
+fn apply(db: &Connection, write: &Write, receipts: &mut Vec<Receipt>) -> Sql<()> {
     match write {
-        Write::Append { event, dedupe_key } => return events::append(db, event, dedupe_key.as_deref()).map(Some),
+        Write::Append { event, dedupe_key } => receipts.push(events::append(db, event, dedupe_key.as_deref())?),
         Write::Settle { cursors, to } => events::settle(db, cursors, *to)?,
         Write::ClearRun(run) => events::clear_run(db, run)?,
         Write::Blob { handle, owner, blob } => {
@@ -72,6 +70,7 @@ fn apply(db: &Connection, write: &Write) -> Sql<Option<Receipt>> {
             run(db, "INSERT OR REPLACE INTO requests VALUES (?, ?, ?, ?)", values)?;
         }
         Write::Usage(row) => run(db, "INSERT INTO usage (ts, body) VALUES (?, ?)", params![row.ts, to_json(row)?])?,
+        Write::Sequel(sequel) => sequel(receipts).iter().try_for_each(|write| apply(db, write, receipts))?,
     }
-    Ok(None)
+    Ok(())
 }

@@ -6,12 +6,13 @@ use std::sync::Arc;
 use futures::future::join_all;
 use tokio::time::Instant;
 
+use super::session::Change;
 use super::{MainLoop, Owed};
 use crate::bot::{Core, Halted};
 use crate::bus::{Payload, Queued};
 use crate::context::{delivery_records, estimate_event, fold};
 use crate::error::{Error, Result};
-use crate::event::{Cursor, Delivery, Event, NewEvent, Origin, PERSONA};
+use crate::event::{Cursor, Delivery, Event, NewEvent, Origin, PERSONA, Receipt};
 use crate::limits;
 use crate::mounts::Mount;
 use crate::observers::Observation;
@@ -81,7 +82,7 @@ impl MainLoop {
             change.progress.owed = Owed::Answer;
         }
         self.commit(change).await?;
-        Ok(events.iter().map(|event| event.cursor).collect())
+        Ok(cursors_of(&events))
     }
 
     /// The first of these events and as many more as fit, and the cursors of the rest.
@@ -97,15 +98,22 @@ impl MainLoop {
             used > room
         });
         let later = events.split_off(too_many.map_or(events.len(), |first| first.max(1)));
-        Ok((events, later.iter().map(|event| event.cursor).collect()))
+        Ok((events, cursors_of(&later)))
     }
 
     pub(super) fn records_of(&self, events: &[Event]) -> Vec<Record> {
+        self.framing()(events)
+    }
+
+    fn framing(&self) -> impl Fn(&[Event]) -> Vec<Record> + Send + Sync + use<> {
         let user_delivery = self.main.as_ref().is_some_and(|main| main.user_delivery);
-        let records = delivery_records(events, user_delivery, format!("evf_{}", self.last_id + 1));
+        let frame_id = format!("evf_{}", self.last_id + 1);
         // The room is in estimates of single events, which leave out the frame and the Persona's lines.
         let most = self.batch_room() * 5 / 4 + FRAME_TOKENS;
-        records.iter().map(|record| fold(record, most)).collect()
+        move |events| {
+            let records = delivery_records(events, user_delivery, frame_id.clone());
+            records.iter().map(|record| fold(record, most)).collect()
+        }
     }
 
     async fn deliver(&mut self, batch: Vec<Queued>) -> Result<Vec<Cursor>, Halted> {
@@ -119,24 +127,32 @@ impl MainLoop {
             return Ok(Vec::new());
         }
         let added = self.observers_lines(&events).await?;
-        events.extend(self.persona_lines(&events).await?);
-        events.extend(added);
+        let (lines, mut writes) = self.persona_lines(&events).await;
+        writes.extend(lines.iter().map(append));
+        let first_line = events.len();
+        events.extend(lines.into_iter().chain(added));
 
-        let cursors: Vec<Cursor> = events.iter().map(|event| event.cursor).collect();
-        let mut change = self.change();
-        self.records_of(&events).into_iter().for_each(|record| change.append(record));
-        change.writes.push(Write::Settle { cursors: cursors.clone(), to: Delivery::Delivered });
-        (change.progress.owed, change.progress.introduced) = (Owed::Answer, true);
+        let mut progress = self.progress.clone();
+        (progress.owed, progress.introduced) = (Owed::Answer, true);
         let cause = batch.iter().min_by_key(|item| (!item.wakes(), *item.source == *PERSONA));
-        let world = || cause.map(|item| item.source.to_string());
-        change.progress.world = change.progress.world.take().or_else(world);
-        self.commit(change).await?;
+        progress.world = progress.world.or_else(|| cause.map(|item| item.source.to_string()));
+        let (unnumbered, framing, last_id, now) = (events.clone(), self.framing(), self.last_id, core.now());
+        let delivery = move |receipts: &[Receipt]| {
+            let mut events = unnumbered.clone();
+            number(&mut events[first_line..], receipts);
+            let mut change = Change::new(progress.clone(), last_id, now);
+            framing(&events).into_iter().for_each(|record| change.append(record));
+            change.writes.push(Write::Settle { cursors: cursors_of(&events), to: Delivery::Delivered });
+            change
+        };
+        let receipts = self.commit_after(writes, delivery).await?;
+        number(&mut events[first_line..], &receipts);
         core.activity.lock().batches += 1;
 
         let mut by_source: BTreeMap<&str, Vec<Cursor>> = BTreeMap::new();
         events.iter().for_each(|event| by_source.entry(&event.source).or_default().push(event.cursor));
         by_source.into_iter().for_each(|(source, cursors)| core.tell(source, Notice::Delivered(cursors)));
-        Ok(cursors)
+        Ok(cursors_of(&events))
     }
 
     /// The batch's stored events, then its projections and renders, which are stored here.
@@ -191,9 +207,10 @@ impl MainLoop {
         store(core, lines, Vec::new()).await
     }
 
-    async fn persona_lines(&self, events: &[Event]) -> Result<Vec<Event>, Halted> {
+    /// The lines, which are yet to be stored, and the writes of their attachments.
+    async fn persona_lines(&self, events: &[Event]) -> (Vec<Event>, Vec<Write>) {
         let core = &self.core;
-        let Ok(persona) = core.mount(PERSONA) else { return Ok(Vec::new()) };
+        let Ok(persona) = core.mount(PERSONA) else { return Default::default() };
         let lines = core.ask_persona("on-delivery", core.persona().on_delivery(events)).await.unwrap_or_default();
         let mut writes = Vec::new();
         let mut stamped = Vec::new();
@@ -202,16 +219,27 @@ impl MainLoop {
             stamped
                 .extend(persona.shrug("a line from on-delivery", core.stamp(&persona.lease, line, &mut writes).await));
         }
-        store(core, stamped, writes).await
+        (stamped, writes)
     }
+}
+
+fn append(event: &Event) -> Write {
+    Write::Append { event: event.clone(), dedupe_key: None }
+}
+
+fn number(events: &mut [Event], receipts: &[Receipt]) {
+    events.iter_mut().zip(receipts).for_each(|(event, receipt)| event.cursor = receipt.cursor);
+}
+
+fn cursors_of(events: &[Event]) -> Vec<Cursor> {
+    events.iter().map(|event| event.cursor).collect()
 }
 
 /// Stores events as pending, and gives them their cursors.
 async fn store(core: &Core, mut events: Vec<Event>, mut writes: Vec<Write>) -> Result<Vec<Event>, Halted> {
-    writes.extend(events.iter().map(|event| Write::Append { event: event.clone(), dedupe_key: None }));
+    writes.extend(events.iter().map(append));
     if !writes.is_empty() {
-        let receipts = core.commit(writes).await?;
-        events.iter_mut().zip(receipts).for_each(|(event, receipt)| event.cursor = receipt.cursor);
+        number(&mut events, &core.commit(writes).await?);
     }
     Ok(events)
 }

@@ -41,8 +41,12 @@ impl Change {
     }
 
     pub fn into_writes(mut self) -> Vec<Write> {
+        self.take_writes()
+    }
+
+    fn take_writes(&mut self) -> Vec<Write> {
         self.writes.push(Write::save(keys::PROGRESS, &self.progress));
-        self.writes
+        std::mem::take(&mut self.writes)
     }
 
     fn add(&mut self, record: Arc<Record>, carried: bool) {
@@ -94,10 +98,27 @@ impl MainLoop {
     }
 
     pub(super) async fn commit(&mut self, mut change: Change) -> Result<Vec<Receipt>, Halted> {
-        let (added, retired) = (std::mem::take(&mut change.added), std::mem::take(&mut change.retired));
-        let (progress, last_id) = (change.progress.clone(), change.last_id);
-        let (bill, settled) = (change.bill.take(), std::mem::take(&mut change.settled));
-        let receipts = self.core.commit_with(change.into_writes(), bill).await?;
+        let receipts = self.core.commit_with(change.take_writes(), change.bill.take()).await?;
+        self.adopt(change);
+        Ok(receipts)
+    }
+
+    /// Stores `writes` and a change that depends on their receipts, at the cost of one sync. `make` is called once for
+    /// the store and once for memory, and its change may have no bill.
+    pub(super) async fn commit_after(
+        &mut self,
+        mut writes: Vec<Write>,
+        make: impl Fn(&[Receipt]) -> Change + Send + Sync + 'static,
+    ) -> Result<Vec<Receipt>, Halted> {
+        let make = Arc::new(make);
+        let in_store = make.clone();
+        writes.push(Write::Sequel(Box::new(move |receipts| in_store(receipts).into_writes())));
+        let receipts = self.core.commit(writes).await?;
+        self.adopt(make(&receipts));
+        Ok(receipts)
+    }
+
+    fn adopt(&mut self, Change { progress, last_id, settled, added, retired, .. }: Change) {
         settled.into_iter().for_each(|taken| drop(taken.keep()));
         (self.progress, self.last_id) = (progress, last_id);
         let mut context = self.core.context.lock();
@@ -106,7 +127,6 @@ impl MainLoop {
         }
         context.entries.extend(added);
         context.count = self.progress.count;
-        Ok(receipts)
     }
 
     pub(super) async fn clear(&mut self) -> Result<(), Halted> {

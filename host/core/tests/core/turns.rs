@@ -30,6 +30,29 @@ async fn internal_lines_share_a_user_message_and_external_text_goes_in_a_frame()
 }
 
 #[tokio::test(start_paused = true)]
+async fn the_personas_lines_are_stored_by_the_commit_that_delivers_them() {
+    let rig = Rig::start().await;
+    rig.hear("one").await;
+    let before = rig.disk.commits();
+    rig.hear("two").await;
+    let without_lines = rig.disk.commits() - before;
+    rig.persona.at_delivery.returns(|_| Ok(vec![note("it is noon"), note("it rains")]));
+    rig.hear("three").await;
+
+    assert_eq!(rig.disk.commits() - before, 2 * without_lines);
+    let asked = rig.model.last().request.records.clone();
+    let stored: Vec<_> = rig.transcript().await.into_iter().filter_map(|entry| entry.record).collect();
+    for records in [asked, stored] {
+        let lines = records.iter().find(|record| record.text().contains("it is noon")).unwrap();
+        assert_eq!(lines.events.iter().map(|span| span.cursor).collect::<Vec<_>>(), [4, 5]);
+    }
+    for (cursor, text) in [(4, "it is noon"), (5, "it rains")] {
+        let event = rig.event(cursor).await;
+        assert_eq!((event.text.as_str(), event.delivery), (text, Delivery::Delivered));
+    }
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_session_can_ask_for_external_text_after_the_internal_lines() {
     let rig = Rig::start().await;
     rig.persona.session("main", |main| main.user_delivery = true);

@@ -43,9 +43,14 @@ impl Disk {
         }
     }
 
-    fn watch(&self, write: &Write) {
+    fn watch(&self, write: &Write, receipts: &[Receipt]) {
         self.stage.books(|books| enter(books, write));
         let counted = match write {
+            Write::Sequel(sequel) => {
+                let writes = sequel(receipts);
+                self.stage.note(|| format!("  its sequel: {}", outline_all(&writes)));
+                return writes.iter().for_each(|write| self.watch(write, receipts));
+            }
             Write::Transcribe(TranscriptEntry { boundary: Some(Cause::Handoff), .. }) => "handoffs",
             Write::Transcribe(TranscriptEntry { boundary: Some(Cause::Clear), .. }) => "clears",
             Write::Put { key, value: Some(_), .. } if key.starts_with("attempt/") => "attempts",
@@ -118,8 +123,13 @@ fn outline(write: &Write) -> String {
         Write::SetTimer { timer, .. } => format!("set timer {}", timer.id),
         Write::RemoveTimer { id, .. } => format!("remove timer {id}"),
         Write::Usage(row) => format!("usage {} {:?}", row.session, row.outcome),
+        Write::Sequel(_) => "a sequel".into(),
         _ => "other".into(),
     }
+}
+
+fn outline_all(writes: &[Write]) -> String {
+    writes.iter().map(outline).collect::<Vec<_>>().join("; ")
 }
 
 #[async_trait]
@@ -131,11 +141,7 @@ impl Store for Disk {
         let stage = &self.stage;
         let number = stage.count("writes");
         let crash = stage.setup.crashes.iter().find(|crash| crash.at == number).copied();
-        let note = |fate: &str| {
-            stage.note(|| {
-                format!("write {number}{fate}: {}", writes.iter().map(outline).collect::<Vec<_>>().join("; "))
-            });
-        };
+        let note = |fate: &str| stage.note(|| format!("write {number}{fate}: {}", outline_all(&writes)));
         if crash.is_some_and(|crash| !crash.applied) {
             note(" is lost");
             return self.crash().await;
@@ -150,7 +156,7 @@ impl Store for Disk {
         // Unconstrained, so that tokio does not make the task yield between this decision and its effect.
         let committed = unconstrained(stage.db.commit(writes.clone())).await;
         match &committed {
-            Ok(_) => writes.iter().for_each(|write| self.watch(write)),
+            Ok(receipts) => writes.iter().for_each(|write| self.watch(write, receipts)),
             Err(why) => stage.fail(format!("the database rejected write {number}: {why}")),
         }
         if crash.is_some() {

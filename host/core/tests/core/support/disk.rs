@@ -1,7 +1,7 @@
 //! A store that can fill up, or stop answering as if its process had died.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 use async_trait::async_trait;
 use chrono::NaiveDate;
@@ -14,11 +14,21 @@ pub struct Disk {
     inner: SqliteStore,
     full: AtomicBool,
     dead: AtomicBool,
+    commits: AtomicUsize,
 }
 
 impl Disk {
     pub fn over(inner: SqliteStore) -> Arc<Self> {
-        Arc::new(Self { inner, full: AtomicBool::new(false), dead: AtomicBool::new(false) })
+        Arc::new(Self {
+            inner,
+            full: AtomicBool::new(false),
+            dead: AtomicBool::new(false),
+            commits: AtomicUsize::new(0),
+        })
+    }
+
+    pub fn commits(&self) -> usize {
+        self.commits.load(Ordering::Relaxed)
     }
 
     pub fn set_full(&self, full: bool) {
@@ -44,6 +54,7 @@ impl Store for Disk {
         if self.full.load(Ordering::Relaxed) {
             return Err(Error::unavailable("the disk is full"));
         }
+        self.commits.fetch_add(1, Ordering::Relaxed);
         store.commit(writes).await
     }
 
