@@ -33,10 +33,12 @@ async function trace(scope, bin) {
 }
 
 function* functionsOf(bin, profile) {
+  // Callgrind names no object for code outside `.text`, which is where the present list has put its functions.
+  const own = [bin, "???"];
   let object;
   for (const [, key, value] of profile.matchAll(/^(ob|fn)=(.*)$/gm)) {
     if (key === "ob") object = value;
-    else if (object === bin && /^[A-Za-z_][\w$.']*$/.test(value)) yield value.replace(/'\d+$/, "");
+    else if (own.includes(object) && /^[A-Za-z_][\w$.']*$/.test(value)) yield value.replace(/'\d+$/, "");
   }
 }
 

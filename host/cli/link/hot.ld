@@ -225,7 +225,6 @@ SECTIONS { .text.hot : { *(
 .text*._ZN104_$LT$futures_util..stream..unfold..Unfold$LT$T$C$F$C$Fut$GT$$u20$as$u20$futures_core..stream..Stream$GT$9poll_next17h*
 .text*._ZN104_$LT$insula_console..extract..Path$LT$T$GT$$u20$as$u20$axum_core..extract..FromRequestParts$LT$S$GT$$GT$18from_request_parts28_$u7b$$u7b$closure$u7d$$u7d$17h*
 .text*._ZN104_$LT$rustls..crypto..ring..tls12..GcmAlgorithm$u20$as$u20$rustls..crypto..cipher..Tls12AeadAlgorithm$GT$4fips17h*
-.text*._ZN104_$LT$tokio..runtime..scheduler..multi_thread..queue..Local$LT$T$GT$$u20$as$u20$core..ops..drop..Drop$GT$4drop17h*
 .text*._ZN104_$LT$toml_parser..parser..event..RecursionGuard$u20$as$u20$toml_parser..parser..event..EventReceiver$GT$10array_open17h*
 .text*._ZN104_$LT$toml_parser..parser..event..RecursionGuard$u20$as$u20$toml_parser..parser..event..EventReceiver$GT$10simple_key17h*
 .text*._ZN104_$LT$toml_parser..parser..event..RecursionGuard$u20$as$u20$toml_parser..parser..event..EventReceiver$GT$10whitespace17h*
@@ -615,6 +614,7 @@ SECTIONS { .text.hot : { *(
 .text*._ZN11insula_core7context11fingerprint17h*
 .text*._ZN11insula_core7context40_$LT$impl$u20$insula_core..bot..Core$GT$11hard_tokens17h*
 .text*._ZN11insula_core7context40_$LT$impl$u20$insula_core..bot..Core$GT$12context_size17h*
+.text*._ZN11insula_core7context5frame16delivery_records17h*
 .text*._ZN11insula_core7context5frame4fold17h*
 .text*._ZN11insula_core7context5frame9add_event17h*
 .text*._ZN11insula_core7context7pairing14repair_pairing17h*
@@ -639,16 +639,21 @@ SECTIONS { .text.hot : { *(
 .text*._ZN11insula_core9main_loop7request50_$LT$impl$u20$insula_core..main_loop..MainLoop$GT$13begin_attempt28_$u7b$$u7b$closure$u7d$$u7d$17h*
 .text*._ZN11insula_core9main_loop7request50_$LT$impl$u20$insula_core..main_loop..MainLoop$GT$13model_or_hold28_$u7b$$u7b$closure$u7d$$u7d$17h*
 .text*._ZN11insula_core9main_loop7request50_$LT$impl$u20$insula_core..main_loop..MainLoop$GT$13trusted_count17h*
+.text*._ZN11insula_core9main_loop7session50_$LT$impl$u20$insula_core..main_loop..MainLoop$GT$12commit_after28_$u7b$$u7b$closure$u7d$$u7d$28_$u7b$$u7b$closure$u7d$$u7d$17h*
+.text*._ZN11insula_core9main_loop7session50_$LT$impl$u20$insula_core..main_loop..MainLoop$GT$5adopt17h*
 .text*._ZN11insula_core9main_loop7session50_$LT$impl$u20$insula_core..main_loop..MainLoop$GT$6change17h*
 .text*._ZN11insula_core9main_loop7session50_$LT$impl$u20$insula_core..main_loop..MainLoop$GT$6commit28_$u7b$$u7b$closure$u7d$$u7d$17h*
 .text*._ZN11insula_core9main_loop7session6Change11into_writes17h*
+.text*._ZN11insula_core9main_loop7session6Change11take_writes17h*
 .text*._ZN11insula_core9main_loop7session6Change3add17h*
 .text*._ZN11insula_core9main_loop7session6Change6append17h*
 .text*._ZN11insula_core9main_loop8MainLoop5serve28_$u7b$$u7b$closure$u7d$$u7d$17h*
 .text*._ZN11insula_core9main_loop8MainLoop6moment28_$u7b$$u7b$closure$u7d$$u7d$17h*
-.text*._ZN11insula_core9main_loop8delivery50_$LT$impl$u20$insula_core..main_loop..MainLoop$GT$10records_of17h*
+.text*._ZN11insula_core9main_loop8delivery10cursors_of17h*
 .text*._ZN11insula_core9main_loop8delivery50_$LT$impl$u20$insula_core..main_loop..MainLoop$GT$4room17h*
 .text*._ZN11insula_core9main_loop8delivery50_$LT$impl$u20$insula_core..main_loop..MainLoop$GT$7deliver28_$u7b$$u7b$closure$u7d$$u7d$17h*
+.text*._ZN11insula_core9main_loop8delivery50_$LT$impl$u20$insula_core..main_loop..MainLoop$GT$7deliver28_$u7b$$u7b$closure$u7d$$u7d$28_$u7b$$u7b$closure$u7d$$u7d$17h*
+.text*._ZN11insula_core9main_loop8delivery50_$LT$impl$u20$insula_core..main_loop..MainLoop$GT$7framing17h*
 .text*._ZN11insula_core9main_loop8delivery50_$LT$impl$u20$insula_core..main_loop..MainLoop$GT$7take_in28_$u7b$$u7b$closure$u7d$$u7d$17h*
 .text*._ZN11insula_core9main_loop8delivery50_$LT$impl$u20$insula_core..main_loop..MainLoop$GT$8has_room17h*
 .text*._ZN11insula_core9main_loop8delivery5store28_$u7b$$u7b$closure$u7d$$u7d$17h*
@@ -1958,7 +1963,6 @@ SECTIONS { .text.hot : { *(
 .text*._ZN4core3ptr160drop_in_place$LT$std..sync..once_lock..OnceLock$LT$core..option..Option$LT$alloc..sync..Arc$LT$fluent_uri..imp..Uri$LT$alloc..string..String$GT$$GT$$GT$$GT$$GT$17h*
 .text*._ZN4core3ptr160drop_in_place$LT$wasmtime..runtime..component..concurrent..$LT$impl$u20$wasmtime..runtime..store..StoreOpaque$GT$..resume_fiber..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
 .text*._ZN4core3ptr161drop_in_place$LT$core..pin..Pin$LT$alloc..boxed..Box$LT$dyn$u20$core..future..future..Future$u2b$Output$u20$$u3d$$u20$$LP$$RP$$u2b$core..marker..Send$GT$$GT$$GT$17h*
-.text*._ZN4core3ptr161drop_in_place$LT$tokio..runtime..scheduler..multi_thread..queue..Local$LT$alloc..sync..Arc$LT$tokio..runtime..scheduler..multi_thread..handle..Handle$GT$$GT$$GT$17h*
 .text*._ZN4core3ptr161drop_in_place$LT$tokio..runtime..task..core..Stage$LT$insula_console..api..world_view..describe..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$GT$$GT$17h*
 .text*._ZN4core3ptr162drop_in_place$LT$$LT$dyn$u20$wasmtime..runtime..vm..instance..allocator..InstanceAllocator$GT$..allocate_module..$u7b$$u7b$closure$u7d$$u7d$..DeallocateOnDrop$GT$17h*
 .text*._ZN4core3ptr162drop_in_place$LT$http_body_util..combinators..map_err..MapErr$LT$hyper..body..incoming..Incoming$C$axum_core..error..Error..new$LT$hyper..error..Error$GT$$GT$$GT$17h*
@@ -1987,6 +1991,7 @@ SECTIONS { .text.hot : { *(
 .text*._ZN4core3ptr169drop_in_place$LT$wasmtime..runtime..component..concurrent..$LT$impl$u20$wasmtime..runtime..store..StoreOpaque$GT$..resume_fiber..$u7b$$u7b$closure$u7d$$u7d$..Dispose$GT$17h*
 .text*._ZN4core3ptr170drop_in_place$LT$wasmtime_environ..collections..primary_map..TryPrimaryMap$LT$wasmtime..runtime..store..data..InstanceId$C$wasmtime..runtime..store..StoreInstance$GT$$GT$17h*
 .text*._ZN4core3ptr171drop_in_place$LT$core..option..Option$LT$core..option..Option$LT$alloc..sync..Arc$LT$jsonschema..regex..SequenceMatcher$LT$jsonschema..regex..LazyRegex$GT$$GT$$GT$$GT$$GT$17h*
+.text*._ZN4core3ptr171drop_in_place$LT$insula_core..main_loop..delivery..$LT$impl$u20$insula_core..main_loop..MainLoop$GT$..deliver..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
 .text*._ZN4core3ptr171drop_in_place$LT$insula_sandbox..exports..$LT$impl$u20$insula_core..plugin..Plugin$u20$for$u20$insula_sandbox..mount..WasmPlugin$GT$..stop..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
 .text*._ZN4core3ptr172drop_in_place$LT$hyper..proto..h1..dispatch..Server$LT$hyper_util..service..glue..TowerToHyperService$LT$axum..routing..Router$GT$$C$hyper..body..incoming..Incoming$GT$$GT$17h*
 .text*._ZN4core3ptr172drop_in_place$LT$insula_sandbox..exports..$LT$impl$u20$insula_core..plugin..Plugin$u20$for$u20$insula_sandbox..mount..WasmPlugin$GT$..start..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
@@ -2278,6 +2283,7 @@ SECTIONS { .text.hot : { *(
 .text*._ZN4core3ptr303drop_in_place$LT$tokio..runtime..task..core..Cell$LT$tokio_util..task..task_tracker..TrackedFuture$LT$tracing..instrument..Instrumented$LT$insula_core..main_loop..MainLoop..run..$u7b$$u7b$closure$u7d$$u7d$$GT$$GT$$C$alloc..sync..Arc$LT$tokio..runtime..scheduler..multi_thread..handle..Handle$GT$$GT$$GT$17h*
 .text*._ZN4core3ptr303drop_in_place$LT$tower..util..oneshot..State$LT$tower..util..boxed_clone_sync..BoxCloneSyncService$LT$http..request..Request$LT$axum_core..body..Body$GT$$C$http..response..Response$LT$axum_core..body..Body$GT$$C$core..convert..Infallible$GT$$C$http..request..Request$LT$axum_core..body..Body$GT$$GT$$GT$17h*
 .text*._ZN4core3ptr304drop_in_place$LT$core..pin..Pin$LT$alloc..boxed..Box$LT$$u5b$futures_util..future..maybe_done..MaybeDone$LT$insula_console..listener..serve$LT$axum..serve..listener..TapIo$LT$tokio..net..tcp..listener..TcpListener$C$insula_console..listener..tune$GT$$GT$..$u7b$$u7b$closure$u7d$$u7d$$GT$$u5d$$GT$$GT$$GT$17h*
+.text*._ZN4core3ptr304drop_in_place$LT$insula_core..main_loop..session..$LT$impl$u20$insula_core..main_loop..MainLoop$GT$..commit_after$LT$insula_core..main_loop..delivery..$LT$impl$u20$insula_core..main_loop..MainLoop$GT$..deliver..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$GT$..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
 .text*._ZN4core3ptr304drop_in_place$LT$insula_core..mounts..mount..Mount..starting_now$LT$bool$C$core..pin..Pin$LT$alloc..boxed..Box$LT$dyn$u20$core..future..future..Future$u2b$Output$u20$$u3d$$u20$core..result..Result$LT$bool$C$insula_core..error..Error$GT$$u2b$core..marker..Send$GT$$GT$$GT$..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
 .text*._ZN4core3ptr305drop_in_place$LT$insula_core..mounts..mount..Mount..while_mounted$LT$bool$C$core..pin..Pin$LT$alloc..boxed..Box$LT$dyn$u20$core..future..future..Future$u2b$Output$u20$$u3d$$u20$core..result..Result$LT$bool$C$insula_core..error..Error$GT$$u2b$core..marker..Send$GT$$GT$$GT$..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
 .text*._ZN4core3ptr305drop_in_place$LT$insula_sandbox..imports..events..$LT$impl$u20$insula_sandbox..bindings..insula..plugin..events..HostWithStore$LT$insula_sandbox..imports..State$GT$$u20$for$u20$wasmtime..runtime..component..has_data..HasSelf$LT$insula_sandbox..imports..State$GT$$GT$..push..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
@@ -2313,6 +2319,7 @@ SECTIONS { .text.hot : { *(
 .text*._ZN4core3ptr32drop_in_place$LT$want..Taker$GT$17h*
 .text*._ZN4core3ptr330drop_in_place$LT$$u5b$$LP$usize$C$alloc..boxed..Box$LT$dyn$u20$core..ops..function..FnOnce$LT$$LP$$RF$alloc..sync..Arc$LT$insula_core..bot..Core$GT$$C$core..result..Result$LT$$RF$$u5b$insula_core..event..Receipt$u5d$$C$insula_core..error..Error$GT$$RP$$GT$$u2b$Output$u20$$u3d$$u20$$LP$$RP$$u2b$core..marker..Send$GT$$RP$$u5d$$GT$17h*
 .text*._ZN4core3ptr332drop_in_place$LT$tokio_util..sync..cancellation_token..RunUntilCancelledFuture$LT$insula_sandbox..metering..CpuMeter..measure$LT$core..result..Result$LT$core..convert..Infallible$C$wasmtime_internal_core..error..error..Error$GT$$C$insula_sandbox..instance..serve..$u7b$$u7b$closure$u7d$$u7d$$GT$..$u7b$$u7b$closure$u7d$$u7d$$GT$$GT$17h*
+.text*._ZN4core3ptr333drop_in_place$LT$insula_core..main_loop..session..$LT$impl$u20$insula_core..main_loop..MainLoop$GT$..commit_after$LT$insula_core..main_loop..delivery..$LT$impl$u20$insula_core..main_loop..MainLoop$GT$..deliver..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$GT$..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
 .text*._ZN4core3ptr334drop_in_place$LT$tokio_util..sync..cancellation_token..RunUntilCancelledFuture$LT$insula_console..listener..serve$LT$axum..serve..listener..TapIo$LT$tokio..net..tcp..listener..TcpListener$C$insula_console..listener..tune$GT$$GT$..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$LT$i16$GT$$GT$$GT$17h*
 .text*._ZN4core3ptr336drop_in_place$LT$insula_core..mounts..mail..$LT$impl$u20$insula_core..bot..Core$GT$..ask_persona$LT$bool$C$core..pin..Pin$LT$alloc..boxed..Box$LT$dyn$u20$core..future..future..Future$u2b$Output$u20$$u3d$$u20$core..result..Result$LT$bool$C$insula_core..error..Error$GT$$u2b$core..marker..Send$GT$$GT$$GT$..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
 .text*._ZN4core3ptr337drop_in_place$LT$insula_core..mounts..mount..Mount..starting_now$LT$core..result..Result$LT$$LP$$RP$$C$tokio..sync..oneshot..error..RecvError$GT$$C$insula_core..mounts..mail..$LT$impl$u20$insula_core..mounts..mount..Mount$GT$..notify_and_wait..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$GT$..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
@@ -2420,6 +2427,7 @@ SECTIONS { .text.hot : { *(
 .text*._ZN4core3ptr46drop_in_place$LT$insula_core..bus..Payload$GT$17h*
 .text*._ZN4core3ptr46drop_in_place$LT$insula_core..bus..Summary$GT$17h*
 .text*._ZN4core3ptr46drop_in_place$LT$insula_core..event..Event$GT$17h*
+.text*._ZN4core3ptr46drop_in_place$LT$insula_core..record..Call$GT$17h*
 .text*._ZN4core3ptr46drop_in_place$LT$insula_core..record..Item$GT$17h*
 .text*._ZN4core3ptr46drop_in_place$LT$insula_core..store..Write$GT$17h*
 .text*._ZN4core3ptr46drop_in_place$LT$insula_store..Connections$GT$17h*
@@ -2478,6 +2486,7 @@ SECTIONS { .text.hot : { *(
 .text*._ZN4core3ptr515drop_in_place$LT$insula_core..intake..$LT$impl$u20$insula_core..bot..Core$GT$..insist$LT$alloc..vec..Vec$LT$insula_core..event..Event$GT$$C$core..pin..Pin$LT$alloc..boxed..Box$LT$dyn$u20$core..future..future..Future$u2b$Output$u20$$u3d$$u20$core..result..Result$LT$alloc..vec..Vec$LT$insula_core..event..Event$GT$$C$insula_core..error..Error$GT$$u2b$core..marker..Send$GT$$GT$$C$insula_core..main_loop..delivery..project..$u7b$$u7b$closure$u7d$$u7d$..$u7b$$u7b$closure$u7d$$u7d$$GT$..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
 .text*._ZN4core3ptr51drop_in_place$LT$clap_builder..mkeymap..MKeyMap$GT$17h*
 .text*._ZN4core3ptr51drop_in_place$LT$insula_core..model..ModelFacts$GT$17h*
+.text*._ZN4core3ptr51drop_in_place$LT$insula_core..record..EventSpan$GT$17h*
 .text*._ZN4core3ptr51drop_in_place$LT$insula_sandbox..engine..Engine$GT$17h*
 .text*._ZN4core3ptr51drop_in_place$LT$insula_sandbox..imports..State$GT$17h*
 .text*._ZN4core3ptr51drop_in_place$LT$insula_sandbox..mount..Version$GT$17h*
@@ -2606,7 +2615,6 @@ SECTIONS { .text.hot : { *(
 .text*._ZN4core3ptr57drop_in_place$LT$wasmtime_wasi..random..WasiRandomCtx$GT$17h*
 .text*._ZN4core3ptr586drop_in_place$LT$wasmtime..runtime..component..concurrent..func..$LT$impl$u20$wasmtime..runtime..component..func..typed..TypedFunc$LT$$LP$alloc..vec..Vec$LT$insula_sandbox..bindings..exports..insula..plugin..persona..WorldPrompt$GT$$C$$RP$$C$$LP$core..result..Result$LT$alloc..vec..Vec$LT$insula_sandbox..bindings..exports..insula..plugin..persona..Segment$GT$$C$insula_sandbox..bindings..insula..plugin..types..Error$GT$$C$$RP$$GT$$GT$..call_concurrent$LT$$RF$wasmtime..runtime..component..concurrent..Accessor$LT$insula_sandbox..imports..State$GT$$GT$..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
 .text*._ZN4core3ptr58drop_in_place$LT$$u5b$alloc..sync..Arc$LT$str$GT$$u5d$$GT$17h*
-.text*._ZN4core3ptr58drop_in_place$LT$$u5b$insula_core..context..Entry$u5d$$GT$17h*
 .text*._ZN4core3ptr58drop_in_place$LT$$u5b$insula_core..plugin..Moment$u5d$$GT$17h*
 .text*._ZN4core3ptr58drop_in_place$LT$$u5b$insula_core..plugin..Prompt$u5d$$GT$17h*
 .text*._ZN4core3ptr58drop_in_place$LT$$u5b$insula_core..record..Record$u5d$$GT$17h*
@@ -2643,6 +2651,7 @@ SECTIONS { .text.hot : { *(
 .text*._ZN4core3ptr60drop_in_place$LT$axum..routing..Endpoint$LT$$LP$$RP$$GT$$GT$17h*
 .text*._ZN4core3ptr60drop_in_place$LT$axum..routing..Fallback$LT$$LP$$RP$$GT$$GT$17h*
 .text*._ZN4core3ptr60drop_in_place$LT$clap_builder..builder..command..Command$GT$17h*
+.text*._ZN4core3ptr60drop_in_place$LT$insula_core..main_loop..session..Change$GT$17h*
 .text*._ZN4core3ptr60drop_in_place$LT$insula_runtime..settings..MountSettings$GT$17h*
 .text*._ZN4core3ptr60drop_in_place$LT$insula_sandbox..network..policy..Policy$GT$17h*
 .text*._ZN4core3ptr60drop_in_place$LT$jsonschema..compiler..PatternCacheEntry$GT$17h*
@@ -2815,7 +2824,6 @@ SECTIONS { .text.hot : { *(
 .text*._ZN4core3ptr74drop_in_place$LT$insula_core..intake..run..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
 .text*._ZN4core3ptr74drop_in_place$LT$insula_core..timers..run..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
 .text*._ZN4core3ptr74drop_in_place$LT$insula_sandbox..bindings..insula..plugin..types..Turn$GT$17h*
-.text*._ZN4core3ptr74drop_in_place$LT$tokio..runtime..scheduler..multi_thread..worker..Core$GT$17h*
 .text*._ZN4core3ptr74drop_in_place$LT$wasmtime..runtime..component..concurrent..WaitableSet$GT$17h*
 .text*._ZN4core3ptr74drop_in_place$LT$wasmtime..runtime..component..instance..RuntimeImport$GT$17h*
 .text*._ZN4core3ptr75drop_in_place$LT$alloc..boxed..Box$LT$regex_syntax..ast..Repetition$GT$$GT$17h*
@@ -2933,6 +2941,7 @@ SECTIONS { .text.hot : { *(
 .text*._ZN4core3ptr85drop_in_place$LT$insula_providers..endpoint..refusal..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
 .text*._ZN4core3ptr869drop_in_place$LT$tower..util..map_future..MapFuture$LT$axum..util..MapIntoResponse$LT$tower..util..map_err..MapErr$LT$axum_core..extract..default_body_limit..private..DefaultBodyLimitService$LT$axum..routing..route..Route$GT$$C$$LT$core..convert..Infallible$u20$as$u20$core..convert..Into$LT$core..convert..Infallible$GT$$GT$..into$GT$$GT$$C$tower..util..boxed_clone_sync..BoxCloneSyncService$LT$http..request..Request$LT$axum_core..body..Body$GT$$C$http..response..Response$LT$axum_core..body..Body$GT$$C$core..convert..Infallible$GT$..new$LT$axum..util..MapIntoResponse$LT$tower..util..map_err..MapErr$LT$axum_core..extract..default_body_limit..private..DefaultBodyLimitService$LT$axum..routing..route..Route$GT$$C$$LT$core..convert..Infallible$u20$as$u20$core..convert..Into$LT$core..convert..Infallible$GT$$GT$..into$GT$$GT$$GT$..$u7b$$u7b$closure$u7d$$u7d$$GT$$GT$17h*
 .text*._ZN4core3ptr86drop_in_place$LT$alloc..vec..Vec$LT$clap_builder..builder..arg_group..ArgGroup$GT$$GT$17h*
+.text*._ZN4core3ptr86drop_in_place$LT$alloc..vec..into_iter..IntoIter$LT$insula_core..intake..Taken$GT$$GT$17h*
 .text*._ZN4core3ptr86drop_in_place$LT$axum..middleware..from_fn..Next..run..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
 .text*._ZN4core3ptr86drop_in_place$LT$http..header..map..Bucket$LT$http..header..value..HeaderValue$GT$$GT$17h*
 .text*._ZN4core3ptr86drop_in_place$LT$insula_console..api..declared..check..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
@@ -2944,6 +2953,7 @@ SECTIONS { .text.hot : { *(
 .text*._ZN4core3ptr86drop_in_place$LT$tokio..sync..watch..Sender$LT$insula_sandbox..traffic..Counts$GT$$GT$17h*
 .text*._ZN4core3ptr86drop_in_place$LT$utoipa..openapi..RefOr$LT$utoipa..openapi..response..Response$GT$$GT$17h*
 .text*._ZN4core3ptr87drop_in_place$LT$$u5b$insula_sandbox..bindings..insula..plugin..context..Entry$u5d$$GT$17h*
+.text*._ZN4core3ptr87drop_in_place$LT$alloc..vec..into_iter..IntoIter$LT$insula_core..context..Entry$GT$$GT$17h*
 .text*._ZN4core3ptr87drop_in_place$LT$alloc..vec..into_iter..IntoIter$LT$insula_core..record..Record$GT$$GT$17h*
 .text*._ZN4core3ptr87drop_in_place$LT$axum..routing..route..RouteFuture$LT$core..convert..Infallible$GT$$GT$17h*
 .text*._ZN4core3ptr87drop_in_place$LT$core..option..Option$LT$utoipa..openapi..schema..Discriminator$GT$$GT$17h*
@@ -3065,7 +3075,6 @@ SECTIONS { .text.hot : { *(
 .text*._ZN4core3ptr98drop_in_place$LT$insula_sandbox..supervisor..Supervisor..instance..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
 .text*._ZN4core3ptr98drop_in_place$LT$tokio..sync..semaphore..Semaphore..acquire_owned..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
 .text*._ZN4core3ptr99drop_in_place$LT$$u5b$$LP$insula_core..tool..Tool$C$insula_core..approvals..ToolPolicy$RP$$u5d$$GT$17h*
-.text*._ZN4core3ptr99drop_in_place$LT$alloc..boxed..Box$LT$tokio..runtime..scheduler..multi_thread..worker..Core$GT$$GT$17h*
 .text*._ZN4core3ptr99drop_in_place$LT$alloc..vec..Vec$LT$alloc..vec..Vec$LT$jsonschema_regex..sequence..Atom$GT$$GT$$GT$17h*
 .text*._ZN4core3ptr99drop_in_place$LT$core..option..Option$LT$$LP$alloc..string..String$C$toml..value..Value$RP$$GT$$GT$17h*
 .text*._ZN4core3ptr99drop_in_place$LT$insula_sandbox..supervisor..Supervisor..supervise..$u7b$$u7b$closure$u7d$$u7d$$GT$17h*
@@ -3666,6 +3675,7 @@ SECTIONS { .text.hot : { *(
 .text*._ZN71_$LT$chrono_tz..timezones..Tz$u20$as$u20$core..str..traits..FromStr$GT$8from_str17h*
 .text*._ZN71_$LT$core..hash..sip..Hasher$LT$S$GT$$u20$as$u20$core..hash..Hasher$GT$5write17h*
 .text*._ZN71_$LT$insula_console..api..events..Event$u20$as$u20$utoipa..ToSchema$GT$7schemas17h*
+.text*._ZN71_$LT$insula_core..main_loop..Progress$u20$as$u20$core..clone..Clone$GT$5clone17h*
 .text*._ZN71_$LT$insula_core..plugin..SessionSpec$u20$as$u20$core..clone..Clone$GT$5clone17h*
 .text*._ZN71_$LT$insula_runtime..bot..ProviderInUse$u20$as$u20$utoipa..ToSchema$GT$7schemas17h*
 .text*._ZN71_$LT$insula_store..SqliteStore$u20$as$u20$insula_core..store..Store$GT$10usage_days17h*
@@ -4458,7 +4468,6 @@ SECTIONS { .text.hot : { *(
 .text*.copyNodeContent.*
 .text*.countFinalize
 .text*.countOfViewOptimization
-.text*.countStep
 .text*.createAggContext
 .text*.createCollation
 .text*.createFunctionApi
@@ -4515,6 +4524,7 @@ SECTIONS { .text.hot : { *(
 .text*.insertElement
 .text*.isDupColumn
 .text*.keywordCode.*
+.text*.main
 .text*.minMaxFinalize
 .text*.minmaxStep
 .text*.moveToLeftmost
@@ -4819,7 +4829,6 @@ SECTIONS { .text.hot : { *(
 .text*.sqlite3VdbeAddOp4
 .text*.sqlite3VdbeAddOp4Int
 .text*.sqlite3VdbeAddOpList.*
-.text*.sqlite3VdbeBooleanValue
 .text*.sqlite3VdbeChangeP4
 .text*.sqlite3VdbeChangeToNoop.*
 .text*.sqlite3VdbeCreate
@@ -4938,7 +4947,6 @@ SECTIONS { .text.hot : { *(
 .text*.sqlite3_threadsafe
 .text*.sqlite3_uri_boolean
 .text*.sqlite3_uri_parameter
-.text*.sqlite3_user_data
 .text*.sqlite3_value_blob
 .text*.sqlite3_value_bytes
 .text*.sqlite3_value_int64
