@@ -31,7 +31,7 @@ pub(crate) fn root_cause(why: &wasmtime::Error) -> String {
 fn config() -> Config {
     let mut config = Config::new();
     config.wasm_component_model_async(true).epoch_interruption(true);
-    // These tables are a third of a compiled plugin. A trap's backtrace names its functions without them.
+    // These tables would take memory for each plugin. A trap's backtrace names its functions without them.
     config.generate_address_map(false).native_unwind_info(cfg!(windows));
     config
 }
