@@ -11,9 +11,11 @@ use insula_core::{Finish, Model, ModelFacts, ModelStream, Models, Request, Strea
 use insula_providers::Provider;
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
+use tokio::time::{sleep, timeout};
 
 use crate::{bot, median_micros};
 
+const PATIENCE: Duration = Duration::from_secs(60);
 const SAMPLES: usize = 101;
 const SENTENCE: &str = "We talked about the \"weekend\", and whether the rain would hold off until the game is over.\n";
 
@@ -74,14 +76,16 @@ pub async fn measure(scratch: &Path, plugins: &Path, tokens: u64) -> Result<Valu
     let (mut rounds, mut serialisings) = (Vec::new(), Vec::new());
     let last = loop {
         let cursor = bot.chat(SENTENCE.repeat(4), Vec::new()).await?;
+        // Asking for the status only afterwards keeps that work out of the round.
+        let both = timeout(PATIENCE, async { requests.recv().await.zip(requests.recv().await) }).await;
+        let (first, second) = both.ok().flatten().context("a round is missing")?;
         let status = loop {
             let status = bot.core.status().await?;
             if status.last_turn.as_ref().is_some_and(|turn| turn.cursors.contains(&cursor)) {
                 break status;
             }
-            tokio::time::sleep(Duration::from_millis(5)).await;
+            sleep(Duration::from_millis(5)).await;
         };
-        let (first, second) = requests.try_recv().ok().zip(requests.try_recv().ok()).context("a round is missing")?;
         ensure!(second.records == first.records + 3, "the second request must add a text, a call and its result");
         if status.est_tokens >= tokens {
             rounds.push(second.at - first.at);
