@@ -1,4 +1,4 @@
-//! Conditions that need the operator, and the two watches that notice slow trouble.
+//! Conditions that need the operator, and the watch that notices slow trouble.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -32,6 +32,20 @@ pub enum AlarmKind {
     Failures,
     /// A spending cap holds the bot.
     Budget,
+    /// Four fifths of a spending cap are used.
+    BudgetWarning,
+    /// A model call gives next to no output.
+    Slow,
+    /// The last turn left somebody without an answer, or its work undone.
+    Unanswered,
+    /// A World sends far more events than is usual.
+    Flood,
+    /// The main loop has ended on a fault in Insula.
+    Crashed,
+    /// The disk has little room left.
+    Disk,
+    /// A mount has crashed so often that it was given up on for now.
+    Parked,
     /// The prefix leaves no room in the model's window.
     Prefix,
     /// The Persona gives no prefix or no sessions.
@@ -86,7 +100,20 @@ impl Core {
     /// For a reservation under the caps that failed.
     pub(crate) fn raise_refusal(&self, why: &Error) {
         let kind = if why.kind == ErrorKind::Limit { AlarmKind::Budget } else { AlarmKind::Store };
+        self.clear_alarm(AlarmKind::BudgetWarning);
         self.raise(kind, why.message.clone());
+    }
+
+    /// For conditions that are watched outside Core. With no message, the alarm is over.
+    pub fn set_alarm(&self, kind: AlarmKind, message: Option<String>) {
+        match message {
+            Some(message) => self.raise(kind, message),
+            None => self.clear_alarm(kind),
+        }
+    }
+
+    pub(crate) fn has_alarm(&self, kind: AlarmKind) -> bool {
+        self.alarms.lock().contains_key(&kind)
     }
 
     pub(crate) fn clear_alarm(&self, kind: AlarmKind) {
@@ -123,18 +150,20 @@ impl Core {
     }
 }
 
-/// Raises an alarm while an external event waits too long, and says so again twice.
+/// Ends the alarms that time alone ends. Raises one while an external event waits too long, and says so again twice.
 pub(crate) async fn watch_delivery(core: Arc<Core>) {
     let mut reported: Option<(Instant, usize)> = None;
     while core.closing.run_until_cancelled(sleep(CHECK_EVERY)).await.is_some() {
-        let explained = core.alarms.lock().contains_key(&AlarmKind::Budget) || !core.approvals().is_empty();
+        core.review_floods();
+        core.review_caps().await;
+        let explained = core.has_alarm(AlarmKind::Budget) || !core.approvals().is_empty();
         let oldest = core.bus.lock().oldest_unexplained().map(|item| (item.source.clone(), item.arrived.elapsed()));
         let Some((source, waited)) = oldest.filter(|(_, waited)| *waited > STALLED_AFTER && !explained) else {
             core.clear_alarm(AlarmKind::Delivery);
             continue;
         };
         let message = format!("an event from `{source}` has waited {} minutes for delivery", waited.as_secs() / 60);
-        if !core.alarms.lock().contains_key(&AlarmKind::Delivery) {
+        if !core.has_alarm(AlarmKind::Delivery) {
             reported = Some((Instant::now(), 0));
         }
         if let Some((first, repeats)) = &mut reported

@@ -1,7 +1,6 @@
 //! Questions that only the operator can answer yes to. Each covers one call, and silence is a no.
 
 use std::collections::BTreeMap;
-use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use parking_lot::Mutex;
@@ -58,7 +57,6 @@ pub struct Approval {
 
 #[derive(Default)]
 pub(crate) struct Approvals {
-    last: AtomicU64,
     waiting: Mutex<BTreeMap<u64, (Approval, oneshot::Sender<bool>)>>,
 }
 
@@ -92,7 +90,7 @@ impl Core {
         name: &str,
         arguments: String,
     ) -> Result<()> {
-        let number = self.approvals.last.fetch_add(1, Ordering::Relaxed) + 1;
+        let number = self.next_serial();
         let id = self.short_id(number);
         let expires = self.now() + PATIENCE.as_millis() as Millis;
         let (answer, answered) = oneshot::channel();

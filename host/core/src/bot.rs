@@ -1,11 +1,14 @@
 //! A bot's Core put together: what its tasks share, and how it opens, starts and shuts down.
 
 use std::collections::{BTreeSet, VecDeque};
+use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 use std::time::Duration;
 
 use async_trait::async_trait;
 use chrono_tz::Tz;
+use futures::FutureExt;
 use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
 use tokio::sync::{broadcast, mpsc, watch};
@@ -15,7 +18,7 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 use tracing::Instrument;
 
-use crate::alarms::{self, Alarms, Failures};
+use crate::alarms::{self, AlarmKind, Alarms, Failures};
 use crate::approvals::Approvals;
 use crate::bus::{Batching, Bus};
 use crate::calls::Calls;
@@ -23,8 +26,10 @@ use crate::clock::{Clock, Millis};
 use crate::context::Context;
 use crate::error::{Error, Result};
 use crate::event::{CORE, Cursor, Event, Origin};
+use crate::flood::Inflow;
 use crate::fork::Forks;
 use crate::intake::{self, Job};
+use crate::lapses::Lapse;
 use crate::main_loop::{self, Requests};
 use crate::memory::Memory;
 use crate::model::Model;
@@ -46,6 +51,9 @@ pub(crate) mod keys {
     pub const PROGRESS: &str = "progress";
     pub const STOPPED_TURN: &str = "stopped-turn";
     pub const FAILURES: &str = "failures";
+    pub const LAPSES: &str = "lapses";
+    pub const CLEAR: &str = "clear";
+    pub const TENANTS: &str = "tenants/";
     pub const QUESTION: &str = "question/";
     pub const OPEN_ATTEMPT: &str = "attempt/";
 }
@@ -83,6 +91,8 @@ pub struct Parts {
     pub name: String,
     /// Names this process lifetime.
     pub run: Arc<str>,
+    /// Counts the ids of the whole run, since one process can open a bot many times.
+    pub serials: Arc<AtomicU64>,
     pub store: Arc<dyn Store>,
     pub clock: Arc<dyn Clock>,
     pub memory: Arc<dyn Memory>,
@@ -97,6 +107,7 @@ pub struct Parts {
 pub struct Core {
     pub(crate) name: String,
     pub(crate) run: Arc<str>,
+    serials: Arc<AtomicU64>,
     pub(crate) last_of_earlier_runs: Cursor,
     pub(crate) store: Arc<dyn Store>,
     pub(crate) clock: Arc<dyn Clock>,
@@ -115,6 +126,10 @@ pub struct Core {
     pub(crate) ended_turns: Mutex<VecDeque<EndedTurn>>,
     pub(crate) alarms: Mutex<Alarms>,
     pub(crate) failures: Mutex<Failures>,
+    pub(crate) lapses: Mutex<Vec<Lapse>>,
+    pub(crate) inflow: Mutex<Inflow>,
+    /// Model calls that give next to no output.
+    pub(crate) slow_calls: AtomicU32,
     pub(crate) approvals: Approvals,
     pub(crate) questions: Questions,
     /// Held by the main loop while it works.
@@ -170,12 +185,19 @@ impl Core {
             span: tracing::info_span!(parent: None, "bot", name = %parts.name),
             bus: Mutex::new(bus),
             mounts: Mutex::new(Mounts::new(hidden)),
-            requests: Mutex::new(Requests::new(load(store, keys::STOPPED_TURN).await?)),
+            requests: Mutex::new(Requests::new(
+                load(store, keys::STOPPED_TURN).await?,
+                load(store, keys::CLEAR).await?,
+            )),
+            lapses: Mutex::new(load(store, keys::LAPSES).await?),
+            inflow: Mutex::default(),
+            slow_calls: AtomicU32::new(0),
             failures: Mutex::new(load(store, keys::FAILURES).await?),
             timers: Timers::new(store.timers().await?),
             last_of_earlier_runs: store.latest().await?,
             name: parts.name,
             run: parts.run,
+            serials: parts.serials,
             store: parts.store,
             clock: parts.clock,
             memory: parts.memory,
@@ -213,10 +235,24 @@ impl Core {
             core.start_mount(parts.persona, parts.persona_spec).await.map_err(|why| why.context("the Persona"))?;
             Ok(main_loop)
         };
-        let main_loop = opened.await.inspect_err(|_: &Error| core.sealed.cancel())?;
+        let main_loop = opened.await.inspect_err(|_: &Error| {
+            core.closing.cancel();
+            core.sealed.cancel();
+        })?;
         moments.into_iter().for_each(|moment| core.tell_persona(moment));
-        *core.main_task.lock() = Some(core.spawn(main_loop.run()));
+        *core.main_task.lock() = Some(core.spawn(core.clone().watch_over(main_loop)));
         Ok(core)
+    }
+
+    async fn watch_over(self: Arc<Self>, main_loop: main_loop::MainLoop) {
+        if let Err(panic) = AssertUnwindSafe(main_loop.run()).catch_unwind().await {
+            let why = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+            self.activity.lock().running = false;
+            self.set_phase(crate::status::Phase::Idle);
+            let advice = "Events are kept until the host is restarted";
+            let message = format!("the bot has stopped on a fault in Insula: {}. {advice}", why.unwrap_or("a panic"));
+            self.raise(AlarmKind::Crashed, message);
+        }
     }
 
     /// Begins delivery and timers. Worlds mounted before this are not announced to the Persona.
@@ -299,6 +335,23 @@ impl Core {
             Some(fallback) if standing_in || models.primary.is_err() => Ok(fallback.clone()),
             _ => models.primary.clone(),
         }
+    }
+
+    /// Resolves once the operator has put another model in this one's place.
+    pub(crate) async fn replaced(&self, model: &Arc<dyn Model>) {
+        let mut wake = self.wake.subscribe();
+        while self.still_uses(model) && wake.changed().await.is_ok() {}
+    }
+
+    pub(crate) fn still_uses(&self, model: &Arc<dyn Model>) -> bool {
+        let has_fallen_back = self.fallback_until.lock().is_some();
+        let Models { primary, fallback } = &*self.models.lock();
+        let fallback = fallback.as_ref().filter(|_| has_fallen_back || primary.is_err());
+        primary.iter().chain(fallback).any(|used| Arc::ptr_eq(used, model))
+    }
+
+    pub(crate) fn next_serial(&self) -> u64 {
+        self.serials.fetch_add(1, Ordering::Relaxed) + 1
     }
 
     /// Unique across restarts, so that a late answer cannot meet another question.

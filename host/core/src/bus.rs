@@ -1,6 +1,6 @@
 //! The wake bus: one queue, and the rules for when it is due. It has no clock and waits for nothing.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -15,6 +15,8 @@ use crate::plugin::Moment;
 #[serde(default, deny_unknown_fields)]
 pub struct Batching {
     pub quiet_gap_ms: u32,
+    /// The quiet gap after an event that addresses the bot. People often send one thought as several messages.
+    pub burst_gap_ms: u32,
     pub min_age_ms: u32,
     pub max_age_ms: u32,
     pub max_size: u32,
@@ -22,7 +24,7 @@ pub struct Batching {
 
 impl Default for Batching {
     fn default() -> Self {
-        Self { quiet_gap_ms: 2500, min_age_ms: 0, max_age_ms: 15_000, max_size: 100 }
+        Self { quiet_gap_ms: 2500, burst_gap_ms: 1500, min_age_ms: 0, max_age_ms: 15_000, max_size: 100 }
     }
 }
 
@@ -42,9 +44,26 @@ pub(crate) enum Payload {
     Candidate { mount: u64, projector: String, sources: Vec<Cursor>, value: String },
 }
 
+/// Who waits for an answer to an item.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Asker {
+    Operator,
+    Person,
+    Nobody,
+}
+
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Load {
+    pub items: usize,
+    pub bytes: usize,
+}
+
 #[derive(Clone, Debug)]
 pub(crate) struct Queued {
     pub source: Arc<str>,
+    pub lane: Arc<str>,
+    pub asker: Asker,
+    pub bytes: usize,
     pub origin: Origin,
     pub trigger: Trigger,
     pub tokens: u64,
@@ -91,7 +110,10 @@ struct Summary {
     counted: u32,
     immediate: bool,
     passing: bool,
-    by_source: HashMap<Arc<str>, usize>,
+    by_source: HashMap<Arc<str>, Load>,
+    last_asked: Option<Instant>,
+    /// By lane, the newest event that somebody other than the operator waits for an answer to.
+    asked: BTreeMap<Arc<str>, Cursor>,
 }
 
 impl Summary {
@@ -104,7 +126,12 @@ impl Summary {
         self.counted += u32::from(item.counts());
         self.immediate |= item.is_immediate();
         self.passing |= item.passes;
-        *self.by_source.entry(item.source.clone()).or_default() += 1;
+        let load = self.by_source.entry(item.source.clone()).or_default();
+        *load = Load { items: load.items + 1, bytes: load.bytes + item.bytes };
+        if let Some(cursor) = item.cursors().first().filter(|_| item.asker == Asker::Person && item.wakes()) {
+            self.last_asked = self.last_asked.max(Some(item.arrived));
+            self.asked.insert(item.lane.clone(), *cursor);
+        }
     }
 }
 
@@ -131,7 +158,8 @@ impl Bus {
 
         let mut moments = Vec::new();
         let Some(gate) = &self.gate else { return moments };
-        if external && gate.keyword.as_deref().is_some_and(|word| !word.is_empty() && gate_text.contains(word)) {
+        let is_said = |word: &str| !word.is_empty() && gate_text.to_lowercase().contains(&word.to_lowercase());
+        if external && gate.keyword.as_deref().is_some_and(is_said) {
             moments.push(Moment::GateKeyword(gate.id.clone()));
         }
         if self.summary.counted > gate.overflow_limit && !self.summary.passing {
@@ -169,22 +197,71 @@ impl Bus {
         if !self.is_due(now) {
             return Vec::new();
         }
-        let mut used = 0;
-        let fitting = self.queue.iter().take_while(|item| {
-            used += item.tokens;
-            used <= room
-        });
-        let count = fitting.count().max(usize::from(at_least_one));
-        let taken = self.queue.drain(..count).collect();
+        let chosen = self.choose(room, at_least_one);
+        let last_that = |is: fn(&Queued) -> bool| chosen.iter().copied().filter(|at| is(&self.queue[*at])).max();
+        let (last_waking, last_passing) = (last_that(Queued::wakes), last_that(|item| item.passes));
+        let mut taken = Vec::new();
+        for (position, mut item) in std::mem::take(&mut self.queue).into_iter().enumerate() {
+            if chosen.contains(&position) {
+                taken.push(item);
+                continue;
+            }
+            // What is overtaken would have gone before, and must not have to wait for another occasion.
+            if Some(position) < last_waking {
+                item.trigger = Trigger::Flush;
+            }
+            item.passes |= Some(position) < last_passing;
+            self.queue.push_back(item);
+        }
         self.change_each(|item| {
             if item.wakes() {
                 item.trigger = Trigger::Flush;
             }
         });
-        if self.queue.is_empty() {
-            self.queue.shrink_to(16);
-        }
         taken
+    }
+
+    /// The positions of the next batch. Where not all fit, the operator goes first, then Worlds and lanes with little
+    /// waiting, then whoever addressed the bot, so that none of them waits behind a flood.
+    fn choose(&self, room: u64, at_least_one: bool) -> HashSet<usize> {
+        if self.queue.iter().map(|item| item.tokens).sum::<u64>() <= room {
+            return (0..self.queue.len()).collect();
+        }
+        let (sources, lanes) =
+            (self.lightest(|item| &item.source, room / 4), self.lightest(|item| &item.lane, room / 4));
+        let rank = |item: &Queued| match item.asker {
+            Asker::Operator => 0,
+            _ if sources.contains(&*item.source) || lanes.contains(&*item.lane) => 1,
+            Asker::Person => 2,
+            Asker::Nobody => 3,
+        };
+        let (mut chosen, mut used) = (HashSet::new(), 0);
+        for turn in 0..=3 {
+            for (position, item) in self.queue.iter().enumerate().filter(|(_, item)| rank(item) == turn) {
+                if used + item.tokens > room && !(at_least_one && chosen.is_empty()) {
+                    break;
+                }
+                used += item.tokens;
+                chosen.insert(position);
+            }
+        }
+        chosen
+    }
+
+    /// The groups with the least waiting, as many as fit `room` whole.
+    fn lightest(&self, group: fn(&Queued) -> &str, room: u64) -> HashSet<&str> {
+        let mut groups: HashMap<&str, (u64, usize)> = HashMap::new();
+        for (position, item) in self.queue.iter().enumerate() {
+            groups.entry(group(item)).or_insert((0, position)).0 += item.tokens;
+        }
+        let mut groups = Vec::from_iter(groups);
+        groups.sort_unstable_by_key(|(_, size)| *size);
+        let mut used = 0;
+        let fitting = groups.into_iter().take_while(|(_, (tokens, _))| {
+            used += tokens;
+            used <= room
+        });
+        fitting.map(|(name, _)| name).collect()
     }
 
     pub fn remove(&mut self, wanted: impl Fn(&Queued) -> bool) -> Vec<Queued> {
@@ -257,8 +334,18 @@ impl Bus {
         self.summary.immediate
     }
 
-    pub fn backlog_of(&self, source: &str) -> usize {
-        self.summary.by_source.get(source).copied().unwrap_or(0)
+    pub fn backlog_of(&self, source: &str) -> Load {
+        self.summary.by_source.get(source).copied().unwrap_or_default()
+    }
+
+    /// The lanes in which somebody waits for an answer that no pause holds back, each with its newest event.
+    pub fn asked(&self) -> impl Iterator<Item = (&str, Cursor)> {
+        self.summary.asked.iter().filter(|_| !self.paused).map(|(lane, cursor)| (&**lane, *cursor))
+    }
+
+    /// When the gate last held back somebody who addressed the bot.
+    pub fn last_asked_in_vain(&self) -> Option<Instant> {
+        self.summary.last_asked.filter(|_| self.is_held() && !self.paused)
     }
 
     pub fn items(&self) -> impl Iterator<Item = &Queued> {
@@ -275,13 +362,14 @@ impl Bus {
     }
 
     fn deadline(&self, now: Instant) -> Option<Instant> {
-        let Batching { quiet_gap_ms, min_age_ms, max_age_ms, max_size } = self.batching;
+        let Batching { quiet_gap_ms, burst_gap_ms, min_age_ms, max_age_ms, max_size } = self.batching;
         if self.summary.most_urgent >= Some(Trigger::Flush) || self.summary.counted >= max_size.max(1) {
             return Some(now);
         }
         let after = |start: Instant, ms: u32| start + Duration::from_millis(ms.into());
         let (first, last) = self.summary.first_and_last_debounced?;
-        Some(after(first, max_age_ms).min(after(first, min_age_ms).max(after(last, quiet_gap_ms))))
+        let lull = after(first, max_age_ms).min(after(first, min_age_ms).max(after(last, quiet_gap_ms)));
+        Some(self.summary.last_asked.map_or(lull, |asked| lull.min(after(asked, burst_gap_ms))))
     }
 
     /// Keeps a batch that has become due from being put off by what comes later.

@@ -120,6 +120,10 @@ pub struct NewEvent {
     pub operator_line: bool,
 }
 
+pub(crate) fn meta_bytes(meta: Option<&Map<String, Value>>) -> usize {
+    meta.and_then(|meta| serde_json::to_vec(meta).ok()).map_or(0, |json| json.len())
+}
+
 impl NewEvent {
     pub fn external(kind: impl Into<String>, text: impl Into<String>) -> Self {
         Self { kind: kind.into(), text: text.into(), ..Self::default() }
@@ -131,8 +135,7 @@ impl NewEvent {
             AttachmentContent::Fresh(blob) => blob.bytes.len() + attachment.fallback_text.len(),
             AttachmentContent::Stored(_) => attachment.fallback_text.len(),
         });
-        let meta = self.meta.as_ref().and_then(|meta| serde_json::to_vec(meta).ok()).map_or(0, |json| json.len());
-        self.text.len() + meta + attached.sum::<usize>()
+        self.text.len() + meta_bytes(self.meta.as_ref()) + attached.sum::<usize>()
     }
 
     pub fn internal(kind: impl Into<String>, text: impl Into<String>) -> Self {
@@ -162,6 +165,11 @@ pub struct Event {
 }
 
 impl Event {
+    /// About what it takes in memory.
+    pub fn bytes(&self) -> usize {
+        self.text.len() + meta_bytes(self.meta.as_ref())
+    }
+
     /// An external one, waiting to be stored and delivered.
     pub fn new(run: Arc<str>, ts: Millis, source: &str, kind: &str, text: String) -> Self {
         Self {
@@ -208,6 +216,10 @@ pub struct EventFilter {
     pub from_start: bool,
     /// A search gives the newest hits, newest first.
     pub newest_hits: bool,
+    /// Inclusive spans of cursors that never match.
+    pub except: Vec<(Cursor, Cursor)>,
+    /// `range` stops after the event that takes the sum of [`Event::bytes`] past this.
+    pub most_bytes: Option<usize>,
 }
 
 #[derive(Clone, Debug, PartialEq)]

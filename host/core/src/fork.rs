@@ -229,9 +229,13 @@ impl Fork {
                 prefix_hash: Some(fingerprint(&(&self.request.system, &self.request.tools))),
                 ..Purpose::of(&self.session.id, estimate_request(&self.request))
             };
-            let attempt = Attempt::begin(&self.core, &*self.model, self.request.clone(), purpose).await?;
+            let attempt = Attempt::begin(&self.core, &self.model, self.request.clone(), purpose).await?;
             let mut response = attempt.run_watched(&self.cancel, |output| self.show_output(output)).await?;
             self.show_output(&Output::RoundEnded);
+            let is_cut = response.result.as_ref().is_ok_and(|finish| finish.incomplete);
+            if is_cut && !response.draft.records().any(|record| record.as_call().is_some()) {
+                return Err(Error::limit("the model reached its output limit before its text was whole"));
+            }
             let Err(failure) = response.result else {
                 self.retries.succeeded();
                 let text = response.draft.text();
@@ -241,11 +245,18 @@ impl Fork {
                 return Ok(response.draft.take_rest());
             };
             let bound = |record: &Arc<Record>| record.is_bound_reasoning();
+            if !self.core.still_uses(&self.model) {
+                (self.model, self.retries) = (self.core.model()?, Retries::default());
+                self.request.records.retain(|record| !bound(record));
+                continue;
+            }
             if failure.failure == Failure::StaleReasoning && self.request.records.iter().any(bound) {
                 self.request.records.retain(|record| !bound(record));
                 continue;
             }
-            let delay = (failure.failure == Failure::Transient).then(|| self.retries.after(&failure)).flatten();
+            let delay = matches!(failure.failure, Failure::Transient | Failure::Replaced)
+                .then(|| self.retries.after(&failure))
+                .flatten();
             self.cancel.run_until_cancelled(sleep(delay.ok_or_else(|| Error::unavailable(failure.message))?)).await;
         }
     }

@@ -14,6 +14,21 @@ pub struct History {
     pub(crate) only: Option<Arc<Lease>>,
 }
 
+/// An event's other members take about this much.
+const BYTES_PER_EVENT: usize = 256;
+
+fn bytes_of(events: &[Event]) -> usize {
+    events.iter().map(|event| event.bytes() + BYTES_PER_EVENT).sum()
+}
+
+fn within_limit(bytes: usize) -> Result<()> {
+    if bytes > limits::QUERY_BYTES {
+        let most = limits::QUERY_BYTES >> 20;
+        return Err(Error::limit(format!("the answer would hold over {most} MiB; ask for fewer events or neighbours")));
+    }
+    Ok(())
+}
+
 impl History {
     pub fn of(store: Arc<dyn Store>) -> Self {
         Self { store, only: None }
@@ -30,7 +45,9 @@ impl History {
 
     pub async fn range(&self, filter: EventFilter, limit: usize) -> Result<Vec<Event>> {
         limits::at_most("events asked for", limit, limits::QUERY_EVENTS)?;
-        self.store.range(self.confine(filter)?, limit).await
+        let filter = EventFilter { most_bytes: Some(limits::QUERY_BYTES), ..self.confine(filter)? };
+        let events = self.store.range(filter, limit).await?;
+        within_limit(bytes_of(&events)).map(|()| events)
     }
 
     pub async fn around(&self, cursor: Cursor, before: usize, after: usize) -> Result<Vec<Event>> {
@@ -41,7 +58,7 @@ impl History {
         let later =
             EventFilter { from_cursor: Some(cursor.saturating_add(1)), from_start: true, ..EventFilter::default() };
         events.extend(self.range(later, after + usize::from(events.is_empty())).await?);
-        Ok(events)
+        within_limit(bytes_of(&events)).map(|()| events)
     }
 
     pub async fn grep(&self, keyword: &str, filter: EventFilter, context: usize, limit: usize) -> Result<Vec<Hit>> {
@@ -51,9 +68,12 @@ impl History {
         limits::fits("the keyword", keyword.len(), limits::NAME_BYTES)?;
         limits::at_most("hits asked for", limit, limits::QUERY_EVENTS)?;
         limits::at_most("neighbours asked for", context, limits::GREP_CONTEXT)?;
-        let mut hits = Vec::new();
+        let (mut hits, mut bytes) = (Vec::new(), 0);
         for cursor in self.store.search(keyword.into(), self.confine(filter)?, limit).await? {
-            hits.push(Hit { cursor, events: self.around(cursor, context, context).await? });
+            let events = self.around(cursor, context, context).await?;
+            bytes += bytes_of(&events);
+            within_limit(bytes)?;
+            hits.push(Hit { cursor, events });
         }
         Ok(hits)
     }
@@ -64,7 +84,9 @@ impl History {
             (Some(own), Some(asked)) if *own.id != **asked => {
                 Err(own.deny("reading another World's events needs the `history` grant"))
             }
-            (Some(own), _) => Ok(EventFilter { source: Some(own.id.to_string()), ..filter }),
+            (Some(own), _) => {
+                Ok(EventFilter { source: Some(own.id.to_string()), except: own.tenancy().foreign.clone(), ..filter })
+            }
         }
     }
 }

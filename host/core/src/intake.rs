@@ -10,9 +10,10 @@ use std::time::Duration;
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::{Instant, sleep};
 
+use crate::address::{Address, lane_of};
 use crate::alarms::AlarmKind;
 use crate::bot::{Core, Halted};
-use crate::bus::{Payload, Queued};
+use crate::bus::{Asker, Payload, Queued};
 use crate::context::estimate_event;
 use crate::error::{Error, Result};
 use crate::event::{Cursor, Delivery, Event, Origin, Receipt, Trigger};
@@ -98,9 +99,27 @@ impl Drop for Taken {
     }
 }
 
+/// Of candidates' sources that nobody can project, each with whether it addresses the bot: those to deliver as they
+/// are, in order, and those to pass over.
+pub(crate) fn spare_sources(mut sources: Vec<(bool, Cursor)>) -> (Vec<Cursor>, Vec<Cursor>) {
+    sources.sort_unstable();
+    let mut passed_over: Vec<Cursor> = sources.into_iter().map(|(_, cursor)| cursor).collect();
+    let mut spared = passed_over.split_off(passed_over.len().saturating_sub(limits::RAW_SOURCES));
+    spared.sort_unstable();
+    (spared, passed_over)
+}
+
 pub(crate) fn queued(event: &Event, source: Arc<str>, trigger: Trigger) -> Queued {
+    let address = Address::of(event);
     Queued {
         source,
+        lane: address.as_ref().map_or_else(|| lane_of(event), Address::lane).into(),
+        asker: match address {
+            _ if event.operator_line => Asker::Operator,
+            Some(_) => Asker::Person,
+            None => Asker::Nobody,
+        },
+        bytes: event.bytes(),
         origin: event.origin,
         trigger: if event.operator_line { trigger.max(Trigger::Flush) } else { trigger },
         tokens: estimate_event(event),
@@ -125,6 +144,11 @@ impl Core {
         answer.await.map_err(|_| Halted)?
     }
 
+    /// Queues the writes ahead of all later submissions. If they fail, only the store's alarm says so.
+    pub(crate) async fn submit_unawaited(&self, writes: Vec<Write>) -> Result<()> {
+        Ok(self.intake.send(Job { writes, effect: Box::new(|_, _| ()) }).await.map_err(|_| Halted)?)
+    }
+
     /// For work that cannot be refused: tries until the store has room again, or the bot shuts down.
     pub(crate) async fn insist<T, F: Future<Output = Result<T>>>(&self, attempt: impl Fn() -> F) -> Result<T, Halted> {
         loop {
@@ -141,7 +165,14 @@ impl Core {
 
     pub(crate) async fn commit(&self, writes: Vec<Write>) -> Result<Vec<Receipt>, Halted> {
         let writes: Arc<[Write]> = writes.into();
-        let receipts = self.insist(|| self.store.commit(writes.clone())).await?;
+        self.commit_by(|| self.store.commit(writes.clone())).await
+    }
+
+    pub(crate) async fn commit_by<T, F: Future<Output = Result<T>>>(
+        &self,
+        commit: impl Fn() -> F,
+    ) -> Result<T, Halted> {
+        let receipts = self.insist(commit).await?;
         self.clear_alarm(AlarmKind::Store);
         self.publish(Update::Changed);
         Ok(receipts)
@@ -156,6 +187,7 @@ impl Core {
     }
 
     pub(crate) fn enqueue(&self, item: Queued, gate_text: &str) {
+        self.note_inflow(&item);
         let moments = self.bus.lock().push(item, gate_text);
         moments.into_iter().for_each(|moment| self.tell_persona(moment));
     }
@@ -174,15 +206,15 @@ impl Core {
                 if event.origin == Origin::Internal && !event.durable {
                     lapsed.push(event.cursor);
                 } else if event.delivery == Delivery::Candidate {
-                    sources.push(event.cursor);
+                    sources.push((Address::of(&event).is_some(), event.cursor));
                 } else {
                     moments.extend(self.queue_again(&event));
                 }
             }
         }
-        let newest = sources.split_off(sources.len().saturating_sub(limits::RAW_SOURCES));
-        for event in self.store.events(newest).await? {
-            moments.extend(self.queue_again(&event));
+        let (newest, sources) = spare_sources(sources);
+        for cursor in newest {
+            moments.extend(self.store.events(vec![cursor]).await?.iter().flat_map(|event| self.queue_again(event)));
         }
         moments.dedup();
         if !sources.is_empty() {
@@ -196,6 +228,8 @@ impl Core {
     }
 
     fn queue_again(&self, event: &Event) -> Vec<Moment> {
-        self.bus.lock().push(queued(event, event.source.as_str().into(), Trigger::Flush), &event.text)
+        let item = queued(event, event.source.as_str().into(), Trigger::Flush);
+        self.note_inflow(&item);
+        self.bus.lock().push(item, &event.text)
     }
 }

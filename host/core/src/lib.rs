@@ -3,6 +3,7 @@
 //! Nothing here knows of WebAssembly, HTTP or SQL, and all waiting goes through tokio's clock, so tests run a whole
 //! bot in virtual time.
 
+mod address;
 mod alarms;
 mod approvals;
 mod attachments;
@@ -13,9 +14,11 @@ mod clock;
 mod context;
 mod error;
 mod event;
+mod flood;
 mod fork;
 mod history;
 mod intake;
+mod lapses;
 pub mod limits;
 mod main_loop;
 mod markers;
@@ -41,11 +44,12 @@ pub use bot::{Core, Models, Parts, Prompts, Settings};
 pub use bus::{Batching, Gate};
 pub use calls::{CallHandle, CallId, Ending, past_deadline};
 pub use clock::{Clock, Millis, SystemClock, VirtualClock, instant_of, iso_time, parse_bound, zoned};
-pub use context::{estimate_text, estimate_tool};
+pub use context::{estimate_request, estimate_text, estimate_tool};
 pub use error::{Error, ErrorKind, Result};
 pub use event::*;
 pub use fork::{ForkSpec, ForkStatus};
 pub use history::History;
+pub use lapses::Lapse;
 pub use main_loop::adopt_session;
 pub use memory::{Memory, MemoryFile};
 pub use model::*;

@@ -11,8 +11,13 @@ pub const NAME_BYTES: usize = 512;
 pub const EVENTS_PER_PUSH: usize = 10_000;
 /// Items of one mount that wait on the bus.
 pub const BACKLOG: usize = 100_000;
+pub const BACKLOG_BYTES: usize = 256 << 20;
+pub const REPLY_WAY_BYTES: usize = 2 << 10;
 pub const ATTACHMENTS: usize = 32;
 pub const ATTACHMENT_BYTES: usize = 32 << 20;
+/// The attachments whose bytes go with one request. Older ones stand in the text only.
+pub const REQUEST_ATTACHMENTS: usize = 20;
+pub const REQUEST_ATTACHMENT_BYTES: usize = 16 << 20;
 pub const STATE_VALUE_BYTES: usize = 4 << 20;
 pub const TIMERS: usize = 10_000;
 pub const TOOLS: usize = 256;
@@ -24,6 +29,10 @@ pub const HOOK_TEXT_BYTES: usize = 32 << 10;
 pub const FORKS: usize = 16;
 /// Events in one answer from history.
 pub const QUERY_EVENTS: usize = 1000;
+/// The text and `meta` of one answer from history.
+pub const QUERY_BYTES: usize = 32 << 20;
+/// What is read at a time on a way through many events.
+pub const PAGE_BYTES: usize = 4 << 20;
 pub const GREP_CONTEXT: usize = 50;
 /// Candidates' sources that are delivered as they are when their projector cannot run.
 pub const RAW_SOURCES: usize = 200;

@@ -28,6 +28,19 @@ pub fn bad_arguments(why: impl std::fmt::Display) -> String {
     format!("[not executed: the arguments are not a JSON object: {why}]")
 }
 
+pub fn unknown_arguments(names: &[String], known: &[String]) -> String {
+    let list = |names: &[String]| names.iter().take(50).map(|name| format!("{name:?}")).collect::<Vec<_>>().join(", ");
+    let known = if known.is_empty() { "none".into() } else { list(known) };
+    format!("[not executed: the tool has no argument {}; it takes {known}]", list(names))
+}
+
+pub fn text_not_sent(chats: &[String]) -> String {
+    let chats = chats.join(", ");
+    format!(
+        "[that text did not reach {chats}, where an answer is awaited; send one with a tool, or end the turn with a tool to stay silent]"
+    )
+}
+
 pub fn failed(why: impl std::fmt::Display) -> String {
     format!("[failed: {why}]")
 }

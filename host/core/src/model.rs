@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use futures::stream::BoxStream;
+use rust_decimal::Decimal;
 use serde_json::Value;
 
 use crate::record::{Maker, Record};
@@ -32,6 +33,10 @@ pub struct ModelFacts {
     pub window: Option<u64>,
     pub max_output: Option<u64>,
     pub prices: Arc<[Price]>,
+    /// Somebody may bill its calls, so the default cap applies.
+    pub billed: bool,
+    /// Its answers say what they cost, so a cap on cost needs no price.
+    pub reports_charge: bool,
 }
 
 impl ModelFacts {
@@ -49,7 +54,7 @@ pub struct Request {
     pub tools: Arc<[ToolSchema]>,
     /// By handle, the attachments whose bytes are to be sent. The others stand in the text only.
     pub blobs: HashMap<String, Bytes>,
-    /// Under a spending cap: the limit to send if the model has none of its own.
+    /// Near a spending cap: the limit to send if the model has none of its own.
     pub max_output: Option<u64>,
 }
 
@@ -85,6 +90,10 @@ pub enum StreamEvent {
 pub struct Finish {
     /// The output was cut short, by the token cap or a filter.
     pub incomplete: bool,
+    /// The model or a filter declined to answer: the provider's category and reason, for the operator.
+    pub declined: Option<String>,
+    /// What the provider says that the call cost, in USD.
+    pub charged: Option<Decimal>,
     pub service_tier: Option<String>,
 }
 
@@ -99,6 +108,12 @@ pub enum Failure {
     StaleReasoning,
     /// Something in the request was refused: end the turn.
     Refused,
+    /// The model or a filter declined the content: find the part that it declines, and go on without it.
+    Declined,
+    /// The output limit was used up before any text or call.
+    Exhausted,
+    /// The operator changed the provider meanwhile: try that one at once.
+    Replaced,
     /// The key, the credit, the address or the model's name is wrong: end the turn and tell the operator.
     Account,
 }

@@ -10,9 +10,9 @@ use utoipa::ToSchema;
 
 use crate::bot::{Core, Halted, keys};
 use crate::bus::Queued;
-use crate::context::estimate_request;
+use crate::context::{delivery_records, estimate_request};
 use crate::error::{Error, Result};
-use crate::event::{Cursor, Delivery, PERSONA};
+use crate::event::{Cursor, Delivery, Event, PERSONA};
 use crate::history::History;
 use crate::intake::Taken;
 use crate::model::{Model, Request};
@@ -66,6 +66,11 @@ impl Core {
         accepted
     }
 
+    /// Empties the session at the next boundary. Once this returns, no crash brings the session back.
+    pub async fn clear(&self) -> Result<()> {
+        self.submit(vec![Write::save(keys::CLEAR, &true)], |core, _| core.request_clear()).await
+    }
+
     pub fn request_clear(&self) {
         self.requests.lock().clear = true;
         self.poke();
@@ -85,6 +90,8 @@ impl Core {
         }
         let count = by_source.values().map(Vec::len).sum();
         by_source.into_iter().for_each(|(source, cursors)| self.tell(source, Notice::Discarded(cursors)));
+        *self.inflow.lock() = Default::default();
+        self.review_floods();
         Ok(count)
     }
 
@@ -121,7 +128,8 @@ impl Core {
     }
 
     pub async fn cancel_timer(&self, mount: &str, id: &str) -> Result<()> {
-        match self.remove_timers(&self.mount(mount)?.lease.owner, Some(id)).await? {
+        let lease = self.mount(mount)?.lease.clone();
+        match self.remove_timers(|owner, own| owner == lease.owner && own == id).await? {
             0 => Err(Error::not_found(format!("`{mount}` has no timer {id:?}"))),
             _ => Ok(()),
         }
@@ -169,12 +177,15 @@ impl Core {
         let parameters = json!({"type": "object", "properties": {"word": {"type": "string"}}, "required": ["word"]});
         let tool = ToolSchema { name: "echo".into(), description: "Repeats a word.".into(), parameters };
         let ask = Record::message(Role::User, "Call the tool `echo` with the word \"hello\".");
-        let request = Request { records: vec![ask.into()], tools: [tool].into(), ..Request::default() };
+        // Some providers take a plain request and refuse one that holds a frame, as most real turns do.
+        let event = Event::new(self.run.clone(), self.now(), "test", "test", "This event needs no answer.".into());
+        let records = [ask].into_iter().chain(delivery_records(&[event], false, "evf_1".into()));
+        let request = Request { records: records.map(Arc::new).collect(), tools: [tool].into(), ..Request::default() };
         let purpose = Purpose { diagnostic: true, ..Purpose::of(OPERATOR, estimate_request(&request)) };
         let core = self.clone();
         let task = self.spawn(async move {
             let began = Instant::now();
-            let attempt = Attempt::begin(&core, &*model, request, purpose).await?;
+            let attempt = Attempt::begin(&core, &model, request, purpose).await?;
             let response = attempt.run_to_end(&core.closing).await?;
             response.result.clone().map_err(|why| Error::unavailable(why.message))?;
             Ok(Probe {

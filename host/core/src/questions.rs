@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use parking_lot::Mutex;
@@ -88,7 +87,6 @@ impl Open {
 
 #[derive(Default)]
 pub(crate) struct Questions {
-    last: AtomicU64,
     open: Mutex<BTreeMap<String, Open>>,
     /// Held while a question or its answer is stored, so that it is counted at once and answered once.
     closing: tokio::sync::Mutex<()>,
@@ -220,7 +218,7 @@ impl Host {
         limits::at_most("open questions", open + 1, OPEN_FOR_A_MOUNT)?;
 
         let patience = new.timeout.unwrap_or(if waiting { USUAL_WAIT } else { USUAL_POSTING }).min(LONGEST);
-        let id = core.short_id(core.questions.last.fetch_add(1, Ordering::Relaxed) + 1);
+        let id = core.short_id(core.next_serial());
         let (asked, options) = (core.now(), options.collect());
         Ok((
             Question { id, mount, text, options, asked, expires: asked + patience.as_millis() as Millis, waiting },
@@ -250,7 +248,7 @@ impl Host {
     pub async fn post_question(&self, new: NewQuestion) -> Result<String> {
         let core = self.core()?;
         let _one_at_a_time = core.questions.closing.lock().await;
-        limits::at_most("answers waiting for the bot", core.bus.lock().backlog_of(CORE) + 1, UNDELIVERED)?;
+        limits::at_most("answers waiting for the bot", core.bus.lock().backlog_of(CORE).items + 1, UNDELIVERED)?;
         let (question, _) = self.question(&core, new, false)?;
         let posted = Posted { question, vouched: self.lease.grants().operator };
         let stored = vec![Write::save(&key(&posted.question.id), &posted)];

@@ -148,6 +148,11 @@ impl Record {
         self.as_call().is_some_and(|call| call.name == FRAME_TOOL)
     }
 
+    /// It holds events, or is the call of a frame that does.
+    pub(crate) fn is_delivery(&self) -> bool {
+        !self.events.is_empty() || self.is_frame_call()
+    }
+
     pub fn is_reasoning(&self) -> bool {
         matches!(self.item, Item::Reasoning { .. })
     }

@@ -12,6 +12,7 @@ use crate::clock::{Millis, iso_time};
 use crate::error::Result;
 use crate::event::Cursor;
 use crate::fork::ForkStatus;
+use crate::lapses::Lapse;
 use crate::observers::Step;
 use crate::plugin::{Output, TurnOutcome, TurnReport};
 use crate::questions::Question;
@@ -120,6 +121,8 @@ pub struct Status {
     /// Mounts whose latest prompt and tools the model does not have yet.
     pub drifted_worlds: Vec<String>,
     pub alarms: Vec<Alarm>,
+    /// When in the last day somebody got no answer or work was left undone. Newest first, and 20 at most.
+    pub lapses: Vec<Lapse>,
     pub forks: Vec<ForkStatus>,
     /// What waits for the operator to say yes or no.
     pub approvals: Vec<Approval>,
@@ -170,6 +173,7 @@ impl Core {
             last_turn: activity.last_turn,
             drifted_worlds,
             alarms,
+            lapses: self.lapses(),
             forks: self.forks.statuses(),
             approvals: self.approvals(),
             questions: self.questions(),

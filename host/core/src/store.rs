@@ -107,6 +107,9 @@ pub struct TranscriptEntry {
     pub record: Option<Arc<Record>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub boundary: Option<Cause>,
+    /// For the model's text: the World to which Core gave it as the reply.
+    #[serde(default, skip_serializing_if = "Option::is_none", rename = "replyTo")]
+    pub reply_to: Option<String>,
 }
 
 /// One step of the round under way. Together they let a restart finish the round without running anything again.
@@ -159,6 +162,7 @@ pub struct ToolLogRow {
 }
 
 /// With `after`, the oldest `limit` rows after it. Otherwise the newest `limit`. Ascending either way.
+/// A page ends early, with the row that takes it past `limits::QUERY_BYTES`.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Page {
     pub before: Option<u64>,
@@ -201,7 +205,7 @@ pub trait Store: Send + Sync {
     async fn range(&self, filter: EventFilter, limit: usize) -> Result<Vec<Event>>;
     /// The oldest `limit` matches that contain the keyword in any letter case.
     async fn search(&self, keyword: String, filter: EventFilter, limit: usize) -> Result<Vec<Cursor>>;
-    /// The oldest `limit` waiting events after a cursor.
+    /// The oldest `limit` waiting events after a cursor. It stops early, after the one that passes `limits::PAGE_BYTES`.
     async fn waiting(&self, after: Cursor, limit: usize) -> Result<Vec<Event>>;
     async fn backlog(&self) -> Result<Backlog>;
 

@@ -94,11 +94,11 @@ impl Host {
     }
 
     pub async fn cancel_timer(&self, id: &str) -> Result<bool> {
-        Ok(self.core()?.remove_timers(&self.lease.owner, Some(id)).await? > 0)
+        Ok(self.core()?.remove_timers(|owner, own| owner == self.lease.owner && own == id).await? > 0)
     }
 
     pub async fn clear_timers(&self) -> Result<usize> {
-        self.core()?.remove_timers(&self.lease.owner, None).await
+        self.core()?.remove_timers(|owner, _| owner == self.lease.owner).await
     }
 
     pub fn timers(&self) -> Result<Vec<Timer>> {
@@ -107,9 +107,10 @@ impl Host {
 }
 
 impl Core {
-    pub(crate) async fn remove_timers(&self, owner: &str, id: Option<&str>) -> Result<usize> {
+    /// `is_meant` gets each timer's owner and id.
+    pub(crate) async fn remove_timers(&self, is_meant: impl Fn(&str, &str) -> bool) -> Result<usize> {
         let _changing = self.timers.changing.lock().await;
-        let wanted = |key: &&Key| key.0 == owner && id.is_none_or(|id| key.1 == id);
+        let wanted = |key: &&Key| is_meant(&key.0, &key.1);
         let keys: Vec<Key> = self.timers.entries.lock().keys().filter(wanted).cloned().collect();
         if keys.is_empty() {
             return Ok(0);

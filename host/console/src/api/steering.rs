@@ -135,7 +135,7 @@ command! {
 }
 command! {
     /// Asks for the session to be emptied at the next boundary. Events, transcript and Memory stay.
-    clear_session, "/bots/{bot}/clear", |core| core.request_clear()
+    clear_session, "/bots/{bot}/clear", |core| core.clear().await?
 }
 
 #[derive(Serialize, ToSchema)]

@@ -58,7 +58,7 @@ pub(crate) fn estimate_event(event: &Event) -> u64 {
     2 + estimate_text(&event.source) + estimate_text(&event.text) + event.blobs.len() as u64 * PER_ATTACHMENT
 }
 
-pub(crate) fn estimate_request(request: &Request) -> u64 {
+pub fn estimate_request(request: &Request) -> u64 {
     let records: u64 = request.records.iter().map(|record| estimate_record(record)).sum();
     let tools: u64 = request.tools.iter().map(estimate_tool).sum();
     PER_RECORD + estimate_text(&request.system) + records + tools + request.blobs.len() as u64 * PER_ATTACHMENT

@@ -10,11 +10,11 @@ use std::sync::Arc;
 
 use sha2::{Digest, Sha256};
 
-pub(crate) use estimate::{estimate_event, estimate_record, estimate_request, estimate_whole};
-pub use estimate::{estimate_text, estimate_tool};
+pub(crate) use estimate::{estimate_event, estimate_record, estimate_whole};
+pub use estimate::{estimate_request, estimate_text, estimate_tool};
 pub(crate) use frame::{delivery_records, fold};
 pub(crate) use pairing::repair_pairing;
-pub(crate) use refusal::Trial;
+pub(crate) use refusal::{Refusals, Trial};
 pub(crate) use tail::{fit_all, fit_tail};
 
 use crate::bot::Core;

@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use super::Entry;
 use crate::markers;
+use crate::model::Failure;
 use crate::record::{Item, Record, Role};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,11 +24,43 @@ pub(crate) enum Trial {
     },
 }
 
+/// What is known of a session that a provider will not answer.
+pub(crate) struct Refusals {
+    pub sent_attachments: bool,
+    /// The end of the last request that was accepted.
+    pub seen: u64,
+    /// The end of a request that was refused in an earlier turn.
+    pub refused: Option<u64>,
+    pub last: u64,
+}
+
+impl Refusals {
+    /// The trials that are worth making, in order.
+    pub fn trials(&self, failure: Failure) -> Vec<Trial> {
+        let Self { sent_attachments, seen: after, refused, last } = *self;
+        let earlier = refused.map(|through| Trial::Suspects { after, through });
+        let attachments = sent_attachments.then_some(Trial::Attachments);
+        let history = refused.map(|through| Trial::History { through });
+        let newest = (last > after && refused != Some(last)).then_some(Trial::Suspects { after, through: last });
+        let trials = match failure {
+            // That the provider names the content as the cause is reason enough to try without the newest at once.
+            Failure::Declined => vec![attachments, earlier, newest, history],
+            // A shorter history may be answered by chance, which would cost the history and mend nothing.
+            Failure::Exhausted => vec![earlier],
+            _ => vec![attachments, earlier, history],
+        };
+        trials.into_iter().flatten().collect()
+    }
+}
+
 impl Trial {
-    /// The trials that are worth making, in order. `refused` is the end of a request refused in an earlier turn.
-    pub fn ladder(sent_attachments: bool, seen: u64, refused: Option<u64>) -> Vec<Self> {
-        let records = refused.map(|through| [Self::Suspects { after: seen, through }, Self::History { through }]);
-        sent_attachments.then_some(Self::Attachments).into_iter().chain(records.into_iter().flatten()).collect()
+    /// For the operator, with its verb.
+    pub fn describe(self) -> &'static str {
+        match self {
+            Self::Attachments => "the attachments were",
+            Self::Suspects { .. } => "what the model had not answered was",
+            Self::History { .. } => "the history was",
+        }
     }
 
     pub fn apply(self, entries: &[Entry]) -> Vec<Arc<Record>> {

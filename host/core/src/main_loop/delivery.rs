@@ -9,10 +9,11 @@ use tokio::time::Instant;
 use super::session::Change;
 use super::{MainLoop, Owed};
 use crate::bot::{Core, Halted};
-use crate::bus::{Payload, Queued};
+use crate::bus::{Asker, Payload, Queued};
 use crate::context::{delivery_records, estimate_event, fold};
 use crate::error::{Error, Result};
 use crate::event::{Cursor, Delivery, Event, NewEvent, Origin, PERSONA, Receipt};
+use crate::intake::spare_sources;
 use crate::limits;
 use crate::mounts::Mount;
 use crate::observers::Observation;
@@ -74,8 +75,15 @@ impl MainLoop {
     }
 
     async fn take_set_aside(&mut self, room: u64) -> Result<Vec<Cursor>, Halted> {
-        let (events, later) = self.read_fitting(&self.progress.set_aside, room).await?;
+        let aside = &self.progress.set_aside;
+        let (next, rest) =
+            aside.split_at(self.progress.set_aside_count.map_or(aside.len(), |count| count.min(aside.len())));
+        let (events, mut later) = self.read_fitting(next, room).await?;
+        later.extend(rest);
         let mut change = self.change();
+        change.progress.waiting = self.waiting_with(&events).await?;
+        // What follows a part that is taken is tried whole.
+        change.progress.set_aside_count = None;
         self.records_of(&events).into_iter().for_each(|record| change.carry(record.into()));
         change.progress.set_aside = later;
         if !events.is_empty() {
@@ -134,6 +142,7 @@ impl MainLoop {
 
         let mut progress = self.progress.clone();
         (progress.owed, progress.introduced) = (Owed::Answer, true);
+        progress.waiting = self.waiting_with(&events).await?;
         let cause = batch.iter().min_by_key(|item| (!item.wakes(), *item.source == *PERSONA));
         progress.world = progress.world.or_else(|| cause.map(|item| item.source.to_string()));
         let (unnumbered, framing, last_id, now) = (events.clone(), self.framing(), self.last_id, core.now());
@@ -179,15 +188,17 @@ impl MainLoop {
             all.raw.extend(raw);
         }
 
-        all.raw.sort_unstable();
-        let passed_over: Vec<_> = all.raw.drain(..all.raw.len().saturating_sub(limits::RAW_SOURCES)).collect();
+        let asked: BTreeSet<_> =
+            batch.iter().filter(|item| item.asker == Asker::Person).flat_map(Queued::cursors).collect();
+        let (raw, passed_over) =
+            spare_sources(all.raw.iter().map(|cursor| (asked.contains(cursor), *cursor)).collect());
         if !passed_over.is_empty() {
             core.tell_persona(Moment::PassedOver(passed_over.len() as u64));
             all.writes.push(Write::Settle { cursors: passed_over, to: Delivery::PassedOver });
         }
         all.events.sort_by_key(|(position, _)| *position);
         let made = store(core, all.events.into_iter().map(|(_, event)| event).collect(), all.writes).await?;
-        let stored: Vec<Cursor> = batch.iter().filter_map(Queued::event).chain(all.raw).collect();
+        let stored: Vec<Cursor> = batch.iter().filter_map(Queued::event).chain(raw).collect();
         let mut events = core.insist(|| core.store.events(stored.clone())).await?;
         events.extend(made);
         Ok(events)

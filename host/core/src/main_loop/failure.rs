@@ -9,10 +9,13 @@ use super::session::Change;
 use super::turn::{Ending, Next, Turn};
 use super::{MainLoop, Owed};
 use crate::alarms::AlarmKind;
-use crate::context::Trial;
+use crate::bot::Halted;
+use crate::context::Refusals;
+use crate::event::{Cursor, PERSONA};
 use crate::model::{Failure, ModelError};
 use crate::plugin::TurnOutcome;
 use crate::round::Retries;
+use crate::store::Cause;
 
 /// Each takes at least a third off the history.
 const OVERFLOWS_IN_A_ROW: u32 = 6;
@@ -22,6 +25,10 @@ impl MainLoop {
     pub(super) fn judge_failure(&self, turn: &mut Turn, failure: ModelError, change: &mut Change) -> Next {
         let core = &self.core;
         let give_up = |owed| Next::End(Ending { outcome: TurnOutcome::Failed, owed, retry_after: failure.retry_after });
+        if failure.failure == Failure::Replaced {
+            (turn.retries, turn.fell_back, turn.trial, turn.trials_left) = Default::default();
+            return Next::Round;
+        }
         tracing::warn!("the model call failed: {failure}");
         match failure.failure {
             Failure::Overflow if turn.overflows < OVERFLOWS_IN_A_ROW && core.context_size().history > LEAST_ROOM => {
@@ -40,13 +47,27 @@ impl MainLoop {
             }
             _ => change.writes.push(core.note_failure(&failure.message)),
         }
-        if matches!(failure.failure, Failure::Refused | Failure::StaleReasoning) {
-            let ladder = || Trial::ladder(!self.blobs.is_empty(), self.progress.seen, self.progress.refused).into();
-            turn.trial = turn.trials_left.get_or_insert_with(ladder).pop_front();
+        let is_about_content = matches!(failure.failure, Failure::Declined | Failure::Exhausted);
+        if is_about_content || matches!(failure.failure, Failure::Refused | Failure::StaleReasoning) {
+            if is_about_content && !core.is_on_fallback() && self.fall_back(turn) {
+                core.raise(AlarmKind::Provider, failure.message);
+                return Next::Round;
+            }
+            if failure.failure == Failure::Declined && turn.trial.is_none() && self.can_halve() {
+                return Next::Halve;
+            }
+            turn.refusal.clone_from(&failure.message);
+            let session = Refusals {
+                sent_attachments: !self.blobs.is_empty(),
+                seen: if is_about_content { self.last_answer() } else { self.progress.seen },
+                refused: self.progress.refused,
+                last: self.last_id,
+            };
+            turn.trial = turn.trials_left.get_or_insert_with(|| session.trials(failure.failure).into()).pop_front();
             if turn.trial.is_some() {
                 return Next::Round;
             }
-            change.progress.refused = Some(change.last_id);
+            (change.progress.refused, turn.turned_away) = (Some(change.last_id), true);
         }
         if failure.failure == Failure::Transient {
             self.count_round(turn);
@@ -63,6 +84,48 @@ impl MainLoop {
             return Next::Round;
         }
         give_up(if failure.failure == Failure::Transient { Owed::Answer } else { Owed::AnswerAfterChange })
+    }
+
+    /// The end of the model's response to the last request that it took. It does not decline its own words.
+    fn last_answer(&self) -> u64 {
+        let context = self.core.context.lock();
+        let newer = context.entries.iter().filter(|entry| entry.id > self.progress.seen);
+        newer.take_while(|entry| entry.record.maker.is_some()).last().map_or(self.progress.seen, |entry| entry.id)
+    }
+
+    /// Whether the model has declined several events at once.
+    fn can_halve(&self) -> bool {
+        let context = self.core.context.lock();
+        let outside = context
+            .unseen(self.progress.seen)
+            .flat_map(|entry| &entry.record.events)
+            .filter(|span| span.source != PERSONA);
+        self.progress.refused.is_none() && outside.count() > 1
+    }
+
+    /// Those that the model takes are answered as usual, until the one that it declines stands alone.
+    pub(super) async fn halve_unanswered(&mut self) -> Result<(), Halted> {
+        let seen = self.progress.seen;
+        let mut spans: Vec<(bool, Cursor)> = {
+            let context = self.core.context.lock();
+            context
+                .unseen(seen)
+                .flat_map(|entry| &entry.record.events)
+                .map(|span| (span.source != PERSONA, span.cursor))
+                .collect()
+        };
+        // The Persona's lines go with the first half.
+        spans.sort_unstable();
+        let outside = spans.iter().filter(|(is_outside, _)| *is_outside).count();
+        let mut change = self.rewrite(Cause::Refused, |entry| entry.id > seen && entry.record.is_delivery());
+        let progress = &mut change.progress;
+        progress.waiting.chats.retain(|waiter| !spans.iter().any(|(_, cursor)| *cursor == waiter.cursor));
+        if progress.set_aside.is_empty() {
+            progress.set_aside_room = u64::MAX;
+        }
+        progress.set_aside_count = Some(spans.len() - outside / 2);
+        progress.set_aside.splice(..0, spans.into_iter().map(|(_, cursor)| cursor));
+        self.commit(change).await.map(drop)
     }
 
     /// Changes from the primary model to the fallback or back again, once a turn.

@@ -108,8 +108,8 @@ impl MainLoop {
         let context = self.core.context.lock();
         let (mut answered, mut unseen) = (Vec::new(), Vec::new());
         for entry in &context.entries {
-            let is_delivery = !entry.record.events.is_empty() || entry.record.is_frame_call();
-            let list = if is_delivery && entry.id > self.progress.seen { &mut unseen } else { &mut answered };
+            let list =
+                if entry.record.is_delivery() && entry.id > self.progress.seen { &mut unseen } else { &mut answered };
             list.push(entry.record.clone());
         }
         (answered, unseen)

@@ -3,18 +3,22 @@
 //! It sleeps until the bus is due or an unanswered turn is to be taken up, runs that turn, and does what was asked
 //! for meanwhile at the boundary after it. Its writes never fail: they wait until the store has room.
 
+mod answers;
 mod delivery;
 mod failure;
 mod handoff;
+mod outbox;
 mod prefix;
 mod recovery;
 mod request;
 mod round;
 mod session;
 mod turn;
+mod waiting;
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::time::Duration;
 
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
@@ -33,6 +37,9 @@ use crate::record::Maker;
 use crate::status::Phase;
 use crate::store::Cause;
 
+/// What a Persona has to open its gate for somebody, before they are told to wait.
+const TIME_TO_WAKE: Duration = Duration::from_secs(10);
+
 /// What others have asked of the loop.
 pub(crate) struct Requests {
     /// Stays set until that handoff is over.
@@ -47,8 +54,8 @@ pub(crate) struct Requests {
 }
 
 impl Requests {
-    pub fn new(stopped_turn: u64) -> Self {
-        Self { handoff: false, clear: false, try_again: false, turn: 0, stopped_turn, stop: CancellationToken::new() }
+    pub fn new(stopped_turn: u64, clear: bool) -> Self {
+        Self { handoff: false, clear, try_again: false, turn: 0, stopped_turn, stop: CancellationToken::new() }
     }
 
     /// Returns the turn that is stopped.
@@ -113,6 +120,9 @@ struct Progress {
     set_aside: Vec<Cursor>,
     /// How much of them a request can take.
     set_aside_room: u64,
+    /// And how many, while the one that a model declines is looked for.
+    set_aside_count: Option<usize>,
+    waiting: waiting::Waiting,
 }
 
 pub(crate) struct MainLoop {
@@ -161,8 +171,15 @@ impl MainLoop {
                 self.batch().await?;
                 continue;
             }
+            let tell_at = core.bus.lock().last_asked_in_vain().map(|asked| asked + TIME_TO_WAKE);
+            let is_late = |at: &Instant| *at <= Instant::now();
+            let is_stuck = self.held || (self.progress.owed != Owed::Nothing && !self.has_room());
+            let tell_later = tell_at.filter(|at| !is_late(at));
+            if is_stuck || tell_at != tell_later {
+                self.tell_of_delay(is_stuck).await?;
+            }
             drop(working);
-            let next = next.into_iter().chain(self.prefix_retry.map(|(at, _)| at)).min();
+            let next = next.into_iter().chain(self.prefix_retry.map(|(at, _)| at)).chain(tell_later).min();
             tokio::select! {
                 biased;
                 () = core.closing.cancelled() => {}
@@ -183,6 +200,7 @@ impl MainLoop {
         if stopped && self.progress.owed != Owed::Nothing {
             let mut change = self.change();
             (change.progress.owed, change.progress.seen) = (Owed::Nothing, self.last_id);
+            self.give_up_waiting("the turn was stopped", &mut change);
             self.commit(change).await?;
         }
 
@@ -190,6 +208,10 @@ impl MainLoop {
             self.clear().await?;
         }
         let new_prefix = self.refresh_prefix().await;
+        self.send_outbox().await?;
+        if try_again {
+            self.core.review_caps().await;
+        }
         if try_again && self.progress.owed == Owed::AnswerAfterChange {
             self.progress.owed = Owed::Answer;
         }
@@ -220,6 +242,8 @@ impl MainLoop {
                 self.handoff(None).await?;
             }
         }
+        // The store has these, so an idle bot need not.
+        self.blobs.retain(|handle, _| handle.starts_with("mem:"));
         if !self.held && !self.core.bus.lock().has_immediate() {
             self.moment(Moment::Idle).await;
         }

@@ -38,6 +38,7 @@ pub(crate) async fn close_open_round(core: &Core) -> Result<SavedSession> {
             JournalEntry::Finished { result, ends_turn } => {
                 if ends_turn {
                     change.progress.owed = Owed::Nothing;
+                    change.progress.waiting.close(core.now());
                 }
                 results.insert(result.answers().unwrap_or_default().to_owned(), result);
             }

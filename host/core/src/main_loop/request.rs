@@ -99,7 +99,7 @@ impl MainLoop {
             ..Purpose::of(&turn.session.id, estimate)
         };
         core.set_phase(Phase::Model);
-        match Attempt::begin(&core, &*model, request, purpose).await {
+        match Attempt::begin(&core, &model, request, purpose).await {
             Ok(attempt) => {
                 (self.progress.round, self.progress.cause) = (self.progress.round + 1, None);
                 Ok(Ok((attempt, estimate)))

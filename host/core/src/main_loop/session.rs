@@ -9,7 +9,7 @@ use crate::context::Entry;
 use crate::event::Receipt;
 use crate::intake::Taken;
 use crate::plugin::{Moment, Opening};
-use crate::record::Record;
+use crate::record::{Record, Role};
 use crate::store::{Cause, TranscriptEntry, Write};
 use crate::usage::Bill;
 
@@ -40,6 +40,18 @@ impl Change {
         self.add(record, true);
     }
 
+    /// Notes in the transcript that the model's new text goes to this World.
+    pub fn mark_as_reply(&mut self, world: &str) {
+        for write in &mut self.writes {
+            if let Write::Transcribe(entry) = write
+                && !entry.carried
+                && entry.record.as_ref().is_some_and(|record| record.has_role(Role::Assistant))
+            {
+                entry.reply_to = Some(world.into());
+            }
+        }
+    }
+
     pub fn into_writes(mut self) -> Vec<Write> {
         self.take_writes()
     }
@@ -65,6 +77,7 @@ impl Change {
             carried,
             record,
             boundary,
+            reply_to: None,
         }));
     }
 }
@@ -134,6 +147,8 @@ impl MainLoop {
         let mut change = self.replace(Cause::Clear, []);
         (change.progress.owed, change.progress.tries) = (Owed::Nothing, 0);
         change.progress.set_aside.clear();
+        change.writes.push(Write::forget(keys::CLEAR));
+        self.give_up_waiting("the session was cleared", &mut change);
         self.commit(change).await?;
         self.moment(Moment::Opening(Opening::Cleared)).await;
         Ok(())

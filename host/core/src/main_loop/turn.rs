@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use futures::future::join_all;
-use tokio::time::{Instant, sleep};
+use tokio::time::{Instant, sleep, timeout};
 use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
 
@@ -25,6 +25,9 @@ use crate::round::{Place, Retries, resume_delay};
 use crate::status::Phase;
 use crate::store::{Cause, Write};
 
+/// How long a slow model may keep somebody waiting before they are told.
+const LATE: Duration = Duration::from_secs(90);
+
 pub(super) struct Turn {
     pub session: SessionSpec,
     pub stop: CancellationToken,
@@ -36,6 +39,17 @@ pub(super) struct Turn {
     pub trial: Option<Trial>,
     /// None until a request has been refused.
     pub trials_left: Option<VecDeque<Trial>>,
+    /// Why the last request was refused or declined.
+    pub refusal: String,
+    /// It has failed in a way that trying again will not mend.
+    pub turned_away: bool,
+    pub left_something_out: bool,
+    /// A tool that ends turns has run, so any silence is the bot's choice.
+    pub chose_to_end: bool,
+    /// The model has been told that its text reached nobody.
+    pub reminded: bool,
+    /// Its last text goes to a chat.
+    pub text_is_sent: bool,
 }
 
 pub(super) enum Next {
@@ -43,6 +57,8 @@ pub(super) enum Next {
     Wait(Duration),
     Handoff,
     DropReasoning,
+    /// Take the unanswered events out, and deliver them again in two halves.
+    Halve,
     End(Ending),
 }
 
@@ -109,6 +125,12 @@ impl MainLoop {
             fell_back: false,
             trial: None,
             trials_left: None,
+            refusal: String::new(),
+            turned_away: false,
+            left_something_out: false,
+            chose_to_end: false,
+            reminded: false,
+            text_is_sent: false,
         };
         loop {
             let span = tracing::info_span!("round", round = self.progress.round + 1);
@@ -117,6 +139,7 @@ impl MainLoop {
             }
         }
 
+        self.send_outbox().await?;
         core.activity.lock().step.step = 0;
         if turn.report.outcome == TurnOutcome::Completed && !turn.report.final_text.is_empty() {
             core.observe(Observation::Submit(turn.report.final_text.clone()));
@@ -161,7 +184,8 @@ impl MainLoop {
         let prefix = core.context.lock().prefix.clone();
         let (round, session) = (Some(self.progress.round), turn.session.id.as_str().into());
         let place = Place { session, turn: Some(turn.report.id), round, chain: Vec::new(), by_operator: false };
-        let (stream, meters, mut work) = Round::new(&core, &prefix, place, &turn.stop).run(attempt).await?;
+        let (stream, meters, mut work) =
+            self.telling_of_delay(Round::new(&core, &prefix, place, &turn.stop).run(attempt)).await?;
         turn.report.usage.add(&meters);
         turn.report.usage_by_call.push(meters);
         turn.report.tools.append(&mut work.tools_run);
@@ -169,12 +193,18 @@ impl MainLoop {
 
         let finished = matches!(stream, Stream::Finished);
         let mut change = self.round_change(turn, finished, &work);
-        let next = self.judge(turn, stream, &work, &mut change);
+        let mut next = self.judge(turn, stream, &work, &mut change);
         if finished {
             let response_end = change.last_id + work.output.len() as u64;
             change.progress.count = self.trusted_count(meters, estimate, response_end).or(change.progress.count);
         }
-        self.add_work(turn, work, &mut change);
+        turn.chose_to_end = work.ends_turn;
+        let is_plain = work.results.is_empty();
+        let text = self.add_work(turn, work, &mut change);
+        let is_completed = matches!(next, Next::End(Ending { outcome: TurnOutcome::Completed, .. }));
+        if is_completed && is_plain && self.use_last_text(turn, &text, &mut change).await? {
+            next = Next::Round;
+        }
         let goes_on = match next {
             Next::End(ending) => self.end(turn, change, ending).await?,
             _ => self.commit(change).await.map(|_| true)?,
@@ -187,12 +217,16 @@ impl MainLoop {
         match next {
             Next::Wait(delay) => {
                 core.set_phase(Phase::Backoff);
-                core.closing.run_until_cancelled(turn.stop.run_until_cancelled(sleep(delay))).await.ok_or(Halted)?;
+                core.closing
+                    .run_until_cancelled(turn.stop.run_until_cancelled(self.back_off(delay)))
+                    .await
+                    .ok_or(Halted)?;
             }
             Next::Handoff => self.handoff(Some(Overflow)).await?,
             Next::DropReasoning => {
                 drop(self.commit(self.rewrite(Cause::Reasoning, |entry| entry.record.is_reasoning())).await?)
             }
+            Next::Halve => self.halve_unanswered().await?,
             Next::Round | Next::End(_) => {}
         }
         if !turn.stop.is_cancelled() {
@@ -201,6 +235,32 @@ impl MainLoop {
             turn.report.cursors.extend(self.take_in(following).await?);
         }
         Ok(true)
+    }
+
+    /// Runs a round, and tells those who wait if the model is slow for long.
+    async fn telling_of_delay<T>(&mut self, round: impl Future<Output = Result<T, Halted>>) -> Result<T, Halted> {
+        let over = CancellationToken::new();
+        let telling = async {
+            while over.run_until_cancelled(sleep(LATE)).await.is_some() {
+                if self.core.has_alarm(AlarmKind::Slow) {
+                    self.tell_of_delay(true).await?;
+                }
+            }
+            Ok(())
+        };
+        let running = async {
+            let _end_the_telling = over.drop_guard_ref();
+            round.await
+        };
+        let (ran, told) = tokio::join!(biased; running, telling);
+        told.and(ran)
+    }
+
+    /// Ends early when the operator changes the provider.
+    async fn back_off(&self, delay: Duration) {
+        let mut wake = self.core.wake.subscribe();
+        let changed = wake.wait_for(|()| std::mem::take(&mut self.core.requests.lock().try_again));
+        let _either_way = timeout(delay, changed).await;
     }
 
     /// The start of a round's transaction. If the model took the request, the session becomes what that held.
@@ -212,13 +272,16 @@ impl MainLoop {
         let mut change = match turn.trial.take() {
             None => self.change(),
             Some(trial) => {
-                tracing::warn!(
-                    "the provider accepts the session without some of it, so that part is left out: {trial:?}"
-                );
                 let records = trial.apply(&self.core.context.lock().entries);
                 let mut change = self.replace(Cause::Refused, records);
                 // The trial was the request that differed. The next one extends it.
                 change.progress.cause = None;
+                let lapse = format!("{} left out of the session, since {}", trial.describe(), turn.refusal);
+                change.writes.push(self.core.note_lapse(lapse));
+                if trial != Trial::Attachments {
+                    change.progress.waiting.drop_those_turned_away();
+                }
+                turn.left_something_out = true;
                 change
             }
         };
@@ -261,14 +324,15 @@ impl MainLoop {
         self.core.activity.lock().rounds_last_batch = turn.rounds;
     }
 
-    fn add_work(&self, turn: &mut Turn, mut work: Work, change: &mut Change) {
+    /// Returns the response's text.
+    fn add_work(&self, turn: &mut Turn, mut work: Work, change: &mut Change) -> String {
         let text: String =
             work.output.iter().filter(|record| record.has_role(Role::Assistant)).map(|r| r.text()).collect();
         if !text.is_empty() {
             self.core.observe(Observation::Message(Role::Assistant, text.clone()));
             turn.report.final_text.clone_from(&text);
         }
-        self.core.observe(Observation::AfterStep(text));
+        self.core.observe(Observation::AfterStep(text.clone()));
         let hint = turn.session.hint.as_ref().filter(|_| turn.session.is_hint_round(turn.rounds));
         if let Some((last, hint)) = work.results.last_mut().zip(hint) {
             last.text_mut().extend(["\n", hint]);
@@ -276,12 +340,14 @@ impl MainLoop {
         work.output.into_iter().chain(work.results).for_each(|record| change.append(record));
         change.writes.extend(work.writes.into_iter().chain([Write::ClearJournal]));
         (change.bill, change.settled) = (work.bill, work.drained);
+        text
     }
 
     /// Ends the turn in the transaction of its last round, so that no crash can have it answered twice.
     async fn end(&mut self, turn: &mut Turn, mut change: Change, ending: Ending) -> Result<bool, Halted> {
         let Ending { outcome, owed, retry_after } = ending;
         turn.report.outcome = outcome;
+        self.close_waiting(turn, ending, &mut change).await?;
         let progress = &mut change.progress;
         (progress.owed, progress.crashes) = (owed, 0);
         progress.tries = if owed == Owed::Nothing { 0 } else { progress.tries + 1 };
@@ -289,7 +355,11 @@ impl MainLoop {
         if outcome == TurnOutcome::Stopped {
             progress.seen = change.last_id;
         }
-        if turn.session.text_is_reply && outcome != TurnOutcome::Failed && !turn.report.final_text.is_empty() {
+        if turn.session.text_is_reply
+            && !turn.text_is_sent
+            && outcome != TurnOutcome::Failed
+            && !turn.report.final_text.is_empty()
+        {
             change.writes.push(reply(&self.core, &turn.report.final_text));
         }
         self.commit(change).await.map(|_| false)

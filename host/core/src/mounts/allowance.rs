@@ -78,6 +78,15 @@ impl Lease {
 pub(super) type StateSizes = Option<HashMap<String, usize>>;
 
 impl Host {
+    /// `state_writes` counts its changes at once. If they are not stored after all, the sizes are read anew.
+    pub(super) async fn settling_state<T>(&self, commit: impl Future<Output = Result<T>>) -> Result<T> {
+        let committed = commit.await;
+        if committed.is_err() {
+            *self.lease.state_sizes.lock().await = None;
+        }
+        committed
+    }
+
     pub(super) async fn state_writes(
         &self,
         core: &Core,

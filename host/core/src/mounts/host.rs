@@ -98,7 +98,8 @@ impl Host {
 
     pub async fn write(&self, changes: Vec<(String, Option<Vec<u8>>)>) -> Result<()> {
         let core = self.core()?;
-        core.submit(self.state_writes(&core, changes).await?, |_, _| ()).await
+        let writes = self.state_writes(&core, changes).await?;
+        self.settling_state(core.submit(writes, |_, _| ())).await
     }
 
     pub fn history(&self) -> Result<History> {

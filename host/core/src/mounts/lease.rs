@@ -1,14 +1,15 @@
 //! The terms that a plugin is mounted on, and what Core keeps of the mount while it lasts.
 
 use std::collections::{BTreeMap, HashMap};
-use std::sync::Arc;
 use std::sync::atomic::AtomicU32;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use parking_lot::Mutex;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
+use super::tenancy::Tenancy;
 use super::{Allowance, allowance, incidents};
 use crate::approvals::ToolPolicy;
 use crate::clock::Clock;
@@ -105,6 +106,8 @@ pub(crate) struct Lease {
     pub(super) event_bucket: Mutex<allowance::Bucket>,
     pub(super) wake_bucket: Mutex<allowance::Bucket>,
     pub(super) state_sizes: tokio::sync::Mutex<allowance::StateSizes>,
+    /// Set before the plugin starts.
+    pub(super) tenancy: OnceLock<Tenancy>,
     pub(super) thinking: AtomicU32,
     pub(super) hidden_push_logged: Mutex<Option<Instant>>,
 }
@@ -112,6 +115,15 @@ pub(crate) struct Lease {
 impl Lease {
     pub fn is_persona(&self) -> bool {
         *self.id == *PERSONA
+    }
+
+    pub fn tenancy(&self) -> &Tenancy {
+        self.tenancy.get_or_init(Tenancy::default)
+    }
+
+    /// The terms with the grants and policies that it has now.
+    pub(super) fn present_spec(&self) -> MountSpec {
+        MountSpec { grants: self.grants(), policies: self.policies.lock().clone(), ..self.spec.clone() }
     }
 
     pub fn grants(&self) -> Grants {

@@ -12,6 +12,7 @@ mod push;
 mod roster;
 mod swap;
 mod table;
+mod tenancy;
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicU32;
@@ -84,14 +85,23 @@ impl Core {
         started
     }
 
+    /// A World that is not running, as after a failed start, loses its timers, questions and hidden flag too.
     pub async fn unmount_world(&self, id: &str) -> Result<StopReport> {
-        let mount = self.world(id)?;
-        let mut report = self.stop_mount(&mount).await;
-        let forgotten = self.remove_timers(&mount.lease.owner, None).await.and(self.withdraw_questions(id).await);
+        MountSpec::check_id(id)?;
+        let running = self.mount(id).ok();
+        let mut report = match &running {
+            Some(mount) => self.stop_mount(mount).await,
+            None => StopReport { id: id.into(), failure: None, checks: Vec::new() },
+        };
+        let owners = format!("{id}/");
+        let timers = self.remove_timers(|owner, _| owner.starts_with(&owners)).await;
+        let forgotten = timers.and(self.withdraw_questions(id).await);
         if let Err(why) = forgotten.and(self.store_visibility(id, true).await) {
             report.failure.get_or_insert(why.context("forgetting its timers, questions and visibility").message);
         }
-        self.announce(id, WorldChange::Unmounted);
+        if running.is_some() {
+            self.announce(id, WorldChange::Unmounted);
+        }
         Ok(report)
     }
 
@@ -181,6 +191,7 @@ impl Core {
                 renders: Mutex::default(),
                 description: Mutex::default(),
                 declared: Mutex::default(),
+                tenancy: Default::default(),
                 thinking: AtomicU32::new(0),
                 hidden_push_logged: Mutex::default(),
             };
@@ -189,6 +200,8 @@ impl Core {
             mount
         };
         let mut release = Release(self, Some(&mount));
+        let tenancy = self.take_tenancy(&mount.lease.id, &mount.lease.spec.plugin).await?;
+        mount.lease.tenancy.get_or_init(|| tenancy);
         let started = async {
             mount
                 .hook(mount.plugin.start(Host::new(self, &mount.lease)))

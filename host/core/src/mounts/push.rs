@@ -9,10 +9,10 @@ use tokio::time::Instant;
 
 use super::{Host, Lease};
 use crate::bot::Core;
-use crate::bus::{Payload, Queued};
+use crate::bus::{Asker, Payload, Queued};
 use crate::calls::CallId;
 use crate::error::{Error, Result};
-use crate::event::{Cursor, Delivery, Event, NewEvent, Origin, Receipt, Trigger};
+use crate::event::{Cursor, Delivery, Event, NewEvent, Origin, Receipt, Trigger, meta_bytes};
 use crate::intake::{Taken, queued};
 use crate::limits;
 use crate::store::Write;
@@ -71,6 +71,10 @@ impl Lease {
         Ok(())
     }
 
+    fn queued(&self, item: &Queued) -> bool {
+        item.source == self.id && item.cursors().iter().all(|cursor| self.tenancy().owns(*cursor))
+    }
+
     fn log_hidden_push(&self) {
         let mut logged = self.hidden_push_logged.lock();
         if logged.is_none_or(|at| at.elapsed() >= HIDDEN_LOG_GAP) {
@@ -92,8 +96,8 @@ impl Core {
         limits::fits("an event's text", new.text.len(), limits::EVENT_TEXT_BYTES)?;
         limits::fits("an event's sender", new.sender.as_ref().map_or(0, String::len), limits::NAME_BYTES)?;
         limits::fits("a dedupe key", new.dedupe_key.as_ref().map_or(0, String::len), limits::NAME_BYTES)?;
-        let meta_bytes = new.meta.as_ref().and_then(|meta| serde_json::to_vec(meta).ok()).map_or(0, |json| json.len());
-        limits::fits("an event's meta", meta_bytes, limits::JSON_BYTES)?;
+        limits::fits("an event's meta", meta_bytes(new.meta.as_ref()), limits::JSON_BYTES)?;
+        new.meta.iter().try_for_each(crate::address::check)?;
         let mut text = new.text;
         let blobs = self.attach(from, new.attachments, &mut text, writes).await?;
         let mut tags = new.tags;
@@ -129,8 +133,11 @@ impl Core {
         let most_urgent =
             events.iter().filter(|new| !new.store_only).map(asked).max().map(|trigger| from.spend_wake(trigger));
         for new in events {
-            let (store_only, trigger, dedupe_key) =
-                (new.store_only, most_urgent.min(Some(asked(&new))), new.dedupe_key.clone());
+            let (store_only, trigger, dedupe_key) = (
+                new.store_only,
+                most_urgent.min(Some(asked(&new))),
+                new.dedupe_key.as_deref().map(|key| from.tenancy().own_key(key)),
+            );
             let mut event = self.stamp(from, new, &mut push.writes).await?;
             if store_only || hidden {
                 event.archive_only = true;
@@ -144,7 +151,8 @@ impl Core {
             push.to_queue.push((!event.archive_only).then(item));
             push.writes.push(Write::Append { event, dedupe_key });
         }
-        self.check_backlog(from, push.to_queue.iter().flatten().count())?;
+        let queued = || push.to_queue.iter().flatten();
+        self.check_backlog(from, queued().count(), queued().map(|(item, _)| item.bytes).sum())?;
         Ok(push)
     }
 
@@ -168,16 +176,19 @@ impl Core {
         .await
     }
 
-    fn check_backlog(&self, from: &Lease, more: usize) -> Result<()> {
-        let waiting = self.bus.lock().backlog_of(&from.id);
-        if more > 0 && waiting + more > limits::BACKLOG {
-            let limit = limits::BACKLOG;
-            return Err(Error::unavailable(format!(
-                "{waiting} events of `{}` are waiting, and the limit is {limit}",
-                from.id
-            )));
-        }
-        Ok(())
+    fn check_backlog(&self, from: &Lease, items: usize, bytes: usize) -> Result<()> {
+        let (waiting, id) = (self.bus.lock().backlog_of(&from.id), &from.id);
+        let (waits, limit) = match items {
+            0 => return Ok(()),
+            _ if waiting.items + items > limits::BACKLOG => {
+                (format!("{} events", waiting.items), limits::BACKLOG.to_string())
+            }
+            _ if waiting.bytes + bytes > limits::BACKLOG_BYTES => {
+                (format!("{} MiB of events", waiting.bytes >> 20), format!("{} MiB", limits::BACKLOG_BYTES >> 20))
+            }
+            _ => return Ok(()),
+        };
+        Err(Error::unavailable(format!("{waits} of `{id}` are waiting, and the limit is {limit}")))
     }
 }
 
@@ -186,7 +197,7 @@ impl Host {
         let core = self.core()?;
         let mut push = core.prepare_push(&self.lease, events).await?;
         push.writes.extend(self.state_writes(&core, state).await?);
-        core.submit_push(push, |_| ()).await
+        self.settling_state(core.submit_push(push, |_| ())).await
     }
 
     pub fn push_deferred(&self, deferred: Deferred) -> Result<()> {
@@ -195,7 +206,7 @@ impl Host {
         self.lease.may_push(origin)?;
         limits::fits("a deferred event's key", key.len(), limits::NAME_BYTES)?;
         limits::fits("a deferred event's payload", payload.len(), limits::JSON_BYTES)?;
-        core.check_backlog(&self.lease, 1)?;
+        core.check_backlog(&self.lease, 1, payload.len())?;
         self.lease.spend_events(1, payload.len())?;
         if core.mounts.lock().is_hidden(&self.lease.id) {
             self.lease.log_hidden_push();
@@ -203,6 +214,9 @@ impl Host {
         }
         let item = Queued {
             source: self.lease.id.clone(),
+            lane: format!("{}/", self.lease.id).into(),
+            asker: Asker::Nobody,
+            bytes: payload.len(),
             origin,
             trigger: self.lease.spend_wake(trigger.unwrap_or(origin.default_trigger())),
             tokens: DEFERRED_TOKENS,
@@ -227,6 +241,7 @@ impl Host {
         }
         limits::fits("a projector's name", projector.len(), limits::NAME_BYTES)?;
         limits::fits("a candidate's value", value.len(), limits::JSON_BYTES)?;
+        core.check_backlog(&self.lease, 1, value.len())?;
         self.lease.spend_events(0, value.len())?;
         let as_source = |event| NewEvent { origin, trigger, store_only: false, operator_line: false, ..event };
         let Push { mut writes, to_queue } =
@@ -240,33 +255,41 @@ impl Host {
         }
         writes.extend(self.state_writes(&core, state).await?);
         let mount = self.lease.serial;
-        core.submit(writes, move |core, receipts| {
+        let stored = core.submit(writes, move |core, receipts| {
             let fresh = to_queue.into_iter().zip(receipts).filter(|(_, receipt)| !receipt.duplicate);
             let (items, sources): (Vec<_>, Vec<_>) =
                 fresh.filter_map(|(item, receipt)| Some((item?.0, receipt.cursor))).unzip();
             let tokens = items.iter().map(|item| item.tokens).sum();
+            let bytes = value.len() + items.iter().map(|item| item.bytes).sum::<usize>();
             if let Some(first) = items.into_iter().next() {
                 let payload = Payload::Candidate { mount, projector, sources, value };
-                core.enqueue(Queued { payload, tokens, arrived: Instant::now(), ..first }, &gate_text);
+                core.enqueue(Queued { payload, tokens, bytes, arrived: Instant::now(), ..first }, &gate_text);
             }
             receipts.to_vec()
-        })
-        .await
+        });
+        self.settling_state(stored).await
     }
 
     pub async fn drain(&self, filter: DrainFilter, within: Option<CallId>) -> Result<Vec<Event>> {
         let core = self.core()?;
         let call = self.within(within)?.filter(|call| call.is_tool_call());
-        let own = |item: &&Queued| item.source == self.lease.id && item.origin == Origin::External;
-        let pending: Vec<Cursor> = core.bus.lock().items().filter(own).filter_map(Queued::event).collect();
-        let mut events = Vec::new();
-        for page in pending.chunks(limits::QUERY_EVENTS) {
-            events.extend(core.store.events(page.to_vec()).await?.into_iter().filter(|event| filter.matches(event)));
-            if events.len() >= limits::QUERY_EVENTS {
-                events.truncate(limits::QUERY_EVENTS);
-                break;
+        let own = |item: &&Queued| self.lease.queued(item) && item.origin == Origin::External;
+        let sized = |item: &Queued| Some((item.event()?, item.bytes));
+        let mut pending: Vec<_> = core.bus.lock().items().filter(own).filter_map(sized).collect();
+        let (mut events, mut bytes) = (Vec::new(), 0);
+        while !pending.is_empty() && events.len() < limits::QUERY_EVENTS && bytes < limits::QUERY_BYTES {
+            let mut sum = 0;
+            let fitting = pending.iter().take(limits::QUERY_EVENTS).take_while(|(_, size)| {
+                sum += size;
+                sum <= limits::PAGE_BYTES
+            });
+            let page = pending.drain(..fitting.count().max(1)).map(|(cursor, _)| cursor).collect();
+            for event in core.store.events(page).await?.into_iter().filter(|event| filter.matches(event)) {
+                bytes += event.bytes();
+                events.push(event);
             }
         }
+        events.truncate(limits::QUERY_EVENTS);
         // Some may have been delivered while they were read.
         let wanted: HashSet<Cursor> = events.iter().map(|event| event.cursor).collect();
         let taken = Taken::from_bus(&core, |item| item.event().is_some_and(|cursor| wanted.contains(&cursor)));
@@ -281,15 +304,15 @@ impl Host {
 
     /// Withdrawing a candidate's source withdraws the whole candidate.
     pub async fn withdraw(&self, cursor: Cursor) -> Result<bool> {
-        let taken =
-            Taken::from_bus(&self.core()?, |item| item.source == self.lease.id && item.cursors().contains(&cursor));
+        let taken = Taken::from_bus(&self.core()?, |item| self.lease.queued(item) && item.cursors().contains(&cursor));
         Ok(!taken.settle(Delivery::Withdrawn).await?.is_empty())
     }
 
     pub fn promote(&self, cursor: Cursor, trigger: Trigger) -> Result<bool> {
         let core = self.core()?;
         let trigger = self.lease.spend_wake(trigger);
-        let found = core.bus.lock().promote(&self.lease.id, cursor, trigger, Instant::now());
+        let found = self.lease.tenancy().owns(cursor)
+            && core.bus.lock().promote(&self.lease.id, cursor, trigger, Instant::now());
         core.poke();
         Ok(found)
     }

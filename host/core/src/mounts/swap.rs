@@ -20,6 +20,11 @@ impl Core {
     /// Memory and the session stay. If the new Persona does not start, the old one is started again.
     pub async fn swap_persona(self: &Arc<Self>, new: Arc<dyn Persona>, spec: MountSpec) -> Result<()> {
         let _between = self.between_batches().await;
+        self.replace_persona(new, spec).await
+    }
+
+    /// As `swap_persona`, for a caller that holds `between_batches`.
+    pub async fn replace_persona(self: &Arc<Self>, new: Arc<dyn Persona>, spec: MountSpec) -> Result<()> {
         let (old, plugin) = (self.mount(PERSONA).ok(), spec.plugin.clone());
         self.forks.cancel_all();
         if let Some(old) = &old {
@@ -30,7 +35,7 @@ impl Core {
         match old {
             Some(old) if started.is_err() => {
                 *self.persona.lock() = previous.clone();
-                self.start_mount(previous, old.lease.spec.clone()).await?;
+                self.start_mount(previous, old.lease.present_spec()).await?;
             }
             Some(old) if old.lease.spec.plugin == plugin => {}
             _ => {

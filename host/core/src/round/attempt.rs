@@ -2,22 +2,29 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::time::Duration;
 
 use bytes::Bytes;
 use futures::StreamExt;
-use tokio::time::Instant;
+use tokio::time::{Instant, sleep_until};
 use tokio_util::sync::CancellationToken;
 
 use super::Draft;
+use super::pace::Pace;
 use crate::alarms::AlarmKind;
 use crate::bot::{Core, keys};
+use crate::context::estimate_text;
 use crate::error::{Error, Result};
 use crate::event::{CORE, Cursor};
+use crate::limits;
 use crate::model::{Failure, Finish, Model, ModelError, ModelFacts, ModelStream, Request, StreamEvent};
 use crate::plugin::Output;
 use crate::record::Record;
 use crate::store::{Cause, Write};
-use crate::usage::{Bill, Meters, Outcome, Reservation, UsageRow, charges};
+use crate::usage::{Basis, Bill, Charge, Meters, Outcome, Reservation, UsageRow, charges};
+
+/// A fork stays on its provider while that works, so it gets this long to show that it does.
+const FORK_GRACE: Duration = Duration::from_secs(10);
 
 /// What the ledger is to say about why a call was made.
 #[derive(Clone, Default)]
@@ -43,6 +50,12 @@ impl Purpose {
 
 pub(crate) struct Attempt {
     core: Arc<Core>,
+    model: Arc<dyn Model>,
+    /// From when a change of provider ends it, unless its output is steady. None for a test of the provider.
+    replaceable_from: Option<Instant>,
+    pace: Pace,
+    /// What the model wrote in place of an answer.
+    refusal: String,
     facts: ModelFacts,
     stream: ModelStream,
     /// Until the stream is polled, nothing has been sent.
@@ -62,7 +75,7 @@ pub(crate) struct Response {
 
 impl Attempt {
     /// Fails with `Limit` at a cap. The attempt is on record before it is made, so that no crash hides its cost.
-    pub async fn begin(core: &Arc<Core>, model: &dyn Model, request: Request, purpose: Purpose) -> Result<Self> {
+    pub async fn begin(core: &Arc<Core>, model: &Arc<dyn Model>, request: Request, purpose: Purpose) -> Result<Self> {
         let facts = model.facts();
         let reservation = match core.reserve(&facts, purpose.estimated_input).await {
             reserved if purpose.diagnostic => reserved?,
@@ -91,7 +104,7 @@ impl Attempt {
             diagnostic: purpose.diagnostic,
             outcome: Outcome::Aborted,
             charges: charges(&facts.prices, &facts.maker.model, &Meters::default(), None),
-            counted: reservation.amount.clone(),
+            counted: reservation.estimate.clone(),
             ..UsageRow::default()
         };
         let key = format!("{}{}/{}", keys::OPEN_ATTEMPT, core.run, reservation.id);
@@ -103,23 +116,93 @@ impl Attempt {
         }
         let draft = Draft::new(facts.maker.clone(), request.records);
         let began = Instant::now();
-        Ok(Self { core: core.clone(), facts, stream, polled: false, began, row, key, reservation, draft })
+        let grace = if purpose.fork.is_some() { FORK_GRACE } else { Duration::ZERO };
+        Ok(Self {
+            core: core.clone(),
+            model: model.clone(),
+            replaceable_from: (!purpose.diagnostic).then_some(began + grace),
+            pace: Pace::new(),
+            refusal: String::new(),
+            facts,
+            stream,
+            polled: false,
+            began,
+            row,
+            key,
+            reservation,
+            draft,
+        })
     }
 
     /// The next step of output, or the attempt's end. Safe to cancel.
     pub async fn next(&mut self) -> Result<Output, Result<Finish, ModelError>> {
         self.polled = true;
         loop {
-            let cut = || Err(ModelError::new(Failure::Transient, "the response ended before it was complete"));
-            match self.stream.next().await.unwrap_or_else(cut) {
-                Ok(StreamEvent::Done(finish)) => return Err(Ok(finish)),
-                Ok(StreamEvent::Usage(meters)) => self.row.meters = meters,
-                Ok(event) => match self.draft.accept(event) {
-                    Some(output) => return Ok(output),
-                    None => continue,
-                },
-                Err(failure) => return Err(Err(failure)),
+            match self.next_event().await.map_err(Err)? {
+                StreamEvent::Done(finish) => return Err(self.judge(finish)),
+                StreamEvent::Usage(meters) => self.row.meters = meters,
+                event => {
+                    let Some(output) = self.draft.accept(event) else { continue };
+                    if let Output::Refusal(text) = &output {
+                        self.refusal.push_str(text);
+                    }
+                    self.pace.note(&output);
+                    return Ok(output);
+                }
             }
+        }
+    }
+
+    async fn next_event(&mut self) -> Result<StreamEvent, ModelError> {
+        let cut = || Err(ModelError::new(Failure::Transient, "the response ended before it was complete"));
+        let Some(replaceable_from) = self.replaceable_from else { return self.stream.next().await.unwrap_or_else(cut) };
+        loop {
+            let replaced = async {
+                if Instant::now() < replaceable_from {
+                    sleep_until(replaceable_from).await;
+                }
+                self.core.replaced(&self.model).await;
+            };
+            tokio::select! {
+                biased;
+                event = self.stream.next() => return event.unwrap_or_else(cut),
+                () = replaced, if !self.pace.is_steady() => {
+                    return Err(ModelError::new(Failure::Replaced, "the operator changed the provider"));
+                }
+                () = sleep_until(self.pace.span_ends()) => self.pace.fall_short(&self.core, &self.facts.maker)?,
+            }
+        }
+    }
+
+    /// A response that came to its end is billed, but it is an answer only if it holds one.
+    fn judge(&mut self, finish: Finish) -> Result<Finish, ModelError> {
+        let declined = finish
+            .declined
+            .clone()
+            .or_else(|| (!self.refusal.is_empty()).then(|| self.refusal.chars().take(300).collect()));
+        self.row.outcome =
+            if finish.incomplete || declined.is_some() { Outcome::Incomplete } else { Outcome::Completed };
+        (self.row.status, self.row.service_tier) = (Some(200), finish.service_tier.clone());
+        self.row.charges =
+            charges(&self.facts.prices, &self.row.model, &self.row.meters, finish.service_tier.as_deref());
+        if let Some(other) = finish.charged {
+            self.row.charges.retain(|charge| charge.basis != Basis::Marginal);
+            self.row.charges.insert(0, Charge { currency: "USD".into(), complete: true, other, ..Charge::default() });
+        }
+        let model = &self.row.model;
+        let is_answer = |record: &Record| {
+            !record.is_reasoning() && (record.as_call().is_some() || !record.text().trim().is_empty())
+        };
+        match declined {
+            Some(why) => Err(ModelError::new(Failure::Declined, format!("`{model}` declined to answer: {why}"))),
+            None if finish.incomplete && !self.draft.records().any(is_answer) => {
+                let advice = "raise the provider's `max_tokens`, or have it think less";
+                Err(ModelError::new(
+                    Failure::Exhausted,
+                    format!("`{model}` reached its output limit before it answered; {advice}"),
+                ))
+            }
+            None => Ok(finish),
         }
     }
 
@@ -128,18 +211,18 @@ impl Attempt {
         let Self { facts, stream, polled, began, mut row, key, reservation, draft, .. } = self;
         drop(stream);
         row.elapsed_ms = began.elapsed().as_millis() as u64;
-        match end {
-            Some(Ok(finish)) => {
-                row.outcome = if finish.incomplete { Outcome::Incomplete } else { Outcome::Completed };
-                (row.status, row.service_tier) = (Some(200), finish.service_tier.clone());
+        if row.status.is_none() {
+            if let Some(Err(failure)) = end
+                && failure.failure != Failure::Replaced
+            {
+                (row.outcome, row.status) = (Outcome::Failed, failure.status);
             }
-            Some(Err(failure)) => (row.outcome, row.status) = (Outcome::Failed, failure.status),
-            None => {}
+            row.charges = charges(&facts.prices, &row.model, &row.meters, None);
         }
-        row.charges = charges(&facts.prices, &row.model, &row.meters, row.service_tier.as_deref());
+        let written = draft.records().map(|record| estimate_text(record.text())).sum();
         // An error status, or no connection, means that the model never ran.
         let refused = matches!(end, Some(Err(failure)) if failure.never_ran()) && row.meters == Meters::default();
-        row.counted = if refused || !polled { Default::default() } else { reservation.settled(&facts, &row) };
+        row.counted = if refused || !polled { Default::default() } else { reservation.settled(&facts, &row, written) };
         let meters = row.meters;
         let [input, output] =
             [meters.input, meters.output].map(|count| count.map_or("?".into(), |count| count.to_string()));
@@ -188,7 +271,8 @@ impl Core {
         Ok(())
     }
 
-    /// The bytes of those attachments that the model takes. One that cannot be read stands in the text only.
+    /// The bytes of the newest attachments that the model takes, as many as a request may hold. The others, and one
+    /// that cannot be read, stand in the text only.
     pub(crate) async fn attachment_bytes(
         &self,
         records: &[Arc<Record>],
@@ -201,12 +285,17 @@ impl Core {
         }
         let accepted =
             records.iter().flat_map(|record| &record.blobs).filter(|blob| facts.accepts.contains(&blob.mime));
-        for handle in accepted.map(|blob| &blob.handle).collect::<Vec<_>>() {
+        let mut room = limits::REQUEST_ATTACHMENT_BYTES;
+        for handle in accepted.rev().map(|blob| &blob.handle).take(limits::REQUEST_ATTACHMENTS).collect::<Vec<_>>() {
             let bytes = match known.get(handle) {
+                _ if found.contains_key(handle) => continue,
                 Some(bytes) => Some(bytes.clone()),
                 None => self.attachment(handle).await.ok().map(|blob| blob.bytes),
             };
-            found.extend(bytes.map(|bytes| (handle.clone(), bytes)));
+            let Some(bytes) = bytes.filter(|bytes| bytes.len() <= limits::REQUEST_ATTACHMENT_BYTES) else { continue };
+            let Some(left) = room.checked_sub(bytes.len()) else { break };
+            room = left;
+            found.insert(handle.clone(), bytes);
         }
         found
     }

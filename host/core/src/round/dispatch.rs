@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use futures::FutureExt;
-use serde_json::{Map, Value};
 use tokio::time::Instant;
 use tracing::Instrument;
 
-use super::Part;
+use super::arguments::unknown_arguments;
+use super::{Part, check_arguments};
 use crate::approvals::{ApprovalKind, ToolPolicy};
 use crate::bot::{Core, Halted};
 use crate::calls::Ending;
@@ -34,14 +34,6 @@ pub(crate) struct Place {
     /// The mounts that are waiting for this work.
     pub chain: Vec<Arc<str>>,
     pub by_operator: bool,
-}
-
-/// The empty string of a completed call means `{}`.
-pub(crate) fn check_arguments(arguments: &str) -> Result<&str, serde_json::Error> {
-    if arguments.trim().is_empty() {
-        return Ok("{}");
-    }
-    serde_json::from_str::<Map<String, Value>>(arguments).map(|_| arguments)
 }
 
 /// The calls of one response, in order.
@@ -126,6 +118,9 @@ impl Core {
             Ok(arguments) => arguments,
             Err(why) => return failure(ToolOutcome::NotExecuted, markers::bad_arguments(why)),
         };
+        if let Some(unknown) = unknown_arguments(&offered.schema.parameters, arguments) {
+            return failure(ToolOutcome::NotExecuted, markers::unknown_arguments(&unknown.names, &unknown.known));
+        }
         let mut interrupted = std::pin::pin!(interrupted);
         let approved = match self.permit(&mount, offered, arguments, place, &mut interrupted).await {
             Ok(approved) => approved,
@@ -189,7 +184,13 @@ impl Core {
                 tokio::select! {
                     biased;
                     () = interrupted => Err(Error::cancelled(markers::WITHDRAWN)),
-                    answer = mount.while_mounted(asked) => answer.map(|()| true),
+                    answer = mount.while_mounted(asked) => answer,
+                }?;
+                // The operator may have changed their mind while the call waited.
+                let is_hidden = self.mounts.lock().is_hidden(&offered.owner);
+                match mount.lease.policy(&offered.tool.schema.name) {
+                    ToolPolicy::Ask | ToolPolicy::Allow if !is_hidden => Ok(true),
+                    _ => Err(Error::denied(markers::FORBIDDEN)),
                 }
             }
             ToolPolicy::Ask | ToolPolicy::Allow => Ok(false),

@@ -14,7 +14,7 @@ use crate::model::Request;
 use crate::record::Record;
 use crate::tool::ToolSchema;
 
-/// A chain of differences ends after this long, so that old chains can be deleted whole.
+/// A chain of differences ends after this long, so that putting a request together stays quick.
 const CHAIN_MS: Millis = 24 * 3600 * 1000;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -45,6 +45,12 @@ pub struct LoggedRequest {
 }
 
 impl LoggedRequest {
+    /// The same without a base, so that it outlives those before it. `request` is what it stands for.
+    pub fn whole(self, request: Request) -> Self {
+        let pieces = request.records.into_iter().map(Piece::New).collect();
+        Self { base: None, system: Some(request.system), tools: Some(request.tools), pieces, ..self }
+    }
+
     /// Turns its base into the request that it stands for, without attachments' bytes.
     pub fn apply(&self, base: Request) -> Request {
         let mut records = Vec::new();

@@ -136,7 +136,7 @@ async fn the_watermark_stays_below_the_oldest_waiting_event() {
 #[tokio::test(start_paused = true)]
 async fn an_event_that_waits_for_no_reason_raises_an_alarm_until_delivery_moves() {
     let rig = Rig::start().await;
-    rig.model.will([reply().hangs()]);
+    rig.model.will([(0..100).fold(reply(), |reply, _| reply.says(&filler(50)).waits(10.0))]);
     rig.hear("first").await;
     rig.chat.say("stuck").await;
     pass(4.9 * MINUTE).await;

@@ -93,10 +93,10 @@ async fn installing_a_gate_lets_the_backlog_through_and_replacing_it_does_not() 
 }
 
 #[tokio::test(start_paused = true)]
-async fn the_keyword_only_notifies_and_only_in_its_exact_case_from_outside() {
+async fn the_keyword_only_notifies_and_only_from_outside() {
     let rig = asleep(Gate { keyword: Some("Ada".into()), ..gate("night") }).await;
     let alerts = || rig.persona.told(Moment::GateKeyword("night".into()));
-    rig.hear("ada?").await;
+    rig.hear("anybody?").await;
     rig.persona.push(note("I am Ada")).await;
     settle().await;
     assert_eq!(alerts(), 0);

@@ -76,7 +76,7 @@ async fn a_charge_is_frozen_at_the_price_and_tier_of_its_attempt() {
     let rig = Rig::start().await;
     let flex = Price { currency: String::new(), ..flat_price("1") };
     rig.model.facts.lock().prices = vec![Price { tiers: [("flex".to_owned(), flex)].into(), ..flat_price("2") }].into();
-    let on_flex = StreamEvent::Done(Finish { incomplete: false, service_tier: Some("flex".into()) });
+    let on_flex = StreamEvent::Done(Finish { service_tier: Some("flex".into()), ..Finish::default() });
     rig.model.will([says("ok").uses(meters(900, 100)).emits(on_flex), says("ok").uses(meters(900, 100))]);
     rig.hear("one").await;
     rig.model.facts.lock().prices = vec![flat_price("50")].into();

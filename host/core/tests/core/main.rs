@@ -2,11 +2,16 @@
 
 #![allow(clippy::unwrap_used)]
 
+mod answers;
+mod arguments;
 mod attachments;
 mod batching;
 mod caps;
+mod declined;
+mod default_cap;
 mod events;
 mod failures;
+mod floods;
 mod forks;
 mod handoff;
 mod history;
@@ -20,8 +25,10 @@ mod questions;
 mod queue;
 mod restart;
 mod simulation;
+mod slow;
 mod streaming;
 mod support;
+mod tenants;
 mod timers;
 mod tools;
 mod turns;

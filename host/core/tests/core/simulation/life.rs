@@ -126,6 +126,7 @@ impl<'a> Life<'a> {
         let parts = Parts {
             name: "simulated".into(),
             run: run.into(),
+            serials: Arc::default(),
             store: Arc::new(Disk { stage: stage.clone(), dead }),
             clock,
             memory: Arc::new(OnePortrait),

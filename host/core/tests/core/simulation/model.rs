@@ -177,6 +177,8 @@ impl Model for Simulated {
             window: self.known.then_some(self.window + MAX_OUTPUT),
             max_output: Some(MAX_OUTPUT),
             prices: Vec::new().into(),
+            billed: false,
+            reports_charge: false,
         }
     }
 
@@ -225,7 +227,7 @@ impl Simulated {
                 let meters =
                     Meters { input: Some(size), output: Some(20), cache_write: Some(number), ..Meters::default() };
                 items.push(Ok(StreamEvent::Usage(meters)));
-                items.push(Ok(StreamEvent::Done(Finish { incomplete, service_tier: None })));
+                items.push(Ok(StreamEvent::Done(Finish { incomplete, ..Finish::default() })));
             }
             Err(failure) => {
                 stage.count("failed requests");

@@ -1,5 +1,6 @@
 //! One bot on a real database in virtual time, with a scripted model and scripted plugins.
 
+mod chats;
 mod disk;
 mod model;
 mod puppet;
@@ -12,6 +13,7 @@ pub use insula_core::*;
 use parking_lot::Mutex;
 use rust_decimal::Decimal;
 
+pub use self::chats::*;
 pub use self::disk::*;
 pub use self::model::*;
 pub use self::puppet::*;

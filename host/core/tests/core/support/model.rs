@@ -110,7 +110,12 @@ impl Reply {
     }
 
     pub fn runs_out_of_tokens(self) -> Self {
-        self.emits(StreamEvent::Done(Finish { incomplete: true, service_tier: None }))
+        self.emits(StreamEvent::Done(Finish { incomplete: true, ..Finish::default() }))
+    }
+
+    /// The provider's filter ends the response.
+    pub fn declines(self) -> Self {
+        self.emits(StreamEvent::Done(Finish { declined: Some("content_filter".into()), ..Finish::default() }))
     }
 
     fn stream(self) -> ModelStream {
@@ -229,6 +234,8 @@ impl ScriptedModel {
             window: None,
             max_output: Some(100),
             prices: Vec::<Price>::new().into(),
+            billed: false,
+            reports_charge: false,
         };
         Arc::new(Self {
             facts: Mutex::new(facts),

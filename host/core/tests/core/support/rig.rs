@@ -89,17 +89,19 @@ pub struct Home {
     settings: Mutex<Settings>,
     worlds: Mutex<Vec<(Arc<Puppet>, MountSpec)>>,
     runs: AtomicU32,
+    serials: Arc<std::sync::atomic::AtomicU64>,
 }
 
 impl Home {
-    async fn open(&self) -> (Arc<Core>, Arc<Disk>) {
-        let disk = Disk::over(self.store.clone());
+    /// Those of the next run.
+    pub fn parts(&self, disk: &Arc<Disk>) -> Parts {
         let run = self.runs.fetch_add(1, Ordering::Relaxed) + 1;
         let settings = self.settings.lock().clone();
         let plugin = self.persona_plugin.lock().clone();
-        let parts = Parts {
+        Parts {
             name: "ada".into(),
             run: format!("run-{run}").into(),
+            serials: self.serials.clone(),
             store: disk.clone(),
             clock: self.clock.clone(),
             memory: Arc::new(OnePortrait),
@@ -108,8 +110,12 @@ impl Home {
             models: only(&self.model),
             persona: self.persona.clone(),
             persona_spec: MountSpec::persona(&plugin),
-        };
-        let core = Core::open(parts).await.unwrap();
+        }
+    }
+
+    async fn open(&self) -> (Arc<Core>, Arc<Disk>) {
+        let disk = Disk::over(self.store.clone());
+        let core = Core::open(self.parts(&disk)).await.unwrap();
         let worlds = self.worlds.lock().clone();
         for (world, spec) in worlds {
             core.mount_world(world, spec).await.unwrap();
@@ -157,6 +163,7 @@ impl Rig {
             overrides: Arc::default(),
             settings: Mutex::default(),
             runs: AtomicU32::new(0),
+            serials: Arc::default(),
         };
         let (core, disk) = home.open().await;
         Self { core, disk, home }
@@ -206,6 +213,11 @@ impl Rig {
     pub async fn restart(&mut self) {
         self.core.shutdown().await;
         self.reopen().await;
+    }
+
+    pub async fn restart_in_the_same_run(&mut self) {
+        self.runs.fetch_sub(1, Ordering::Relaxed);
+        self.restart().await;
     }
 
     pub async fn status(&self) -> Status {

@@ -1,0 +1,155 @@
+//! Who has addressed the bot and has had no answer yet. This is stored with the loop's progress.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::address::Address;
+use crate::clock::Millis;
+use crate::event::{Cursor, Event, EventTag};
+
+const CHATS: usize = 256;
+/// Past this many notices in a row a chat gets one in `NOTICE_GAP_MS`, so that two bots cannot keep each other going.
+const NOTICES_IN_A_ROW: u32 = 3;
+const NOTICE_GAP_MS: Millis = 10 * 60_000;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Waiter {
+    pub address: Address,
+    /// Its newest event.
+    pub cursor: Cursor,
+    pub is_operator: bool,
+    pub answered: bool,
+}
+
+impl Waiter {
+    pub fn of(event: &Event) -> Option<Self> {
+        Some(Self {
+            address: Address::of(event)?,
+            cursor: event.cursor,
+            is_operator: event.operator_line,
+            answered: false,
+        })
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum Apology {
+    /// The bot will come back to it.
+    Later,
+    Never,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum Content {
+    Reply(String),
+    Notice(Apology),
+}
+
+/// What Core is to send for the bot.
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Letter {
+    pub to: Address,
+    pub content: Content,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+struct Told {
+    cursor: Cursor,
+    apology: Apology,
+    ts: Millis,
+    in_a_row: u32,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(super) struct Waiting {
+    /// The chats whose events the model has been given.
+    pub chats: Vec<Waiter>,
+    /// Since the first of them, the bot has said something in another chat.
+    spoke_elsewhere: bool,
+    /// Speech up to this cursor is accounted for.
+    pub heard_through: Cursor,
+    /// By lane, the last notice.
+    told: BTreeMap<String, Told>,
+    pub outbox: Vec<Letter>,
+    /// The outbox may have gone out, and must not go again.
+    pub sending: bool,
+}
+
+impl Waiting {
+    pub fn add(&mut self, waiter: Waiter) {
+        self.spoke_elsewhere &= !self.chats.is_empty();
+        self.chats.retain(|known| known.address.lane() != waiter.address.lane());
+        self.chats.push(waiter);
+        self.chats.drain(..self.chats.len().saturating_sub(CHATS));
+    }
+
+    pub fn hear(&mut self, event: &Event) {
+        let is_here = self.chats.iter().any(|waiter| waiter.address.is_answered_by(event));
+        self.spoke_elsewhere |= event.tags.contains(&EventTag::Speak) && !is_here;
+        self.chats.iter_mut().for_each(|waiter| waiter.answered |= waiter.address.is_answered_by(event));
+        self.heard_through = self.heard_through.max(event.cursor);
+    }
+
+    pub fn unanswered(&self) -> Vec<Waiter> {
+        self.chats.iter().filter(|waiter| !waiter.answered).cloned().collect()
+    }
+
+    /// The chat that the turn's last text is for. What was written after speaking elsewhere may be about that, so
+    /// only the operator gets it then.
+    pub fn only_chat(&self) -> Option<&Waiter> {
+        match &self.chats[..] {
+            [only] if !only.answered && (only.is_operator || !self.spoke_elsewhere) => Some(only),
+            _ => None,
+        }
+    }
+
+    pub fn was_told(&self, lane: &str, cursor: Cursor) -> bool {
+        self.told.get(lane).is_some_and(|told| told.cursor >= cursor)
+    }
+
+    /// Puts a notice into the outbox, unless the chat has just had one. Returns whether this is news of its event.
+    pub fn tell(&mut self, waiter: &Waiter, apology: Apology, now: Millis) -> bool {
+        let lane = waiter.address.lane();
+        let last = self.told.get(&lane).copied();
+        if last
+            .is_some_and(|last| last.cursor >= waiter.cursor && (last.apology == apology || apology == Apology::Later))
+        {
+            return false;
+        }
+        if last.is_none() && self.told.len() >= CHATS {
+            return false;
+        }
+        let told = match last {
+            Some(last) if last.in_a_row >= NOTICES_IN_A_ROW && now - last.ts < NOTICE_GAP_MS => {
+                Told { cursor: waiter.cursor, apology, ..last }
+            }
+            _ => {
+                self.outbox.push(Letter { to: waiter.address.clone(), content: Content::Notice(apology) });
+                Told { cursor: waiter.cursor, apology, ts: now, in_a_row: last.map_or(1, |last| last.in_a_row + 1) }
+            }
+        };
+        self.told.insert(lane, told);
+        true
+    }
+
+    /// The turn is over for good. Notices count anew for the chats in which it went well.
+    pub fn close(&mut self, now: Millis) {
+        for waiter in std::mem::take(&mut self.chats).iter().filter(|waiter| waiter.answered) {
+            self.told.remove(&waiter.address.lane());
+        }
+        self.told.retain(|_, told| now - told.ts < NOTICE_GAP_MS);
+    }
+
+    /// Those that were told that no answer comes no longer count, once their events have left the session.
+    pub fn drop_those_turned_away(&mut self) {
+        let is_turned_away = |waiter: &Waiter| {
+            let told = self.told.get(&waiter.address.lane());
+            told.is_some_and(|told| told.cursor >= waiter.cursor && told.apology == Apology::Never)
+        };
+        self.chats = self.chats.iter().filter(|waiter| !is_turned_away(waiter)).cloned().collect();
+    }
+}
