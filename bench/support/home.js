@@ -34,6 +34,7 @@ export class Home {
     const settings = [
       'provider = "mock"',
       `timezone = "${timezone}"`,
+      "budget.default_cap = false",
       "[worlds.terminal]",
       "[worlds.webhook]",
       'approved = ["inbound:token", "secret:token"]',

@@ -56,7 +56,7 @@ test("the timeline", async (t) => {
 
     await role("group", "2 events", log).getByText(`Build 413 failed ${MARKUP}`).waitFor();
     await role("group", "Reasoning", live).getByText(`Lint again? ${MARKUP}`).waitFor();
-    await role("group", "Thought, not sent", live).getByText(`I will read the log. ${MARKUP}`).waitFor();
+    await role("group", "Text", live).getByText(`I will read the log. ${MARKUP}`).waitFor();
     await role("group", "Tool call act", live).getByText('"op": "await"').waitFor();
     await role("status", "Phase").getByText("Thinking").waitFor();
     assert.equal(await live.getByText("did not reach the page").count(), 0);

@@ -86,6 +86,24 @@ test("a fork tidies Memory after a handoff, while conversation goes on", async (
   assert.doesNotMatch(bot.read("bots/main/memory/CONSTITUTION.md"), /cat/);
 });
 
+test("a session that is handed off while Memory is being tidied is tidied next", async (t) => {
+  const bot = await start(t);
+  await bot.turn("my cat is called Mochi", reply("Noted."));
+  let finish;
+  bot.answer(() => new Promise((resolve) => (finish = resolve)));
+  await bot.post("handoff");
+  await bot.requestAt(1);
+  await bot.turn("my dog is called Pretzel", reply("Noted."));
+  await bot.post("handoff");
+  await bot.statusWhen("the second handoff", ({ truncating }) => !truncating);
+
+  finish({ text: "In order." });
+
+  const second = await bot.requestAt(3);
+  assert.ok(isTidying(second));
+  assert.match(frames(second)[0], /Pretzel/);
+});
+
 test("a bot on a small window goes through 50 handoffs, and answers each question once", async (t) => {
   const window = 5000;
   const bot = await start(t, {}, { provider: { context_window: window, max_tokens: 500 } });

@@ -50,9 +50,10 @@ test("with the reminder on, an unsent reply earns one reminder, and a sent one n
   const bot = await start(t, { send_reminder: true });
   await bot.turn("first", calling("terminal_send", { text: "Sent." }), { text: "Done." });
 
-  await bot.turn("second", { text: "Unsent." }, { text: "Still unsent." });
+  await bot.turn("second", { text: "Unsent.", calls: [["end_turn", {}]] }, { text: "Still unsent." });
   await bot.turnWith((await stored(bot, "persona.send-reminder")).cursor);
-  const last = await bot.turn("third");
+  await bot.turn("third", { text: "Sent by the host." });
+  const last = await bot.turn("fourth");
 
   assert.match(newest(bot.requests[3]), /Nobody saw the text.*terminal_send/);
   assert.equal(textOf(last).match(/Nobody saw/g).length, 1);
@@ -61,7 +62,7 @@ test("with the reminder on, an unsent reply earns one reminder, and a sent one n
 test("by default an unsent reply earns no reminder", async (t) => {
   const bot = await start(t);
 
-  await bot.turn("first", { text: "Unsent." });
+  await bot.turn("first", { text: "Unsent.", calls: [["end_turn", {}]] });
 
   assert.doesNotMatch(textOf(await bot.turn("second")), /Nobody saw/);
 });

@@ -134,7 +134,7 @@ test("the tool log keeps each call's owner, arguments and outcome", async (t) =>
     ["act", "[not an object]"],
   ];
 
-  await bot.turn("begin", { calls });
+  await bot.turn("begin", { calls }, { text: "Done." });
 
   const log = await bot.rows("tool-log");
   assert.deepEqual(
@@ -143,6 +143,7 @@ test("the tool log keeps each call's owner, arguments and outcome", async (t) =>
       ["probe", '{"op":"echo","value":"好"}', "ok"],
       ["persona", '{"op":"fail","text":"no luck"}', "failed"],
       ["probe", "[not an object]", "not-executed"],
+      ["terminal", '{"text":"Done."}', "ok"],
     ],
   );
 });

@@ -43,6 +43,8 @@ export function calling(name, args = {}) {
 }
 
 export class Bot extends Host {
+  /** What the model answers when nothing is queued. */
+  usualAnswer;
   #answers = [];
 
   /**
@@ -58,7 +60,7 @@ export class Bot extends Host {
   static async prepare(test, { provider = {}, files = {}, ...settings } = {}) {
     const bot = new this(test);
     bot.model = await ScriptedModel.start(test, (request, stream) => {
-      const answer = bot.#answers.shift();
+      const answer = bot.#answers.length > 0 ? bot.#answers.shift() : bot.usualAnswer;
       return typeof answer === "function" ? answer(request, stream) : answer;
     });
     bot.write("insula.toml", bot.model.settings(toml(provider)));
@@ -76,7 +78,7 @@ export class Bot extends Host {
     this.write("bots/main/bot.toml", toml({ ...this.settings, worlds }));
   }
 
-  /** Queues the model's next answers, each an object or a script. When none is left, it answers with nothing. */
+  /** Queues the model's next answers, each an object or a script. */
   answer(...answers) {
     this.#answers.push(...answers);
   }

@@ -30,6 +30,8 @@ export class Host {
   output = "";
   /** How long to wait for a turn, where the usual time is too short. */
   turnMs;
+  /** Whether `start` returns while bots are still starting. */
+  impatient = false;
   #process;
 
   /** A home that is removed, with its host, when the test ends. Nothing runs until `start`. */
@@ -99,6 +101,8 @@ export class Host {
       return /(http:\S+)\/#token=(\S+)\n/.exec(this.output.slice(from));
     };
     [this.consoleUrl, this.url, this.token] = await until("the host to start", banner, 120_000);
+    const areStarted = async () => !(await this.api("GET", "/bots")).bots.some((bot) => bot.starting);
+    if (!this.impatient) await until("its bots to start", areStarted, 120_000);
     return this;
   }
 

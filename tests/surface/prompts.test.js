@@ -10,7 +10,7 @@ test("a prompt's override", async (t) => {
   const host = await Host.start(t, { "insula.toml": model.settings(), "bots/main/bot.toml": 'provider = "mock"\n' });
   const { prompts } = await host.api("GET", "/bots/main/prompts");
   const { key, file, template } = prompts.find(({ mount }) => mount === "terminal");
-  const own = "They see only what you send";
+  const own = "Write to them with the tool";
   const systemWith = async (text) => {
     await until(`the prefix to have "${text}"`, async () => (await host.prefix()).includes(text));
     await host.say("Hello");

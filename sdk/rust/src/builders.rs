@@ -76,6 +76,24 @@ impl NewEvent {
         Self { trigger: Some(trigger), ..self }
     }
 
+    /// Names the chat that it was heard or said in, for a World that has several. Set `meta` before this.
+    pub fn in_chat(self, chat: &str) -> Self {
+        self.with_meta("insula:chat", chat.into())
+    }
+
+    /// Somebody waits for an answer to it. The host sends a plain-text reply or a notice by calling `tool`, which must
+    /// be tagged `speak`, with these arguments and `text`. Set `meta` before this.
+    pub fn reply_with(self, tool: &str, arguments: serde_json::Value) -> Self {
+        self.with_meta("insula:reply", serde_json::json!({ "tool": tool, "arguments": arguments }))
+    }
+
+    fn with_meta(self, key: &str, value: serde_json::Value) -> Self {
+        let meta = self.meta.as_deref().and_then(|meta| serde_json::from_str(meta).ok());
+        let mut meta: serde_json::Map<_, _> = meta.unwrap_or_default();
+        meta.insert(key.into(), value);
+        Self { meta: Some(serde_json::Value::from(meta).to_string()), ..self }
+    }
+
     /// Returns once the event is on disk.
     pub async fn push(self) -> Result<Cursor> {
         let receipts = events::push(vec![self], Vec::new()).await?;

@@ -5,7 +5,7 @@ import { Bot } from "../../support/bot.js";
 import { until } from "../../support/host.js";
 
 /** Longer than any test, so that a debounced event wakes the bot only when a test allows it. */
-const NEVER = { quiet_gap_ms: 600_000, max_age_ms: 600_000 };
+const NEVER = { quiet_gap_ms: 600_000, max_age_ms: 600_000, burst_gap_ms: 0 };
 
 export class WorldBot extends Bot {
   /** Mounts the World `name` with `config` and `secrets`. `env` is added to the host's environment. */

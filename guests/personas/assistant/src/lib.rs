@@ -40,10 +40,18 @@ async fn ask(asking: Asking, call: ToolCall) -> Result<ToolResult> {
     })
 }
 
+async fn end_turn(_: insula_sdk::NoArguments) -> Result<&'static str> {
+    Ok("Done.")
+}
+
 impl Plugin for Assistant {
     fn tools(&self) -> Vec<Tool> {
         let about = "Asks the operator one short question, and waits for the answer.";
-        vec![Tool::new("ask", about, ask).tag(ToolTag::Flow).barrier().interruptible()]
+        let end = Tool::new("end_turn", "Ends your turn with no reply.", |arguments, _| end_turn(arguments));
+        vec![
+            Tool::new("ask", about, ask).tag(ToolTag::Flow).barrier().interruptible(),
+            end.tag(ToolTag::Flow).ends_turn(),
+        ]
     }
 
     fn prompts(&self) -> Vec<Prompt> {

@@ -1,6 +1,7 @@
 //! Work beside the main session: tidying Memory, and thinking for Worlds.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
+use std::collections::VecDeque;
 
 use insula_sdk::context::{Entry, Role};
 use insula_sdk::mind::{self, Fork};
@@ -9,6 +10,9 @@ use insula_sdk::{Error, Result, Task, clock, mount};
 use crate::handoff::framed;
 use crate::settings::Settings;
 use crate::{logged, memory, prefix, prompts, sessions, text, time};
+
+/// Records that may wait for their turn. Only a flood makes handoffs follow each other faster than they are tidied.
+const WAITING: usize = 4;
 
 /// A fork's prefix: its instructions, and who the bot is.
 async fn system(instructions: Option<String>, settings: &Settings) -> Result<Vec<Entry>> {
@@ -20,6 +24,7 @@ async fn system(instructions: Option<String>, settings: &Settings) -> Result<Vec
 pub struct Tidy {
     /// The record of the session that is being handed off.
     record: Cell<Option<String>>,
+    waiting: RefCell<VecDeque<String>>,
     running: Cell<bool>,
 }
 
@@ -35,12 +40,21 @@ impl Tidy {
     /// Returns at once.
     pub fn begin(&'static self) {
         let Some(record) = self.record.take() else { return };
+        let mut waiting = self.waiting.borrow_mut();
+        waiting.push_back(record);
+        if waiting.len() > WAITING {
+            waiting.pop_front();
+            log::warn!("handoffs come faster than Memory is tidied, so one session stays in the transcript only");
+        }
+        drop(waiting);
         if self.running.replace(true) {
-            log::info!("Memory is still being tidied, so this handoff starts no second fork");
             return;
         }
         insula_sdk::spawn(async move {
-            logged("tidying Memory", tidy(record).await);
+            let next = || self.waiting.borrow_mut().pop_front();
+            while let Some(record) = next() {
+                logged("tidying Memory", tidy(record).await);
+            }
             self.running.set(false);
             mount::page_changed();
         });

@@ -63,7 +63,7 @@ impl Sleep {
 #[derive(Deserialize, JsonSchema)]
 struct Arguments {
     minutes: f64,
-    /// Wakes you if an event contains it, in the same case.
+    /// Wakes you if an event contains it.
     wake_word: Option<String>,
 }
 

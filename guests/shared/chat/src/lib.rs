@@ -40,6 +40,8 @@ pub use world::World;
 pub struct Chat {
     name: &'static str,
     label: &'static str,
+    fold: fn(&str) -> String,
+    reply_to: fn(&Message) -> (&'static str, serde_json::Value),
     link: link::Link,
     roster: roster::Roster,
     troubles: troubles::Troubles,
@@ -55,6 +57,8 @@ impl Chat {
         Self {
             name: P::NAME,
             label: P::LABEL,
+            fold: P::fold,
+            reply_to: P::reply_to,
             link: Default::default(),
             roster: roster::Roster::new(P::GROUPS_SETTING, P::fold),
             troubles: Default::default(),
@@ -105,7 +109,25 @@ impl Chat {
 
     /// The event for a message, for a World that pushes it in a way of its own. This does not check the lists.
     pub fn event(&self, message: Message) -> NewEvent {
-        message.into_event(format!("{}.message", self.name))
+        let reply = message.is_for_the_bot().then(|| (self.reply_to)(&message));
+        let chat = self.key_of(&message.room);
+        let event = message.into_event(format!("{}.message", self.name)).in_chat(&chat);
+        match reply {
+            Some((tool, arguments)) => event.reply_with(tool, arguments),
+            None => event,
+        }
+    }
+
+    /// The event for something that needs no answer and is no reason to wake.
+    pub fn aside(&self, message: Message) -> NewEvent {
+        let chat = self.key_of(&message.room);
+        message.into_event(format!("{}.message", self.name)).in_chat(&chat).trigger(insula_sdk::Trigger::Piggyback)
+    }
+
+    /// How the host knows a room. A group and a person can have the same id.
+    fn key_of(&self, room: &Room) -> String {
+        let id = shorten(&(self.fold)(&room.id), text::NAME_CHARS);
+        if room.kind == RoomKind::Direct { format!("person {id}") } else { format!("group {id}") }
     }
 
     /// The platform has accepted the bot, under this name. The lamp turns green.

@@ -1,7 +1,7 @@
 //! A message from any platform, and the one line that the model reads for it.
 
 use insula_sdk::text::{shorten, stamp};
-use insula_sdk::{Instant, NewAttachment, NewEvent, Trigger, clock, quote};
+use insula_sdk::{Instant, NewAttachment, NewEvent, clock, quote};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
@@ -72,7 +72,7 @@ pub struct Message {
     /// The platform's id, if the model can use it to reply.
     pub id: Option<String>,
     pub text: String,
-    /// It mentions or answers the bot. That wakes the bot at once, as all in a direct room does.
+    /// It mentions or answers the bot. Its sender then gets an answer or a notice, as all in a direct room do.
     pub addressed: bool,
     pub reply: Option<Reply>,
     /// The World's remarks, such as `edited`. Any outside text in one must have gone through `quote`.
@@ -177,6 +177,10 @@ impl File {
 }
 
 impl Message {
+    pub(crate) fn is_for_the_bot(&self) -> bool {
+        self.addressed || self.room.kind == RoomKind::Direct
+    }
+
     pub(crate) fn into_event(self, kind: String) -> NewEvent {
         let Self { mut room, sender, id, text, addressed, reply, notes, files, dedupe_key } = self;
         room.name = shorten(&room.name, NAME_CHARS);
@@ -197,7 +201,6 @@ impl Message {
         let addressed = addressed || is_direct;
         let line = format!("{}: {}", head.join(", "), quote(&shorten(&text, TEXT_CHARS)));
         NewEvent {
-            trigger: Some(if addressed { Trigger::Flush } else { Trigger::Debounce }),
             sender: Some(shorten(&sender.id, NAME_CHARS)),
             meta: Some(json!({ "chat": room.id, "room": room, "message": id, "addressed": addressed }).to_string()),
             attachments,

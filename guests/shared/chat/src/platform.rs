@@ -7,7 +7,7 @@ use std::time::Duration;
 use insula_sdk::websocket::Socket;
 use insula_sdk::{Error, Notice, PageContent, Projection, QueuedCandidate, Request, Result, Tool};
 
-use crate::{Chat, Down, Room};
+use crate::{Chat, Down, Message, Room};
 
 pub trait Platform: Default + 'static {
     /// Events have the kinds `NAME.message` and `NAME.sent`.
@@ -20,6 +20,9 @@ pub trait Platform: Default + 'static {
     const PROMPT: &str;
     /// Each setting's name, with its description.
     const SETTINGS_IN_CHINESE: &[(&str, &str)];
+    /// What the host tells whoever addressed the bot, when the answer will come later, and when none will.
+    const NOTICES: [&str; 2] =
+        ["I cannot answer just now. I have your message, and will come back to it.", "Sorry, I could not answer that."];
     /// How often [`show_typing`](Self::show_typing) must be repeated, on a platform that has it.
     const TYPING_PERIOD: Option<Duration> = None;
 
@@ -29,6 +32,9 @@ pub trait Platform: Default + 'static {
     }
 
     fn tools(&'static self, chat: &'static Chat) -> Vec<Tool>;
+
+    /// The tool that answers a message, and its arguments but for `text`.
+    fn reply_to(message: &Message) -> (&'static str, serde_json::Value);
 
     /// Connects, calls [`Chat::online`], and serves until the connection ends. It is called again after a wait. The
     /// future is dropped when a secret or a setting other than the lists changes.

@@ -190,7 +190,7 @@ impl Chat {
             attachments: part.files.iter().map(Upload::attachment).collect(),
             ..NewEvent::speech(format!("{}.sent", self.name), line)
         };
-        if let Err(why) = event.push().await {
+        if let Err(why) = event.in_chat(&self.key_of(room)).push().await {
             let why = why.message();
             self.trouble(crate::text!("A sent message could not be stored: {why}", "已发送的消息未能保存：{why}"));
         }

@@ -55,7 +55,19 @@ impl<P: Platform> Plugin for World<P> {
             .variable("account", "The bot's name there.")
             .variable("chats", "The ids of the listed chats.")
             .variable("people", "The ids of the listed people.");
-        vec![prompt]
+        let notice = |key: &str, title: &str, when: &str, text: &str| Prompt {
+            key: key.into(),
+            title: title.into(),
+            description: format!("Sent to whoever addressed the bot, when {when}. If it is empty, nothing is sent."),
+            template: text.into(),
+            variables: Vec::new(),
+        };
+        let [later, never] = P::NOTICES;
+        vec![
+            prompt,
+            notice("notice-later", "Notice of a delay", "the answer has to wait", later),
+            notice("notice-never", "Notice of a failure", "no answer will come", never),
+        ]
     }
 
     /// Only ids, because a chat's name is a stranger's text and this goes into the system prompt.

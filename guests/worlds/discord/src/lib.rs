@@ -53,8 +53,8 @@ impl Platform for Discord {
     const NAME: &str = "discord";
     const LABEL: &str = "Discord";
     const GROUPS_SETTING: &str = "channels";
-    const PROMPT: &str = "A listed channel includes its threads, and a listed server all its channels. People there \
-        see only what you send with `{{prefix}}discord_send`. Simple Markdown works, tables do not, and `<@ID>` \
+    const PROMPT: &str = "A listed channel includes its threads, and a listed server all its channels. Write there \
+        with `{{prefix}}discord_send`. Simple Markdown works, tables do not, and `<@ID>` \
         mentions a person. To answer in private, give the person's id as the chat.";
     const SETTINGS_IN_CHINESE: &[(&str, &str)] = &[
         ("channels", "要接收消息的频道、子区或整个服务器的 ID。频道里有人发言后，也可以在本世界的页面上选择。"),
@@ -72,6 +72,11 @@ impl Platform for Discord {
         let description = "Sends text or files to a Discord channel or person. A long text goes as several messages.";
         let send = move |outgoing, call| send::send(self, chat, outgoing, call);
         vec![Tool::new("discord_send", description, send).tag(ToolTag::Speak)]
+    }
+
+    fn reply_to(insula_chat::Message { room, id, .. }: &insula_chat::Message) -> (&'static str, serde_json::Value) {
+        let quoted = id.as_ref().filter(|_| room.kind == insula_chat::RoomKind::Group);
+        ("discord_send", serde_json::json!({ "chat": room.id, "reply_to": quoted }))
     }
 
     async fn connect(&self, chat: &'static Chat) -> Result<Infallible, Down> {

@@ -64,7 +64,7 @@ impl Platform for Irc {
     const NAME: &str = "irc";
     const LABEL: &str = "IRC";
     const GROUPS_SETTING: &str = "channels";
-    const PROMPT: &str = "People there see only what you send with `{{prefix}}irc_send`. Keep it to a line or two of \
+    const PROMPT: &str = "Write there with `{{prefix}}irc_send`. Keep it to a line or two of \
         plain text, and in a channel begin with the nickname of whom you answer. Anyone can take a free nickname. \
         From a busy channel you get a sample.";
     const SETTINGS_IN_CHINESE: &[(&str, &str)] = &[
@@ -86,6 +86,10 @@ impl Platform for Irc {
         let id = mount::id();
         let description = format!("Sends text to an IRC channel or person of `[{id}]`, in 20 short messages at most.");
         vec![Tool::new("irc_send", description, |what, call| self.send(chat, what, call)).tag(ToolTag::Speak)]
+    }
+
+    fn reply_to(message: &insula_chat::Message) -> (&'static str, serde_json::Value) {
+        ("irc_send", serde_json::json!({ "target": message.room.id }))
     }
 
     async fn connect(&self, chat: &'static Chat) -> Result<Infallible, Down> {

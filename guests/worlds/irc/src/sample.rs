@@ -62,7 +62,10 @@ pub fn project(candidates: &[QueuedCandidate], sample: usize) -> Result<Vec<Proj
             .then(|| format!("{} is busy. These are {shown} of its {total} new lines.", quote(&channel)));
         let sources = chosen.iter().flat_map(|position| &candidates[*position].sources);
         let text: Vec<_> = heading.into_iter().chain(sources.map(|event| event.text.clone())).collect();
-        let event = NewEvent::external("irc.channel", text.join("\n"));
+        // A line that names the bot says how to answer it.
+        let named = lines.iter().rfind(|(_, facts)| facts.addressed);
+        let meta = named.and_then(|(position, _)| candidates[*position].sources.first()?.meta.clone());
+        let event = NewEvent { meta, ..NewEvent::external("irc.channel", text.join("\n")) };
         Projection { candidates: chosen.into_iter().map(|position| position as u32).collect(), event }
     };
     Ok(channels.into_iter().map(digest).collect())

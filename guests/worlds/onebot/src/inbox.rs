@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use insula_chat::{Chat, Message, text};
-use insula_sdk::{Backoff, Error, Result, Signal, Trigger, events, sleep, spawn};
+use insula_sdk::{Backoff, Error, Result, Signal, events, sleep, spawn};
 use serde_json::Value;
 
 use crate::OneBot;
@@ -81,7 +81,7 @@ async fn store_patiently(chat: &Chat, reader: &mut Reader, event: &Value) {
 }
 
 async fn store(chat: &Chat, reader: &mut Reader, event: &Value) -> Result<()> {
-    let aside = |message: Message| vec![chat.event(message).trigger(Trigger::Piggyback)];
+    let aside = |message: Message| vec![chat.aside(message)];
     match reader.read(event).await? {
         Heard::Message(message) => chat.hear(vec![message], Vec::new()).await,
         Heard::Aside(message) => events::push(aside(message), Vec::new()).await.map(drop),

@@ -55,10 +55,11 @@ impl Platform for OneBot {
     const NAME: &str = "onebot";
     const LABEL: &str = "QQ";
     const GROUPS_SETTING: &str = "groups";
-    const PROMPT: &str = "People there see only what you draft with `{{prefix}}onebot_draft` and then send with \
+    const PROMPT: &str = "To write there, draft with `{{prefix}}onebot_draft` and then send with \
         `{{prefix}}onebot_confirm`. Drafting shows you what the chat has written meanwhile, so that you can still \
         reword your answer or drop it. A draft that you have not confirmed by the end of your turn is never sent. \
         Text is shown as it is, so use no Markdown.";
+    const NOTICES: [&str; 2] = ["我暂时无法回复。消息已收到，稍后会处理。", "抱歉，这条消息我没能回复。"];
     const SETTINGS_IN_CHINESE: &[(&str, &str)] = &[
         ("url", "OneBot 实现的正向 WebSocket 地址，如 ws://127.0.0.1:3001。留空则等待它连入（反向 WebSocket）。"),
         ("groups", "要接收消息的群号。对方来过消息后，也可以在本世界的页面上选择。"),
@@ -78,6 +79,11 @@ impl Platform for OneBot {
             Tool::new("onebot_draft", about_draft, draft).tag(ToolTag::Flow).barrier(),
             Tool::new("onebot_confirm", about_confirm, confirm).tag(ToolTag::Speak),
         ]
+    }
+
+    fn reply_to(insula_chat::Message { room, .. }: &insula_chat::Message) -> (&'static str, serde_json::Value) {
+        let receiver = if room.kind == insula_chat::RoomKind::Group { "group" } else { "person" };
+        ("onebot_confirm", serde_json::json!({ receiver: room.id }))
     }
 
     async fn connect(&'static self, chat: &'static Chat) -> Result<Infallible, Down> {

@@ -42,7 +42,12 @@ pub struct Wording {
 #[derive(Deserialize, JsonSchema)]
 pub struct Choice {
     /// The number that drafting gave.
-    draft: Id,
+    #[schemars(required)]
+    draft: Option<Id>,
+    /// The host's reply or notice comes with no draft. The model is not offered this.
+    #[schemars(skip)]
+    #[serde(flatten)]
+    wording: Wording,
 }
 
 fn invalid<T>(why: &str) -> Result<T> {
@@ -109,7 +114,11 @@ fn segment(kind: &str, field: &str, value: &str) -> Value {
 }
 
 pub async fn confirm(world: &OneBot, chat: &Chat, choice: Choice, call: ToolCall) -> Result<ToolResult> {
-    let Draft { room, reply_to, mentions, parts } = world.drafts.take(&call, &choice.draft.0)?;
+    let Draft { room, reply_to, mentions, parts } = match choice.draft {
+        Some(Id(number)) => world.drafts.take(&call, &number)?,
+        None if choice.wording.text.is_some() => choice.wording.into_draft().await?,
+        None => return Err(Error::Invalid("`draft` is missing, so nothing was sent".into())),
+    };
     let (action, receiver) = match room.kind {
         RoomKind::Group => ("send_group_msg", "group_id"),
         RoomKind::Direct => ("send_private_msg", "user_id"),

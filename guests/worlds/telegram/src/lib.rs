@@ -34,7 +34,7 @@ impl Platform for Telegram {
     const NAME: &str = "telegram";
     const LABEL: &str = "Telegram";
     const GROUPS_SETTING: &str = "chats";
-    const PROMPT: &str = "People there see only what you send with `{{prefix}}telegram_send`. It is shown as plain \
+    const PROMPT: &str = "Write there with `{{prefix}}telegram_send`. Text is shown as plain \
         text, so use no Markdown. To answer in private, give the person's id as the chat.";
     const SETTINGS_IN_CHINESE: &[(&str, &str)] = &[
         ("chats", "要接收消息的群组和频道的 ID。对方来过消息后，也可以在本世界的页面上选择。"),
@@ -49,6 +49,11 @@ impl Platform for Telegram {
         let id = mount::id();
         let description = format!("Sends text, photos or files to a Telegram chat of `[{id}]`. A long text is split.");
         vec![Tool::new("telegram_send", description, |what, call| send::send(chat, what, call)).tag(ToolTag::Speak)]
+    }
+
+    fn reply_to(insula_chat::Message { room, id, .. }: &insula_chat::Message) -> (&'static str, serde_json::Value) {
+        let quoted = id.as_ref().filter(|_| room.kind == insula_chat::RoomKind::Group);
+        ("telegram_send", serde_json::json!({ "chat": room.id, "topic": room.topic, "reply_to": quoted }))
     }
 
     async fn connect(&self, chat: &'static Chat) -> Result<Infallible, Down> {

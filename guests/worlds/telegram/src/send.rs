@@ -72,7 +72,7 @@ pub async fn send(chat: &Chat, outgoing: Outgoing, call: ToolCall) -> Result<Too
     let send = async |index, part: &Part| {
         let mut fields = address.clone();
         if let Some(id) = reply_to.filter(|_| index == 0) {
-            fields.insert("reply_parameters".into(), json!({ "message_id": id }));
+            fields.insert("reply_parameters".into(), json!({ "message_id": id, "allow_sending_without_reply": true }));
         }
         let sent = cancellable(call.id, send_patiently(&api, &fields, part)).await?.map_err(Unsent::from)?;
         Ok(Some(sent.message_id.to_string()))

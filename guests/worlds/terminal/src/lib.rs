@@ -3,10 +3,12 @@
 use insula_sdk::{Cursor, Error, NewAttachment, NewEvent, Pair, Plugin, Prompt, Result, Tool, ToolTag, mount};
 use schemars::JsonSchema;
 use serde::Deserialize;
+use serde_json::json;
 
+const SEND: &str = "terminal_send";
 const PROMPT: &str = "\
 Your operator, the person who runs you, types to you here. Their lines reach you in user messages, labelled \
-`[{{id}}]`. They see only what you send with the tool `{{prefix}}terminal_send`, and Markdown works there.";
+`[{{id}}]`. Write to them with the tool `{{prefix}}terminal_send`. Markdown works there.";
 
 #[derive(Default)]
 struct Terminal;
@@ -27,8 +29,8 @@ async fn send(Message { text }: Message) -> Result<&'static str> {
 
 impl Plugin for Terminal {
     fn tools(&self) -> Vec<Tool> {
-        let description = "Sends a message to your operator. It is the only way for your words to reach them.";
-        vec![Tool::new("terminal_send", description, |message, _call| send(message)).tag(ToolTag::Speak)]
+        let description = "Sends a message to your operator.";
+        vec![Tool::new(SEND, description, |message, _call| send(message)).tag(ToolTag::Speak)]
     }
 
     fn prompts(&self) -> Vec<Prompt> {
@@ -44,7 +46,7 @@ impl Plugin for Terminal {
         if text.trim().is_empty() && attachments.is_empty() {
             return Err(Error::Invalid("the line is empty".into()));
         }
-        let line = NewEvent::internal("terminal.line", text);
+        let line = NewEvent::internal("terminal.line", text).reply_with(SEND, json!({}));
         NewEvent { operator_line: true, sender: Some("operator".into()), attachments, ..line }.push().await
     }
 }

@@ -11,6 +11,20 @@ pub fn approval(approval: &Value) -> String {
     if approval["kind"] != "process" || !command.is_object() {
         return format!("{mount} wants to call {name} with\n  {arguments}");
     }
+    if !list(&command["files"]).is_empty() {
+        let file = |file: &Value| {
+            format!(
+                "\n  {}\n    | {}",
+                text(&file["path"]).replace('\n', " "),
+                text(&file["text"]).trim_end().replace('\n', "\n    | ")
+            )
+        };
+        let files: String = list(&command["files"]).iter().map(file).collect();
+        return format!(
+            "{mount} wants to change what you may later run UNCONFINED, by {name} {}{files}",
+            command["arguments"]
+        );
+    }
     let yes_or_no = |key: &str| if command[key] == true { "yes" } else { "no" }.to_owned();
     let listed = |key: &str| if list(&command[key]).is_empty() { String::new() } else { command[key].to_string() };
     let level = match [&command["grantedLevel"], &command["level"]].map(text) {

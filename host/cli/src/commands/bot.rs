@@ -78,12 +78,17 @@ impl Command {
 }
 
 fn state(bot: &Value) -> String {
-    let phase = bot["phase"].as_str().unwrap_or("failed");
+    let phase = bot["phase"].as_str().unwrap_or(if bot["starting"] == true { "starting" } else { "failed" });
     if bot["paused"] == true { format!("{phase}, paused") } else { phase.into() }
 }
 
 pub async fn status(client: &Client) -> Result<()> {
-    let bot = client.get(&["bots", &client.bot().await?]).await?;
+    let mut bot = client.get(&["bots", &client.bot().await?]).await?;
+    // People paste this when they ask for help, and a World's settings can hold keys.
+    for world in bot.get_mut("worlds").and_then(Value::as_array_mut).into_iter().flatten() {
+        insula_masking::remember_settings(&world["config"], Some(&world["settingsSchema"]));
+        insula_masking::mask_json(&mut world["config"]);
+    }
     let host = client.get(&["host"]).await?;
     let provider = &bot["provider"];
     let window = bot["context"]["hardTokens"].as_u64().map(|hard| format!(" of {hard}")).unwrap_or_default();
@@ -96,13 +101,18 @@ pub async fn status(client: &Client) -> Result<()> {
         ("Gate", text(&bot["gate"]["id"])),
         ("Failure", text(&bot["lastError"])),
     ];
-    let about_world =
-        |world: &Value| format!("{} ({}) {}", text(&world["id"]), text(&world["state"]), text(&world["error"]));
     let about_cap = |cap: &Value| {
         let [used, limit] = ["used", "limit"].map(|key| cap[key].as_f64().unwrap_or(0.0));
-        format!("{}: {used} of {limit} {}", text(&cap["key"]), text(&cap["unit"]))
+        let default = if cap["default"] == true { " (the default)" } else { "" };
+        format!("{}: {used} of {limit} {}{default}", text(&cap["key"]), text(&cap["unit"]))
     };
-    rows.extend(list(&bot["worlds"]).iter().map(|world| ("World", about_world(world))));
+    for world in list(&bot["worlds"]) {
+        let red: Vec<_> = list(&world["lamps"]).iter().filter(|lamp| lamp["state"] == "error").collect();
+        let state = if red.is_empty() { text(&world["state"]) } else { "failing".into() };
+        rows.push(("World", format!("{} ({state}) {}", text(&world["id"]), text(&world["error"]))));
+        rows.extend(red.into_iter().map(|lamp| ("", format!("{}: {}", text(&lamp["label"]), text(&lamp["hint"])))));
+        rows.push(("Update", text(&world["update"]["reason"])));
+    }
     rows.extend(
         list(&bot["approvals"])
             .iter()
@@ -111,6 +121,12 @@ pub async fn status(client: &Client) -> Result<()> {
     rows.extend(list(&bot["questions"]).iter().map(|_| ("Question", "one waits; see `insula question list`".into())));
     rows.extend(list(&bot["caps"]).iter().map(|cap| ("Cap", about_cap(cap))));
     rows.extend(list(&bot["alarms"]).iter().map(|alarm| ("Alarm", text(&alarm["message"]))));
+    let about_lapse = |lapse: &Value| {
+        let zone = bot["timezone"].as_str().and_then(|zone| zone.parse().ok()).unwrap_or_default();
+        let time = insula_core::zoned(lapse["ts"].as_i64().unwrap_or(0), zone);
+        format!("{} {}", time.format("%a %H:%M"), text(&lapse["message"]))
+    };
+    rows.extend(list(&bot["lapses"]).iter().map(|lapse| ("Lapse", about_lapse(lapse))));
     rows.extend(list(&host["problems"]).iter().map(|problem| ("Problem", text(problem))));
     let rows = rows.into_iter().filter(|(_, value)| !value.is_empty()).map(|(name, value)| [name.into(), value]);
     client.show(&bot, || table([&text(&bot["name"]), &state(&bot)], rows))

@@ -1,12 +1,13 @@
 import type { BotStatus } from "../api/types";
 import { useMessages } from "../i18n";
 import { Hint } from "../ui/Hint";
+import { Lapses } from "../ui/Lapses";
 import { Notice } from "../ui/Notice";
 import { Alarms } from "../ui/Troubles";
 import { hostHref } from "./route";
 
 /** What keeps a bot from working, above each of its pages. */
-export function Banners({ bot: { name, alarms, lastError, provider } }: { bot: BotStatus }) {
+export function Banners({ bot: { name, alarms, lapses, lastError, provider } }: { bot: BotStatus }) {
   const { bot: m, pages } = useMessages();
   const linkTo = (page: string, text: string) => (
     <a class="button" href={hostHref(page, [], { bot: name })}>
@@ -21,6 +22,7 @@ export function Banners({ bot: { name, alarms, lastError, provider } }: { bot: B
           {lastError}
         </Notice>
       )}
+      <Lapses lapses={lapses} />
       {!provider.kind && !alarms.some(({ kind }) => kind === "provider") && (
         <Notice tone="bad" action={linkTo("providers", pages.providers)}>
           {m.noProvider(provider.name)}

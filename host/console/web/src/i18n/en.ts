@@ -77,6 +77,7 @@ export const en = {
       handoff: "Handing off",
     },
     paused: "Paused",
+    starting: "Starting",
     failed: "Failed",
     cannotStart: (name: string) => `${name} could not start`,
     disconnected: "Connection lost. Reconnecting…",
@@ -89,6 +90,8 @@ export const en = {
     goTo: (page: string) => `Go to ${page}`,
     log: "the log",
     since: "Since",
+    slow: "Waiting for a slow model",
+    lapses: (count: number) => `Left unanswered or undone in the last day: ${count}`,
   },
 };
 

@@ -77,6 +77,7 @@ export const zh: Messages = {
       handoff: "正在交接",
     },
     paused: "已暂停",
+    starting: "启动中",
     failed: "故障",
     cannotStart: (name) => `${name} 无法启动`,
     disconnected: "连接已断开，正在重连…",
@@ -89,5 +90,7 @@ export const zh: Messages = {
     goTo: (page) => `前往${page}`,
     log: "日志",
     since: "始于",
+    slow: "模型迟迟没有响应",
+    lapses: (count) => `过去一天内未回复或未完成：${count} 次`,
   },
 };

@@ -4,6 +4,9 @@ import { useMessages } from "../i18n";
 import { Notice } from "./Notice";
 import { Time } from "./Time";
 
+/** The bot still works under these. */
+const WARNINGS: Schemas["AlarmKind"][] = ["budget-warning", "slow", "flood", "unanswered"];
+
 export function isTroubled({ error, alarms, troubledMounts }: BotSummary): boolean {
   return Boolean(error) || alarms.length + troubledMounts.length > 0;
 }
@@ -14,7 +17,7 @@ export function Troubles({ bot }: { bot: BotSummary }) {
   return (
     <>
       {bot.error && (
-        <Notice tone="bad" title={m.cannotStart(bot.name)}>
+        <Notice tone={bot.starting ? "info" : "bad"} title={bot.starting ? m.starting : m.cannotStart(bot.name)}>
           <pre>{bot.error}</pre>
         </Notice>
       )}
@@ -32,6 +35,9 @@ export function Alarms({ bot, alarms }: { bot: string; alarms: Schemas["Alarm"][
   const { bot: m, pages } = useMessages();
   const remedies: Partial<Record<Schemas["AlarmKind"], [string, string]>> = {
     provider: [pages.providers, hostHref("providers", [], { bot })],
+    slow: [pages.providers, hostHref("providers", [], { bot })],
+    flood: [pages.worlds, href(bot, "worlds")],
+    "budget-warning": [pages.usage, href(bot, "usage")],
     budget: [pages.usage, href(bot, "usage")],
     persona: [pages.persona, href(bot, "persona")],
     "tool-clash": [pages.worlds, href(bot, "worlds")],
@@ -41,7 +47,7 @@ export function Alarms({ bot, alarms }: { bot: string; alarms: Schemas["Alarm"][
       {alarms.map(({ kind, since, message }) => {
         const [page, address] = remedies[kind] ?? [m.log, hostHref("diagnostics", ["logs"], { bot, level: "warn" })];
         return (
-          <Notice key={`${kind} ${since}`} tone="bad" title={message}>
+          <Notice key={`${kind} ${since}`} tone={WARNINGS.includes(kind) ? "warn" : "bad"} title={message}>
             <small>
               {m.since} <Time ms={since} /> · <a href={address}>{m.goTo(page)}</a>
             </small>

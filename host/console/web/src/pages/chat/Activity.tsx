@@ -52,9 +52,10 @@ export function Delivery({ row: { events, blobs, ms }, bot }: { row: DeliveryRow
   );
 }
 
-export function Thought({ row: { kind, text, ms } }: { row: ThoughtRow }) {
+export function Thought({ row: { kind, text, ms, replyTo } }: { row: ThoughtRow }) {
+  const m = useChatText();
   return (
-    <Fold icon="thought" kind="thought" label={useChatText()[kind]} gist={text} ms={ms}>
+    <Fold icon="thought" kind="thought" label={replyTo ? m.replyTo(replyTo) : m[kind]} gist={text} ms={ms}>
       <LongText prose text={text.trim()} />
     </Fold>
   );

@@ -76,7 +76,7 @@ function Speech({ bot, text }: { bot: string; text: string }) {
 function Work({ piece, ended }: { piece: Piece; ended: boolean }) {
   const m = useChatText();
   const isCall = piece.kind === "call";
-  const label = isCall ? `${m.toolCall} ${piece.name}` : piece.kind === "text" ? m.thought : m.reasoning;
+  const label = isCall ? `${m.toolCall} ${piece.name}` : piece.kind === "text" ? m.text : m.reasoning;
   const text = tail(piece.text.trim());
   if (!isCall && !text) return null;
   return (

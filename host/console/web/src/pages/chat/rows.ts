@@ -34,7 +34,12 @@ export type DeliveryRow = At & {
   events: { span?: EventSpan; text: string }[];
   blobs: TranscriptRecord["blobs"];
 };
-export type ThoughtRow = At & { kind: "thought" | "reasoning"; text: string };
+export type ThoughtRow = At & {
+  kind: "thought" | "reasoning";
+  text: string;
+  /** The World that got it as the reply. */
+  replyTo?: string | null;
+};
 /** A model call: a round of the main session, or of a fork. */
 export type RoundRow = At & { kind: "round"; round: number; fork: boolean; attempt?: Attempt };
 export type BoundaryRow = At & { kind: "handoff" | "clear" };

@@ -3,7 +3,7 @@ import { isObject, parseJson } from "../../lib/json";
 import { isFork, type Attempt } from "../../request/ledger";
 import type { Tail } from "./feed";
 import type { Loaded } from "./history";
-import { isSendTool, OPERATOR_LINE, REPLY, SENT, type CallRow, type MessageRow, type RoundRow, type Row } from "./rows";
+import { isSendTool, OPERATOR_LINE, REPLY, SENT, type CallRow, type MessageRow, type RoundRow, type Row, type ThoughtRow } from "./rows";
 import { transcriptRows } from "./transcript";
 
 export interface Timeline {
@@ -62,8 +62,9 @@ function weave(said: MessageRow[], done: Row[]): Row[] {
   const unplaced = new Set(said);
   const replied = new Set<Row | undefined>();
   for (const { event, ms } of said) {
-    if (event.type !== REPLY) continue;
-    replied.add(done.findLast((row) => row.kind === "thought" && row.ms <= ms && row.text === event.text));
+    const isIt = (row: ThoughtRow) =>
+      event.type === REPLY ? row.text === event.text : row.replyTo === event.source && row.text.trim() === event.text;
+    replied.add(done.findLast((row) => row.kind === "thought" && row.ms <= ms && isIt(row)));
   }
 
   function sentBy({ name, arguments: written, result, span: [from, to] }: CallRow): MessageRow | undefined {

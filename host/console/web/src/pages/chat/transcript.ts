@@ -12,7 +12,7 @@ export function transcriptRows(entries: TranscriptEntry[], attempts: Map<number,
   let response: { round: number; began: number; ms: number; text?: ThoughtRow } | undefined;
   let previous = -Infinity;
 
-  for (const { id, ts, round, carried, boundary, record } of entries) {
+  for (const { id, ts, round, carried, boundary, record, replyTo } of entries) {
     if (carried) continue;
     if (record?.maker && round && round !== response?.round) {
       // A round is stored once its calls have run. The ledger knows when the model wrote it.
@@ -53,7 +53,7 @@ export function transcriptRows(entries: TranscriptEntry[], attempts: Map<number,
       // A response's text counts as one, also when calls stand between its parts.
       if (written?.text) written.text.text += item.text;
       else {
-        const text: ThoughtRow = { ...at, kind: "thought", text: item.text };
+        const text: ThoughtRow = { ...at, kind: "thought", text: item.text, replyTo };
         if (written) written.text = text;
         rows.push(text);
       }
