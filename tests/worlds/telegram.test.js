@@ -85,7 +85,11 @@ test("telegram", async (t) => {
     const [first, second] = fake.sent.slice(-2);
     assert.equal(result.text, `Telegram accepted 2 messages (id ${first.id}, ${second.id}).`);
     const address = { chat_id: Number(group), message_thread_id: 12 };
-    assert.deepEqual(first.fields, { ...address, reply_parameters: { message_id: 34, allow_sending_without_reply: true }, text: "😀".repeat(2048) });
+    assert.deepEqual(first.fields, {
+      ...address,
+      reply_parameters: { message_id: 34, allow_sending_without_reply: true },
+      text: "😀".repeat(2048),
+    });
     assert.deepEqual(second.fields, { ...address, text: "😀" });
   });
 

@@ -89,6 +89,7 @@ impl MainLoop {
         let is_shown =
             turn.session.text_is_reply && (ending.outcome == TurnOutcome::Capped || !turn.report.final_text.is_empty());
         for waiter in &mut waiting.chats {
+            waiter.turned_away |= turn.turned_away;
             waiter.answered |=
                 (turn.chose_to_end && ending.outcome == TurnOutcome::Completed) || (waiter.is_operator && is_shown);
         }

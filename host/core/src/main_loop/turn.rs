@@ -279,7 +279,8 @@ impl MainLoop {
                 let lapse = format!("{} left out of the session, since {}", trial.describe(), turn.refusal);
                 change.writes.push(self.core.note_lapse(lapse));
                 if trial != Trial::Attachments {
-                    change.progress.waiting.drop_those_turned_away();
+                    // Their events are what has been left out.
+                    change.progress.waiting.chats.retain(|waiter| !waiter.turned_away);
                 }
                 turn.left_something_out = true;
                 change

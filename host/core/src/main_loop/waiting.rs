@@ -20,6 +20,8 @@ pub(super) struct Waiter {
     pub cursor: Cursor,
     pub is_operator: bool,
     pub answered: bool,
+    /// Its turn failed in a way that trying again does not mend.
+    pub turned_away: bool,
 }
 
 impl Waiter {
@@ -29,6 +31,7 @@ impl Waiter {
             cursor: event.cursor,
             is_operator: event.operator_line,
             answered: false,
+            turned_away: false,
         })
     }
 }
@@ -142,14 +145,5 @@ impl Waiting {
             self.told.remove(&waiter.address.lane());
         }
         self.told.retain(|_, told| now - told.ts < NOTICE_GAP_MS);
-    }
-
-    /// Those that were told that no answer comes no longer count, once their events have left the session.
-    pub fn drop_those_turned_away(&mut self) {
-        let is_turned_away = |waiter: &Waiter| {
-            let told = self.told.get(&waiter.address.lane());
-            told.is_some_and(|told| told.cursor >= waiter.cursor && told.apology == Apology::Never)
-        };
-        self.chats = self.chats.iter().filter(|waiter| !is_turned_away(waiter)).cloned().collect();
     }
 }

@@ -2,7 +2,10 @@ import type { BotSummary } from "../api/types";
 import { useMessages } from "../i18n";
 import { Light } from "./Badge";
 
-type Known = Pick<BotSummary, "error" | "paused" | "phase" | "alarms"> & { troubledMounts?: string[]; starting?: boolean };
+type Known = Pick<BotSummary, "error" | "paused" | "phase" | "alarms"> & {
+  troubledMounts?: string[];
+  starting?: boolean;
+};
 
 export function BotState({ bot, brief }: { bot: Known; brief?: boolean }) {
   const m = useMessages().bot;

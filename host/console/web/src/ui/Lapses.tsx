@@ -7,7 +7,7 @@ export function Lapses({ lapses }: { lapses: Schemas["Lapse"][] }) {
   const m = useMessages().bot;
   if (lapses.length === 0) return null;
   return (
-    <details class="muted">
+    <details class="lapses muted">
       <summary>
         <small>{m.lapses(lapses.length)}</small>
       </summary>

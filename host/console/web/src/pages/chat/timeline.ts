@@ -3,7 +3,17 @@ import { isObject, parseJson } from "../../lib/json";
 import { isFork, type Attempt } from "../../request/ledger";
 import type { Tail } from "./feed";
 import type { Loaded } from "./history";
-import { isSendTool, OPERATOR_LINE, REPLY, SENT, type CallRow, type MessageRow, type RoundRow, type Row, type ThoughtRow } from "./rows";
+import {
+  isSendTool,
+  OPERATOR_LINE,
+  REPLY,
+  SENT,
+  type CallRow,
+  type MessageRow,
+  type RoundRow,
+  type Row,
+  type ThoughtRow,
+} from "./rows";
 import { transcriptRows } from "./transcript";
 
 export interface Timeline {
