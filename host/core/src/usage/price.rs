@@ -22,7 +22,8 @@ pub enum Basis {
 /// The most that a million tokens may cost. It keeps every sum within range.
 const MAX_RATE: u64 = 1_000_000_000;
 
-/// Prices per million tokens. A meter with no rate is free.
+/// Prices per million tokens. No rate that is left out is free: the cache falls back on the rate for other
+/// input, and without that or a rate for output the amount is unknown.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Price {
@@ -54,7 +55,7 @@ pub struct Price {
 pub struct Charge {
     pub currency: String,
     pub basis: Basis,
-    /// False if a meter with a rate above zero was unknown. The amounts are then the known part.
+    /// False if a rate was missing, or a meter with a rate above zero was unknown. The amounts are then the known part.
     pub complete: bool,
     #[schema(value_type = String)]
     pub cached_input: Decimal,
@@ -123,6 +124,18 @@ impl Price {
         Ok(())
     }
 
+    /// The rate for input that the cache had no part in.
+    pub fn input_rate(&self) -> Option<Decimal> {
+        self.input.or(self.uncached_input)
+    }
+
+    /// Whether it has rates for input and for output, in every band and tier.
+    pub fn is_whole(&self) -> bool {
+        self.input_rate().is_some()
+            && self.output.is_some()
+            && self.bands.iter().chain(self.tiers.values()).all(Self::is_whole)
+    }
+
     fn covers(&self, model: &str) -> bool {
         self.models.is_empty() || self.models.iter().any(|name| name == "*" || name == model)
     }
@@ -143,23 +156,28 @@ impl Price {
         let mut complete = true;
         let mut amount = |quantity: Option<u64>, rate: Option<Decimal>| match (quantity, rate) {
             (Some(tokens), Some(rate)) => Decimal::from(tokens) * rate / Decimal::from(1_000_000),
-            (None, Some(rate)) if !rate.is_zero() => {
+            (Some(0), None) => Decimal::ZERO,
+            (None, Some(rate)) if rate.is_zero() => Decimal::ZERO,
+            _ => {
                 complete = false;
                 Decimal::ZERO
             }
-            _ => Decimal::ZERO,
         };
-        let written = rates.cache_write.and(meters.cache_write).unwrap_or(0);
-        let uncached = meters.uncached_input.map(|tokens| tokens.saturating_sub(written));
-        charge.cached_input = amount(meters.cached_input, rates.cached_input);
-        charge.uncached_input = amount(meters.input, rates.input) + amount(uncached, rates.uncached_input);
+        if rates.cached_input.is_none() && rates.cache_write.is_none() {
+            charge.uncached_input = amount(meters.input, rates.input_rate());
+        } else {
+            let written = if rates.cache_write.is_some() { meters.cache_write } else { Some(0) };
+            let uncached = meters.uncached_input.map(|tokens| tokens.saturating_sub(written.unwrap_or(0)));
+            charge.cached_input = amount(meters.cached_input, rates.cached_input.or(rates.input_rate()));
+            charge.uncached_input = amount(uncached, rates.input_rate());
+            charge.other = amount(written, rates.cache_write);
+        }
         charge.output = amount(meters.output, rates.output);
-        charge.other = amount(meters.cache_write, rates.cache_write);
         charge.complete = complete;
         charge
     }
 
-    /// The most that this many tokens can cost, whichever meter, band or tier they fall under.
+    /// The most that this many tokens can cost, whichever meter, band or tier they fall under. For a whole price.
     pub fn ceiling(&self, input: u64, output: u64) -> Decimal {
         let dearest_input = [self.input, self.cached_input, self.uncached_input, self.cache_write].into_iter().max();
         let own = Decimal::from(input) * dearest_input.flatten().unwrap_or_default()

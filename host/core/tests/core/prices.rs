@@ -73,3 +73,31 @@ fn the_last_matching_price_of_each_basis_wins() {
     assert_eq!(amounts("first-mini")[0], (Basis::Marginal, decimal("3")));
     assert!(charges(&book[..1], "other", &meters(1, 1), None).is_empty());
 }
+
+#[test]
+fn cached_input_without_a_rate_costs_as_much_as_other_input() {
+    let price = Price { currency: "USD".into(), cached_input: None, ..rates("0", "2", "6") };
+    let writing = Price { cache_write: Some(decimal("3")), ..price.clone() };
+    let unsplit = Meters { input: Some(1000), output: Some(0), ..Meters::default() };
+
+    assert!(price.is_whole());
+    assert_eq!(cost(price.clone(), split(900, 100, 0), None), (decimal("0.002"), true));
+    assert_eq!(cost(price, unsplit, None), (decimal("0.002"), true));
+    assert_eq!(cost(writing, Meters { cache_write: Some(100), ..split(900, 100, 0) }, None), (decimal("0.0021"), true));
+}
+
+#[test]
+fn a_missing_rate_for_input_or_output_leaves_the_amount_unknown() {
+    let no_output = Price { output: None, ..rates("1", "2", "0") };
+    let no_input = Price { uncached_input: None, ..rates("1", "0", "6") };
+    for (rates, known) in [(no_output, "0.003"), (no_input, "0.007")] {
+        let plain = Price { currency: "USD".into(), ..rates.clone() };
+        let in_band = Price { bands: vec![Price { from_input: Some(10), ..rates.clone() }], ..banded() };
+        let in_tier = Price { tiers: [("flex".to_owned(), rates)].into(), ..banded() };
+        for price in [plain, in_band, in_tier] {
+            assert!(!price.is_whole());
+            assert_eq!(cost(price, split(1000, 1000, 1000), Some("flex")), (decimal(known), false));
+        }
+    }
+    assert!(banded().is_whole());
+}
