@@ -77,6 +77,13 @@ test("connecting a model", async (t) => {
     model.script = working;
     await role("button", "Save and test").click();
     await page.getByText("It works").waitFor();
+    const spending = role("group", "Price and caps");
+    await spending.getByText("Tokens a day: 10,000,000").waitFor();
+    await check("first-run-cap");
+    await role("button", "Edit caps").click();
+    await field("Tokens a day").fill("20000000");
+    await save();
+    await spending.getByText("Tokens a day: 20,000,000").waitFor();
     await role("button", "Use custom and send").click();
     await role("log", "Conversation").getByRole("article").getByText("Glad to be here").first().waitFor();
     await role("link", "Connect a model").waitFor({ state: "detached" });
@@ -93,6 +100,41 @@ test("connecting a model", async (t) => {
     await field("Temperature").fill("1");
     await save();
     assert.deepEqual(await settings("mock"), { ...before, temperature: 1 });
+  });
+
+  await t.test("refuses to save over a change made elsewhere", async () => {
+    await role("button", "Edit", card("mock")).click();
+    const changed = { ...(await settings("mock")), max_tokens: 9000 };
+    await host.api("PUT", "/providers/mock", { settings: changed });
+    await card("mock").getByText("9,000").waitFor();
+    await role("button", "Save", dialog).click();
+    await dialog.getByRole("alert").waitFor();
+    await role("button", "Cancel", dialog).click();
+    assert.deepEqual(await settings("mock"), changed);
+  });
+
+  await t.test("connects another server without touching the one in use", async () => {
+    const before = await settings("custom");
+    await open(host, "/welcome");
+    await role("radio", "Another server").check();
+    await field("Address").fill(`${model.url}/other/v1`);
+    await field("API key").fill(OTHER_KEY);
+    await field("Model").fill("scripted");
+    model.script = () => ({ status: 401, error: { message: "wrong key" } });
+    await role("button", "Save and test").click();
+    await page.getByRole("alert").waitFor();
+    assert.deepEqual(await settings("custom"), before);
+    assert.ok(host.read("secrets.env").includes(KEY));
+    await host.api("DELETE", "/providers/custom-2");
+    await open(host, "/providers");
+  });
+
+  await t.test("says where a preset's figures come from", async () => {
+    const listed = { kind: "openai-responses", preset: "openai", base_url: `${model.url}/v1` };
+    await host.api("PUT", "/providers/listed", { settings: listed });
+    await card("listed")
+      .getByText(/out, per million \(catalogue of \d{4}-/)
+      .waitFor();
   });
 
   await t.test("prices later calls, and keeps the key through an edit", async () => {

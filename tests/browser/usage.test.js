@@ -127,6 +127,27 @@ test("the Usage page", async (t) => {
     await role("button", "Close", sheet).click();
   });
 
+  await t.test("shows the default cap, lifts it, and refuses a stale save", async () => {
+    const dialog = role("dialog", "Caps");
+    const useDefault = role("checkbox", "Use the default cap while no daily cap is set", dialog);
+    assert.equal(await role("meter", "Cost a day").getAttribute("aria-valuetext"), "$0.23 of $10.00");
+    await role("meter", "Cost a day").scrollIntoViewIfNeeded();
+    await check("usage-default-cap");
+    await role("button", "Edit caps").click();
+    await useDefault.uncheck();
+    await bot.api("PUT", "/bots/main/settings", { budget: { monthlyTokens: 1e9 } });
+    await role("button", "Save", dialog).click();
+    await dialog.getByRole("alert").waitFor();
+    await role("button", "Cancel", dialog).click();
+
+    await role("button", "Edit caps").click();
+    await useDefault.uncheck();
+    await role("spinbutton", "Tokens a month", dialog).fill("");
+    await role("button", "Save", dialog).click();
+    await role("region", "Caps").getByText("None applies").waitFor();
+    quiet(409);
+  });
+
   await t.test("sets caps that hold the bot, shows their use, and lifts one", async () => {
     const dialog = role("dialog", "Caps");
     await role("button", "Edit caps").click();
@@ -154,6 +175,6 @@ test("the Usage page", async (t) => {
   await t.test("says what is wrong with a range", async () => {
     await open(bot, "/bots/main/usage?from=2026-02-01&to=2026-01-01");
     await page.getByRole("alert").getByText("is after").waitFor();
-    quiet(400);
+    quiet(400, 409);
   });
 });

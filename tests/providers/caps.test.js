@@ -4,16 +4,14 @@ import assert from "node:assert/strict";
 import test from "node:test";
 import { isProblem, works } from "../support/expect.js";
 import { until } from "../support/host.js";
-import { alarm, botSettings, replied, replies, saying, startBot, tell } from "./support/bots.js";
+import { NOON, alarm, botSettings, replied, replies, saying, startBot, tell } from "./support/bots.js";
 import { sse } from "./support/streams.js";
 import { StrictModel } from "./support/strict.js";
 
 /** Costs 0.021 at `PRICES`. */
 const USAGE = { input: 19_000, output: 1000 };
 const PRICES = [{ currency: "USD", input: 1, output: 2 }];
-// A zone where it is about noon, so that no day ends during a test.
-const hours = new Date().getUTCHours() - 12;
-const timezone = `Etc/GMT${hours < 0 ? "" : "+"}${hours}`;
+const timezone = NOON;
 
 async function start(t, budget, more = { prices: PRICES }) {
   const model = await StrictModel.start(t, () => saying(`Answer ${model.requests.length}.`, { usage: USAGE }));
@@ -127,18 +125,16 @@ test("an answer that ends in an error after it began still counts", async (t) =>
   assert.ok((await used(host)) > 21_000, "only the second attempt was counted");
 });
 
-test("under a cap a response is held to what was reserved for it, and with none it is not held", async (t) => {
-  const { model, mock, host } = await start(t, { daily_tokens: 100_000 });
+test("a cap limits a response only when it is near", async (t) => {
+  const { model, mock, host } = await start(t, { daily_tokens: 30_000 });
   await host.api("PUT", "/providers/mock", { settings: { ...mock, max_tokens: undefined } });
   await host.say("One.");
-  host.write("bots/main/bot.toml", botSettings({ timezone }));
-  await until("the cap to go", async () => (await host.status()).caps.length === 0);
+  await host.api("PUT", "/bots/main/settings", { budget: { dailyTokens: null, monthlyTokens: 1e9 } });
   await host.say("Two.");
 
-  const limits = model.requests.map(
-    (request) => /"max_(?:completion_)?tokens":(\d+)/.exec(JSON.stringify(request))?.[1],
-  );
-  assert.deepEqual(limits, ["4096", undefined]);
+  const [near, far] = model.requests.map(({ body }) => body.max_completion_tokens);
+  assert.ok(near > 4096 && near <= 15_000, `${near}`);
+  assert.equal(far, undefined);
 });
 
 test("`extra_body` cannot make a response longer than the caps allow for", async (t) => {

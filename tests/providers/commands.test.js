@@ -123,3 +123,18 @@ test("use lasts through a restart, and mistakes say what to do", async (t) => {
   }
   assert.equal((await listed(host, "other")).model, "gemini-model");
 });
+
+test("--replace keeps what no flag names, and a second account keeps the first's key", async (t) => {
+  const model = await StrictModel.start(t);
+  const own = { secret: "OPENAI_API_KEY", headers: { team: "a" }, prices: [{ currency: "USD", input: 1, output: 2 }] };
+  const files = { "secrets.env": `OPENAI_API_KEY=${KEY}\n` };
+  const host = await startBot(t, { mock: model.provider("openai-chat", own) }, { files });
+  const { settings } = await listed(host, "mock");
+  await works(host, ["provider", "add", "mock", "--replace", "--model", "newer"]);
+  assert.deepEqual((await listed(host, "mock")).settings, { ...settings, model: "newer" });
+
+  const second = ["provider", "add", "work", "--preset", "openai", "--base-url", settings.base_url, "--key-stdin"];
+  await works(host, second, "sk-test-second-5b1d\n");
+  assert.equal((await listed(host, "work")).settings.secret, "WORK_API_KEY");
+  assert.ok(host.read("secrets.env").includes(KEY));
+});

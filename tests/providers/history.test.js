@@ -158,3 +158,14 @@ test("reasoning that the provider no longer takes is dropped, and the turn goes 
   assert.deepEqual(carried, [false, true, false]);
   assert.deepEqual(await causes(host, model), ["reasoning"]);
 });
+
+test("DeepSeek takes frames, another provider's calls, and turns whose thinking is not kept", async (t) => {
+  const { model, host } = await start(t, ["anthropic", "deepseek"]);
+  await live(host, model, "before");
+  await use(host, "deepseek");
+  await host.api("PUT", "/bots/main/settings", { keepPastThinking: false });
+  await live(host, model, "after");
+  await works(host, ["provider", "test"]);
+  assert.match(JSON.stringify(model.requests.at(-1).body.input), /external_event_frame/);
+  assert.deepEqual(model.refusals, []);
+});

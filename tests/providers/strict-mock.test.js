@@ -86,6 +86,20 @@ const CASES = {
     [/start with a user/, (body) => body.messages.splice(1, 1)],
     [/must follow a user/, (body) => body.messages.splice(2, 0, { role: "assistant", content: "Well." })],
   ],
+  deepseek: [
+    () => {
+      const body = responses();
+      body.input[1] = { type: "reasoning", summary: [], content: [{ type: "reasoning_text", text: "Hm." }] };
+      return body;
+    },
+    [/passed back/, (body) => body.input.splice(1, 1)],
+    [/passed back/, (body) => (body.input[1].content[0].text = "")],
+    [
+      /passed back/,
+      (body) => (body.input[1] = { type: "reasoning", summary: [{ type: "summary_text", text: "Hm." }] }),
+    ],
+    [/passed back/, (body) => body.input.splice(2, 0, body.input[0])],
+  ],
   "deepseek-chat": [
     () => chat({}, { reasoning_content: "Hm." }),
     [/passed back/, (body) => delete body.messages[2].reasoning_content],

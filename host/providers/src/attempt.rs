@@ -37,7 +37,10 @@ impl Attempt {
 
     pub async fn next_event(&mut self) -> Option<Result<StreamEvent, ModelError>> {
         loop {
-            if let Some(event) = self.decoder.pop() {
+            if let Some(mut event) = self.decoder.pop() {
+                if let Ok(StreamEvent::Done(finish)) = &mut event {
+                    finish.declined = finish.declined.take().map(|reason| self.endpoint.fit_to_show(&reason));
+                }
                 self.output_began |= event.is_ok();
                 return Some(event.map_err(|error| self.with_status(self.endpoint.scrub(error))));
             }

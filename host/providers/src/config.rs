@@ -8,7 +8,7 @@ use insula_core::Price;
 use reqwest::Url;
 use reqwest::header::{HeaderName, HeaderValue};
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 use utoipa::ToSchema;
 
 use crate::limits;
@@ -194,6 +194,11 @@ impl ProviderConfig {
             Some(key) => Err(format!("`extra_body` must not hold \"{key}\", which Insula sets itself")),
             None => Ok(()),
         }
+    }
+
+    /// The settings that may hold a credential.
+    pub fn carriers(&self) -> Value {
+        json!({"base_url": self.base_url, "headers": self.headers, "args": self.args, "extra_body": self.extra_body})
     }
 
     pub(crate) fn named_preset(&self) -> Option<&'static Preset> {

@@ -100,16 +100,20 @@ impl Endpoint {
 
     pub fn redact(&self, text: &str) -> String {
         match self.key.as_ref().map(|key| key.expose_secret().trim()) {
-            Some(key) if !key.is_empty() => text.replace(key, "[key]"),
-            _ => text.to_owned(),
+            Some(key) if !key.is_empty() => insula_masking::mask(&text.replace(key, "[key]")),
+            _ => insula_masking::mask(text),
         }
     }
 
-    /// Makes an error fit to show. The key goes first, so that shortening cannot leave a part of it.
     pub fn scrub(&self, error: ModelError) -> ModelError {
-        let redacted = self.redact(&error.message);
+        ModelError { message: self.fit_to_show(&error.message), ..error }
+    }
+
+    /// The key goes first, so that shortening cannot leave a part of it.
+    pub fn fit_to_show(&self, text: &str) -> String {
+        let redacted = self.redact(text);
         let shown = redacted.chars().take(limits::ERROR_MESSAGE_CHARS);
-        ModelError { message: shown.map(|c| if c.is_control() { ' ' } else { c }).collect(), ..error }
+        shown.map(|c| if c.is_control() { ' ' } else { c }).collect()
     }
 }
 

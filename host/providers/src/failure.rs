@@ -8,10 +8,28 @@ use insula_core::{Failure, ModelError};
 use reqwest::header::HeaderMap;
 use serde_json::Value;
 
-use crate::json::text;
+use crate::json::{list, text};
 use crate::limits;
 
 const NO_CREDIT: &[&str] = &["insufficient_quota", "billing_error", "credit balance is too low"];
+const MODERATED: &[&str] = &[
+    "content_filter",
+    "content filtering policy",
+    "content management policy",
+    "content_policy",
+    "usage policy",
+    "bio_policy",
+    "cyber_policy",
+    "moderation_blocked",
+    "requires moderation",
+    "content was flagged",
+    "input was flagged",
+    "prompt was flagged",
+    "prohibited_content",
+    "content exists risk",
+    "considered high risk",
+    "data_inspection_failed",
+];
 const THROTTLED: &[&str] = &["rate limit", "rate_limit", "too many tokens", "too many requests", "throttl"];
 const OVERFLOW: &[&str] = &[
     "context_length_exceeded",
@@ -91,6 +109,10 @@ pub fn from_json(status: Option<u16>, body: &Value) -> ModelError {
     if let Some(raw) = error["metadata"]["raw"].as_str() {
         reason = format!("{reason}: {raw}");
     }
+    let flagged_for: Vec<&str> = list(&error["metadata"]["reasons"]).iter().map(text).collect();
+    if !flagged_for.is_empty() {
+        reason = format!("{reason} (the input was flagged for {})", flagged_for.join(", "));
+    }
     let numeric = error["code"].as_u64().or_else(|| text(&error["code"]).parse().ok());
     let inner_status = numeric.and_then(|code| u16::try_from(code).ok()).filter(|code| (400..600).contains(code));
     let codes = [text(&error["code"]), text(&error["type"]), text(&error["status"])].join(" ");
@@ -107,7 +129,7 @@ fn build(status: Option<u16>, codes: &str, reason: &str) -> ModelError {
     ModelError { failure, message, status, retry_after: None }
 }
 
-/// The order matters: spent credit comes as 429, and throttling can sound like an overflow.
+/// The order matters: spent credit comes as 429, moderation as 403, and throttling can sound like an overflow.
 fn classify(status: Option<u16>, said: &str) -> Failure {
     let says = |phrases: &[&str]| phrases.iter().any(|phrase| said.contains(*phrase));
     let bad_signature = says(&["thinking", "thought"]) && says(&["signature", "cannot be modified"]);
@@ -115,6 +137,7 @@ fn classify(status: Option<u16>, said: &str) -> Failure {
         _ if says(NO_CREDIT) => Failure::Account,
         Some(401 | 402) => Failure::Account,
         Some(429) => Failure::Transient,
+        None | Some(400 | 403 | 422 | 451) if says(MODERATED) => Failure::Declined,
         _ if says(THROTTLED) => Failure::Transient,
         Some(413) => Failure::Overflow,
         _ if says(OVERFLOW) => Failure::Overflow,

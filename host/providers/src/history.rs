@@ -21,6 +21,8 @@ const OPENING: &str = "(The session begins.)";
 const CONTINUATION: &str = "(The session continues.)";
 /// Mistral refuses a user message straight after a result.
 const ACKNOWLEDGEMENT: &str = "(Noted.)";
+/// Stands in for the reasoning of a frame, of another model's turn, or of a turn that has lost its own.
+const NO_REASONING: &str = "(No notes.)";
 const EMPTY_RESULT: &str = "(no output)";
 const TOOL_BYTES: usize = 1024;
 /// Beside its text.
@@ -118,6 +120,9 @@ impl<'a> History<'a> {
         builder.end_results();
         builder.end_response();
         builder.continue_after_assistant();
+        if target.needs_reasoning() {
+            builder.turns.iter_mut().for_each(open_with_reasoning);
+        }
         Self { system, turns: builder.turns, expected_size }
     }
 }
@@ -241,6 +246,17 @@ impl<'a> Builder<'a> {
             Some(Turn::User(earlier)) if self.alternate => earlier.extend(parts),
             _ => self.turns.push(Turn::User(parts)),
         }
+    }
+}
+
+fn open_with_reasoning(turn: &mut Turn<'_>) {
+    let Turn::Assistant(pieces) = turn else { return };
+    pieces.retain(|piece| match piece {
+        Piece::Reasoning { text, opaque } => !is_blank(text) && opaque.is_none_or(|seal| seal["plain"] != false),
+        _ => true,
+    });
+    if !matches!(pieces.first(), Some(Piece::Reasoning { .. })) {
+        pieces.insert(0, Piece::Reasoning { text: NO_REASONING, opaque: None });
     }
 }
 

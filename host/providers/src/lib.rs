@@ -5,11 +5,13 @@
 
 mod anthropic;
 mod attempt;
+mod catalogue;
 mod chat;
 mod config;
 mod discovery;
 mod endpoint;
 mod failure;
+mod figures;
 mod history;
 mod json;
 pub mod limits;
@@ -26,6 +28,7 @@ mod usage;
 pub use config::{Frames, Kind, ProviderConfig};
 pub use discovery::{Detected, ModelInfo};
 pub use endpoint::install_tls;
+pub use figures::{FigureSource, Figures, ImageFigure, PriceFigure, TokenFigure};
 pub use presets::{Preset, presets};
 pub use provider::Provider;
 pub use stream::decode;

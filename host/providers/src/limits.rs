@@ -26,4 +26,6 @@ pub const ERROR_BODY_BYTES: usize = 64 << 10;
 pub const ERROR_MESSAGE_CHARS: usize = 2000;
 /// Larger token counts are clamped, which keeps sums and prices in range.
 pub const TOKENS: u64 = 1_000_000_000_000;
+/// A larger charge for one call, in USD, is not believed.
+pub const CHARGE: f64 = 1_000_000.0;
 pub const RETRY_AFTER: Duration = Duration::from_secs(24 * 60 * 60);

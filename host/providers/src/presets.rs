@@ -21,7 +21,7 @@ pub struct Preset {
 pub(crate) struct Switches {
     /// A hosted API has no `/props` or `/api/show` worth asking.
     pub hosted: bool,
-    /// The default for `multimodal`.
+    /// The default for `multimodal`, for a model that the catalogue does not know.
     pub multimodal: bool,
     pub image_types: &'static [&'static str],
     /// Responses and Messages: reasoning is taken back without a signature.
@@ -29,12 +29,14 @@ pub(crate) struct Switches {
     /// Chat: the field that caps the output.
     pub max_tokens_field: &'static str,
     pub thinking: ThinkingSwitch,
-    /// Chat: each assistant message must come from the model and carry `reasoning_content`.
+    /// Each assistant turn must carry reasoning. Over Chat it must also come from the model.
     pub own_turns_only: bool,
     /// Chat: the first call of each message must carry a thought signature.
     pub thought_signatures: bool,
     /// Chat: models whose names start so cache nothing unless asked to.
     pub cache_on_request: Option<&'static str>,
+    /// `usage.cost` is what the call cost, in USD.
+    pub reports_charge: bool,
 }
 
 /// How Chat turns thinking on and off, for which it has no standard field.
@@ -56,6 +58,7 @@ const PLAIN: Switches = Switches {
     own_turns_only: false,
     thought_signatures: false,
     cache_on_request: None,
+    reports_charge: false,
 };
 const HOSTED: Switches = Switches { hosted: true, ..PLAIN };
 const LOCAL: Switches = Switches {
@@ -108,6 +111,7 @@ static PRESETS: [Preset; 8] = [
         switches: Switches {
             thinking: ThinkingSwitch::ReasoningObject,
             cache_on_request: Some("anthropic/"),
+            reports_charge: true,
             ..HOSTED
         },
     },

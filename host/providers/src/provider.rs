@@ -3,28 +3,35 @@
 use std::fmt;
 use std::sync::Arc;
 
+use chrono::{DateTime, Utc};
 use futures::{StreamExt, TryStreamExt, stream};
-use insula_core::{Maker, Model, ModelError, ModelFacts, ModelStream, Price, Request, StreamEvent};
+use insula_core::{Finish, Maker, Model, ModelError, ModelFacts, ModelStream, Request, StreamEvent, estimate_request};
 use parking_lot::Mutex;
 use secrecy::{ExposeSecret, SecretString};
 
 use crate::attempt::Attempt;
+use crate::catalogue::Listing;
 use crate::config::{Kind, ProviderConfig};
 use crate::discovery::{self, Detected, ModelInfo};
 use crate::endpoint::Endpoint;
 use crate::failure::account;
+use crate::figures::{Figures, Known};
 use crate::presets::Switches;
 use crate::target::Target;
-use crate::{anthropic, chat, llamacpp, offline, responses};
+use crate::{anthropic, chat, llamacpp, offline, responses, usage};
 
-/// Messages requires a cap, and thinking counts towards it.
-const ANTHROPIC_MAX_TOKENS: u64 = 16_384;
+/// Messages requires a limit on output, and thinking counts towards it.
+const ANTHROPIC_OUTPUT: u64 = 32_768;
+/// The same, for a model whose own limit is not known.
+const CAUTIOUS_OUTPUT: u64 = 16_384;
+/// However full the window seems, a response may be this long.
+const LEAST_OUTPUT: u64 = 4096;
 
 pub struct Provider {
     config: ProviderConfig,
     switches: Switches,
     maker: Maker,
-    prices: Arc<[Price]>,
+    listing: Listing,
     /// None for `offline`.
     server: Option<Server>,
     detected_window: Mutex<Option<u64>>,
@@ -49,23 +56,18 @@ impl Server {
 impl Provider {
     /// Does no I/O.
     pub fn new(name: &str, config: ProviderConfig, key: Option<SecretString>) -> Arc<Self> {
+        key.iter().for_each(|key| insula_masking::remember(key.expose_secret()));
+        insula_masking::remember_settings(&config.carriers(), None);
         let server = match config.kind {
             Kind::Offline => None,
             Kind::Llamacpp => Some(Server::Managed(Arc::new(llamacpp::Server::new(config.clone())))),
             _ => Some(Server::Remote(remote_endpoint(&config, key).map(Arc::new))),
         };
         let model = if server.is_some() { config.model_name() } else { offline::MODEL };
-        let nothing = Some(0.into());
-        let free = server.is_none().then(|| Price {
-            currency: "USD".into(),
-            input: nothing,
-            output: nothing,
-            ..Price::default()
-        });
         Arc::new(Self {
             switches: Switches::of(&config),
             maker: Maker { provider: name.to_owned(), model: model.to_owned() },
-            prices: free.into_iter().chain(config.prices.iter().cloned()).collect(),
+            listing: Listing::of(&config),
             server,
             detected_window: Mutex::new(None),
             config,
@@ -74,6 +76,14 @@ impl Provider {
 
     pub fn config(&self) -> &ProviderConfig {
         &self.config
+    }
+
+    pub fn figures(&self) -> Figures {
+        self.figures_at(Utc::now())
+    }
+
+    pub fn figures_at(&self, now: DateTime<Utc>) -> Figures {
+        self.known().figures(now)
     }
 
     /// Sorted by id. `llamacpp` and `offline` have only their one model, and are not asked.
@@ -107,8 +117,7 @@ impl Provider {
 
     /// The JSON that an attempt would send.
     pub fn render(&self, request: &Request) -> Result<Vec<u8>, ModelError> {
-        let max_output =
-            self.max_output().or(request.max_output.map(|cap| cap.min(self.window().unwrap_or(u64::MAX).div_ceil(4))));
+        let max_output = self.max_tokens().or_else(|| self.output_limit(request));
         let target = Target { config: &self.config, switches: &self.switches, maker: &self.maker, max_output };
         match self.config.kind {
             Kind::OpenaiResponses => responses::render(request, &target),
@@ -117,40 +126,64 @@ impl Provider {
         }
     }
 
-    fn window(&self) -> Option<u64> {
-        let detected = *self.detected_window.lock();
-        detected.into_iter().chain(self.config.context_window).min()
+    fn known(&self) -> Known<'_> {
+        let detected_window = *self.detected_window.lock();
+        Known { config: &self.config, switches: &self.switches, listing: &self.listing, detected_window }
     }
 
-    /// Always leaves room for input, however small the window turns out to be.
-    fn max_output(&self) -> Option<u64> {
+    fn window(&self) -> Option<u64> {
+        self.known().window().map(|window| window.tokens)
+    }
+
+    /// The operator's limit. It always leaves room for input, however small the window turns out to be.
+    fn max_tokens(&self) -> Option<u64> {
         let window = self.window().unwrap_or(u64::MAX);
-        match self.config.max_tokens {
-            Some(cap) if cap < window => Some(cap),
-            Some(_) => Some(window.div_ceil(2)),
-            None => (self.config.kind == Kind::Anthropic).then_some(ANTHROPIC_MAX_TOKENS.min(window.div_ceil(4))),
-        }
+        self.config.max_tokens.map(|limit| if limit < window { limit } else { window.div_ceil(2) })
+    }
+
+    /// The limit that a cap or the protocol asks for, lowered to one that the server will not refuse.
+    fn output_limit(&self, request: &Request) -> Option<u64> {
+        let own = self.listing.max_output;
+        let required = if own.is_some() { ANTHROPIC_OUTPUT } else { CAUTIOUS_OUTPUT };
+        let required = (self.config.kind == Kind::Anthropic).then_some(required);
+        let wanted = request.max_output.into_iter().chain(required).min()?;
+        // Only half of what is left, since the size of the input is an estimate.
+        let room = self.window().map(|window| {
+            let left = window.saturating_sub(estimate_request(request));
+            (left / 2).max(LEAST_OUTPUT.min(window.div_ceil(4)))
+        });
+        [wanted].into_iter().chain(own).chain(room).min()
     }
 }
 
 impl Model for Provider {
     fn facts(&self) -> ModelFacts {
-        let sees = self.server.is_some() && self.config.multimodal.unwrap_or(self.switches.multimodal);
-        let accepts = if sees { self.switches.image_types } else { &[] };
+        let known = self.known();
+        let accepts = if known.images().taken { self.switches.image_types } else { &[] };
         ModelFacts {
             maker: self.maker.clone(),
             accepts: accepts.iter().map(|mime| (*mime).to_owned()).collect(),
             window: self.window(),
-            max_output: self.max_output(),
-            prices: Arc::clone(&self.prices),
+            max_output: self.max_tokens(),
+            prices: known.prices(Utc::now()).collect(),
+            billed: known.is_billed(),
+            reports_charge: known.reports_charge(),
         }
     }
 
     fn respond(&self, request: &Request) -> ModelStream {
-        match &self.server {
-            None => stream::iter(offline::respond(request)).map(Ok::<StreamEvent, ModelError>).boxed(),
-            Some(server) => stream::once(open(server.clone(), self.render(request))).try_flatten().boxed(),
-        }
+        let Some(server) = &self.server else {
+            return stream::iter(offline::respond(request)).map(Ok::<StreamEvent, ModelError>).boxed();
+        };
+        let (is_listed, reports_charge) = (self.listing.price_at(Utc::now()).is_some(), self.known().reports_charge());
+        let events = stream::once(open(server.clone(), self.render(request))).try_flatten();
+        let as_billed = move |event: StreamEvent| match event {
+            StreamEvent::Usage(meters) if is_listed => StreamEvent::Usage(usage::uncached_unless_told(meters)),
+            // Another server's `cost` may be in any unit.
+            StreamEvent::Done(finish) if !reports_charge => StreamEvent::Done(Finish { charged: None, ..finish }),
+            other => other,
+        };
+        events.map_ok(as_billed).boxed()
     }
 }
 

@@ -21,6 +21,11 @@ impl Target<'_> {
         self.config.frames.unwrap_or(if refuses_calls { Frames::UserText } else { Frames::Call })
     }
 
+    /// While it thinks, DeepSeek refuses a turn whose reasoning is absent, empty or only a summary.
+    pub fn needs_reasoning(&self) -> bool {
+        self.switches.own_turns_only && self.config.kind != Kind::OpenaiChat && self.config.thinking != Some(false)
+    }
+
     /// Mistral's rules are in its chat templates, so they follow the models to any server.
     pub fn is_mistral(&self) -> bool {
         self.is_family(&["mistral", "mixtral", "ministral", "magistral", "codestral", "devstral", "pixtral"])

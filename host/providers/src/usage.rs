@@ -1,6 +1,7 @@
-//! Token counts as each protocol reports them.
+//! Token counts and charges as each protocol reports them.
 
 use insula_core::Meters;
+use rust_decimal::Decimal;
 use serde_json::Value;
 
 use crate::json::tokens;
@@ -24,6 +25,28 @@ pub fn openai(usage: &Value) -> Meters {
     let output = first(&["/completion_tokens", "/output_tokens"]).map(|output| output.max(rest_of_total));
     let reasoning = first(&["/completion_tokens_details/reasoning_tokens", "/output_tokens_details/reasoning_tokens"]);
     consistent(input, cached, written, output, reasoning)
+}
+
+/// OpenRouter's charge. With the operator's own key for the vendor behind it, `cost` is only its fee.
+pub fn charge(usage: &Value) -> Option<Decimal> {
+    let amount = |value: &Value| {
+        let amount = value.as_f64().filter(|amount| (0.0..=limits::CHARGE).contains(amount))?;
+        Some(Decimal::try_from(amount).ok()?.round_dp(12))
+    };
+    let cost = amount(&usage["cost"])?;
+    if usage["is_byok"] == true {
+        Some(cost + amount(&usage["cost_details"]["upstream_inference_cost"])?)
+    } else {
+        Some(cost)
+    }
+}
+
+/// Vendors leave the cache out of a report when it served nothing, and bill all the input in full.
+pub fn uncached_unless_told(meters: Meters) -> Meters {
+    if meters.input.is_none() || meters.cached_input.is_some() {
+        return meters;
+    }
+    consistent(meters.input, Some(0), meters.cache_write, meters.output, meters.reasoning)
 }
 
 /// Messages reports in instalments, and its `input_tokens` leaves out what the cache read and wrote.

@@ -8,6 +8,10 @@ import { toml } from "../../support/toml.js";
 export const PROTOCOLS = ["openai-chat", "openai-responses", "anthropic"];
 export const PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAAAAAA6fptVAAAACklEQVR4nGNgAAAAAgABSK+kcQAAAABJRU5ErkJggg==";
 
+const hours = new Date().getUTCHours() - 12;
+/** A zone where it is about noon, so that no day ends during a test. */
+export const NOON = `Etc/GMT${hours < 0 ? "" : "+"}${hours}`;
+
 /** A `bot.toml` on the provider `mock`, with these keys over it. */
 export function botSettings(more = {}) {
   return toml({ provider: "mock", timezone: "UTC", ...more });

@@ -193,6 +193,13 @@ export function deepseekResponses(body) {
   responses(body);
   must(!JSON.stringify(body.input).includes('"input_image"'), "this model takes no images");
   for (const item of body.input) must(!item.encrypted_content, "encrypted reasoning is not supported");
+  if (body.reasoning?.effort === "none") return;
+  let hasReasoned = false;
+  for (const { type, role, content } of body.input) {
+    if (type === "reasoning") hasReasoned ||= content?.some((part) => part.type === "reasoning_text" && part.text);
+    else if (type === "function_call") must(hasReasoned, "the reasoning_text in the thinking mode must be passed back");
+    else if (role !== "assistant") hasReasoned = false;
+  }
 }
 
 export function anthropic(body) {

@@ -9,7 +9,7 @@ function halves(text) {
   return [text.slice(0, middle), text.slice(middle)];
 }
 
-function* chat({ reasoning, text, calls, usage, tier }, body, vendor) {
+function* chat({ reasoning, text, calls, usage, tier, end }, body, vendor) {
   const delta = (delta, reason) => ({ choices: [{ index: 0, delta, finish_reason: reason }], service_tier: tier });
   if (reasoning && vendor.reasoning === "reasoning_details") {
     const detail = (fields) => [{ type: "reasoning.text", index: 0, ...fields }];
@@ -27,16 +27,16 @@ function* chat({ reasoning, text, calls, usage, tier }, body, vendor) {
     yield HALF;
     yield delta({ tool_calls: [{ index, function: { arguments: rest } }] });
   }
-  yield delta({}, calls.length > 0 ? "tool_calls" : "stop");
+  yield delta({}, { declined: "content_filter", length: "length" }[end] ?? (calls.length > 0 ? "tool_calls" : "stop"));
   if (usage) {
     const details = { cached_tokens: usage.cached };
     const counts = { prompt_tokens: usage.input, completion_tokens: usage.output, prompt_tokens_details: details };
-    yield { choices: [], usage: counts };
+    yield { choices: [], usage: { ...counts, ...usage.more } };
   }
   yield "[DONE]";
 }
 
-function* responses({ id, reasoning, text, calls, usage, tier }, body, vendor) {
+function* responses({ id, reasoning, text, calls, usage, tier, end }, body, vendor) {
   const output = [];
   const event = (type, fields) => ({ type: `response.${type}`, output_index: output.length, ...fields });
   function* done(item) {
@@ -76,10 +76,13 @@ function* responses({ id, reasoning, text, calls, usage, tier }, body, vendor) {
     output_tokens: usage.output,
     input_tokens_details: { cached_tokens: usage.cached },
   };
-  yield { type: "response.completed", response: { status: "completed", output, usage: counts, service_tier: tier } };
+  const status = end ? "incomplete" : "completed";
+  const details = end && { reason: end === "declined" ? "content_filter" : "max_output_tokens" };
+  const response = { status, incomplete_details: details, output, usage: counts, service_tier: tier };
+  yield { type: `response.${status}`, response };
 }
 
-function* messages({ reasoning, text, calls, usage, tier }, body) {
+function* messages({ reasoning, text, calls, usage, tier, end }, body) {
   let index = 0;
   function* block(start, ...deltas) {
     yield { type: "content_block_start", index, content_block: start };
@@ -100,7 +103,9 @@ function* messages({ reasoning, text, calls, usage, tier }, body) {
     const [first, rest] = halves(args).map((json) => ({ type: "input_json_delta", partial_json: json }));
     yield* block({ type: "tool_use", id, name, input: {} }, first, HALF, rest);
   }
-  const delta = { stop_reason: calls.length > 0 ? "tool_use" : "end_turn" };
+  const refusal = { type: "refusal", category: "cyber", explanation: "It could enable harm." };
+  const ends = { declined: { stop_reason: "refusal", stop_details: refusal }, length: { stop_reason: "max_tokens" } };
+  const delta = ends[end] ?? { stop_reason: calls.length > 0 ? "tool_use" : "end_turn" };
   yield { type: "message_delta", delta, usage: usage && { output_tokens: usage.output } };
   yield { type: "message_stop" };
 }

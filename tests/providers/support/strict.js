@@ -40,8 +40,9 @@ export class StrictModel {
 
   /**
    * Once the queue is empty, `script(request)` answers. An answer is `{ status, message, code, headers }`, or any of
-   * `{ reasoning, text, calls: [[name, arguments, id]], usage: { input, cached, output }, tier }`. With `midCall`, the
-   * stream gets as far as the middle of the last call, and then `midCall(response, nextEvent)` takes over.
+   * `{ reasoning, text, calls: [[name, arguments, id]], usage: { input, cached, output, more }, tier, end }`. `more`
+   * is added to Chat's usage, and `end` is `declined` or `length`. With `midCall`, the stream gets as far as the middle
+   * of the last call, and then `midCall(response, nextEvent)` takes over.
    */
   static async start(test, script = () => ({})) {
     const model = Object.assign(new StrictModel(), { script });

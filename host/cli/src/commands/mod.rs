@@ -2,7 +2,9 @@
 
 mod approval;
 mod bot;
+mod cap;
 mod events;
+mod figures;
 pub mod logs;
 mod memory;
 mod prompt;
@@ -62,6 +64,9 @@ pub enum Command {
     Events(events::Events),
     /// Report tokens and cost
     Usage(usage::Usage),
+    /// Show, change and lift a bot's spending caps
+    #[command(subcommand)]
+    Cap(cap::Command),
     /// Read the host's log
     Logs(logs::Logs),
 }
@@ -106,6 +111,7 @@ impl Command {
             Self::Memory(command) => command.run(client).await,
             Self::Prompt(command) => command.run(client).await,
             Self::Events(events) => events.run(client).await,
+            Self::Cap(command) => command.run(client).await,
             Self::Usage(usage) => usage.run(client).await,
         }
     }

@@ -5,7 +5,7 @@ use clap::{Args, Subcommand};
 use insula_providers::{Kind, ProviderConfig, presets};
 use serde_json::{Value, json};
 
-use super::secret;
+use super::{cap, figures, secret};
 use crate::client::Client;
 use crate::print::{list, table, text};
 
@@ -15,6 +15,8 @@ pub enum Command {
     Add(Box<Add>),
     /// List the providers and the presets
     List,
+    /// Show a provider's price, limits and image support, and where each comes from
+    Show { name: String },
     /// List the models that a provider's endpoint offers
     Models { name: String },
     /// Make one metered call, and see whether the model can call tools
@@ -59,23 +61,34 @@ pub struct Add {
     context_window: Option<u64>,
     #[arg(long, value_name = "TOKENS")]
     max_tokens: Option<u64>,
-    /// Replace a provider of that name
+    /// Change a provider of that name. What no flag names is kept, unless the preset or the kind is another
     #[arg(long)]
     replace: bool,
 }
 
 impl Add {
-    fn settings(&self) -> Result<ProviderConfig> {
+    /// What the flags are laid over.
+    fn base(&self, old: Option<ProviderConfig>) -> Result<ProviderConfig> {
+        let is_kept = |old: &ProviderConfig| {
+            (self.preset.is_none() || self.preset == old.preset) && self.kind.is_none_or(|kind| kind == old.kind)
+        };
+        if let Some(old) = old.filter(is_kept) {
+            return Ok(old);
+        }
         let wanted = self.preset.as_ref().unwrap_or(&self.name);
         let known = || presets().iter().map(|preset| preset.name).chain(["llamacpp"]).collect::<Vec<_>>().join(", ");
-        let base = match presets().iter().find(|preset| preset.name == wanted) {
+        Ok(match presets().iter().find(|preset| preset.name == wanted) {
             Some(preset) => preset.config(),
             None if wanted == "llamacpp" => ProviderConfig { kind: Kind::Llamacpp, ..ProviderConfig::default() },
             None if self.preset.is_none() && (self.kind.is_some() || self.base_url.is_some()) => {
                 ProviderConfig { kind: Kind::OpenaiChat, ..ProviderConfig::default() }
             }
             None => bail!("{wanted:?} is not a preset; choose one of {}, or give --base-url and --model", known()),
-        };
+        })
+    }
+
+    fn settings(&self, old: Option<ProviderConfig>) -> Result<ProviderConfig> {
+        let base = self.base(old)?;
         // The host may run in another directory than this command.
         let as_file = |model: &String| {
             std::fs::canonicalize(model).ok().filter(|_| self.kind.unwrap_or(base.kind) == Kind::Llamacpp)
@@ -95,17 +108,31 @@ impl Add {
 
     async fn run(self, client: &Client) -> Result<()> {
         let name = &self.name;
-        let mut settings = self.settings()?;
-        if !self.replace
-            && list(&client.get(&["providers"]).await?["providers"]).iter().any(|known| known["name"] == *name)
-        {
+        let listed = client.get(&["providers"]).await?;
+        let old = named(&listed, name);
+        if old.is_some() && !self.replace {
             bail!("there is already a provider {name:?}; give --replace, or another name and --preset");
         }
+        let revision = old.map_or(json!("none"), |old| old["revision"].clone());
+        let mut settings =
+            self.settings(old.map(|old| serde_json::from_value(old["settings"].clone())).transpose()?)?;
         let stored = client.get(&["secrets"]).await?;
         let lacks_key = settings.secret.as_ref().is_some_and(|name| !list(&stored["secrets"]).contains(&json!(name)));
         let asks = self.key_stdin || (lacks_key && stdin().is_terminal());
         let key =
             asks.then(|| secret::read("API key (or Enter to set it later)")).transpose()?.filter(|key| !key.is_empty());
+        let is_shared = |secret: &str| {
+            list(&listed["providers"])
+                .iter()
+                .any(|other| other["name"] != *name && other["settings"]["secret"] == secret)
+        };
+        // A second account with one vendor must not take the place of the first's key.
+        if key.is_some() && !lacks_key && self.secret.is_none() && settings.secret.as_deref().is_some_and(is_shared) {
+            let own = format!("{}_API_KEY", name.to_uppercase().replace('-', "_"));
+            let mut names = [own.clone()].into_iter().chain((2..).map(|number| format!("{own}_{number}")));
+            settings.secret =
+                names.find(|secret| !is_shared(secret) && !list(&stored["secrets"]).contains(&json!(secret)));
+        }
         if settings.model.is_none() && settings.kind != Kind::Llamacpp && settings.check().is_err() {
             let offered = client.post(&["models"], json!({ "settings": settings, "key": key })).await;
             let offered = offered.context("no --model was given, and the endpoint's models could not be listed")?;
@@ -114,9 +141,12 @@ impl Add {
                 _ => bail!("choose a model with --model:\n{}", models(&offered)),
             }
         }
-        let answer = client.put(&["providers", name], json!({ "settings": settings, "key": key })).await?;
-        let added = list(&answer["providers"]).iter().find(|known| known["name"] == *name).unwrap_or(&Value::Null);
-        let mut said = format!("Added the provider {name}, with the model {}.", text(&added["model"]));
+        let answer =
+            client.put(&["providers", name], json!({ "settings": settings, "key": key, "revision": revision })).await?;
+        let added = named(&answer, name).unwrap_or(&Value::Null);
+        let verb = if old.is_some() { "Changed" } else { "Added" };
+        let mut said = format!("{verb} the provider {name}, with the model {}.", text(&added["model"]));
+        said += &figures::cost_and_cap(&added["figures"]);
         if added["keyMissing"] == true {
             said += &format!("\nGive it its key with `insula secret set {}`.", text(&added["settings"]["secret"]));
         }
@@ -126,6 +156,10 @@ impl Add {
             )
         })
     }
+}
+
+fn named<'a>(answer: &'a Value, name: &str) -> Option<&'a Value> {
+    list(&answer["providers"]).iter().find(|known| known["name"] == name)
 }
 
 fn models(answer: &Value) -> String {
@@ -159,14 +193,27 @@ impl Command {
                     let note = if provider["keyMissing"] == true { "its key is missing" } else { "" };
                     let [name, kind, model, window] =
                         ["name", "kind", "model", "window"].map(|key| text(&provider[key]));
-                    [name, kind, model, window, note.into()]
+                    [name, kind, model, window, figures::short_price(&provider["figures"]), note.into()]
                 };
                 let presets: Vec<_> = list(&answer["presets"]).iter().map(|preset| text(&preset["name"])).collect();
-                let providers =
-                    table(["PROVIDER", "KIND", "MODEL", "WINDOW", ""], list(&answer["providers"]).iter().map(row));
+                let providers = table(
+                    ["PROVIDER", "KIND", "MODEL", "WINDOW", "PRICE IN/OUT", ""],
+                    list(&answer["providers"]).iter().map(row),
+                );
                 client.show(&answer, || {
-                    format!("{providers}\n\nPresets for `insula provider add`: {}, llamacpp", presets.join(", "))
+                    let catalogue = text(&answer["providers"][0]["figures"]["catalogue"]);
+                    format!(
+                        "{providers}\n\nPrices are for a million tokens. The catalogue is of {catalogue}.\n\
+                         `insula provider show NAME` says where each figure comes from.\n\
+                         Presets for `insula provider add`: {}, llamacpp",
+                        presets.join(", ")
+                    )
                 })
+            }
+            Self::Show { name } => {
+                let answer = client.get(&["providers"]).await?;
+                let provider = named(&answer, &name).with_context(|| format!("there is no provider {name:?}"))?;
+                client.show(provider, || figures::sheet(provider))
             }
             Self::Models { name } => {
                 let answer = client.get(&["providers", &name, "models"]).await?;
@@ -185,8 +232,11 @@ impl Command {
                 let bot = client.bot().await?;
                 let answer =
                     client.put(&["bots", &bot, "provider"], json!({ "name": name, "fallback": fallback })).await?;
-                client
-                    .show(&answer, || format!("{bot} now {} {name}.", if fallback { "falls back on" } else { "uses" }))
+                let caps = cap::summary(&client.get(&["bots", &bot]).await?);
+                client.show(&answer, || match fallback {
+                    true => format!("{bot} now falls back on {name}."),
+                    false => format!("{bot} now uses {name}.{caps}"),
+                })
             }
             Self::Remove { name } => {
                 client.show(&client.delete(&["providers", &name]).await?, || format!("Removed the provider {name}."))

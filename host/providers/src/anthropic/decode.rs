@@ -40,6 +40,7 @@ impl Protocol for Messages {
                 self.usage.update_output(&data["usage"]);
                 self.read_usage(&data["usage"], out);
                 if let Some(reason) = data["delta"]["stop_reason"].as_str() {
+                    read_refusal(&data["delta"], out);
                     out.stop(is_cut(reason));
                 }
             }
@@ -64,6 +65,7 @@ impl Protocol for Messages {
                 self.stop_block(0, out)?;
             }
         }
+        read_refusal(body, out);
         out.stop(cut);
         Ok(())
     }
@@ -74,6 +76,7 @@ impl Messages {
         self.usage.update_input(usage);
         out.service_tier(&usage["service_tier"]);
         out.usage(self.usage.meters());
+        out.charge(usage);
     }
 
     fn start_block(&mut self, index: u64, block: &Value, out: &mut Output) -> Result<(), ModelError> {
@@ -133,6 +136,13 @@ impl Messages {
             _ => {}
         }
         Ok(())
+    }
+}
+
+fn read_refusal(end: &Value, out: &mut Output) {
+    if end["stop_reason"] == "refusal" {
+        let details = &end["stop_details"];
+        out.decline(&["refusal", text(&details["category"]), text(&details["explanation"])]);
     }
 }
 

@@ -27,6 +27,7 @@ impl Protocol for Chat {
     fn event(&mut self, _kind: &str, data: &Value, out: &mut Output) -> Result<(), ModelError> {
         out.service_tier(&data["service_tier"]);
         out.usage(usage::openai(&data["usage"]));
+        out.charge(&data["usage"]);
         let choice = &data["choices"][0];
         if failure::is_error(choice) {
             return Err(failure::from_json(None, choice));
@@ -44,7 +45,12 @@ impl Protocol for Chat {
             reason @ ("error" | "abort" | "insufficient_system_resource") => {
                 Err(transient(format!("the provider gave up on the response: {reason}")))
             }
-            reason => self.stop(matches!(reason, "length" | "model_length" | "max_tokens" | "content_filter"), out),
+            // Gemini adds its category after a colon.
+            reason if reason.starts_with("content_filter") || matches!(reason, "refusal" | "sensitive") => {
+                out.decline(&[reason, &filter_category(choice)]);
+                self.stop(true, out)
+            }
+            reason => self.stop(matches!(reason, "length" | "model_length" | "max_tokens"), out),
         }
     }
 
@@ -136,7 +142,7 @@ impl Chat {
             self.seal_reasoning(out)?;
             out.write(StreamEvent::Text, piece)?;
         }
-        out.write(StreamEvent::Refusal, text(&message["refusal"]))
+        out.refuse(text(&message["refusal"]))
     }
 
     fn read_call(&mut self, fragment: &Value, streamed: bool, out: &mut Output) -> Result<(), ModelError> {
@@ -177,4 +183,12 @@ impl Chat {
         let found = self.calls.iter().rposition(|call| same_index(call) && (id.is_empty() || call.id == id));
         if id.is_empty() && name.is_empty() { found.or(self.calls.len().checked_sub(1)) } else { found }
     }
+}
+
+/// Azure marks the categories that it filtered, and OpenRouter passes on the vendor's own word.
+fn filter_category(choice: &Value) -> String {
+    let results = choice["content_filter_results"].as_object().into_iter().flatten();
+    let filtered = results.filter(|(_, result)| result["filtered"] == true).map(|(category, _)| category.as_str());
+    let native = choice["native_finish_reason"].as_str().filter(|native| choice["finish_reason"] != *native);
+    filtered.chain(native).collect::<Vec<_>>().join(", ")
 }

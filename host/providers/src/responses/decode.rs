@@ -38,7 +38,7 @@ impl Protocol for Responses {
             }
             "refusal.delta" => {
                 self.text_deltas = true;
-                out.write(StreamEvent::Refusal, delta)
+                out.refuse(delta)
             }
             "reasoning.delta" | "reasoning_text.delta" | "reasoning_summary_text.delta" => {
                 self.reasoning_deltas = true;
@@ -100,7 +100,7 @@ impl Responses {
         if !self.text_deltas {
             for part in list(&item["content"]) {
                 out.write(StreamEvent::Text, text(&part["text"]))?;
-                out.write(StreamEvent::Refusal, text(&part["refusal"]))?;
+                out.refuse(text(&part["refusal"]))?;
             }
         }
         Ok(())
@@ -169,11 +169,15 @@ impl Responses {
     fn finish(&mut self, event: &str, response: &Value, out: &mut Output) -> Result<(), ModelError> {
         out.service_tier(&response["service_tier"]);
         out.usage(usage::openai(&response["usage"]));
+        out.charge(&response["usage"]);
         let status = text(&response["status"]);
         if event == "failed" || matches!(status, "failed" | "cancelled") || failure::is_error(response) {
             return Err(failure::from_json(None, response));
         }
         self.cut |= event == "incomplete" || status == "incomplete";
+        if response["incomplete_details"]["reason"] == "content_filter" {
+            out.decline(&["content_filter"]);
+        }
 
         let (had_text, had_reasoning) = (self.text_items, self.reasoning_items);
         let mut calls_listed = 0;

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::failure::{too_large, transient};
 use crate::json::{is_object, is_unfinished};
-use crate::limits;
+use crate::{limits, usage};
 
 #[derive(Default)]
 pub struct Output {
@@ -18,6 +18,8 @@ pub struct Output {
     bytes: usize,
     meters: Meters,
     finish: Finish,
+    /// What the model wrote in place of an answer.
+    refusal: String,
     /// The model has stopped, though its usage may still follow.
     stopped: bool,
     ended: bool,
@@ -51,13 +53,25 @@ impl Output {
         if self.bytes > limits::OUTPUT_BYTES { Err(too_large("the output", limits::OUTPUT_BYTES)) } else { Ok(()) }
     }
 
-    /// `kind` is `Text`, `Refusal` or `Reasoning`.
+    /// `kind` is `Text` or `Reasoning`.
     pub fn write(&mut self, kind: fn(String) -> StreamEvent, text: &str) -> Result<(), ModelError> {
         self.spend(text.len())?;
         if !text.is_empty() {
             self.emit(kind(text.to_owned()));
         }
         Ok(())
+    }
+
+    pub fn refuse(&mut self, text: &str) -> Result<(), ModelError> {
+        self.write(StreamEvent::Refusal, text)?;
+        self.refusal.push_str(text);
+        Ok(())
+    }
+
+    /// The model or a filter declined. `reason` goes from the general to the particular, and may have gaps.
+    pub fn decline(&mut self, reason: &[&str]) {
+        let given: Vec<&str> = reason.iter().map(|part| part.trim()).filter(|part| !part.is_empty()).collect();
+        self.finish.declined = Some(given.join(": "));
     }
 
     pub fn seal_reasoning(&mut self, seal: Value) -> Result<(), ModelError> {
@@ -147,6 +161,10 @@ impl Output {
         }
     }
 
+    pub fn charge(&mut self, usage: &Value) {
+        self.finish.charged = usage::charge(usage).or(self.finish.charged);
+    }
+
     pub fn service_tier(&mut self, tier: &Value) {
         if let Some(tier) = tier.as_str().filter(|tier| (1..=64).contains(&tier.len())) {
             self.finish.service_tier = Some(tier.to_owned());
@@ -167,6 +185,10 @@ impl Output {
 
     pub fn done(&mut self) {
         self.stop(self.closed < self.calls.len() && self.ends_inside_call());
+        let refusal = std::mem::take(&mut self.refusal);
+        if self.finish.declined.is_none() && !refusal.trim().is_empty() {
+            self.decline(&["refusal", &refusal]);
+        }
         self.emit(StreamEvent::Done(self.finish.clone()));
         self.ended = true;
     }

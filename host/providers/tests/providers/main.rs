@@ -1,6 +1,8 @@
 #![allow(clippy::unwrap_used)]
 
 mod captures;
+mod catalogue;
+mod declining;
 mod decoding;
 mod discovery;
 mod http;

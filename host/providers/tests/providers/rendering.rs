@@ -148,6 +148,31 @@ fn deepseek_chat_gets_no_inserted_calls_and_its_reasoning_back() {
 }
 
 #[test]
+fn deepseek_gets_reasoning_before_every_turn_while_it_thinks() {
+    let summary = json!({"id": "rs", "summary": [], "encrypted_content": "x", "plain": false});
+    let records = [
+        frame("evf_1", "hi"),
+        vec![reasoning("p", None), said("own")],
+        frame("evf_2", "hi"),
+        vec![reasoning("other", None), by("other", said("foreign"))],
+        frame("evf_3", "hi"),
+        vec![reasoning("p", Some(summary)), said("summarised")],
+    ]
+    .concat();
+    let over = |kind, thinking| render(ProviderConfig { kind, thinking, ..preset("deepseek") }, &records);
+
+    let body = over(Kind::OpenaiResponses, None);
+    let exchange = "reasoning function_call function_call_output reasoning assistant user";
+    assert_eq!(roles(&body), format!("user {exchange} {exchange} {exchange}"));
+    let reasonings = items(&body).iter().filter(|item| item["type"] == "reasoning");
+    let texts: Vec<_> = reasonings.map(|item| item["content"][0]["text"].as_str().unwrap()).collect();
+    assert_eq!(texts, ["(No notes.)", "Hm.", "(No notes.)", "(No notes.)", "(No notes.)", "(No notes.)"]);
+
+    assert_eq!(over(Kind::Anthropic, None)["messages"][1]["content"][0]["thinking"], "(No notes.)");
+    assert!(!over(Kind::OpenaiResponses, Some(false)).to_string().contains("No notes"));
+}
+
+#[test]
 fn gemini_gets_its_signatures_or_the_placeholder() {
     let mut records = conversation();
     if let Item::Call(call) = &mut records[2].item {

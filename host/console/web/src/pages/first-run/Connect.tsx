@@ -5,17 +5,18 @@ import { Form } from "../../forms/Form";
 import { useAction } from "../../lib/useAction";
 import { TextField } from "../../ui/inputs";
 import { ErrorNotice } from "../../ui/Notice";
-import { providerApi, type Provider, type Settings, type TestResult } from "../providers/api";
+import { providerApi, UNSAVED, type Provider, type Settings, type TestResult } from "../providers/api";
 import { ConnectionFields } from "../providers/ConnectionFields";
 import { draftOf, requestOf, type Draft } from "../providers/draft";
 import { useProviderText } from "../providers/strings";
 import { TestReport } from "../providers/TestReport";
+import { Spending } from "./Spending";
 import { Step } from "./Step";
 import { useFirstRunText } from "./strings";
 
 interface Props {
   bot: string;
-  start: { name: string; settings: Settings };
+  start: { name: string; settings: Settings; revision?: string };
   providers: Provider[];
 }
 
@@ -23,13 +24,16 @@ export function Connect({ bot, start, providers }: Props) {
   const m = useFirstRunText();
   const { testHint, testing } = useProviderText();
   const [draft, setDraft] = useState(() => draftOf(start));
+  const [revision, setRevision] = useState(start.revision ?? UNSAVED);
   const [tested, setTested] = useState<{ draft: Draft; result: TestResult }>();
   const action = useAction();
   const result = tested?.draft === draft ? tested.result : undefined;
+  const figures = providers.find(({ name }) => name === draft.name)?.figures;
 
   async function test() {
     const request = requestOf(draft, providers);
-    await providerApi.save(draft.name, request);
+    const answer = await providerApi.save(draft.name, request, revision);
+    setRevision(answer.providers.find(({ name }) => name === draft.name)?.revision ?? UNSAVED);
     // The key is on the host now, and has no reason to stay in the page.
     const saved = { ...draft, key: "", secret: request.settings.secret ?? "" };
     setDraft(saved);
@@ -52,6 +56,7 @@ export function Connect({ bot, start, providers }: Props) {
         </Form>
       </Step>
       <Step place={3} title={m.hello}>
+        {result && figures && <Spending bot={bot} figures={figures} />}
         {result && <Hello bot={bot} provider={draft.name} />}
       </Step>
     </>

@@ -1,13 +1,15 @@
 import { useState } from "preact/hooks";
+import type { BotSummary } from "../../api/types";
 import type { HostPageProps } from "../../app/pages";
 import { hostHref } from "../../app/route";
 import { useMessages } from "../../i18n";
+import { freeName } from "../../lib/names";
 import { useResource } from "../../lib/useResource";
 import { pickedBot } from "../../ui/BotPicker";
 import { PageHeader } from "../../ui/PageHeader";
 import { Empty, Pending } from "../../ui/states";
-import { providerApi, type Catalogue } from "../providers/api";
-import { templates } from "../providers/draft";
+import { providerApi, type Catalogue, type Provider } from "../providers/api";
+import { templates, type Template } from "../providers/draft";
 import { Connect } from "./Connect";
 import { Step } from "./Step";
 import { useFirstRunText } from "./strings";
@@ -30,18 +32,18 @@ export function FirstRunPage(props: HostPageProps) {
             </a>
           </Empty>
         )}
-        {bot && catalogue.data && <Steps bot={bot} catalogue={catalogue.data} />}
+        {bot && catalogue.data && <Steps bot={bot} bots={props.bots} catalogue={catalogue.data} />}
       </div>
     </>
   );
 }
 
-function Steps({ bot, catalogue }: { bot: string; catalogue: Catalogue }) {
+function Steps({ bot, bots, catalogue }: { bot: string; bots: BotSummary[]; catalogue: Catalogue }) {
   const m = useFirstRunText();
   const [chosen, setChosen] = useState<string>();
   const choices = templates(catalogue);
-  // One that was saved before is carried on with, so that its prices and settings are not lost.
-  const start = [...catalogue.providers, ...choices].find(({ name }) => name === chosen);
+  const template = choices.find(({ name }) => name === chosen);
+  const start = template && startFrom(template, catalogue.providers, bots);
   return (
     <div class="steps stack">
       <p class="muted">{m.intro(bot)}</p>
@@ -65,4 +67,13 @@ function Steps({ bot, catalogue }: { bot: string; catalogue: Catalogue }) {
       )}
     </div>
   );
+}
+
+/** One that was saved before is carried on with, prices and all, unless a bot relies on it as it is. */
+function startFrom({ name, settings }: Template, providers: Provider[], bots: BotSummary[]) {
+  const isInUse = bots.some(({ provider }) => provider?.name === name || provider?.fallback === name);
+  const saved = providers.find((provider) => provider.name === name);
+  if (saved && !isInUse) return saved;
+  const taken = providers.map((provider) => provider.name);
+  return { name: freeName(name, taken, "-"), settings };
 }

@@ -75,7 +75,7 @@ function RateFields<T extends RatesDraft>({ value, onChange }: Edit<T>) {
           type="number"
           min={0}
           step="any"
-          placeholder={(rate !== "output" && value.input) || "0"}
+          placeholder={(rate !== "output" && value.input) || m.none}
           value={value[rate]}
           onChange={(text) => onChange({ ...value, [rate]: text })}
         />

@@ -1,13 +1,13 @@
 import { useState } from "preact/hooks";
 import type { BotSummary } from "../../api/types";
 import { useMessages } from "../../i18n";
-import { money, number } from "../../lib/format";
 import { useAction } from "../../lib/useAction";
 import { Badge } from "../../ui/Badge";
 import { ConfirmButton } from "../../ui/Confirm";
 import { Facts } from "../../ui/Facts";
 import { ErrorNotice } from "../../ui/Notice";
-import { providerApi, type Price, type Provider, type TestResult } from "./api";
+import { providerApi, type Provider, type TestResult } from "./api";
+import { useFigureFacts } from "./figures";
 import { useProviderText } from "./strings";
 import { TestReport } from "./TestReport";
 
@@ -29,6 +29,7 @@ export function ProviderCard({ provider, bots, bot, onEdit }: Props) {
   );
   const isActive = bot?.provider?.name === name;
   const isFallback = bot?.provider?.fallback === name;
+  const figures = useFigureFacts(provider.figures);
   const choosing = useAction();
   const testing = useAction();
   const [result, setResult] = useState<TestResult>();
@@ -45,9 +46,6 @@ export function ProviderCard({ provider, bots, bot, onEdit }: Props) {
     onEdit();
   }
 
-  const summary = ({ input, uncached_input, output, currency }: Price) =>
-    m.prices.summary(money(Number(input ?? uncached_input ?? 0), currency), money(Number(output ?? 0), currency));
-
   return (
     <article class="card stack tight" aria-label={name}>
       <div class="card-head">
@@ -63,16 +61,7 @@ export function ProviderCard({ provider, bots, bot, onEdit }: Props) {
                 [m.model, m.offlineHint],
                 [m.usedBy, users.join(", ")],
               ]
-            : [
-                [m.model, provider.model],
-                [m.address, settings.base_url],
-                [m.window, provider.window ? number(provider.window) : m.unknown],
-                [
-                  m.prices.title,
-                  settings.prices?.map((price, index) => <div key={index}>{summary(price)}</div>) ?? m.prices.none,
-                ],
-                [m.usedBy, users.join(", ")],
-              ]
+            : [[m.model, provider.model], [m.address, settings.base_url], ...figures, [m.usedBy, users.join(", ")]]
         }
       />
       {result && <TestReport result={result} />}

@@ -5,7 +5,7 @@ import { useAction } from "../../lib/useAction";
 import { Dialog } from "../../ui/Dialog";
 import { binder, MoreFields, NAME_PATTERN, SelectField, TextField } from "../../ui/inputs";
 import { toast } from "../../ui/toast";
-import { providerApi, type Catalogue, type Provider } from "./api";
+import { providerApi, UNSAVED, type Catalogue, type Provider } from "./api";
 import { ConnectionFields } from "./ConnectionFields";
 import { draftOf, requestOf, templates } from "./draft";
 import { PriceFields } from "./PriceFields";
@@ -14,7 +14,7 @@ import { TuningFields } from "./TuningFields";
 
 interface Props {
   catalogue: Catalogue;
-  /** Without one, the dialog adds a provider. */
+  /** As it was when the dialog opened. Without one, the dialog adds a provider. */
   provider?: Provider;
   onClose: () => void;
 }
@@ -40,9 +40,8 @@ export function ProviderDialog({ catalogue, provider, onClose }: Props) {
   }
 
   async function save() {
-    // The route would replace it without a word.
     if (!provider && names.includes(draft.name)) throw new Error(m.nameTaken(draft.name));
-    await providerApi.save(draft.name, requestOf(draft, providers));
+    await providerApi.save(draft.name, requestOf(draft, providers), provider?.revision ?? UNSAVED);
     toast(common.saved);
     onClose();
   }

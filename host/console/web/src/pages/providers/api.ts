@@ -54,9 +54,13 @@ export interface Catalogue {
   presets: Preset[];
 }
 
+/** The revision of a provider that is still to be added. */
+export const UNSAVED = "none";
+
 export const providerApi = {
   list: (signal: AbortSignal) => json<Catalogue>("GET", "/providers", { signal }),
-  save: (name: string, body: NewProvider) => send("PUT", path`/providers/${name}`, { body }),
+  save: (name: string, body: NewProvider, revision: string) =>
+    json<Catalogue>("PUT", path`/providers/${name}`, { body: { ...body, revision } }),
   remove: (name: string) => send("DELETE", path`/providers/${name}`),
   models: (body: NewProvider) => json<Schemas["Models"]>("POST", "/models", { body }),
   test: (name: string, bot: string) => json<TestResult>("POST", path`/providers/${name}/test`, { body: { bot } }),

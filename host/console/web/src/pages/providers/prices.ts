@@ -21,12 +21,10 @@ export interface PriceDraft extends RatesDraft {
 }
 
 export function ratesDraft(rates: Rates, when = ""): RatesDraft {
-  const isSplit = (rates.uncached_input ?? rates.cache_write ?? null) !== null;
   return {
     when,
     input: String(rates.input ?? rates.uncached_input ?? ""),
-    // In the file a rate that is left out is free; in the form a blank one is the same as other input.
-    cached: String(rates.cached_input ?? (isSplit ? 0 : "")),
+    cached: String(rates.cached_input ?? ""),
     write: String(rates.cache_write ?? ""),
     output: String(rates.output ?? ""),
     bands: (rates.bands ?? []).map((band) => ratesDraft(band, String(band.from_input ?? ""))),
@@ -50,7 +48,7 @@ export function optionalNumber(text: string): number | undefined {
 function toRates({ input, cached, write, output, bands }: RatesDraft): Rates {
   const split = {
     uncached_input: optionalNumber(input),
-    cached_input: optionalNumber(cached || input),
+    cached_input: optionalNumber(cached),
     cache_write: optionalNumber(write),
   };
   return {

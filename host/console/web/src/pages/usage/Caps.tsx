@@ -1,6 +1,7 @@
 import { useState } from "preact/hooks";
 import type { BotStatus, Schemas } from "../../api/types";
 import { money, number, percent } from "../../lib/format";
+import { Badge } from "../../ui/Badge";
 import { CAPS, CapsDialog } from "./CapsDialog";
 import { useUsageText } from "./strings";
 
@@ -28,7 +29,8 @@ export function Caps({ bot }: { bot: BotStatus }) {
   );
 }
 
-function Cap({ cap: { key, unit, used, limit } }: { cap: Schemas["CapStatus"] }) {
+function Cap({ cap }: { cap: Schemas["CapStatus"] }) {
+  const { key, unit, used, limit } = cap;
   const m = useUsageText();
   const name = m.capNames[CAPS[key as keyof typeof CAPS]];
   const word = (amount: number) => (unit === "tokens" ? number(amount) : money(amount, unit));
@@ -37,7 +39,10 @@ function Cap({ cap: { key, unit, used, limit } }: { cap: Schemas["CapStatus"] })
   return (
     <div class={share >= 1 ? "bad" : share >= NEARLY_USED ? "warn" : "info"}>
       <p class="row">
-        <span class="grow">{name}</span> <b>{percent(share)}</b>
+        <span class="grow">
+          {name} {cap.default && <Badge tone="info">{m.byDefault}</Badge>}
+        </span>{" "}
+        <b>{percent(share)}</b>
       </p>
       <div
         class="gauge"

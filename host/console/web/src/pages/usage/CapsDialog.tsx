@@ -1,10 +1,11 @@
 import { useCallback, useState } from "preact/hooks";
 import type { Schemas } from "../../api/types";
 import { useMessages } from "../../i18n";
+import { money, number } from "../../lib/format";
 import { useAction } from "../../lib/useAction";
 import { useResource } from "../../lib/useResource";
 import { Dialog } from "../../ui/Dialog";
-import { TextField } from "../../ui/inputs";
+import { CheckField, TextField } from "../../ui/inputs";
 import { Pending } from "../../ui/states";
 import { toast } from "../../ui/toast";
 import { botApi } from "../bots/api";
@@ -17,6 +18,8 @@ export const CAPS = {
   daily_tokens: "dailyTokens",
   monthly_tokens: "monthlyTokens",
 } as const;
+/** For a day, while no daily cap is set: money where the price is known, and otherwise tokens. */
+export const DEFAULT_CAP = { usd: 10, tokens: 10_000_000 };
 const HIGHEST_CAP = 1e15;
 
 type Budget = Schemas["Budget"];
@@ -30,15 +33,19 @@ export function CapsDialog({ bot, onClose }: { bot: string; onClose: () => void 
     { live: false },
   );
   const [edits, setEdits] = useState<Partial<Record<keyof Budget, string>>>({});
-  const text = (name: keyof Budget) => edits[name] ?? String(settings.data?.budget?.[name] ?? "");
+  const text = (name: keyof Budget) => edits[name] ?? String(settings.data?.budget[name] ?? "");
   const bind = (name: keyof Budget) => ({
     value: text(name),
     onChange: (value: string) => setEdits({ ...edits, [name]: value }),
   });
+  const [wantsDefault, setWantsDefault] = useState<boolean>();
+  const defaultCap = wantsDefault ?? settings.data?.budget.defaultCap ?? true;
+  const hasDaily = Boolean(text("dailyCost") || text("dailyTokens"));
 
   async function save() {
-    const caps = Object.values(CAPS).flatMap((name) => (text(name) ? [[name, Number(text(name))] as const] : []));
-    await botApi.change(bot, { budget: { ...Object.fromEntries(caps), currency: text("currency").trim() } });
+    const caps = Object.values(CAPS).map((name) => [name, text(name) ? Number(text(name)) : null] as const);
+    const budget = { ...Object.fromEntries(caps), currency: text("currency").trim(), defaultCap };
+    await botApi.change(bot, { budget, revision: settings.data?.revision });
     toast(common.saved);
     onClose();
   }
@@ -55,6 +62,12 @@ export function CapsDialog({ bot, onClose }: { bot: string; onClose: () => void 
       <p>{m.capsHint}</p>
       <Pending resource={settings} />
       {settings.data && (
+        <div class="stack tight">
+          <CheckField label={m.defaultCap} checked={defaultCap} onChange={setWantsDefault} />
+          <small>{m.defaultCapHint(money(DEFAULT_CAP.usd, "USD"), number(DEFAULT_CAP.tokens))}</small>
+        </div>
+      )}
+      {settings.data && (
         <div class="fields cap-fields">
           {Object.values(CAPS).map((name) => (
             <TextField
@@ -64,7 +77,7 @@ export function CapsDialog({ bot, onClose }: { bot: string; onClose: () => void 
               min={0}
               max={HIGHEST_CAP}
               step={name.endsWith("Cost") ? "any" : 1}
-              placeholder={m.noCap}
+              placeholder={defaultCap && !hasDaily && name.startsWith("daily") ? m.byDefault : m.noCap}
               {...bind(name)}
             />
           ))}

@@ -49,7 +49,11 @@ export const useUsageText = translated(
     took: "Took",
     open: (id: number) => `Open the request of attempt ${id}`,
     caps: "Caps",
-    noCaps: "None: the bot can spend without limit.",
+    noCaps: "None applies while the bot uses this provider.",
+    byDefault: "Default",
+    defaultCap: "Use the default cap while no daily cap is set",
+    defaultCapHint: (cost: string, tokens: string) =>
+      `${cost} a day, or ${tokens} tokens for a model whose price is not known. The offline provider and GGUF files are exempt.`,
     noCap: "No cap",
     editCaps: "Edit caps",
     capNames: {
@@ -60,7 +64,7 @@ export const useUsageText = translated(
     },
     usedOf: (used: string, limit: string) => `${used} of ${limit}`,
     capsHint:
-      "A little short of a cap the bot stops calling its model. Events wait until the next day or month, or until you raise the cap.",
+      "You are warned at 80% of a cap, and a little short of it the bot stops calling its model. Events wait until the next day or month, or until you raise the cap.",
     currencyHint: "Under a cap on cost, a model with no price in this currency is not called.",
   },
   {
@@ -110,7 +114,11 @@ export const useUsageText = translated(
     took: "耗时",
     open: (id) => `查看第 ${id} 次调用的请求`,
     caps: "用量上限",
-    noCaps: "未设置，机器人的花费不受限制。",
+    noCaps: "使用当前提供方时，没有生效的上限。",
+    byDefault: "默认",
+    defaultCap: "未设置每日上限时使用默认上限",
+    defaultCapHint: (cost, tokens) =>
+      `每天 ${cost}；价格未知的模型为每天 ${tokens} token。离线提供方和 GGUF 文件不受限制。`,
     noCap: "不限",
     editCaps: "编辑上限",
     capNames: {
@@ -120,7 +128,8 @@ export const useUsageText = translated(
       monthlyTokens: "每月 token",
     },
     usedOf: (used, limit) => `${used} / ${limit}`,
-    capsHint: "快到上限时，机器人会停止调用模型。事件会排队，直到第二天、下个月，或你调高上限。",
+    capsHint:
+      "用到上限的 80% 时会提醒你。快到上限时，机器人会停止调用模型。事件会排队，直到第二天、下个月，或你调高上限。",
     currencyHint: "设了费用上限后，没有该币种价格的模型不会被调用。",
   },
 );

@@ -1,0 +1,88 @@
+//! A provider's price, limits and image support, in words.
+
+use serde_json::Value;
+
+use crate::print::{table, text};
+
+const UNKNOWN: &str = "unknown";
+
+/// Whether a cap on cost in this currency can count the provider's calls.
+pub fn is_priced_in(figures: &Value, currency: &str) -> bool {
+    let price = &figures["price"];
+    let in_currency = price["whole"] == true && (price["currency"] == currency || is_free(price));
+    in_currency || (figures["reportsCharge"] == true && currency == "USD")
+}
+
+fn is_free(price: &Value) -> bool {
+    ["input", "output"].iter().all(|rate| text(&price[rate]).parse::<f64>() == Ok(0.0))
+}
+
+fn rate(value: &Value) -> String {
+    if value.is_null() { "?".into() } else { text(value) }
+}
+
+fn source(figures: &Value, figure: &str) -> String {
+    match figures[figure]["source"].as_str() {
+        Some("settings") => "insula.toml".into(),
+        Some("server") => "the server".into(),
+        Some("catalogue") => format!("the catalogue of {}", text(&figures["catalogue"])),
+        Some(_) => "the default".into(),
+        None => String::new(),
+    }
+}
+
+pub fn short_price(figures: &Value) -> String {
+    let price = &figures["price"];
+    if figures["reportsCharge"] == true {
+        return "as it reports".into();
+    }
+    if price.is_null() {
+        return UNKNOWN.into();
+    }
+    let (currency, source) = (text(&price["currency"]), text(&price["source"]));
+    format!("{}/{} {currency} ({source})", rate(&price["input"]), rate(&price["output"]))
+}
+
+fn rates(price: &Value) -> String {
+    if price.is_null() {
+        return UNKNOWN.into();
+    }
+    let (input, output, currency) = (rate(&price["input"]), rate(&price["output"]), text(&price["currency"]));
+    format!("{input} in and {output} out, in {currency} a million tokens")
+}
+
+/// The lines for a provider that was just added.
+pub fn cost_and_cap(figures: &Value) -> String {
+    if figures["billed"] != true {
+        return String::new();
+    }
+    let cost = match &figures["price"] {
+        _ if figures["reportsCharge"] == true => "It reports what each call costs.".into(),
+        Value::Null => "Its price is not known.".into(),
+        price => format!("Its price is {}, from {}.", rates(price), source(figures, "price")),
+    };
+    let cap = if is_priced_in(figures, "USD") { "10 USD" } else { "10 million tokens" };
+    format!("\n{cost}\nBy default each bot may spend {cap} a day on it; `insula cap` changes or lifts that.")
+}
+
+pub fn sheet(provider: &Value) -> String {
+    let figures = &provider["figures"];
+    let price = &figures["price"];
+    let row = |name: &str, value: String, figure: &str| [name.to_owned(), value, source(figures, figure)];
+    let tokens = |figure: &str| figures[figure]["tokens"].as_u64().map_or(UNKNOWN.into(), |tokens| tokens.to_string());
+    let detail = |name: &str, value: &Value| (!value.is_null()).then(|| row(name, text(value), ""));
+    let note = |applies: bool, name: &str, value: &str| applies.then(|| row(name, value.into(), ""));
+    let rows = [
+        Some(row("Window", tokens("window"), "window")),
+        Some(row("Output limit", tokens("maxOutput"), "maxOutput")),
+        Some(row("Images", (if figures["images"]["taken"] == true { "yes" } else { "no" }).into(), "images")),
+        Some(row("Price", rates(price), "price")),
+        detail("  cached input", &price["cachedInput"]),
+        detail("  other rates from an input of", &price["bandFrom"]),
+        detail("  other rates from", &price["changesOn"]),
+        note(price["peakHours"] == true, "  peak hours", "the rates depend on the time of day"),
+        note(price["whole"] == false, "  incomplete", "a rate is missing, so caps take the price as unknown"),
+        note(figures["reportsCharge"] == true, "Charge", "as the provider reports it, in place of the price"),
+    ];
+    table([&text(&provider["name"]), &text(&provider["model"]), "FROM"], rows.into_iter().flatten())
+}

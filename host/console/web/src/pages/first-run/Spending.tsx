@@ -1,0 +1,46 @@
+import { useCallback, useState } from "preact/hooks";
+import type { Schemas } from "../../api/types";
+import { money, number } from "../../lib/format";
+import { useResource } from "../../lib/useResource";
+import { Facts } from "../../ui/Facts";
+import { Pending } from "../../ui/states";
+import { botApi } from "../bots/api";
+import { isPricedInUsd, useFigureFacts, type Figures } from "../providers/figures";
+import { CAPS, CapsDialog, DEFAULT_CAP } from "../usage/CapsDialog";
+import { useUsageText } from "../usage/strings";
+import { useFirstRunText } from "./strings";
+
+/** What the model costs, and the caps that the bot will have on it. */
+export function Spending({ bot, figures }: { bot: string; figures: Figures }) {
+  const m = useFirstRunText();
+  const usage = useUsageText();
+  const facts = useFigureFacts(figures);
+  const settings = useResource(useCallback((signal: AbortSignal) => botApi.settings(bot, signal), [bot]));
+  const [editing, setEditing] = useState(false);
+  const budget = settings.data?.budget;
+  const caps = budget && capsOn(figures, budget).map(([name, limit]) => `${usage.capNames[name]}: ${limit}`);
+
+  return (
+    <div class="stack tight" role="group" aria-label={m.spending}>
+      <Facts items={[...facts, [usage.caps, caps && (caps.join(" · ") || usage.noCap)]]} />
+      <Pending resource={settings} />
+      <div class="row wrap">
+        <button onClick={() => setEditing(true)}>{usage.editCaps}</button>
+        <small>{m.capHint}</small>
+      </div>
+      {editing && <CapsDialog bot={bot} onClose={() => setEditing(false)} />}
+    </div>
+  );
+}
+
+function capsOn(figures: Figures, budget: Schemas["Budget"]) {
+  const isDefault = figures.billed && budget.defaultCap && (budget.dailyCost ?? budget.dailyTokens ?? null) === null;
+  const byDefault = isPricedInUsd(figures) ? { dailyCost: DEFAULT_CAP.usd } : { dailyTokens: DEFAULT_CAP.tokens };
+  const limits = { ...budget, ...(isDefault ? byDefault : {}) };
+  return Object.values(CAPS).flatMap((name) => {
+    const limit = limits[name];
+    if (typeof limit !== "number") return [];
+    const currency = isDefault && name === "dailyCost" ? "USD" : (budget.currency ?? "USD");
+    return [[name, name.endsWith("Cost") ? money(limit, currency) : number(limit)] as const];
+  });
+}

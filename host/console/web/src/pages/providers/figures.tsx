@@ -1,0 +1,52 @@
+// What is known of a provider's model, each figure with its source.
+
+import type { ComponentChildren } from "preact";
+import type { Schemas } from "../../api/types";
+import { money, number } from "../../lib/format";
+import { useProviderText } from "./strings";
+
+export type Figures = Schemas["Figures"];
+
+/** Whether the default cap counts its calls in money, and not in tokens. */
+export function isPricedInUsd({ price, reportsCharge }: Figures): boolean {
+  if (reportsCharge || !price?.whole) return reportsCharge;
+  return price.currency === "USD" || Number(price.input) + Number(price.output) === 0;
+}
+
+export function useFigureFacts(figures: Figures): [name: string, value: ComponentChildren][] {
+  const m = useProviderText();
+  const { window, maxOutput, images, price, reportsCharge, catalogue } = figures;
+  const sourced = (value: string, source: Schemas["FigureSource"]) => (
+    <>
+      {value}{" "}
+      <small title={source === "catalogue" ? catalogue : undefined}>
+        {source === "catalogue" ? m.fromCatalogue(catalogue.split(" ")[0] ?? "") : m.sources[source]}
+      </small>
+    </>
+  );
+  const rate = (amount?: string | null) => (price && amount ? money(Number(amount), price.currency) : "?");
+  const notes = [
+    reportsCharge && m.prices.reported,
+    price?.whole === false && m.prices.incomplete,
+    price?.peakHours && m.prices.peakHours,
+    price?.bandFrom && m.prices.bandFrom(number(price.bandFrom)),
+    price?.changesOn && m.prices.changesOn(price.changesOn),
+  ].filter((note) => typeof note === "string");
+  return [
+    [m.window, window ? sourced(number(window.tokens), window.source) : m.unknown],
+    [m.maxTokens, maxOutput && sourced(number(maxOutput.tokens), maxOutput.source)],
+    [m.images, sourced(images.taken ? m.on : m.off, images.source)],
+    [
+      m.prices.title,
+      <>
+        {price && sourced(m.prices.summary(rate(price.input), rate(price.output)), price.source)}
+        {!price && !reportsCharge && m.prices.none}
+        {notes.map((note) => (
+          <div key={note}>
+            <small>{note}</small>
+          </div>
+        ))}
+      </>,
+    ],
+  ];
+}

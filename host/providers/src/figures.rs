@@ -1,0 +1,163 @@
+//! A model's price, limits and image support, and where each comes from.
+
+use chrono::{DateTime, NaiveDate, Utc};
+use insula_core::Price;
+use insula_core::usage::{Basis, price_for};
+use rust_decimal::Decimal;
+use serde::Serialize;
+use utoipa::ToSchema;
+
+use crate::catalogue::{self, Listing};
+use crate::config::{Kind, ProviderConfig};
+use crate::presets::Switches;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum FigureSource {
+    Settings,
+    Server,
+    Catalogue,
+    /// What Insula assumes of this preset or kind.
+    Default,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, ToSchema)]
+pub struct TokenFigure {
+    pub tokens: u64,
+    pub source: FigureSource,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, ToSchema)]
+pub struct ImageFigure {
+    pub taken: bool,
+    pub source: FigureSource,
+}
+
+/// The rates for a million tokens, at present, in the lowest band and the standard tier.
+#[derive(Clone, Debug, PartialEq, Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct PriceFigure {
+    pub currency: String,
+    #[schema(value_type = Option<String>)]
+    pub input: Option<Decimal>,
+    #[schema(value_type = Option<String>)]
+    pub cached_input: Option<Decimal>,
+    #[schema(value_type = Option<String>)]
+    pub output: Option<Decimal>,
+    /// It has rates for input and output, in every band and tier. Caps take any other price as unknown.
+    pub whole: bool,
+    /// The size of input from which other rates apply.
+    pub band_from: Option<u64>,
+    /// The rates depend on the time of day.
+    pub peak_hours: bool,
+    /// The day from which the catalogue has other rates.
+    pub changes_on: Option<NaiveDate>,
+    pub source: FigureSource,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Figures {
+    pub window: Option<TokenFigure>,
+    pub max_output: Option<TokenFigure>,
+    pub images: ImageFigure,
+    pub price: Option<PriceFigure>,
+    /// Somebody may bill its calls, so the default cap applies.
+    pub billed: bool,
+    /// Its answers say what they cost, and that counts in place of the price.
+    pub reports_charge: bool,
+    /// The catalogue's date and sources.
+    pub catalogue: &'static str,
+}
+
+/// All that is known of one provider's model. The operator's word comes first, and the catalogue's last.
+pub struct Known<'a> {
+    pub config: &'a ProviderConfig,
+    pub switches: &'a Switches,
+    pub listing: &'a Listing,
+    pub detected_window: Option<u64>,
+}
+
+impl Known<'_> {
+    pub fn figures(&self, now: DateTime<Utc>) -> Figures {
+        Figures {
+            window: self.window(),
+            max_output: tokens(self.config.max_tokens, FigureSource::Settings)
+                .or(tokens(self.listing.max_output, FigureSource::Catalogue)),
+            images: self.images(),
+            price: self.price(now),
+            billed: self.is_billed(),
+            reports_charge: self.reports_charge(),
+            catalogue: catalogue::EDITION,
+        }
+    }
+
+    pub fn window(&self) -> Option<TokenFigure> {
+        let given = [
+            tokens(self.config.context_window, FigureSource::Settings),
+            tokens(self.detected_window, FigureSource::Server),
+        ];
+        let smallest = given.into_iter().flatten().min_by_key(|window| window.tokens);
+        smallest.or(tokens(self.listing.window, FigureSource::Catalogue))
+    }
+
+    pub fn images(&self) -> ImageFigure {
+        let (taken, source) = match (self.config.multimodal, self.listing.images) {
+            _ if self.config.kind == Kind::Offline => (false, FigureSource::Default),
+            (Some(taken), _) => (taken, FigureSource::Settings),
+            (None, Some(taken)) => (taken, FigureSource::Catalogue),
+            (None, None) => (self.switches.multimodal, FigureSource::Default),
+        };
+        ImageFigure { taken, source }
+    }
+
+    pub fn is_billed(&self) -> bool {
+        !matches!(self.config.kind, Kind::Offline | Kind::Llamacpp)
+    }
+
+    /// The charge is in USD, and would slip past the caps of an operator who counts in another currency.
+    pub fn reports_charge(&self) -> bool {
+        self.switches.reports_charge && self.own_price().is_none_or(|price| price.currency == "USD")
+    }
+
+    /// The last that matches applies, so the operator's come last.
+    pub fn prices(&self, now: DateTime<Utc>) -> impl Iterator<Item = Price> {
+        self.given_price(now).into_iter().chain(self.config.prices.iter().cloned())
+    }
+
+    fn own_price(&self) -> Option<&Price> {
+        price_for(&self.config.prices, self.config.model_name(), Basis::Marginal)
+    }
+
+    fn given_price(&self, now: DateTime<Utc>) -> Option<Price> {
+        if self.config.kind != Kind::Offline {
+            return self.listing.price_at(now).cloned();
+        }
+        let nothing = Some(Decimal::ZERO);
+        Some(Price { currency: "USD".into(), input: nothing, output: nothing, ..Price::default() })
+    }
+
+    fn price(&self, now: DateTime<Utc>) -> Option<PriceFigure> {
+        let (price, source) = match self.own_price() {
+            Some(price) => (price.clone(), FigureSource::Settings),
+            None if self.config.kind == Kind::Offline => (self.given_price(now)?, FigureSource::Default),
+            None => (self.given_price(now)?, FigureSource::Catalogue),
+        };
+        let is_listed = source == FigureSource::Catalogue;
+        Some(PriceFigure {
+            input: price.input_rate(),
+            cached_input: price.cached_input,
+            output: price.output,
+            whole: price.is_whole(),
+            band_from: price.bands.iter().filter_map(|band| band.from_input).min(),
+            peak_hours: is_listed && self.listing.has_peak_hours(),
+            changes_on: self.listing.next_change(now).filter(|_| is_listed),
+            currency: price.currency,
+            source,
+        })
+    }
+}
+
+fn tokens(tokens: Option<u64>, source: FigureSource) -> Option<TokenFigure> {
+    tokens.map(|tokens| TokenFigure { tokens, source })
+}
