@@ -1,9 +1,10 @@
 // `plugin check` finds what would go wrong at mounting, and shows what a plugin would cost.
 
 import assert from "node:assert/strict";
+import fs from "node:fs";
 import test from "node:test";
 import { guest } from "../conformance/guests.js";
-import { works } from "../support/expect.js";
+import { fails, works } from "../support/expect.js";
 import { Host } from "../support/host.js";
 import { need } from "../support/needs.js";
 import { manifest, patched, plugin, withManifest } from "../support/plugins.js";
@@ -31,6 +32,29 @@ test("a bad tool name or schema is found", async (t) => {
   await finds(t, host, patched(tally, '"type": "object"', '"type": "string"'), /tally_add.*object/);
   await finds(t, host, patched(tally, '"properties": {}', '"properties": 17'), /tally_add.*17/);
   await finds(t, host, patched(tally, '"properties": {}', '"properties": {{'), /tally_add.*JSON/);
+});
+
+test("a grant that names a setting which does not exist is found, by `build` too", async (t) => {
+  const host = new Host(t);
+  const asking = (grants) => `${manifest("typo")}settings = { type = "object", properties.url = {} }\n${grants}\n`;
+  const [component, out] = [
+    saved(t, "dice.wasm", withManifest(DICE, "").subarray(0, DICE.length)),
+    host.path("out.wasm"),
+  ];
+  const fault = /names the setting `uri`, which does not exist; its settings are `url`/;
+
+  await finds(t, host, withManifest(DICE, asking('grants.network = ["setting:uri"]')), fault);
+  for (const grants of [
+    'grants.network = ["setting:uri"]',
+    'grants.folders.files = { setting = "uri" }',
+    'grants.process.programs = ["setting:uri"]',
+    'grants.process = { programs = ["sh"], level = "setting:uri" }',
+    'secrets.key.place = [{ at = "header", name = "x-key", to = ["setting:uri"] }]',
+  ]) {
+    const file = saved(t, "plugin.toml", asking(grants));
+    await fails(host, ["plugin", "build", "--component", component, "--manifest", file, "--out", out], fault);
+  }
+  assert.ok(!fs.existsSync(out));
 });
 
 test("a plugin for another version of the contract is found", async (t) => {

@@ -2,10 +2,9 @@
 
 use std::sync::Arc;
 
-use bytes::Bytes;
 use insula_core::{Error, Result};
 use wasmtime::Store;
-use wasmtime::component::{Instance, InstancePre};
+use wasmtime::component::{Component, Instance, InstancePre};
 
 use crate::bindings::guest;
 use crate::engine::{Engine, root_cause};
@@ -68,15 +67,8 @@ pub(crate) struct Code {
 }
 
 impl Code {
-    /// Blocks while it compiles.
-    pub fn build(
-        engine: Arc<Engine>,
-        manifest: Arc<Manifest>,
-        digest: String,
-        source: impl FnOnce() -> Result<Bytes>,
-    ) -> Result<Self> {
-        let component = engine.compile(&digest, source)?;
-        let pre = engine.linker.instantiate_pre(&component);
+    pub fn link(engine: Arc<Engine>, manifest: Arc<Manifest>, digest: String, component: &Component) -> Result<Self> {
+        let pre = engine.linker.instantiate_pre(component);
         let pre =
             pre.map_err(|why| Error::invalid(format!("it needs something that this Insula does not provide, so it was built for another WIT: {why}; {REBUILD}")))?;
         let indices = Indices::find(&pre);

@@ -9,13 +9,14 @@ use std::time::SystemTime;
 use bytes::Bytes;
 use futures::FutureExt;
 use futures::future::{BoxFuture, Shared};
-use insula_core::{Description, Error, Result, limits};
+use insula_core::{Description, Error, ErrorKind, Result, limits};
 use miniz_oxide::inflate::decompress_to_vec;
 use parking_lot::Mutex;
 use sha2::{Digest, Sha256};
+use tokio::task::JoinError;
 
 use crate::code::Code;
-use crate::engine::Engine;
+use crate::engine::{Engine, blocking};
 use crate::manifest::Manifest;
 use crate::mount::describe_unmounted;
 
@@ -39,43 +40,34 @@ pub struct PluginFile {
     pub manifest: Result<Arc<Manifest>>,
     /// Empty if it is bundled, or has no manifest.
     pub bytes: Bytes,
-    code: LazyCode,
+    deflated: Option<&'static [u8]>,
+    engine: Arc<Engine>,
+    /// None until it is first asked for.
+    code: Mutex<Option<Compiling>>,
 }
 
-/// Built when it is first awaited.
-type LazyCode = Shared<BoxFuture<'static, Result<Arc<Code>>>>;
-
-fn code_of(
-    engine: &Arc<Engine>,
-    manifest: &Result<Arc<Manifest>>,
-    digest: &str,
-    source: impl FnOnce() -> Result<Bytes> + Send + 'static,
-) -> LazyCode {
-    let (engine, manifest, digest) = (engine.clone(), manifest.clone(), digest.to_owned());
-    let code = async move {
-        let built = tokio::task::spawn_blocking(move || Code::build(engine, manifest?, digest, source)).await;
-        built.map_err(|why| Error::failed(format!("the compiler failed: {why}")))?.map(Arc::new)
-    };
-    code.boxed().shared()
-}
+type Compiling = Shared<BoxFuture<'static, Result<Arc<Code>>>>;
 
 impl PluginFile {
     fn new(engine: &Arc<Engine>, name: String, bytes: Result<Bytes>) -> Arc<Self> {
         let digest = bytes.as_ref().map(|bytes| hex::encode(Sha256::digest(bytes))).unwrap_or_default();
         let manifest = bytes.clone().and_then(|bytes| Manifest::of_component(&bytes)).map(Arc::new);
         let bytes = bytes.ok().filter(|_| manifest.is_ok()).unwrap_or_default();
-        let source = bytes.clone();
-        let code = code_of(engine, &manifest, &digest, move || Ok(source));
-        Arc::new(Self { name, bundled: false, digest, manifest, bytes, code })
+        let (engine, code) = (engine.clone(), Mutex::default());
+        Arc::new(Self { name, bundled: false, digest, manifest, bytes, deflated: None, engine, code })
     }
 
     fn bundled(engine: &Arc<Engine>, plugin: &'static Bundled) -> Arc<Self> {
-        let manifest = Manifest::parse(plugin.manifest).map(Arc::new);
-        let damaged = |why| Error::failed(format!("this copy of Insula is damaged: {why}"));
-        let inflate = move || decompress_to_vec(plugin.deflated).map(Bytes::from).map_err(damaged);
-        let code = code_of(engine, &manifest, plugin.digest, inflate);
-        let (name, digest) = (format!("{}.wasm", plugin.id), plugin.digest.into());
-        Arc::new(Self { name, bundled: true, digest, manifest, bytes: Bytes::new(), code })
+        Arc::new(Self {
+            name: format!("{}.wasm", plugin.id),
+            bundled: true,
+            digest: plugin.digest.into(),
+            manifest: Manifest::parse(plugin.manifest).map(Arc::new),
+            bytes: Bytes::new(),
+            deflated: Some(plugin.deflated),
+            engine: engine.clone(),
+            code: Mutex::default(),
+        })
     }
 
     /// One that is in no library.
@@ -92,8 +84,43 @@ impl PluginFile {
         self.code().await.map(drop)
     }
 
+    pub fn is_compiled(&self) -> bool {
+        self.outcome() == Some(Ok(()))
+    }
+
+    fn outcome(&self) -> Option<Result<()>> {
+        Some(self.code.lock().as_ref()?.peek()?.clone().map(drop))
+    }
+
     pub(crate) async fn code(&self) -> Result<Arc<Code>> {
-        self.code.clone().await.map_err(|why| why.context(&self.name))
+        self.compiling().await.map_err(|why| why.context(&self.name))
+    }
+
+    fn compiling(&self) -> Compiling {
+        let mut code = self.code.lock();
+        // A compiler that was killed, or could not start, says nothing about the file.
+        code.take_if(|code| matches!(code.peek(), Some(Err(why)) if why.kind == ErrorKind::Unavailable));
+        code.get_or_insert_with(|| self.begin_compiling()).clone()
+    }
+
+    /// In a task, so that its place in the queue is given up even if nobody waits for it any more.
+    fn begin_compiling(&self) -> Compiling {
+        let (engine, manifest) = (self.engine.clone(), self.manifest.clone());
+        let (name, digest, bytes, deflated) =
+            (self.name.clone(), self.digest.clone(), self.bytes.clone(), self.deflated);
+        let source = move || match deflated {
+            Some(deflated) => decompress_to_vec(deflated)
+                .map(Bytes::from)
+                .map_err(|why| Error::failed(format!("this copy of Insula is damaged: {why}"))),
+            None => Ok(bytes),
+        };
+        let task = tokio::spawn(async move {
+            let manifest = manifest?;
+            let component = engine.compile(&name, &digest, source).await?;
+            blocking(move || Code::link(engine, manifest, digest, &component).map(Arc::new)).await
+        });
+        let or_panic = |why: JoinError| Err(Error::failed(format!("the compiler failed: {why}")));
+        task.map(move |built| built.unwrap_or_else(or_panic)).boxed().shared()
     }
 
     /// Asks an instance that is denied everything, and is never started.
@@ -160,8 +187,8 @@ impl Library {
     pub fn list(&self) -> Vec<(Arc<PluginFile>, Option<Error>)> {
         let all = self.all();
         let fault = |file: &Arc<PluginFile>| {
-            let compiled = file.code.peek().and_then(|code| code.as_ref().err());
-            file.manifest.as_ref().err().or(compiled).cloned().or_else(|| clash(file, &all))
+            let compiled = file.outcome().and_then(Result::err);
+            file.manifest.clone().err().or(compiled).or_else(|| clash(file, &all))
         };
         all.iter().map(|file| (file.clone(), fault(file))).collect()
     }

@@ -112,7 +112,11 @@ impl Build {
                 }
             },
         };
-        let id = Manifest::of_component(&plugin).context("what was built cannot be used")?.id;
+        let manifest = Manifest::of_component(&plugin).context("what was built cannot be used")?;
+        if let faults @ [_, ..] = &manifest.unknown_settings()[..] {
+            bail!("its manifest is wrong: {}", faults.join("\n"));
+        }
+        let id = manifest.id;
         let out = self.out.as_deref().map_or(Ok(project.join(format!("dist/{id}.wasm"))), std::path::absolute)?;
         insula_runtime::write_file(&out, plugin)?;
         // Unlike the home's files, this one is made to be handed out.
