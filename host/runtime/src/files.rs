@@ -5,6 +5,7 @@ use std::io::{self, ErrorKind, Write};
 use std::path::Path;
 
 use insula_core::{Error, Result, limits};
+use serde::Serialize;
 use sha2::{Digest, Sha256};
 
 const SETTINGS_BYTES: usize = 4 << 20;
@@ -72,10 +73,21 @@ pub fn revision(content: impl AsRef<[u8]>) -> String {
     hex::encode(&Sha256::digest(content)[..16])
 }
 
+/// The order of keys does not count, since a file keeps its own.
+pub fn revision_of(settings: &impl Serialize) -> String {
+    let mut settings = serde_json::to_value(settings).unwrap_or_default();
+    settings.sort_all_objects();
+    revision(settings.to_string())
+}
+
 /// `none` stands for nothing being there.
 pub fn refuse_stale(what: &str, now: Option<&[u8]>, expected: Option<&str>) -> Result<()> {
+    expected.map_or(Ok(()), |_| refuse_other_revision(what, &now.map_or("none".into(), revision), expected))
+}
+
+pub fn refuse_other_revision(what: &str, now: &str, expected: Option<&str>) -> Result<()> {
     match expected {
-        Some(expected) if now.map_or("none".into(), revision) != expected => Err(Error::conflict(format!(
+        Some(expected) if now != expected => Err(Error::conflict(format!(
             "{what} has changed since you read it, so nothing was saved; read it again and redo your change"
         ))),
         _ => Ok(()),

@@ -1,14 +1,15 @@
 //! From a mount's settings to a plugin that is ready to start. Every check that approval depends on is here.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use insula_core::{Error, MountSpec, PERSONA, Result};
 use insula_sandbox::{Environment, Grant, Manifest, PluginFile, PluginKind, Secrets, WasmPlugin};
 use serde_json::Value;
 
-use crate::runtime::Shared;
-use crate::secrets::MountSecrets;
-use crate::settings::{MountSettings, closest};
+use crate::belongings::Belongings;
+use crate::runtime::{Mode, Shared};
+use crate::settings::{BotSettings, MountSettings, closest};
 use crate::upgrades::Update;
 use crate::versions::Versions;
 
@@ -28,17 +29,20 @@ pub(crate) struct Prepared {
 pub(crate) struct Given {
     pub environment: Environment,
     /// Changes when one of its secrets does.
-    pub secrets: Vec<u8>,
+    pub secrets: String,
 }
 
 /// What the plugin asks for and has not been given. Bundled Personas and `terminal` come approved.
 pub(crate) fn unapproved(file: &PluginFile, manifest: &Manifest, mount: &MountSettings) -> Vec<Grant> {
     let trusted = file.bundled && (manifest.kind == PluginKind::Persona || manifest.id == "terminal");
-    manifest
-        .requested()
-        .into_iter()
-        .filter(|grant| !trusted && !mount.approved.contains(&grant.id) && !mount.revoked.contains(&grant.id))
-        .collect()
+    // A system that could not confine programs at the time of approval may be able to now.
+    let in_force = || mount.approved.iter().filter(|id| !mount.revoked.contains(id));
+    let was_unconfined = |grant: &Grant| {
+        let mut programs = in_force().filter_map(|id| id.strip_suffix("unconfined"));
+        file.bundled && programs.any(|program| program.starts_with("process:") && grant.id.starts_with(program))
+    };
+    let is_decided = |grant: &Grant| mount.approved.contains(&grant.id) || mount.revoked.contains(&grant.id);
+    manifest.requested().into_iter().filter(|grant| !(trusted || is_decided(grant) || was_unconfined(grant))).collect()
 }
 
 /// `shown` is the digest of the file that the operator looked at, if they gave one.
@@ -86,6 +90,27 @@ impl Shared {
         }
     }
 
+    /// What served last, or else the plugin's file.
+    pub fn first_choice(&self, bot: &str, id: &str, mount: &MountSettings) -> Result<Arc<PluginFile>> {
+        self.last_serving(bot, id, mount).map_or_else(|| self.plugin_for(id, mount).map(|(file, _)| file), Ok)
+    }
+
+    /// The approved files that a bot would have to wait for the compiler for.
+    pub fn uncompiled(&self, settings: &BotSettings) -> Vec<Arc<PluginFile>> {
+        let persona = settings.persona_in_full();
+        let worlds =
+            settings.worlds.iter().filter(|_| self.mode == Mode::Serve).map(|(id, mount)| (id.as_str(), mount));
+        let files = worlds.chain([(PERSONA, &persona)]).filter_map(|(id, mount)| {
+            let (file, manifest) = self.plugin_for(id, mount).ok()?;
+            (!file.is_compiled() && unapproved(&file, &manifest, mount).is_empty()).then_some(file)
+        });
+        files.collect()
+    }
+
+    pub fn private_folder(&self, bot: &str, id: &str, plugin: &str) -> PathBuf {
+        self.home.bots().join(bot).join("data/folders").join(id).join(plugin)
+    }
+
     pub fn versions(&self, bot: &str, id: &str) -> Versions {
         Versions(self.home.bots().join(bot).join("data/versions").join(id))
     }
@@ -105,8 +130,9 @@ impl Shared {
     }
 
     /// What a file would be given under these settings, if it is approved and they fit it.
-    pub fn terms(&self, bot: &str, id: &str, mount: &MountSettings, file: &PluginFile) -> Result<Given> {
+    pub fn terms(&self, own: &Arc<Belongings>, id: &str, mount: &MountSettings, file: &PluginFile) -> Result<Given> {
         let manifest = file.manifest.clone()?;
+        insula_masking::remember_settings(&mount.config.clone().into(), manifest.settings.as_ref());
         let lacking: Vec<String> = unapproved(file, &manifest, mount).into_iter().map(|grant| grant.id).collect();
         if !lacking.is_empty() {
             let advice = "mount it from the console, or add them to its `approved` in bot.toml";
@@ -123,24 +149,30 @@ impl Shared {
                 "an earlier version could write `{name}`, so it cannot guard requests; {advice}"
             )));
         }
-        let secrets = Arc::new(MountSecrets::new(&self.secrets, bot, id));
+        let secrets = Arc::new(own.secrets_of(id, &manifest.id));
         let home = self.home.path().canonicalize().unwrap_or_else(|_| self.home.path().into());
         let environment = Environment {
             settings: checked_settings(&manifest, mount)?,
             secrets: Some(secrets.clone()),
             limits: mount.limits(),
             revoked: mount.revoked.clone(),
-            private_folder: self.home.bots().join(bot).join("data/folders").join(id).join(&manifest.id),
+            private_folder: self.private_folder(&own.bot, id, &manifest.id),
             listeners: self.listeners.clone(),
             home,
         };
-        Ok(Given { environment, secrets: secrets.fingerprint() })
+        Ok(Given { environment, secrets: secrets.fingerprint(&manifest) })
     }
 
-    pub async fn prepare(&self, bot: &str, id: &str, mount: &MountSettings, file: Arc<PluginFile>) -> Result<Prepared> {
-        let given = self.terms(bot, id, mount, &file)?;
+    pub async fn prepare(
+        &self,
+        own: &Arc<Belongings>,
+        id: &str,
+        mount: &MountSettings,
+        file: Arc<PluginFile>,
+    ) -> Result<Prepared> {
+        let given = self.terms(own, id, mount, &file)?;
         let manifest = file.manifest.clone()?.without(&mount.revoked);
-        self.check_secrets(bot, id, &manifest)?;
+        self.check_secrets(own, id, &manifest)?;
         let spec = match id {
             PERSONA => MountSpec { grants: manifest.core_grants().of_persona(), ..MountSpec::persona(&manifest.id) },
             _ => MountSpec {
@@ -153,8 +185,8 @@ impl Shared {
         Ok(Prepared { plugin, file, spec: mount.applied_to(spec), given, update: None, failed: None })
     }
 
-    pub fn check_secrets(&self, bot: &str, id: &str, manifest: &Manifest) -> Result<()> {
-        let secrets = MountSecrets::new(&self.secrets, bot, id);
+    pub fn check_secrets(&self, own: &Arc<Belongings>, id: &str, manifest: &Manifest) -> Result<()> {
+        let secrets = own.secrets_of(id, &manifest.id);
         if let Some((name, _)) =
             manifest.secrets.iter().find(|(name, spec)| spec.required && secrets.get(name).is_none())
         {

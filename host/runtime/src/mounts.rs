@@ -1,18 +1,18 @@
-//! Keeps a bot's Persona and Worlds as their settings say.
+//! Keeps a bot's Persona and Worlds as their settings say. Whoever puts the Persona is `between_batches`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use futures::future::join_all;
 use insula_core::{Error, ErrorKind, Incident, PERSONA, Result, StopReport, Tool, ToolPolicy};
-use insula_sandbox::{Health, PluginFile, WasmPlugin};
+use insula_sandbox::{Health, Manifest, PluginFile, WasmPlugin};
 use serde::Serialize;
 use tracing::Instrument;
 use utoipa::ToSchema;
 
 use crate::bot::Bot;
+use crate::files;
 use crate::mounting::Prepared;
-use crate::secrets::MountSecrets;
 use crate::settings::{MountLimits, MountSettings};
 use crate::upgrades::Update;
 
@@ -52,6 +52,31 @@ pub struct WorldView {
     pub default_policy: ToolPolicy,
     /// The names of those that have a value.
     pub secrets: Vec<String>,
+    /// Of the plugin's name, settings, prefix and limits. A save that gives it is refused if they have changed since.
+    pub revision: String,
+}
+
+impl Slot {
+    fn state(&self) -> (WorldState, Option<String>) {
+        match self.mounted.as_ref().map(|mounted| mounted.plugin.health()) {
+            Ok(Health::Running) => (WorldState::Running, None),
+            Ok(Health::Stopped) => (WorldState::Restarting, None),
+            Ok(Health::Restarting(why)) => (WorldState::Restarting, Some(why)),
+            Ok(Health::Parked(why)) => (WorldState::Parked, Some(why)),
+            Err(why) => (WorldState::Failed, Some(why.message.clone())),
+        }
+    }
+}
+
+/// Of what is in force and of what the file says, since they differ after an edit by hand that was refused.
+pub(crate) fn revision(id: &str, in_force: Option<&MountSettings>, saved: Option<&MountSettings>) -> String {
+    let of = |mount: &MountSettings| {
+        files::revision_of(&(mount.plugin_of(id), &mount.config, &mount.tool_prefix, MountLimits::of(mount)))
+    };
+    match (in_force.map(of), saved.map(of)) {
+        (None, None) => "none".into(),
+        both => files::revision_of(&both),
+    }
 }
 
 impl Bot {
@@ -63,16 +88,21 @@ impl Bot {
         self.world_ids().iter().filter_map(|id| self.world(id).ok()).collect()
     }
 
+    /// By id, the Persona included. Much cheaper than their views.
+    pub fn mount_states(&self) -> Vec<(String, WorldState)> {
+        self.slots.lock().iter().map(|(id, slot)| (id.clone(), slot.state().0)).collect()
+    }
+
+    /// The id of the plugin that is the Persona.
+    pub fn persona(&self) -> String {
+        self.slots.lock().get(PERSONA).map(|slot| slot.settings.plugin_of(PERSONA).into()).unwrap_or_default()
+    }
+
     /// A World, or `persona`.
     pub fn world(&self, id: &str) -> Result<WorldView> {
-        let Slot { settings, mounted } = self.slot(id)?;
-        let (state, error) = match mounted.as_ref().map(|mounted| mounted.plugin.health()) {
-            Ok(Health::Running) => (WorldState::Running, None),
-            Ok(Health::Stopped) => (WorldState::Restarting, None),
-            Ok(Health::Restarting(why)) => (WorldState::Restarting, Some(why)),
-            Ok(Health::Parked(why)) => (WorldState::Parked, Some(why)),
-            Err(why) => (WorldState::Failed, Some(why.message.clone())),
-        };
+        let slot = self.slot(id)?;
+        let ((state, error), Slot { settings, mounted }) = (slot.state(), slot);
+        let waiting = self.waiting_update().filter(|_| id == PERSONA);
         let (status, mounted) = (self.core.mount_status(id), mounted.ok());
         Ok(WorldView {
             id: id.into(),
@@ -84,14 +114,15 @@ impl Bot {
             incidents: status.as_ref().map(|status| status.incidents.clone()).unwrap_or_default(),
             tools: status.map(|status| status.tools).unwrap_or_default(),
             digest: mounted.as_ref().map(|mounted| mounted.file.digest.clone()),
-            update: mounted.as_ref().and_then(|mounted| mounted.update.clone()),
+            update: waiting.or_else(|| mounted.as_ref()?.update.clone()),
+            revision: revision(id, Some(&settings), self.wanted(id).as_ref()),
             can_roll_back: settings.file.is_some() && self.shared.versions(&self.name, id).can_roll_back(),
             limits: MountLimits::of(&settings),
             revoked: settings.revoked,
             default_policy: settings.tools.get("*").copied().unwrap_or_default(),
             config: settings.config,
             tool_prefix: settings.tool_prefix,
-            secrets: MountSecrets::new(&self.shared.secrets, &self.name, id).names(),
+            secrets: self.belongings.in_place(id).names(),
             running: mounted.map(|mounted| mounted.plugin),
         })
     }
@@ -118,10 +149,22 @@ impl Bot {
 
     /// Makes the Worlds agree with the settings. Returns a change that a running one could not be given.
     pub(crate) async fn apply_worlds(&self, wanted: &BTreeMap<String, MountSettings>) -> Option<(String, Error)> {
-        let gone = self.world_ids().into_iter().filter(|id| !wanted.contains_key(id));
-        join_all(gone.map(async |id| self.take_down(&id).await)).await;
+        // The record also knows of tables that were deleted while no host ran.
+        let known = self.world_ids().into_iter().chain(self.belongings.mounted_ids());
+        let gone = known.filter(|id| id != PERSONA && !wanted.contains_key(id));
+        let gone: BTreeSet<String> = gone.collect();
+        join_all(gone.iter().map(|id| self.remove_by_hand(id))).await;
         let refusals = join_all(wanted.iter().map(|(id, mount)| self.put_or_note(id, mount))).await;
         wanted.keys().zip(refusals).find_map(|(id, why)| Some((id.clone(), why?)))
+    }
+
+    /// Its secrets are only set aside, since a slip in an editor must not lose them.
+    async fn remove_by_hand(&self, id: &str) {
+        let plugin = self.slot(id).map_or(id.to_owned(), |slot| slot.settings.plugin_of(id).to_owned());
+        self.take_down(id).await;
+        if let Err(why) = self.belongings.release(id, &plugin) {
+            tracing::error!(mount = id, "its secrets could not be set aside: {why}");
+        }
     }
 
     /// A World that cannot be mounted is listed with the reason, and harms nothing else.
@@ -130,6 +173,7 @@ impl Bot {
         if self.core.mount_status(id).is_some() {
             // Taking an approval away must stop a World. Any other bad edit leaves it as it was.
             if why.kind != ErrorKind::Denied || id == PERSONA {
+                self.narrow(id, mount).await;
                 return Some(why);
             }
             let _stopped_regardless = self.core.unmount_world(id).await;
@@ -166,6 +210,14 @@ impl Bot {
         changed
     }
 
+    /// For settings that a mount can take live. It keeps its code, so the Persona need not be between batches.
+    pub(crate) async fn adjust(&self, id: &str, mount: &MountSettings) -> Result<()> {
+        let Ok((old, mut running)) = self.running(id) else { return self.start_afresh(id, mount, None).await };
+        let changed = self.reconfigure(&mut running, mount).await;
+        self.set_slot(id, if changed.is_ok() { mount } else { &old }, Ok(running));
+        changed
+    }
+
     /// What served last comes first, so that a newer file has to prove itself as an upgrade.
     async fn start_afresh(&self, id: &str, mount: &MountSettings, file: Option<Arc<PluginFile>>) -> Result<()> {
         if let Some(kept) = self.shared.last_serving(&self.name, id, mount).filter(|_| file.is_none()) {
@@ -178,11 +230,11 @@ impl Bot {
     }
 
     pub(crate) async fn start_from(&self, id: &str, mount: &MountSettings, file: Arc<PluginFile>) -> Result<()> {
-        let prepared = self.shared.prepare(&self.name, id, mount, file.clone()).await?;
+        let prepared = self.shared.prepare(&self.belongings, id, mount, file.clone()).await?;
         let (plugin, spec) = (prepared.plugin.clone(), prepared.spec.clone());
         let mounting = async {
             match id {
-                PERSONA => self.shared.unless_closing(self.core.swap_persona(plugin, spec)).await?,
+                PERSONA => self.core.replace_persona(plugin, spec).await,
                 _ => self.core.remount_world(plugin, spec).await,
             }
         };
@@ -192,7 +244,16 @@ impl Bot {
         }
         started?;
         self.shared.keep_serving(&self.name, id, &file);
+        self.claim(id, &*file.manifest.clone()?);
         Ok(())
+    }
+
+    /// For a plugin that has started: its own secrets and prompts take the place of those that were under its id.
+    pub(crate) fn claim(&self, id: &str, manifest: &Manifest) {
+        if let Err(why) = self.belongings.claim(id, manifest) {
+            tracing::error!(mount = id, "its secrets and prompts could not be put in their place: {why}");
+        }
+        let _reported_by_the_watcher = self.reload_prompts();
     }
 
     pub(crate) async fn take_down(&self, id: &str) -> StopReport {

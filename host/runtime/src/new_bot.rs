@@ -1,8 +1,11 @@
 //! Adds a bot, once all that it names is known to be usable.
 
+use std::time::Duration;
+
 use insula_core::{Error, MountSpec, PERSONA};
 use toml_edit::DocumentMut;
 
+use crate::belongings::Belongings;
 use crate::files;
 use crate::mounting::{refuse_changed, unapproved};
 use crate::runtime::Runtime;
@@ -29,6 +32,7 @@ impl Runtime {
         let first = settings::new_bot(&new.provider, &new.persona).parse::<DocumentMut>();
         let mut document = first.map_err(|why| Error::failed(why.to_string()))?;
 
+        let own = Belongings::open(name, self.home().bots().join(name), &self.shared.secrets)?;
         let mut persona = MountSettings { plugin: Some(new.persona), ..MountSettings::default() };
         let (file, manifest) = self.shared.plugin_for(PERSONA, &persona)?;
         refuse_changed(&file, new.digest.as_deref())?;
@@ -38,7 +42,7 @@ impl Runtime {
         }
         persona.approved = grants.into_iter().map(|grant| grant.id).collect();
         persona.file = (!file.bundled).then(|| file.name.clone());
-        self.shared.prepare(name, PERSONA, &persona, file).await?;
+        self.shared.prepare(&own, PERSONA, &persona, file).await?;
         settings::set_table(document.as_table_mut(), PERSONA, &persona)?;
 
         if let Some(folder) = new.workspace {
@@ -46,15 +50,16 @@ impl Runtime {
             let mut mount = MountSettings { config, ..MountSettings::default() };
             let (file, manifest) = self.shared.plugin_for(WORKSPACE, &mount)?;
             mount.approved = manifest.requested().into_iter().map(|grant| grant.id).collect();
-            self.shared.terms(name, WORKSPACE, &mount, &file)?.environment.check_folders(&manifest)?;
+            self.shared.terms(&own, WORKSPACE, &mount, &file)?.environment.check_folders(&manifest)?;
             settings::set_entry(&mut document, "worlds", WORKSPACE, &mount)?;
         }
         let file = self.home().bots().join(name).join("bot.toml");
-        self.edit_and_reload(|| match file.exists() {
+        self.edit_home(|| match file.exists() {
             true => Err(Error::conflict(format!("there is already a bot {name:?}"))),
             false => files::write(&file, document.to_string()),
         })
         .await?;
+        self.seats.reload([name.to_owned()]).wait_at_most(Duration::MAX).await;
         Ok(self.bot(name).map(drop)?)
     }
 }

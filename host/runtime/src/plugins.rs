@@ -3,6 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
 use bytes::Bytes;
 use insula_core::{
@@ -14,6 +15,8 @@ use crate::files::{self, explain};
 use crate::runtime::Runtime;
 
 const SOURCE_BYTES: usize = 2000;
+/// How long an upload waits for its mounts, which first let their calls finish.
+const UPGRADES: Duration = Duration::from_secs(120);
 
 /// What a plugin would put before the model.
 pub struct Offer {
@@ -55,6 +58,7 @@ pub async fn check_plugin(cache: &Path, name: &str, bytes: Bytes) -> Result<Chec
     let Description { tools, prompts, .. } = &offer.description;
 
     let mut faults: Vec<String> = offer.description.faults("").into_iter().map(|why| why.message).collect();
+    faults.extend(manifest.unknown_settings());
     let mut warnings = Vec::new();
     for tool in tools.iter().map(|tool| &tool.schema) {
         faults.extend(schema_fault(&format!("the schema of the tool {:?}", tool.name), &tool.parameters));
@@ -133,13 +137,13 @@ impl Runtime {
             }
             _ => new.compile().await?,
         }
-        self.edit_and_reload(|| {
+        let saved = self.edit_home(|| {
             source
                 .map(|source| files::write(&self.source_file(&name), format!("{} {source}\n", new.digest)))
                 .transpose()?;
             files::write(&self.home().plugins().join(&name), &new.bytes)
-        })
-        .await?;
+        });
+        saved.await?.wait_at_most(UPGRADES).await;
         Ok(new)
     }
 

@@ -1,67 +1,93 @@
 //! The parts of `bot.toml` that are neither providers nor mounts, for the operator to read and change.
 
 use insula_core::usage::Caps;
-use insula_core::{Batching, Result};
+use insula_core::{Batching, Error, Result};
+use serde::Serialize;
 
 use crate::bot::Bot;
-use crate::runtime::Runtime;
+use crate::files;
 use crate::settings::{self, BotSettings, ContextSettings};
 use crate::upkeep::Retention;
 
-/// In a change, a part that is none stays as it is.
-#[derive(Default)]
+#[derive(Clone, Serialize)]
 pub struct Preferences {
+    /// None follows the system's.
     pub timezone: Option<String>,
-    pub batching: Option<Batching>,
-    pub budget: Option<Caps>,
-    pub keep_past_thinking: Option<bool>,
-    pub retention: Option<Retention>,
+    pub batching: Batching,
+    pub budget: Caps,
+    pub keep_past_thinking: bool,
+    pub retention: Retention,
+}
+
+impl Preferences {
+    fn of(settings: BotSettings) -> Self {
+        let BotSettings { timezone, batching, budget, context, retention, .. } = settings;
+        let timezone = timezone.map(|zone| zone.name().into());
+        Self { timezone, batching, budget, keep_past_thinking: context.keep_past_thinking, retention }
+    }
+
+    pub fn revision(&self) -> String {
+        files::revision_of(self)
+    }
+
+    fn context(&self) -> ContextSettings {
+        ContextSettings { keep_past_thinking: self.keep_past_thinking }
+    }
+}
+
+fn check_waits(Batching { min_age_ms, max_age_ms, .. }: &Batching) -> Result<()> {
+    if min_age_ms > max_age_ms {
+        return Err(Error::invalid(format!(
+            "the shortest wait ({min_age_ms} ms) is above the longest ({max_age_ms} ms)"
+        )));
+    }
+    Ok(())
 }
 
 impl Bot {
-    pub fn preferences(&self) -> Preferences {
-        let BotSettings { timezone, batching, budget, context, retention, .. } = self.settings();
-        Preferences {
-            timezone: Some(timezone.name().into()),
-            batching: Some(batching),
-            budget: Some(budget),
-            keep_past_thinking: Some(context.keep_past_thinking),
-            retention: Some(retention),
-        }
+    /// A file with such waits still applies, as it always has, and the longest wait holds.
+    pub(crate) fn note_unfit_waits(&self) {
+        let located = |why: Error| settings::locate(&self.settings_file(), &["batching"], why.context("in [batching]"));
+        self.note("batching", check_waits(&self.settings().batching).map_err(located));
     }
-}
 
-impl Runtime {
-    pub async fn set_preferences(&self, bot: &str, new: Preferences) -> Result<()> {
-        let context = new.keep_past_thinking.map(|keep_past_thinking| ContextSettings { keep_past_thinking });
-        self.edit_bot(bot, |document| {
-            new.timezone.iter().for_each(|zone| settings::set_text(document, "timezone", Some(zone)));
-            let root = document.as_table_mut();
-            new.batching.iter().try_for_each(|batching| settings::set_table(root, "batching", batching))?;
-            new.budget.iter().try_for_each(|budget| settings::set_table(root, "budget", budget))?;
-            context.iter().try_for_each(|context| settings::set_table(root, "context", context))?;
-            new.retention.iter().try_for_each(|retention| settings::set_table(root, "retention", retention))
-        })
-        .await
+    pub fn preferences(&self) -> Preferences {
+        Preferences::of(self.settings())
+    }
+
+    /// Writes only the keys that `change` changes.
+    pub async fn change_preferences(
+        &self,
+        revision: Option<&str>,
+        change: impl FnOnce(&mut Preferences) -> Result<()>,
+    ) -> Result<()> {
+        let retention = self.preferences().retention;
+        self.save(|document, saved| {
+            let old = Preferences::of(saved);
+            files::refuse_other_revision("one of the bot's settings", &old.revision(), revision)?;
+            let mut new = old.clone();
+            change(&mut new)?;
+            if new.batching != old.batching {
+                check_waits(&new.batching)?;
+            }
+            if new.timezone != old.timezone {
+                settings::set_text(document, "timezone", new.timezone.as_deref());
+            }
+            settings::set_changes(document, "batching", &old.batching, &new.batching)?;
+            settings::set_changes(document, "budget", &old.budget, &new.budget)?;
+            settings::set_changes(document, "context", &old.context(), &new.context())?;
+            settings::set_changes(document, "retention", &old.retention, &new.retention)
+        })?;
+        self.follow_retention(&retention).await;
+        Ok(())
     }
 
     /// Sets the bot's provider, or its fallback. Only the fallback can be none.
-    pub async fn use_provider(&self, bot: &str, provider: Option<&str>, as_fallback: bool) -> Result<()> {
+    pub fn use_provider(&self, provider: Option<&str>, as_fallback: bool) -> Result<()> {
         provider.map(|name| self.shared.providers.get(name)).transpose()?;
-        let key = if as_fallback { "fallback_provider" } else { "provider" };
-        self.edit_bot(bot, |document| {
-            settings::set_text(document, key, provider);
+        self.save(|document, _| {
+            settings::set_text(document, if as_fallback { "fallback_provider" } else { "provider" }, provider);
             Ok(())
         })
-        .await
-    }
-
-    async fn edit_bot(&self, bot: &str, change: impl FnOnce(&mut toml_edit::DocumentMut) -> Result<()>) -> Result<()> {
-        let bot = self.bot(bot)?;
-        let changing = bot.changing.lock().await;
-        settings::edit::<BotSettings>(&bot.settings_file(), change)?;
-        drop(changing);
-        self.reload(Some([bot.name.clone()].into())).await;
-        Ok(())
     }
 }

@@ -16,7 +16,7 @@ use crate::files;
 type Overrides = BTreeMap<(String, String), String>;
 
 pub(crate) struct PromptFiles {
-    directory: PathBuf,
+    pub directory: PathBuf,
     overrides: Mutex<Overrides>,
     saving: tokio::sync::Mutex<()>,
 }
@@ -55,6 +55,13 @@ impl PromptFiles {
         Ok(std::mem::replace(&mut *self.overrides.lock(), overrides.clone()) != overrides)
     }
 
+    /// By key.
+    pub fn in_folder(&self, name: &str) -> BTreeMap<String, String> {
+        let overrides = self.overrides.lock();
+        let own = overrides.iter().filter(|((folder, _), _)| folder == name);
+        own.map(|((_, key), text)| (key.clone(), text.clone())).collect()
+    }
+
     fn get(&self, mount: &str, key: &str) -> Option<String> {
         self.overrides.lock().get(&(mount.into(), key.to_lowercase())).cloned()
     }
@@ -74,14 +81,17 @@ impl Bot {
         for mount in [PERSONA.to_owned()].into_iter().chain(worlds.keys().cloned()) {
             // A World that is not running is asked without being started.
             let unmounted = async { self.shared.plugin_for(&mount, worlds.get(&mount)?).ok()?.0.preview().await.ok() };
-            let prompts = match self.core.mount_status(&mount) {
-                Some(status) => status.prompts,
-                None => unmounted.await.unwrap_or_default().prompts,
+            let (prompts, folder) = match self.core.mount_status(&mount) {
+                Some(status) => (status.prompts, mount.clone()),
+                None => {
+                    let plugin = worlds.get(&mount).map_or(mount.as_str(), |world| world.plugin_of(&mount));
+                    (unmounted.await.unwrap_or_default().prompts, self.belongings.prompts_of(&mount, plugin))
+                }
             };
             for prompt in prompts {
                 let file =
-                    self.prompt_files.directory.join(&mount).join(format!("{}.md", prompt.key)).display().to_string();
-                let overridden = self.prompt_files.get(&mount, &prompt.key);
+                    self.prompt_files.directory.join(&folder).join(format!("{}.md", prompt.key)).display().to_string();
+                let overridden = self.prompt_files.get(&folder, &prompt.key);
                 views.push(PromptView {
                     revision: overridden.as_ref().map_or("none".into(), files::revision),
                     overridden,

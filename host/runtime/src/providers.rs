@@ -5,12 +5,13 @@ use std::sync::{Arc, Once, Weak};
 use std::time::Duration;
 
 use insula_core::{Error, Model, MountSpec, Probe, Result};
-use insula_providers::{Kind, ModelInfo, Provider, ProviderConfig};
+use insula_providers::{Figures, Kind, ModelInfo, Provider, ProviderConfig};
 use parking_lot::Mutex;
 use secrecy::{ExposeSecret, SecretString};
 use serde::Serialize;
 use utoipa::ToSchema;
 
+use crate::files;
 use crate::runtime::Runtime;
 use crate::secrets::SecretFile;
 use crate::settings::{self, HostSettings, closest};
@@ -47,11 +48,16 @@ pub struct ProviderView {
     /// Its table in `insula.toml`, with that file's key names.
     #[schema(value_type = Object)]
     pub settings: ProviderConfig,
+    /// Its price, limits and image support, and where each comes from.
+    pub figures: Figures,
+    /// Of `settings`. A save that gives it is refused if they have changed since.
+    pub revision: String,
 }
 
 impl Providers {
     /// A provider whose settings and key are unchanged stays the same object. One that goes stops once it is unused.
-    pub fn update(&self, settings: &HostSettings, secrets: &SecretFile) {
+    /// Returns whether any has changed.
+    pub fn update(&self, settings: &HostSettings, secrets: &SecretFile) -> bool {
         let mut entries = self.0.lock();
         let offline = (OFFLINE.to_owned(), ProviderConfig::default());
         let wanted = [offline].into_iter().chain(settings.providers.clone()).map(|(name, config)| {
@@ -70,7 +76,10 @@ impl Providers {
             let entry = same.cloned().unwrap_or_else(new);
             (name, entry)
         });
-        *entries = wanted.collect();
+        let wanted: BTreeMap<String, Arc<Entry>> = wanted.collect();
+        let is_same = entries.values().map(Arc::as_ptr).eq(wanted.values().map(Arc::as_ptr));
+        *entries = wanted;
+        !is_same
     }
 
     fn entry(&self, name: &str) -> Result<Arc<Entry>> {
@@ -134,6 +143,8 @@ impl Runtime {
                 model: facts.maker.model,
                 window: facts.window,
                 key_missing,
+                figures: entry.provider.figures(),
+                revision: files::revision_of(&settings),
                 settings,
             }
         };
@@ -141,13 +152,26 @@ impl Runtime {
     }
 
     /// Adds or replaces a provider. A key is stored under the name in its `secret`, or one made from its own.
-    pub async fn save_provider(&self, name: &str, mut config: ProviderConfig, key: Option<SecretString>) -> Result<()> {
+    pub async fn save_provider(
+        &self,
+        name: &str,
+        mut config: ProviderConfig,
+        key: Option<SecretString>,
+        revision: Option<&str>,
+    ) -> Result<()> {
         check_provider_name(name)?;
         if key.is_some() {
             config.secret.get_or_insert_with(|| format!("{}_API_KEY", name.to_uppercase().replace('-', "_")));
         }
         config.check().map_err(Error::invalid)?;
         self.edit_and_reload(|| {
+            let saved =
+                self.home().settings().map_err(|why| Error::conflict(format!("mend the settings first: {why}")))?;
+            let now = saved.providers.get(name).map_or("none".into(), files::revision_of);
+            if revision == Some("none") && now != "none" {
+                return Err(Error::conflict(format!("there is already a provider {name:?}; choose another name")));
+            }
+            files::refuse_other_revision(&format!("the provider `{name}`"), &now, revision)?;
             let key = config.secret.clone().zip(key).map(|(name, key)| (name, Some(key)));
             self.shared.secrets.change(key.as_slice())?;
             let set = |document: &mut _| settings::set_entry(document, "providers", name, &config);

@@ -3,27 +3,33 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::net::SocketAddr;
-use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
 
 use chrono::Utc;
-use futures::{StreamExt, stream};
-use insula_core::{Error, Model, MountSpec, Request, Result, StopReport};
+use insula_core::{Error, Model, Request, Result, StopReport};
 use insula_sandbox::{Bundled, Engine, Library};
 use parking_lot::Mutex;
-use secrecy::SecretString;
+use secrecy::{ExposeSecret, SecretString};
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
-use tracing::Instrument;
 
 use crate::bot::Bot;
 use crate::files::{self, explain};
 use crate::home::{Home, random_hex};
 use crate::logs::Logs;
 use crate::providers::Providers;
+use crate::seats::{Reloads, Seats};
 use crate::secrets::SecretFile;
-use crate::settings::{HostSettings, closest};
+use crate::settings::HostSettings;
 
-const BOTS_AT_ONCE: usize = 32;
+/// The host serves after this long, whichever bots are still starting.
+const FIRST_STARTS: Duration = Duration::from_secs(3);
+/// After this long it counts as up, so that one bot that hangs does not have the whole host restarted.
+const LAST_START: Duration = Duration::from_secs(5 * 60);
+/// How long an edit waits for the bots that it is about.
+const RELOADS: Duration = Duration::from_secs(15);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Mode {
@@ -42,7 +48,11 @@ pub(crate) struct Shared {
     pub providers: Providers,
     pub listeners: Vec<SocketAddr>,
     pub closing: CancellationToken,
+    /// One for all bots, so that ids do not repeat when a bot is opened twice.
+    pub serials: Arc<AtomicU64>,
     changes: watch::Sender<()>,
+    /// By the file, or the part of a bot, that each is about.
+    problems: Mutex<BTreeMap<String, String>>,
 }
 
 impl Shared {
@@ -54,20 +64,47 @@ impl Shared {
     pub fn changed(&self) {
         self.changes.send_replace(());
     }
+
+    pub fn note(&self, topic: &str, outcome: Result<()>) {
+        let mut problems = self.problems.lock();
+        match outcome {
+            Ok(()) => drop(problems.remove(topic)),
+            Err(why) if problems.get(topic) == Some(&why.message) => {}
+            Err(why) => {
+                tracing::error!("{why}");
+                problems.insert(topic.into(), why.message);
+            }
+        }
+    }
+
+    pub fn forget_problems_of(&self, bot: &str) {
+        let prefix = format!("bots/{bot}/");
+        self.problems.lock().retain(|topic, _| !topic.starts_with(&prefix));
+    }
+}
+
+/// What the bots were last told of, so that only those are reloaded that a change is about.
+#[derive(Default)]
+struct Seen {
+    /// Each name with its value's digest.
+    secrets: BTreeSet<(String, String)>,
+    /// Each plugin's id, with its file's name and digest.
+    plugins: BTreeSet<(String, String, String)>,
 }
 
 pub struct Runtime {
     pub(crate) shared: Arc<Shared>,
+    pub(crate) seats: Arc<Seats>,
     settings: Mutex<HostSettings>,
-    bots: Mutex<BTreeMap<String, Result<Arc<Bot>>>>,
-    /// By the file or bot that each is about.
-    problems: Mutex<BTreeMap<String, String>>,
-    /// Held through a reload, and through an edit and the reload that follows it.
-    reloading: tokio::sync::Mutex<()>,
+    /// Held through an edit of the home's own files and the reading of them, but never while waiting for a bot.
+    seen: tokio::sync::Mutex<Seen>,
+    /// The starts of the bots that the host began with, and when they began.
+    first_starts: OnceLock<(Reloads, Instant)>,
 }
 
 impl Runtime {
-    /// The caller has claimed the home. A bot that cannot start is listed with the reason, and the others run.
+    /// The caller has claimed the home. A bot that cannot start, or is slow to, is listed with the reason, and the
+    /// others run.
     pub async fn start(
         home: Home,
         bundled: &'static [Bundled],
@@ -82,17 +119,37 @@ impl Runtime {
         let secrets = SecretFile::new(home.secrets_file());
         secrets.reload()?;
         let library = Library::new(Engine::new(&home.cache())?, &home.plugins(), bundled);
-        let (providers, closing, changes) = Default::default();
-        let shared = Arc::new(Shared { home, mode, logs, library, secrets, providers, listeners, closing, changes });
-        let (bots, problems, reloading) = Default::default();
-        let runtime = Arc::new(Self { shared, settings, bots, problems, reloading });
-        // Watching begins first, so that no edit falls between reading the files and watching them.
+        let (providers, closing, serials, changes, problems) = Default::default();
+        let shared = Arc::new(Shared {
+            home,
+            mode,
+            logs,
+            library,
+            secrets,
+            providers,
+            listeners,
+            closing,
+            serials,
+            changes,
+            problems,
+        });
+        let (seen, first_starts) = Default::default();
+        let runtime = Arc::new(Self { seats: Seats::new(shared.clone()), shared, settings, seen, first_starts });
+        runtime.read_home(&mut *runtime.seen.lock().await).await;
+        // Watching begins before the bots' files are read, and the home's are read again, so that no edit is missed.
         if mode == Mode::Serve {
-            crate::watch::start(&runtime);
+            crate::watch::start(&runtime).await;
+            runtime.reload_home().await;
         }
-        runtime.reload(None).await;
+        let starts = runtime.reload_all_bots().await;
+        runtime.first_starts.get_or_init(|| (starts.clone(), Instant::now()));
+        starts.wait_at_most(if mode == Mode::Serve { FIRST_STARTS } else { Duration::MAX }).await;
         if mode == Mode::Serve {
-            runtime.start_upkeep();
+            let runtime = runtime.clone();
+            tokio::spawn(async move {
+                starts.wait_at_most(LAST_START).await;
+                runtime.start_upkeep();
+            });
         }
         Ok(runtime)
     }
@@ -106,14 +163,12 @@ impl Runtime {
     /// Returns what each bot's plugins had to report.
     pub async fn stop_bots(&self) -> Vec<(String, StopReport)> {
         self.shared.closing.cancel();
-        let _reloading = self.reloading.lock().await;
-        let bots = std::mem::take(&mut *self.bots.lock());
-        let bots: Vec<_> = bots.into_values().flatten().collect();
-        let reports = futures::future::join_all(bots.iter().map(|bot| bot.shutdown())).await;
-        bots.iter()
-            .zip(reports)
-            .flat_map(|(bot, reports)| reports.into_iter().map(|report| (bot.name.clone(), report)))
-            .collect()
+        self.seats.stop().await
+    }
+
+    /// Whether each bot that the host began with has started or failed to.
+    pub fn is_up(&self) -> bool {
+        self.first_starts.get().is_some_and(|(starts, began)| starts.are_done() || began.elapsed() > LAST_START)
     }
 
     pub fn home(&self) -> &Home {
@@ -134,7 +189,7 @@ impl Runtime {
 
     /// Edits that could not be applied.
     pub fn problems(&self) -> Vec<String> {
-        self.problems.lock().values().cloned().collect()
+        self.shared.problems.lock().values().cloned().collect()
     }
 
     /// Fires when plugins, settings, mounts or the list of bots have changed.
@@ -143,31 +198,32 @@ impl Runtime {
     }
 
     pub fn bots(&self) -> BTreeMap<String, Result<Arc<Bot>>> {
-        self.bots.lock().clone()
+        self.seats.bots()
     }
 
     pub fn bot(&self, name: &str) -> Result<Arc<Bot>> {
-        let bots = self.bots.lock();
-        let bot = bots.get(name).cloned().ok_or_else(|| {
-            let meant =
-                closest(name, bots.keys().map(String::as_str)).map(|meant| format!("; did you mean {meant:?}?"));
-            Error::not_found(format!("there is no bot {name:?}{}", meant.unwrap_or_default()))
-        })?;
-        bot.map_err(|why| Error::unavailable(format!("the bot `{name}` could not start: {why}")))
+        self.seats.bot(name)
+    }
+
+    /// Whether a bot that is listed with an error is only not ready yet.
+    pub fn is_starting(&self, name: &str) -> bool {
+        self.seats.is_starting(name)
+    }
+
+    /// Returns once a bot is not starting: it runs, has failed, or does not exist.
+    pub async fn until_started(&self, name: &str) {
+        self.seats.until_started(name).await;
     }
 
     /// Stops a bot and moves its directory to `removed/` in the home. Returns where it now is.
     pub async fn remove_bot(&self, name: &str) -> Result<String> {
-        let _reloading = self.reloading.lock().await;
-        let removed = self.bots.lock().remove(name);
-        if let Ok(bot) = removed.ok_or_else(|| Error::not_found(format!("there is no bot {name:?}")))? {
-            bot.shutdown().await;
-        }
         let bin = self.home().path().join("removed");
         let target = bin.join(format!("{name}-{}-{}", Utc::now().format("%Y%m%d-%H%M%S"), random_hex::<2>()?));
-        let moved = fs::create_dir_all(&bin).and_then(|()| fs::rename(self.home().bots().join(name), &target));
-        self.reload_bots(Some([name.into()].into())).await;
-        moved.map_err(|why| explain(&target, why))?;
+        let move_it = || {
+            let moved = fs::create_dir_all(&bin).and_then(|()| fs::rename(self.home().bots().join(name), &target));
+            moved.map_err(|why| explain(&target, why))
+        };
+        self.seats.remove(name, move_it).await?;
         // A later bot of the same name must not inherit them.
         let own = self.secret_names().into_iter().filter(|secret| secret.starts_with(&format!("{name}.")));
         self.shared.secrets.change(&own.map(|secret| (secret, None)).collect::<Vec<_>>())?;
@@ -209,75 +265,63 @@ impl Runtime {
     }
 
     pub(crate) async fn edit_and_reload(&self, edit: impl FnOnce() -> Result<()>) -> Result<()> {
-        let reloading = self.reloading.lock().await;
-        edit()?;
-        drop(reloading);
-        self.reload(None).await;
+        self.edit_home(edit).await?.wait_at_most(RELOADS).await;
         Ok(())
     }
 
-    /// Makes what runs agree with the files: those of some bots, or with none, all in the home.
-    pub(crate) async fn reload(&self, only: Option<BTreeSet<String>>) {
-        let _reloading = self.reloading.lock().await;
-        if self.shared.closing.is_cancelled() {
-            return;
-        }
-        if only.is_none() {
-            self.note("secrets.env", self.shared.secrets.reload());
-            self.note("insula.toml", self.home().settings().map(|settings| *self.settings.lock() = settings));
-            self.shared.logs.configure(&self.settings.lock().logs);
-            self.shared.providers.update(&self.settings.lock(), &self.shared.secrets);
-            self.scan_plugins().await;
-        }
-        self.reload_bots(only).await;
-    }
-
-    async fn reload_bots(&self, only: Option<BTreeSet<String>>) {
-        let names = only.unwrap_or_else(|| {
-            let directories = fs::read_dir(self.home().bots()).into_iter().flatten().flatten();
-            directories.map(|entry| entry.file_name().to_string_lossy().into()).chain(self.bots().into_keys()).collect()
-        });
-        let reload = |name: String| {
-            let span = tracing::info_span!("bot", name = %name);
-            self.reload_bot(name).instrument(span)
-        };
-        stream::iter(names).for_each_concurrent(BOTS_AT_ONCE, reload).await;
+    /// Returns the reloads of the running bots whose secrets or plugins have changed.
+    pub(crate) async fn edit_home(&self, edit: impl FnOnce() -> Result<()>) -> Result<Reloads> {
+        let mut seen = self.seen.lock().await;
+        edit()?;
+        let (running, others) = self.read_home(&mut seen).await;
+        self.seats.reload(others);
         self.shared.changed();
+        Ok(self.seats.reload(running))
     }
 
-    async fn reload_bot(&self, name: String) {
-        let topic = format!("bots/{name}");
-        let directory = self.home().bots().join(&name);
-        let known = self.bots.lock().get(&name).cloned();
-        if let Some(Ok(bot)) = &known {
-            // An editor may take `bot.toml` away for a moment, so only the loss of the directory ends a bot.
-            if directory.exists() {
-                return self.note(&topic, bot.reload().await);
-            }
-            bot.shutdown().await;
-        }
-        if name.starts_with('.') || !directory.join("bot.toml").exists() {
-            self.bots.lock().remove(&name);
-            return self.note(&topic, Ok(()));
-        }
-        let started =
-            async { Bot::start(self.shared.clone(), MountSpec::check_id(&name).map(|()| &name)?).await }.await;
-        self.bots.lock().insert(name.clone(), started.clone());
-        self.note(
-            &topic,
-            started.and_then(|bot| bot.reload_prompts()).map_err(|why| why.context(format!("the bot `{name}`"))),
-        );
+    pub(crate) async fn reload_home(&self) {
+        let _nothing_was_edited = self.edit_home(|| Ok(())).await;
     }
 
-    fn note(&self, topic: &str, outcome: Result<()>) {
-        let mut problems = self.problems.lock();
-        match outcome {
-            Ok(()) => drop(problems.remove(topic)),
-            Err(why) if problems.get(topic) == Some(&why.message) => {}
-            Err(why) => {
-                tracing::error!("{why}");
-                problems.insert(topic.into(), why.message);
-            }
+    /// Reads the files that all bots share. Returns the bots that this concerns: those that run, and the others.
+    async fn read_home(&self, seen: &mut Seen) -> (BTreeSet<String>, BTreeSet<String>) {
+        let shared = &self.shared;
+        shared.note("secrets.env", shared.secrets.reload());
+        shared.note("insula.toml", self.home().settings().map(|settings| *self.settings.lock() = settings));
+        shared.logs.configure(&self.settings.lock().logs);
+        if shared.providers.update(&self.settings.lock(), &shared.secrets) {
+            self.bots().into_values().flatten().for_each(|bot| bot.choose_models());
         }
+        self.scan_plugins().await;
+
+        let now = self.now_seen();
+        let secrets = now.secrets.symmetric_difference(&seen.secrets);
+        let owners = secrets.filter_map(|(name, _)| Some(name.split_once('.')?.0.to_owned()));
+        let mut concerned: BTreeSet<String> = owners.filter(|bot| self.seats.has(bot)).collect();
+        for (plugin, file, _) in now.plugins.symmetric_difference(&seen.plugins) {
+            let mut bots = self.bots();
+            bots.retain(|_, bot| bot.as_ref().ok().is_none_or(|bot| bot.wants_plugin(plugin, file)));
+            concerned.extend(bots.into_keys());
+        }
+        *seen = now;
+        concerned.into_iter().partition(|name| self.seats.running(name).is_some())
+    }
+
+    fn now_seen(&self) -> Seen {
+        let secrets = self.secret_names().into_iter().filter_map(|name| {
+            let digest = files::revision(self.shared.secrets.get(&name)?.expose_secret());
+            Some((name, digest))
+        });
+        let plugins = self.library().list().into_iter().filter(|(file, _)| !file.bundled).map(|(file, _)| {
+            let id = file.id().unwrap_or(file.name.trim_end_matches(".wasm"));
+            (id.to_owned(), file.name.clone(), file.digest.clone())
+        });
+        Seen { secrets: secrets.collect(), plugins: plugins.collect() }
+    }
+
+    pub(crate) async fn reload_all_bots(&self) -> Reloads {
+        let home = self.home().clone();
+        let on_disk = files::blocking(move || Ok(home.bot_names())).await.unwrap_or_default();
+        self.seats.reload(BTreeSet::from_iter(on_disk.into_iter().chain(self.seats.names())))
     }
 }

@@ -1,8 +1,9 @@
-//! Brings a running mount in line with its settings and its plugin's file, with no call lost.
+//! Brings a running mount in line with its settings and its plugin's file, with no call lost. Whoever changes the
+//! Persona's code is `between_batches`.
 
 use std::sync::Arc;
 
-use insula_core::{Error, PERSONA, Result};
+use insula_core::{Error, Result};
 use insula_sandbox::{Change, Grant, PluginFile};
 use serde::Serialize;
 use tracing::Instrument;
@@ -25,15 +26,31 @@ pub struct Update {
 }
 
 impl Update {
-    fn of(file: Option<&PluginFile>, reason: impl ToString, grants: Vec<Grant>) -> Self {
+    pub(crate) fn of(file: Option<&PluginFile>, reason: impl ToString, grants: Vec<Grant>) -> Self {
         let version = file.and_then(|file| file.manifest.as_ref().ok()).map(|manifest| manifest.version.clone());
         Self { digest: file.map(|file| file.digest.clone()), version, reason: reason.to_string(), grants }
     }
 }
 
+fn note_update(running: &mut Prepared, update: Option<Update>) {
+    if let Some(Update { reason, .. }) = update.as_ref().filter(|_| update != running.update) {
+        tracing::warn!(mount = running.spec.id, "its file has changed, and the old version goes on serving: {reason}");
+    }
+    running.update = update;
+}
+
 impl Bot {
     /// Upgrades to the plugin's file as it is now, unless there is a reason not to, which is then noted.
     pub(crate) async fn follow_file(&self, running: &mut Prepared, mount: &MountSettings) {
+        if let Some(file) = self.due_upgrade(running, mount)
+            && let Err(why) = self.upgrade(running, mount, &file).await
+        {
+            note_update(running, Some(Update::of(Some(&file), why, Vec::new())));
+        }
+    }
+
+    /// The plugin's file, if it is newer and nothing holds it back. Whatever does is noted.
+    pub(crate) fn due_upgrade(&self, running: &mut Prepared, mount: &MountSettings) -> Option<Arc<PluginFile>> {
         let id = running.spec.id.clone();
         let update = match self.shared.plugin_for(&id, mount) {
             Err(why) => Some(Update::of(None, why, Vec::new())),
@@ -47,16 +64,15 @@ impl Bot {
                     Some(Update::of(Some(&file), "it asks for grants that are not approved", grants))
                 }
                 // Trying again would restart the old code at every reload.
-                _ if running.failed.as_ref() == Some(&(file.digest.clone(), mount.clone())) => return,
-                _ => {
-                    self.upgrade(running, mount, &file).await.err().map(|why| Update::of(Some(&file), why, Vec::new()))
-                }
+                _ if running.failed.as_ref() == Some(&(file.digest.clone(), mount.clone())) => return None,
+                _ => match self.shared.check_secrets(&self.belongings, &id, &manifest.without(&mount.revoked)) {
+                    Ok(()) => return Some(file),
+                    Err(why) => Some(Update::of(Some(&file), why, Vec::new())),
+                },
             },
         };
-        if let Some(Update { reason, .. }) = update.as_ref().filter(|_| update != running.update) {
-            tracing::warn!(mount = id, "its file has changed, and the old version goes on serving: {reason}");
-        }
-        running.update = update;
+        note_update(running, update);
+        None
     }
 
     pub(crate) async fn upgrade(
@@ -66,12 +82,17 @@ impl Bot {
         file: &Arc<PluginFile>,
     ) -> Result<()> {
         let old = running.file.clone();
-        self.shared.check_secrets(&self.name, &running.spec.id, &file.manifest.clone()?.without(&mount.revoked))?;
+        self.shared.check_secrets(
+            &self.belongings,
+            &running.spec.id,
+            &file.manifest.clone()?.without(&mount.revoked),
+        )?;
         running.failed = Some((file.digest.clone(), mount.clone()));
         self.change(running, mount, file, Change::Upgrade).await?;
         (running.failed, running.update) = (None, None);
         self.core.span().in_scope(|| tracing::info!(mount = running.spec.id, "upgraded from {}", file.name));
         self.shared.versions(&self.name, &running.spec.id).upgraded(&old, file)?;
+        self.claim(&running.spec.id, &running.plugin.manifest());
         running.plugin.confirm_upgrade().await
     }
 
@@ -80,7 +101,7 @@ impl Bot {
         let previous = versions.previous(&self.shared.library, &newer.name);
         let previous = previous
             .ok_or_else(|| Error::conflict(format!("`{}` has no earlier version to go back to", running.spec.id)))?;
-        self.shared.terms(&self.name, &running.spec.id, mount, &previous)?;
+        self.shared.terms(&self.belongings, &running.spec.id, mount, &previous)?;
         previous.compile().await?;
         // On disk first, so that a host that is killed meanwhile starts the old code with the old state.
         running.plugin.begin_rollback(&previous).await?;
@@ -96,7 +117,7 @@ impl Bot {
     /// Gives a running plugin new settings, secrets, policies or grants.
     pub(crate) async fn reconfigure(&self, running: &mut Prepared, mount: &MountSettings) -> Result<()> {
         let (id, file) = (running.spec.id.clone(), running.file.clone());
-        let new = self.shared.terms(&self.name, &id, mount, &file)?;
+        let new = self.shared.terms(&self.belongings, &id, mount, &file)?;
         self.core.set_tool_policies(&id, &mount.tools)?;
         let (old, settings) = (&running.given.environment, &new.environment.settings);
         if old.revoked != new.environment.revoked || running.plugin.manifest().grants_differ(&old.settings, settings) {
@@ -119,12 +140,8 @@ impl Bot {
         file: &Arc<PluginFile>,
         change: Change,
     ) -> Result<()> {
-        let given = self.shared.terms(&self.name, &running.spec.id, mount, file)?;
+        let given = self.shared.terms(&self.belongings, &running.spec.id, mount, file)?;
         file.compile().await?;
-        let _between_batches = match running.spec.id == PERSONA && change != Change::Terms {
-            true => Some(self.shared.unless_closing(self.core.between_batches()).await?),
-            false => None,
-        };
         running.plugin.change(file, given.environment.clone(), change).instrument(self.core.span()).await?;
         (running.file, running.given) = (file.clone(), given);
         Ok(())

@@ -1,28 +1,56 @@
 //! What the operator does to a bot's mounts. Where it makes sense, `persona` can stand for a World's id.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
-use insula_core::{Error, MountSpec, PERSONA, Result, StopReport, ToolPolicy};
-use insula_sandbox::Grant;
+use insula_core::{Error, MountSpec, PERSONA, Result, StopReport};
+use insula_sandbox::{Grant, PluginFile, Secrets};
 use secrecy::SecretString;
 use serde_json::{Map, Value};
+use tokio::sync::MutexGuard;
 
 use crate::bot::Bot;
 use crate::mounting::{refuse_changed, unapproved};
 use crate::runtime::Mode;
-use crate::secrets::MountSecrets;
-use crate::settings::{self, BotSettings, MountLimits, MountSettings};
+use crate::settings::{BotSettings, LimitChanges, MountSettings};
+use crate::{files, mounts};
 
+/// What it leaves out stays as the mount has it.
 pub struct MountRequest {
     pub plugin: String,
-    /// None keeps what a mount already has. So does leaving out a secret.
+    /// Replaces all the settings.
     pub config: Option<Map<String, Value>>,
+    /// A JSON Merge Patch for them.
+    pub config_patch: Map<String, Value>,
     pub tool_prefix: Option<String>,
-    pub limits: Option<MountLimits>,
+    pub limits: LimitChanges,
     pub secrets: BTreeMap<String, SecretString>,
     pub approve: bool,
     /// Of the file that the operator was shown.
     pub digest: Option<String>,
+    /// Of the mount that the operator was shown, or `none`.
+    pub revision: Option<String>,
+}
+
+/// A request that has passed every check which needs no plugin to start.
+struct Plan {
+    mount: MountSettings,
+    file: Arc<PluginFile>,
+    stops_persona: bool,
+}
+
+fn patch(settings: &mut Map<String, Value>, changes: &Map<String, Value>) {
+    for (key, change) in changes {
+        match change {
+            Value::Null => settings.retain(|other, _| other != key),
+            Value::Object(changes) => {
+                let mut inner = settings.get(key).and_then(Value::as_object).cloned().unwrap_or_default();
+                patch(&mut inner, changes);
+                settings.insert(key.clone(), inner.into());
+            }
+            _ => drop(settings.insert(key.clone(), change.clone())),
+        }
+    }
 }
 
 pub enum MountError {
@@ -46,27 +74,43 @@ impl Bot {
         if id != PERSONA {
             MountSpec::check_id(id)?;
         }
-        let _changing = self.begin_change().await?;
-        let old = self.slot(id).ok().map(|slot| slot.settings);
-        let same_plugin = old.clone().filter(|old| old.plugin_of(id) == request.plugin);
-        if let Some(old) = old.as_ref().filter(|_| same_plugin.is_none() && id != PERSONA) {
-            let advice = "unmount it first, or choose another id";
-            return Err(
-                Error::conflict(format!("{id:?} is taken by the plugin `{}`; {advice}", old.plugin_of(id))).into()
-            );
+        let mut between_batches = None;
+        loop {
+            let (changing, saved) = self.begin_change().await?;
+            let plan = self.plan(id, &request, saved)?;
+            if plan.file.is_compiled() && (between_batches.is_some() || !plan.stops_persona) {
+                return Ok(self.carry_out(id, plan, request.secrets).await?);
+            }
+            // Other changes go ahead during these waits, so the plan is then made again.
+            drop((changing, between_batches.take()));
+            plan.file.compile().await?;
+            between_batches = self.between_batches_if(plan.stops_persona).await?;
         }
-        let secrets = MountSecrets::new(&self.shared.secrets, &self.name, id);
-        // Another Persona must not inherit the secrets of the last.
-        let mut changes = if old.is_some() && same_plugin.is_none() { secrets.removals() } else { Vec::new() };
-        let mut mount = MountSettings { plugin: Some(request.plugin), ..same_plugin.unwrap_or_default() };
+    }
+
+    fn plan(&self, id: &str, request: &MountRequest, mut saved: BotSettings) -> Result<Plan, MountError> {
+        let (old, table) = (self.slot(id).ok().map(|slot| slot.settings), saved.mount(id));
+        let revision = mounts::revision(id, old.as_ref(), table.as_ref());
+        files::refuse_other_revision(&format!("the mount `{id}`"), &revision, request.revision.as_deref())?;
+        if let Some(taken_by) =
+            old.as_ref().map(|old| old.plugin_of(id)).filter(|old| *old != request.plugin && id != PERSONA)
+        {
+            let advice = "name that plugin to change its mount, or choose another id";
+            return Err(Error::conflict(format!("{id:?} is taken by the plugin `{taken_by}`; {advice}")).into());
+        }
+        let own = table.into_iter().chain(old.clone()).find(|own| own.plugin_of(id) == request.plugin);
+        let own = own.or_else(|| saved.personas.remove(&request.plugin).filter(|_| id == PERSONA));
+        let mut mount = MountSettings { plugin: Some(request.plugin.clone()), ..own.unwrap_or_default() };
         let bound = mount.file.take();
         let shown = request.digest.as_deref().map(|shown| shown.trim_start_matches("sha256:"));
         let serving = self.running(id).ok().map(|(_, running)| running.file);
-        let (file, manifest) =
-            match serving.filter(|file| Some(file.digest.as_str()) == shown && file.id() == mount.plugin.as_deref()) {
-                Some(serving) => (serving.clone(), serving.manifest.clone()?),
-                None => self.shared.plugin_for(id, &mount)?,
-            };
+        let (file, manifest) = match serving
+            .clone()
+            .filter(|file| Some(file.digest.as_str()) == shown && file.id() == mount.plugin.as_deref())
+        {
+            Some(serving) => (serving.clone(), serving.manifest.clone()?),
+            None => self.shared.plugin_for(id, &mount)?,
+        };
         refuse_changed(&file, shown)?;
         mount.file = (!file.bundled).then(|| file.name.clone());
         if bound.is_some() && bound != mount.file {
@@ -77,45 +121,62 @@ impl Bot {
             return Err(MountError::NeedsApproval { grants, digest: file.digest.clone() });
         }
         mount.approved.extend(grants.into_iter().map(|grant| grant.id));
-        mount.config = request.config.unwrap_or(mount.config);
-        mount.tool_prefix = request.tool_prefix.unwrap_or(mount.tool_prefix);
-        if let Some(limits) = request.limits {
-            limits.set_in(&mut mount);
-        }
+        mount.config = request.config.clone().unwrap_or(mount.config);
+        patch(&mut mount.config, &request.config_patch);
+        mount.tool_prefix = request.tool_prefix.clone().unwrap_or(mount.tool_prefix);
+        request.limits.set_in(&mut mount);
         if let Some(name) = request.secrets.keys().find(|name| !manifest.secrets.contains_key(*name)) {
             return Err(Error::invalid(format!("`{}` has no secret named {name:?}", manifest.id)).into());
         }
+        self.shared.terms(&self.belongings, id, &mount, &file)?;
+        let is_live = old.is_some_and(|old| old.can_change_live_to(&mount, id))
+            && serving.is_some_and(|serving| serving.digest == file.digest);
+        Ok(Plan { mount, file, stops_persona: id == PERSONA && !is_live })
+    }
 
-        changes.extend(request.secrets.into_iter().map(|(name, value)| (secrets.full_name(&name), Some(value))));
-        let undo: BTreeMap<_, _> =
-            changes.iter().map(|(name, _)| (name.clone(), self.shared.secrets.get(name))).collect();
-        self.shared.secrets.change(&changes)?;
-        let saved = self.put(id, &mount, Some(file)).await.and_then(|()| self.save_mount(id, Some(&mount)));
+    async fn carry_out(&self, id: &str, plan: Plan, secrets: BTreeMap<String, SecretString>) -> Result<()> {
+        let Plan { mount, file, stops_persona } = plan;
+        let (old, keeps_code) = (self.slot(id).ok().map(|slot| slot.settings), id == PERSONA && !stops_persona);
+        let own = self.belongings.secrets_of(id, mount.plugin_of(id));
+        let names: Vec<String> = secrets.keys().cloned().collect();
+        let before: Vec<_> = names.iter().map(|name| own.get(name)).collect();
+        // Their place is looked up each time, since a plugin that has started has had them moved.
+        let set_secrets = |values: Vec<Option<SecretString>>| {
+            self.shared.secrets.change(&Vec::from_iter(names.iter().map(|name| own.full_name(name)).zip(values)))
+        };
+        set_secrets(secrets.into_values().map(Some).collect())?;
+        let applied = if keeps_code { self.adjust(id, &mount).await } else { self.put(id, &mount, Some(file)).await };
+        let saved = applied.and_then(|()| self.save_mount(id, &mount, old.as_ref()));
         if saved.is_err() {
-            self.shared.secrets.change(&Vec::from_iter(undo))?;
+            set_secrets(before)?;
             match old {
+                Some(old) if keeps_code => drop(self.adjust(id, &old).await),
                 Some(old) => drop(self.put_or_note(id, &old).await),
                 None => drop(self.take_down(id).await),
             }
+        } else if id == PERSONA {
+            self.pending_persona.lock().take();
         }
-        Ok(saved?)
+        saved
     }
 
-    /// Also forgets its approval and its secrets. Its events, its state and its private folder stay.
+    /// Its settings, approval, policies, secrets, timers and questions go. Its events and all that is `kept` stay.
     pub async fn unmount(&self, id: &str) -> Result<StopReport> {
         if id == PERSONA {
             return Err(Error::invalid("a bot cannot be without a Persona; mount another in its place"));
         }
         let _changing = self.begin_change().await?;
-        self.slot(id)?;
-        self.save_mount(id, None)?;
+        let mount = self.slot(id)?.settings;
+        self.save_world(id, None)?;
         let report = self.take_down(id).await;
-        self.shared.secrets.change(&MountSecrets::new(&self.shared.secrets, &self.name, id).removals())?;
+        self.belongings.release(id, mount.plugin_of(id))?;
+        self.belongings.delete_secrets_aside(id, mount.plugin_of(id))?;
         Ok(report)
     }
 
     /// Starts it again, and gives a newer file that failed another try.
     pub async fn restart_world(&self, id: &str) -> Result<()> {
+        let _between_batches = self.between_batches_if(id == PERSONA).await?;
         let _changing = self.changing.lock().await;
         let slot = self.slot(id)?;
         let restarted = match slot.mounted {
@@ -128,6 +189,7 @@ impl Bot {
     /// Goes back to the version before the last upgrade, and to its state as it was then. What only the newer one
     /// asked for is no longer approved.
     pub async fn roll_back(&self, id: &str) -> Result<()> {
+        let _between_batches = self.between_batches_if(id == PERSONA).await?;
         let _changing = self.begin_change().await?;
         let (mut mount, mut running) = self.running(id)?;
         let rolled_back = self.roll_back_to_previous(&mut running, &mount).await;
@@ -137,52 +199,15 @@ impl Bot {
             self.follow_file(&mut running, &mount).await;
         }
         self.set_slot(id, &mount, Ok(running));
-        rolled_back.and_then(|()| self.save_mount(id, Some(&mount)))
+        rolled_back.and_then(|()| self.save_mount(id, &mount, None))
     }
 
-    /// Takes a grant away from a running mount, or gives one back that was approved before.
-    pub async fn set_revoked(&self, id: &str, grant: &str, revoked: bool) -> Result<()> {
-        let asked: Vec<String> = self.plugin(id)?.manifest().requested().into_iter().map(|grant| grant.id).collect();
-        if !asked.iter().any(|id| id == grant) || grant == PERSONA {
-            return Err(Error::not_found(format!("`{id}` has no grant {grant:?} to take away; it asks for {asked:?}")));
-        }
-        self.edit_mount(id, |mount| {
-            mount.revoked.retain(|other| other != grant);
-            mount.revoked.extend(revoked.then(|| grant.into()));
-        })
-        .await
-    }
-
-    /// For a tool by its own name or the model's name for it, or with `*` for all that have no policy of their own.
-    pub async fn set_tool_policy(&self, id: &str, tool: &str, policy: ToolPolicy) -> Result<()> {
-        let prefix = self.slot(id)?.settings.tool_prefix;
-        let mut own_names = self
-            .world(id)?
-            .tools
-            .into_iter()
-            .filter_map(|(tool, _)| Some(tool.schema.name.strip_prefix(&prefix)?.to_owned()));
-        let name = own_names
-            .find(|own| own == tool || format!("{prefix}{own}") == tool)
-            .or((tool == "*").then(|| tool.into()));
-        let name = name.ok_or_else(|| Error::not_found(format!("`{id}` has no tool {tool:?}")))?;
-        self.edit_mount(id, |mount| mount.tools.extend([(name, policy)])).await
-    }
-
-    async fn edit_mount(&self, id: &str, edit: impl FnOnce(&mut MountSettings)) -> Result<()> {
-        let _changing = self.begin_change().await?;
-        let mut mount = self.slot(id)?.settings;
-        edit(&mut mount);
-        self.put(id, &mount, None).await?;
-        self.save_mount(id, Some(&mount))
-    }
-
-    /// Refuses early what could be carried out but not saved.
-    async fn begin_change(&self) -> Result<tokio::sync::MutexGuard<'_, ()>> {
+    /// Refuses early what could be carried out but not saved. Also gives what the file says.
+    pub(crate) async fn begin_change(&self) -> Result<(MutexGuard<'_, ()>, BotSettings)> {
         if self.shared.mode != Mode::Serve {
             return Err(Error::unavailable("the host is not running"));
         }
         let changing = self.changing.lock().await;
-        let read = settings::read::<BotSettings>(&self.settings_file());
-        read.map(|_| changing).map_err(|why| Error::conflict(format!("mend the settings first: {why}")))
+        Ok((changing, self.saved()?))
     }
 }

@@ -15,8 +15,16 @@ pub enum Command {
     List,
     /// Mount a plugin as a World, or change a mount
     Mount(Mount),
-    /// Unmount a World
+    /// Unmount a World. Its settings, approval, policies and secrets go; its state and edited prompts stay
     Unmount { world: String },
+    /// Delete what an unmounted World or a swapped-out Persona has left, so that it starts afresh
+    Forget {
+        /// The id that it had, or `persona`
+        world: String,
+        /// The plugin [default: the one with that id]
+        #[arg(long)]
+        plugin: Option<String>,
+    },
     /// Call a tool, and print exactly what the model would get
     Call {
         /// A World's id, or `persona`
@@ -58,7 +66,7 @@ pub enum Command {
 pub struct Mount {
     /// The id to mount it under, or `persona` to swap the Persona
     world: String,
-    /// The plugin [default: the one with that id]
+    /// The plugin [default: the one that is mounted there, or else the one with that id]
     #[arg(long)]
     plugin: Option<String>,
     #[command(flatten)]
@@ -67,9 +75,12 @@ pub struct Mount {
 
 #[derive(Args)]
 pub struct MountTerms {
-    /// All its settings, as a JSON object; one that is left out goes back to its default
+    /// Settings to change, as a JSON object; the others stay, and null gives one its default
     #[arg(long, value_name = "JSON")]
     config: Option<String>,
+    /// Give every setting that --config leaves out its default
+    #[arg(long)]
+    replace_config: bool,
     /// A secret of its own. With no value, you are asked, or standard input is read
     #[arg(long = "secret", value_name = "NAME[=VALUE]")]
     secrets: Vec<String>,
@@ -100,9 +111,39 @@ impl MountTerms {
         }
 
         let config = config.context("--config is not a JSON object")?;
-        let body = json!({ "plugin": plugin, "config": config, "secrets": secrets, "approve": self.approve, "toolPrefix": self.tool_prefix });
-        put_with_approval(client, &["bots", bot, "worlds", world], plugin, body).await
+        let body = json!({ "plugin": plugin, "config": self.replace_config.then(Map::new), "configPatch": config, "secrets": secrets, "approve": self.approve, "toolPrefix": self.tool_prefix });
+        let path = ["bots", bot, "worlds", world];
+        if !client.get(&path).await.is_ok_and(|mounted| mounted["plugin"] == plugin)
+            && let Some(kept) = kept(client, bot, world, plugin).await
+        {
+            let advice =
+                format!("`insula world forget {world} --plugin {plugin}` deletes that while it is not mounted");
+            eprintln!("{}", print::plain(&format!("{plugin} finds again:{kept}\n{advice}.")));
+        }
+        put_with_approval(client, &path, plugin, body).await
     }
+}
+
+/// What a plugin has left under an id, a line for each kind. None if that is nothing.
+async fn kept(client: &Client, bot: &str, world: &str, plugin: &str) -> Option<String> {
+    let kept = client.get(&["bots", bot, "worlds", world, "kept", plugin]).await.ok()?;
+    let members = |key: &str| kept[key].as_object().into_iter().flatten();
+    let words = |key: &str| list(&kept[key]).iter().map(text).collect::<Vec<_>>();
+    let who = |one: &Value| format!("{} {}", text(&one["name"]), text(&one["id"])).trim().to_owned();
+    let entries = kept["stateEntries"].as_u64().filter(|entries| *entries > 0);
+    let kinds: [(&str, Vec<String>); 8] = [
+        ("it listens to", list(&kept["letIn"]).iter().map(who).collect()),
+        ("your versions of the prompts", members("prompts").map(|(key, _)| key.clone()).collect()),
+        ("the secrets", words("secrets")),
+        ("the settings", members("config").map(|(key, _)| key.clone()).collect()),
+        ("the policies", members("tools").map(|(tool, policy)| format!("{tool}: {}", text(policy))).collect()),
+        ("it runs without", words("revoked")),
+        ("entries of state:", Vec::from_iter(entries.map(|entries| entries.to_string()))),
+        ("the files in", Vec::from_iter((kept["privateFiles"] == true).then(|| "its private folder".to_owned()))),
+    ];
+    let found = kinds.iter().filter(|(_, items)| !items.is_empty());
+    let lines: Vec<String> = found.map(|(kind, items)| format!("\n  {kind} {}", items.join(", "))).collect();
+    (!lines.is_empty()).then(|| lines.concat())
 }
 
 /// If the host answers that the plugin needs approval, shows its grants, asks, and tries again.
@@ -118,7 +159,14 @@ pub async fn put_with_approval(client: &Client, path: &[&str], plugin: &str, mut
 
 impl Mount {
     async fn run(self, client: &Client, bot: &str) -> Result<()> {
-        let world = self.terms.mount(client, bot, &self.world, self.plugin.as_ref().unwrap_or(&self.world)).await?;
+        let plugin = match self.plugin {
+            Some(plugin) => plugin,
+            None => {
+                let mounted = client.get(&["bots", bot, "worlds", &self.world]).await.unwrap_or_default();
+                mounted["plugin"].as_str().unwrap_or(&self.world).to_owned()
+            }
+        };
+        let world = self.terms.mount(client, bot, &self.world, &plugin).await?;
         let hook = world["hookPath"].as_str().map(|path| format!(" It takes requests at {path}.")).unwrap_or_default();
         client.show(&world, || format!("Mounted {}.{hook}", self.world))
     }
@@ -193,8 +241,25 @@ impl Command {
                 });
             }
             Self::Mount(mount) => return mount.run(client, &bot).await,
+            Self::Forget { world, plugin } => {
+                let plugin = plugin.unwrap_or_else(|| world.clone());
+                let kept = kept(client, &bot, &world, &plugin).await;
+                let answer = client.delete(&["bots", &bot, "worlds", &world, "kept", &plugin]).await?;
+                return client.show(&answer, || match kept {
+                    Some(kept) => format!("Deleted what {plugin} had left as {world}:{kept}"),
+                    None => format!("{plugin} had left nothing as {world}."),
+                });
+            }
             Self::Unmount { world } => {
+                let before = client.get(&["bots", &bot, "worlds", &world]).await?;
                 let report = client.delete(&["bots", &bot, "worlds", &world]).await?;
+                let secrets: String =
+                    list(&before["secretsSet"]).iter().map(|name| format!(", the secret {}", text(name))).collect();
+                let kept = kept(client, &bot, &world, &text(&before["plugin"])).await.unwrap_or_default();
+                let fate = format!(
+                    "\nGone: its settings, limits, approval, tool policies, timers and open questions{secrets}.\n\
+                     Kept, also for when it is mounted again:\n  its events{kept}"
+                );
                 let failure = report["failure"]
                     .as_str()
                     .map(|why| format!(" It did not stop cleanly: {why}"))
@@ -209,7 +274,7 @@ impl Command {
                 };
                 return client.show(&report, || {
                     format!(
-                        "Unmounted {world}.{failure}{}",
+                        "Unmounted {world}.{failure}{}{fate}",
                         list(&report["checks"]).iter().map(check).collect::<String>()
                     )
                 });

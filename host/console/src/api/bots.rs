@@ -33,6 +33,8 @@ struct BotSummary {
     alarms: Vec<Alarm>,
     /// Approvals and questions that wait for the operator.
     waiting: usize,
+    /// It is not ready yet, and `error` says what it waits for.
+    starting: bool,
     /// Why it could not start.
     error: Option<String>,
 }
@@ -47,22 +49,28 @@ struct Bots {
 async fn list_bots(State(app): State<App>) -> Json<Bots> {
     let bots = app.runtime.bots().into_iter().map(|(name, bot)| match bot {
         Ok(bot) => {
-            let (persona, worlds) = (bot.world(PERSONA).ok(), bot.worlds());
-            let troubled = persona.iter().chain(&worlds).filter(|mount| mount.state != WorldState::Running);
+            let mounts = bot.mount_states();
+            let troubled = mounts.iter().filter(|(_, state)| *state != WorldState::Running);
             BotSummary {
                 name,
                 phase: Some(bot.core.phase()),
                 paused: bot.core.is_paused(),
-                troubled_mounts: troubled.map(|mount| mount.id.clone()).collect(),
-                persona: persona.map(|persona| persona.plugin),
+                troubled_mounts: troubled.map(|(id, _)| id.clone()).collect(),
+                persona: Some(bot.persona()),
                 provider: Some(bot.provider()),
-                worlds: worlds.len(),
+                worlds: mounts.iter().filter(|(id, _)| id != PERSONA).count(),
                 alarms: bot.core.alarms(),
                 waiting: bot.core.approvals().len() + bot.core.questions().len(),
+                starting: false,
                 error: None,
             }
         }
-        Err(why) => BotSummary { name, error: Some(why.message), ..BotSummary::default() },
+        Err(why) => BotSummary {
+            starting: app.runtime.is_starting(&name),
+            name,
+            error: Some(why.message),
+            ..BotSummary::default()
+        },
     });
     Json(Bots { bots: bots.collect() })
 }
@@ -87,7 +95,7 @@ async fn get_bot(State(app): State<App>, Path(bot): Path<String>, language: Lang
     Ok(Json(BotStatus {
         name: bot.name.clone(),
         timezone: bot.core.zone().name(),
-        persona: bot.world(PERSONA)?.plugin,
+        persona: bot.persona(),
         provider: bot.provider(),
         worlds: worlds_of(&bot, &language).await,
         caps: bot.core.caps().await?,
@@ -149,6 +157,7 @@ async fn use_provider(
     Path(bot): Path<String>,
     Body(choice): Body<ProviderChoice>,
 ) -> Answer<Json<ProviderInUse>> {
-    app.runtime.use_provider(&bot, choice.name.as_deref(), choice.fallback).await?;
-    Ok(Json(app.runtime.bot(&bot)?.provider()))
+    let bot = app.runtime.bot(&bot)?;
+    bot.use_provider(choice.name.as_deref(), choice.fallback)?;
+    Ok(Json(bot.provider()))
 }

@@ -54,6 +54,8 @@ struct NewProvider {
     settings: ProviderConfig,
     /// Its key, which goes into `secrets.env`.
     key: Option<String>,
+    /// Refuses the save with 409 unless the provider still has this `revision`, or with `none` if it exists.
+    revision: Option<String>,
 }
 
 /// Adds or replaces a provider.
@@ -63,7 +65,7 @@ async fn save_provider(
     Path(name): Path<String>,
     Body(new): Body<NewProvider>,
 ) -> Answer<Json<Providers>> {
-    app.runtime.save_provider(&name, new.settings, new.key.map(Into::into)).await?;
+    app.runtime.save_provider(&name, new.settings, new.key.map(Into::into), new.revision.as_deref()).await?;
     Ok(list_providers(State(app)).await)
 }
 

@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 
 use axum::Json;
 use axum::extract::State;
+use axum::http::StatusCode;
 use insula_core::{StopReport, ToolPolicy};
-use insula_runtime::{MountLimits, MountRequest};
+use insula_runtime::{Kept, LimitChanges, MountRequest};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use utoipa::ToSchema;
@@ -20,6 +21,7 @@ use crate::problem::Answer;
 pub fn routes() -> Routes {
     Routes::new()
         .routes(routes!(get_world, mount_world, unmount_world))
+        .routes(routes!(get_kept, forget_kept))
         .routes(routes!(roll_back_world))
         .routes(routes!(set_grant))
         .routes(routes!(set_policy))
@@ -33,9 +35,12 @@ pub fn routes() -> Routes {
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 struct Mount {
     plugin: String,
-    /// The plugin's settings.
+    /// Replaces all of the plugin's settings.
     #[schema(value_type = Option<Object>, additional_properties)]
     config: Option<Map<String, Value>>,
+    /// Changes only the settings that it names, as a JSON Merge Patch: null gives one its default.
+    #[schema(value_type = Option<Object>, additional_properties)]
+    config_patch: Option<Map<String, Value>>,
     #[serde(default)]
     secrets: BTreeMap<String, String>,
     /// Approves all that the plugin asks for.
@@ -44,8 +49,9 @@ struct Mount {
     /// Refuses the mount unless the file still has this digest. The serving version's keeps that version.
     digest: Option<String>,
     tool_prefix: Option<String>,
-    /// Replaces all of them. Left out, they are kept.
-    limits: Option<MountLimits>,
+    limits: Option<LimitChanges>,
+    /// Refuses the change with 409 unless the mount still has this `revision`, or with `none` if the id is taken.
+    revision: Option<String>,
 }
 
 /// A World, or `persona`.
@@ -68,18 +74,43 @@ async fn mount_world(
     language: Language,
     Body(mount): Body<Mount>,
 ) -> Answer<Json<World>> {
-    let Mount { plugin, config, secrets, approve, digest, tool_prefix, limits } = mount;
+    let Mount { plugin, config, config_patch, secrets, approve, digest, tool_prefix, limits, revision } = mount;
+    let (config_patch, limits) = (config_patch.unwrap_or_default(), limits.unwrap_or_default());
     let secrets = secrets.into_iter().map(|(name, value)| (name, value.into())).collect();
     let bot = app.runtime.bot(&bot)?;
     app.runtime.scan_plugins().await;
-    bot.mount(&world, MountRequest { plugin, config, tool_prefix, limits, secrets, approve, digest }).await?;
+    let request =
+        MountRequest { plugin, config, config_patch, tool_prefix, limits, secrets, approve, digest, revision };
+    bot.mount(&world, request).await?;
     world_of(&bot, &world, language).await
 }
 
-/// Unmounts a World, and forgets its approval, secrets and timers. Its events and state stay.
+/// Unmounts a World.
+///
+/// Its settings, approval, policies, secrets, timers and questions go. Its events, state, private folder and edited
+/// prompts stay.
 #[utoipa::path(delete, path = "/bots/{bot}/worlds/{world}", responses((status = 200, body = StopReport)))]
 async fn unmount_world(State(app): State<App>, Path((bot, world)): Path<(String, String)>) -> Answer<Json<StopReport>> {
     Ok(Json(app.runtime.bot(&bot)?.unmount(&world).await?))
+}
+
+/// What a plugin has left under a World's id or `persona`, and would find if it were mounted there.
+#[utoipa::path(get, path = "/bots/{bot}/worlds/{world}/kept/{plugin}", responses((status = 200, body = Kept)))]
+async fn get_kept(
+    State(app): State<App>,
+    Path((bot, world, plugin)): Path<(String, String, String)>,
+) -> Answer<Json<Kept>> {
+    Ok(Json(app.runtime.bot(&bot)?.kept(&world, &plugin).await?))
+}
+
+/// Deletes what a plugin has left under an id, so that it starts afresh. Refused while it is mounted there.
+#[utoipa::path(delete, path = "/bots/{bot}/worlds/{world}/kept/{plugin}", responses((status = 204)))]
+async fn forget_kept(
+    State(app): State<App>,
+    Path((bot, world, plugin)): Path<(String, String, String)>,
+) -> Answer<StatusCode> {
+    app.runtime.bot(&bot)?.forget(&world, &plugin).await?;
+    Ok(StatusCode::NO_CONTENT)
 }
 
 /// Declares a route that does something to a World and answers with that World.

@@ -6,7 +6,7 @@ use std::path::Path;
 use insula_core::{Error, Result};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use toml_edit::{Document, DocumentMut, Item, Table, TableLike};
+use toml_edit::{Document, DocumentMut, Item, Table, TableLike, Value};
 
 use crate::files;
 
@@ -30,6 +30,7 @@ fn fault(path: &Path, text: &str, span: Option<Range<usize>>, message: &str) -> 
         .filter(|_| message.starts_with("unknown"))
         .and_then(|wrong| Some((wrong, closest(wrong, quoted)?)));
     let written = line.and_then(|line| text.lines().nth(line - 1)).unwrap_or_default();
+    crate::masking::remember_line(written);
     let message = match meant {
         _ if written.contains(['\u{A0}', '\u{202F}', '\u{3000}']) && !message.starts_with("invalid type") => {
             "it holds a no-break space; type an ordinary one in its place".into()
@@ -48,7 +49,7 @@ fn fault(path: &Path, text: &str, span: Option<Range<usize>>, message: &str) -> 
         Some((wrong, meant)) => format!("`{wrong}` is not known; did you mean `{meant}`?"),
         None => message.trim().replace('\n', "; ").replace(" field ", " key "),
     };
-    Error::invalid(format!("{}{place}: {message}", path.display()))
+    Error::invalid(insula_masking::mask(&format!("{}{place}: {message}", path.display())))
 }
 
 fn parse<T: Checked>(path: &Path, text: &str) -> Result<T> {
@@ -105,18 +106,39 @@ pub(crate) fn set_entry(document: &mut DocumentMut, section: &str, name: &str, v
 }
 
 pub(crate) fn set_table(parent: &mut dyn TableLike, name: &str, value: &impl Serialize) -> Result<()> {
+    let new = as_document(value)?;
+    if !parent.contains_key(name) {
+        parent.insert(name, Item::Table(Table::new()));
+    }
+    merge(parent.get_mut(name).and_then(Item::as_table_like_mut).ok_or_else(|| not_a_table(name))?, new.as_table());
+    Ok(())
+}
+
+/// Writes only the keys of `[name]` in which `new` differs from `old`. One that gets its default is taken out.
+pub(crate) fn set_changes<T: Serialize + Default>(
+    document: &mut DocumentMut,
+    name: &str,
+    old: &T,
+    new: &T,
+) -> Result<()> {
+    let (old, new, usual) = (as_document(old)?, as_document(new)?, as_document(&T::default())?);
+    let written = |table: &DocumentMut, key: &str| table.get(key).map(Item::to_string);
+    for (key, _) in old.iter().chain(new.iter()).filter(|(key, _)| written(&old, key) != written(&new, key)) {
+        let table = document.entry(name).or_insert_with(toml_edit::table);
+        let value = new.get(key).and_then(Item::as_value).filter(|_| written(&new, key) != written(&usual, key));
+        set_value(table.as_table_like_mut().ok_or_else(|| not_a_table(name))?, key, value.cloned());
+    }
+    Ok(())
+}
+
+fn as_document(value: &impl Serialize) -> Result<DocumentMut> {
     let unwritable = |why: &dyn std::fmt::Display| {
         Error::invalid(format!(
             "these settings cannot be written as TOML, which has no null and no integer above 2^63: {why}"
         ))
     };
     let text = toml::to_string(value).map_err(|why| unwritable(&why))?;
-    let new = text.parse::<DocumentMut>().map_err(|why| unwritable(&why))?;
-    if !parent.contains_key(name) {
-        parent.insert(name, Item::Table(Table::new()));
-    }
-    merge(parent.get_mut(name).and_then(Item::as_table_like_mut).ok_or_else(|| not_a_table(name))?, new.as_table());
-    Ok(())
+    text.parse::<DocumentMut>().map_err(|why| unwritable(&why))
 }
 
 fn not_a_table(name: &str) -> Error {
@@ -154,14 +176,19 @@ pub(crate) fn remove_entry(document: &mut DocumentMut, section: &str, name: &str
     }
 }
 
-/// Sets or removes a key at the top of the file. Its comments stay with a new value.
+/// Sets or removes a key at the top of the file.
 pub(crate) fn set_text(document: &mut DocumentMut, key: &str, text: Option<&str>) {
-    let comments = document.get(key).and_then(|old| old.as_value()).map(|old| old.decor().clone());
-    match text.map(toml_edit::Value::from) {
-        Some(mut value) => {
-            *value.decor_mut() = comments.unwrap_or_default();
-            document[key] = value.into();
+    set_value(document.as_table_mut(), key, text.map(Value::from));
+}
+
+/// A key's comments stay with its new value.
+fn set_value(table: &mut dyn TableLike, key: &str, value: Option<Value>) {
+    match (table.get_mut(key).and_then(Item::as_value_mut), value) {
+        (Some(kept), Some(mut value)) => {
+            *value.decor_mut() = kept.decor().clone();
+            *kept = value;
         }
-        None => drop(document.remove(key)),
+        (None, Some(value)) => drop(table.insert(key, Item::Value(value))),
+        (_, None) => drop(table.remove(key)),
     }
 }

@@ -2,10 +2,12 @@
 
 mod document;
 mod mount_limits;
+mod zone;
 
 use std::collections::BTreeMap;
 use std::net::{Ipv4Addr, SocketAddr};
-use std::num::NonZeroU16;
+use std::num::{NonZeroU16, NonZeroU32};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use chrono_tz::Tz;
@@ -13,16 +15,17 @@ use insula_core::usage::{Caps, is_currency};
 use insula_core::{Allowance, Batching, MountSpec, PERSONA, Settings, ToolPolicy, Trigger, is_tool_name, limits};
 use insula_providers::ProviderConfig;
 use insula_sandbox::Limits;
-use serde::de::Error as _;
-use serde::{Deserialize, Deserializer, Serialize};
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use crate::logs::LogSettings;
 use crate::providers::check_provider_name;
 use crate::upkeep::Retention;
 
-pub(crate) use document::{Checked, closest, edit, locate, read, remove_entry, set_entry, set_table, set_text};
-pub use mount_limits::MountLimits;
+pub(crate) use document::{
+    Checked, closest, edit, locate, read, remove_entry, set_changes, set_entry, set_table, set_text,
+};
+pub use mount_limits::{LimitChanges, MountLimits, present};
 
 pub(crate) const NEW_HOST: &str = r#"# Edits to this file apply as you save them, except for `listen` and `hooks_listen`.
 listen = "127.0.0.1:7788"
@@ -36,24 +39,13 @@ listen = "127.0.0.1:7788"
 "#;
 
 pub(crate) fn new_bot(provider: &str, persona: &str) -> String {
-    let [provider, zone, persona] = [provider, system_zone().name(), persona].map(toml::Value::from);
+    let [provider, persona] = [provider, persona].map(toml::Value::from);
     format!(
         "# Edits to this file apply as you save them. The provider `offline` is a few rules, not a language model.\n\
-         provider = {provider}\ntimezone = {zone}\n\n[persona]\nplugin = {persona}\n\n\
+         # Without a `timezone`, such as \"Europe/Berlin\", the bot follows the system's.\n\
+         provider = {provider}\n\n[persona]\nplugin = {persona}\n\n\
          [worlds.terminal]\nplugin = \"terminal\"\n"
     )
-}
-
-fn system_zone() -> Tz {
-    iana_time_zone::get_timezone().ok().and_then(|name| name.parse().ok()).unwrap_or(Tz::UTC)
-}
-
-fn zone<'de, D: Deserializer<'de>>(from: D) -> Result<Tz, D::Error> {
-    let name = String::deserialize(from)?;
-    Tz::from_str_insensitive(name.trim()).map_err(|_| {
-        let like = closest(&name, chrono_tz::TZ_VARIANTS.iter().map(|zone| zone.name())).unwrap_or("Europe/Berlin");
-        D::Error::custom(format!("{name:?} is not a time zone; write one such as {like:?}"))
-    })
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]
@@ -100,10 +92,13 @@ impl Checked for HostSettings {
 pub(crate) struct BotSettings {
     pub provider: String,
     pub fallback_provider: Option<String>,
-    #[serde(default = "system_zone", deserialize_with = "zone")]
-    pub timezone: Tz,
+    #[serde(default, deserialize_with = "zone::named")]
+    pub timezone: Option<Tz>,
     #[serde(default)]
-    pub persona: MountSettings,
+    persona: MountSettings,
+    /// By plugin, the settings of Personas that were swapped out.
+    #[serde(default)]
+    pub personas: BTreeMap<String, MountSettings>,
     #[serde(default = "only_terminal")]
     pub worlds: BTreeMap<String, MountSettings>,
     #[serde(default)]
@@ -133,10 +128,34 @@ impl Default for ContextSettings {
 }
 
 impl BotSettings {
+    pub fn zone(&self) -> Tz {
+        self.timezone.unwrap_or_else(zone::of_system)
+    }
+
+    /// `[persona]`, with what it leaves out taken from that Persona's table in `[personas]`.
+    pub fn persona_in_full(&self) -> MountSettings {
+        let mut persona = self.persona.clone();
+        let Some(kept) = self.personas.get(persona.plugin_of(PERSONA)).cloned() else { return persona };
+        MountLimits::of(&kept).fill_in(&mut persona);
+        if persona.tool_prefix.is_empty() {
+            persona.tool_prefix = kept.tool_prefix;
+        }
+        persona.revoked.retain(|grant| !kept.revoked.contains(grant));
+        persona.revoked.extend(kept.revoked);
+        persona.tools = kept.tools.into_iter().chain(persona.tools).collect();
+        persona.config = kept.config.into_iter().chain(persona.config).collect();
+        persona
+    }
+
+    /// A World's table, or the Persona's.
+    pub fn mount(&self, id: &str) -> Option<MountSettings> {
+        if id == PERSONA { Some(self.persona_in_full()) } else { self.worlds.get(id).cloned() }
+    }
+
     pub fn for_core(&self) -> Settings {
         let caps = Caps { currency: self.budget.currency.trim().to_uppercase(), ..self.budget.clone() };
         Settings {
-            zone: self.timezone,
+            zone: self.zone(),
             batching: self.batching,
             keep_past_thinking: self.context.keep_past_thinking,
             caps,
@@ -153,10 +172,13 @@ impl Checked for BotSettings {
             return Err((vec!["budget", "currency"], "a cap on cost needs a currency, such as \"USD\"".into()));
         }
         self.persona.check().map_err(|(key, why)| (vec![PERSONA, key], why))?;
-        self.worlds.iter().try_for_each(|(id, mount)| {
-            MountSpec::check_id(id).map_err(|why| (vec!["worlds", id], why.message))?;
-            mount.check().map_err(|(key, why)| (vec!["worlds", id, key], why))
-        })
+        for (section, mounts) in [("worlds", &self.worlds), ("personas", &self.personas)] {
+            for (id, mount) in mounts {
+                MountSpec::check_id(id).map_err(|why| (vec![section, id.as_str()], why.message))?;
+                mount.check().map_err(|(key, why)| (vec![section, id.as_str(), key], why))?;
+            }
+        }
+        Ok(())
     }
 }
 
@@ -186,6 +208,11 @@ pub(crate) struct MountSettings {
     pub folder_mib: Option<u32>,
     pub connections: Option<u16>,
     pub silence_seconds: Option<NonZeroU16>,
+    pub program_memory_mib: Option<NonZeroU32>,
+    pub program_processes: Option<NonZeroU16>,
+    pub program_seconds: Option<NonZeroU32>,
+    pub program_reads: Option<Vec<PathBuf>>,
+    pub program_writes: Option<Vec<PathBuf>>,
     /// By a tool's own name, or `*` for the rest.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub tools: BTreeMap<String, ToolPolicy>,
@@ -217,6 +244,15 @@ impl MountSettings {
             connections: self.connections.map_or(usual.connections, usize::from),
             silence: seconds(self.silence_seconds, usual.silence),
             folder_bytes: self.folder_mib.map_or(usual.folder_bytes, |mib| u64::from(mib) << 20),
+            program_memory_bytes: self
+                .program_memory_mib
+                .map_or(usual.program_memory_bytes, |mib| u64::from(mib.get()) << 20),
+            program_processes: self.program_processes.map_or(usual.program_processes, |most| most.get().into()),
+            program_time: self
+                .program_seconds
+                .map_or(usual.program_time, |most| Duration::from_secs(most.get().into())),
+            program_reads: self.program_reads.clone().unwrap_or_default(),
+            program_writes: self.program_writes.clone().unwrap_or_default(),
         }
     }
 

@@ -1,30 +1,56 @@
 //! A mount's limits apart from its other settings, as the API reads and writes them.
 
-use std::num::NonZeroU16;
+use std::num::{NonZeroU16, NonZeroU32};
+use std::path::PathBuf;
 
 use insula_core::Trigger;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 use utoipa::ToSchema;
 
 use super::MountSettings;
 
+/// For a member of a change, so that null, which resets it, differs from leaving it out.
+pub fn present<'de, D: Deserializer<'de>, T: Deserialize<'de>>(from: D) -> Result<Option<T>, D::Error> {
+    T::deserialize(from).map(Some)
+}
+
 /// `MountSettings` cannot flatten these, since serde would then let unknown keys pass.
 macro_rules! mount_limits {
-    ($($key:ident: $kind:ty as $shown:ident),*) => {
-        /// Each is as the key of the same name in `bot.toml`. One that is null or left out has its default.
+    ($($key:ident: $kind:ty as $shown:ident $(<$item:ident>)?),*) => {
+        /// Each is as the key of the same name in `bot.toml`. One that is null has its default.
         #[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
         #[serde(default, rename_all = "camelCase", deny_unknown_fields)]
         pub struct MountLimits {
-            $(#[schema(value_type = Option<$shown>)] $key: Option<$kind>),*
+            $(#[schema(value_type = Option<$shown $(<$item>)? >)] $key: Option<$kind>),*
+        }
+
+        /// A limit that is left out is kept, and one that is null gets its default.
+        #[derive(Clone, Debug, Default, Deserialize, ToSchema)]
+        #[serde(rename_all = "camelCase", deny_unknown_fields)]
+        pub struct LimitChanges {
+            $(
+                #[serde(default, deserialize_with = "present")]
+                #[schema(value_type = Option<$shown $(<$item>)? >)]
+                $key: Option<Option<$kind>>
+            ),*
+        }
+
+        impl LimitChanges {
+            pub(crate) fn set_in(&self, mount: &mut MountSettings) {
+                $(if let Some(limit) = &self.$key {
+                    mount.$key.clone_from(limit);
+                })*
+            }
         }
 
         impl MountLimits {
             pub(crate) fn of(mount: &MountSettings) -> Self {
-                Self { $($key: mount.$key),* }
+                Self { $($key: Option::clone(&mount.$key)),* }
             }
 
-            pub(crate) fn set_in(self, mount: &mut MountSettings) {
-                $(mount.$key = self.$key;)*
+            /// Gives a mount those that it lacks.
+            pub(crate) fn fill_in(self, mount: &mut MountSettings) {
+                $(mount.$key = mount.$key.take().or(self.$key);)*
             }
         }
     };
@@ -41,5 +67,10 @@ mount_limits! {
     state_mib: u16 as u16,
     folder_mib: u32 as u32,
     connections: u16 as u16,
-    silence_seconds: NonZeroU16 as u16
+    silence_seconds: NonZeroU16 as u16,
+    program_memory_mib: NonZeroU32 as u32,
+    program_processes: NonZeroU16 as u16,
+    program_seconds: NonZeroU32 as u32,
+    program_reads: Vec<PathBuf> as Vec<String>,
+    program_writes: Vec<PathBuf> as Vec<String>
 }
