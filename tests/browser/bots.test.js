@@ -4,7 +4,7 @@ import os from "node:os";
 import path from "node:path";
 import { test } from "node:test";
 import { browse, MARKUP } from "../support/browser.js";
-import { Host } from "../support/host.js";
+import { Host, until } from "../support/host.js";
 import { ScriptedModel } from "../support/model.js";
 import { plugin, withManifest } from "../support/plugins.js";
 
@@ -53,10 +53,14 @@ test("the Bots page", async (t) => {
     assert.equal((await host.world("workspace", "scout")).config.folder, folder);
   });
 
-  await t.test("saves only the settings that were edited", async () => {
+  await t.test("refuses a stale save, and then saves only the settings that were edited", async () => {
     await role("button", "Settings", card("main")).click();
     await field("Quiet gap").fill("0.75");
     await host.api("PUT", "/bots/main/settings", { timezone: "Europe/Lisbon" });
+    await role("button", "Save", dialog).click();
+    await dialog.getByRole("alert").getByText("changed elsewhere").waitFor();
+    assert.doesNotMatch(host.read("bots/main/bot.toml"), /quiet_gap_ms/);
+    await until("the newer zone", async () => (await field("Time zone").inputValue()) === "Europe/Lisbon");
     await confirm("Save");
     assert.match(host.read("bots/main/bot.toml"), /quiet_gap_ms = 750/);
     assert.equal((await host.status()).timezone, "Europe/Lisbon");
@@ -76,7 +80,9 @@ test("the Bots page", async (t) => {
 
     await role("button", "Settings", card("main")).click();
     await field("Attachments").fill("");
+    await field("Time zone").fill("");
     await confirm("Save");
+    assert.doesNotMatch(host.read("bots/main/bot.toml"), /^timezone/m);
     assert.ok(!(await host.api("GET", "/bots/main/settings")).retention.attachmentsDays);
   });
 

@@ -97,7 +97,7 @@ test("the Persona page", async (t) => {
     await page.getByText(MARKUP).waitFor();
     await check("swap");
     await role("button", "Swap in stand-in").click();
-    await page.getByText("settings and secrets of companion are forgotten").waitFor();
+    await page.getByText("secrets and prompts of companion are set aside").waitFor();
     await role("button", "Approve and swap").click();
     await role("region", "About").getByText("stand-in 1.0.0").waitFor();
     assert.equal((await host.status()).persona, "stand-in");

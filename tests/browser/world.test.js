@@ -140,6 +140,8 @@ test("a World's page", async (t) => {
 
     await host.mount("showcase", { config: { ...before, muted: true } });
     await shown("changed elsewhere");
+    assert.ok(await role("button", "Save").isDisabled());
+    await check("stale-settings");
     await role("button", "Discard changes").click();
     await role("checkbox", "Muted").and(page.locator(":checked")).waitFor();
   });
@@ -147,6 +149,9 @@ test("a World's page", async (t) => {
   await t.test("sets and removes a secret, and never shows it", async () => {
     const secret = page.getByLabel("token", { exact: true });
     await secret.fill("for-the-reader");
+    await part("Tools");
+    await part("Settings");
+    assert.equal(await secret.inputValue(), "for-the-reader");
     await save();
     await role("button", "Remove the secret token").waitFor();
     assert.equal((await seen()).token, true);

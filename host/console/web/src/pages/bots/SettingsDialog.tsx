@@ -1,4 +1,5 @@
 import { useCallback, useState } from "preact/hooks";
+import { ApiError } from "../../api/http";
 import { useMessages } from "../../i18n";
 import { useAction } from "../../lib/useAction";
 import { useResource } from "../../lib/useResource";
@@ -9,7 +10,7 @@ import { Section } from "../../ui/Section";
 import { Pending } from "../../ui/states";
 import { toast } from "../../ui/toast";
 import { botApi } from "./api";
-import { changesOf, draftOf, keepsLess, KEPT, WAITS, type Draft } from "./settings";
+import { changeOf, draftOf, editsOf, keepsLess, KEPT, USUAL_DAYS, WAITS, type Draft } from "./settings";
 import { useBotsText } from "./strings";
 
 const DAY_SECONDS = 86_400;
@@ -18,15 +19,22 @@ const MOST_DAYS = 65_535;
 export function SettingsDialog({ bot, onClose }: { bot: string; onClose: () => void }) {
   const m = useBotsText();
   const { common } = useMessages();
-  const load = useCallback(async (signal: AbortSignal) => draftOf(await botApi.settings(bot, signal)), [bot]);
-  const saved = useResource(load, { live: false });
-  const [edited, setEdited] = useState<Draft>();
+  const load = useCallback((signal: AbortSignal) => botApi.settings(bot, signal), [bot]);
+  const settings = useResource(load, { live: false });
+  const [edits, setEdits] = useState<Partial<Draft>>({});
   const action = useAction();
-  const draft = edited ?? saved.data;
-  const deletes = saved.data && edited && keepsLess(saved.data, edited);
+  const saved = settings.data && draftOf(settings.data);
+  const draft = saved && { ...saved, ...edits };
+  const deletes = saved && draft && keepsLess(saved, draft);
 
   async function save() {
-    if (saved.data && edited) await botApi.change(bot, changesOf(saved.data, edited));
+    try {
+      await botApi.change(bot, { ...changeOf(edits), revision: settings.data?.revision });
+    } catch (error) {
+      const isStale = error instanceof ApiError && error.status === 409 && error.message.includes("has changed");
+      if (isStale) settings.retry();
+      throw isStale ? new Error(m.stale) : error;
+    }
     toast(common.saved);
     onClose();
   }
@@ -41,14 +49,27 @@ export function SettingsDialog({ bot, onClose }: { bot: string; onClose: () => v
       onConfirm={save}
       onClose={onClose}
     >
-      <Pending resource={saved} />
-      {draft && <Fields draft={draft} onChange={setEdited} />}
+      <Pending resource={settings} />
+      {draft && (
+        <Fields
+          draft={draft}
+          systemZone={settings.data?.followsSystemZone ? settings.data.timezone : undefined}
+          onChange={(next) => setEdits(editsOf(saved, next))}
+        />
+      )}
       {deletes && <Notice tone="warn">{m.deletes}</Notice>}
     </Dialog>
   );
 }
 
-function Fields({ draft, onChange }: { draft: Draft; onChange: (draft: Draft) => void }) {
+interface FieldsProps {
+  draft: Draft;
+  /** Known only while the bot follows it. */
+  systemZone?: string;
+  onChange: (draft: Draft) => void;
+}
+
+function Fields({ draft, systemZone, onChange }: FieldsProps) {
   const m = useBotsText();
   const field = binder(draft, onChange);
   return (
@@ -56,7 +77,7 @@ function Fields({ draft, onChange }: { draft: Draft; onChange: (draft: Draft) =>
       <TextField
         label={m.timezone}
         hint={m.timezoneHint}
-        required
+        placeholder={systemZone}
         suggestions={Intl.supportedValuesOf("timeZone")}
         {...field("timezone")}
       />
@@ -91,7 +112,7 @@ function Fields({ draft, onChange }: { draft: Draft; onChange: (draft: Draft) =>
         </div>
       </Section>
       <Section title={m.retention} level={3}>
-        <div class="fields figures">
+        <div class="fields pairs">
           {KEPT.map((kind) => (
             <TextField
               key={kind}
@@ -99,7 +120,7 @@ function Fields({ draft, onChange }: { draft: Draft; onChange: (draft: Draft) =>
               type="number"
               min={1}
               max={MOST_DAYS}
-              placeholder={m.forEver}
+              placeholder={String(USUAL_DAYS[kind] ?? m.forEver)}
               {...field(kind)}
             />
           ))}

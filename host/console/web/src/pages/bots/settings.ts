@@ -1,58 +1,47 @@
 // A bot's settings, between the API's form and the text of the fields.
 
-import type { BotSettings } from "./api";
+import type { BotSettings, SettingsChange } from "./api";
 
-export const WAITS = ["quietGapMs", "minAgeMs", "maxAgeMs"] as const;
-export const KEPT = ["eventsDays", "attachmentsDays", "transcriptDays"] as const;
+export const WAITS = ["quietGapMs", "burstGapMs", "minAgeMs", "maxAgeMs"] as const;
+export const KEPT = ["eventsDays", "attachmentsDays", "transcriptDays", "memoryDays"] as const;
+/** What a blank field means, where that is not for ever. */
+export const USUAL_DAYS: Partial<Record<(typeof KEPT)[number], number>> = { memoryDays: 90 };
 
-/** Waits are in seconds here. */
+/** Waits are in seconds here, and a blank zone is the system's. */
 export type Draft = Record<(typeof WAITS | typeof KEPT)[number] | "maxSize" | "timezone", string> & {
   keepPastThinking: boolean;
 };
 
-export function draftOf({ timezone, batching, retention, keepPastThinking }: BotSettings): Draft {
-  const seconds = (ms = 0) => String(ms / 1000);
+export function draftOf({ timezone, followsSystemZone, batching, retention, keepPastThinking }: BotSettings): Draft {
+  const waits = WAITS.map((wait) => [wait, String(batching[wait] / 1000)]);
+  const days = KEPT.map((kind) => [kind, String(retention[kind] ?? "")]);
   return {
-    timezone: timezone ?? "",
-    keepPastThinking: keepPastThinking ?? true,
-    quietGapMs: seconds(batching?.quietGapMs),
-    minAgeMs: seconds(batching?.minAgeMs),
-    maxAgeMs: seconds(batching?.maxAgeMs),
-    maxSize: String(batching?.maxSize ?? ""),
-    eventsDays: String(retention?.eventsDays ?? ""),
-    attachmentsDays: String(retention?.attachmentsDays ?? ""),
-    transcriptDays: String(retention?.transcriptDays ?? ""),
+    ...(Object.fromEntries([...waits, ...days]) as Draft),
+    timezone: followsSystemZone ? "" : timezone,
+    maxSize: String(batching.maxSize),
+    keepPastThinking,
   };
 }
 
-function settingsOf(draft: Draft): BotSettings {
-  const ms = (seconds: string) => Math.round(Number(seconds) * 1000);
-  const days = (text: string) => (text ? Number(text) : undefined);
-  return {
-    timezone: draft.timezone.trim(),
-    keepPastThinking: draft.keepPastThinking,
-    batching: {
-      quietGapMs: ms(draft.quietGapMs),
-      minAgeMs: ms(draft.minAgeMs),
-      maxAgeMs: ms(draft.maxAgeMs),
-      maxSize: Number(draft.maxSize),
-    },
-    retention: {
-      eventsDays: days(draft.eventsDays),
-      attachmentsDays: days(draft.attachmentsDays),
-      transcriptDays: days(draft.transcriptDays),
-    },
-  };
+/** The fields in which a draft differs from what is saved. */
+export function editsOf(saved: Draft, draft: Draft): Partial<Draft> {
+  return Object.fromEntries(Object.entries(draft).filter(([key, value]) => value !== saved[key as keyof Draft]));
 }
 
-/** Only what was edited, so that defaults stay defaults and a change made elsewhere meanwhile stays too. */
-export function changesOf(before: Draft, after: Draft): BotSettings {
-  const old: Record<string, unknown> = settingsOf(before);
-  return Object.fromEntries(
-    Object.entries(settingsOf(after)).filter(([key, value]) => JSON.stringify(value) !== JSON.stringify(old[key])),
-  );
+/** Only what was edited, so that defaults stay defaults. */
+export function changeOf(edits: Partial<Draft>): SettingsChange {
+  const read = <T>(keys: readonly Exclude<keyof Draft, "keepPastThinking">[], parse: (text: string) => T) =>
+    Object.fromEntries(keys.flatMap((key) => (edits[key] === undefined ? [] : [[key, parse(edits[key])] as const])));
+  const zone = edits.timezone?.trim();
+  return {
+    ...(zone === "" ? { followsSystemZone: true } : { timezone: zone }),
+    keepPastThinking: edits.keepPastThinking,
+    batching: { ...read(WAITS, (seconds) => Math.round(Number(seconds) * 1000)), ...read(["maxSize"], Number) },
+    retention: read(KEPT, (days) => (days ? Number(days) : null)),
+  };
 }
 
 export function keepsLess(before: Draft, after: Draft): boolean {
-  return KEPT.some((kind) => Number(after[kind] || Infinity) < Number(before[kind] || Infinity));
+  const days = (draft: Draft, kind: (typeof KEPT)[number]) => Number(draft[kind] || (USUAL_DAYS[kind] ?? Infinity));
+  return KEPT.some((kind) => days(after, kind) < days(before, kind));
 }

@@ -40,7 +40,7 @@ export function PersonaPage({ host, bot, rest, query }: PageProps) {
   );
 }
 
-function Swap({ bot, plugins, directory }: MountProps & { directory: string }) {
+function Swap({ bot, world, plugins, directory }: MountProps & { directory: string }) {
   const m = usePersonaText();
   const upload = useUpload();
   const all = plugins.data?.plugins;
@@ -49,7 +49,7 @@ function Swap({ bot, plugins, directory }: MountProps & { directory: string }) {
       <Section title={m.personas}>
         <p class="muted">{m.swapHint}</p>
         <Pending resource={plugins} />
-        {all && <PluginList bot={bot} plugins={all.filter(({ kind }) => kind === "persona")} />}
+        {all && <PluginList bot={bot} persona={world} plugins={all.filter(({ kind }) => kind === "persona")} />}
         <UploadZone upload={upload} directory={directory} plugins={all ?? []} />
       </Section>
     </div>

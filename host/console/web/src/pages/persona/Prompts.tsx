@@ -1,4 +1,5 @@
 import { useCallback, useRef } from "preact/hooks";
+import type { BotStatus } from "../../api/types";
 import { setQuery } from "../../app/route";
 import { Differences } from "../../forms/Differences";
 import { Editor } from "../../forms/Editor";
@@ -17,11 +18,16 @@ import { usePersonaText } from "./strings";
 import "./persona.css";
 
 const nameOf = ({ mount, key }: Prompt) => `${mount}/${key}`;
-const draftKey = (bot: string, prompt: Prompt) => `prompt/${bot}/${nameOf(prompt)}`;
+/** A draft is for one plugin's prompt, and not for another's that takes its id. */
+function draftKey({ name, persona, worlds }: BotStatus, prompt: Prompt): string {
+  const plugin = worlds.find(({ id }) => id === prompt.mount)?.plugin ?? persona;
+  return `prompt/${name}/${plugin}/${nameOf(prompt)}`;
+}
 const revised = ({ overridden, template, revision }: Prompt): Revised => ({ text: overridden ?? template, revision });
 
 /** A World's prompts. The Persona's page has everyone's, since together they make the prefix. */
-export function Prompts({ bot, mount, query }: { bot: string; mount: string; query: URLSearchParams }) {
+export function Prompts({ status, mount, query }: { status: BotStatus; mount: string; query: URLSearchParams }) {
+  const bot = status.name;
   const m = usePersonaText();
   const form = useFormText();
   const drafts = useDrafts();
@@ -32,7 +38,9 @@ export function Prompts({ bot, mount, query }: { bot: string; mount: string; que
   if (!chosen) return <Empty title={m.noPrompts} />;
 
   const titleOf = (prompt: Prompt) => {
-    const mark = drafts.has(draftKey(bot, prompt)) ? form.unsaved : typeof prompt.overridden === "string" && m.edited;
+    const mark = drafts.has(draftKey(status, prompt))
+      ? form.unsaved
+      : typeof prompt.overridden === "string" && m.edited;
     return [prompt.mount !== mount && prompt.mount, prompt.title || prompt.key, mark].filter(Boolean).join(" · ");
   };
   return (
@@ -49,15 +57,16 @@ export function Prompts({ bot, mount, query }: { bot: string; mount: string; que
           {typeof chosen.overridden === "string" ? m.yours : m.plugins}
         </Badge>
       </div>
-      <PromptEditor key={draftKey(bot, chosen)} bot={bot} prompt={chosen} />
+      <PromptEditor key={draftKey(status, chosen)} status={status} prompt={chosen} />
     </>
   );
 }
 
-function PromptEditor({ bot, prompt }: { bot: string; prompt: Prompt }) {
+function PromptEditor({ status, prompt }: { status: BotStatus; prompt: Prompt }) {
+  const bot = status.name;
   const m = usePersonaText();
   const area = useRef<HTMLTextAreaElement>(null);
-  const edit = useEdit(draftKey(bot, prompt), revised(prompt), async ({ text, revision }) => {
+  const edit = useEdit(draftKey(status, prompt), revised(prompt), async ({ text, revision }) => {
     await personaApi.override(bot, prompt, text, revision);
     return revised((await personaApi.prompts(bot)).find((each) => nameOf(each) === nameOf(prompt)) ?? prompt);
   });

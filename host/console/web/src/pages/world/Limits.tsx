@@ -5,7 +5,7 @@ import { useEdit, type Revised } from "../../forms/useEdit";
 import { useMessages } from "../../i18n";
 import { number } from "../../lib/format";
 import { useAction } from "../../lib/useAction";
-import { binder, SelectField, TextField } from "../../ui/inputs";
+import { binder, LinesField, SelectField, TextField } from "../../ui/inputs";
 import { Section } from "../../ui/Section";
 import { toast } from "../../ui/toast";
 import { worldApi } from "../worlds/api";
@@ -14,7 +14,7 @@ import { servingVersion } from "./mount";
 import { SaveBar } from "./SaveBar";
 
 type MountLimits = World["limits"];
-type Figure = Exclude<keyof MountLimits, "mostUrgentTrigger">;
+type Figure = Exclude<keyof MountLimits, "mostUrgentTrigger" | (typeof PATHS)[number]>;
 /** The fields as typed. A blank one has its default. */
 type Draft = Record<keyof MountLimits, string>;
 
@@ -31,21 +31,36 @@ const FIGURES: Record<Figure, { usual: number; min: number; max: number }> = {
   silenceSeconds: { usual: 600, min: 1, max: U16 },
   eventsPerMinute: { usual: 200_000, min: 0, max: U32 },
   wakesPerMinute: { usual: 600, min: 0, max: U32 },
+  programMemoryMib: { usual: 4096, min: 1, max: U32 },
+  programProcesses: { usual: 2048, min: 1, max: U16 },
+  programSeconds: { usual: 14_400, min: 1, max: U32 },
 };
 const KEYS = Object.keys(FIGURES) as Figure[];
+const PATHS = ["programReads", "programWrites"] as const;
 const TRIGGERS = ["interrupt", "preempt", "flush", "debounce", "piggyback"] as const;
 
-/** Limits have no revision, so their text stands for one. */
-function revised(limits: MountLimits): Revised {
+function revised({ limits, revision }: World): Revised {
   const fields = [...KEYS, "mostUrgentTrigger" as const].map((key) => [key, String(limits[key] ?? "")]);
-  const text = JSON.stringify(Object.fromEntries(fields));
-  return { text, revision: text };
+  const paths = PATHS.map((key) => [key, limits[key]?.join("\n") ?? ""]);
+  return { text: JSON.stringify(Object.fromEntries([...fields, ...paths])), revision };
+}
+
+function pathsOf(text: string): string[] | null {
+  const paths = text
+    .split("\n")
+    .map((line) => line.trim())
+    .filter(Boolean);
+  return paths.length > 0 ? paths : null;
 }
 
 function limitsOf(draft: Draft): MountLimits {
   const figures = Object.fromEntries(KEYS.map((key) => [key, draft[key] ? Number(draft[key]) : null]));
-  const mostUrgentTrigger = TRIGGERS.find((trigger) => trigger === draft.mostUrgentTrigger) ?? null;
-  return { ...(figures as Record<Figure, number | null>), mostUrgentTrigger };
+  return {
+    ...(figures as Record<Figure, number | null>),
+    mostUrgentTrigger: TRIGGERS.find((trigger) => trigger === draft.mostUrgentTrigger) ?? null,
+    programReads: pathsOf(draft.programReads),
+    programWrites: pathsOf(draft.programWrites),
+  };
 }
 
 export function Limits({ bot, world }: { bot: string; world: World }) {
@@ -54,18 +69,20 @@ export function Limits({ bot, world }: { bot: string; world: World }) {
   const action = useAction();
   // A new number gives the fields a fresh start, with nothing half typed.
   const [attempt, setAttempt] = useState(0);
-  const edit = useEdit(`limits/${bot}/${world.id}/${world.plugin}`, revised(world.limits), async ({ text }) => {
+  const edit = useEdit(`limits/${bot}/${world.id}/${world.plugin}`, revised(world), async ({ text, revision }) => {
     const limits = limitsOf(JSON.parse(text) as Draft);
-    return revised((await worldApi(bot, world.id).mount({ ...servingVersion(world), limits })).limits);
+    return revised(await worldApi(bot, world.id).mount({ ...servingVersion(world), limits, revision }));
   });
   const field = binder(JSON.parse(edit.text) as Draft, (draft) => {
     action.reset();
     edit.setText(JSON.stringify(draft));
   });
+  // One that did not start may be held back by these very limits.
+  const runsPrograms = world.state === "failed" || world.grants.some(({ id }) => id.startsWith("process:"));
   const labelled = (key: keyof Draft) => ({ label: m.labels[key], hint: m.hints[key], ...field(key) });
 
-  async function save() {
-    await edit.save();
+  async function save(write = edit.save) {
+    await write();
     toast(common.saved);
   }
   function discard() {
@@ -79,7 +96,7 @@ export function Limits({ bot, world }: { bot: string; world: World }) {
         <div class="card stack">
           <p class="muted">{m.hint}</p>
           <div key={attempt} class="fields pairs">
-            {KEYS.map((key) => {
+            {KEYS.filter((key) => runsPrograms || !key.startsWith("program")).map((key) => {
               const { usual, ...range } = FIGURES[key];
               return <TextField key={key} type="number" placeholder={number(usual)} {...range} {...labelled(key)} />;
             })}
@@ -87,9 +104,16 @@ export function Limits({ bot, world }: { bot: string; world: World }) {
               options={[["", m.byDefault(TRIGGERS[0])], ...TRIGGERS.map((id): [string, string] => [id, id])]}
               {...labelled("mostUrgentTrigger")}
             />
+            {runsPrograms && PATHS.map((key) => <LinesField key={key} {...labelled(key)} />)}
           </div>
         </div>
-        <SaveBar action={action} dirty={edit.dirty} stale={edit.stale} onDiscard={discard} />
+        <SaveBar
+          action={action}
+          dirty={edit.dirty}
+          stale={edit.stale}
+          onDiscard={discard}
+          onOverwrite={() => save(edit.overwrite)}
+        />
       </Form>
     </Section>
   );

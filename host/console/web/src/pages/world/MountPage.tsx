@@ -57,7 +57,7 @@ export function MountPage({ title, bot, world, rest, query, moreParts }: Props) 
   const parts: Part[] = [
     { path: [], title: m.tabs.overview, content: <Overview {...props} /> },
     { path: ["settings"], title: m.tabs.settings, content: <Settings {...props} /> },
-    { path: ["prompts"], title: m.tabs.prompts, content: <Prompts bot={bot.name} mount={id} query={query} /> },
+    { path: ["prompts"], title: m.tabs.prompts, content: <Prompts status={bot} mount={id} query={query} /> },
     { path: ["tools"], title: m.tabs.tools, content: <Tools {...props} /> },
     { path: ["access"], title: m.tabs.access + (denials ? ` (${denials})` : ""), content: <Access {...props} /> },
     { path: ["logs"], title: m.tabs.logs, content: <Logs bot={bot.name} id={id} query={query} /> },

@@ -11,21 +11,33 @@ interface Props {
   dirty: boolean;
   stale: boolean;
   onDiscard: () => void;
+  onOverwrite: () => Promise<void>;
   /** Goes at the far end of the buttons' line. */
   children?: ComponentChildren;
 }
 
 /** Ends a form that changes a mount. */
-export function SaveBar({ action, dirty, stale, onDiscard, children }: Props) {
+export function SaveBar({ action, dirty, stale, onDiscard, onOverwrite, children }: Props) {
   const m = useWorldText();
   const form = useFormText();
   const { common } = useMessages();
   return (
     <div class="save-bar stack tight">
-      {stale && !action.busy && <Notice tone="warn">{m.settingsStale}</Notice>}
+      {stale && !action.busy && (
+        <Notice
+          tone="warn"
+          action={
+            <button type="button" onClick={() => action.run(onOverwrite)}>
+              {m.saveOver}
+            </button>
+          }
+        >
+          {m.settingsStale}
+        </Notice>
+      )}
       <ErrorNotice error={dirty ? action.error : undefined} />
       <div class="toolbar">
-        <button class="primary" disabled={!dirty} aria-busy={action.busy}>
+        <button class="primary" disabled={!dirty || stale} aria-busy={action.busy}>
           {common.save}
         </button>
         {dirty && (

@@ -1,5 +1,5 @@
 import { useState } from "preact/hooks";
-import type { JsonObject } from "../../api/types";
+import type { JsonObject, World } from "../../api/types";
 import { Form } from "../../forms/Form";
 import { SchemaForm } from "../../forms/SchemaForm";
 import { hasFields, shapeOf } from "../../forms/shape";
@@ -15,6 +15,7 @@ import { filledSecrets, PrefixField, SecretFields } from "../worlds/MountFields"
 import { useMountText } from "../worlds/strings";
 import { pluginOf, servingVersion, type MountProps } from "./mount";
 import { SaveBar } from "./SaveBar";
+import { useSecretDrafts } from "./secret-drafts";
 import { useWorldText } from "./strings";
 
 interface Values {
@@ -22,10 +23,12 @@ interface Values {
   toolPrefix: string;
 }
 
-/** Settings have no revision, so their text stands for one. */
-function revised({ config, toolPrefix }: { config: object; toolPrefix: string }): Revised {
-  const text = JSON.stringify({ config, toolPrefix });
-  return { text, revision: text };
+function textOf({ config, toolPrefix }: { config: object; toolPrefix: string }): string {
+  return JSON.stringify({ config, toolPrefix });
+}
+
+function revised(world: World): Revised {
+  return { text: textOf(world), revision: world.revision };
 }
 
 export function Settings(props: MountProps) {
@@ -35,13 +38,14 @@ export function Settings(props: MountProps) {
   const { bot, world, page } = props;
   const routes = worldApi(bot.name, world.id);
   const action = useAction();
-  const [secrets, setSecrets] = useState<ReadonlyMap<string, string>>(new Map());
+  const key = `settings/${bot.name}/${world.id}/${world.plugin}`;
+  const [secrets, setSecrets] = useSecretDrafts(key);
   const [asJson, setAsJson] = useState(false);
   const [removing, setRemoving] = useState<string>();
   // A new number gives the fields a fresh start, with nothing half typed.
   const [attempt, setAttempt] = useState(0);
-  const edit = useEdit(`settings/${bot.name}/${world.id}/${world.plugin}`, revised(world), async ({ text }) => {
-    const same = servingVersion(world);
+  const edit = useEdit(key, revised(world), async ({ text, revision }) => {
+    const same = { ...servingVersion(world), revision };
     return revised(await routes.mount({ ...same, ...(JSON.parse(text) as Values), secrets: filledSecrets(secrets) }));
   });
 
@@ -49,18 +53,18 @@ export function Settings(props: MountProps) {
   const declared = world.state === "failed" ? (pluginOf(props) ?? world) : world;
   const shape = shapeOf(declared.settingsSchema, page.data?.settingsSchema);
   const values = JSON.parse(edit.text) as Values;
-  const change = (changed: Partial<Values>) => edit.setText(revised({ ...values, ...changed }).text);
-  const dirty = edit.dirty || [...secrets.values()].some(Boolean);
+  const change = (changed: Partial<Values>) => edit.setText(textOf({ ...values, ...changed }));
+  const dirty = edit.dirty || secrets.size > 0;
   const editable = hasFields(shape) || Object.keys(world.config).length > 0;
 
-  async function save() {
-    await edit.save();
-    setSecrets(new Map());
+  async function save(write = edit.save) {
+    await write();
+    setSecrets();
     toast(common.saved);
   }
   function discard() {
     edit.discard();
-    setSecrets(new Map());
+    setSecrets();
     setAttempt(attempt + 1);
   }
   const removeButton = (name: string) => (
@@ -102,7 +106,13 @@ export function Settings(props: MountProps) {
             <PrefixField value={values.toolPrefix} onChange={(toolPrefix) => change({ toolPrefix })} />
           </div>
         )}
-        <SaveBar action={action} dirty={dirty} stale={edit.stale} onDiscard={discard}>
+        <SaveBar
+          action={action}
+          dirty={dirty}
+          stale={edit.stale}
+          onDiscard={discard}
+          onOverwrite={() => save(edit.overwrite)}
+        >
           {hasFields(shape) && shape.kind === "object" && (
             <CheckField label={m.asJson} checked={asJson} onChange={setAsJson} />
           )}

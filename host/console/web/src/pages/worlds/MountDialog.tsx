@@ -10,8 +10,11 @@ import { useResource } from "../../lib/useResource";
 import { Dialog } from "../../ui/Dialog";
 import { Notice } from "../../ui/Notice";
 import { Section } from "../../ui/Section";
+import { Pending } from "../../ui/states";
 import { PERSONA, pluginApi, worldApi } from "./api";
 import { GrantList } from "./GrantList";
+import { isAnyKept, useKept } from "./Kept";
+import { KeptReview } from "./KeptReview";
 import { filledSecrets, IdField, PrefixField, SecretFields } from "./MountFields";
 import { MountPreview } from "./MountPreview";
 import { worldHref } from "./status";
@@ -27,6 +30,8 @@ interface Common {
   bot: BotStatus;
   /** A mount of this plugin that is to be approved and started again. */
   existing?: World;
+  /** The Persona that this one would take the place of. */
+  replaces?: World;
   onClose: () => void;
 }
 
@@ -41,7 +46,14 @@ export function MountDialog({ chosen, plugins, ...common }: Common & { chosen: M
   return <Review {...common} key={plugin.digest} plugin={plugin} onReview={newer && (() => setPlugin(newer))} />;
 }
 
-function Review({ bot, plugin, existing, onReview, onClose }: Common & { plugin: Mountable; onReview?: () => void }) {
+function Review({
+  bot,
+  plugin,
+  existing,
+  replaces,
+  onReview,
+  onClose,
+}: Common & { plugin: Mountable; onReview?: () => void }) {
   const m = useMountText();
   const taken = bot.worlds.map(({ id }) => id);
   const swapping = plugin.kind === "persona" && !existing;
@@ -55,7 +67,13 @@ function Review({ bot, plugin, existing, onReview, onClose }: Common & { plugin:
   const [id, setId] = useState(fixedId ?? freeName(plugin.id, taken, "-"));
   const [prefix, setPrefix] = useState("");
   const [secrets, setSecrets] = useState<ReadonlyMap<string, string>>(new Map());
-  const [config, setConfig] = useState((existing?.config as JsonObject | undefined) ?? blankObject(shape));
+  // As it was when the review began.
+  const [revision] = useState((existing ?? replaces)?.revision ?? (swapping ? undefined : "none"));
+  const kept = useKept(bot.name, id, plugin.id);
+  const keptConfig = Object.keys(kept.data?.config ?? {}).length > 0 ? kept.data?.config : undefined;
+  const [edited, setEdited] = useState(existing?.config as JsonObject | undefined);
+  const blank = useMemo(() => blankObject(shape), [shape]);
+  const config = edited ?? (keptConfig as JsonObject | undefined) ?? blank;
   const [grants, setGrants] = useState(plugin.grants);
   const approve = grants.length > 0;
 
@@ -68,7 +86,15 @@ function Review({ bot, plugin, existing, onReview, onClose }: Common & { plugin:
     // The request would replace the World that has this id.
     if (!fixedId && taken.includes(id)) throw new Error(m.idTaken(id));
     const toolPrefix = prefix.trim() || undefined;
-    const request = { plugin: plugin.id, config, secrets: filledSecrets(secrets), toolPrefix, approve, digest };
+    const request = {
+      plugin: plugin.id,
+      config,
+      secrets: filledSecrets(secrets),
+      toolPrefix,
+      approve,
+      digest,
+      revision,
+    };
     try {
       await worldApi(bot.name, id).mount(request);
     } catch (error) {
@@ -77,6 +103,11 @@ function Review({ bot, plugin, existing, onReview, onClose }: Common & { plugin:
     }
     onClose();
     if (swapping) navigate(worldHref(bot.name, PERSONA));
+  }
+
+  async function forget() {
+    await worldApi(bot.name, id).forget(plugin.id);
+    kept.retry();
   }
 
   const review = onReview && (
@@ -88,7 +119,7 @@ function Review({ bot, plugin, existing, onReview, onClose }: Common & { plugin:
     <Dialog
       title={swapping ? m.swapTitle(plugin.id) : m.title(plugin.id)}
       confirm={swapping ? m.approveSwap : approve ? m.approve : m.mount}
-      disabled={!digest || stale}
+      disabled={!digest || stale || (kept.data === undefined && !kept.error)}
       action={action}
       onConfirm={mount}
       onClose={onClose}
@@ -109,7 +140,11 @@ function Review({ bot, plugin, existing, onReview, onClose }: Common & { plugin:
           <p class="muted">{m.noGrants}</p>
         )}
       </Section>
-      <MountPreview preview={preview} />
+      {kept.error && <Pending resource={kept} />}
+      {kept.data && isAnyKept(kept.data) && (
+        <KeptReview key={id} kept={kept.data} onForget={existing || taken.includes(id) ? undefined : forget} />
+      )}
+      <MountPreview preview={preview} kept={kept.data} />
       {!fixedId && (
         <div class="fields">
           <IdField value={id} onChange={setId} />
@@ -118,12 +153,12 @@ function Review({ bot, plugin, existing, onReview, onClose }: Common & { plugin:
       )}
       {plugin.secrets.length > 0 && (
         <Section level={3} title={m.secrets}>
-          <SecretFields declared={plugin.secrets} set={existing?.secretsSet} values={secrets} onChange={setSecrets} />
+          <SecretFields declared={plugin.secrets} set={kept.data?.secrets} values={secrets} onChange={setSecrets} />
         </Section>
       )}
       {hasFields(shape) && (
         <Section level={3} title={m.settings}>
-          <SchemaForm shape={shape} value={config} onChange={setConfig} />
+          <SchemaForm key={Boolean(keptConfig)} shape={shape} value={config} onChange={setEdited} />
         </Section>
       )}
     </Dialog>

@@ -2,13 +2,16 @@ import type { Preview } from "../../api/types";
 import type { Resource } from "../../lib/useResource";
 import { Section } from "../../ui/Section";
 import { Pending } from "../../ui/states";
+import type { Kept } from "./api";
 import { ToolSummary } from "./ToolSummary";
 import { useMountText, useWorldsText } from "./strings";
 
-export function MountPreview({ preview }: { preview: Resource<Preview> }) {
+export function MountPreview({ preview, kept }: { preview: Resource<Preview>; kept?: Kept | null }) {
   const m = useMountText();
   const worlds = useWorldsText();
   const { data } = preview;
+  const edited = kept?.prompts.world;
+  const prompt = edited ?? data?.prompt;
   return (
     <Section level={3} title={m.preview}>
       <Pending resource={preview} label={m.compiling} title={m.previewFailed} />
@@ -18,12 +21,13 @@ export function MountPreview({ preview }: { preview: Resource<Preview> }) {
           {data.tools.map((tool) => (
             <ToolSummary key={tool.name} tool={tool} />
           ))}
-          {data.prompt && (
+          {prompt && (
             <details open>
-              <summary>{m.prompt}</summary>
-              <pre class="block">{data.prompt}</pre>
+              <summary>{edited === undefined ? m.prompt : m.yourPrompt}</summary>
+              <pre class="block">{prompt}</pre>
             </details>
           )}
+          {Boolean(kept?.letIn.length) && <small>{m.withoutState}</small>}
           <small>{m.cost(data.tokens)}</small>
         </div>
       )}

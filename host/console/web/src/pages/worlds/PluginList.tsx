@@ -1,5 +1,5 @@
 import { useState } from "preact/hooks";
-import type { BotStatus, Plugin } from "../../api/types";
+import type { BotStatus, Plugin, World } from "../../api/types";
 import { useMessages } from "../../i18n";
 import { Badge } from "../../ui/Badge";
 import { ConfirmButton } from "../../ui/Confirm";
@@ -8,7 +8,7 @@ import { pluginApi } from "./api";
 import { isMountable, MountDialog, type Mountable } from "./MountDialog";
 import { useMountText, usePluginText } from "./strings";
 
-export function PluginList({ bot, plugins }: { bot: BotStatus; plugins: Plugin[] }) {
+export function PluginList({ bot, plugins, persona }: { bot: BotStatus; plugins: Plugin[]; persona?: World }) {
   const m = usePluginText();
   const [chosen, setChosen] = useState<Mountable>();
   return (
@@ -17,7 +17,15 @@ export function PluginList({ bot, plugins }: { bot: BotStatus; plugins: Plugin[]
       {plugins.map((plugin) => (
         <PluginCard key={`${String(plugin.bundled)} ${plugin.file}`} bot={bot} plugin={plugin} onMount={setChosen} />
       ))}
-      {chosen && <MountDialog bot={bot} chosen={chosen} plugins={plugins} onClose={() => setChosen(undefined)} />}
+      {chosen && (
+        <MountDialog
+          bot={bot}
+          chosen={chosen}
+          plugins={plugins}
+          replaces={persona}
+          onClose={() => setChosen(undefined)}
+        />
+      )}
     </>
   );
 }

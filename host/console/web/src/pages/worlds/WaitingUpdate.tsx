@@ -12,7 +12,8 @@ export function WaitingUpdate({ bot, world, update }: { bot: string; world: Worl
   const { digest, version, reason, grants } = update;
   const settled = useSettled(digest ?? "");
   const approve = grants.length > 0;
-  const upgrade = () => worldApi(bot, world.id).mount({ plugin: world.plugin, approve, digest });
+  const upgrade = () =>
+    worldApi(bot, world.id).mount({ plugin: world.plugin, approve, digest, revision: world.revision });
 
   return (
     <section class="requested stack tight" aria-label={m.update}>

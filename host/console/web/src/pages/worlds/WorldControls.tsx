@@ -2,8 +2,12 @@ import type { World } from "../../api/types";
 import { href, navigate } from "../../app/route";
 import type { Action } from "../../lib/useAction";
 import { ConfirmButton } from "../../ui/Confirm";
+import { Section } from "../../ui/Section";
+import { Pending } from "../../ui/states";
 import { toast } from "../../ui/toast";
 import { PERSONA, worldApi } from "./api";
+import { KeptFacts, useKept } from "./Kept";
+import { useKeptText } from "./kept-strings";
 import { lastStop } from "./StopReport";
 import { useWorldsText } from "./strings";
 
@@ -40,9 +44,27 @@ export function WorldControls({ bot, world, action }: Props) {
       )}
       {isWorld && (
         <ConfirmButton title={m.unmountTitle(world.id)} confirm={m.unmount} onConfirm={leave}>
-          <p>{m.unmountHint}</p>
+          <UnmountFate bot={bot} world={world} />
         </ConfirmButton>
       )}
     </div>
+  );
+}
+
+function UnmountFate({ bot, world }: { bot: string; world: World }) {
+  const m = useKeptText();
+  const kept = useKept(bot, world.id, world.plugin);
+  return (
+    <>
+      <Section level={3} title={m.goes}>
+        <p>{m.goesHint}</p>
+        {world.secretsSet.length > 0 && <p>{m.secrets(world.secretsSet.join(", "))}</p>}
+      </Section>
+      <Section level={3} title={m.stays}>
+        <p>{m.staysHint}</p>
+        <Pending resource={kept} />
+        {kept.data && <KeptFacts kept={kept.data} />}
+      </Section>
+    </>
   );
 }

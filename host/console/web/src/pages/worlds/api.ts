@@ -5,6 +5,7 @@ import { useWorldsText } from "./strings";
 export const PERSONA = "persona";
 
 export type Page = Schemas["PluginPage"];
+export type Kept = Schemas["Kept"];
 type ActionAnswer = Schemas["ActionAnswer"];
 
 export const pluginApi = {
@@ -20,6 +21,8 @@ export function worldApi(bot: string, id: string) {
     get: (signal: AbortSignal) => json<World>("GET", base, { signal }),
     mount: (body: MountRequest) => json<World>("PUT", base, { body }),
     unmount: () => json<Schemas["StopReport"]>("DELETE", base),
+    kept: (plugin: string, signal: AbortSignal) => json<Kept>("GET", base + path`/kept/${plugin}`, { signal }),
+    forget: (plugin: string) => send("DELETE", base + path`/kept/${plugin}`),
     command: (name: "hide" | "show" | "restart" | "rollback") => send("POST", `${base}/${name}`),
     setGrant: (grant: string, revoked: boolean) => send("POST", `${base}/grants`, { body: { id: grant, revoked } }),
     setPolicy: (tool: string, policy: ToolPolicy) =>

@@ -17,8 +17,6 @@ export const useWorldsText = translated(
     restart: "Restart",
     unmount: "Unmount",
     unmountTitle: (id: string) => `Unmount ${id}?`,
-    unmountHint:
-      "The World stops, and its settings, approvals, secrets and timers are forgotten. Its events and stored state stay.",
     unmountFailure: (id: string) => `${id} was unmounted, but did not stop cleanly`,
     update: "Its file differs from what is running",
     newGrants: "New grants",
@@ -54,7 +52,6 @@ export const useWorldsText = translated(
     restart: "重启",
     unmount: "卸载",
     unmountTitle: (id) => `卸载 ${id}？`,
-    unmountHint: "该世界将停止运行，它的设置、授权、密钥和定时器都会被清除。它的事件和已存储的状态会保留。",
     unmountFailure: (id) => `${id} 已卸载，但未能正常停止`,
     update: "插件文件与正在运行的版本不同",
     newGrants: "新增的权限",
@@ -134,6 +131,8 @@ export const useMountText = translated(
     previewFailed: "There is no preview",
     cost: (tokens: number) => `Adds about ${number(tokens)} tokens to every request.`,
     prompt: "Prompt",
+    yourPrompt: "Prompt, in your version",
+    withoutState: "This preview is made without its stored state, so it does not name whom it listens to.",
     grants: "Requested grants",
     noGrants: "None. It can reach nothing outside its sandbox.",
     id: "Mount id",
@@ -152,7 +151,7 @@ export const useMountText = translated(
     swapTitle: (id: string) => `Swap in ${id}`,
     approveSwap: "Approve and swap",
     swapHint: (old: string) =>
-      `A Persona is trusted with the whole bot. Memory and the session stay; the settings and secrets of ${old} are forgotten.`,
+      `A Persona is trusted with the whole bot. Memory and the session stay; the settings, policies, secrets and prompts of ${old} are set aside until you swap it back in.`,
   },
   {
     title: (id) => `挂载 ${id}`,
@@ -164,6 +163,8 @@ export const useMountText = translated(
     previewFailed: "无法预览",
     cost: (tokens) => `每次请求约增加 ${number(tokens)} 个 token。`,
     prompt: "提示词",
+    yourPrompt: "提示词（你的版本）",
+    withoutState: "此预览未使用已存储的状态，因此不会列出它的收听对象。",
     grants: "申请的权限",
     noGrants: "无。它无法访问沙箱之外的任何内容。",
     id: "挂载 ID",
@@ -181,6 +182,7 @@ export const useMountText = translated(
     swap: "换用",
     swapTitle: (id) => `换用 ${id}`,
     approveSwap: "批准并换用",
-    swapHint: (old) => `人格掌管整个机器人。记忆和会话会保留，${old} 的设置和密钥会被清除。`,
+    swapHint: (old) =>
+      `人格掌管整个机器人。记忆和会话会保留，${old} 的设置、策略、密钥和提示词会另行保存，换回时恢复。`,
   },
 );
