@@ -14,7 +14,7 @@ RUN apt-get update && apt-get install --yes --no-install-recommends ca-certifica
     && useradd --system --uid 10001 insula && install --directory --owner insula --mode 700 /data
 COPY --from=build /src/target/release/insula /usr/local/bin/
 USER insula
-ENV INSULA_HOME=/data
+ENV INSULA_HOME=/data INSULA_HIDE_TOKEN=1
 VOLUME /data
 EXPOSE 7788
 ENTRYPOINT ["insula"]

@@ -1,7 +1,7 @@
 //! Runs the host until it is told to stop.
 
 use std::fs::File;
-use std::io::ErrorKind;
+use std::io::{ErrorKind, IsTerminal};
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, ToSocketAddrs};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -141,6 +141,15 @@ fn stop_signals() -> Result<impl AsyncFnMut()> {
     Ok(async || drop(tokio::signal::ctrl_c().await))
 }
 
+/// Under systemd or in a container, standard output is a log, which others read and which is kept for months.
+fn console_address(address: SocketAddr, home: &Home) -> Result<String> {
+    let is_set = |name| std::env::var_os(name).is_some_and(|value| !value.is_empty());
+    if is_set("INSULA_HIDE_TOKEN") || (is_set("JOURNAL_STREAM") && !std::io::stdout().is_terminal()) {
+        return Ok(format!("http://{address}/ (sign in with the file `token` in the home)"));
+    }
+    Ok(format!("http://{address}/#token={}", home.token()?.expose_secret()))
+}
+
 pub async fn run(home: Home, listen: Option<SocketAddr>) -> Result<()> {
     let logs = Logs::new(&home)?;
     start_log(&logs)?;
@@ -149,9 +158,8 @@ pub async fn run(home: Home, listen: Option<SocketAddr>) -> Result<()> {
     let mut signal = stop_signals()?;
     let host = Host::start(home.clone(), listen, Mode::Serve, logs).await?;
     let mut banner = format!(
-        "Insula is running.\n  Console  http://{}/#token={}\n  Plugins  {}\n  Home     {}",
-        host.address,
-        home.token()?.expose_secret(),
+        "Insula is running.\n  Console  {}\n  Plugins  {}\n  Home     {}",
+        console_address(host.address, &home)?,
         home.plugins().display(),
         home.path().display()
     );
@@ -160,7 +168,9 @@ pub async fn run(home: Home, listen: Option<SocketAddr>) -> Result<()> {
         let about = bot
             .map(|bot| bot.provider())
             .map(|used| format!("provider {}, model {}", used.name, used.model.unwrap_or("unknown".into())));
-        banner += &format!("\n  Bot      {name}: {}", about.unwrap_or_else(|why| format!("could not start: {why}")));
+        let verdict = if host.runtime.is_starting(&name) { "" } else { "could not start: " };
+        let about = about.unwrap_or_else(|why| format!("{verdict}{}", insula_masking::mask(&why.message)));
+        banner += &format!("\n  Bot      {name}: {about}");
     }
     let _nobody_reads = print::line(banner);
 

@@ -98,6 +98,9 @@ async fn run(cli: Cli) -> Result<()> {
 
 fn main() -> ExitCode {
     insula_sandbox::limit_arenas();
+    if let Some(code) = insula_sandbox::compile_if_asked() {
+        return code;
+    }
     let cli = Cli::parse();
     let done = tokio::runtime::Runtime::new().context("the host could not start its threads").and_then(|threads| {
         let done = threads.block_on(run(cli));
@@ -107,7 +110,7 @@ fn main() -> ExitCode {
     });
     match done {
         Err(why) if !print::is_closed_pipe(&why) => {
-            eprintln!("insula: {}", print::plain(&format!("{why:#}")));
+            eprintln!("insula: {}", print::plain(&insula_masking::mask(&format!("{why:#}"))));
             ExitCode::FAILURE
         }
         _ => ExitCode::SUCCESS,

@@ -96,7 +96,8 @@ pub struct Log;
 
 impl Write for Log {
     fn write(&mut self, line: &[u8]) -> io::Result<usize> {
-        writeln!(io::stderr(), "{}", indented(plain(&String::from_utf8_lossy(line)).trim_end())).map(|()| line.len())
+        let masked = insula_masking::mask(&String::from_utf8_lossy(line));
+        writeln!(io::stderr(), "{}", indented(plain(&masked).trim_end())).map(|()| line.len())
     }
 
     fn flush(&mut self) -> io::Result<()> {

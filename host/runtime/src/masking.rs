@@ -1,11 +1,13 @@
-//! Takes secrets out of what is meant to be shown to others.
+//! Finds the secrets in a home's files, and makes a report fit to be shown to others.
 
-use insula_sandbox::{MASK, mask_secrets};
+use insula_masking::{MASK, mask_json, remember, remember_settings, remember_text};
 use secrecy::ExposeSecret;
 use serde_json::{Map, Value};
 
 use crate::files;
+use crate::home::Home;
 use crate::runtime::Runtime;
+use crate::secrets::SecretFile;
 
 /// Whatever is under a key that contains one of these may be a credential, though it is not in `secrets.env`.
 const SUSPECT: [&str; 12] =
@@ -29,36 +31,66 @@ fn mask_urls(text: &str) -> String {
     text.split_inclusive(char::is_whitespace).map(mask).collect()
 }
 
-fn mask(value: &mut Value, secrets: &[String], suspect: bool) {
+fn mask(value: &mut Value, suspect: bool) {
     match value {
         Value::String(text) if suspect => *text = MASK.into(),
-        Value::String(text) => *text = mask_urls(&mask_secrets(text.clone(), secrets.iter().map(String::as_str))),
-        Value::Array(items) => items.iter_mut().for_each(|item| mask(item, secrets, suspect)),
+        Value::String(text) => *text = mask_urls(text),
+        Value::Array(items) => items.iter_mut().for_each(|item| mask(item, suspect)),
         Value::Object(members) => members.iter_mut().for_each(|(key, member)| {
-            mask(member, secrets, suspect || SUSPECT.iter().any(|word| key.to_lowercase().contains(word)));
+            mask(member, suspect || SUSPECT.iter().any(|word| key.to_lowercase().contains(word)));
         }),
         _ => {}
+    }
+}
+
+/// Each settings file by its path in the home, without its comments.
+fn settings_files(home: &Home) -> Map<String, Value> {
+    let names = home.bot_names().into_iter().map(|bot| format!("bots/{bot}/bot.toml"));
+    let read = |name: String| {
+        let text = files::read_text(&home.path().join(&name)).ok().flatten();
+        (name, toml::from_str(&text.unwrap_or_default()).unwrap_or_else(|_| "This file is not TOML.".into()))
+    };
+    ["insula.toml".into()].into_iter().chain(names).map(read).collect()
+}
+
+/// For a line of a settings file that an error is about to quote.
+pub(crate) fn remember_line(line: &str) {
+    // That one holds the name of a secret, which the operator needs to see.
+    if line.split('=').next().is_some_and(|key| key.trim() == "secret") {
+        return;
+    }
+    remember_text(line);
+    remember_settings(&toml::from_str::<Value>(line).unwrap_or_default(), None);
+}
+
+/// Takes note of all that the home's files hold, also in settings that are not in force. Blocks.
+pub(crate) fn remember_home(home: &Home) {
+    let _good_lines_count = SecretFile::new(home.secrets_file()).reload();
+    home.token().iter().for_each(|token| remember(token.expose_secret()));
+    let entries = |table: &Value| table.as_object().cloned().unwrap_or_default().into_values();
+    for file in settings_files(home).values() {
+        for mut provider in entries(&file["providers"]) {
+            let name = provider.as_object_mut().and_then(|provider| provider.remove("secret"));
+            name.and_then(|name| std::env::var(name.as_str()?).ok()).iter().for_each(|key| remember(key));
+            remember_settings(&provider, None);
+        }
+        for mount in entries(&file["worlds"]).chain([file["persona"].clone()]) {
+            remember_settings(&mount["config"], None);
+        }
     }
 }
 
 impl Runtime {
     /// Each settings file by its path in the home, without its comments.
     pub fn settings_files(&self) -> Map<String, Value> {
-        let names = self.bots().into_keys().map(|bot| format!("bots/{bot}/bot.toml"));
-        let read = |name: String| {
-            let text = files::read_text(&self.home().path().join(&name)).ok().flatten();
-            (name, toml::from_str(&text.unwrap_or_default()).unwrap_or_else(|_| "This file is not TOML.".into()))
-        };
-        ["insula.toml".into()].into_iter().chain(names).map(read).collect()
+        settings_files(self.home())
     }
 
+    /// Beside the known secrets, this masks whatever might be one, at the cost of much that is not.
     pub fn masked(&self, mut value: Value) -> Value {
-        let stored = self.secret_names().into_iter().filter_map(|name| self.shared.secrets.get(&name));
-        let mut secrets: Vec<String> =
-            stored.chain(self.home().token()).map(|one| one.expose_secret().into()).collect();
-        let providers = self.home().settings().into_iter().flat_map(|settings| settings.providers.into_values());
-        secrets.extend(providers.filter_map(|provider| std::env::var(provider.secret?).ok()));
-        mask(&mut value, &secrets, false);
+        remember_home(self.home());
+        mask_json(&mut value);
+        mask(&mut value, false);
         value
     }
 }
@@ -86,7 +118,7 @@ mod tests {
     fn a_command_keeps_neither_arguments_nor_environment() {
         let mut settings =
             json!({ "command": "npx", "arguments": ["--api-key", "KEY"], "environment": { "PAT": "KEY" } });
-        mask(&mut settings, &[], false);
+        mask(&mut settings, false);
         assert_eq!(settings, json!({ "command": "npx", "arguments": [MASK, MASK], "environment": { "PAT": MASK } }));
     }
 }

@@ -1,6 +1,6 @@
 //! `secrets.env`: providers' keys under the names that their settings give, and mounts' as `BOT.WORLD.NAME`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -8,17 +8,20 @@ use insula_core::{Error, Result, limits};
 use insula_sandbox::Secrets;
 use parking_lot::Mutex;
 use secrecy::{ExposeSecret, SecretString};
-use sha2::{Digest, Sha256};
 
 use crate::files;
 
 const VALUE_BYTES: usize = 64 << 10;
+/// A plugin can replace a secret without end, so only this many of the values that it stored stay masked.
+const STORED_VALUES_MASKED: usize = 16;
 
 pub(crate) struct SecretFile {
     path: PathBuf,
     values: Mutex<BTreeMap<String, SecretString>>,
     /// Held while the file is read and written back.
     editing: Mutex<()>,
+    /// What plugins have stored under each name, newest last.
+    stored: Mutex<BTreeMap<String, VecDeque<SecretString>>>,
 }
 
 fn is_name(name: &str) -> bool {
@@ -67,7 +70,7 @@ fn parse_line(line: &str) -> Result<Option<(&str, String)>, &'static str> {
 
 impl SecretFile {
     pub fn new(path: PathBuf) -> Arc<Self> {
-        Arc::new(Self { path, values: Mutex::default(), editing: Mutex::default() })
+        Arc::new(Self { path, values: Mutex::default(), editing: Mutex::default(), stored: Mutex::default() })
     }
 
     /// After an error the values stay as they were.
@@ -77,6 +80,8 @@ impl SecretFile {
     }
 
     fn take_in(&self, text: &str) -> Result<()> {
+        // Before any error, so that a bad line does not leave the others unmasked.
+        text.lines().filter_map(|line| parse_line(line).ok()?).for_each(|(_, value)| insula_masking::remember(&value));
         let mut values = BTreeMap::new();
         for (index, line) in text.lines().enumerate() {
             let fault = |why| Error::invalid(format!("{}, line {}: {why}", self.path.display(), index + 1));
@@ -93,6 +98,22 @@ impl SecretFile {
 
     pub fn names(&self) -> Vec<String> {
         self.values.lock().keys().cloned().collect()
+    }
+
+    /// For a value from a plugin.
+    fn store(&self, name: String, value: SecretString) -> Result<()> {
+        self.change(&[(name.clone(), Some(value.clone()))])?;
+        let mut stored = self.stored.lock();
+        let values = stored.entry(name).or_default();
+        values.push_back(value);
+        if values.len() > STORED_VALUES_MASKED
+            && let Some(oldest) = values.pop_front()
+        {
+            let current: Vec<_> = self.values.lock().values().cloned().collect();
+            let kept = stored.values().flatten().chain(&current).map(|value| value.expose_secret());
+            insula_masking::forget(oldest.expose_secret(), kept);
+        }
+        Ok(())
     }
 
     /// Sets or, with none, removes each. Other lines and comments stay.
@@ -147,15 +168,6 @@ impl MountSecrets {
     pub fn removals(&self) -> Vec<(String, Option<SecretString>)> {
         self.names().iter().map(|name| (self.full_name(name), None)).collect()
     }
-
-    /// Changes when any of them does.
-    pub fn fingerprint(&self) -> Vec<u8> {
-        let values = self.file.values.lock();
-        let own = values.iter().filter(|(name, _)| name.starts_with(&self.prefix));
-        own.fold(Sha256::new(), |hash, (name, value)| hash.chain_update(name).chain_update(value.expose_secret()))
-            .finalize()
-            .to_vec()
-    }
 }
 
 impl Secrets for MountSecrets {
@@ -164,6 +176,6 @@ impl Secrets for MountSecrets {
     }
 
     fn set(&self, name: &str, value: SecretString) -> Result<()> {
-        self.file.change(&[(self.full_name(name), Some(value))])
+        self.file.store(self.full_name(name), value)
     }
 }

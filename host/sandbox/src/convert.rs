@@ -10,7 +10,7 @@ use serde_json::{Map, Value};
 use crate::bindings::guest::{lifecycle, notices, persona, persona_hooks, plugin, tap};
 use crate::bindings::host::context;
 use crate::bindings::wit;
-use crate::output::printable;
+use crate::output::{masked_line, printable};
 
 pub fn all<A, B: From<A>>(items: Vec<A>) -> Vec<B> {
     items.into_iter().map(B::from).collect()
@@ -87,7 +87,7 @@ from! {
             wit::Error::Cancelled(message) => (ErrorKind::Cancelled, message),
             wit::Error::Failed(message) => (ErrorKind::Failed, message),
         };
-        Self { kind, message: printable(&message) }
+        Self { kind, message: masked_line(&message) }
     };
     why: Error => wit::Error = match why.kind {
         ErrorKind::Denied => Self::Denied(why.message),
@@ -146,8 +146,12 @@ from! {
         round: call.round,
         model_call_id: call.model_call_id,
     };
-    result: wit::ToolResult => ToolOutput =
-        Self { text: result.text, attachments: all(result.attachments), failed: result.failed, hand_back: result.hand_back };
+    result: wit::ToolResult => ToolOutput = {
+        // A result that worked stays whole, since the model may write it back. Core refuses one that is too long.
+        let is_masked = result.failed && result.text.len() <= limits::TOOL_TEXT_BYTES;
+        let text = if is_masked { insula_masking::mask(&result.text) } else { result.text };
+        Self { text, attachments: all(result.attachments), failed: result.failed, hand_back: result.hand_back }
+    };
 
     meters: Meters => wit::Usage = {
         let Meters { input, cached_input, uncached_input, cache_write, output, reasoning } = meters;
@@ -182,7 +186,7 @@ from! {
     check: lifecycle::OutsideCheck => OutsideCheck = Self {
         label: printable(&check.label),
         status: check.status.into(),
-        detail: printable(&check.detail),
+        detail: masked_line(&check.detail),
         manual_action: printable(&check.manual_action),
     };
 

@@ -1,6 +1,5 @@
-//! A plugin's log lines and standard streams, bounded and made safe for a terminal.
+//! A plugin's log lines and standard streams, bounded, masked and made safe for a terminal.
 
-use std::cmp::Reverse;
 use std::io;
 use std::pin::Pin;
 use std::sync::Arc;
@@ -8,6 +7,7 @@ use std::task::{Context, Poll};
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
+use insula_masking::mask_start;
 use parking_lot::Mutex;
 use tokio::io::AsyncWrite;
 use wasmtime_wasi::cli::{IsTerminal, StdoutStream};
@@ -16,35 +16,36 @@ use wasmtime_wasi::p2::{OutputStream, Pollable, StreamResult};
 use crate::bindings::host::log::Level;
 use crate::terms::Terms;
 
-pub const MASK: &str = "[masked]";
-/// Masking a shorter value would riddle the text, and so give it away.
-const SHORTEST_MASKED: usize = 4;
 const AREA: &str = "insula_plugins";
 const LINE_CHARS: usize = 4000;
 const LINES_PER_WINDOW: u32 = 200;
 const WINDOW: Duration = Duration::from_secs(10);
+/// The oldest lines of the log go first, so one plugin could otherwise push out every bot's.
+const MIB_PER_HOUR: usize = 1;
+const HOUR: Duration = Duration::from_secs(3600);
+/// What the log adds to each line.
+const LINE_OVERHEAD: usize = 160;
 
 /// One line, without control characters.
 pub(crate) fn printable(text: &str) -> String {
     text.trim().chars().take(LINE_CHARS).map(|c| if c.is_control() { ' ' } else { c }).collect()
 }
 
-/// The longest go first, so that a secret which starts with another does not keep its end.
-pub fn mask_secrets<'a>(text: String, values: impl Iterator<Item = &'a str>) -> String {
-    let mut values: Vec<_> = values.filter(|value| value.len() >= SHORTEST_MASKED).collect();
-    values.sort_by_key(|value| Reverse(value.len()));
-    values.into_iter().fold(text, |text, value| text.replace(value, MASK))
+/// For a plugin's own words. A program or a server may quote the secret that it was sent, and the plugin cannot tell.
+pub(crate) fn masked_line(text: &str) -> String {
+    printable(&mask_start(text.trim(), LINE_CHARS))
 }
 
 /// Line breaks stay, so that a traceback can be read. Whoever shows the log indents them.
 fn lines(text: &str) -> String {
-    text.trim_end().chars().take(LINE_CHARS).map(|c| if c.is_control() && c != '\n' { ' ' } else { c }).collect()
+    mask_start(text.trim_end(), LINE_CHARS).chars().map(|c| if c.is_control() && c != '\n' { ' ' } else { c }).collect()
 }
 
 pub(crate) struct Log {
     mount: String,
-    terms: Arc<Terms>,
     window: Mutex<(Instant, u32)>,
+    /// Bytes by level, so that chatter costs no errors.
+    hour: Mutex<(Instant, [usize; 5])>,
     /// What a Rust guest printed as it panicked, which says more than the trap that follows.
     panic: Mutex<Option<String>>,
 }
@@ -52,30 +53,54 @@ pub(crate) struct Log {
 impl Log {
     pub fn new(terms: &Arc<Terms>) -> Arc<Self> {
         let mount = terms.host.as_ref().map_or(&terms.manifest.id, |host| &host.spec().id).clone();
-        Arc::new(Self { mount, terms: terms.clone(), window: Mutex::new((Instant::now(), 0)), panic: Mutex::default() })
+        let (window, hour) = (Mutex::new((Instant::now(), 0)), Mutex::new((Instant::now(), [0; 5])));
+        Arc::new(Self { mount, window, hour, panic: Mutex::default() })
     }
 
-    pub fn write(&self, level: Level, message: String) {
-        self.write_masked(level, &self.terms.without_secrets(message));
-    }
-
-    fn write_masked(&self, level: Level, message: &str) {
+    fn fits_window(&self) -> bool {
         let mut window = self.window.lock();
         if window.0.elapsed() > WINDOW {
             *window = (Instant::now(), 0);
         }
         window.1 = window.1.saturating_add(1);
+        if window.1 == LINES_PER_WINDOW + 1 {
+            tracing::warn!(
+                mount = self.mount,
+                "it logged {LINES_PER_WINDOW} lines within {WINDOW:?}; more are dropped"
+            );
+        }
+        window.1 <= LINES_PER_WINDOW
+    }
+
+    fn fits_hour(&self, level: Level, bytes: usize) -> bool {
+        let mut hour = self.hour.lock();
+        if hour.0.elapsed() > HOUR {
+            *hour = (Instant::now(), [0; 5]);
+        }
+        let used = &mut hour.1[level as usize];
+        if *used >= MIB_PER_HOUR << 20 {
+            return false;
+        }
+        *used += bytes + LINE_OVERHEAD;
+        if *used >= MIB_PER_HOUR << 20 {
+            tracing::warn!(
+                mount = self.mount,
+                "it logged {MIB_PER_HOUR} MiB at one level within an hour; more at that level is dropped"
+            );
+        }
+        true
+    }
+
+    pub fn write(&self, level: Level, message: String) {
+        let message = self.fits_window().then(|| lines(&message));
+        let Some(message) = message.filter(|message| self.fits_hour(level, message.len())) else { return };
         let mount = self.mount.as_str();
         match level {
-            _ if window.1 == LINES_PER_WINDOW + 1 => {
-                tracing::warn!(mount, "it logged {LINES_PER_WINDOW} lines within {WINDOW:?}; more are dropped");
-            }
-            _ if window.1 > LINES_PER_WINDOW => {}
-            Level::Trace => tracing::trace!(target: AREA, mount, "{}", lines(message)),
-            Level::Debug => tracing::debug!(target: AREA, mount, "{}", lines(message)),
-            Level::Info => tracing::info!(target: AREA, mount, "{}", lines(message)),
-            Level::Warn => tracing::warn!(target: AREA, mount, "{}", lines(message)),
-            Level::Error => tracing::error!(target: AREA, mount, "{}", lines(message)),
+            Level::Trace => tracing::trace!(target: AREA, mount, "{message}"),
+            Level::Debug => tracing::debug!(target: AREA, mount, "{message}"),
+            Level::Info => tracing::info!(target: AREA, mount, "{message}"),
+            Level::Warn => tracing::warn!(target: AREA, mount, "{message}"),
+            Level::Error => tracing::error!(target: AREA, mount, "{message}"),
         }
     }
 
@@ -90,15 +115,14 @@ impl Log {
     }
 
     fn stream_line(&self, level: Level, line: String) {
-        let line = &self.terms.without_secrets(line);
         let mut panic = self.panic.lock();
         match &mut *panic {
-            _ if line.contains("panicked at") => *panic = Some(printable(line)),
-            Some(place) if place.ends_with(':') => place.extend([" ", &printable(line)]),
+            _ if line.contains("panicked at") => *panic = Some(masked_line(&line)),
+            Some(place) if place.ends_with(':') => place.extend([" ", &masked_line(&line)]),
             _ => {}
         }
         if !line.trim().is_empty() {
-            self.write_masked(level, line);
+            self.write(level, line);
         }
     }
 }

@@ -1,6 +1,7 @@
 //! What a plugin declares for its page in the console.
 
 use insula_core::{Result, limits};
+use insula_masking::mask_start;
 use serde::Serialize;
 use serde_json::Value;
 use utoipa::ToSchema;
@@ -14,6 +15,8 @@ const LAMPS: usize = 7;
 /// Of each other kind of item.
 const ITEMS: usize = 50;
 const TEXT_CHARS: usize = 500;
+/// Of a link's address, and of the answer to an action.
+const LONG_CHARS: usize = 100_000;
 
 #[derive(Clone, Copy, Debug, Serialize, ToSchema)]
 #[serde(rename_all = "lowercase")]
@@ -86,6 +89,15 @@ pub struct Page {
 }
 
 fn short(text: String) -> String {
+    mask_start(&text, TEXT_CHARS)
+}
+
+fn long(text: String) -> String {
+    mask_start(&text, LONG_CHARS)
+}
+
+/// It goes back to the plugin, so it is not masked.
+fn identifier(text: String) -> String {
     text.chars().take(TEXT_CHARS).collect()
 }
 
@@ -114,7 +126,7 @@ impl From<console::PageContent> for Page {
         };
         let is_web = |link: &console::Link| link.url.starts_with("https://") || link.url.starts_with("http://");
         let storage = |console::Storage { key, label, size, note, dangerous }| Storage {
-            key: short(key),
+            key: identifier(key),
             label: short(label),
             size: short(size),
             note: short(note),
@@ -122,10 +134,10 @@ impl From<console::PageContent> for Page {
         };
         let action = |console::Action { key, label, description, parameters, dangerous }| {
             let parameters = schema(parameters);
-            Action { key: short(key), label: short(label), description: short(description), parameters, dangerous }
+            Action { key: identifier(key), label: short(label), description: short(description), parameters, dangerous }
         };
         let panel = |console::PanelInfo { id, title, description }| Panel {
-            id: short(id),
+            id: identifier(id),
             title: short(title),
             description: short(description),
         };
@@ -140,7 +152,7 @@ impl From<console::PageContent> for Page {
                 .into_iter()
                 .filter(is_web)
                 .take(ITEMS)
-                .map(|link| Link { label: short(link.label), url: link.url })
+                .map(|link| Link { label: short(link.label), url: long(link.url) })
                 .collect(),
             storage: page.storage.into_iter().take(ITEMS).map(storage).collect(),
             actions: page.actions.into_iter().take(ITEMS).map(action).collect(),
@@ -158,10 +170,11 @@ impl WasmPlugin {
     }
 
     pub async fn clear(&self, key: String, language: String) -> Result<String> {
-        required(self.within(limits::TOOL, call!(self, console.call_clear(key, language))).await?, "console")
+        required(self.within(limits::TOOL, call!(self, console.call_clear(key, language))).await?, "console").map(long)
     }
 
     pub async fn act(&self, key: String, arguments: String, language: String) -> Result<String> {
         required(self.within(limits::TOOL, call!(self, console.call_act(key, arguments, language))).await?, "console")
+            .map(long)
     }
 }

@@ -6,13 +6,12 @@ use std::sync::Arc;
 
 use insula_core::{Error, Host, Result};
 use parking_lot::Mutex;
-use secrecy::{ExposeSecret, SecretString};
+use secrecy::SecretString;
 use serde_json::{Value, json};
 
 use crate::grants::{Named, Placement};
 use crate::manifest::Manifest;
 use crate::metering::Limits;
-use crate::output::mask_secrets;
 
 /// One mount's secrets, by the names that its manifest declares.
 pub trait Secrets: Send + Sync {
@@ -79,12 +78,6 @@ impl Terms {
 
     pub fn secret(&self, name: &str) -> Option<SecretString> {
         self.environment.secrets.as_ref().filter(|_| self.manifest.secrets.contains_key(name))?.get(name)
-    }
-
-    /// A program or a server may print the secret that it was sent, and the plugin cannot tell that it did.
-    pub fn without_secrets(&self, text: String) -> String {
-        let values: Vec<_> = self.manifest.secrets.keys().filter_map(|name| self.secret(name)).collect();
-        mask_secrets(text, values.iter().map(|value| value.expose_secret()))
     }
 
     /// A secret's placements that are `wanted`, each with its text. It is a denial if there is none.

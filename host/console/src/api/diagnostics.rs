@@ -1,9 +1,11 @@
 //! What the host has done, and what it keeps.
 
+use std::time::Duration;
+
 use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
-use insula_core::{Millis, parse_bound};
+use insula_core::{Millis, Status, parse_bound, past_deadline};
 use insula_runtime::{DataKind, DataSize, LogLine, LogQuery, Run};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -14,6 +16,9 @@ use super::{Routes, limit};
 use crate::App;
 use crate::extract::{Path, Query};
 use crate::problem::Answer;
+
+/// A bot whose database fails is the one that the report is needed for.
+const STATUS_WITHIN: Duration = Duration::from_secs(2);
 
 pub fn routes() -> Routes {
     Routes::new()
@@ -107,14 +112,17 @@ async fn export_diagnostics(State(app): State<App>) -> Answer<Json<Value>> {
             json!({ "id": mount.id, "plugin": mount.plugin, "digest": mount.digest, "state": mount.state, "error": mount.error, "incidents": mount.incidents })
         });
         let mounts: Vec<_> = mounts.collect();
-        let status = bot.core.status().await?;
-        let status = insula_core::Status {
-            call: None,
-            last_turn: None,
-            approvals: Vec::new(),
-            questions: Vec::new(),
-            gate: None,
-            ..status
+        let status = tokio::time::timeout(STATUS_WITHIN, bot.core.status()).await;
+        let status = match status.unwrap_or_else(|_| Err(past_deadline(STATUS_WITHIN))) {
+            Ok(status) => json!(Status {
+                call: None,
+                last_turn: None,
+                approvals: Vec::new(),
+                questions: Vec::new(),
+                gate: None,
+                ..status
+            }),
+            Err(why) => json!({ "error": why.message, "alarms": bot.core.alarms() }),
         };
         bots.push(json!({ "name": name, "provider": bot.provider(), "status": status, "mounts": mounts }));
     }

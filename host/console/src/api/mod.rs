@@ -5,6 +5,7 @@ mod declared;
 mod diagnostics;
 mod events;
 mod host;
+mod masking;
 mod memory;
 mod metrics;
 mod pages;
@@ -20,6 +21,7 @@ mod usage;
 mod world_view;
 mod worlds;
 
+use axum::extract::DefaultBodyLimit;
 use axum::http::{StatusCode, header};
 use axum::routing::get;
 use axum::{Router, middleware};
@@ -34,6 +36,7 @@ use crate::problem::{Answer, Problem};
 use crate::{App, door};
 
 const PREFIX: &str = "/api/v1";
+const SIGN_IN_BYTES: usize = 4096;
 const USUAL_LIMIT: usize = 100;
 
 type Routes = OpenApiRouter<App>;
@@ -77,24 +80,25 @@ impl Paging {
 }
 
 fn guarded() -> Routes {
+    let reporting = |routes: Routes| routes.layer(middleware::map_response(masking::reports));
     let parts = [
-        bots::routes(),
+        reporting(bots::routes()),
         diagnostics::routes(),
         events::routes(),
-        host::routes(),
+        reporting(host::routes()),
         memory::routes(),
         metrics::routes(),
         pages::routes(),
-        plugins::routes(),
+        reporting(plugins::routes()),
         prompts::routes(),
-        providers::routes(),
+        reporting(providers::routes()),
         requests::routes(),
         session::routes(),
         settings::routes(),
-        steering::routes(),
+        reporting(steering::routes()),
         stream::routes(),
         usage::routes(),
-        worlds::routes(),
+        reporting(worlds::routes()),
     ];
     parts.into_iter().fold(Routes::with_openapi(Document::openapi()), Routes::merge)
 }
@@ -116,14 +120,16 @@ pub fn document() -> String {
 
 pub fn router(app: &App) -> Router<App> {
     let wrong_method = async || Problem::new(StatusCode::METHOD_NOT_ALLOWED, "this route takes another method");
+    let sign_in = declared::strict(host::sign_in_routes()).layer(DefaultBodyLimit::max(SIGN_IN_BYTES));
     let api = declared::strict(guarded())
         .route("/openapi.json", get(async || ([(header::CONTENT_TYPE, "application/json")], document())))
         .fallback(async || {
             Problem::new(StatusCode::NOT_FOUND, "there is no such route; /api/v1/openapi.json lists them")
         })
         .method_not_allowed_fallback(wrong_method)
+        .layer(middleware::map_response(masking::problems))
         .layer(middleware::from_fn_with_state(app.clone(), door::require_token))
-        .merge(declared::strict(host::sign_in_routes()).method_not_allowed_fallback(wrong_method));
+        .merge(sign_in.method_not_allowed_fallback(wrong_method));
     let scraped = get(metrics::get_metrics).layer(middleware::from_fn_with_state(app.clone(), door::require_token));
     Router::new().nest(PREFIX, api).route("/metrics", scraped)
 }

@@ -44,6 +44,8 @@ pub struct World {
     /// The operator's settings, without the defaults.
     #[schema(value_type = Object, additional_properties)]
     config: Map<String, Value>,
+    /// Of its plugin, settings, prefix and limits. A save that gives it is refused if they have changed since.
+    revision: String,
     tool_prefix: String,
     limits: MountLimits,
     /// The names of its secrets that have a value. Among the host's secrets, each is `BOT.WORLD.NAME`.
@@ -75,6 +77,7 @@ async fn describe(bot: &Bot, view: WorldView, Language(language): &Language) -> 
         update,
         can_roll_back,
         config,
+        revision,
         tool_prefix,
         limits,
         secrets: secrets_set,
@@ -114,6 +117,7 @@ async fn describe(bot: &Bot, view: WorldView, Language(language): &Language) -> 
         update,
         can_roll_back,
         config,
+        revision,
         tool_prefix,
         limits,
         secrets_set,

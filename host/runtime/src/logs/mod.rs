@@ -11,6 +11,7 @@ use std::sync::Arc;
 
 use chrono::Utc;
 use insula_core::{Millis, Result};
+use insula_masking::mask;
 use parking_lot::{Mutex, RwLock};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
@@ -165,15 +166,18 @@ impl Logs {
 
     fn write(&self, line: LogLine) {
         let settings = self.settings.read().clone();
+        let message = mask(&line.message);
         if let Some(writer) = &mut *self.writer.lock() {
-            writer.write(LogLine { run: self.run.to_string(), ..line }, &settings);
+            writer.write(LogLine { run: self.run.to_string(), message, ..line }, &settings);
         }
     }
 
-    /// Ascending by id.
+    /// Ascending by id. They are masked again, for the secrets that have become known since they were written.
     pub async fn read(&self, query: LogQuery, limit: usize) -> Result<Vec<LogLine>> {
         let directory = self.directory.clone();
-        crate::files::blocking(move || Ok(files::read(&directory, &query, limit))).await
+        let masked = |line: LogLine| LogLine { message: mask(&line.message), ..line };
+        crate::files::blocking(move || Ok(files::read(&directory, &query, limit).into_iter().map(masked).collect()))
+            .await
     }
 
     /// Newest first.
