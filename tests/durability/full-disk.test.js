@@ -81,8 +81,44 @@ test("the status shows an alarm while the disk is full, and only then", async (t
   assert.match((await bot.status()).alarms.find((alarm) => alarm.kind === "store").message, CAUSE);
 
   bot.makeRoom();
-  await bot.say("after");
+  await bot.turn("after", calling("terminal_send", { text: "Here again." }));
   assert.deepEqual((await bot.status()).alarms, []);
+});
+
+test("when the disk fills during a model call, everything that reports still answers, with the alarm", async (t) => {
+  const bot = await start(t);
+  if (!bot) return;
+  await bot.api("PUT", "/bots/other", {});
+  bot.answer(() => {
+    bot.fill();
+    return calling("terminal_send", { text: "Done. ".repeat(5000) });
+  });
+  const cursor = await bot.tell("begin");
+  await until("the model's answer to find the disk full", () => CAUSE.test(bot.output));
+
+  const promptly = async (asking) => {
+    let answer;
+    asking.then((given) => (answer = given)).catch((fault) => (answer = fault));
+    return until("an answer while the disk is full", () => answer, 20_000);
+  };
+  // The home is mounted where only the host sees it, and `path` leads there.
+  const cli = (...words) => bot.cli.call({ home: bot.path(), env: bot.env }, words);
+  const storeAlarm = ({ alarms }) => alarms.find(({ kind }) => kind === "store").message;
+  assert.match(storeAlarm(await promptly(bot.status())), CAUSE);
+  assert.match(storeAlarm((await promptly(bot.api("GET", "/diagnostics"))).bots[0].status), CAUSE);
+  const metrics = await promptly(bot.api("GET", "/metrics"));
+  assert.match(metrics, /^insula_alarm\{bot="main",kind="store"\} 1$/m);
+  assert.match(metrics, /^insula_events_total\{bot="main"\} [1-9]/m);
+  assert.match(metrics, /^insula_bot_up\{bot="other"\} 1$/m);
+  assert.match((await promptly(cli("status", "--bot", "main"))).stdout, CAUSE);
+  const doctor = await promptly(cli("doctor"));
+  assert.match(doctor.stdout, /fault +bot main: .*(disk is full|no space left)/i);
+  assert.equal(doctor.code, 1);
+
+  bot.makeRoom();
+  await bot.turnWith(cursor);
+  assert.equal((await bot.events({ source: "terminal" })).filter(({ text }) => text.startsWith("Done.")).length, 1);
+  assert.equal(bot.requests.filter((request) => !JSON.stringify(request).includes("Done.")).length, 1);
 });
 
 test("a write to Memory on a full disk fails with the cause, and keeps the old text", async (t) => {

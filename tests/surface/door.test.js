@@ -90,10 +90,9 @@ test("the door", async (t) => {
     isProblem(await signIn("x".repeat(5000)), 413);
   });
 
-  await t.test("stops sign-ins after ten wrong tokens, while the API goes on", async () => {
-    for (let tries = 0; tries < 10; tries++) isProblem(await signIn("mistyped"), 401);
-    isProblem(await signIn("mistyped"), 429, /try again/);
-    isProblem(await signIn(host.token), 429);
+  await t.test("takes the right token after any number of wrong ones", async () => {
+    for (let tries = 0; tries < 12; tries++) isProblem(await signIn("mistyped"), 401, /not the token/);
+    assert.equal((await signIn(host.token)).status, 204);
     assert.equal((await bots({ authorization })).status, 200);
   });
 });

@@ -71,7 +71,36 @@ test("the webhook World takes deliveries as GitHub sends them", async (t) => {
 
     assert.equal((await eventOf(OPENED, { id: "once" })).cursor, cursor);
     await bot.badge(/Repeats/, /^1$/);
-    assert.ok((await eventOf(OPENED)).cursor > cursor);
+    assert.ok((await eventOf(OPENED.replace("opened", "closed"))).cursor > cursor);
+  });
+
+  await t.test("stores a signed body once, under whatever headers it is sent again", async () => {
+    for (const body of [OPENED.replace("opened", "edited"), '{"text": "Pay Ann"}', '{"text": "Pay Bo", "id": "bo"}']) {
+      const { cursor } = await eventOf(body, { kind: body.includes("text") ? "" : "issues" });
+      const before = (await stored()).length;
+      const signature = { "X-Hub-Signature-256": sign(body) };
+      for (const more of [{}, { "Insula-Signed-Body": "another" }, { authorization: "Bearer wrong" }])
+        assert.equal(
+          (await bare(bot, "POST", "/hooks/main/webhook", { ...signature, ...more }, body)).body.cursor,
+          cursor,
+        );
+      for (const kind of ["issues", "push", ""]) assert.equal((await eventOf(body, { kind })).cursor, cursor);
+      assert.equal((await stored()).length, before);
+    }
+  });
+
+  await t.test("lets no replay take the id of a delivery that is still to come", async () => {
+    await deliver(OPENED, { id: "next" });
+    assert.match((await eventOf(OPENED.replace("opened", "pinned"), { id: "next" })).text, /"pinned"/);
+  });
+
+  await t.test("lets a sender with the token repeat itself, and drops its repeats by their id", async () => {
+    const send = async (id) => {
+      const headers = { authorization: `Bearer ${SECRET}`, "X-GitHub-Delivery": id, "Insula-Signed-Body": "same" };
+      return (await bare(bot, "POST", "/hooks/main/webhook", headers, "The door is open")).body.cursor;
+    };
+    const first = await send("first");
+    assert.deepEqual([await send("second"), await send("first")], [first + 1, first]);
   });
 
   await t.test("takes its own messages with a signature, and keeps each of a list", async () => {

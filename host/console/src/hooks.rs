@@ -1,5 +1,8 @@
 //! Passes requests under `/hooks/BOT/WORLD` to Worlds that have the `inbound` grant.
 
+use std::time::Duration;
+
+use axum::Extension;
 use axum::body::Body;
 use axum::extract::{Request, State};
 use axum::http::request::Parts;
@@ -9,21 +12,37 @@ use futures::StreamExt;
 use hyper::upgrade::OnUpgrade;
 use hyper_util::rt::TokioIo;
 use insula_core::{Error, ErrorKind, PERSONA};
-use insula_sandbox::{INBOUND_BODY_BYTES, InboundRequest, Io, accept_key};
+use insula_sandbox::{Admission, INBOUND_BODY_BYTES, InboundRequest, Io, accept_key};
 use serde::Deserialize;
 use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio::time::timeout;
+use tokio_util::sync::CancellationToken;
 
 use crate::App;
 use crate::door::{SANDBOX, header_text};
 use crate::extract::{BODY_WITHIN, Path, too_slow};
 use crate::problem::{Answer, Problem};
+use crate::strangers::{Refusal, Visit};
 
-/// For all bodies together, since a signature can only be checked once a stranger's body has been read.
+/// For the bodies of senders who have shown a credential.
 static ROOM: Semaphore = Semaphore::const_new(256 << 20);
+/// For those that Worlds with no credential are answering.
+static OPEN_ROOM: Semaphore = Semaphore::const_new(STRANGERS_BYTES);
+/// For those that strangers are still sending, since a signature can only be checked at the end.
+const STRANGERS_BYTES: usize = 64 << 20;
+/// A request waits this long for a bot that is starting, since senders such as GitHub do not try again.
+const START_WITHIN: Duration = Duration::from_secs(30);
 
-async fn read_body(body: Body) -> Answer<(Vec<u8>, Vec<SemaphorePermit<'static>>)> {
-    let (mut pieces, mut bytes, mut room) = (body.into_data_stream(), Vec::new(), Vec::new());
+fn busy() -> Problem {
+    Problem::new(StatusCode::SERVICE_UNAVAILABLE, "too many bodies are being read; try again later")
+}
+
+fn take(room: &'static Semaphore, bytes: usize) -> Answer<SemaphorePermit<'static>> {
+    room.try_acquire_many(bytes as u32).map_err(|_| busy())
+}
+
+async fn read_body(body: Body, mut make_room: impl FnMut(usize) -> Answer<()>) -> Answer<Vec<u8>> {
+    let (mut pieces, mut bytes) = (body.into_data_stream(), Vec::new());
     while let Some(piece) = pieces.next().await {
         let piece = piece.ok().filter(|piece| bytes.len() + piece.len() <= INBOUND_BODY_BYTES).ok_or_else(|| {
             Problem::new(
@@ -31,11 +50,33 @@ async fn read_body(body: Body) -> Answer<(Vec<u8>, Vec<SemaphorePermit<'static>>
                 format!("the body is cut short or over {INBOUND_BODY_BYTES} bytes"),
             )
         })?;
-        let busy = |_| Problem::new(StatusCode::SERVICE_UNAVAILABLE, "too many bodies are being read; try again later");
-        room.push(ROOM.try_acquire_many((piece.len() + size_of::<SemaphorePermit>()) as u32).map_err(busy)?);
-        bytes.extend(piece);
+        make_room(piece.len())?;
+        bytes.extend_from_slice(&piece);
     }
-    Ok((bytes, room))
+    Ok(bytes)
+}
+
+async fn read_senders_body(body: Body) -> Answer<Vec<u8>> {
+    let mut room = take(&ROOM, 0)?;
+    let make_room = move |bytes: usize| take(&ROOM, bytes).map(|more| room.merge(more));
+    timeout(BODY_WITHIN, read_body(body, make_room)).await.map_err(too_slow)?
+}
+
+/// Bodies that stall give way to those that come after them.
+async fn read_strangers_body(app: &App, visit: &Visit, body: Body) -> Answer<Vec<u8>> {
+    let (crowd, evicted) = (&app.unverified_bodies, CancellationToken::new());
+    let place = crowd.join(visit.peer, 0, &evicted);
+    let make_room = |bytes: usize| {
+        place.grow(bytes);
+        while crowd.weight() > STRANGERS_BYTES
+            && let Some(peer) = crowd.evict(Duration::ZERO)
+        {
+            app.refusals.note(Refusal::Body, format!("from {peer}"));
+        }
+        if evicted.is_cancelled() { Err(busy()) } else { Ok(()) }
+    };
+    let read = evicted.run_until_cancelled(timeout(BODY_WITHIN, read_body(body, make_room))).await;
+    read.ok_or_else(busy)?.map_err(too_slow)?
 }
 
 /// If the request is a WebSocket handshake: the response that agrees to it, and the connection that follows.
@@ -56,7 +97,13 @@ pub struct Target {
     rest: String,
 }
 
-pub async fn answer(State(app): State<App>, Path(target): Path<Target>, request: Request) -> Answer<Response> {
+pub async fn answer(
+    State(app): State<App>,
+    Path(target): Path<Target>,
+    Extension(visit): Extension<Visit>,
+    request: Request,
+) -> Answer<Response> {
+    let _then_503 = timeout(START_WITHIN, app.runtime.until_started(&target.bot)).await;
     // The caller is a stranger so far, so it learns nothing of what exists or why it is down.
     let unknown = || Problem::new(StatusCode::NOT_FOUND, "no World takes requests here");
     let plugin =
@@ -71,13 +118,27 @@ pub async fn answer(State(app): State<App>, Path(target): Path<Target>, request:
         (name.to_string(), String::from_utf8_lossy(value.as_bytes()).into())
     };
     let headers: Vec<_> = parts.headers.iter().map(as_text).collect();
-    match plugin.admit(&headers) {
-        Ok(()) if target.world != PERSONA => {}
-        Err(why) if why.kind == ErrorKind::Denied => return Err(Problem::new(StatusCode::UNAUTHORIZED, why.message)),
-        _ => return Err(unknown()),
-    }
-
-    let (body, _room) = timeout(BODY_WITHIN, read_body(body)).await.map_err(too_slow)??;
+    let caller = visit.caller(&parts.headers);
+    let admit = |headers: &[(String, String)], body: Option<&[u8]>| match plugin.admit(headers, body) {
+        Ok(admission) if target.world != PERSONA => Ok(admission),
+        Err(why) if why.kind == ErrorKind::Denied => {
+            app.refusals.note(Refusal::HookCredential, format!("for {}/{}, from {caller}", target.bot, target.world));
+            Err(Problem::new(StatusCode::UNAUTHORIZED, why.message))
+        }
+        _ => Err(unknown()),
+    };
+    let body = if admit(&headers, None)? == Admission::Bearer {
+        visit.trust();
+        read_senders_body(body).await?
+    } else {
+        read_strangers_body(&app, &visit, body).await?
+    };
+    let _room = if admit(&headers, Some(&body))? == Admission::Open {
+        take(&OPEN_ROOM, body.len())?
+    } else {
+        visit.trust();
+        take(&ROOM, body.len())?
+    };
 
     let request = InboundRequest {
         method: parts.method.to_string(),
@@ -86,7 +147,7 @@ pub async fn answer(State(app): State<App>, Path(target): Path<Target>, request:
         headers,
         body,
     };
-    // Only now is a signature checked, and a wrong one is a failure to sign in like any other.
+    // The secret may have changed while the request waited.
     let refusal = |why: Error| {
         if why.kind == ErrorKind::Denied { Problem::new(StatusCode::UNAUTHORIZED, why.message) } else { why.into() }
     };

@@ -8,14 +8,16 @@ mod hooks;
 mod listener;
 mod panels;
 mod problem;
+mod strangers;
 
 use std::sync::Arc;
 
-use axum::extract::{DefaultBodyLimit, Request};
+use axum::Router;
+use axum::extract::{DefaultBodyLimit, Request, State};
+use axum::http::StatusCode;
 use axum::middleware::{self, Next};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{any, get};
-use axum::{Router, serve::ListenerExt};
 use insula_core::Error;
 use insula_runtime::Runtime;
 use secrecy::SecretString;
@@ -24,6 +26,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::door::Door;
 use crate::problem::Problem;
+use crate::strangers::{Crowd, Refusals};
 
 /// Room for a chat line with an attachment of the largest size, in base64.
 const BODY_BYTES: usize = 48 << 20;
@@ -33,6 +36,9 @@ struct App {
     runtime: Arc<Runtime>,
     door: Arc<Door>,
     panels: Arc<panels::Tickets>,
+    refusals: Refusals,
+    /// The bodies under `/hooks` that are being read before any credential has been checked.
+    unverified_bodies: Crowd,
     closing: CancellationToken,
 }
 
@@ -50,12 +56,13 @@ pub async fn serve(
     closing: CancellationToken,
 ) -> std::io::Result<()> {
     let door = Arc::new(Door::new(token, listener.local_addr()?.port()));
-    let app = App { runtime, door, panels: Arc::default(), closing: closing.clone() };
+    let (panels, refusals, unverified_bodies) = Default::default();
+    let app = App { runtime, door, panels, refusals, unverified_bodies, closing: closing.clone() };
     let hooks = Router::new()
         .route("/hooks/{bot}/{world}", any(hooks::answer))
         .route("/hooks/{bot}/{world}/", any(hooks::answer))
         .route("/hooks/{bot}/{world}/{*rest}", any(hooks::answer))
-        .route("/healthz", get(async || "ok\n"));
+        .route("/healthz", get(health));
     let console = api::router(&app)
         .fallback(assets::serve)
         .layer(DefaultBodyLimit::max(BODY_BYTES))
@@ -65,11 +72,14 @@ pub async fn serve(
     let served = [(listener, console)].into_iter().chain(for_hooks.zip(Some(hooks))).map(|(listener, routes)| {
         let routes =
             routes.layer(middleware::from_fn(finish_even_if_abandoned)).layer(middleware::map_response(door::harden));
-        let listener = listener.tap_io(listener::tune);
-        listener::serve(listener, routes.with_state(app.clone()), closing.clone())
+        listener::serve(listener, routes.with_state(app.clone()), app.refusals.clone(), closing.clone())
     });
     futures::future::join_all(served).await;
     Ok(())
+}
+
+async fn health(State(app): State<App>) -> (StatusCode, &'static str) {
+    if app.runtime.is_up() { (StatusCode::OK, "ok\n") } else { (StatusCode::SERVICE_UNAVAILABLE, "starting\n") }
 }
 
 /// A client that hangs up must not leave a mount half done or a plugin in mid-call.

@@ -6,11 +6,11 @@
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
-use axum::Router;
 use axum::extract::{DefaultBodyLimit, FromRequest, Request, State};
 use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
+use axum::{Extension, Router};
 use insula_core::{Blob, Error, limits};
 use parking_lot::Mutex;
 use serde::Deserialize;
@@ -21,6 +21,7 @@ use crate::door::header_text;
 use crate::extract::{Path, Text, parse_json};
 use crate::hooks::websocket;
 use crate::problem::{Answer, Problem};
+use crate::strangers::Visit;
 
 const TICKETS: usize = 256;
 /// Chromium ignores the content policy's `webrtc`, and takes this.
@@ -49,6 +50,10 @@ impl Tickets {
         all.push_front((key.clone(), Instant::now(), ticket));
         all.truncate(TICKETS);
         Ok(key)
+    }
+
+    pub fn revoke_all(&self) {
+        self.0.lock().clear();
     }
 }
 
@@ -108,8 +113,14 @@ async fn asset(State(app): State<App>, Path(target): Path<Target>, headers: Head
     Ok(confined(&target.ticket, &site, plugin.panel_asset(panel, target.rest, language).await?))
 }
 
-async fn invoke(State(app): State<App>, Path(target): Path<Target>, request: Request) -> Answer<Response> {
+async fn invoke(
+    State(app): State<App>,
+    Path(target): Path<Target>,
+    Extension(visit): Extension<Visit>,
+    request: Request,
+) -> Answer<Response> {
     let (Ticket { panel, language, site, .. }, plugin) = open(&app, &target.ticket)?;
+    visit.trust();
     let arguments: serde_json::Value = parse_json(&Text::from_request(request, &app).await?.0)?;
     Ok(confined(&target.ticket, &site, plugin.panel_invoke(panel, target.rest, arguments.to_string(), language).await?))
 }

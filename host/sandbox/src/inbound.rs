@@ -10,7 +10,7 @@ use crate::accepted::serve_socket;
 use crate::bindings::guest::inbound;
 use crate::convert::{pairs, wit_pairs};
 use crate::exports::required;
-use crate::grants::{Inbound, Signature};
+use crate::grants::Signature;
 use crate::instance::{call, within};
 use crate::mount::WasmPlugin;
 use crate::network::Io;
@@ -20,9 +20,21 @@ pub const INBOUND_BODY_BYTES: usize = 8 << 20;
 
 /// Whatever could let a plugin sign in as the operator or as a sender.
 const HIDDEN_HEADERS: [&str; 3] = ["authorization", "cookie", "proxy-authorization"];
+/// Set by the host alone, to the body's SHA-256, when a signature let the request in. Nothing else was signed.
+const SIGNED_BODY: &str = "insula-signed-body";
 /// The plugin answers from the console's origin, so it may set nothing that outlasts its own response.
 const ALLOWED_HEADERS: [&str; 7] =
     ["allow", "content-disposition", "content-language", "content-type", "etag", "location", "retry-after"];
+
+/// What lets a request in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Admission {
+    /// The World asks for no credential.
+    Open,
+    Bearer,
+    /// Until the body is there, it only has the right form.
+    Signature,
+}
 
 pub struct InboundRequest {
     pub method: String,
@@ -45,7 +57,7 @@ fn header<'h>(headers: &'h [(String, String)], wanted: &str) -> Option<&'h str> 
 
 impl Terms {
     /// With no body yet, a request that has a signature passes for now.
-    fn admit(&self, headers: &[(String, String)], body: Option<&[u8]>) -> Result<&Inbound> {
+    fn admit(&self, headers: &[(String, String)], body: Option<&[u8]>) -> Result<Admission> {
         let grant =
             self.manifest.grants.inbound.as_ref().ok_or_else(|| Error::not_found("this World takes no requests"))?;
         let has_token = |name: &String| {
@@ -60,12 +72,9 @@ impl Terms {
             body.map_or(Some(()), |body| mac.chain_update(body).verify_slice(&presented).ok())
         };
         match (&grant.bearer, &grant.signature) {
-            (None, None) => Ok(grant),
-            (bearer, signature)
-                if bearer.as_ref().and_then(has_token).or_else(|| is_signed(signature.as_ref()?)).is_some() =>
-            {
-                Ok(grant)
-            }
+            (None, None) => Ok(Admission::Open),
+            (Some(name), _) if has_token(name).is_some() => Ok(Admission::Bearer),
+            (_, Some(signature)) if is_signed(signature).is_some() => Ok(Admission::Signature),
             (Some(name), _) => {
                 Err(Error::denied(format!("send this World's secret `{name}` as `Authorization: Bearer`")))
             }
@@ -78,20 +87,22 @@ impl Terms {
     /// The request as the plugin may see it, if it may.
     fn pass(&self, request: InboundRequest) -> Result<inbound::Request> {
         let InboundRequest { method, path, query, mut headers, body } = request;
-        let signed_in = self
-            .admit(&headers, Some(&body))?
-            .signature
-            .as_ref()
-            .map(|signature| signature.header.to_ascii_lowercase());
-        headers.retain(|(name, _)| !HIDDEN_HEADERS.contains(&name.as_str()) && Some(name) != signed_in.as_ref());
+        let admission = self.admit(&headers, Some(&body))?;
+        let signature = self.manifest.grants.inbound.as_ref().and_then(|grant| grant.signature.as_ref());
+        let is_signature = |name: &str| signature.is_some_and(|signature| signature.header.eq_ignore_ascii_case(name));
+        headers
+            .retain(|(name, _)| !HIDDEN_HEADERS.contains(&name.as_str()) && name != SIGNED_BODY && !is_signature(name));
+        if admission == Admission::Signature {
+            headers.push((SIGNED_BODY.into(), hex::encode(Sha256::digest(&body))));
+        }
         Ok(inbound::Request { method, path, query, headers: wit_pairs(headers), body })
     }
 }
 
 impl WasmPlugin {
-    /// Whether a request with these headers is worth reading.
-    pub fn admit(&self, headers: &[(String, String)]) -> Result<()> {
-        self.supervisor()?.terms.admit(headers, None).map(drop)
+    /// With no body, whether a request with these headers is worth reading.
+    pub fn admit(&self, headers: &[(String, String)], body: Option<&[u8]>) -> Result<Admission> {
+        self.supervisor()?.terms.admit(headers, body)
     }
 
     pub async fn answer(&self, request: InboundRequest) -> Result<InboundResponse> {

@@ -30,7 +30,14 @@ async fn store(request: &Request) -> Result<Vec<Receipt>> {
         Some(kind) => vec![github::read(kind, text)?],
         None => messages::read(text)?,
     };
-    if let Some(delivery) = header(request, "x-github-delivery") {
+    if let Some(digest) = header(request, "insula-signed-body") {
+        // Whoever captures a signed request can send it again with any headers, so its keys come from the body alone.
+        let as_messages = messages::read(text).unwrap_or_default();
+        for (index, event) in events.iter_mut().enumerate() {
+            let own_id = as_messages.get(index).and_then(|message| message.dedupe_key.clone());
+            event.dedupe_key = Some(own_id.unwrap_or_else(|| format!("signed:{digest}:{index}")));
+        }
+    } else if let Some(delivery) = header(request, "x-github-delivery") {
         for (index, event) in events.iter_mut().enumerate() {
             event.dedupe_key.get_or_insert_with(|| format!("delivery:{delivery}:{index}"));
         }

@@ -1,9 +1,9 @@
 //! The host itself: signing in, its places, and its secrets.
 
-use axum::Json;
-use axum::extract::{DefaultBodyLimit, State};
-use axum::http::{StatusCode, header};
+use axum::extract::State;
+use axum::http::{HeaderMap, StatusCode, header};
 use axum::response::IntoResponse;
+use axum::{Extension, Json};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use utoipa_axum::routes;
@@ -11,14 +11,15 @@ use utoipa_axum::routes;
 use super::Routes;
 use crate::App;
 use crate::extract::{Body, Path};
-use crate::problem::Answer;
+use crate::problem::{Answer, Problem};
+use crate::strangers::{Refusal, Visit};
 
 pub fn routes() -> Routes {
     Routes::new().routes(routes!(get_host)).routes(routes!(list_secrets)).routes(routes!(set_secret, remove_secret))
 }
 
 pub fn sign_in_routes() -> Routes {
-    Routes::new().routes(routes!(sign_in, sign_out)).layer(DefaultBodyLimit::max(4096))
+    Routes::new().routes(routes!(sign_in, sign_out))
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -29,14 +30,29 @@ struct SignIn {
 
 /// Trades the token for the console's session cookie.
 #[utoipa::path(post, path = "/session", request_body = SignIn, responses((status = 204)), security(()))]
-async fn sign_in(State(app): State<App>, Body(body): Body<SignIn>) -> Answer<impl IntoResponse> {
-    Ok((StatusCode::NO_CONTENT, [(header::SET_COOKIE, app.door.sign_in(&body.token)?)]))
+async fn sign_in(
+    State(app): State<App>,
+    Extension(visit): Extension<Visit>,
+    headers: HeaderMap,
+    Body(body): Body<SignIn>,
+) -> Answer<impl IntoResponse> {
+    let Some(cookie) = app.door.sign_in(&body.token, &headers) else {
+        app.refusals.note(Refusal::Token, format!("at sign-in, from {}", visit.caller(&headers)));
+        return Err(Problem::new(
+            StatusCode::UNAUTHORIZED,
+            "that is not the token; it is in the file `token` in the home",
+        ));
+    };
+    Ok((StatusCode::NO_CONTENT, [(header::SET_COOKIE, cookie)]))
 }
 
-/// Removes the session cookie from this browser.
+/// Removes the session cookie from this browser, and closes the panels that are open.
 #[utoipa::path(delete, path = "/session", responses((status = 204)), security(()))]
-async fn sign_out(State(app): State<App>) -> impl IntoResponse {
-    (StatusCode::NO_CONTENT, [(header::SET_COOKIE, app.door.sign_out())])
+async fn sign_out(State(app): State<App>, headers: HeaderMap) -> impl IntoResponse {
+    if app.door.admits(&headers) {
+        app.panels.revoke_all();
+    }
+    (StatusCode::NO_CONTENT, [(header::SET_COOKIE, app.door.sign_out(&headers))])
 }
 
 #[derive(Serialize, ToSchema)]

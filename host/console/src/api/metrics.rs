@@ -1,20 +1,31 @@
 //! Figures for Prometheus, in its text format.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
 
 use axum::extract::State;
 use axum::http::header;
 use axum::response::IntoResponse;
+use futures::{StreamExt, stream};
 use insula_core::usage::{Basis, Bucket, UsageQuery, report};
-use insula_core::{PERSONA, Phase, Result};
+use insula_core::{Phase, Result};
 use insula_runtime::{Bot, WorldState};
 use utoipa_axum::routes;
 
 use super::Routes;
 use crate::App;
 
+/// A bot whose database takes longer counts as down, and holds up no other.
+const BOT_WITHIN: Duration = Duration::from_secs(2);
+const BOTS_AT_ONCE: usize = 16;
+
 pub fn routes() -> Routes {
     Routes::new().routes(routes!(get_metrics))
+}
+
+fn flag(is: bool) -> f64 {
+    f64::from(u8::from(is))
 }
 
 /// The samples by name and help. A name that ends in `_total` is a counter.
@@ -30,38 +41,67 @@ impl Metrics {
     }
 
     fn text(self) -> String {
-        let family = |((name, help), samples): ((&str, &str), Vec<String>)| {
+        let family = |((name, help), mut samples): ((&str, &str), Vec<String>)| {
+            samples.sort();
             let kind = if name.ends_with("_total") { "counter" } else { "gauge" };
             format!("# HELP {name} {help}\n# TYPE {name} {kind}\n{}", samples.concat())
         };
         self.0.into_iter().map(family).collect()
     }
 
-    async fn add_bot(&mut self, bot: &Bot) -> Result<()> {
-        let (core, flag) = (&bot.core, |is: bool| f64::from(u8::from(is)));
+    fn append(&mut self, other: Self) {
+        other.0.into_iter().for_each(|(family, samples)| self.0.entry(family).or_default().extend(samples));
+    }
+
+    async fn of_bot((name, bot): (String, Result<Arc<Bot>>)) -> Self {
+        let (mut metrics, mut is_up) = (Self::default(), false);
+        if let Ok(bot) = bot {
+            metrics.add_activity(&bot);
+            is_up = matches!(tokio::time::timeout(BOT_WITHIN, metrics.add_stored(&bot)).await, Ok(Ok(())));
+        }
+        metrics.add(
+            "insula_bot_up",
+            "Whether it has started and its database answers.",
+            &[("bot", &name)],
+            flag(is_up),
+        );
+        metrics
+    }
+
+    /// What is known without the database, and so also while that fails.
+    fn add_activity(&mut self, bot: &Bot) {
+        let core = &bot.core;
+        let mut add = |name, help, more: &[(&str, &str)], value| {
+            self.add(name, help, &[&[("bot", bot.name.as_str())], more].concat(), value)
+        };
+        add("insula_bot_busy", "Whether it is in a turn or a handoff.", &[], flag(core.phase() != Phase::Idle));
+        add("insula_bot_paused", "Whether delivery is paused.", &[], flag(core.is_paused()));
+        let alarms = core.alarms();
+        add("insula_alarms", "Alarms that are raised.", &[], alarms.len() as f64);
+        for alarm in alarms {
+            let kind = serde_json::json!(alarm.kind);
+            add("insula_alarm", "An alarm that is raised.", &[("kind", kind.as_str().unwrap_or_default())], 1.0);
+        }
+        let waiting = core.approvals().len() + core.questions().len();
+        add("insula_waiting_for_operator", "Approvals and questions that are open.", &[], waiting as f64);
+        for (id, state) in bot.mount_states() {
+            let is_up = flag(state == WorldState::Running);
+            add("insula_mount_up", "Whether a World or the Persona is running.", &[("mount", &id)], is_up);
+        }
+    }
+
+    async fn add_stored(&mut self, bot: &Bot) -> Result<()> {
+        let core = &bot.core;
         let query = UsageQuery { bucket: Some(Bucket::Month), ..UsageQuery::default() };
         let (status, usage) = (core.status().await?, report(core.store(), core.zone(), query).await?);
         let (latest, caps) = (core.store().latest().await?, core.caps().await?);
         let mut add = |name, help, more: &[(&str, &str)], value| {
             self.add(name, help, &[&[("bot", bot.name.as_str())], more].concat(), value)
         };
-        add("insula_bot_busy", "Whether it is in a turn or a handoff.", &[], flag(status.phase != Phase::Idle));
-        add("insula_bot_paused", "Whether delivery is paused.", &[], flag(status.paused));
         add("insula_events_total", "Events ever stored.", &[], latest as f64);
         add("insula_events_waiting", "External events that wait for delivery.", &[], status.behind as f64);
         add("insula_context_tokens", "The size of the next request.", &[], status.est_tokens as f64);
         add("insula_forks", "Forks that are running.", &[], status.forks.len() as f64);
-        add("insula_alarms", "Alarms that are raised.", &[], status.alarms.len() as f64);
-        let waiting = status.approvals.len() + status.questions.len();
-        add("insula_waiting_for_operator", "Approvals and questions that are open.", &[], waiting as f64);
-        for mount in bot.world(PERSONA).into_iter().chain(bot.worlds()) {
-            add(
-                "insula_mount_up",
-                "Whether a World or the Persona is running.",
-                &[("mount", &mount.id)],
-                flag(mount.state == WorldState::Running),
-            );
-        }
         add("insula_model_failures_total", "Model calls that failed or were aborted.", &[], usage.failed.calls as f64);
         for model in &usage.by_model {
             let sums = &model.sums;
@@ -120,17 +160,13 @@ pub async fn get_metrics(State(app): State<App>) -> impl IntoResponse {
         app.runtime.problems().len() as f64,
     );
     metrics.add_process();
-    for (name, bot) in app.runtime.bots() {
-        let is_up = match bot {
-            Ok(bot) => metrics.add_bot(&bot).await.is_ok(),
-            Err(_) => false,
-        };
-        metrics.add(
-            "insula_bot_up",
-            "Whether it has started and its database answers.",
-            &[("bot", &name)],
-            f64::from(u8::from(is_up)),
-        );
+    for (kind, total) in app.refusals.totals() {
+        metrics.add("insula_refusals_total", "What strangers were refused.", &[("kind", kind)], total as f64);
+    }
+    let bots: Vec<_> = app.runtime.bots().into_iter().map(Metrics::of_bot).collect();
+    let mut bots = stream::iter(bots).buffer_unordered(BOTS_AT_ONCE);
+    while let Some(of_bot) = bots.next().await {
+        metrics.append(of_bot);
     }
     ([(header::CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")], metrics.text())
 }

@@ -37,7 +37,7 @@ async fn get_world_page(
 
 #[derive(Serialize, ToSchema)]
 struct OpenPanel {
-    /// For a sandboxed frame. It needs no sign-in, reaches only this panel, and is good for 12 hours.
+    /// For a sandboxed frame. It needs no sign-in, reaches only this panel, and is good for 12 hours or until a sign-out.
     url: String,
 }
 

@@ -89,5 +89,7 @@ async fn follow_bot(State(app): State<App>, Path(bot): Path<String>) -> Answer<i
     });
     let events =
         messages.map(|message| Ok::<_, Infallible>(sse::Event::default().json_data(message).unwrap_or_default()));
-    Ok(Sse::new(events.take_until(app.closing.cancelled_owned())).keep_alive(KeepAlive::default()))
+    let events = Sse::new(events.take_until(app.closing.cancelled_owned())).keep_alive(KeepAlive::default());
+    // nginx would otherwise hold events back until its buffer is full.
+    Ok(([("x-accel-buffering", "no")], events))
 }
