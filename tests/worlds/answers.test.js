@@ -58,6 +58,28 @@ for (const persona of ["companion", "assistant"]) {
       assert.deepEqual(rest, ["Eight."]);
     });
 
+    await t.test("gets a notice when the platform refuses the reply", async () => {
+      await fake.refuseNext("not today");
+
+      assert.deepEqual(await sentFor("five and five", { text: "Ten." }), ["Sorry, I could not answer that."]);
+    });
+
+    await t.test("shares no reply with another topic of the group", async () => {
+      const before = fake.sent.length;
+      await bot.post("pause");
+      for (const topic of [5, 9]) {
+        const text = `from topic ${topic}`;
+        fake.post({ group: fake.groups[0], text, mention: true, message_thread_id: topic, is_topic_message: true });
+      }
+      await bot.heard("from topic 9");
+      bot.answer({ text: "For both." }, calling("end_turn"));
+      await bot.post("resume");
+      await bot.answered("from topic 9");
+
+      assert.match(textOf(bot.requests.at(-1)), /did not reach .* topic 5.* topic 9/);
+      assert.equal(fake.sent.length, before);
+    });
+
     if (persona !== "companion") return;
     await t.test("gets no alarm on another schedule than the model meant", async () => {
       await sentFor("remind me", calling("alarm_set", { in_minutes: 5, note: "tea", every_minutes: 30 }));

@@ -254,9 +254,10 @@ impl Fork {
                 self.request.records.retain(|record| !bound(record));
                 continue;
             }
-            let delay = matches!(failure.failure, Failure::Transient | Failure::Replaced)
-                .then(|| self.retries.after(&failure))
-                .flatten();
+            if failure.failure == Failure::Replaced {
+                continue;
+            }
+            let delay = (failure.failure == Failure::Transient).then(|| self.retries.after(&failure)).flatten();
             self.cancel.run_until_cancelled(sleep(delay.ok_or_else(|| Error::unavailable(failure.message))?)).await;
         }
     }

@@ -112,7 +112,7 @@ pub enum Failure {
     Declined,
     /// The output limit was used up before any text or call.
     Exhausted,
-    /// The operator changed the provider meanwhile: try that one at once.
+    /// The provider, or the limit that Core sends it, has changed meanwhile: try again at once.
     Replaced,
     /// The key, the credit, the address or the model's name is wrong: end the turn and tell the operator.
     Account,

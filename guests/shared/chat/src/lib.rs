@@ -127,7 +127,8 @@ impl Chat {
     /// How the host knows a room. A group and a person can have the same id.
     fn key_of(&self, room: &Room) -> String {
         let id = shorten(&(self.fold)(&room.id), text::NAME_CHARS);
-        if room.kind == RoomKind::Direct { format!("person {id}") } else { format!("group {id}") }
+        let topic = room.topic.as_ref().map(|topic| format!(" topic {}", message::token(topic))).unwrap_or_default();
+        format!("{} {id}{topic}", if room.kind == RoomKind::Direct { "person" } else { "group" })
     }
 
     /// The platform has accepted the bot, under this name. The lamp turns green.

@@ -1,5 +1,7 @@
 //! Sees to it that whoever addressed the bot gets an answer or a notice, and the operator the cause.
 
+use std::sync::Arc;
+
 use super::session::Change;
 use super::turn::{Ending, Turn, reply};
 use super::waiting::{Apology, Content, Letter, Waiter, Waiting};
@@ -31,6 +33,11 @@ impl MainLoop {
 
     /// What was sent is read from the store, so that it counts whoever sent it, and after a crash.
     async fn hear_speech(&self, waiting: &mut Waiting) -> Result<(), Halted> {
+        self.hear_speech_but(&[], waiting).await
+    }
+
+    /// What Core has just sent for these letters does not count, since a notice is no answer.
+    pub(super) async fn hear_speech_but(&self, letters: &[Letter], waiting: &mut Waiting) -> Result<(), Halted> {
         while !waiting.chats.is_empty() {
             let filter = EventFilter {
                 from_cursor: Some(waiting.heard_through + 1),
@@ -40,7 +47,12 @@ impl MainLoop {
                 ..EventFilter::default()
             };
             let events = self.core.insist(|| self.core.store.range(filter.clone(), limits::QUERY_EVENTS)).await?;
-            events.iter().for_each(|event| waiting.hear(event));
+            for event in &events {
+                waiting.heard_through = event.cursor;
+                if !letters.iter().any(|letter| letter.to.is_answered_by(event)) {
+                    waiting.hear(event);
+                }
+            }
             if events.len() < limits::QUERY_EVENTS
                 && events.iter().map(Event::bytes).sum::<usize>() <= limits::PAGE_BYTES
             {
@@ -112,35 +124,54 @@ impl MainLoop {
         } else if !told && ending.outcome == TurnOutcome::Completed && !turn.left_something_out {
             core.clear_alarm(AlarmKind::Unanswered);
         }
+        change.progress.waiting.chats.retain(|waiter| waiter.is_operator || !waiter.turned_away);
         if ending.owed == Owed::Nothing {
             change.progress.waiting.close(core.now());
         }
         Ok(())
     }
 
+    /// For a session that goes on as `kept`. The model never reads the other events, so it cannot answer them.
+    pub(super) fn leave_out(&self, kept: &[Arc<Record>], why: String, change: &mut Change) {
+        let holds = |record: &Record, waiter: &Waiter| record.events.iter().any(|span| span.cursor == waiter.cursor);
+        let before: Vec<_> = self.core.context.lock().records().collect();
+        let is_lost = |waiter: &mut Waiter| {
+            let [before, after] = [&before[..], kept].map(|records| records.iter().any(|record| holds(record, waiter)));
+            before && !after
+        };
+        let mut lost: Vec<_> = change.progress.waiting.chats.extract_if(.., is_lost).collect();
+        lost.retain(|waiter| !waiter.answered && !waiter.turned_away);
+        if !self.tell(lost, Apology::Never, &why, change) {
+            change.writes.push(self.core.note_lapse(why));
+        }
+    }
+
     /// For an unanswered turn that the operator stops or clears away.
     pub(super) fn give_up_waiting(&self, cause: &str, change: &mut Change) {
-        let left = change.progress.waiting.unanswered().into_iter().filter(|waiter| !waiter.is_operator).collect();
+        let (waiting, set_aside) = (&mut change.progress.waiting, &change.progress.set_aside);
+        let mut left = waiting.people_left();
+        left.retain(|waiter| !set_aside.contains(&waiter.cursor));
+        waiting.aside.retain(|waiter| set_aside.contains(&waiter.cursor));
         self.tell(left, Apology::Never, cause, change);
         change.progress.waiting.close(self.core.now());
     }
 
-    /// For a bot that cannot go on just now. Tells those who wait, on the bus too. Sleep is no fault, and so no lapse.
+    /// For a bot that cannot go on just now. Tells those who wait, on the bus too. Sleep and long work are no lapses.
     pub(super) async fn tell_of_delay(&mut self, is_fault: bool) -> Result<(), Halted> {
         let is_untold = |lane: &str, cursor| !self.progress.waiting.was_told(lane, cursor);
         let queued: Vec<_> = {
             let bus = self.core.bus.lock();
             bus.asked().filter(|(lane, cursor)| is_untold(lane, *cursor)).map(|(_, cursor)| cursor).take(100).collect()
         };
-        let is_due = |waiter: &Waiter| !waiter.is_operator && is_untold(&waiter.address.lane(), waiter.cursor);
-        if queued.is_empty() && !self.progress.waiting.unanswered().iter().any(is_due) {
+        let is_due = |waiter: &Waiter| is_untold(&waiter.address.lane(), waiter.cursor);
+        if queued.is_empty() && !self.progress.waiting.people_left().iter().any(is_due) {
             return Ok(());
         }
         let mut change = self.change();
         self.hear_speech(&mut change.progress.waiting).await?;
         let events = self.core.insist(|| self.core.store.events(queued.clone())).await?;
         let mut left: Vec<_> = events.iter().filter_map(Waiter::of).collect();
-        left.extend(change.progress.waiting.unanswered().into_iter().filter(is_due));
+        left.extend(change.progress.waiting.people_left().into_iter().filter(is_due));
         if is_fault {
             self.tell(left, Apology::Later, &self.cause_of_failure(), &mut change);
         } else {

@@ -85,6 +85,7 @@ impl MainLoop {
         // What follows a part that is taken is tried whole.
         change.progress.set_aside_count = None;
         self.records_of(&events).into_iter().for_each(|record| change.carry(record.into()));
+        change.progress.waiting.aside.retain(|waiter| later.contains(&waiter.cursor));
         change.progress.set_aside = later;
         if !events.is_empty() {
             change.progress.owed = Owed::Answer;

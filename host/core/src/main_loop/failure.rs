@@ -119,12 +119,12 @@ impl MainLoop {
         let outside = spans.iter().filter(|(is_outside, _)| *is_outside).count();
         let mut change = self.rewrite(Cause::Refused, |entry| entry.id > seen && entry.record.is_delivery());
         let progress = &mut change.progress;
-        progress.waiting.chats.retain(|waiter| !spans.iter().any(|(_, cursor)| *cursor == waiter.cursor));
         if progress.set_aside.is_empty() {
             progress.set_aside_room = u64::MAX;
         }
         progress.set_aside_count = Some(spans.len() - outside / 2);
         progress.set_aside.splice(..0, spans.into_iter().map(|(_, cursor)| cursor));
+        progress.waiting.set_aside(&progress.set_aside);
         self.commit(change).await.map(drop)
     }
 

@@ -82,6 +82,7 @@ impl MainLoop {
         unseen.into_iter().for_each(|record| change.carry(Arc::new(record)));
         change.progress.last_handoff = Some(core.now());
         if !set_aside.is_empty() {
+            change.progress.waiting.set_aside(&set_aside);
             change.progress.set_aside.splice(..0, set_aside);
             change.progress.set_aside_room = unseen_room;
         }

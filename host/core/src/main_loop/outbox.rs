@@ -6,6 +6,7 @@ use futures::future::join_all;
 
 use super::MainLoop;
 use super::waiting::{Apology, Content, Letter};
+use crate::address::Address;
 use crate::bot::{Core, Halted};
 use crate::error::{Error, Result};
 use crate::event::CORE;
@@ -55,39 +56,43 @@ impl MainLoop {
         let mut change = self.change();
         let waiting = &mut change.progress.waiting;
         (waiting.outbox, waiting.sending) = (Vec::new(), false);
-        // A notice is no answer.
-        waiting.heard_through = core.insist(|| core.store.latest()).await?;
+        self.hear_speech_but(&letters, waiting).await?;
         change.writes = writes;
         self.commit(change).await.map(drop)
     }
 }
 
-/// Returns what is to be stored of it.
-async fn send(core: &Arc<Core>, letter: &Letter, turn: u64) -> Vec<Write> {
-    let (mut writes, failure) = match call_for(core, letter).await {
-        Ok(Some((tool, call))) => {
-            let place =
-                Place { session: CORE.into(), turn: Some(turn), round: None, chain: Vec::new(), by_operator: false };
-            let ran = core.run_tool(&tool, &call, &place, core.closing.cancelled()).await;
-            let failure =
-                matches!(ran.result.item, Item::Result { failed: true, .. }).then(|| ran.result.text().to_owned());
-            (ran.writes, failure)
-        }
-        Ok(None) => return Vec::new(),
-        Err(why) => (Vec::new(), Some(why.message)),
-    };
-    match (failure, &letter.content) {
-        (Some(why), Content::Reply(_)) => {
-            writes.push(core.note_lapse(format!("the reply to {} was not sent: {why}", letter.to)))
-        }
-        (Some(why), Content::Notice(_)) => tracing::warn!("the notice to {} was not sent: {why}", letter.to),
-        (None, _) => {}
+/// A reply that does not get through is followed by a notice. Returns what is to be stored.
+async fn send(core: &Arc<Core>, Letter { to, content }: &Letter, turn: u64) -> Vec<Write> {
+    let mut writes = Vec::new();
+    let mut sent = post(core, to, content, turn, &mut writes).await;
+    if let (Err(why), Content::Reply(_)) = (&sent, content) {
+        writes.push(core.note_lapse(format!("the reply to {to} was not sent: {why}")));
+        sent = post(core, to, &Content::Notice(Apology::Never), turn, &mut writes).await;
+    }
+    if let Err(why) = sent {
+        tracing::warn!("the notice to {to} was not sent: {why}");
     }
     writes
 }
 
+async fn post(core: &Arc<Core>, to: &Address, content: &Content, turn: u64, writes: &mut Vec<Write>) -> Result<()> {
+    let Some((tool, call)) = call_for(core, to, content).await? else { return Ok(()) };
+    // A notice is in the operator's own words, so there is nothing for them to approve.
+    let by_operator = matches!(content, Content::Notice(_));
+    let place = Place { session: CORE.into(), turn: Some(turn), round: None, chain: Vec::new(), by_operator };
+    let stop = core.requests.lock().stop.clone();
+    let stopped = async { if by_operator { std::future::pending().await } else { stop.cancelled().await } };
+    let ran = core.run_tool(&tool, &call, &place, stopped).await;
+    writes.extend(ran.writes);
+    match ran.result.item {
+        Item::Result { failed: true, text, .. } => Err(Error::failed(text)),
+        _ => Ok(()),
+    }
+}
+
 /// None for a notice that the operator has emptied.
-async fn call_for(core: &Core, Letter { to, content }: &Letter) -> Result<Option<(Offered, Call)>> {
+async fn call_for(core: &Core, to: &Address, content: &Content) -> Result<Option<(Offered, Call)>> {
     let mount = core.mount(&to.source)?;
     if core.mounts.lock().is_hidden(&to.source) {
         return Err(Error::denied("that World is hidden"));

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use futures::future::join_all;
-use tokio::time::{Instant, sleep, timeout};
+use tokio::time::{Instant, sleep_until, timeout};
 use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
 
@@ -25,7 +25,7 @@ use crate::round::{Place, Retries, resume_delay};
 use crate::status::Phase;
 use crate::store::{Cause, Write};
 
-/// How long a slow model may keep somebody waiting before they are told.
+/// How long a turn may keep somebody waiting before they are told.
 const LATE: Duration = Duration::from_secs(90);
 
 pub(super) struct Turn {
@@ -50,6 +50,8 @@ pub(super) struct Turn {
     pub reminded: bool,
     /// Its last text goes to a chat.
     pub text_is_sent: bool,
+    /// When those who still wait are next told so.
+    tell_at: Instant,
 }
 
 pub(super) enum Next {
@@ -131,6 +133,7 @@ impl MainLoop {
             chose_to_end: false,
             reminded: false,
             text_is_sent: false,
+            tell_at: Instant::now() + LATE,
         };
         loop {
             let span = tracing::info_span!("round", round = self.progress.round + 1);
@@ -184,8 +187,9 @@ impl MainLoop {
         let prefix = core.context.lock().prefix.clone();
         let (round, session) = (Some(self.progress.round), turn.session.id.as_str().into());
         let place = Place { session, turn: Some(turn.report.id), round, chain: Vec::new(), by_operator: false };
-        let (stream, meters, mut work) =
-            self.telling_of_delay(Round::new(&core, &prefix, place, &turn.stop).run(attempt)).await?;
+        let (stream, meters, mut work) = self
+            .telling_of_delay(&mut turn.tell_at, Round::new(&core, &prefix, place, &turn.stop).run(attempt))
+            .await?;
         turn.report.usage.add(&meters);
         turn.report.usage_by_call.push(meters);
         turn.report.tools.append(&mut work.tools_run);
@@ -237,14 +241,17 @@ impl MainLoop {
         Ok(true)
     }
 
-    /// Runs a round, and tells those who wait if the model is slow for long.
-    async fn telling_of_delay<T>(&mut self, round: impl Future<Output = Result<T, Halted>>) -> Result<T, Halted> {
+    /// Runs a round, and tells those who wait if the turn takes long.
+    async fn telling_of_delay<T>(
+        &mut self,
+        at: &mut Instant,
+        round: impl Future<Output = Result<T, Halted>>,
+    ) -> Result<T, Halted> {
         let over = CancellationToken::new();
         let telling = async {
-            while over.run_until_cancelled(sleep(LATE)).await.is_some() {
-                if self.core.has_alarm(AlarmKind::Slow) {
-                    self.tell_of_delay(true).await?;
-                }
+            while over.run_until_cancelled(sleep_until(*at)).await.is_some() {
+                self.tell_of_delay(self.core.has_alarm(AlarmKind::Slow)).await?;
+                *at = Instant::now() + LATE;
             }
             Ok(())
         };
@@ -273,15 +280,11 @@ impl MainLoop {
             None => self.change(),
             Some(trial) => {
                 let records = trial.apply(&self.core.context.lock().entries);
-                let mut change = self.replace(Cause::Refused, records);
+                let mut change = self.replace(Cause::Refused, records.clone());
                 // The trial was the request that differed. The next one extends it.
                 change.progress.cause = None;
                 let lapse = format!("{} left out of the session, since {}", trial.describe(), turn.refusal);
-                change.writes.push(self.core.note_lapse(lapse));
-                if trial != Trial::Attachments {
-                    // Their events are what has been left out.
-                    change.progress.waiting.chats.retain(|waiter| !waiter.turned_away);
-                }
+                self.leave_out(&records, lapse, &mut change);
                 turn.left_something_out = true;
                 change
             }

@@ -20,7 +20,7 @@ pub(super) struct Waiter {
     pub cursor: Cursor,
     pub is_operator: bool,
     pub answered: bool,
-    /// Its turn failed in a way that trying again does not mend.
+    /// Its turn failed in a way that only another provider mends. Only the operator waits on after that.
     pub turned_away: bool,
 }
 
@@ -71,7 +71,9 @@ struct Told {
 pub(super) struct Waiting {
     /// The chats whose events the model has been given.
     pub chats: Vec<Waiter>,
-    /// Since the first of them, the bot has said something in another chat.
+    /// Those whose events were taken out of the session again, to follow later.
+    pub aside: Vec<Waiter>,
+    /// Since the first of `chats`, the bot has said something in another chat.
     spoke_elsewhere: bool,
     /// Speech up to this cursor is accounted for.
     pub heard_through: Cursor,
@@ -84,17 +86,27 @@ pub(super) struct Waiting {
 
 impl Waiting {
     pub fn add(&mut self, waiter: Waiter) {
+        self.aside.retain(|known| known.cursor != waiter.cursor);
+        self.chats.retain(|known| !known.turned_away);
         self.spoke_elsewhere &= !self.chats.is_empty();
         self.chats.retain(|known| known.address.lane() != waiter.address.lane());
         self.chats.push(waiter);
         self.chats.drain(..self.chats.len().saturating_sub(CHATS));
     }
 
+    pub fn set_aside(&mut self, cursors: &[Cursor]) {
+        self.aside.extend(self.chats.extract_if(.., |waiter| cursors.contains(&waiter.cursor)));
+    }
+
+    /// All who have had no answer, but for the operator, who sees why.
+    pub fn people_left(&self) -> Vec<Waiter> {
+        self.chats.iter().chain(&self.aside).filter(|waiter| !waiter.answered && !waiter.is_operator).cloned().collect()
+    }
+
     pub fn hear(&mut self, event: &Event) {
         let is_here = self.chats.iter().any(|waiter| waiter.address.is_answered_by(event));
         self.spoke_elsewhere |= event.tags.contains(&EventTag::Speak) && !is_here;
         self.chats.iter_mut().for_each(|waiter| waiter.answered |= waiter.address.is_answered_by(event));
-        self.heard_through = self.heard_through.max(event.cursor);
     }
 
     pub fn unanswered(&self) -> Vec<Waiter> {

@@ -48,6 +48,8 @@ fn find(root: &Value, schema: &Value, value: &Value, path: &str, depth: usize) -
     let (members, properties) = (value.as_object()?, schema["properties"].as_object()?);
     let takes_more = ["additionalProperties", "unevaluatedProperties", "patternProperties", "if", "dependentSchemas"];
     let is_open = takes_more.iter().any(|key| schema.get(key).is_some_and(|more| *more != false));
+    // At the top that is a tool with no arguments. Below, it is how many schemas say "any object".
+    let is_open = is_open || (properties.is_empty() && !path.is_empty() && schema["additionalProperties"] != false);
     let unknown = members.keys().filter(|name| !is_open && !properties.contains_key(*name));
     let names: Vec<_> = unknown.map(|name| format!("{path}{name}")).collect();
     if !names.is_empty() {

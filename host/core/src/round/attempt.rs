@@ -138,7 +138,7 @@ impl Attempt {
     pub async fn next(&mut self) -> Result<Output, Result<Finish, ModelError>> {
         self.polled = true;
         loop {
-            match self.next_event().await.map_err(Err)? {
+            match self.next_event().await.map_err(|failure| Err(self.blame_the_limit(failure)))? {
                 StreamEvent::Done(finish) => return Err(self.judge(finish)),
                 StreamEvent::Usage(meters) => self.row.meters = meters,
                 event => {
@@ -171,6 +171,18 @@ impl Attempt {
                 }
                 () = sleep_until(self.pace.span_ends()) => self.pace.fall_short(&self.core, &self.facts.maker)?,
             }
+        }
+    }
+
+    /// Near a cap Core sends a limit on output, and only a refusal tells it what is too large for an unlisted model.
+    fn blame_the_limit(&self, failure: ModelError) -> ModelError {
+        let names_it = ["max_", "max tokens", "completion", "output"].iter().any(|word| failure.message.contains(word));
+        let is_blamed = names_it && matches!(failure.failure, Failure::Refused | Failure::Overflow);
+        match self.reservation.output_limit.filter(|_| is_blamed) {
+            Some(limit) if self.core.spending.lower_limit(&self.facts.maker, limit) => {
+                ModelError { failure: Failure::Replaced, ..failure }
+            }
+            _ => failure,
         }
     }
 
@@ -213,7 +225,7 @@ impl Attempt {
         row.elapsed_ms = began.elapsed().as_millis() as u64;
         if row.status.is_none() {
             if let Some(Err(failure)) = end
-                && failure.failure != Failure::Replaced
+                && (failure.failure != Failure::Replaced || failure.status.is_some())
             {
                 (row.outcome, row.status) = (Outcome::Failed, failure.status);
             }

@@ -18,6 +18,7 @@ use crate::clock::zoned;
 use crate::error::{Error, Result};
 use crate::event::Receipt;
 use crate::model::ModelFacts;
+use crate::record::Maker;
 use crate::store::Write;
 
 const DEFAULT_DAILY_USD: u64 = 10;
@@ -126,6 +127,20 @@ pub(crate) struct Spending {
     /// Read from the ledger when first needed, and again each day. Locked while a row is added.
     totals: tokio::sync::Mutex<Option<Totals>>,
     reserved: Arc<Mutex<Reserved>>,
+    /// A model that has refused a limit on its output as too large, and the largest to send it from now on.
+    lowered: Mutex<Option<(Maker, u64)>>,
+}
+
+impl Spending {
+    fn largest_limit(&self, maker: &Maker) -> u64 {
+        self.lowered.lock().as_ref().filter(|(known, _)| known == maker).map_or(LARGEST_LIMIT, |(_, limit)| *limit)
+    }
+
+    /// For a limit that the model refused. Returns whether there is a lower one to try.
+    pub fn lower_limit(&self, maker: &Maker, refused: u64) -> bool {
+        *self.lowered.lock() = Some((maker.clone(), (refused.next_power_of_two() / 2).max(USUAL_OUTPUT)));
+        refused > USUAL_OUTPUT
+    }
 }
 
 /// Room under the caps for one call, until it is dropped.
@@ -290,8 +305,8 @@ impl Core {
             if facts.max_output.is_none() {
                 let largest = facts.window.map_or(LARGEST_OUTPUT, |window| window.min(LARGEST_OUTPUT));
                 let room = room_for_output(facts, input, largest * RESPONSES_OF_ROOM, &caps, &spent);
-                output_limit =
-                    (room < largest * RESPONSES_OF_ROOM).then(|| (room / 2).clamp(USUAL_OUTPUT, LARGEST_LIMIT));
+                output_limit = (room < largest * RESPONSES_OF_ROOM)
+                    .then(|| (room / 2).clamp(USUAL_OUTPUT, self.spending.largest_limit(&facts.maker)));
                 held = output_limit.unwrap_or(largest);
             }
         }

@@ -249,3 +249,25 @@ async fn a_line_that_addresses_the_bot_is_not_passed_over_among_candidates_that_
         assert_eq!(rig.sent().await, ["ann: ok"]);
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_long_tool_call_or_an_open_question_brings_a_notice_and_no_lapse() {
+    let rig = Rig::with_chats().await;
+    rig.chat.offers_slow(tool("dig"), 100.0);
+    rig.model.will([calls("dig"), says("Found it.")]);
+    rig.ask("ann", "find it").await;
+    pass(2.0 * MINUTE).await;
+    assert_eq!((rig.sent().await, rig.lapses().await), (vec![later("ann"), "ann: Found it.".into()], vec![]));
+}
+
+#[tokio::test(start_paused = true)]
+async fn stop_ends_a_replys_wait_for_approval_and_the_notice_that_follows_needs_none() {
+    let rig = Rig::with_chats().await;
+    rig.core.set_tool_policies("chat", &[("send".into(), ToolPolicy::Ask)].into()).unwrap();
+    rig.ask("ann", "hello").await;
+    assert_eq!((rig.core.approvals().len(), rig.sent().await), (1, vec![]));
+    rig.core.stop().await.unwrap();
+    settle().await;
+    assert_eq!((rig.core.approvals().len(), rig.sent().await), (0, vec![never("ann")]));
+    assert_eq!(rig.core.phase(), Phase::Idle);
+}

@@ -11,7 +11,7 @@ async fn unknown_arguments_are_refused_where_the_schema_lists_its_members_and_ta
         "one": { "anyOf": [{ "$ref": "#/$defs/Time" }, { "type": "null" }] },
         "many": { "type": "array", "items": { "$ref": "#/$defs/Time" } },
         "either": { "oneOf": [time, { "type": "object", "properties": { "day": {} } }] },
-        "free": { "type": "object" },
+        "free": { "type": "object", "properties": {} },
     } });
     let endless = json!({ "type": "object", "$ref": "#" });
     let cases = [

@@ -113,3 +113,32 @@ async fn a_forks_text_that_is_cut_is_not_taken_as_whole() {
     let failure = rig.persona.host().fork(errand("summarise"), None).await.unwrap_err();
     assert!(failure.message.contains("output limit"));
 }
+
+#[tokio::test(start_paused = true)]
+async fn whoever_was_turned_away_gets_no_text_that_a_later_feed_item_brings() {
+    let rig = Rig::with_chats().await;
+    rig.model.will([reply().thinks("Hmm.").runs_out_of_tokens(), says("The payroll build failed.")]);
+    rig.ask("ann", "riddle").await;
+    rig.hear("a feed item").await;
+    assert_eq!((rig.sent().await, rig.model.count()), (vec![never("ann")], 2));
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_sender_of_a_declined_message_gets_a_notice_whatever_the_model_does_without_it() {
+    for without in [says("Nobody addressed me."), calls("end_turn")] {
+        let rig = Rig::with_chats().await;
+        rig.model.will([reply().declines(), without]);
+        rig.ask("ann", "poison").await;
+        assert_eq!((rig.sent().await, rig.alarms().await), (vec![never("ann")], vec![AlarmKind::Unanswered]));
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_person_whose_message_is_set_aside_is_told_of_an_outage_meanwhile() {
+    let rig = Rig::with_chats().await;
+    rig.model.will([reply().declines()]);
+    rig.model.otherwise(|_| fails(401));
+    rig.chat.say("a feed item").await;
+    rig.ask("ann", "hello").await;
+    assert_eq!(rig.sent().await, [later("ann")]);
+}

@@ -104,3 +104,18 @@ async fn a_disk_that_fills_during_a_model_call_holds_up_neither_status_nor_caps(
     pass(2.0).await;
     assert_eq!((rig.core.caps().await.unwrap()[0].used, rig.model.count()), (1.0, 1));
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_limit_on_output_that_the_model_refuses_is_lowered_until_it_is_taken() {
+    let rig = billed(Vec::new()).await;
+    rig.model.facts.lock().max_output = None;
+    rig.configure(|settings| settings.caps.daily_tokens = Some(200_000));
+    let too_large = ModelError { status: Some(400), ..ModelError::new(Failure::Refused, "max_tokens is too large") };
+    rig.model.otherwise(move |asked| {
+        if asked.request.max_output > Some(8192) { reply().fails(too_large.clone()) } else { says("ok") }
+    });
+    rig.hear("one").await;
+    rig.hear("two").await;
+    let limits: Vec<_> = rig.model.requests().iter().filter_map(|asked| asked.request.max_output).collect();
+    assert_eq!((limits, rig.alarms().await), (vec![32_768, 16_384, 8192, 8192], vec![]));
+}
