@@ -1,11 +1,11 @@
 //! The event log.
 
-use insula_core::{Backlog, Cursor, Delivery, Event, EventFilter, EventTag, Origin, Receipt};
+use insula_core::{Backlog, Cursor, Delivery, Event, EventFilter, EventTag, Origin, Receipt, limits};
 use rusqlite::{Connection, ErrorCode, OptionalExtension, Row, params};
 
-use crate::Sql;
 use crate::rows::{from_json, signed, to_json, unsigned};
 use crate::walk::Walk;
+use crate::{Sql, search, wipe};
 
 /// A state's position here is its stored code, so new ones go at the end.
 const STATES: [Delivery; 10] = [
@@ -27,6 +27,9 @@ const ARCHIVE_ONLY: u8 = 1 << 2;
 const DURABLE: u8 = 1 << 3;
 const EPHEMERAL: u8 = 1 << 4;
 const OPERATOR_LINE: u8 = 1 << 5;
+
+/// How far back from the end a query by time looks before it turns to the index of times.
+const RECENT: i64 = 2048;
 
 const SELECT: &str =
     "SELECT cursor, ts, state, internal, flags, run, type, source, sender, text, meta, blobs FROM events";
@@ -117,10 +120,16 @@ pub fn settle(db: &Connection, cursors: &[Cursor], to: Delivery) -> Sql<()> {
     cursors.iter().try_for_each(|cursor| statement.execute([code(to), signed(*cursor)]).map(drop))
 }
 
-/// The current run's events are the newest. Their trigrams stay in the index, where they lead to no row.
+/// The current run's events are the newest.
 pub fn clear_run(db: &Connection, run: &str) -> Sql<()> {
-    let sql = "DELETE FROM events WHERE cursor > coalesce((SELECT cursor FROM events WHERE run != ? ORDER BY cursor DESC LIMIT 1), 0)";
-    db.execute(sql, [run]).map(drop)
+    let earlier = "SELECT cursor FROM events WHERE run != ? ORDER BY cursor DESC LIMIT 1";
+    let kept: i64 = db.query_one(earlier, [run], |row| row.get(0)).optional()?.unwrap_or(0);
+    let mut doomed = db.prepare("SELECT cursor FROM events WHERE cursor > ?")?;
+    let doomed: Vec<i64> = doomed.query_map([kept], |row| row.get(0))?.collect::<Sql<_>>()?;
+    search::drop_index_if_quicker(db, signed(doomed.len()))?;
+    doomed.into_iter().try_for_each(|cursor| search::unindex(db, cursor).map(drop))?;
+    db.execute("DELETE FROM events WHERE cursor > ?", [kept])?;
+    wipe::release_pages(db)
 }
 
 pub fn by_cursor(db: &Connection, cursors: &[Cursor]) -> Sql<Vec<Event>> {
@@ -133,9 +142,32 @@ pub fn latest(db: &Connection) -> Sql<Cursor> {
     Ok(statement.query_one([], |row| unsigned(row, 0)).optional()?.unwrap_or(0))
 }
 
+struct Found {
+    events: Vec<Event>,
+    bytes: usize,
+    limit: usize,
+    most_bytes: usize,
+}
+
+impl Found {
+    /// Returns whether there is room for more.
+    fn add(&mut self, row: &Row) -> Sql<bool> {
+        let event = read(row)?;
+        self.bytes += event.bytes();
+        self.events.push(event);
+        Ok(self.events.len() < self.limit && self.bytes <= self.most_bytes)
+    }
+}
+
 pub fn waiting(db: &Connection, after: Cursor, limit: usize) -> Sql<Vec<Event>> {
     let sql = format!("{SELECT} INDEXED BY events_waiting WHERE state <= 1 AND cursor > ? ORDER BY cursor LIMIT ?");
-    db.prepare(&sql)?.query_map([signed(after), signed(limit)], read)?.collect()
+    let mut statement = db.prepare(&sql)?;
+    let mut rows = statement.query([signed(after), signed(limit)])?;
+    let mut found = Found { events: Vec::new(), bytes: 0, limit, most_bytes: limits::PAGE_BYTES };
+    while let Some(row) = rows.next()?
+        && found.add(row)?
+    {}
+    Ok(found.events)
 }
 
 pub fn backlog(db: &Connection) -> Sql<Backlog> {
@@ -147,8 +179,19 @@ pub fn backlog(db: &Connection) -> Sql<Backlog> {
 
 pub fn range(db: &Connection, filter: &EventFilter, limit: usize) -> Sql<Vec<Event>> {
     let _snapshot = db.unchecked_transaction()?;
-    let (mut walk, mut events) = (Walk::new(db, SELECT, filter, filter.from_start)?, Vec::new());
-    walk.gather((walk.first, walk.last), &mut events, limit, |row| read(row).map(Some))?;
-    events.sort_by_key(|event| event.cursor);
-    Ok(events)
+    let mut walk = Walk::new(db, SELECT, filter, filter.from_start)?;
+    let mut found = Found { events: Vec::new(), bytes: 0, limit, most_bytes: filter.most_bytes.unwrap_or(usize::MAX) };
+    let (first, mut last) = walk.cursors();
+    let mut has_room = limit > 0;
+    // Narrowing by time costs as much as there are events since, and the newest mostly fill the answer.
+    if has_room && filter.from_ts.is_some() && !filter.from_start {
+        let older = last.min(signed(latest(db)?)) - RECENT;
+        has_room = walk.visit((first.max(older + 1), last), |row| found.add(row))?;
+        last = older;
+    }
+    if has_room {
+        walk.visit(walk.narrow_by_time((first, last))?, |row| found.add(row))?;
+    }
+    found.events.sort_by_key(|event| event.cursor);
+    Ok(found.events)
 }

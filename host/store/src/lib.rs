@@ -4,6 +4,7 @@
 //! own, which keeps an idle bot cheap.
 
 mod events;
+mod memory;
 mod requests;
 mod rows;
 mod schema;
@@ -11,12 +12,13 @@ mod search;
 mod upkeep;
 mod usage;
 mod walk;
+mod wipe;
 mod write;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
 use chrono::NaiveDate;
@@ -29,6 +31,7 @@ use insula_core::{
 use rusqlite::{Connection, ErrorCode};
 use tokio::sync::Mutex;
 
+pub use memory::{MemoryChange, MemoryHistory, MemoryLog, MemorySize, MemoryVersion, NewVersion, Replayed};
 pub use schema::{check as check_database, copy as copy_database};
 pub use upkeep::{DataKind, DataSize};
 
@@ -36,6 +39,12 @@ type Sql<T> = rusqlite::Result<T>;
 
 /// Indexing an event costs more than storing it, so in a flood the index steps back and catches up afterwards.
 const INDEXING_PAUSE: Duration = Duration::from_millis(250);
+/// For a read of history, with its wait for those before it.
+const READ_DEADLINE: Duration = Duration::from_secs(10);
+/// The main loop looks back over a turn's events, which are about this many at most.
+const SHORT_RANGE: Cursor = 1000;
+/// SQLite's steps between two looks at the clock.
+const STEPS_PER_LOOK: i32 = 1000;
 
 #[derive(Clone)]
 pub struct SqliteStore(Arc<Connections>);
@@ -47,6 +56,9 @@ struct Connections {
     reader: Arc<Mutex<Option<Connection>>>,
     writer: Arc<Mutex<Connection>>,
     indexing: AtomicBool,
+    /// Held while events are deleted, so that those about to go are not indexed again.
+    deleting_events: Mutex<()>,
+    wiping: AtomicBool,
 }
 
 impl SqliteStore {
@@ -65,7 +77,8 @@ impl SqliteStore {
 
     fn with(path: Option<PathBuf>, writer: Connection) -> Self {
         let writer = Arc::new(Mutex::new(writer));
-        Self(Arc::new(Connections { path, writer, reader: Arc::default(), indexing: AtomicBool::new(false) }))
+        let (reader, indexing, deleting_events, wiping) = Default::default();
+        Self(Arc::new(Connections { path, writer, reader, indexing, deleting_events, wiping }))
     }
 
     /// For an import. Returns the positions of the events whose cursor was taken, which are not stored.
@@ -79,6 +92,14 @@ impl SqliteStore {
         Ok(())
     }
 
+    /// Has the search index catch up in the background, if it is far behind.
+    pub async fn resume_indexing(&self) -> Result<()> {
+        if self.on_writer(|db| search::lags(db)).await? {
+            self.index_in_background();
+        }
+        Ok(())
+    }
+
     fn index_in_background(&self) {
         if self.0.indexing.swap(true, Ordering::Relaxed) {
             return;
@@ -86,6 +107,7 @@ impl SqliteStore {
         let store = Arc::downgrade(&self.0);
         tokio::spawn(async move {
             while let Some(store) = store.upgrade().map(Self) {
+                drop(store.0.deleting_events.lock().await);
                 let more = store.on_writer(search::index_some).await;
                 if !more.inspect_err(|why| tracing::warn!("the search index lags: {why}")).unwrap_or(false) {
                     return store.0.indexing.store(false, Ordering::Relaxed);
@@ -116,13 +138,57 @@ impl SqliteStore {
         work: impl FnOnce(&Connection) -> Sql<T> + Send + 'static,
     ) -> Result<T> {
         let Some(path) = self.0.path.clone() else { return self.on_writer(|writer| work(writer)).await };
+        let deadline = Instant::now() + READ_DEADLINE;
         let mut reader = self.0.reader.clone().lock_owned().await;
-        blocking(move || match &mut *reader {
-            Some(reader) => work(reader),
-            none => work(none.insert(schema::open_reader(&path)?)),
+        blocking(move || {
+            let reader = match &mut *reader {
+                Some(reader) => reader,
+                none => none.insert(schema::open_reader(&path)?),
+            };
+            interrupt_at(reader, deadline)?;
+            work(reader)
         })
         .await
     }
+
+    /// For a read of everything, which takes as long as it takes and holds up no other.
+    async fn on_own_reader<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Connection) -> Sql<T> + Send + 'static,
+    ) -> Result<T> {
+        let Some(path) = self.0.path.clone() else { return self.on_writer(|writer| work(writer)).await };
+        blocking(move || work(&schema::open_reader(&path)?)).await
+    }
+
+    /// Removes what deleted rows have left outside the database's own pages.
+    async fn wipe(&self) -> Result<()> {
+        let Some(path) = self.0.path.clone() else { return Ok(()) };
+        let copies = blocking(move || Ok(wipe::remove_copies(&path))).await?;
+        if self.on_writer(|db| wipe::empty_log(db)).await != Ok(true) {
+            self.wipe_in_background();
+        }
+        self.resume_indexing().await.and(copies)
+    }
+
+    /// A search or a backup that is under way still reads the log.
+    fn wipe_in_background(&self) {
+        if self.0.wiping.swap(true, Ordering::SeqCst) {
+            return;
+        }
+        let store = Arc::downgrade(&self.0);
+        tokio::spawn(async move {
+            tokio::time::sleep(wipe::RETRY).await;
+            let Some(store) = store.upgrade().map(Self) else { return };
+            store.0.wiping.store(false, Ordering::SeqCst);
+            if store.on_writer(|db| wipe::empty_log(db)).await != Ok(true) {
+                store.wipe_in_background();
+            }
+        });
+    }
+}
+
+fn interrupt_at(db: &mut Connection, deadline: Instant) -> Sql<()> {
+    db.progress_handler(STEPS_PER_LOOK, Some(move || Instant::now() > deadline))
 }
 
 async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Sql<T> + Send + 'static) -> Result<T> {
@@ -139,15 +205,23 @@ fn explain(why: rusqlite::Error) -> Error {
         Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => {
             Error::failed(format!("the database is damaged, and has been left as it is: {why}"))
         }
+        Some(ErrorCode::OperationInterrupted) => Error::timed_out(format!(
+            "the query took more than {} s; narrow it by time, cursor, source or sender",
+            READ_DEADLINE.as_secs()
+        )),
         _ => Error::unavailable(format!("the database cannot be used: {why}")),
     }
 }
 
-/// What the main loop and plugins need in passing goes to the writer, so that it never queues behind a search.
+/// What the main loop, plugins and the status need in passing goes to the writer, so that it never queues behind a search.
 #[async_trait]
 impl Store for SqliteStore {
     async fn commit(&self, writes: Arc<[Write]>) -> Result<Vec<Receipt>> {
+        let clears = writes.iter().any(|write| matches!(write, Write::ClearRun(_)));
         let receipts = self.on_writer(move |db| write::commit(db, &writes)).await?;
+        if clears && let Err(why) = self.wipe().await {
+            tracing::warn!("the cleared events may still be on the disk: {why}");
+        }
         if receipts.iter().any(|receipt| receipt.cursor % search::BATCH == 0) {
             self.index_in_background();
         }
@@ -177,6 +251,13 @@ impl Store for SqliteStore {
     }
 
     async fn range(&self, filter: EventFilter, limit: usize) -> Result<Vec<Event>> {
+        let is_short = match filter.from_cursor {
+            Some(from) => self.latest().await?.saturating_sub(from) < SHORT_RANGE,
+            None => false,
+        };
+        if is_short {
+            return self.on_writer(move |db| events::range(db, &filter, limit)).await;
+        }
         self.on_reader(move |db| events::range(db, &filter, limit)).await
     }
 
@@ -189,7 +270,7 @@ impl Store for SqliteStore {
     }
 
     async fn backlog(&self) -> Result<Backlog> {
-        self.on_reader(events::backlog).await
+        self.on_writer(|db| events::backlog(db)).await
     }
 
     async fn blob(&self, handle: String, owner: Option<String>) -> Result<Option<Blob>> {
@@ -218,5 +299,28 @@ impl Store for SqliteStore {
 
     async fn usage_rows(&self, from: Millis, to: Millis, page: Page) -> Result<Vec<(u64, UsageRow)>> {
         self.on_reader(move |db| rows::page_between(db, "usage", page, from, to)).await
+    }
+}
+
+#[cfg(test)]
+#[allow(clippy::unwrap_used)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_query_that_would_never_end_is_stopped_at_its_deadline() {
+        let mut db = Connection::open_in_memory().unwrap();
+        interrupt_at(&mut db, Instant::now() + Duration::from_millis(20)).unwrap();
+        let endless = "WITH RECURSIVE up(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM up) SELECT max(n) FROM up";
+        assert_eq!(explain(db.execute_batch(endless).unwrap_err()).kind, insula_core::ErrorKind::TimedOut);
+    }
+
+    #[tokio::test]
+    async fn the_backlog_is_read_while_the_reader_is_busy_and_nothing_can_be_written() {
+        let folder = tempfile::tempdir().unwrap();
+        let store = SqliteStore::open(&folder.path().join("bot.sqlite")).unwrap();
+        store.on_writer(|db| db.execute_batch("PRAGMA query_only = ON")).await.unwrap();
+        let _searching = store.0.reader.lock().await;
+        assert_eq!(tokio::time::timeout(READ_DEADLINE, store.backlog()).await.unwrap(), Ok(Backlog::default()));
     }
 }

@@ -1,25 +1,55 @@
 //! Puts a logged request together again from its chain of differences.
 
-use insula_core::{LoggedRequest, Request, Result};
+use insula_core::{LoggedRequest, Millis, Request, Result};
 use rusqlite::{Connection, OptionalExtension};
 
-use crate::rows::{from_json, signed};
+use crate::rows::{from_json, signed, to_json};
 use crate::{Sql, SqliteStore};
 
+/// Holds one difference at a time, since a day's chain can be far larger than any of its requests.
 fn rebuild(db: &Connection, id: String) -> Sql<Option<(LoggedRequest, Request)>> {
-    let mut read = db.prepare_cached("SELECT body FROM requests WHERE id = ?")?;
-    let (mut chain, mut next) = (Vec::<LoggedRequest>::new(), Some(id));
+    let mut link = db.prepare_cached("SELECT rowid, base FROM requests WHERE id = ?")?;
+    let (mut chain, mut next) = (Vec::<i64>::new(), Some(id));
     while let Some(id) = next {
-        let Some(link) = read.query_one([id], |row| from_json(row, 0)).optional()? else { return Ok(None) };
-        next = chain.push_mut(link).base.clone();
+        let found = link.query_one([id], |row| Ok((row.get(0)?, row.get(1)?))).optional()?;
+        // Schema 1 could give one id twice, and so close a chain into a ring.
+        let Some((row, base)) = found.filter(|(row, _)| !chain.contains(row)) else { return Ok(None) };
+        chain.push(row);
+        next = base;
     }
-    let request = chain.iter().rev().fold(Request::default(), |base, link| link.apply(base));
-    Ok(chain.into_iter().next().map(|logged| (logged, request)))
+    let mut read = db.prepare_cached("SELECT body FROM requests WHERE rowid = ?")?;
+    let mut built: Option<(LoggedRequest, Request)> = None;
+    for row in chain.into_iter().rev() {
+        let logged: LoggedRequest = read.query_one([row], |row| from_json(row, 0))?;
+        let request = logged.apply(built.map(|(_, base)| base).unwrap_or_default());
+        built = Some((logged, request));
+    }
+    Ok(built)
+}
+
+/// The requests from a time on that build directly on one from before it.
+pub fn straddling(db: &Connection, time: Millis) -> Sql<Vec<String>> {
+    let sql = "SELECT id FROM requests WHERE ts >= ?1 AND base IN (SELECT id FROM requests WHERE ts < ?1)";
+    db.prepare(sql)?.query_map([time], |row| row.get(0))?.collect()
+}
+
+pub fn make_whole(db: &Connection, id: String) -> Sql<()> {
+    let Some((logged, request)) = rebuild(db, id.clone())? else { return Ok(()) };
+    db.execute("UPDATE requests SET base = NULL, body = ? WHERE id = ?", [to_json(&logged.whole(request))?, id])
+        .map(drop)
 }
 
 impl SqliteStore {
     pub async fn request(&self, id: String) -> Result<Option<(LoggedRequest, Request)>> {
-        self.on_reader(move |db| rebuild(db, id)).await
+        self.on_reader(move |db| {
+            let _snapshot = db.unchecked_transaction()?;
+            rebuild(db, id)
+        })
+        .await
+    }
+
+    pub async fn has_requests_before(&self, time: Millis) -> Result<bool> {
+        self.on_writer(move |db| db.prepare("SELECT 1 FROM requests WHERE ts < ?")?.exists([time])).await
     }
 
     /// The id of the request that a round of the main session made.

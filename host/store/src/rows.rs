@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use insula_core::{Blob, Millis, Page, SavedSession, Timer, TranscriptEntry};
+use insula_core::{Blob, Millis, Page, SavedSession, Timer, TranscriptEntry, limits};
 use rusqlite::types::{FromSql, Type};
 use rusqlite::{Connection, Error, OptionalExtension, Row, params};
 use serde::Serialize;
@@ -72,8 +72,13 @@ fn read_ids<T: DeserializeOwned>(
     let (after, before) = (signed(page.after.unwrap_or(0)), signed(page.before.unwrap_or(u64::MAX)));
     let bounds = [after.max(ids.start), before.min(ids.end), signed(page.limit)];
     let mut statement = db.prepare(&sql)?;
-    let mut rows: Vec<_> =
-        statement.query_map(bounds, |row| Ok((unsigned(row, 0)?, from_json(row, 1)?)))?.collect::<Sql<_>>()?;
+    let (mut found, mut rows, mut bytes) = (statement.query(bounds)?, Vec::new(), 0);
+    while bytes <= limits::QUERY_BYTES
+        && let Some(row) = found.next()?
+    {
+        bytes += row.get_ref(1)?.as_bytes()?.len();
+        rows.push((unsigned(row, 0)?, from_json::<T>(row, 1)?));
+    }
     rows.sort_by_key(|(id, _)| *id);
     Ok(rows)
 }

@@ -1,18 +1,19 @@
 //! Opens a database and brings it to the current schema.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use insula_core::{Error, Result};
 use rusqlite::{Connection, OpenFlags};
 
-use crate::{Sql, explain};
+use crate::{Sql, explain, wipe};
 
 /// The database's version is the number of these that it has had.
-pub const MIGRATIONS: [&str; 1] = [include_str!("schema.sql")];
+pub const MIGRATIONS: [&str; 2] = [include_str!("schema.sql"), include_str!("schema-2.sql")];
 /// The system's page cache does the caching. This one only has to serve a transaction.
 const CACHE_KIB: i32 = 512;
+pub const BUSY_TIMEOUT: Duration = Duration::from_secs(5);
 
 fn unusable(why: std::io::Error) -> Error {
     Error::unavailable(format!("the database cannot be used: {why}"))
@@ -29,17 +30,24 @@ fn open_with(path: &Path, migrations: &[&str]) -> Result<Connection> {
     // Read-only, so that a database which is damaged or from a newer version stays untouched.
     let found = version(&open_existing(path)?, migrations)?;
     if found < migrations.len() {
-        let backup = path.with_extension(format!("sqlite.schema-{found}.bak"));
+        let backup = copy_before_upgrade(path, found);
         copy(path, &backup).map_err(|why| why.context("it must be backed up before its schema is upgraded"))?;
         tracing::info!("upgrading the database's schema; it was first copied to {}", backup.display());
     }
     let mut connection = Connection::open(path).map_err(explain)?;
     tune(&connection).map_err(explain)?;
     let durable = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;
-                   PRAGMA journal_size_limit = 8388608";
+                   PRAGMA journal_size_limit = 8388608; PRAGMA secure_delete = ON";
     connection.execute_batch(durable).map_err(explain)?;
     migrate(&mut connection, migrations)?;
+    wipe::compact_if_due(&connection);
+    // A kill may have come between a deletion and this.
+    let _done_at_the_next_deletion = wipe::empty_log(&connection);
     Ok(connection)
+}
+
+pub fn copy_before_upgrade(path: &Path, version: usize) -> PathBuf {
+    path.with_extension(format!("sqlite.schema-{version}.bak"))
 }
 
 /// Under another name until it is whole, so that an empty file is always damage and never a beginning.
@@ -98,7 +106,7 @@ pub fn check(path: &Path) -> Result<()> {
 }
 
 fn tune(connection: &Connection) -> Sql<()> {
-    connection.busy_timeout(Duration::from_secs(5))?;
+    connection.busy_timeout(BUSY_TIMEOUT)?;
     connection.set_prepared_statement_cache_capacity(48);
     connection.pragma_update(None, "cache_size", -CACHE_KIB)
 }

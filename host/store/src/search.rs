@@ -7,11 +7,11 @@
 use std::collections::BTreeSet;
 
 use insula_core::{Cursor, EventFilter};
-use rusqlite::{Connection, Row, params};
+use rusqlite::{Connection, params};
 
-use crate::Sql;
-use crate::rows::{meta, set_meta, unsigned};
+use crate::rows::{meta, set_meta, signed, unsigned};
 use crate::walk::Walk;
+use crate::{Sql, events};
 
 /// Events indexed in one transaction, which pushes have to wait for.
 pub const BATCH: u64 = 256;
@@ -21,6 +21,10 @@ const PADDING: &str = "\u{1}\u{1}";
 const MOST_ALTERNATIVES: usize = 200;
 /// More trigrams than this narrow the candidates no further.
 const MOST_TRIGRAMS: usize = 24;
+/// Reading this many events of one sender is quicker than asking the index about a common word.
+const FEW_OF_A_SENDER: usize = 500;
+/// Taking an event out of the index, without trace, costs about as much as indexing this many.
+const UNINDEXING_COST: i64 = 50;
 
 /// Character by character, so that a part of a word folds as it does within the word.
 fn fold(text: &str) -> String {
@@ -60,16 +64,31 @@ pub fn index_some(db: &mut Connection) -> Sql<bool> {
     Ok(count == BATCH || bytes >= BATCH_BYTES)
 }
 
-/// Takes an event that is about to be deleted out of the index.
-pub fn unindex(db: &Connection, cursor: i64) -> Sql<()> {
-    if cursor <= meta(db, "indexed")? {
-        let text: String =
-            db.prepare_cached("SELECT text FROM events WHERE cursor = ?")?.query_one([cursor], |row| row.get(0))?;
-        let mut delete =
-            db.prepare_cached("INSERT INTO event_grams (event_grams, rowid, text) VALUES ('delete', ?, ?)")?;
-        delete.execute(params![cursor, indexable(&fold(&text)) + PADDING])?;
+pub fn lags(db: &Connection) -> Sql<bool> {
+    Ok(signed(events::latest(db)?) - meta::<i64>(db, "indexed")? >= signed(BATCH))
+}
+
+/// Before this many events are deleted. The rest are then indexed again.
+pub fn drop_index_if_quicker(db: &Connection, doomed: i64) -> Sql<()> {
+    let counted = "SELECT count(*) FROM (SELECT 1 FROM events LIMIT ?)";
+    let enough = doomed.saturating_mul(UNINDEXING_COST);
+    if db.query_one(counted, [enough], |row| row.get::<_, i64>(0))? < enough {
+        db.execute("INSERT INTO event_grams (event_grams) VALUES ('delete-all')", [])?;
+        set_meta(db, "indexed", 0)?;
     }
     Ok(())
+}
+
+/// Takes an event that is about to be deleted out of the index. Returns how many bytes of text that was.
+pub fn unindex(db: &Connection, cursor: i64) -> Sql<usize> {
+    if cursor > meta(db, "indexed")? {
+        return Ok(0);
+    }
+    let text: String =
+        db.prepare_cached("SELECT text FROM events WHERE cursor = ?")?.query_one([cursor], |row| row.get(0))?;
+    let mut delete = db.prepare_cached("INSERT INTO event_grams (event_grams, rowid, text) VALUES ('delete', ?, ?)")?;
+    delete.execute(params![cursor, indexable(&fold(&text)) + PADDING])?;
+    Ok(text.len())
 }
 
 enum Plan {
@@ -98,17 +117,36 @@ fn plan(db: &Connection, folded: &str) -> Sql<Plan> {
     })
 }
 
+fn is_of_a_rare_sender(db: &Connection, filter: &EventFilter) -> Sql<bool> {
+    let Some(sender) = filter.sender.clone() else { return Ok(false) };
+    let theirs = EventFilter { sender: Some(sender), ..EventFilter::default() };
+    let (mut walk, mut count) = (Walk::new(db, "SELECT cursor FROM events", &theirs, true)?, 0);
+    walk.visit(walk.cursors(), |_| {
+        count += 1;
+        Ok(count <= FEW_OF_A_SENDER)
+    })
+}
+
 pub fn search(db: &Connection, keyword: &str, filter: &EventFilter, limit: usize) -> Sql<Vec<Cursor>> {
     // One snapshot, so that the index and its watermark agree.
     let _snapshot = db.unchecked_transaction()?;
     let folded = fold(keyword);
     let order = if filter.newest_hits { "DESC" } else { "ASC" };
     let mut walk = Walk::new(db, "SELECT cursor, text FROM events", filter, !filter.newest_hits)?;
-    let (first, last, mut hits) = (walk.first, walk.last, Vec::new());
-    let if_hit = |row: &Row| fold(row.get_ref(1)?.as_str()?).contains(&folded).then(|| unsigned(row, 0)).transpose();
-    let mut scan = |first, last, hits: &mut Vec<Cursor>| walk.gather((first, last), hits, limit, if_hit);
+    let ((first, last), mut hits) = (walk.narrow_by_time(walk.cursors())?, Vec::new());
+    let mut scan = |first: i64, last: i64, hits: &mut Vec<Cursor>| -> Sql<()> {
+        if hits.len() < limit {
+            walk.visit((first, last), |row| {
+                if fold(row.get_ref(1)?.as_str()?).contains(&folded) {
+                    hits.push(unsigned(row, 0)?);
+                }
+                Ok(hits.len() < limit)
+            })?;
+        }
+        Ok(())
+    };
 
-    let plan = plan(db, &folded)?;
+    let plan = if is_of_a_rare_sender(db, filter)? { Plan::Scan } else { plan(db, &folded)? };
     let indexed: i64 = if matches!(plan, Plan::Scan) { 0 } else { meta(db, "indexed")? };
     let unindexed = first.max(indexed + 1);
     if filter.newest_hits {

@@ -1,6 +1,6 @@
 //! Reads the events that pass a filter, along the log or one index, in cursor order.
 
-use insula_core::{EventFilter, Origin};
+use insula_core::{Delivery, EventFilter, Origin};
 use rusqlite::types::Value;
 use rusqlite::{CachedStatement, Connection, Row, params_from_iter};
 
@@ -12,24 +12,39 @@ use crate::rows::signed;
 const SPAN_BITS: u32 = 14;
 const WITHIN_SPAN: i64 = (1 << SPAN_BITS) - 1;
 
-pub struct Walk<'db> {
-    /// No event outside these cursors passes.
-    pub first: i64,
-    pub last: i64,
-    db: &'db Connection,
-    statement: CachedStatement<'db>,
+/// The first and the last of some cursors.
+type Cursors = (i64, i64);
+
+pub struct Walk<'a> {
+    db: &'a Connection,
+    filter: &'a EventFilter,
+    statement: CachedStatement<'a>,
     values: Vec<Value>,
     ascending: bool,
     in_spans: bool,
 }
 
-impl<'db> Walk<'db> {
+/// An index of the few events that are not external and delivered, with the condition that it was made on.
+fn index_of_the_rare(filter: &EventFilter) -> Option<&'static str> {
+    match (filter.delivery, filter.origin) {
+        _ if filter.source.is_some() => None,
+        (Some(Delivery::Pending | Delivery::Candidate), _) => Some("events_waiting WHERE state <= 1"),
+        (Some(Delivery::Delivered) | None, Some(Origin::Internal)) => Some("events_internal WHERE internal = 1"),
+        (Some(Delivery::Delivered) | None, _) => None,
+        (Some(_), _) => Some("events_undelivered WHERE state > 2"),
+    }
+}
+
+impl<'a> Walk<'a> {
     /// `select` ends with the table's name.
-    pub fn new(db: &'db Connection, select: &str, filter: &EventFilter, ascending: bool) -> Sql<Self> {
+    pub fn new(db: &'a Connection, select: &str, filter: &'a EventFilter, ascending: bool) -> Sql<Self> {
         let in_spans = filter.sender.is_some();
-        let mut sql = match in_spans {
-            true => format!("{select} INDEXED BY events_by_sender WHERE cursor >> {SPAN_BITS} = ?1 >> {SPAN_BITS} AND"),
-            false => format!("{select} WHERE"),
+        let mut sql = match index_of_the_rare(filter) {
+            _ if in_spans => {
+                format!("{select} INDEXED BY events_by_sender WHERE cursor >> {SPAN_BITS} = ?1 >> {SPAN_BITS} AND")
+            }
+            Some(index) => format!("{select} INDEXED BY {index} AND"),
+            None => format!("{select} WHERE"),
         };
         sql.push_str(" cursor BETWEEN ?1 AND ?2");
         let tests = [
@@ -47,35 +62,61 @@ impl<'db> Walk<'db> {
             values.push(value);
         }
         sql.push_str(if ascending { " ORDER BY cursor" } else { " ORDER BY cursor DESC" });
-        let (first, last) = bounds(db, filter)?;
-        Ok(Self { first, last, db, statement: db.prepare_cached(&sql)?, values, ascending, in_spans })
+        Ok(Self { db, filter, statement: db.prepare_cached(&sql)?, values, ascending, in_spans })
     }
 
-    /// Adds what `pick` makes of the events between two cursors to `found`, until that holds `limit`.
-    pub fn gather<T>(
-        &mut self,
-        (mut first, mut last): (i64, i64),
-        found: &mut Vec<T>,
-        limit: usize,
-        pick: impl Fn(&Row) -> Sql<Option<T>>,
-    ) -> Sql<()> {
-        while found.len() < limit
-            && let Some((low, high)) = self.next_stretch(first, last)?
-        {
-            let values = [low.into(), high.into()].into_iter().chain(self.values.iter().cloned());
-            let mut rows = self.statement.query(params_from_iter(values))?;
-            while found.len() < limit
-                && let Some(row) = rows.next()?
-            {
-                found.extend(pick(row)?);
-            }
-            match self.ascending {
-                true if high < last => first = high + 1,
-                false if low > first => last = low - 1,
-                _ => break,
+    /// No event outside these passes.
+    pub fn cursors(&self) -> Cursors {
+        (signed(self.filter.from_cursor.unwrap_or(0)), signed(self.filter.to_cursor.unwrap_or(u64::MAX)))
+    }
+
+    /// The clock can be set back, so times only narrow the cursors, and each row is still checked.
+    pub fn narrow_by_time(&self, (first, last): Cursors) -> Sql<Cursors> {
+        let (from, to) = (self.filter.from_ts, self.filter.to_ts);
+        if from.or(to).is_none() {
+            return Ok((first, last));
+        }
+        let times = [from.unwrap_or(i64::MIN), to.unwrap_or(i64::MAX)];
+        let sql = "SELECT coalesce(min(cursor), 1), coalesce(max(cursor), 0) FROM events INDEXED BY events_by_time
+                   WHERE ts BETWEEN ? AND ?";
+        let (low, high): Cursors =
+            self.db.prepare_cached(sql)?.query_one(times, |row| Ok((row.get(0)?, row.get(1)?)))?;
+        Ok((first.max(low), last.min(high)))
+    }
+
+    /// Shows `take` each event that passes, for as long as it wants more. Returns whether it still does.
+    pub fn visit(&mut self, cursors: Cursors, mut take: impl FnMut(&Row) -> Sql<bool>) -> Sql<bool> {
+        for (mut first, mut last) in self.without_exceptions(cursors) {
+            while let Some((low, high)) = self.next_stretch(first, last)? {
+                let values = [low.into(), high.into()].into_iter().chain(self.values.iter().cloned());
+                let mut rows = self.statement.query(params_from_iter(values))?;
+                while let Some(row) = rows.next()? {
+                    if !take(row)? {
+                        return Ok(false);
+                    }
+                }
+                match self.ascending {
+                    true if high < last => first = high + 1,
+                    false if low > first => last = low - 1,
+                    _ => break,
+                }
             }
         }
-        Ok(())
+        Ok(true)
+    }
+
+    /// In the order of the walk.
+    fn without_exceptions(&self, cursors: Cursors) -> Vec<Cursors> {
+        let mut left = vec![cursors];
+        for (from, to) in self.filter.except.iter().filter(|(from, to)| from <= to) {
+            let (below, above) = (signed(*from) - 1, signed(*to).saturating_add(1));
+            let around = |(first, last): Cursors| [(first, last.min(below)), (first.max(above), last)];
+            left = left.into_iter().flat_map(around).filter(|(first, last)| first <= last).collect();
+        }
+        if !self.ascending {
+            left.reverse();
+        }
+        left
     }
 
     /// As much of these cursors as one query can read. Spans without events are jumped, as an import may leave many.
@@ -88,17 +129,4 @@ impl<'db> Walk<'db> {
         let nearest: Option<i64> = self.db.prepare_cached(&sql)?.query_one([first, last], |row| row.get(0))?;
         Ok(nearest.map(|cursor| (first.max(cursor & !WITHIN_SPAN), last.min(cursor | WITHIN_SPAN))))
     }
-}
-
-/// The clock can be set back, so times only narrow the cursors, and each row is still checked.
-fn bounds(db: &Connection, filter: &EventFilter) -> Sql<(i64, i64)> {
-    let (first, last) = (signed(filter.from_cursor.unwrap_or(0)), signed(filter.to_cursor.unwrap_or(u64::MAX)));
-    if filter.from_ts.or(filter.to_ts).is_none() {
-        return Ok((first, last));
-    }
-    let times = [filter.from_ts.unwrap_or(i64::MIN), filter.to_ts.unwrap_or(i64::MAX)];
-    let sql = "SELECT coalesce(min(cursor), 1), coalesce(max(cursor), 0) FROM events INDEXED BY events_by_time
-               WHERE ts BETWEEN ? AND ?";
-    let (low, high): (i64, i64) = db.prepare_cached(sql)?.query_one(times, |row| Ok((row.get(0)?, row.get(1)?)))?;
-    Ok((first.max(low), last.min(high)))
 }

@@ -66,8 +66,8 @@ fn apply(db: &Connection, write: &Write, receipts: &mut Vec<Receipt>) -> Sql<()>
             run(db, "INSERT INTO tool_log (ts, body) VALUES (?, ?)", params![row.ts, to_json(row)?])?
         }
         Write::LogRequest(row) => {
-            let values = params![row.id, row.chain_began, row.round.map(signed), to_json(row)?];
-            run(db, "INSERT OR REPLACE INTO requests VALUES (?, ?, ?, ?)", values)?;
+            let values = params![row.id, row.ts, row.round.map(signed), row.base, to_json(row)?];
+            run(db, "INSERT OR REPLACE INTO requests VALUES (?, ?, ?, ?, ?)", values)?;
         }
         Write::Usage(row) => run(db, "INSERT INTO usage (ts, body) VALUES (?, ?)", params![row.ts, to_json(row)?])?,
         Write::Sequel(sequel) => sequel(receipts).iter().try_for_each(|write| apply(db, write, receipts))?,

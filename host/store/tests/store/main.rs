@@ -2,10 +2,13 @@
 
 #![allow(clippy::unwrap_used)]
 
+mod bounds;
 mod commits;
+mod deleting;
 mod events;
 mod files;
 mod ledger;
+mod memory;
 mod report;
 mod rows;
 mod search;

@@ -27,10 +27,31 @@ impl Db {
         Self { store: SqliteStore::open(&path_in(&folder)).unwrap(), folder }
     }
 
+    /// As the first release left it, after this SQL.
+    pub fn of_schema_1(sql: &str) -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        let schema = include_str!("../../src/schema.sql");
+        let old = format!("PRAGMA auto_vacuum = INCREMENTAL; {schema}; PRAGMA user_version = 1; {sql}");
+        rusqlite::Connection::open(path_in(&folder)).unwrap().execute_batch(&old).unwrap();
+        Self::open(folder)
+    }
+
+    pub fn connect(&self) -> rusqlite::Connection {
+        rusqlite::Connection::open(path_in(&self.folder)).unwrap()
+    }
+
+    /// Whether the database, its log or a copy of it holds this text anywhere.
+    /// Another process reads them, since closing a file here would release SQLite's locks on it.
+    pub fn disk_holds(&self, text: &str) -> bool {
+        let mut grep = std::process::Command::new("grep");
+        let status = grep.env("LC_ALL", "C").args(["-rqaF", text]).arg(self.folder.path()).status().unwrap();
+        assert!(matches!(status.code(), Some(0 | 1)), "grep failed");
+        status.success()
+    }
+
     /// The last cursor that the search index holds.
     pub fn indexed(&self) -> i64 {
-        let file = rusqlite::Connection::open(path_in(&self.folder)).unwrap();
-        file.query_one("SELECT value FROM meta WHERE key = 'indexed'", [], |row| row.get(0)).unwrap()
+        self.connect().query_one("SELECT value FROM meta WHERE key = 'indexed'", [], |row| row.get(0)).unwrap()
     }
 
     /// The file's path, and the folder that it lasts as long as.
@@ -75,7 +96,7 @@ pub fn put(owner: &str, key: &str, value: Option<&str>) -> Write {
 
 pub fn entry(id: u64) -> TranscriptEntry {
     let record = Some(Arc::new(Record::message(Role::User, format!("record {id}"))));
-    TranscriptEntry { id, ts: 1000, turn: Some(1), round: None, carried: false, record, boundary: None }
+    TranscriptEntry { id, ts: 1000, turn: Some(1), round: None, carried: false, record, boundary: None, reply_to: None }
 }
 
 pub fn cursors(events: &[Event]) -> Vec<Cursor> {
@@ -98,6 +119,11 @@ pub fn random_filter(dice: &mut fastrand::Rng, latest: Cursor, rarity: u8) -> Ev
     EventFilter {
         from_start: false,
         newest_hits: false,
+        except: (0..if dice.u8(..rarity) == 0 { 3 } else { 0 })
+            .map(|_| dice.u64(..latest + 3))
+            .map(|from| (from, from + latest / 8))
+            .collect(),
+        most_bytes: None,
         kind: None,
         delivery: None,
         from_cursor: (dice.u8(..rarity) == 0).then(|| dice.u64(..latest + 3)),
@@ -113,6 +139,7 @@ pub fn random_filter(dice: &mut fastrand::Rng, latest: Cursor, rarity: u8) -> Ev
 pub fn passes(event: &Event, filter: &EventFilter) -> bool {
     filter.from_cursor.is_none_or(|from| event.cursor >= from)
         && filter.to_cursor.is_none_or(|to| event.cursor <= to)
+        && !filter.except.iter().any(|(from, to)| (*from..=*to).contains(&event.cursor))
         && filter.from_ts.is_none_or(|from| event.ts >= from)
         && filter.to_ts.is_none_or(|to| event.ts <= to)
         && (filter.sender.is_none() || event.sender == filter.sender)
