@@ -98,6 +98,15 @@ test("the Diagnostics page", async (t) => {
     assert.deepEqual((await host.api("GET", "/logs?text=needle")).lines, []);
   });
 
+  await t.test("clears Memory's history", async () => {
+    for (const text of ["one", "two"]) await host.api("PUT", "/bots/main/memory/file?path=plan.md", text);
+    await role("button", "Clear Memory's history").click();
+    await role("combobox", "What to delete").selectOption("Everything");
+    await role("button", "Clear", dialog).click();
+    await page.getByText("Deleted 2 rows").waitFor();
+    assert.equal(await host.api("GET", "/bots/main/memory/file?path=plan.md"), "two");
+  });
+
   await t.test("logs no errors", () => assert.deepEqual(complaints, []));
 
   await t.test("says that the host is gone, and catches up by itself when it is back", async () => {
@@ -137,5 +146,15 @@ test("the Diagnostics page", async (t) => {
     const { runs } = await host.api("GET", "/runs");
     await lines.first().waitFor();
     assert.equal(await lines.count(), (await host.api("GET", `/logs?run=${runs[1].id}`)).lines.length);
+  });
+
+  await t.test("never offers to clear another bot's data when the one that was meant has gone", async () => {
+    await host.api("PUT", "/bots/other", {});
+    await open(host, "/diagnostics/storage?bot=other");
+    await role("button", "Clear Events").click();
+    await dialog.waitFor();
+    await host.api("DELETE", "/bots/other");
+    await page.getByText("No bot named other is running").waitFor();
+    assert.equal(await dialog.count(), 0);
   });
 });

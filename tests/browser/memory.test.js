@@ -137,5 +137,23 @@ test("the Memory page", async (t) => {
     );
   });
 
+  await t.test("exports the history, and forgets a file that is there or deleted", async () => {
+    const download = page.waitForEvent("download");
+    await role("link", "Export as a git repository").click();
+    assert.ok(fs.readFileSync(await (await download).path()).includes("memory.git/refs/heads/main"));
+
+    const versionsOf = async (path) => (await host.api("GET", `/bots/main/memory/history?path=${path}`)).versions;
+    await role("link", "Files").click();
+    await choose("windows.txt");
+    await role("button", "Forget").click();
+    await check("memory-forget");
+    await confirm("Forget");
+    assert.ok(!(await paths()).includes("windows.txt"));
+    await open(host, "/bots/main/memory/history?path=diary.md");
+    await role("button", "Forget").click();
+    await confirm("Forget");
+    assert.deepEqual([await versionsOf("windows.txt"), await versionsOf("diary.md")], [[], []]);
+  });
+
   await t.test("logs no errors", () => quiet(404, 409));
 });

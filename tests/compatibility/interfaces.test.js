@@ -8,6 +8,30 @@ import { apiBreaks } from "./support/openapi.js";
 import { releases } from "./support/releases.js";
 import { parseWit, witBreaks, witSource } from "./support/wit.js";
 
+const LIMITS = [
+  "memoryMib",
+  "cpuSeconds",
+  "hookSeconds",
+  "toolSeconds",
+  "mostUrgentTrigger",
+  "eventsPerMinute",
+  "wakesPerMinute",
+  "stateMib",
+  "folderMib",
+  "connections",
+  "silenceSeconds",
+];
+
+/** The breaks that CHANGELOG.md gives an upgrade step for, by the release and the file that they break. */
+const ANNOUNCED = {
+  "0.1.0": {
+    // A limit that a request leaves out is kept, so that changing one does not reset the others.
+    "openapi.json": LIMITS.map((limit) => `PUT /bots/{bot}/worlds/{world} body.limits.${limit} has another default`),
+    // Launchers such as npx cannot start a server without the network.
+    "bundled.json": ["mcp config.network has another default"],
+  },
+};
+
 test("nothing that a release declared has been taken away or changed", async (t) => {
   const host = await Host.start(t);
   const parts = [
@@ -18,7 +42,9 @@ test("nothing that a release declared has been taken away or changed", async (t)
   ];
   for (const release of releases()) {
     for (const [part, file, breaks, now] of parts) {
-      await t.test(`${part} of ${release.version}`, () => assert.deepEqual(breaks(release.json(file), now), []));
+      await t.test(`${part} of ${release.version}`, () => {
+        assert.deepEqual(new Set(breaks(release.json(file), now)), new Set(ANNOUNCED[release.version]?.[file]));
+      });
     }
   }
 });

@@ -5,6 +5,7 @@ import { execFileSync } from "node:child_process";
 import fs from "node:fs";
 import test from "node:test";
 import { Bot, calling, companion } from "../support/bot.js";
+import { fails, works } from "../support/expect.js";
 import { until } from "../support/host.js";
 import { need } from "../support/needs.js";
 import { results, textOf } from "../support/requests.js";
@@ -106,7 +107,7 @@ test("no path leads into a repository, or out of Memory through dots or a link",
   fs.symlinkSync(bot.path("outside"), bot.path(MEMORY, "folder"));
   fs.symlinkSync(bot.path("outside/diary.md"), bot.path(MEMORY, "link.md"));
   fs.symlinkSync(".git", bot.path(MEMORY, "inner"));
-  const dotted = [".git/config", "../data/memory.git/HEAD", "../../../outside/diary.md"];
+  const dotted = [".git/config", "../data/bot.sqlite", "../../../outside/diary.md"];
 
   for (const path of [...dotted, bot.path("outside/diary.md"), "folder/diary.md", "link.md", "inner/config"]) {
     await refused(bot, "memory_read", { path });
@@ -120,12 +121,12 @@ test("no path leads into a repository, or out of Memory through dots or a link",
   assert.deepEqual([bot.read("outside/diary.md"), bot.read(`${MEMORY}/.git/config`)], ["hush", "hush"]);
 });
 
-test("the history is a repository that git accepts, with edits by hand as commits of their own", async (t) => {
+test("the history is exported as a repository that git accepts, with edits by hand as commits of their own", async (t) => {
   const program = need(t, "git");
   if (!program) return;
   const bot = await start(t);
   const git = (...words) =>
-    execFileSync(program, ["--git-dir", bot.path("bots/main/data/memory.git"), ...words], {
+    execFileSync(program, ["--git-dir", bot.path("exported"), ...words], {
       encoding: "utf8",
       env: bot.env,
     });
@@ -135,7 +136,13 @@ test("the history is a repository that git accepts, with edits by hand as commit
   bot.write(`${MEMORY}/a/笔记.md`, "by hand");
   await bot.use("memory_delete", { path: "a/笔记.md" });
 
+  await works(bot, ["memory", "export", bot.path("exported")]);
+  await fails(bot, ["memory", "export", bot.path("exported")], /not an empty directory/);
+
   git("fsck", "--strict", "--full");
+  const [{ id }] = (await bot.get("memory/history")).versions;
+  assert.equal(git("log", "-1", "--format=%b").trim(), `Version: ${id}`);
+  assert.equal(git("ls-tree", "-r", "--name-only", "HEAD"), "CONSTITUTION.md\na.md\na0.md\n");
   const subjects = git("log", "-3", "--format=%s").trim().split("\n");
   assert.deepEqual(subjects, ["Delete a/笔记.md", "Keep changes made outside the bot", "Write a/笔记.md"]);
   assert.deepEqual([git("show", "HEAD~1:a/笔记.md"), git("show", "HEAD~2:a/笔记.md")], ["by hand", "by the bot"]);

@@ -25,6 +25,18 @@ test("Memory, from outside", async (t) => {
     isProblem(await host.request("GET", `${route}/file?path=../bot.toml`), 400);
   });
 
+  await t.test("refuses a name that is too long as a bad request", async () => {
+    const long = "n".repeat(300);
+    for (const path of [long, `new/${long}`, `${long}/inside.md`]) {
+      for (const method of ["GET", "PUT", "DELETE"]) {
+        const answer = await host.request(method, `${route}/file?path=${path}`, method === "PUT" ? "text" : undefined);
+        // With no folder `new`, the name in it is never looked at.
+        if (path.startsWith("new") && method !== "PUT") isProblem(answer, 404);
+        else isProblem(answer, 400, /255 bytes/);
+      }
+    }
+  });
+
   await t.test("has one file restored, or all, and a restore can be undone", async () => {
     const before = await newest();
     await works(host, ["memory", "restore", first.slice(0, 10), "plan.md"]);

@@ -8,7 +8,7 @@ import { Host, until } from "../support/host.js";
 import { ScriptedModel } from "../support/model.js";
 import { scratch } from "../support/peers.js";
 import { assertPaired, textOf } from "../support/requests.js";
-import { fingerprint, git } from "./support.js";
+import { fingerprint } from "./support.js";
 
 const DATABASE = "bots/main/data/bot.sqlite";
 
@@ -63,7 +63,6 @@ test("a backup taken under load", async (t) => {
 
   await t.test("gives a bot that goes on with its conversation", async (t) => {
     const host = await restored(t);
-    git(host.path("bots/main/data/memory.git"), "fsck", "--connectivity-only");
     assert.equal(fs.statSync(host.path("secrets.env")).mode & 0o077, 0);
     await host.start();
     assert.deepEqual([host.token, host.read("secrets.env")], [old.token, "KEY=sk-kept\n"]);
@@ -82,6 +81,10 @@ test("a backup taken under load", async (t) => {
       stored.map((_, index) => `Busy line ${index}`),
     );
     assert.match(await works(host, ["memory", "history"]), /busy\.md/);
+    const { versions } = await host.api("GET", "/bots/main/memory/history?path=busy.md");
+    const read = ({ id }) => host.api("GET", `/bots/main/memory/file?path=busy.md&version=${id}`);
+    const oldest = await Promise.all(versions.slice(-5).reverse().map(read));
+    assert.deepEqual(oldest, ["Version 1", "Version 2", "Version 3", "Version 4", "Version 5"]);
   });
 
   await t.test("replaces a home only when told to, and keeps what was there", async (t) => {

@@ -125,6 +125,25 @@ test("doctor", async (t) => {
   });
 });
 
+test("doctor goes on past a bot that gives no answer, and names a lack of descriptors", async (t) => {
+  const offline = 'provider = "offline"\n';
+  const host = await Host.start(t, { "bots/a/bot.toml": offline, "bots/b/bot.toml": offline });
+  const problems = ["the bot `c`: bots/c/bot.toml: Too many open files (os error 24)"];
+  // Stands before the host, and holds one bot's status back for ever.
+  const url = await serve(t, async (request, response) => {
+    const route = request.url.replace("/api/v1", "");
+    if (route === "/bots/a") return;
+    const answer = await host.api("GET", route);
+    response.end(JSON.stringify(route === "/host" ? { ...answer, problems } : answer));
+  });
+  host.write("address", new URL(url).host);
+
+  const { code, stdout } = await host.cli(["doctor"]);
+  assert.equal(code, 1);
+  assert.match(stdout, /fault +bot a: it gave no answer within 10 s[^]* bot b: /);
+  assert.match(stdout, /Too many open files.*\n +To do: raise the hard limit on open files/);
+});
+
 test("completions", async (t) => {
   const host = new Host(t);
   const script = await works(host, ["completions", "bash"]);

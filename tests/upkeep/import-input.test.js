@@ -83,6 +83,9 @@ test("an import that fails names the cause and leaves the home as it was", async
     [{ ...CLEAN, "config.json": { timezone: "Mars/Olympus" } }, /"Mars\/Olympus" is not a time zone/],
     [{ ...CLEAN, "data/timers.json": {} }, /timers\.json is not a JSON list/],
     [{ ...without("data/runs"), "data/runs": "a file" }, /data\/runs: Not a directory/],
+    [{ ...CLEAN, [EVENTS]: "cursor,text\n1,Hello\n" }, /no line can be read in data\/runs.*events\.jsonl, line 1/],
+    [{ ...CLEAN, "data/session-main.jsonl": Buffer.alloc(90, 0x8b) }, /no line can be read in data\/session-main/],
+    [{ ...CLEAN, "data/usage.jsonl": '{\n  "model": "m"\n}\n' }, /no line can be read in data\/usage/],
     // The ledger is read last, when all the rest has been stored.
     [{ ...without("data/usage"), "data/usage.jsonl/inside": "" }, /usage\.jsonl is not a file/],
   ];
@@ -93,6 +96,11 @@ test("an import that fails names the cause and leaves the home as it was", async
   host.write("bots", "in the way");
   await fails(host, ["import", "cortico", deployment(t, CLEAN)], /bots\/main/);
   assert.deepEqual([host.read("insula.toml"), host.read("secrets.env")], ["# Mine\n", "MINE=1\n"]);
+});
+
+test("a run whose only line is torn does not stop an import", async (t) => {
+  const { report } = await imported(t, { [EVENTS]: '{"cursor": 1, "te' });
+  assert.equal(remarked(report, /torn/).length, 1);
 });
 
 test("a wrong directory or a name in use is refused", async (t) => {

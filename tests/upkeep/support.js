@@ -91,3 +91,10 @@ export function git(directory, ...words) {
   const env = { PATH: process.env.PATH, GIT_CONFIG_NOSYSTEM: "1" };
   return execFileSync("git", ["-C", directory, ...identity, ...words], { env, encoding: "utf8", stdio: "pipe" });
 }
+
+/** The files under a directory that hold this text anywhere in their bytes. */
+export function holding(directory, text) {
+  const holds = (file) =>
+    fs.statSync(file, { throwIfNoEntry: false })?.isFile() && fs.readFileSync(file).includes(text);
+  return fs.readdirSync(directory, { recursive: true }).filter((name) => holds(path.join(directory, name)));
+}

@@ -1,15 +1,43 @@
 //! Checks the home, its databases, plugins, providers and bots, and says what to do. It spends no tokens.
 
 use std::fmt::Display;
+use std::time::Duration;
 
-use anyhow::{Result, bail};
-use insula_runtime::Home;
+use anyhow::{Result, anyhow, bail};
+use insula_core::ErrorKind;
+use insula_runtime::{Home, Leftover};
 use serde_json::{Value, json};
 
 use crate::client::{Client, Options};
 use crate::print::{indented, list, text};
 
-const LOW_DISK_MIB: u64 = 500;
+const LOW_DISK_MIB: u64 = 1024;
+/// For one answer of the host's that needs no work.
+const PATIENCE: Duration = Duration::from_secs(10);
+const MORE_DESCRIPTORS: &str =
+    "raise the hard limit on open files (`ulimit -Hn`, or LimitNOFILE in systemd) to 8 for each bot, and restart";
+
+async fn ask(client: &Client, path: &[&str]) -> Result<Value> {
+    let answer = tokio::time::timeout(PATIENCE, client.get(path)).await;
+    answer.map_err(|_| anyhow!("it gave no answer within {} s", PATIENCE.as_secs()))?
+}
+
+fn lacks_descriptors(problem: &str) -> bool {
+    problem.contains("Too many open files")
+}
+
+/// The subject and the advice. SQLite does not say why it cannot open a file, so other problems have to.
+fn about_problem(problem: &str, any_lacks_descriptors: bool) -> (&'static str, &'static str) {
+    if lacks_descriptors(problem) || (any_lacks_descriptors && problem.contains("unable to open database file")) {
+        ("host", MORE_DESCRIPTORS)
+    } else if problem.contains("the disk is full") || problem.contains("No space left on device") {
+        ("disk", "make room, and restart")
+    } else if problem.contains("bot.sqlite") {
+        ("bots", "see to that database, and restart")
+    } else {
+        ("settings", "mend it; a running host applies that at once")
+    }
+}
 
 #[derive(Default)]
 struct Findings(Vec<Value>);
@@ -63,30 +91,31 @@ impl Findings {
             .is_some();
         usable &= self.0.iter().all(|finding| finding["verdict"] != "fault");
         for (bot, checked) in home.check_databases() {
-            self.judge(
-                &format!("database of {bot}"),
-                checked,
-                "whole",
-                "keep a copy of it, then upgrade Insula or `insula restore` a backup",
-            );
+            let advice = match checked.as_ref().map_err(|why| why.kind) {
+                Err(ErrorKind::NotFound) => "put it back, or `insula restore` a backup",
+                Err(ErrorKind::Unavailable) => "check its owner and mode, the disk, and that no other program holds it",
+                _ => "keep a copy of it, then upgrade Insula or `insula restore` a backup",
+            };
+            self.judge(&format!("database of {bot}"), checked, "whole", advice);
         }
-        match insula_sandbox::can_confine_programs() {
-            true => self.add("ok", "programs", "they can be confined", ""),
-            false => self.add(
-                "warning",
-                "programs",
-                "they cannot be confined here, so each run needs approval",
-                "use Linux 6.12 or newer",
-            ),
-        }
+        let found = insula_sandbox::program_confinement();
+        self.add(if found.is_enforced { "ok" } else { "warning" }, "programs", &found.summary, &found.advice);
         usable
     }
 
+    fn leftovers(&mut self, home: &Home) {
+        for (bot, Leftover { path, unread }) in home.leftovers() {
+            let detail = format!("not all of it could be moved into the database:\n{unread}");
+            let advice = format!("take what you still want from {} with git, then delete it", path.display());
+            self.add("warning", &format!("Memory's history of {bot}"), detail, &advice);
+        }
+    }
+
     async fn plugins(&mut self, client: &Client) -> Result<()> {
-        let plugins = client.get(&["plugins"]).await?;
+        let plugins = ask(client, &["plugins"]).await?;
         for plugin in list(&plugins["plugins"]).iter().filter(|plugin| plugin["bundled"] != true) {
             let outcome = match plugin["error"].as_str() {
-                Some(why) => Err(anyhow::anyhow!("{why}")),
+                Some(why) => Err(anyhow!("{why}")),
                 None => client.get(&["plugins", &text(&plugin["id"]), "preview"]).await,
             };
             self.judge(
@@ -100,14 +129,17 @@ impl Findings {
     }
 
     /// Returns the providers that it uses.
-    async fn bot(&mut self, client: &Client, bot: &Value, is_running: bool) -> Result<Vec<String>> {
-        let (name, before) = (text(&bot["name"]), self.0.len());
-        let subject = format!("bot {name}");
-        if !bot["error"].is_null() {
-            return Ok(Vec::new());
-        }
-        let status = client.get(&["bots", &name]).await?;
-        for alarm in list(&status["alarms"]) {
+    fn bot(&mut self, name: &str, status: Result<Value>, is_running: bool) -> Vec<String> {
+        let (subject, before) = (format!("bot {name}"), self.0.len());
+        let status = match status {
+            Ok(status) => status,
+            Err(why) => {
+                self.add("fault", &subject, format!("{why:#}"), "see `insula logs --level warn`, and check the disk");
+                return Vec::new();
+            }
+        };
+        // The disk has a finding of its own.
+        for alarm in list(&status["alarms"]).iter().filter(|alarm| alarm["kind"] != "disk") {
             self.add("fault", &subject, text(&alarm["message"]), "`insula logs --level warn` has more");
         }
         if status["paused"] == true {
@@ -132,17 +164,25 @@ impl Findings {
         if self.0.len() == before {
             self.add("ok", &subject, if is_running { "running" } else { "it can start" }, "");
         }
-        Ok(["name", "fallback"].iter().filter_map(|key| status["provider"][key].as_str().map(String::from)).collect())
+        ["name", "fallback"].iter().filter_map(|key| status["provider"][key].as_str().map(String::from)).collect()
     }
 
     async fn host(&mut self, client: &Client, is_running: bool) -> Result<()> {
-        for problem in list(&client.get(&["host"]).await?["problems"]) {
-            self.add("fault", "settings", text(problem), "mend it; a running host applies that at once");
+        let problems: Vec<String> = list(&ask(client, &["host"]).await?["problems"]).iter().map(text).collect();
+        let any_lacks_descriptors = problems.iter().any(|problem| lacks_descriptors(problem));
+        for problem in &problems {
+            let (subject, advice) = about_problem(problem, any_lacks_descriptors);
+            self.add("fault", subject, problem, advice);
         }
         self.plugins(client).await?;
         let mut used = std::collections::BTreeSet::new();
-        for bot in list(&client.get(&["bots"]).await?["bots"]) {
-            used.extend(self.bot(client, bot, is_running).await?);
+        for bot in list(&ask(client, &["bots"]).await?["bots"]) {
+            let name = text(&bot["name"]);
+            if bot["starting"] == true {
+                self.add("warning", &format!("bot {name}"), text(&bot["error"]), "wait, and ask again");
+            } else if bot["error"].is_null() {
+                used.extend(self.bot(&name, ask(client, &["bots", &name]).await, is_running));
+            }
         }
         for name in used.iter().filter(|name| *name != "offline") {
             let (subject, advice) = (
@@ -168,8 +208,11 @@ pub async fn run(options: &Options) -> Result<()> {
     if findings.home(&home) || is_running {
         let checked = options.with_client(false, async |client| findings.host(client, is_running).await).await;
         let state = if is_running { "it is running" } else { "it is not running, so no World was looked at" };
-        findings.judge("host", checked, state, "see `insula logs`");
+        let is_starved = checked.as_ref().is_err_and(|why| lacks_descriptors(&format!("{why:#}")));
+        findings.judge("host", checked, state, if is_starved { MORE_DESCRIPTORS } else { "see `insula logs`" });
     }
+    // After the host, whose start is what moves a history.
+    findings.leftovers(&home);
     let line = |finding: &Value| {
         let [verdict, subject, detail, advice] =
             ["verdict", "subject", "detail", "advice"].map(|key| indented(&text(&finding[key])));

@@ -11,6 +11,7 @@ use flate2::write::GzEncoder;
 use insula_core::{Error, Result};
 use serde_json::{Value, json};
 
+use crate::data;
 use crate::files::explain;
 use crate::home::{DATABASE, Home};
 
@@ -43,7 +44,9 @@ impl<W: Write> Packer<W> {
                 insula_store::copy_database(path, &copy)?;
                 self.archive.append_path_with_name(&copy, name).and_then(|()| fs::remove_file(&copy))
             }
-            (_, ["bots", _, "data", file]) if file.starts_with("bot.sqlite") => Ok(()),
+            (_, ["bots", _, "data", file]) if data::is_spare(file) => Ok(()),
+            // Programs' own homes and caches can hold gigabytes.
+            (_, ["bots", _, "data", "folders", _, folder]) if folder.ends_with(".programs") => Ok(()),
             (_, ["bots", _, "data", "memory.git", .., file]) if file.ends_with(".lock") => Ok(()),
             (Ok(facts), _) if facts.is_dir() => return self.add_directory(path, name, &facts),
             (Ok(facts), _) if facts.is_symlink() => self.archive.append_path_with_name(path, name),

@@ -8,6 +8,7 @@ use std::time::Duration;
 use insula_core::{Error, Result};
 use secrecy::SecretString;
 
+use crate::data::{self, Leftover};
 use crate::files::{self, explain};
 use crate::secrets::SecretFile;
 use crate::settings::{self, HostSettings};
@@ -92,10 +93,22 @@ impl Home {
     /// By bot. Blocks.
     pub fn check_databases(&self) -> Vec<(String, Result<()>)> {
         let check = |bot: String| {
-            let path = self.bots().join(&bot).join(DATABASE);
-            path.exists().then(|| (bot, insula_store::check_database(&path).map_err(|why| why.context(path.display()))))
+            let (directory, path) = (self.bots().join(&bot), self.bots().join(&bot).join(DATABASE));
+            if !path.exists() {
+                return data::refuse_missing(&directory).err().map(|why| (bot, Err(why)));
+            }
+            Some((bot, insula_store::check_database(&path).map_err(|why| why.context(path.display()))))
         };
         self.bot_names().into_iter().filter_map(check).collect()
+    }
+
+    /// The git repositories of Memory's history that could not be moved into a database whole, by bot.
+    pub fn leftovers(&self) -> Vec<(String, Leftover)> {
+        let of = |bot: String| {
+            let found = data::leftovers(&self.bots().join(&bot));
+            found.into_iter().map(move |leftover| (bot.clone(), leftover))
+        };
+        self.bot_names().into_iter().flat_map(of).collect()
     }
 
     pub(crate) fn create(&self) -> Result<()> {

@@ -102,10 +102,6 @@ function archive(host, release) {
   for (const name of ["insula.toml", ...fs.readdirSync(host.path("logs")).map((log) => `logs/${log}`)]) {
     fs.writeFileSync(host.path(name), host.neutral(host.read(name)));
   }
-  // The git library leaves its sample hooks there, which are not ours to publish.
-  for (const bot of fs.readdirSync(host.path("bots"))) {
-    fs.rmSync(host.path("bots", bot, "data/memory.git/hooks"), { recursive: true, force: true });
-  }
   release.pack("home.tar.br", host.home);
 }
 

@@ -1,5 +1,9 @@
+use std::io::{Seek, Write};
+use std::path::PathBuf;
+
 use anyhow::Result;
 use clap::Subcommand;
+use reqwest::Method;
 use serde_json::{Value, json};
 
 use crate::client::Client;
@@ -14,6 +18,22 @@ pub enum Command {
     },
     /// Bring back one file, or all of Memory, as it was in a version
     Restore { version: String, path: Option<String> },
+    /// Delete a file and all its versions, for good
+    Forget { path: String },
+    /// Write the history as a bare git repository
+    Export {
+        /// A new or empty directory
+        #[arg(value_name = "DIR")]
+        directory: PathBuf,
+    },
+}
+
+fn forgotten(path: &str, answer: &Value) -> String {
+    let mut lines = vec![format!("Forgot {path}, which was in {} versions.", answer["deleted"])];
+    let warning = |place: &Value| format!("{} may still hold it; remove that by hand.", text(place));
+    lines.extend(list(&answer["leftovers"]).iter().map(warning));
+    lines.push("What the bot read or wrote of it stays in the session and the transcript.".into());
+    lines.join("\n")
 }
 
 impl Command {
@@ -33,6 +53,22 @@ impl Command {
                     .post(&["bots", &bot, "memory", "restore"], json!({ "version": version, "path": path }))
                     .await?;
                 client.show(&answer, || format!("Restored {} to {version}.", path.as_deref().unwrap_or("Memory")))
+            }
+            Self::Forget { path } => {
+                let answer = client.post(&["bots", &bot, "memory", "forget"], json!({ "path": path })).await?;
+                client.show(&answer, || forgotten(&path, &answer))
+            }
+            Self::Export { directory } => {
+                let mut response =
+                    client.open(client.request(Method::GET, &["bots", &bot, "memory", "export"])).await?;
+                let mut archive = tempfile::tempfile()?;
+                while let Some(chunk) = response.chunk().await? {
+                    archive.write_all(&chunk)?;
+                }
+                archive.rewind()?;
+                insula_runtime::unpack_repository(archive, &directory)?;
+                let said = format!("Wrote {}. Read it with `git log` there, or `git clone` it.", directory.display());
+                client.show(&json!({ "directory": directory }), || said)
             }
         }
     }

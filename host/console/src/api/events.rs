@@ -219,7 +219,7 @@ async fn list_events_around(
 /// Deletes the events stored since the host started. Their cursors are not used again.
 #[utoipa::path(delete, path = "/bots/{bot}/events/current-run", responses((status = 204)))]
 async fn delete_run_events(State(app): State<App>, Path(bot): Path<String>) -> Answer<StatusCode> {
-    app.runtime.bot(&bot)?.core.clear_run().await?;
+    app.runtime.bot(&bot)?.clear_run().await?;
     Ok(StatusCode::NO_CONTENT)
 }
 

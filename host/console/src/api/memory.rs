@@ -1,12 +1,14 @@
 //! A bot's Memory and its history.
 
+use std::io::Read;
+
 use axum::Json;
 use axum::body::Bytes;
 use axum::extract::State;
 use axum::http::header;
 use axum::response::IntoResponse;
-use insula_core::{Memory, MemoryFile};
-use insula_runtime::{MemoryVersion, revision};
+use insula_core::{Memory, MemoryFile, Millis, parse_bound};
+use insula_runtime::{MemorySize, MemoryVersion, revision};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
@@ -17,11 +19,16 @@ use crate::App;
 use crate::extract::{Body, Path, Query, Raw};
 use crate::problem::Answer;
 
+const CHUNK_BYTES: u64 = 256 << 10;
+
 pub fn routes() -> Routes {
     Routes::new()
         .routes(routes!(list_memory))
         .routes(routes!(read_memory, write_memory, delete_memory))
-        .routes(routes!(list_memory_history))
+        .routes(routes!(list_memory_history, clear_memory_history))
+        .routes(routes!(get_memory_storage))
+        .routes(routes!(export_memory))
+        .routes(routes!(forget_memory))
         .routes(routes!(restore_memory))
 }
 
@@ -154,4 +161,76 @@ async fn restore_memory(
     bot.memory.restore(restore.version, restore.path.as_deref()).await?;
     bot.core.reload_prefix();
     Ok(Json(MemoryFiles { files: bot.memory.files().await? }))
+}
+
+/// How much room Memory's history takes.
+#[utoipa::path(get, path = "/bots/{bot}/memory/storage", responses((status = 200, body = MemorySize)))]
+async fn get_memory_storage(State(app): State<App>, Path(bot): Path<String>) -> Answer<Json<MemorySize>> {
+    Ok(Json(app.runtime.bot(&bot)?.memory.size().await?))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+struct Older {
+    /// ISO 8601, in the bot's zone if it has no offset. By default, all.
+    before: Option<String>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct Erased {
+    /// The versions that it was taken from.
+    deleted: u64,
+    /// Git repositories from before the history moved into the database, which may still hold it. Remove them by hand.
+    leftovers: Vec<String>,
+}
+
+/// Deletes old versions for good. The last one before the time stays, and so does every file's present content.
+#[utoipa::path(delete, path = "/bots/{bot}/memory/history", params(Older), responses((status = 200, body = Erased)))]
+async fn clear_memory_history(
+    State(app): State<App>,
+    Path(bot): Path<String>,
+    Query(older): Query<Older>,
+) -> Answer<Json<Erased>> {
+    let bot = app.runtime.bot(&bot)?;
+    let before = older.before.map(|text| parse_bound(&text, bot.core.zone(), false)).transpose()?;
+    let deleted = bot.delete_memory_history_before(before.unwrap_or(Millis::MAX)).await?;
+    Ok(Json(Erased { deleted, leftovers: bot.memory.leftovers() }))
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct Forget {
+    path: String,
+}
+
+/// Deletes a file for good, with all its versions, also under the names that it was moved from.
+///
+/// What the bot read or wrote of it stays in the session, the transcript, the tool log and the requests.
+#[utoipa::path(post, path = "/bots/{bot}/memory/forget", request_body = Forget, responses((status = 200, body = Erased)))]
+async fn forget_memory(
+    State(app): State<App>,
+    Path(bot): Path<String>,
+    Body(forget): Body<Forget>,
+) -> Answer<Json<Erased>> {
+    let bot = app.runtime.bot(&bot)?;
+    let deleted = bot.memory.forget(&forget.path).await;
+    bot.core.reload_prefix();
+    Ok(Json(Erased { deleted: deleted?, leftovers: bot.memory.leftovers() }))
+}
+
+/// Memory's history as the bare git repository `memory.git`, in a tar file.
+#[utoipa::path(get, path = "/bots/{bot}/memory/export", responses((status = 200, content_type = "application/x-tar")))]
+async fn export_memory(State(app): State<App>, Path(bot): Path<String>) -> Answer<impl IntoResponse> {
+    let archive = app.runtime.bot(&bot)?.memory.export().await?;
+    let next = |archive: std::fs::File| async move {
+        let read = move || -> std::io::Result<Option<(Vec<u8>, std::fs::File)>> {
+            let mut chunk = Vec::new();
+            (&archive).take(CHUNK_BYTES).read_to_end(&mut chunk)?;
+            Ok((!chunk.is_empty()).then_some((chunk, archive)))
+        };
+        tokio::task::spawn_blocking(read).await.unwrap_or_else(|why| Err(std::io::Error::other(why)))
+    };
+    let body = axum::body::Body::from_stream(futures::stream::try_unfold(archive, next));
+    Ok(([(header::CONTENT_TYPE, "application/x-tar")], body))
 }

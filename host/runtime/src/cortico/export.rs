@@ -5,7 +5,7 @@ use std::io::{BufWriter, Write};
 use std::path::Path;
 
 use chrono_tz::Tz;
-use insula_core::{Error, Event, EventFilter, Millis, Page, Result, Store, iso_time};
+use insula_core::{Error, Event, EventFilter, Millis, Page, Result, Store, iso_time, limits};
 use insula_store::SqliteStore;
 use serde_json::{Value, json};
 
@@ -16,6 +16,10 @@ use crate::home::{DATABASE, Home};
 use crate::settings::{self, BotSettings};
 
 fn envelope(mut event: Event, zone: Tz) -> Value {
+    event.text = insula_masking::mask(&event.text);
+    event.meta.iter_mut().flat_map(|meta| meta.values_mut()).for_each(|member| {
+        insula_masking::mask_json(member);
+    });
     let unknown = event.meta.as_mut().and_then(|meta| meta.shift_remove(UNKNOWN_KEYS));
     let mut envelope = json!({
         "cursor": event.cursor, "run": event.run, "type": event.kind, "source": event.source, "origin": event.origin,
@@ -67,6 +71,7 @@ async fn write_events(
             from_cursor: Some(next),
             to_cursor: Some(latest),
             from_start: true,
+            most_bytes: Some(limits::PAGE_BYTES),
             ..EventFilter::default()
         };
         let events = store.range(filter, BATCH).await?;
@@ -90,14 +95,16 @@ async fn write_events(
 
 /// With no name, the home's only bot. The directory appears whole or not at all.
 pub async fn export(home: &Home, bot: Option<&str>, target: &Path, progress: Progress<'_>) -> Result<Report> {
+    crate::masking::remember_home(home);
     let bot = home.bot_named(bot)?;
     let (directory, target) =
         (home.bots().join(&bot), std::path::absolute(target).map_err(|why| explain(target, why))?);
     if target.exists() && fs::read_dir(&target).map_or(true, |mut entries| entries.next().is_some()) {
         return Err(Error::conflict(format!("{} is not an empty directory; choose another", target.display())));
     }
-    let zone = settings::read::<BotSettings>(&directory.join("bot.toml"))?.timezone;
+    let zone = settings::read::<BotSettings>(&directory.join("bot.toml"))?.zone();
     let database = directory.join(DATABASE);
+    crate::data::refuse_missing(&directory)?;
     if !database.exists() {
         return Err(Error::not_found(format!("the bot {bot:?} has no database yet, so there is nothing to export")));
     }

@@ -5,11 +5,14 @@ use std::path::Path;
 
 use chrono_tz::Tz;
 use insula_core::{Blob, Error, MountSpec, Result, Store, Timer, Write, limits};
+use insula_store::MemoryHistory;
 use serde_json::json;
 
 use super::Import;
 use super::reading::{find, instant, name_of, sorted};
+use crate::data::REPOSITORY;
 use crate::files::{self, explain};
+use crate::memory;
 
 /// What the bundled Persona's state belongs to.
 const COMPANION: &str = "persona/companion";
@@ -38,12 +41,12 @@ impl Import<'_> {
     }
 
     /// Of its repository only the history comes along: no hooks, and no settings.
-    pub(super) fn memory(&mut self, memory: &Path) -> Result<()> {
+    pub(super) async fn memory(&mut self, memory: &Path) -> Result<()> {
         let memory = match memory.canonicalize() {
             Err(why) if why.kind() == std::io::ErrorKind::NotFound => return Ok(()),
             real => real.map_err(|why| explain(memory, why))?,
         };
-        let (target, history) = (self.target.join("memory"), self.target.join("data/memory.git"));
+        let (target, history) = (self.target.join("memory"), self.target.join(REPOSITORY));
         let files = self.copy(&memory, &target)?;
         self.report.count("files of Memory", files);
         let constitution = find(&target, "CONSTITUTION.md");
@@ -60,6 +63,10 @@ impl Import<'_> {
                     .then(|| self.copy(&repository.join(part), &history.join(part)))
                     .transpose()?;
             }
+            for what in memory::read_repository(&MemoryHistory::of(&self.store), history.clone()).await? {
+                self.report.remark("parts of Memory's history were left out", what);
+            }
+            fs::remove_dir_all(&history).map_err(|why| explain(&history, why))?;
         } else if repository.exists() {
             self.report.remark("Memory's history is kept elsewhere, and was left out", "memory/.git");
         }

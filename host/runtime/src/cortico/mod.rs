@@ -115,6 +115,7 @@ pub async fn import(home: &Home, source: &Path, name: Option<&str>, progress: Pr
     let additions = import.carry(home).await?;
     let Import { store, report, .. } = import;
     drop(store);
+    crate::data::expect_database(&target)?;
     additions.save_then(home, || {
         fs::create_dir_all(home.bots()).and_then(|()| fs::rename(&target, &bot)).map_err(|why| explain(&bot, why))
     })?;
@@ -138,7 +139,7 @@ impl Import<'_> {
         let state = self.object(&reading::find(&self.data, "core-state.json"))?;
         let (additions, provider) = self.providers(home, &config)?;
         let zone = self.settings(&config, &provider)?;
-        self.memory(&memory)?;
+        self.memory(&memory).await?;
         self.prompts()?;
         self.attachments().await?;
         self.timers(zone).await?;

@@ -80,6 +80,9 @@ pub struct Lines {
     reader: Box<dyn BufRead>,
     name: String,
     line: Vec<u8>,
+    any_read: bool,
+    /// Where and why a line was first left out.
+    first_fault: Option<String>,
     pub number: u64,
     pub bytes_read: u64,
     pub bytes: u64,
@@ -104,14 +107,23 @@ impl Lines {
         let text = DecodeReaderBytesBuilder::new().encoding(unmarked).utf8_passthru(true).strip_bom(true).build(file);
         let name = path.strip_prefix(within).unwrap_or(path).display().to_string();
         let reader = Box::new(BufReader::with_capacity(1 << 20, text));
-        Ok(Some(Self { reader, name, line: Vec::new(), number: 0, bytes_read: 0, bytes: facts.len() }))
+        Ok(Some(Self {
+            reader,
+            name,
+            line: Vec::new(),
+            any_read: false,
+            first_fault: None,
+            number: 0,
+            bytes_read: 0,
+            bytes: facts.len(),
+        }))
     }
 
     pub fn place(&self) -> String {
         format!("{}, line {}", self.name, self.number)
     }
 
-    /// The next line that can be read. The others are reported.
+    /// The next line that can be read. The others are reported, unless that is all of them: then the file is not what it should be.
     pub fn next<T: DeserializeOwned>(&mut self, report: &mut Report) -> Result<Option<T>> {
         loop {
             self.line.clear();
@@ -119,12 +131,14 @@ impl Lines {
             let length =
                 (&mut self.reader).take(LINE_BYTES).read_until(b'\n', &mut self.line).map_err(unreadable)? as u64;
             if length == 0 {
-                return Ok(None);
+                let whole = |fault| Error::invalid(format!("no line can be read in {fault}; mend or remove that file"));
+                return self.first_fault.as_ref().filter(|_| !self.any_read).map(whole).map_or(Ok(None), Err);
             }
             (self.number, self.bytes_read) = (self.number + 1, self.bytes_read + length);
             if length == LINE_BYTES && !self.line.ends_with(b"\n") {
                 self.bytes_read += self.reader.skip_until(b'\n').map_err(unreadable)? as u64;
                 report.remark("lines over 64 MiB were left out", self.place());
+                self.first_fault = self.first_fault.take().or(Some(format!("{}: it is over 64 MiB", self.place())));
                 continue;
             }
             let text = String::from_utf8_lossy(&self.line);
@@ -135,10 +149,20 @@ impl Lines {
                     if matches!(text, Cow::Owned(_)) {
                         report.remark("bytes that are not UTF-8 became U+FFFD", self.place());
                     }
+                    self.any_read = true;
                     return Ok(Some(value));
                 }
-                Err(why) if why.is_eof() => report.remark("torn lines were left out", self.place()),
-                Err(why) => report.remark("unreadable lines were left out", format!("{}: {why}", self.place())),
+                Err(why) => {
+                    let fault = format!("{}: {why}", self.place());
+                    match why.is_eof() {
+                        true => report.remark("torn lines were left out", self.place()),
+                        false => report.remark("unreadable lines were left out", &fault),
+                    }
+                    // A kill can tear a run's first and only line.
+                    if !why.is_eof() || self.number > 1 {
+                        self.first_fault.get_or_insert(fault);
+                    }
+                }
             }
         }
     }

@@ -60,6 +60,7 @@ impl Import<'_> {
             min_age_ms: min_age_ms.unwrap_or(usual.min_age_ms),
             max_age_ms: max_age_ms.unwrap_or(usual.max_age_ms),
             max_size: max_size.unwrap_or(usual.max_size),
+            ..usual
         };
         let context = self
             .member(&config["context"], "keepPastThinking", Value::as_bool)

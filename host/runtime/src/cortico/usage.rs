@@ -92,7 +92,7 @@ fn read(record: &Value, zone: Tz) -> Option<UsageRow> {
         diagnostic: attempt["purpose"] == "diagnostic",
         service_tier: text(&attempt["serviceTier"]),
         counted: if attempt.is_object() {
-            Spent { tokens: meters.total().unwrap_or(0), cost }
+            Spent { tokens: meters.total().unwrap_or(0), cost, ..Spent::default() }
         } else {
             Spent::default()
         },

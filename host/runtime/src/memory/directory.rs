@@ -11,8 +11,6 @@ use crate::files::explain;
 use crate::home::random_hex;
 
 pub const FILE_BYTES: usize = limits::ATTACHMENT_BYTES;
-const FILES: usize = 10_000;
-const TOTAL_BYTES: usize = 1 << 30;
 const DEPTH: usize = 16;
 
 /// The one spelling of a path, or why it cannot be used.
@@ -43,6 +41,9 @@ fn fault(path: &str) -> impl Fn(io::Error) -> Error {
         ErrorKind::IsADirectory | ErrorKind::NotADirectory | ErrorKind::AlreadyExists => {
             Error::invalid(format!("{path} cannot be used: a file and a directory cannot have one name"))
         }
+        ErrorKind::InvalidFilename => {
+            Error::invalid(format!("{path} cannot be used: each name in a path can be 255 bytes at most"))
+        }
         _ => Error::unavailable(format!("{path}: {why}")),
     }
 }
@@ -53,10 +54,26 @@ impl Directory {
     }
 
     pub fn files(&self) -> Result<Vec<MemoryFile>> {
+        self.files_if_at_most(usize::MAX).map(Option::unwrap_or_default)
+    }
+
+    /// Gives up as soon as there are more.
+    pub fn files_if_at_most(&self, most: usize) -> Result<Option<Vec<MemoryFile>>> {
         let mut files = Vec::new();
-        list(&self.0, "", &mut files).map_err(fault("Memory"))?;
+        list(&self.0, "", most, &mut files).map_err(fault("Memory"))?;
         files.sort_by(|a, b| a.path.cmp(&b.path));
-        Ok(files)
+        Ok((files.len() <= most).then_some(files))
+    }
+
+    /// Those that a kill left half written.
+    pub fn remove_drafts(&self) {
+        for entry in self.0.entries().into_iter().flatten().flatten() {
+            let name = entry.file_name().to_string_lossy().into_owned();
+            let middle = name.strip_prefix('.').and_then(|name| name.strip_suffix(".tmp"));
+            if middle.is_some_and(|hex| hex.len() == 16 && hex.bytes().all(|digit| digit.is_ascii_hexdigit())) {
+                let _tried_again_later = entry.remove_file();
+            }
+        }
     }
 
     pub fn read(&self, path: &str) -> Result<Vec<u8>> {
@@ -66,13 +83,6 @@ impl Directory {
 
     pub fn write(&self, path: &str, bytes: &[u8]) -> Result<()> {
         limits::fits("a file in Memory", bytes.len(), FILE_BYTES)?;
-        let others: Vec<_> = self.files()?.into_iter().filter(|file| file.path != path).collect();
-        limits::at_most("files in Memory", others.len() + 1, FILES)?;
-        limits::fits(
-            "Memory as a whole",
-            others.iter().map(|file| file.size as usize).sum::<usize>() + bytes.len(),
-            TOTAL_BYTES,
-        )?;
         self.make_way(path)?;
         let draft = format!(".{}.tmp", random_hex::<8>()?);
         let replace = || {
@@ -81,7 +91,10 @@ impl Directory {
             file.sync_all()?;
             self.0.rename(&draft, &self.0, path)
         };
-        replace().inspect_err(|_| drop(self.0.remove_file(&draft))).map_err(fault(path))
+        replace().map_err(fault(path)).inspect_err(|_| {
+            let _there_may_be_none = self.0.remove_file(&draft);
+            self.remove_empty_parents(path);
+        })
     }
 
     pub fn rename(&self, path: &str, to: &str) -> Result<()> {
@@ -103,7 +116,7 @@ impl Directory {
     }
 
     /// Fails unless there is a plain file at the path.
-    fn size(&self, path: &str) -> Result<u64> {
+    pub fn size(&self, path: &str) -> Result<u64> {
         self.refuse_links(path)?;
         let facts = self.0.metadata(path).map_err(fault(path))?;
         if facts.is_file() { Ok(facts.len()) } else { Err(Error::invalid(format!("{path} is not a file"))) }
@@ -132,15 +145,22 @@ impl Directory {
 }
 
 /// Lists only what a path could name.
-fn list(directory: &Dir, prefix: &str, files: &mut Vec<MemoryFile>) -> io::Result<()> {
+fn list(directory: &Dir, prefix: &str, most: usize, files: &mut Vec<MemoryFile>) -> io::Result<()> {
     for entry in directory.entries()? {
+        if files.len() > most {
+            break;
+        }
         let entry = entry?;
         let path = format!("{prefix}{}", entry.file_name().to_string_lossy());
         let Some(facts) = entry.metadata().ok().filter(|_| tidy_path(&path).is_ok_and(|tidy| tidy == path)) else {
             continue;
         };
         if facts.is_dir() {
-            list(&entry.open_dir()?, &format!("{path}/"), files)?;
+            // Reads take no lock, so a folder may go while it is listed.
+            match entry.open_dir().and_then(|inside| list(&inside, &format!("{path}/"), most, files)) {
+                Err(why) if why.kind() == ErrorKind::NotFound => {}
+                listed => listed?,
+            }
         } else if facts.is_file() && entry.file_name().to_str().is_some() {
             let modified =
                 facts.modified()?.into_std().duration_since(UNIX_EPOCH).unwrap_or_default().as_millis() as i64;

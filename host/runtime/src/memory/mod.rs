@@ -1,34 +1,52 @@
-//! A bot's Memory: a directory of plain files, with a history that is kept beside it.
+//! Memory: plain files that a person can edit, with their history in the bot's database.
 
 mod directory;
-mod history;
+mod from_git;
+mod recorder;
+mod to_git;
 
+use std::fs::File;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::SystemTime;
 
 use async_trait::async_trait;
 use bytes::Bytes;
-use insula_core::{Blob, Error, Memory, MemoryFile, Result, limits};
-use parking_lot::Mutex;
-
-pub use history::{MemoryChange, MemoryVersion};
+use insula_core::{Blob, Error, Memory, MemoryFile, Millis, Result, limits};
+use insula_store::MemoryHistory;
+pub use insula_store::{MemoryChange, MemorySize, MemoryVersion};
+use tokio::sync::{Mutex, OwnedMutexGuard};
 
 use self::directory::{Directory, tidy_path};
-use self::history::History;
-use crate::files;
-
-const BY_HAND: &str = "Keep changes made outside the bot";
+pub(crate) use self::from_git::read_repository;
+use self::recorder::{Change, Recorder};
+pub use self::to_git::unpack_repository;
+use crate::{data, files};
 
 pub struct FileMemory {
+    /// The bot's directory.
+    bot: PathBuf,
     path: PathBuf,
-    /// Also held through each change, so that changes and their versions are in one order.
-    history: Arc<Mutex<History>>,
+    history: MemoryHistory,
+    /// Held through each change, so that changes and their versions are in one order. No read takes it.
+    recorder: Arc<Mutex<Recorder>>,
+}
+
+/// The directory is opened for each use, so that an idle bot holds nothing.
+async fn in_directory<T: Send + 'static>(
+    path: PathBuf,
+    work: impl FnOnce(&Directory) -> Result<T> + Send + 'static,
+) -> Result<T> {
+    files::blocking(move || work(&Directory::open(&path)?)).await
 }
 
 impl FileMemory {
-    pub(crate) fn new(path: PathBuf, repository: PathBuf) -> Self {
-        Self { path, history: Arc::new(Mutex::new(History::new(repository))) }
+    /// Blocks.
+    pub(crate) fn open(bot: PathBuf, history: MemoryHistory) -> Result<Self> {
+        let path = bot.join("memory");
+        Directory::open(&path)?.remove_drafts();
+        let recorder = Arc::new(Mutex::new(Recorder::new(path.clone(), history.clone())));
+        Ok(Self { bot, path, history, recorder })
     }
 
     /// When each of these files last changed.
@@ -37,40 +55,35 @@ impl FileMemory {
         paths.iter().map(changed).collect()
     }
 
-    async fn with<T: Send + 'static>(
-        &self,
-        work: impl FnOnce(&Directory, &mut History) -> Result<T> + Send + 'static,
-    ) -> Result<T> {
-        let (path, history) = (self.path.clone(), self.history.clone());
-        files::blocking(move || work(&Directory::open(&path)?, &mut history.lock())).await
+    /// Once begun, the work is finished even if its caller goes away.
+    async fn exclusively<T, F>(&self, work: impl FnOnce(OwnedMutexGuard<Recorder>) -> F) -> Result<T>
+    where
+        T: Send + 'static,
+        F: Future<Output = Result<T>> + Send + 'static,
+    {
+        let recorder = self.recorder.clone().lock_owned().await;
+        tokio::spawn(work(recorder)).await.map_err(|why| Error::failed(why.to_string()))?
     }
 
-    /// What a person changed gets a version first, so that the bot cannot overwrite it unrecorded.
-    /// Trouble with the history never costs the bot its Memory.
-    async fn change(
-        &self,
-        message: String,
-        work: impl FnOnce(&Directory, &mut History) -> Result<()> + Send + 'static,
-    ) -> Result<()> {
-        self.with(move |directory, history| {
-            let warn = |why: Error| tracing::warn!("Memory's history was not kept: {why}");
-            history.record(directory, BY_HAND).unwrap_or_else(warn);
-            work(directory, history)?;
-            history.record(directory, &message).unwrap_or_else(warn);
-            Ok(())
-        })
-        .await
+    async fn change(&self, message: String, change: Change) -> Result<()> {
+        self.exclusively(|mut recorder| async move { recorder.change(change, &message).await }).await
+    }
+
+    /// Gives what a person has changed a version. The bot can write between its steps.
+    async fn record_edits(&self) -> Result<()> {
+        let files = self.files().await?;
+        let mut edited = self.recorder.lock().await.unrecorded(&files).await?;
+        while !edited.is_empty() {
+            edited = self.exclusively(|mut recorder| async move { recorder.record_some_edits(edited).await }).await?;
+        }
+        Ok(())
     }
 
     /// The operator's change: with no bytes, a deletion. With a revision, only if the file is still at that.
     pub async fn edit(&self, path: &str, bytes: Option<Bytes>, revision: Option<String>) -> Result<()> {
         let path = tidy_path(path)?;
         let message = format!("{} {path}, by the operator", if bytes.is_some() { "Write" } else { "Delete" });
-        self.change(message, move |directory, _| {
-            files::refuse_stale(&path, directory.read(&path).ok().as_deref(), revision.as_deref())?;
-            bytes.map_or_else(|| directory.delete(&path), |bytes| directory.write(&path, &bytes))
-        })
-        .await
+        self.change(message, Change::Put { path, bytes, revision }).await
     }
 
     /// Newest first, starting below the version `before`. With a path, only those that changed that file.
@@ -82,46 +95,71 @@ impl FileMemory {
     ) -> Result<Vec<MemoryVersion>> {
         limits::at_most("versions asked for", limit, limits::QUERY_EVENTS)?;
         let path = path.map(tidy_path).transpose()?;
-        self.with(move |directory, history| {
-            history.record(directory, BY_HAND)?;
-            history.versions(before.as_deref(), path.as_deref(), limit)
-        })
-        .await
+        // On a full disk the history can still be read.
+        self.record_edits().await.unwrap_or_else(|why| tracing::warn!("edits to Memory have no version yet: {why}"));
+        self.history.versions(before, path, limit).await
     }
 
     pub async fn read_version(&self, version: String, path: &str) -> Result<Blob> {
         let path = tidy_path(path)?;
-        self.with(move |_, history| {
-            let id = *history
-                .files(&version)?
-                .get(&path)
-                .ok_or_else(|| Error::not_found(format!("that version has no {path}")))?;
-            Ok(blob(&path, history.content(id)?))
-        })
-        .await
+        Ok(blob(&path, self.history.content(version, path.clone()).await?))
     }
 
     /// Brings back one file, or all of Memory, as it was. That is a new version, so it can be undone.
     pub async fn restore(&self, version: String, path: Option<&str>) -> Result<()> {
         let only = path.map(tidy_path).transpose()?;
         let message = format!("Restore {} to {version}", only.as_deref().unwrap_or("Memory"));
-        self.change(message, move |directory, history| {
-            // Unlike a write, this destroys what is there, so that must be in the history.
-            history.record(directory, BY_HAND)?;
-            let mut then = history.files(&version)?;
-            match &only {
-                Some(path) if !then.contains_key(path) => {
-                    return Err(Error::not_found(format!("that version has no {path}")));
-                }
-                Some(path) => then.retain(|kept, _| kept == path),
-                None => {
-                    let newer = directory.files()?.into_iter().filter(|file| !then.contains_key(&file.path));
-                    newer.filter(History::keeps).try_for_each(|file| directory.delete(&file.path))?;
-                }
-            }
-            then.into_iter().try_for_each(|(path, id)| directory.write(&tidy_path(&path)?, &history.content(id)?))
-        })
-        .await
+        if let Some(path) = only {
+            let bytes = Some(self.history.content(version, path.clone()).await?.into());
+            return self.change(message, Change::Put { path, bytes, revision: None }).await;
+        }
+        self.record_edits().await?;
+        self.exclusively(|mut recorder| async move { recorder.restore(version, &message).await }).await
+    }
+
+    /// Deletes a file and all its versions. Returns how many those were.
+    pub async fn forget(&self, path: &str) -> Result<u64> {
+        let path = tidy_path(path)?;
+        // A move by hand has to be known for the former name to go too.
+        self.record_edits().await?;
+        let versions = self.exclusively(|mut recorder| async move { recorder.forget(path).await }).await?;
+        self.remove_copies().await.map(|()| versions)
+    }
+
+    /// Deletes the versions before a time but the last of them. Returns how many went.
+    pub(crate) async fn delete_before(&self, time: Millis) -> Result<u64> {
+        // On a full disk this is what makes room.
+        self.record_edits().await.unwrap_or_else(|why| tracing::warn!("edits to Memory have no version yet: {why}"));
+        let versions = self.history.delete_before(time).await?;
+        if versions > 0 {
+            self.remove_copies().await?;
+        }
+        Ok(versions)
+    }
+
+    async fn remove_copies(&self) -> Result<()> {
+        let bot = self.bot.clone();
+        files::blocking(move || data::remove_copies(&bot)).await
+    }
+
+    /// Where deleted versions may still be.
+    pub fn leftovers(&self) -> Vec<String> {
+        data::leftovers(&self.bot).iter().map(|leftover| leftover.path.display().to_string()).collect()
+    }
+
+    pub async fn size(&self) -> Result<MemorySize> {
+        self.history.size().await
+    }
+
+    pub(crate) async fn adopted(&self) -> Result<Millis> {
+        self.history.adopted().await
+    }
+
+    /// A tar file with no name, which holds the history as a bare git repository.
+    pub async fn export(&self) -> Result<File> {
+        self.record_edits().await?;
+        let scratch = self.bot.join("data");
+        self.history.replay(move |steps| to_git::pack_repository(steps, &scratch)).await
     }
 }
 
@@ -132,12 +170,12 @@ fn blob(path: &str, bytes: Vec<u8>) -> Blob {
 #[async_trait]
 impl Memory for FileMemory {
     async fn files(&self) -> Result<Vec<MemoryFile>> {
-        self.with(|directory, _| directory.files()).await
+        in_directory(self.path.clone(), |directory| directory.files()).await
     }
 
     async fn read(&self, path: &str) -> Result<Blob> {
         let path = tidy_path(path)?;
-        self.with(move |directory, _| Ok(blob(&path, directory.read(&path)?))).await
+        in_directory(self.path.clone(), move |directory| Ok(blob(&path, directory.read(&path)?))).await
     }
 
     async fn read_text(&self, path: &str) -> Result<String> {
@@ -146,16 +184,16 @@ impl Memory for FileMemory {
 
     async fn write(&self, path: &str, bytes: Bytes) -> Result<()> {
         let path = tidy_path(path)?;
-        self.change(format!("Write {path}"), move |directory, _| directory.write(&path, &bytes)).await
+        self.change(format!("Write {path}"), Change::Put { path, bytes: Some(bytes), revision: None }).await
     }
 
     async fn rename(&self, path: &str, to: &str) -> Result<()> {
         let (path, to) = (tidy_path(path)?, tidy_path(to)?);
-        self.change(format!("Move {path} to {to}"), move |directory, _| directory.rename(&path, &to)).await
+        self.change(format!("Move {path} to {to}"), Change::Move { path, to }).await
     }
 
     async fn delete(&self, path: &str) -> Result<()> {
         let path = tidy_path(path)?;
-        self.change(format!("Delete {path}"), move |directory, _| directory.delete(&path)).await
+        self.change(format!("Delete {path}"), Change::Put { path, bytes: None, revision: None }).await
     }
 }

@@ -21,14 +21,17 @@ export function DiagnosticsPage(props: HostPageProps) {
   const { pages, common } = useMessages();
   const tab = TABS.find((id) => id === props.rest[0]) ?? "health";
   const isOfBot = tab === "tools" || tab === "storage";
-  const bot = pickedBot(props)?.name;
+  // Never another in place of the one that the address names, since this page deletes things.
+  const named = props.query.get("bot");
+  const picked = pickedBot(props)?.name;
+  const bot = named && named !== picked ? undefined : picked;
 
   function content() {
     if (tab === "health") return <Health {...props} />;
     if (tab === "logs") return <Logs {...props} />;
     if (tab === "runs") return <Runs />;
-    if (!bot) return <Empty title={m.noBot} />;
-    return tab === "tools" ? <ToolLog bot={bot} /> : <Storage bot={bot} />;
+    if (!bot) return <Empty title={named ? m.notRunning(named) : m.noBot} />;
+    return tab === "tools" ? <ToolLog key={bot} bot={bot} /> : <Storage key={bot} bot={bot} />;
   }
 
   return (

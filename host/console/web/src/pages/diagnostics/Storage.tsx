@@ -1,5 +1,4 @@
 import { useCallback, useState } from "preact/hooks";
-import type { Schemas } from "../../api/types";
 import { useMessages } from "../../i18n";
 import { bytes, number } from "../../lib/format";
 import { useResource } from "../../lib/useResource";
@@ -8,7 +7,8 @@ import { SelectField } from "../../ui/inputs";
 import { Pending } from "../../ui/states";
 import { Table } from "../../ui/Table";
 import { toast } from "../../ui/toast";
-import { diagnosticsApi } from "./api";
+import { useMemoryText } from "../memory/strings";
+import { diagnosticsApi, type StoredKind } from "./api";
 import { useDiagnosticsText } from "./strings";
 
 const DAY_MS = 86_400_000;
@@ -18,7 +18,7 @@ export function Storage({ bot }: { bot: string }) {
   const { storage: m, tabs } = useDiagnosticsText();
   const { common } = useMessages();
   const resource = useResource(useCallback((signal: AbortSignal) => diagnosticsApi.stored(bot, signal), [bot]));
-  const [clearing, setClearing] = useState<Schemas["DataKind"]>();
+  const [clearing, setClearing] = useState<StoredKind>();
   if (!resource.data) return <Pending resource={resource} />;
   const { data, logBytes } = resource.data;
   return (
@@ -64,24 +64,28 @@ export function Storage({ bot }: { bot: string }) {
   );
 }
 
-function ClearDialog({ bot, kind, onClose }: { bot: string; kind: Schemas["DataKind"]; onClose: () => void }) {
+function ClearDialog({ bot, kind, onClose }: { bot: string; kind: StoredKind; onClose: () => void }) {
   const m = useDiagnosticsText().storage;
+  const { mayRemain } = useMemoryText();
+  const isMemory = kind === "memory";
+  const title = isMemory ? m.clearMemoryTitle(bot) : m.clearTitle(m.kinds[kind], bot);
   const [days, setDays] = useState("30");
 
   async function clear() {
     const before = days ? new Date(Date.now() - Number(days) * DAY_MS).toISOString() : undefined;
-    toast(m.deleted((await diagnosticsApi.clear(bot, kind, before)).deleted));
+    const { deleted, leftovers = [] } = await diagnosticsApi.clear(bot, kind, before);
+    toast(leftovers.length > 0 ? mayRemain(leftovers) : m.deleted(deleted));
   }
 
   return (
-    <Confirm title={m.clearTitle(m.kinds[kind], bot)} confirm={m.clear} onConfirm={clear} onClose={onClose}>
+    <Confirm title={title} confirm={m.clear} onConfirm={clear} onClose={onClose}>
       <SelectField
         label={m.what}
         value={days}
         onChange={setDays}
         options={[...AGES.map((age): [string, string] => [String(age), m.olderThan(age)]), ["", m.everything]]}
       />
-      <p>{m.clearHint}</p>
+      <p>{isMemory ? m.clearMemoryHint : m.clearHint}</p>
     </Confirm>
   );
 }

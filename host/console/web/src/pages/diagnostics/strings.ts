@@ -5,6 +5,7 @@ export const useDiagnosticsText = translated(
   {
     tabs: { health: "Health", logs: "Log", tools: "Tool calls", runs: "Runs", storage: "Storage" },
     noBot: "No bot is running",
+    notRunning: (bot: string) => `No bot named ${bot} is running`,
     health: {
       well: "All is well",
       wellHint: "No alarms or red lamps, every mount is running, and all settings were applied.",
@@ -75,6 +76,7 @@ export const useDiagnosticsText = translated(
       clear: "Clear",
       kept: "Kept",
       kinds: {
+        memory: "Memory's history",
         events: "Events",
         attachments: "Attachments",
         transcript: "Transcript",
@@ -84,6 +86,8 @@ export const useDiagnosticsText = translated(
         state: "Plugins' state",
       },
       hint: "Caps depend on the ledger and plugins on their state, so those are kept. A bot's settings can delete old data by age.",
+      clearMemoryTitle: (bot: string) => `Clear Memory's history for ${bot}?`,
+      clearMemoryHint: "This cannot be undone. The files stay as they are now.",
       clearTitle: (kind: string, bot: string) => `Clear the ${kind.toLowerCase()} of ${bot}?`,
       what: "What to delete",
       everything: "Everything",
@@ -100,6 +104,7 @@ export const useDiagnosticsText = translated(
   {
     tabs: { health: "健康状况", logs: "日志", tools: "工具调用", runs: "运行记录", storage: "存储" },
     noBot: "没有正在运行的机器人",
+    notRunning: (bot) => `没有名为 ${bot} 的机器人在运行`,
     health: {
       well: "一切正常",
       wellHint: "没有告警或红色状态灯，所有挂载都在运行，设置均已生效。",
@@ -170,6 +175,7 @@ export const useDiagnosticsText = translated(
       clear: "清理",
       kept: "始终保留",
       kinds: {
+        memory: "记忆的历史",
         events: "事件",
         attachments: "附件",
         transcript: "会话记录",
@@ -179,6 +185,8 @@ export const useDiagnosticsText = translated(
         state: "插件状态",
       },
       hint: "限额依赖账本，插件依赖自己的状态，因此这两项始终保留。可在机器人的设置中按天数自动删除旧数据。",
+      clearMemoryTitle: (bot) => `清理 ${bot} 的记忆历史？`,
+      clearMemoryHint: "此操作无法撤销。文件的当前内容保持不变。",
       clearTitle: (kind, bot) => `清理 ${bot} 的${kind}？`,
       what: "删除范围",
       everything: "全部",

@@ -6,7 +6,7 @@ import { useDrafts } from "../../forms/useEdit";
 import { bytes } from "../../lib/format";
 import { Badge } from "../../ui/Badge";
 import { Search } from "../../ui/Toolbar";
-import { draftKey } from "./FileView";
+import { draftKey } from "./api";
 import { useMemoryText } from "./strings";
 
 const PAGE = 300;

@@ -10,10 +10,9 @@ import { Confirm } from "../../ui/Confirm";
 import { Icon } from "../../ui/Icon";
 import { Empty, Pending } from "../../ui/states";
 import { Time } from "../../ui/Time";
-import { EDITABLE_BYTES, memoryApi, NO_FILE, type Content } from "./api";
+import { draftKey, EDITABLE_BYTES, memoryApi, NO_FILE, type Content } from "./api";
+import { Forget } from "./Forget";
 import { useMemoryText } from "./strings";
-
-export const draftKey = (bot: string, path: string) => `memory/${bot}/${path}`;
 
 interface Props {
   bot: string;
@@ -87,6 +86,7 @@ function Loaded({ bot, path, listed, content }: Props & { content: Content }) {
               <button class="danger" onClick={() => setDeleting(edit.stored.revision)}>
                 {m.delete}
               </button>
+              <Forget bot={bot} path={path} />
             </>
           )}
         </div>

@@ -8,6 +8,7 @@ import { Time } from "../../ui/Time";
 import { toast } from "../../ui/toast";
 import { memoryApi, type Version } from "./api";
 import { Change } from "./Change";
+import { Forget } from "./Forget";
 import { useMemoryText } from "./strings";
 
 const PAGE = 30;
@@ -39,6 +40,14 @@ export function History({ bot, file }: { bot: string; file?: string }) {
             <a href={href(bot, "memory", [], { path: file })}>{file}</a>
           </h2>
           <a href={href(bot, "memory", ["history"])}>{m.allChanges}</a>
+          {versions.length > 0 && <Forget bot={bot} path={file} />}
+        </div>
+      )}
+      {!file && versions.length > 0 && (
+        <div class="toolbar">
+          <a class="button" href={memoryApi(bot).exportAddress} download={`${bot}-memory.tar`}>
+            {m.export}
+          </a>
         </div>
       )}
       <Pending resource={history} />

@@ -18,6 +18,8 @@ export interface Content {
 
 export const ABSENT: Content = { revision: NO_FILE, text: "" };
 
+export const draftKey = (bot: string, file: string) => `memory/${bot}/${file}`;
+
 export function memoryApi(bot: string) {
   const base = path`/bots/${bot}/memory`;
 
@@ -51,6 +53,8 @@ export function memoryApi(bot: string) {
     remove: (file: string, revision: string) => send("DELETE", `${base}/file`, { query: { path: file, revision } }),
     history: async (query: Query<"list_memory_history">, signal: AbortSignal) =>
       (await json<Schemas["MemoryHistory"]>("GET", `${base}/history`, { query, signal })).versions,
+    forget: (file: string) => json<Schemas["Erased"]>("POST", `${base}/forget`, { body: { path: file } }),
+    exportAddress: `${API_ROOT}${base}/export`,
     restore: (version: string, file?: string) => send("POST", `${base}/restore`, { body: { version, path: file } }),
   };
 }

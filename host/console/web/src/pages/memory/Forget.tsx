@@ -1,0 +1,26 @@
+import { href, navigate } from "../../app/route";
+import { useEdit } from "../../forms/useEdit";
+import { ConfirmButton } from "../../ui/Confirm";
+import { toast } from "../../ui/toast";
+import { draftKey, memoryApi, NO_FILE } from "./api";
+import { useMemoryText } from "./strings";
+
+/** Erases a file with its history. */
+export function Forget({ bot, path }: { bot: string; path: string }) {
+  const m = useMemoryText();
+  const draft = useEdit(draftKey(bot, path), { text: "", revision: NO_FILE }, (same) => Promise.resolve(same));
+
+  async function forget() {
+    const { leftovers } = await memoryApi(bot).forget(path);
+    draft.discard();
+    toast(leftovers.length > 0 ? m.mayRemain(leftovers) : m.forgotten);
+    navigate(href(bot, "memory"));
+  }
+
+  return (
+    <ConfirmButton title={m.forgetTitle(path)} confirm={m.forget} onConfirm={forget}>
+      <p>{m.forgetHint}</p>
+      <p class="muted">{m.forgetLimit}</p>
+    </ConfirmButton>
+  );
+}
