@@ -16,8 +16,9 @@ const HOOK = "/hooks/main/webhook";
 const MIB = 1 << 20;
 
 /** Starts a host with a webhook and a listener for it, under a hard limit on open files. */
-async function start(t, descriptors) {
+async function start(t, descriptors, bots = []) {
   const host = new Host(t);
+  for (const bot of ["main", ...bots]) host.write(`bots/${bot}/bot.toml`, 'provider = "offline"\n');
   host.write("insula.toml", 'hooks_listen = "127.0.0.1:0"\n');
   const run = `ulimit -n ${descriptors} && exec "$0" --home "$1" run --listen 127.0.0.1:0`;
   await host.adopt(spawn("/bin/sh", ["-c", run, BINARY, host.home], { env: host.env }));
@@ -85,8 +86,9 @@ test("idle connections give way, on both listeners and under a low limit on open
 });
 
 test("strangers leave the last descriptors to bots that need most of them", async (t) => {
-  const host = await start(t, 256);
-  for (let count = 0; openFiles(host) < 190; count++) await host.api("PUT", `/bots/bot${count}`, {});
+  const many = Array.from({ length: 40 }, (_, index) => `bot${index}`);
+  const host = await start(t, 256, many);
+  for (let count = 0; openFiles(host) < 190; count++) await host.api("PUT", `/bots/more${count}`, {});
 
   await stall(t, host.hooks, 150);
 
