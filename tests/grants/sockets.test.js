@@ -25,10 +25,20 @@ function obey(socket) {
   });
 }
 
+/** More than the system's buffers hold. */
+const FLOOD = { text: "x".repeat(1024), times: 32 << 10 };
+
+/** Answers once all of the flood has come. */
+function count(socket) {
+  socket.on("data", () => socket.bytesRead === FLOOD.text.length * FLOOD.times && socket.end("all here"));
+}
+
 test("wasi:sockets", async (t) => {
   const peer = await listen(t, net.createServer(obey));
   const [stranger, patient] = [await listen(t, net.createServer()), await listen(t, net.createServer())];
-  const config = { hosts: [peer.address, patient.address] };
+  const deaf = await listen(t, net.createServer({ pauseOnConnect: true }));
+  const counter = await listen(t, net.createServer(count));
+  const config = { hosts: [peer, patient, deaf, counter].map(({ address }) => address) };
   const bot = await GrantedBot.start(t, {
     brisk: { config, silence_seconds: 1, tool_seconds: 10 },
     few: { config, connections: 2 },
@@ -55,6 +65,16 @@ test("wasi:sockets", async (t) => {
       else assert.match(await say(op, "stall"), /^Err/);
       assert.equal((await silences()).count, before + 1);
       await until("the connection to close", () => peer.open.size === 0, 5000);
+    });
+
+    await t.test(`${version} sends much to a peer that reads, and gives up on one that does not`, async () => {
+      assert.equal(await bot.act("brisk", { op, address: counter.address, ...FLOOD }), 'Ok("all here")');
+      const before = (await silences()).count;
+
+      const sending = bot.act("brisk", { op, address: deaf.address, ...FLOOD });
+      if (version === "0.3") await assert.rejects(sending, /crashed: a socket's peer was silent for 1 s/);
+      else assert.match(await sending, /^Err/);
+      assert.ok((await silences()).count > before);
     });
   }
 

@@ -11,10 +11,13 @@ use tokio::time::{Instant, Sleep, sleep, timeout_at};
 use tokio_util::sync::PollSender;
 use wasmtime::StoreContextMut;
 use wasmtime::component::{Destination, Source, StreamConsumer, StreamProducer, StreamReader, StreamResult};
-use wasmtime_wasi::p2::{self, DynInputStream, InputStream, Pollable, StreamError};
+use wasmtime_wasi::p2::{self, DynInputStream, DynOutputStream, InputStream, OutputStream, Pollable, StreamError};
 
 use super::State;
 use crate::terms::Terms;
+
+/// What is sent goes on in pieces of this size, so that a peer which reads slowly is seen to read.
+const PIECE_BYTES: usize = 64 << 10;
 
 /// The connection's place among those that its mount may have open.
 pub(super) type Slot = Arc<OwnedSemaphorePermit>;
@@ -24,7 +27,7 @@ fn give_up(terms: &Terms) -> wasmtime::Error {
     wasmtime::Error::new(terms.deny(format!("a socket's peer was silent for {seconds} s")))
 }
 
-/// One wait for data. A plugin that polls with a timeout of its own goes on with the same wait.
+/// One wait for data, or for room to send it. A plugin that polls with a timeout of its own goes on with the same wait.
 #[derive(Default)]
 struct Wait {
     deadline: Option<Instant>,
@@ -40,6 +43,13 @@ impl Wait {
         }
         *self.deadline.get_or_insert(Instant::now() + terms.environment.limits.silence)
     }
+
+    /// Returns whether the deadline came first.
+    async fn outlasts(&mut self, terms: &Terms, ready: impl Future<Output = ()>) -> bool {
+        let deadline = self.enter(terms);
+        let _leaving = Leaving(self);
+        timeout_at(deadline, ready).await.is_err()
+    }
 }
 
 struct Leaving<'a>(&'a mut Wait);
@@ -50,31 +60,62 @@ impl Drop for Leaving<'_> {
     }
 }
 
-/// For WASI 0.2, where the read fails.
-pub(super) struct Watched {
-    stream: DynInputStream,
+/// For WASI 0.2, where the read or the write fails.
+pub(super) struct Watched<S> {
+    stream: S,
     terms: Arc<Terms>,
     wait: Wait,
     timed_out: bool,
 }
 
-impl Watched {
-    pub fn new(stream: DynInputStream, terms: Arc<Terms>) -> Self {
+impl<S> Watched<S> {
+    pub fn new(stream: S, terms: Arc<Terms>) -> Self {
         Self { stream, terms, wait: Wait::default(), timed_out: false }
     }
 }
 
 #[async_trait::async_trait]
-impl Pollable for Watched {
+impl Pollable for Watched<DynOutputStream> {
     async fn ready(&mut self) {
-        let deadline = self.wait.enter(&self.terms);
-        let _leaving = Leaving(&mut self.wait);
-        self.timed_out = timeout_at(deadline, self.stream.ready()).await.is_err();
+        self.timed_out = self.wait.outlasts(&self.terms, self.stream.ready()).await;
     }
 }
 
 #[async_trait::async_trait]
-impl InputStream for Watched {
+impl OutputStream for Watched<DynOutputStream> {
+    fn write(&mut self, bytes: Bytes) -> p2::StreamResult<()> {
+        self.stream.write(bytes)
+    }
+
+    fn flush(&mut self) -> p2::StreamResult<()> {
+        self.stream.flush()
+    }
+
+    fn check_write(&mut self) -> p2::StreamResult<usize> {
+        let room = self.stream.check_write()?;
+        if room > 0 {
+            (self.wait, self.timed_out) = Default::default();
+        } else if self.timed_out {
+            return Err(StreamError::LastOperationFailed(give_up(&self.terms)));
+        }
+        Ok(room)
+    }
+
+    /// The stream would wait until the peer has taken all that was written.
+    async fn cancel(&mut self) {
+        self.wait.outlasts(&self.terms, self.stream.cancel()).await;
+    }
+}
+
+#[async_trait::async_trait]
+impl Pollable for Watched<DynInputStream> {
+    async fn ready(&mut self) {
+        self.timed_out = self.wait.outlasts(&self.terms, self.stream.ready()).await;
+    }
+}
+
+#[async_trait::async_trait]
+impl InputStream for Watched<DynInputStream> {
     fn read(&mut self, size: usize) -> p2::StreamResult<Bytes> {
         let bytes = self.stream.read(size)?;
         if !bytes.is_empty() {
@@ -90,8 +131,8 @@ impl InputStream for Watched {
     }
 }
 
-/// For WASI 0.3, whose streams can only be watched by passing them on. One that `receives` cannot be failed from
-/// outside, so its silence ends the instance.
+/// For WASI 0.3, whose streams can only be watched by passing them on. They cannot be failed from outside, so a peer's
+/// silence ends the instance.
 pub(super) fn relay(
     mut store: StoreContextMut<State>,
     stream: StreamReader<u8>,
@@ -99,17 +140,41 @@ pub(super) fn relay(
     receives: bool,
 ) -> wasmtime::Result<StreamReader<u8>> {
     let (sender, pieces) = mpsc::channel(1);
-    stream.pipe(&mut store, Intake(PollSender::new(sender)))?;
-    let terms = store.data().terms.clone();
-    let timer = receives.then(|| Box::pin(sleep(Duration::ZERO)));
-    StreamReader::new(store, Outlet { pieces, terms, timer, wait: Wait::default(), _slot: slot })
+    let timer =
+        Timer { terms: store.data().terms.clone(), sleep: Box::pin(sleep(Duration::ZERO)), wait: Wait::default() };
+    // The end that waits for the peer has it. The other waits for the plugin.
+    let (at_intake, at_outlet) = if receives { (None, Some(timer)) } else { (Some(timer), None) };
+    stream.pipe(&mut store, Intake { pieces: PollSender::new(sender), timer: at_intake })?;
+    StreamReader::new(store, Outlet { pieces, timer: at_outlet, _slot: slot })
 }
 
-fn waiting(finish: bool) -> Poll<wasmtime::Result<StreamResult>> {
+struct Timer {
+    terms: Arc<Terms>,
+    sleep: Pin<Box<Sleep>>,
+    wait: Wait,
+}
+
+fn waiting(timer: &mut Option<Timer>, context: &mut Context<'_>, finish: bool) -> Poll<wasmtime::Result<StreamResult>> {
+    if let Some(Timer { terms, sleep, wait }) = timer {
+        sleep.as_mut().reset(wait.enter(terms));
+        if sleep.as_mut().poll(context).is_ready() {
+            return Poll::Ready(Err(give_up(terms)));
+        }
+        wait.left_at = finish.then(Instant::now);
+    }
     if finish { Poll::Ready(Ok(StreamResult::Cancelled)) } else { Poll::Pending }
 }
 
-struct Intake(PollSender<BytesMut>);
+fn end_wait(timer: &mut Option<Timer>) {
+    if let Some(timer) = timer {
+        timer.wait = Wait::default();
+    }
+}
+
+struct Intake {
+    pieces: PollSender<BytesMut>,
+    timer: Option<Timer>,
+}
 
 impl<D> StreamConsumer<D> for Intake {
     type Item = u8;
@@ -121,20 +186,22 @@ impl<D> StreamConsumer<D> for Intake {
         source: Source<u8>,
         finish: bool,
     ) -> Poll<wasmtime::Result<StreamResult>> {
-        let Poll::Ready(room) = self.0.poll_reserve(context) else { return waiting(finish) };
+        let Poll::Ready(room) = self.pieces.poll_reserve(context) else {
+            return waiting(&mut self.timer, context, finish);
+        };
+        end_wait(&mut self.timer);
         let mut source = source.as_direct(store);
-        let piece = BytesMut::from(source.remaining());
+        let remaining = source.remaining();
+        let piece = BytesMut::from(&remaining[..remaining.len().min(PIECE_BYTES)]);
         source.mark_read(piece.len());
-        let passed = room.is_ok() && (piece.is_empty() || self.0.send_item(piece).is_ok());
+        let passed = room.is_ok() && (piece.is_empty() || self.pieces.send_item(piece).is_ok());
         Poll::Ready(Ok(if passed { StreamResult::Completed } else { StreamResult::Dropped }))
     }
 }
 
 struct Outlet {
     pieces: mpsc::Receiver<BytesMut>,
-    terms: Arc<Terms>,
-    timer: Option<Pin<Box<Sleep>>>,
-    wait: Wait,
+    timer: Option<Timer>,
     /// The stream can outlive its socket's handle.
     _slot: Option<Slot>,
 }
@@ -152,20 +219,12 @@ impl<D> StreamProducer<D> for Outlet {
     ) -> Poll<wasmtime::Result<StreamResult>> {
         match self.pieces.poll_recv(context) {
             Poll::Ready(Some(piece)) => {
-                self.wait = Wait::default();
+                end_wait(&mut self.timer);
                 destination.set_buffer(piece);
                 Poll::Ready(Ok(StreamResult::Completed))
             }
             Poll::Ready(None) => Poll::Ready(Ok(StreamResult::Dropped)),
-            Poll::Pending => {
-                let Self { timer: Some(timer), wait, terms, .. } = &mut *self else { return waiting(finish) };
-                timer.as_mut().reset(wait.enter(terms));
-                if timer.as_mut().poll(context).is_ready() {
-                    return Poll::Ready(Err(give_up(terms)));
-                }
-                wait.left_at = finish.then(Instant::now);
-                waiting(finish)
-            }
+            Poll::Pending => waiting(&mut self.timer, context, finish),
         }
     }
 }

@@ -70,6 +70,9 @@ pub(super) fn link(linker: &mut Linker<State>) -> wasmtime::Result<()> {
                     let stream = state.table.get_mut(&input)?;
                     let plain = std::mem::replace(stream, Box::new(wasmtime_wasi::p2::pipe::ClosedInputStream));
                     *stream = Box::new(Watched::new(plain, state.terms.clone()));
+                    let stream = state.table.get_mut(&output)?;
+                    let plain = std::mem::replace(stream, Box::new(wasmtime_wasi::p2::pipe::ClosedOutputStream));
+                    *stream = Box::new(Watched::new(plain, state.terms.clone()));
                     Ok((Ok((input, output)),))
                 }
                 Err(why) => Ok((Err::<_, ErrorCode>(why.downcast()?),)),

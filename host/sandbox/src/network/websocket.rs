@@ -28,6 +28,8 @@ const USUAL_SILENCE: Duration = Duration::from_secs(90);
 const MESSAGE_BYTES: usize = 16 << 20;
 /// Messages read ahead of the plugin. Past this the peer has to wait.
 const READ_AHEAD: usize = 4;
+/// Nothing is read ahead of a longer message, since the host holds it outside the plugin's limit on memory.
+const READ_AHEAD_BYTES: usize = 64 << 10;
 
 pub trait Io: AsyncRead + AsyncWrite + Send + Unpin + 'static {}
 impl<T: AsyncRead + AsyncWrite + Send + Unpin + 'static> Io for T {}
@@ -40,7 +42,7 @@ pub struct Socket {
     /// None for an accepted connection, to which no secret goes.
     peer: Option<Peer>,
     sink: Sink,
-    incoming: Mutex<mpsc::Receiver<Result<Incoming>>>,
+    incoming: Mutex<mpsc::Receiver<Result<Message>>>,
     silence: Duration,
     _reader: AbortOnDropHandle<()>,
     _slot: OwnedSemaphorePermit,
@@ -76,7 +78,16 @@ impl Socket {
     }
 
     pub(crate) async fn receive(&self) -> Result<Incoming> {
-        self.incoming.lock().await.recv().await.unwrap_or_else(|| Err(broken("it is closed")))
+        let message = self.incoming.lock().await.recv().await.unwrap_or_else(|| Err(broken("it is closed")))?;
+        Ok(match message {
+            Message::Text(text) => Incoming::Frame(Frame::Text(text.to_string())),
+            Message::Close(frame) => {
+                let (code, reason) =
+                    frame.map_or((1005, String::new()), |frame| (frame.code.into(), frame.reason.to_string()));
+                Incoming::Closed(Closing { code, reason })
+            }
+            binary => Incoming::Frame(Frame::Binary(binary.into_data().into())),
+        })
     }
 
     pub(crate) async fn close(&self, Closing { code, reason }: Closing) {
@@ -93,7 +104,7 @@ async fn write(sink: &Sink, message: Message, silence: Duration) -> Result<()> {
         .map_err(broken)
 }
 
-async fn read(mut stream: SplitStream<Stream>, sink: Sink, plugin: mpsc::Sender<Result<Incoming>>, silence: Duration) {
+async fn read(mut stream: SplitStream<Stream>, sink: Sink, plugin: mpsc::Sender<Result<Message>>, silence: Duration) {
     let mut pinged = false;
     loop {
         let incoming = match timeout(silence / 2, stream.next()).await {
@@ -103,13 +114,10 @@ async fn read(mut stream: SplitStream<Stream>, sink: Sink, plugin: mpsc::Sender<
                 let _noticed_by_the_silence = write(&sink, Message::Ping(Default::default()), silence / 2).await;
                 continue;
             }
-            Ok(Some(Ok(Message::Text(text)))) => Ok(Incoming::Frame(Frame::Text(text.to_string()))),
-            Ok(Some(Ok(Message::Binary(bytes)))) => Ok(Incoming::Frame(Frame::Binary(bytes.into()))),
-            Ok(Some(Ok(Message::Close(frame)))) => {
-                let (code, reason) =
-                    frame.map_or((1005, String::new()), |frame| (frame.code.into(), frame.reason.to_string()));
+            Ok(Some(Ok(message @ (Message::Text(_) | Message::Binary(_))))) => Ok(message),
+            Ok(Some(Ok(closing @ Message::Close(_)))) => {
                 let _answered_if_it_can_be = timeout(silence, async { sink.lock().await.flush().await }).await;
-                Ok(Incoming::Closed(Closing { code, reason }))
+                Ok(closing)
             }
             Ok(Some(Ok(_))) => {
                 pinged = false;
@@ -118,10 +126,14 @@ async fn read(mut stream: SplitStream<Stream>, sink: Sink, plugin: mpsc::Sender<
             Ok(Some(Err(why))) => Err(broken(why)),
             Ok(None) => Err(broken("the peer went away")),
         };
-        let goes_on = matches!(incoming, Ok(Incoming::Frame(_)));
+        let goes_on = incoming.as_ref().is_ok_and(|message| !message.is_close());
+        let is_long = incoming.as_ref().is_ok_and(|message| message.len() > READ_AHEAD_BYTES);
         pinged = false;
         if plugin.send(incoming).await.is_err() || !goes_on {
             return;
+        }
+        if is_long {
+            let _once_all_are_taken = plugin.reserve_many(READ_AHEAD).await;
         }
     }
 }
@@ -202,5 +214,35 @@ impl Network {
             *slot = text.expose_secret().into();
         }
         Ok(frame.to_string())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use tokio::sync::Semaphore;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn only_short_messages_are_read_ahead() -> Result<()> {
+        for (bytes, held) in [(READ_AHEAD_BYTES, READ_AHEAD), (READ_AHEAD_BYTES + 1, 1)] {
+            let (near, far) = tokio::io::duplex(MESSAGE_BYTES);
+            let slot = Arc::new(Semaphore::new(1)).try_acquire_owned().map_err(broken)?;
+            let socket = Socket::accepted(Box::new(near), slot).await;
+            let mut peer = WebSocketStream::from_raw_socket(far, Role::Client, None).await;
+            for number in 0..6u8 {
+                peer.send(Message::binary(vec![number; bytes])).await.map_err(broken)?;
+            }
+            // On this one thread, that lets the reader get as far as it will.
+            for _ in 0..100 {
+                tokio::task::yield_now().await;
+            }
+            assert_eq!(socket.incoming.lock().await.len(), held);
+            for number in 0..6u8 {
+                let received = socket.receive().await?;
+                assert!(matches!(received, Incoming::Frame(Frame::Binary(got)) if got == vec![number; bytes]));
+            }
+        }
+        Ok(())
     }
 }

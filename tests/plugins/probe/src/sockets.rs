@@ -1,5 +1,5 @@
-//! TCP through standard `wasi:sockets`. Each step connects to `address`, waits `pauseMs`, sends `text` and reads to
-//! the end.
+//! TCP through standard `wasi:sockets`. Each step connects to `address`, waits `pauseMs`, sends `text`, `times`
+//! over, and reads to the end.
 
 use std::io::{Read, Write};
 use std::net::{SocketAddrV4, TcpStream};
@@ -10,11 +10,15 @@ use wasip3::sockets::types::{ErrorCode, IpAddressFamily, IpSocketAddress, Ipv4So
 
 use crate::steps::{number, text};
 
+fn to_send(step: &Value) -> Vec<u8> {
+    text(step, "text").repeat(number(step, "times").max(1) as usize).into()
+}
+
 /// With WASI 0.2.
 pub fn blocking(step: &Value) -> std::io::Result<String> {
     let (mut stream, mut answer) = (TcpStream::connect(text(step, "address"))?, String::new());
     std::thread::sleep(Duration::from_millis(number(step, "pauseMs")));
-    stream.write_all(text(step, "text").as_bytes())?;
+    stream.write_all(&to_send(step))?;
     stream.read_to_string(&mut answer).map(|_| answer)
 }
 
@@ -34,7 +38,7 @@ pub async fn concurrent(step: &Value) -> Result<String, ErrorCode> {
         "nothing" => {}
         _ => {
             insula_sdk::sleep(Duration::from_millis(number(step, "pauseMs"))).await;
-            sending.write_all(text(step, "text").into()).await;
+            sending.write_all(to_send(step)).await;
             let answer = receiving.collect().await;
             return received.await.map(|()| String::from_utf8_lossy(&answer).into());
         }
