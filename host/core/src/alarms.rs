@@ -1,7 +1,7 @@
 //! Conditions that need the operator, and the watch that notices slow trouble.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -66,6 +66,41 @@ pub struct Alarm {
 }
 
 pub(crate) type Alarms = BTreeMap<AlarmKind, Alarm>;
+
+/// By mount, why it is parked.
+pub(crate) type Parked = BTreeMap<Arc<str>, String>;
+
+/// Keeps a mount in the alarm `Parked` until it is dropped.
+pub struct Parking {
+    core: Weak<Core>,
+    id: Arc<str>,
+}
+
+impl Parking {
+    pub(crate) fn begin(core: Weak<Core>, id: Arc<str>, cause: &str) -> Self {
+        let parking = Self { core, id };
+        parking.set(Some(cause));
+        parking
+    }
+
+    fn set(&self, cause: Option<&str>) {
+        let Some(core) = self.core.upgrade() else { return };
+        let mut parked = core.parked.lock();
+        match cause {
+            Some(cause) => parked.insert(self.id.clone(), cause.into()),
+            None => parked.remove(&self.id),
+        };
+        let line = |(id, cause)| format!("`{id}` keeps failing, and is tried again only now and then: {cause}");
+        let lines: Vec<String> = parked.iter().map(line).collect();
+        core.set_alarm(AlarmKind::Parked, (!lines.is_empty()).then(|| lines.join("; ")));
+    }
+}
+
+impl Drop for Parking {
+    fn drop(&mut self) {
+        self.set(None);
+    }
+}
 
 /// Failed model calls of the last hour.
 #[derive(Default, Serialize, Deserialize)]

@@ -18,7 +18,7 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 use tracing::Instrument;
 
-use crate::alarms::{self, AlarmKind, Alarms, Failures};
+use crate::alarms::{self, AlarmKind, Alarms, Failures, Parked};
 use crate::approvals::Approvals;
 use crate::bus::{Batching, Bus};
 use crate::calls::Calls;
@@ -125,6 +125,7 @@ pub struct Core {
     pub(crate) activity: Mutex<Activity>,
     pub(crate) ended_turns: Mutex<VecDeque<EndedTurn>>,
     pub(crate) alarms: Mutex<Alarms>,
+    pub(crate) parked: Mutex<Parked>,
     pub(crate) failures: Mutex<Failures>,
     pub(crate) lapses: Mutex<Vec<Lapse>>,
     pub(crate) inflow: Mutex<Inflow>,
@@ -213,6 +214,7 @@ impl Core {
             activity: Mutex::default(),
             ended_turns: Mutex::default(),
             alarms: Mutex::default(),
+            parked: Mutex::default(),
             calls: Calls::default(),
             forks: Forks::default(),
             last_requests: LastRequests::default(),

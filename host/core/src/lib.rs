@@ -38,7 +38,7 @@ mod timers;
 mod tool;
 pub mod usage;
 
-pub use alarms::{Alarm, AlarmKind};
+pub use alarms::{Alarm, AlarmKind, Parking};
 pub use approvals::{Approval, ApprovalKind, ToolPolicy};
 pub use bot::{Core, Models, Parts, Prompts, Settings};
 pub use bus::{Batching, Gate};

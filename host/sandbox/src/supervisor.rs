@@ -1,11 +1,12 @@
 //! Keeps one version of a plugin running. A trap ends a whole instance, so starting another is a normal path.
 
+use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
 use insula_core::{Error, Host, OutsideCheck, Result, WorldChange};
 use tokio::sync::watch;
-use tokio::time::{Instant, sleep, timeout};
+use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
 
@@ -15,6 +16,9 @@ use crate::terms::Terms;
 
 const FIRST_DELAY: Duration = Duration::from_millis(250);
 const FAILURES_TO_PARK: u32 = 6;
+/// A parked plugin is still tried, since what it fails on may be outside it and may pass.
+const FIRST_PARKED_DELAY: Duration = Duration::from_secs(20);
+const LONGEST_DELAY: Duration = Duration::from_secs(15 * 60);
 /// An instance that lived this long starts the count of failures afresh.
 const HEALTHY_AFTER: Duration = Duration::from_secs(60);
 /// A call waits this long for a restart that is under way.
@@ -24,7 +28,7 @@ const WAIT_FOR_RESTART: Duration = Duration::from_secs(3);
 pub enum Health {
     Running,
     Restarting(String),
-    /// It failed too often in a row, and stays down until the operator restarts it.
+    /// It failed too often in a row, and is tried again only now and then.
     Parked(String),
     Stopped,
 }
@@ -43,6 +47,14 @@ pub(crate) struct Supervisor {
     /// No restart follows a failure.
     stopping: CancellationToken,
     retired: CancellationToken,
+}
+
+fn delay_after(failures: u32) -> Duration {
+    let (first, doublings) = match failures.checked_sub(FAILURES_TO_PARK) {
+        Some(while_parked) => (FIRST_PARKED_DELAY, while_parked),
+        None => (FIRST_DELAY, failures.saturating_sub(1)),
+    };
+    first.saturating_mul(2_u32.saturating_pow(doublings)).min(LONGEST_DELAY)
 }
 
 impl Supervisor {
@@ -135,30 +147,39 @@ impl Supervisor {
     async fn keep_running(&self, mut started: Result<Arc<Instance>>) -> std::convert::Infallible {
         let host = &self.host;
         let mount = host.spec().id.as_str();
-        let mut failures = 0;
+        let (mut failures, mut parking) = (0, None);
         loop {
-            let since = Instant::now();
             let cause = match started {
-                Ok(instance) => self.run_until_it_fails(&instance).await,
+                Ok(instance) => {
+                    let mut failure = pin!(self.run_until_it_fails(&instance));
+                    match timeout(HEALTHY_AFTER, &mut failure).await {
+                        Ok(cause) => cause,
+                        Err(_) => {
+                            failures = 0;
+                            if parking.take().is_some() {
+                                host.report(WorldChange::Restarted);
+                            }
+                            failure.await
+                        }
+                    }
+                }
                 Err(Error { message, .. }) => message,
             };
             if self.stopping.is_cancelled() {
                 break;
             }
-            failures = if since.elapsed() > HEALTHY_AFTER { 1 } else { failures + 1 };
+            failures += 1;
+            let delay = delay_after(failures);
+            tracing::warn!(mount, "it failed and will be restarted in {delay:?}: {cause}");
+            let down = if failures < FAILURES_TO_PARK { Health::Restarting } else { Health::Parked };
+            self.stage.send_replace(Stage::Down(down(cause.clone())));
+            // The Persona hears of it once, since each report may cost a turn.
             if failures == FAILURES_TO_PARK {
-                tracing::error!(
-                    mount,
-                    "it failed {failures} times in a row and is parked until you restart it: {cause}"
-                );
-                self.stage.send_replace(Stage::Down(Health::Parked(cause)));
+                parking = Some(host.park(&cause));
                 host.report(WorldChange::Parked);
-                break;
             }
-            tracing::warn!(mount, "it failed and will be restarted: {cause}");
-            self.stage.send_replace(Stage::Down(Health::Restarting(cause)));
             host.page_changed();
-            if self.stopping.run_until_cancelled(sleep(FIRST_DELAY * (1 << (failures - 1)))).await.is_none() {
+            if self.stopping.run_until_cancelled(sleep(delay)).await.is_none() {
                 break;
             }
             started = self.start_instance().await;

@@ -5,6 +5,7 @@ use std::sync::{Arc, Weak};
 use chrono_tz::Tz;
 
 use super::{Lease, MountSpec};
+use crate::alarms::Parking;
 use crate::bot::Core;
 use crate::calls::{CallHandle, CallId};
 use crate::clock::Millis;
@@ -72,6 +73,11 @@ impl Host {
         if let Ok(core) = self.core() {
             core.announce(&self.lease.id, change);
         }
+    }
+
+    /// For a supervisor: raises an alarm for as long as the result is kept.
+    pub fn park(&self, cause: &str) -> Parking {
+        Parking::begin(self.core.clone(), self.lease.id.clone(), cause)
     }
 
     pub async fn render_prompt(&self, key: &str, variables: &[(String, String)]) -> Result<String> {
