@@ -69,6 +69,24 @@ test("the Diagnostics page", async (t) => {
     await check("tool-log");
   });
 
+  await t.test("offers older calls after a page that the host ended early", async () => {
+    const route = /\/tool-log\?/;
+    // As at 32 MiB, which would take the browser too long.
+    await page.route(route, async (asked) => {
+      const response = await asked.fetch();
+      await asked.fulfill({ response, json: { calls: (await response.json()).calls.slice(-60) } });
+    });
+    await goTo("Health");
+    await goTo("Tool calls");
+    const rows = role("table", "Tool calls").locator("tbody tr");
+    await rows.nth(59).waitFor();
+    await role("button", "Older").click();
+    await rows.last().locator("summary").getByText(MARKUP).waitFor();
+    assert.equal(await rows.count(), 42);
+    assert.ok(await role("button", "Older").isDisabled());
+    await page.unrouteAll({ behavior: "wait" });
+  });
+
   await t.test("exports a report that holds no secret, even one that a plugin logged", async () => {
     await log(`leaked ${SECRETS.key} ${SECRETS.hook} ${host.token}`);
     await goTo("Health");

@@ -27,7 +27,7 @@ export function ToolLog({ bot }: { bot: string }) {
     async (paging: object, signal: AbortSignal) => (await diagnosticsApi.toolLog(bot, paging, signal)).calls,
     [bot],
   );
-  const { resource, rows, pager } = usePages(load);
+  const { resource, rows, pager } = usePages(load, { large: true });
 
   const details = (call: Schemas["ToolLogRow"]) => (
     <details class="call-details">
