@@ -57,6 +57,7 @@ impl Provider {
     /// Does no I/O.
     pub fn new(name: &str, config: ProviderConfig, key: Option<SecretString>) -> Arc<Self> {
         key.iter().for_each(|key| insula_masking::remember(key.expose_secret()));
+        config.secret.iter().filter(|_| key.is_none()).for_each(|name| insula_masking::remember_unknown_name(name));
         insula_masking::remember_settings(&config.carriers(), None);
         let server = match config.kind {
             Kind::Offline => None,

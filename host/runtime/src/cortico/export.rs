@@ -15,11 +15,18 @@ use crate::files::{self, explain};
 use crate::home::{DATABASE, Home};
 use crate::settings::{self, BotSettings};
 
+/// Returns whether anything changed.
+fn mask(event: &mut Event) -> bool {
+    let text = insula_masking::mask(&event.text);
+    let mut changed = text != event.text;
+    event.text = text;
+    for member in event.meta.iter_mut().flat_map(|meta| meta.values_mut()) {
+        changed |= insula_masking::mask_json(member);
+    }
+    changed
+}
+
 fn envelope(mut event: Event, zone: Tz) -> Value {
-    event.text = insula_masking::mask(&event.text);
-    event.meta.iter_mut().flat_map(|meta| meta.values_mut()).for_each(|member| {
-        insula_masking::mask_json(member);
-    });
     let unknown = event.meta.as_mut().and_then(|meta| meta.shift_remove(UNKNOWN_KEYS));
     let mut envelope = json!({
         "cursor": event.cursor, "run": event.run, "type": event.kind, "source": event.source, "origin": event.origin,
@@ -78,7 +85,10 @@ async fn write_events(
         let Some(last) = events.last() else { return file.finish() };
         next = last.cursor + 1;
         report.count("events", events.len());
-        for event in events {
+        for mut event in events {
+            if mask(&mut event) {
+                report.remark("events have a secret replaced by [masked]", format!("cursor {}", event.cursor));
+            }
             for name in event.blobs.iter().filter_map(|blob| blob.handle.strip_prefix("log:")) {
                 let path = data.join("media").join(name);
                 match store.blob(format!("log:{name}"), None).await?.filter(|_| !name.contains(['/', '\\'])) {
