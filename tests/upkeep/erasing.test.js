@@ -68,6 +68,15 @@ test("deleted text", async (t) => {
     isProblem(await host.request("POST", `${MEMORY}/forget`, { path: "../bot.toml" }), 400);
   });
 
+  await t.test("is gone under a former name when, among many files, the move was found in two steps", async () => {
+    for (let count = 0; count < 201; count++) host.write(`bots/main/memory/many/${count}.md`, `${count}`);
+    await write("early.md", "first 天琴座");
+    fs.renameSync(host.path("bots/main/memory/early.md"), host.path("bots/main/memory/late.md"));
+    await write("late.md", "second 天琴座");
+    await works(host, ["memory", "forget", "late.md"]);
+    assert.deepEqual([places("天琴座"), places("early.md")], [[], []]);
+  });
+
   await t.test("is gone with Memory's history, which leaves the files as they are", async () => {
     await write("plan.md", "was 仙女座");
     host.write("bots/main/memory/plan.md", "is by hand");

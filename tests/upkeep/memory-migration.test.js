@@ -6,7 +6,7 @@ import path from "node:path";
 import { test } from "node:test";
 import { Release } from "../compatibility/support/releases.js";
 import { StoredHome } from "../compatibility/support/stored.js";
-import { works } from "../support/expect.js";
+import { fails, works } from "../support/expect.js";
 import { need } from "../support/needs.js";
 import { git, holding } from "./support.js";
 
@@ -81,6 +81,24 @@ test("Memory's history from 0.1.0", async (t) => {
     const said = await works(host, ["--bot", "headless", "memory", "forget", "gone.md"]);
     assert.match(said, /memory\.git\.unread may still hold it/);
     assert.deepEqual(kept("headless"), ["memory.git.unread"]);
+  });
+
+  await t.test("forgetting that stops at a spare copy can be tried again", async () => {
+    const [repository, database] = ["memory.git.bak", "bot.sqlite.schema-1.bak"].map((name) =>
+      host.path("bots/stranded/data", name),
+    );
+    const forget = ["--bot", "stranded", "memory", "forget", "gone.md"];
+    // Neither can be removed as the other's kind.
+    const swap = () => {
+      fs.renameSync(repository, host.path("aside"));
+      fs.renameSync(database, repository);
+      fs.renameSync(host.path("aside"), database);
+    };
+    swap();
+    await fails(host, forget, /remove this copy/);
+    swap();
+    await works(host, forget);
+    assert.deepEqual(kept("stranded"), []);
   });
 
   await t.test("a move that was cut short is finished, with no version twice", async () => {

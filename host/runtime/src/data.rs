@@ -52,7 +52,8 @@ pub(crate) fn leftovers(bot: &Path) -> Vec<Leftover> {
 /// The repository as it was before its move, which would still hold what has been deleted since.
 pub(crate) fn remove_copies(bot: &Path) -> Result<()> {
     named(bot, COPY).iter().try_for_each(|copy| {
-        fs::remove_dir_all(copy).map_err(|why| explain(copy, why).context("remove this copy of what was deleted"))
+        fs::remove_dir_all(copy)
+            .map_err(|why| explain(copy, why).context("remove this copy, which would keep deleted text"))
     })
 }
 

@@ -46,7 +46,7 @@ pub fn remove_copies(path: &Path) -> Result<()> {
     (0..MIGRATIONS.len()).map(|version| copy_before_upgrade(path, version)).try_for_each(|copy| {
         match std::fs::remove_file(&copy) {
             Err(why) if why.kind() != ErrorKind::NotFound => {
-                Err(Error::unavailable(format!("{} still holds what was deleted; remove it: {why}", copy.display())))
+                Err(Error::unavailable(format!("{} would keep deleted text; remove it: {why}", copy.display())))
             }
             _ => Ok(()),
         }

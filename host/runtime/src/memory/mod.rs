@@ -122,8 +122,11 @@ impl FileMemory {
         let path = tidy_path(path)?;
         // A move by hand has to be known for the former name to go too.
         self.record_edits().await?;
-        let versions = self.exclusively(|mut recorder| async move { recorder.forget(path).await }).await?;
-        self.remove_copies().await.map(|()| versions)
+        // The copies first: after a kill, a second try would find nothing to forget, and leave them.
+        if self.history.knows(path.clone()).await? {
+            self.remove_copies().await?;
+        }
+        self.exclusively(|mut recorder| async move { recorder.forget(path).await }).await
     }
 
     /// Deletes the versions before a time but the last of them. Returns how many went.

@@ -4,7 +4,7 @@ use insula_core::{Millis, limits};
 use rusqlite::{Connection, OptionalExtension, params};
 
 use super::NOW;
-use crate::rows::unsigned;
+use crate::rows::{set_meta, unsigned};
 use crate::{Sql, wipe};
 
 /// Versions deleted in one transaction, which pushes have to wait for.
@@ -66,16 +66,20 @@ pub fn fold_some(db: &mut Connection, time: Millis) -> Sql<u64> {
 /// A path, with the first and the last version in which it stood for some file.
 type Life = (String, i64, i64);
 
-/// A move is a version that deletes one file and gives another its content, by the bot or by hand.
-fn moved_from(db: &Connection, content: i64, version: i64) -> Sql<Vec<Life>> {
-    let sql = "SELECT gone.path, 1 + coalesce((SELECT max(version) FROM memory_changes
-                   WHERE path = gone.path AND version < ?2 AND content IS NULL), 0), ?2
-               FROM memory_changes AS gone WHERE gone.version = ?2 AND gone.content IS NULL
-               AND ?1 = (SELECT content FROM memory_changes WHERE path = gone.path AND version < ?2
-                   ORDER BY version DESC LIMIT 1)
+/// A move is a version that deletes one file and gives another its content. The halves of a move by hand can also be
+/// found at different times, and are then a deletion and a new file in two versions with the same message.
+fn moved_from(db: &Connection, content: i64, version: i64, is_new: bool) -> Sql<Vec<Life>> {
+    let sql = "SELECT held.path, 1 + coalesce((SELECT max(version) FROM memory_changes
+                   WHERE path = held.path AND version < held.version AND content IS NULL), 0), gone.version
+               FROM memory_changes AS held JOIN memory_changes AS gone ON gone.path = held.path AND gone.version =
+                   (SELECT min(version) FROM memory_changes WHERE path = held.path AND version > held.version)
+               WHERE held.content = ?1 AND held.version < ?2 AND gone.content IS NULL
+               AND (gone.version = ?2 OR ?3 AND (SELECT message FROM memory_versions WHERE number = gone.version)
+                   = (SELECT message FROM memory_versions WHERE number = ?2))
                AND (SELECT length(bytes) FROM memory_contents WHERE id = ?1) > 0";
     let mut statement = db.prepare_cached(sql)?;
-    let lives = statement.query_map([content, version], |row| Ok((row.get(0)?, row.get(1)?, row.get(2)?)))?;
+    let values = params![content, version, is_new];
+    let lives = statement.query_map(values, |row| Ok((row.get(0)?, row.get(1)?, row.get(2)?)))?;
     lives.collect()
 }
 
@@ -83,15 +87,17 @@ pub fn file(db: &mut Connection, path: String) -> Sql<u64> {
     let transaction = db.transaction()?;
     let (mut lives, mut versions) = (vec![(path, 0, NOW)], std::collections::BTreeSet::new());
     while let Some((path, first, last)) = lives.pop() {
-        let sql = "SELECT version, content FROM memory_changes WHERE path = ? AND version BETWEEN ? AND ?";
+        let sql = "SELECT version, content FROM memory_changes WHERE path = ? AND version BETWEEN ? AND ? ORDER BY 1";
         let changes: Vec<(i64, Option<i64>)> = transaction
             .prepare_cached(sql)?
             .query_map(params![path, first, last], |row| Ok((row.get(0)?, row.get(1)?)))?
             .collect::<Sql<_>>()?;
+        let mut is_new = true;
         for (version, content) in changes {
             if let Some(content) = content {
-                lives.extend(moved_from(&transaction, content, version)?);
+                lives.extend(moved_from(&transaction, content, version, is_new)?);
             }
+            is_new = content.is_none();
             delete_change(&transaction, &path, version)?;
             let unname = "UPDATE memory_versions SET message = ? WHERE number = ? AND instr(message, ?)";
             transaction.prepare_cached(unname)?.execute(params![NAMED_THE_FORGOTTEN, version, path])?;
@@ -101,6 +107,7 @@ pub fn file(db: &mut Connection, path: String) -> Sql<u64> {
     let emptied = "DELETE FROM memory_versions
                    WHERE number = ?1 AND NOT EXISTS (SELECT 1 FROM memory_changes WHERE version = ?1)";
     versions.iter().try_for_each(|version| transaction.prepare_cached(emptied)?.execute([version]).map(drop))?;
+    set_meta(&transaction, "compaction_due", true)?;
     wipe::release_pages(&transaction)?;
     transaction.commit().map(|()| versions.len() as u64)
 }

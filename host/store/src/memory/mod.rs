@@ -127,11 +127,18 @@ impl MemoryHistory {
 
     /// Takes a file out of every version, also under the names that it was moved from. Returns how many it was in.
     pub async fn forget(&self, path: String) -> Result<u64> {
-        let changes = self.0.on_writer(move |db| forget::file(db, path)).await?;
-        if changes > 0 {
-            self.0.compact().await?;
+        if !self.knows(path.clone()).await? {
+            return Ok(0);
         }
-        Ok(changes)
+        // The copies first: after a kill, a second try would find nothing to forget, and leave them.
+        self.0.wipe().await?;
+        let changes = self.0.on_writer(move |db| forget::file(db, path)).await?;
+        self.0.compact().await.map(|()| changes)
+    }
+
+    /// Whether any version has this file.
+    pub async fn knows(&self, path: String) -> Result<bool> {
+        self.0.on_writer(move |db| db.prepare("SELECT 1 FROM memory_changes WHERE path = ?")?.exists([path])).await
     }
 
     /// Runs `work` with a version's number.

@@ -101,6 +101,38 @@ async fn forgetting_follows_moves_and_leaves_other_files_alone() {
 }
 
 #[tokio::test]
+async fn forgetting_follows_a_move_by_hand_whose_halves_were_found_apart() {
+    let (went, came) = (("a.md", None), ("b.md", Some("hush two")));
+    for (first, second) in [(went, came), (came, went)] {
+        let db = Db::empty();
+        let history = MemoryHistory::of(&db.store);
+        add(&history, 1, "Write a.md", &[("a.md", Some("hush one"))]).await;
+        add(&history, 2, "Write a.md", &[("a.md", Some("hush two"))]).await;
+        add(&history, 3, "By hand", &[first]).await;
+        add(&history, 4, "Write e.md", &[("e.md", Some("kept"))]).await;
+        add(&history, 5, "By hand", &[second]).await;
+
+        assert_eq!(history.forget("b.md".into()).await, Ok(4));
+        assert!(!db.disk_holds("hush"));
+        assert_eq!(messages(&history).await, ["Write e.md"]);
+    }
+}
+
+#[tokio::test]
+async fn forgetting_spares_deleted_files_that_only_had_the_same_content() {
+    let db = Db::empty();
+    let history = MemoryHistory::of(&db.store);
+    add(&history, 1, "By hand", &[("a.md", Some("[]")), ("e.md", Some("{}"))]).await;
+    add(&history, 2, "By hand", &[("b.md", Some("[]"))]).await;
+    add(&history, 3, "Delete a.md", &[("a.md", None)]).await;
+    add(&history, 4, "By hand", &[("e.md", None)]).await;
+    add(&history, 5, "By hand", &[("b.md", Some("{}"))]).await;
+
+    assert_eq!(history.forget("b.md".into()).await, Ok(2));
+    assert_eq!(snapshot(&history, 1).await, [("a.md", "[]".to_owned()), ("e.md", "{}".to_owned())].into());
+}
+
+#[tokio::test]
 async fn a_version_is_found_by_a_start_that_only_it_has() {
     let db = Db::empty();
     let history = MemoryHistory::of(&db.store);
