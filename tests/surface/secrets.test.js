@@ -122,7 +122,7 @@ test("no secret leaves, whoever quotes it", async (t) => {
   t.after(() => fs.rmSync(path.dirname(exported), { recursive: true }));
   // Another process writes the export, and it knows only what the files hold now.
   const gone = [PLANTED.replaced, PLANTED.storedByPlugin, session];
-  await works(bot, ["export", exported]);
+  assert.match(JSON.stringify(await works(bot, ["export", exported])), /events have a secret replaced/);
   const withoutGone = (text) =>
     gone.flatMap((one) => quoted([one]).split(" ")).reduce((rest, form) => rest.replaceAll(form, ""), text);
   outputs["insula export"] = filesIn(exported).map(withoutGone);
@@ -158,6 +158,21 @@ test("no secret leaves, whoever quotes it", async (t) => {
   }
   for (const name of ["lastError", "the log's files", "the terminal", "the diagnostics export", "doctor"])
     assert.ok(JSON.stringify(outputs[name]).includes(`${ORDINARY} [masked]`), name);
+});
+
+test("a key that was pasted in place of a secret's name is not quoted", async (t) => {
+  const bot = await Bot.start(t);
+  const complaint = async (secret) => {
+    const settings = { kind: "openai-chat", base_url: `${bot.model.url}/v1`, model: "scripted", secret };
+    bot.write("insula.toml", `${bot.read("insula.toml")}\n[providers.p${secret.length}]\n${toml(settings)}`);
+    return until("the provider's complaint", async () => {
+      const { body } = await bot.request("POST", `/providers/p${secret.length}/test`, { bot: "main" });
+      return JSON.stringify(body).match(/the key is missing.*/)?.[0];
+    });
+  };
+
+  assert.match(await complaint("gsk_Plant4f9a07c2d1e8"), /secret set \[masked\]/);
+  assert.match(await complaint("AZUREOPENAI2024_KEY"), /secret set AZUREOPENAI2024_KEY/);
 });
 
 test("neither a plugin nor a stranger can learn from masking that a guess is right", async (t) => {

@@ -1,6 +1,7 @@
 //! Finds known values in a text, however they are quoted.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Bound::{Included, Unbounded};
 use std::ops::Range;
 
 use base64::Engine;
@@ -72,6 +73,17 @@ fn start(bytes: &[u8]) -> Option<u32> {
     bytes.first_chunk::<SHORTEST>().copied().map(u32::from_be_bytes)
 }
 
+/// The length of the longest that starts the text. A plugin can store thousands that begin alike, so none is tried in turn.
+fn longest_start(alike: &BTreeSet<Vec<u8>>, mut text: &[u8]) -> Option<usize> {
+    loop {
+        let nearest = alike.range::<[u8], _>((Unbounded, Included(text))).next_back()?;
+        if text.starts_with(nearest) {
+            return Some(nearest.len());
+        }
+        text = &text[..nearest.iter().zip(text).take_while(|(one, other)| one == other).count()];
+    }
+}
+
 impl Known {
     pub fn add(&mut self, value: &str) {
         for form in forms(value) {
@@ -94,7 +106,7 @@ impl Known {
     fn find(&self, text: &[u8], layers: u8) -> Vec<Range<usize>> {
         let longest_at = |at: usize| {
             let alike = self.0.get(&start(&text[at..])?)?;
-            alike.iter().rfind(|form| text[at..].starts_with(form)).map(|form| at..at + form.len())
+            longest_start(alike, &text[at..]).map(|length| at..at + length)
         };
         let mut found: Vec<_> = (0..text.len()).filter_map(longest_at).collect();
         let escapes: &[Escape] = if layers > 0 { &[percent_escape, json_escape] } else { &[] };
@@ -159,6 +171,12 @@ mod tests {
             let (before, after) = masked.split_once(MASK).expect("it is masked");
             assert!(before.len() <= (user.len() * 8).div_ceil(6) && after.len() <= 3, "{masked}");
         }
+    }
+
+    #[test]
+    fn a_value_is_found_among_others_that_begin_like_it() {
+        let known = knowing(&["abcd", "abcd-1", "abcd-22", "abcd-23"]);
+        assert_eq!(known.mask("abcd-24 abcd-22 abcd-0 abcd-2"), "[masked]-24 [masked] [masked]-0 [masked]-2");
     }
 
     #[test]

@@ -52,6 +52,13 @@ pub fn remember_text(text: &str) {
     remember_all(Suspects::in_text(text));
 }
 
+/// For what should be the name of a secret and names none. Many keys would do as names, and people paste them there.
+pub fn remember_unknown_name(name: &str) {
+    if name.contains(|c: char| c.is_ascii_lowercase()) {
+        remember_text(name);
+    }
+}
+
 pub fn mask(text: &str) -> String {
     KNOWN.read().mask(text)
 }

@@ -24,10 +24,13 @@ const NAMES: &[&str] = &[
 ];
 /// The same, but only as a word of their own.
 const SHORT_NAMES: &[&str] = &["pat", "pw", "sig"];
+/// These end like one and name none. Without `_` and `-`.
+const HARMLESS_NAMES: &[&str] =
+    &["tokens", "bypass", "cachekey", "hotkey", "primarykey", "projectkey", "publickey", "sortkey", "spacekey"];
 /// Settings that hand free text on to a program or a server.
 const CARRIERS: &[&str] = &["args", "arguments", "command", "env", "environment", "extra_body"];
 const HARMLESS_HEADERS: &[&str] =
-    &["accept", "-beta", "-encoding", "-language", "referer", "-title", "user-agent", "-version"];
+    &["accept", "-beta", "-encoding", "-language", "-provider", "referer", "-title", "user-agent", "-version"];
 const SCHEMES: &[&str] = &["basic", "bearer"];
 const KEY_PREFIXES: &[&str] = &["sk-", "sk_", "ghp_", "github_pat_", "glpat-", "hf_", "xoxb-", "xoxp-"];
 /// What people write where a key is demanded and none is needed.
@@ -49,6 +52,8 @@ const PLACEHOLDERS: &[&str] = &[
     "basic",
     "bearer",
 ];
+/// Passwords that examples and images come with. They are everyday words too, and masking those would give them away.
+const STOCK_PASSWORDS: &[&str] = &["changeme", "example", "password", "postgres", "secret"];
 /// Of a value that is all letters, and is not surely a secret.
 const SHORTEST_WORD: usize = 6;
 /// Of a header's value, and of a line of a secret.
@@ -59,9 +64,9 @@ fn names_a_credential(name: &str) -> bool {
     let name = name.trim_end_matches(|c: char| !c.is_ascii_alphabetic());
     let last_word = name.rsplit(|c: char| !c.is_ascii_alphabetic()).next().unwrap_or(name);
     let ends_with = |end: &&str| name.ends_with(*end) || name.strip_suffix('s').is_some_and(|one| one.ends_with(*end));
-    // Those count a model's text.
-    let is_count = name.ends_with("tokens");
-    (NAMES.iter().any(ends_with) && !is_count) || SHORT_NAMES.contains(&last_word)
+    let joined = name.replace(['_', '-'], "");
+    let is_harmless = HARMLESS_NAMES.iter().any(|end| joined.ends_with(end));
+    (NAMES.iter().any(ends_with) && !is_harmless) || SHORT_NAMES.contains(&last_word)
 }
 
 fn is_credential_flag(word: &str) -> bool {
@@ -78,6 +83,14 @@ fn looks_like_a_key(word: &str) -> bool {
     is_uuid
         || word.split(|c: char| !c.is_ascii_alphanumeric()).any(is_random)
         || (word.len() >= 16 && KEY_PREFIXES.iter().any(|prefix| word.starts_with(prefix)))
+}
+
+/// As in `--ssh-key /etc/ssh/id`. A key in base64 can start with a slash too, but has many capitals.
+fn looks_like_a_path(value: &str) -> bool {
+    let capitals = value.bytes().filter(u8::is_ascii_uppercase).count();
+    let is_absolute = value.strip_prefix('/').is_some_and(|rest| rest.contains('/'));
+    let is_relative = ["./", "../", "~/"].iter().any(|start| value.starts_with(start));
+    (is_absolute || is_relative) && capitals * 4 < value.len() && !looks_like_a_key(value)
 }
 
 fn is_marked_secret(schema: &Value) -> bool {
@@ -151,7 +164,8 @@ impl Suspects {
 
     fn add_named(&mut self, value: &str) {
         let value = value.trim().trim_matches(['"', '\'']);
-        if value.len() >= SHORTEST_WORD || !value.chars().all(|c| c.is_ascii_alphabetic()) {
+        let is_short_word = value.len() < SHORTEST_WORD && value.chars().all(|c| c.is_ascii_alphabetic());
+        if !is_short_word && !STOCK_PASSWORDS.contains(&value) && !looks_like_a_path(value) {
             self.add(value);
         }
     }
@@ -232,7 +246,7 @@ impl Suspects {
         let start = before.trim_end_matches(|c: char| c.is_ascii_alphanumeric() || c == '+').len();
         let Ok(url) = Url::parse(&word[start..]) else { return };
         let decoded = |part: &str| percent_decode_str(part).decode_utf8_lossy().into_owned();
-        if let Some(password) = url.password() {
+        if let Some(password) = url.password().filter(|password| *password != url.username()) {
             self.add_named(&decoded(password));
         }
         let parts = url.path().split('/').chain([url.username()]).chain(url.fragment()).map(decoded);
@@ -267,6 +281,7 @@ mod tests {
             (json!({ "feeds": [{ "url": "https://a.example/rss?token=abc-123" }] }), "abc-123"),
             (json!({ "url": "https://a.example/mcp/9fK2mQ7xLp04Zr/sse" }), "9fK2mQ7xLp04Zr"),
             (json!({ "pin": "4711" }), "4711"),
+            (json!({ "environment": { "ACCESS_KEY": "/wJalrXUtn/K7MDENG/bPxRfiCY" } }), "/wJalrXUtn/K7MDENG/bPxRfiCY"),
         ] {
             let schema = json!({ "properties": { "pin": { "writeOnly": true } } });
             let found = Suspects::in_settings(&settings, Some(&schema)).0;

@@ -1,6 +1,6 @@
 //! Finds the secrets in a home's files, and makes a report fit to be shown to others.
 
-use insula_masking::{MASK, mask_json, remember, remember_settings, remember_text};
+use insula_masking::{MASK, mask_json, remember, remember_settings, remember_text, remember_unknown_name};
 use secrecy::ExposeSecret;
 use serde_json::{Map, Value};
 
@@ -56,8 +56,8 @@ fn settings_files(home: &Home) -> Map<String, Value> {
 /// For a line of a settings file that an error is about to quote.
 pub(crate) fn remember_line(line: &str) {
     // That one holds the name of a secret, which the operator needs to see.
-    if line.split('=').next().is_some_and(|key| key.trim() == "secret") {
-        return;
+    if let Some((_, name)) = line.split_once('=').filter(|(key, _)| key.trim() == "secret") {
+        return remember_unknown_name(name);
     }
     remember_text(line);
     remember_settings(&toml::from_str::<Value>(line).unwrap_or_default(), None);
