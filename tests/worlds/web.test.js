@@ -77,6 +77,8 @@ test("the web World", async (t) => {
     assert.equal(await textOf(typed("text/html; charset=GBK", gbk)), "中文");
     assert.equal(await textOf(html(Buffer.concat([Buffer.from('<meta charset="gb2312">'), gbk]))), "中文");
     assert.equal(await textOf(html(Buffer.from("café crème", "latin1"))), "café crème");
+    const damaged = Buffer.concat([Buffer.from("今天"), Buffer.from([0xff]), Buffer.from(" café")]);
+    assert.equal(await textOf(html(damaged)), "今天\uFFFD café");
     assert.equal(await textOf(html(gzipSync("<p>packed"), { "content-encoding": "gzip" })), "packed");
     assert.equal(await textOf(json({ a: "<b>" })), '{"a":"<b>"}');
     assert.match(await textOf(html("<div id=app></div><script>run()</script>")), /no text.*JavaScript/);
