@@ -24,7 +24,7 @@ test("the console takes a task through an edit, a refusal, a question and an app
 
   for (const fact of [
     `Command sh Arguments -c cat notes.txt - > ${outside}/final.txt Directory ${bot.folder}`,
-    "Write in its folders → Write anywhere Network Yes Background No Input signed Time limit 30",
+    "Write in its folders → Read and write anywhere Network Yes Background No Input signed Time limit 30",
     "Reason given To publish",
   ])
     assert.ok(facts.includes(fact), `${fact} in ${facts}`);

@@ -30,7 +30,8 @@ test("the workspace", async (t) => {
     await bot.post(`approvals/${(await bot.waiting("approvals")).id}`, { allow });
     return call;
   };
-  const DENIED = /Permission denied/;
+  const DENIED = /Permission denied|Read-only file system|No such file|Directory nonexistent/;
+  const OFFLINE = /Connection refused/;
   const EXITED = "[The command exited with 0.]";
 
   for (const [level, writesInside, writesOutside] of [
@@ -49,14 +50,15 @@ test("the workspace", async (t) => {
           assert.deepEqual([isThere, failed, DENIED.test(text)], [expected, !expected, !expected], `${file}: ${text}`);
         };
 
-        await gives(run(`cat ${outside}/far.txt`), `${EXITED}\nfar`);
+        const far = run(`cat ${outside}/far.txt`);
+        await (writesOutside ? gives(far, `${EXITED}\nfar`) : fails(far, DENIED));
         await writes(name, writesInside);
         await writes(`${outside}/${name}`, writesOutside);
         await writes(`to-outside/linked-${name}`, writesOutside);
         await writes(bot.path(name), false);
         for (const home of [bot.home, "to-home"]) await fails(run(`cat ${home}/insula.toml`), DENIED);
         await fails(run(`ls ${bot.home}`), DENIED);
-        await fails(run(visit), DENIED);
+        await fails(run(visit), OFFLINE);
         assert.equal(visits, 0);
       },
     );
@@ -68,7 +70,7 @@ test("the workspace", async (t) => {
 
     await fails(decided(false, run(visit, { network: true })), /refused/);
     assert.match((await decided(true, run(visit, { network: true }))).text, /visit 1$/);
-    await fails(run(visit), DENIED);
+    await fails(run(visit), OFFLINE);
     await fails(decided(true, run(`cat ${bot.home}/insula.toml`, widest)), DENIED);
   });
 

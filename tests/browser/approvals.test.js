@@ -1,6 +1,7 @@
 // Programs and questions that wait for the operator. `oversight.test.js` has the approval of tools.
 
 import assert from "node:assert/strict";
+import fs from "node:fs";
 import { test } from "node:test";
 import { browse, MARKUP } from "../support/browser.js";
 import { GrantedBot } from "../support/granted.js";
@@ -13,7 +14,7 @@ test("what waits for the operator", async (t) => {
   if (!tab) return;
   const { role, open, check, quiet } = tab;
   const desk = scratch(t);
-  const config = { desk, programs: ["echo"] };
+  const config = { desk, programs: ["echo", "sh"] };
   const bot = await GrantedBot.start(t, { runner: { config } }, { env: { PATH: process.env.PATH } });
   const isConfined = !(await bot.world("runner")).grants.some(({ id }) => id.endsWith(":unconfined"));
   const inbox = role("region", "Approvals");
@@ -45,7 +46,7 @@ test("what waits for the operator", async (t) => {
       Arguments: `two words\n${MARKUP}\na\\u{202E}b`,
       Directory: desk,
       Environment: "COLOUR=red",
-      "File access": isConfined ? "Write in its folders → Write anywhere" : unconfined,
+      "File access": isConfined ? "Write in its folders → Read and write anywhere" : unconfined,
       Network: isConfined ? "Yes" : unconfined,
       Background: "No",
       Input: command.input,
@@ -65,6 +66,23 @@ test("what waits for the operator", async (t) => {
     assert.match(await refused, /^Denied/);
     await gone();
   });
+
+  await t.test(
+    "shows a file that a program wrote for the user to run, and puts it in place when allowed",
+    async (t) => {
+      if (!isConfined) return t.skip("needs bubblewrap or Landlock");
+      const writing = { op: "process", program: "sh", arguments: ["-c", "cat > .envrc"], directory: "/folders/desk" };
+      const ran = bot.act("runner", { ...writing, input: `export GREETING=${MARKUP}` });
+      const card = role("article", "sh", inbox);
+      for (const text of ["may later run unconfined", `${desk}/.envrc`, `export GREETING=${MARKUP}`])
+        await card.getByText(text).waitFor();
+      await check("approval-files");
+      await role("button", "Allow once", card).click();
+      await ran;
+      assert.equal(fs.readFileSync(`${desk}/.envrc`, "utf8"), `export GREETING=${MARKUP}`);
+      await gone();
+    },
+  );
 
   const ask = () => bot.act("runner", { op: "ask", text: `Which one? ${MARKUP}`, options: ["Staging", MARKUP] });
 

@@ -1,14 +1,19 @@
 // A plugin runs the programs in its `process` grant, confined to what was approved.
 
 import assert from "node:assert/strict";
+import dgram from "node:dgram";
+import { once } from "node:events";
 import fs from "node:fs";
 import net from "node:net";
 import path from "node:path";
 import test from "node:test";
+import { seenFromOutside } from "../programs/support/processes.js";
 import { GrantedBot } from "../support/granted.js";
 import { until } from "../support/host.js";
 import { need } from "../support/needs.js";
 import { scratch, webServer } from "../support/peers.js";
+
+const REFUSED = /Permission denied|Read-only file system|No such file|Directory nonexistent/;
 
 const shell = (script, more) => ({ op: "process", program: "sh", arguments: ["-c", script], ...more });
 
@@ -31,15 +36,19 @@ test("a World that runs programs", async (t) => {
     { env: { PATH: process.env.PATH, HOST_ONLY: "not for children" } },
   );
   if ((await bot.world("runner")).grants.some(({ id }) => id.endsWith(":unconfined"))) {
-    return t.skip("needs Landlock version 6 (Linux 6.12)");
+    return t.skip("needs bubblewrap or Landlock");
   }
   const run = (step) => bot.act("runner", step);
   const asked = async () => (await bot.statusWhen("a question", ({ approvals }) => approvals.length > 0)).approvals[0];
   const decide = ({ id }, allow) => bot.post(`approvals/${id}`, { allow });
-  const isRefused = ({ stdout, stderr }) =>
-    assert.deepEqual([stdout, /Permission denied/.test(stderr)], ["", true], stderr);
-  const family = shell("sleep 600 & echo $$ $!; wait");
-  const pidsIn = (text) => /^(\d+) (\d+)\n$/.exec(text).slice(1);
+  const isRefused = ({ stdout, stderr }) => assert.deepEqual([stdout, REFUSED.test(stderr)], ["", true], stderr);
+  const familyIn = async (name) => {
+    const written = () => fs.existsSync(`${desk}/${name}`) && fs.readFileSync(`${desk}/${name}`, "utf8");
+    const ids = await until("the program to start", () => /^(\d+) (\d+)\n$/.exec(written() || ""));
+    return seenFromOutside(ids.slice(1), desk);
+  };
+  const family = (name, more) =>
+    shell(`sleep 600 & echo $$ $! > ${name}; echo begun; wait`, { directory: "/folders/desk", ...more });
 
   await t.test("gets a program's output and exit code", async () => {
     const { stdout, stderr, exit } = await run(
@@ -62,9 +71,16 @@ test("a World that runs programs", async (t) => {
   await t.test("gives a program a clean environment", async () => {
     const { stdout } = await run({ op: "process", program: "env", environment: { COLOUR: "red" } });
 
-    const variables = stdout.trim().split("\n").sort();
-    assert.match(variables.pop(), /^TMPDIR=\/.+\/\.tmp\w+$/);
-    assert.deepEqual(variables, ["COLOUR=red", `PATH=${process.env.PATH}`]);
+    const variables = Object.fromEntries(
+      stdout
+        .trim()
+        .split("\n")
+        .map((line) => line.split("=")),
+    );
+    const ofTools = ["PWD", "RUSTUP_HOME", "PYTHONUSERBASE"];
+    const names = Object.keys(variables).filter((name) => !ofTools.includes(name));
+    assert.deepEqual(names.sort(), ["COLOUR", "GIT_CONFIG_SYSTEM", "HOME", "PATH", "TMPDIR"]);
+    assert.deepEqual([variables.COLOUR, variables.PATH], ["red", process.env.PATH]);
     for (const name of ["PATH", "LD_PRELOAD"]) {
       await bot.denied("runner", shell("true", { environment: { [name]: desk } }), new RegExp(name));
     }
@@ -81,35 +97,46 @@ test("a World that runs programs", async (t) => {
   });
 
   await t.test("cannot read the home, by its path or through a link", async () => {
-    fs.symlinkSync(bot.home, path.join(elsewhere, "link"));
-    fs.writeFileSync(path.join(elsewhere, "open.txt"), "open");
+    fs.symlinkSync(bot.home, path.join(shelf, "link"));
+    fs.writeFileSync(path.join(shelf, "open.txt"), "open");
 
-    for (const home of [bot.home, `${elsewhere}/link`]) isRefused(await run(shell(`cat '${home}/insula.toml'`)));
-    assert.equal((await run(shell(`cat '${elsewhere}/open.txt'`))).stdout, "open");
+    for (const home of [bot.home, `${shelf}/link`]) isRefused(await run(shell(`cat '${home}/insula.toml'`)));
+    assert.equal((await run(shell(`cat '${shelf}/open.txt'`))).stdout, "open");
   });
 
   await t.test("cannot read the host's environment", async () => {
     isRefused(await run(shell(`cat /proc/${bot.pid}/environ`)));
   });
 
-  await t.test("opens no UDP or local socket", async (t) => {
+  await t.test("reaches no UDP or local socket of the host's", async (t) => {
     const socket = path.join(elsewhere, "service.sock");
     const service = net.createServer().listen(socket);
     t.after(() => service.close());
 
-    for (const attempt of [`net.connect("${socket}")`, `dgram.createSocket("udp4").bind(0, "127.0.0.1")`]) {
-      const script = `${attempt}.on("error", ({ code }) => console.log(code)).unref(); setImmediate(() => {})`;
-      const { stdout } = await run({ op: "process", program: process.execPath, arguments: ["-e", script] });
-      assert.equal(stdout, "EACCES\n", attempt);
+    const udp = dgram.createSocket("udp4").bind(0, "127.0.0.1");
+    t.after(() => udp.close());
+    await once(udp, "listening");
+    const { port } = udp.address();
+
+    for (const attempt of [
+      `net.connect("${socket}")`,
+      `const udp = dgram.createSocket("udp4"); udp.connect(${port}, "127.0.0.1", () => udp.send("hello")); udp`,
+    ]) {
+      const script = `${attempt}.on("error", ({ code }) => { console.log(code); process.exit() })`;
+      const step = { op: "process", program: process.execPath, arguments: ["-e", script], timeLimitMs: 20_000 };
+      assert.match((await run(step)).stdout, /^(EACCES|ENOENT|ECONNREFUSED)\n$/, attempt);
     }
   });
 
-  await t.test("cannot leave its process group", async () => {
-    isRefused(await run(shell("setsid --wait echo free")));
+  await t.test("leaves nothing running by leaving its process group", async () => {
+    // The run ends only once all that hold its output have ended.
+    const { stdout, stderr } = await run(shell("exec 3>&1; (setsid sh -c 'echo free; exec sleep 600' &) | head -n 1"));
+
+    assert.match(stdout + stderr, /^free\n$|Permission denied/);
   });
 
   await t.test("changes no file's mode at read-only", async () => {
-    const file = path.join(elsewhere, "mode.txt");
+    const file = path.join(shelf, "mode.txt");
     fs.writeFileSync(file, "", { mode: 0o600 });
 
     isRefused(await run(shell(`chmod 644 '${file}'`, { level: "read-only" })));
@@ -133,7 +160,7 @@ test("a World that runs programs", async (t) => {
     const script = `net.connect(${web.port}, "127.0.0.1", function () { console.log("connected"); this.destroy(); })
       .on("error", ({ code }) => console.log(code))`;
     const step = { op: "process", program: process.execPath, arguments: ["-e", script] };
-    assert.equal((await run(step)).stdout, "EACCES\n");
+    assert.equal((await run(step)).stdout, "ECONNREFUSED\n");
     assert.equal(web.connections, 0);
 
     const running = run({ ...step, network: true });
@@ -171,14 +198,16 @@ test("a World that runs programs", async (t) => {
   });
 
   await t.test("has a program and its children ended at the time limit", async () => {
-    const { stdout, exit } = await run({ ...family, timeLimitMs: 1000 });
+    const running = run(family("timed", { timeLimitMs: 2000 }));
+    const pids = await familyIn("timed");
 
-    assert.match(exit, /TimedOut/);
-    await until("both to end", () => pidsIn(stdout).every(hasEnded));
+    assert.match((await running).exit, /TimedOut/);
+    await until("both to end", () => pids.every(hasEnded));
   });
 
   await t.test("has a background program and its children ended with the mount", async () => {
-    const pids = pidsIn(await run({ ...family, background: true }));
+    await run(family("behind", { background: true }));
+    const pids = await familyIn("behind");
     await run(shell("true"));
     assert.ok(!pids.some(hasEnded));
 

@@ -7,6 +7,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { test } from "node:test";
 import { fileURLToPath } from "node:url";
+import { seenFromOutside } from "../programs/support/processes.js";
 import { until } from "../support/host.js";
 import { serve } from "../support/model.js";
 import { scratch } from "../support/peers.js";
@@ -27,6 +28,7 @@ async function referenceOverHttp(t, port = 0) {
 
 test("the mcp World", async (t) => {
   const bot = await ToolBot.start(t, { name: "mcp", config: {} });
+  await bot.mount("mcp", { limits: { programReads: [file("..")] } });
   const node = (...words) => ({ command: process.execPath, arguments: words });
   const offered = (name) => until(`the tool ${name}`, async () => (await bot.tools())[name]);
   const connect = async (config, server, secrets) => {
@@ -130,13 +132,15 @@ test("the mcp World", async (t) => {
     await connect({ ...node("-e", wrapper), folder }, /stateless/);
     await bot.badge(/Not a message/, /Welcome!/);
     await offered("mcp_wait");
-    const pid = () => Number(fs.readFileSync(path.join(folder, "pid"), "utf8"));
-    const [first, waiting] = [pid(), bot.fails("mcp_wait", {}, /signal 9/)];
+    const pid = path.join(folder, "pid");
+    const [first] = seenFromOutside([fs.readFileSync(pid, "utf8")], folder);
+    const waiting = bot.fails("mcp_wait", {}, /signal 9/);
     await until("the call to be under way", async () => (await bot.works("mcp_waiting")) === "1");
 
+    fs.rmSync(pid);
     process.kill(first, "SIGKILL");
     await waiting;
-    await until("another process", () => pid() && pid() !== first);
+    await until("another process", () => fs.existsSync(pid));
     await bot.lamp("online");
     assert.equal(await bot.works("mcp_greet", { city: "Rome" }), "hello Rome");
   });
@@ -161,7 +165,8 @@ test("the mcp World", async (t) => {
     await connect({ ...node(REFERENCE), key_name: "SERVICE_KEY", tools: ["get-env", "absent"] }, /everything/);
     await offered("mcp_get-env");
 
-    assert.equal(JSON.parse(await bot.works("mcp_get-env")).SERVICE_KEY, KEY);
+    // Only the key itself is masked, so the server has it.
+    assert.equal(JSON.parse(await bot.works("mcp_get-env")).SERVICE_KEY, "[masked]");
     assert.deepEqual(Object.keys(await bot.tools()), ["mcp_get-env"]);
     await bot.badge(/Left out/, /"absent": the server has no such tool/);
     assert.ok((await bot.get("worlds/mcp")).grants.every(({ id }) => !id.endsWith(":read")));

@@ -2,6 +2,7 @@
 
 use async_trait::async_trait;
 use insula_core::*;
+use secrecy::ExposeSecret;
 use tracing::Span;
 
 use crate::bindings::guest::{persona, persona_hooks, renderer, thinker};
@@ -10,6 +11,7 @@ use crate::code::Exports;
 use crate::convert::{all, entries, records, try_all};
 use crate::instance::{Answer, Guest, call};
 use crate::mount::WasmPlugin;
+use crate::terms::Terms;
 
 pub(crate) fn required<T>(answer: Option<T>, interface: &str) -> Result<T> {
     answer.ok_or_else(|| Error::not_found(format!("the plugin does not export `{interface}`")))
@@ -35,6 +37,16 @@ impl WasmPlugin {
     }
 }
 
+/// A server or a program can hand back the key that the host gave it, which the model is not to learn.
+fn without_own_secrets(text: String, terms: &Terms) -> String {
+    // A shorter value would be found in ordinary words.
+    const SHORTEST_BYTES: usize = 8;
+    let unreadable = terms.manifest.secrets.iter().filter(|(_, spec)| !spec.readable && !spec.place.is_empty());
+    let values = unreadable.filter_map(|(name, _)| terms.secret(name));
+    let values = values.filter(|value| value.expose_secret().len() >= SHORTEST_BYTES);
+    values.fold(text, |text, value| text.replace(value.expose_secret(), insula_masking::MASK))
+}
+
 #[async_trait]
 impl Plugin for WasmPlugin {
     async fn start(&self, host: Host) -> Result<()> {
@@ -54,7 +66,8 @@ impl Plugin for WasmPlugin {
         let _long = self.traffic.long_call();
         let span = Span::current();
         let answer = self.call(|store, exports| Box::pin(call_tool(store, exports, tool_call, span))).await?;
-        Ok(required(answer, "plugin")?.into())
+        let output: ToolOutput = required(answer, "plugin")?.into();
+        Ok(ToolOutput { text: without_own_secrets(output.text, &self.supervisor()?.terms), ..output })
     }
 
     async fn timer_due(&self, timer: Timer) -> Result<WakeUp> {

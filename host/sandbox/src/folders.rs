@@ -5,12 +5,14 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use insula_core::{Error, Result};
+use insula_core::{Error, Result, limits};
+use sha2::{Digest, Sha256};
 
 use crate::manifest::Manifest;
-use crate::process::Level;
+use crate::process::{Level, passes_through};
 use crate::terms::{Environment, Terms};
 
+const ADDED_PATHS: usize = 64;
 const MEASURE_EVERY: Duration = Duration::from_secs(2);
 /// What an empty file or a directory counts as.
 const ENTRY_BYTES: u64 = 4096;
@@ -23,7 +25,32 @@ pub(crate) struct Folder {
     pub writable: bool,
 }
 
+/// What the operator has given a mount's programs.
+#[derive(Clone, Default)]
+pub(crate) struct ProgramPaths {
+    pub readable: Vec<PathBuf>,
+    pub writable: Vec<PathBuf>,
+    /// Those added from the user's home: their place in it, and where they really are.
+    pub in_home: Vec<(PathBuf, PathBuf)>,
+}
+
 impl Environment {
+    /// Where a path that the operator wrote really leads, or why it cannot be given.
+    fn resolved(&self, path: &Path) -> Result<PathBuf, String> {
+        if !path.is_absolute() {
+            return Err("which is not a full path".into());
+        }
+        let real = fs::canonicalize(path).map_err(|why| format!("which cannot be opened: {why}"))?;
+        if real.starts_with(&self.home) || self.home.starts_with(&real) {
+            return Err("which overlaps Insula's home".into());
+        }
+        // Their links lead to the host's own memory, variables and open files.
+        if ["/proc", "/sys", "/dev"].iter().any(|system| real.starts_with(system) && !real.starts_with("/dev/shm")) {
+            return Err("which is part of the system".into());
+        }
+        Ok(real)
+    }
+
     /// Whether the folders that the settings name could be granted.
     pub fn check_folders(&self, manifest: &Arc<Manifest>) -> Result<()> {
         let (environment, settings) = (self.clone(), self.settings.clone().into());
@@ -32,31 +59,34 @@ impl Environment {
 }
 
 impl Terms {
+    /// A path has to lead where it did at first, since another mount could have put a link in its way.
+    fn givable(&self, path: &Path) -> Result<PathBuf, String> {
+        let real = self.environment.resolved(path)?;
+        if self.host.is_none() {
+            return Ok(real);
+        }
+        let (records, now) = (self.environment.private_folder.with_extension("paths"), real.to_string_lossy());
+        let record = records.join(hex::encode(Sha256::digest(path.as_os_str().as_encoded_bytes())));
+        match fs::read_to_string(&record).ok().filter(|first| !first.is_empty()) {
+            Some(first) if first != now && real != path => {
+                return Err(format!("which led to {first} and now leads to {now}; if you mean that, name it itself"));
+            }
+            Some(_) => {}
+            None => fs::create_dir_all(&records)
+                .and_then(|()| fs::write(&record, now.as_bytes()))
+                .map_err(|why| format!("whose place cannot be recorded: {why}"))?,
+        }
+        Ok(real)
+    }
+
     /// The granted folders whose settings name a directory.
     pub fn granted_folders(&self) -> Result<Vec<Folder>> {
         let mut folders = Vec::new();
         let mut written = Vec::new();
         for (name, spec) in &self.manifest.grants.folders {
             let Some(named) = self.resolve(&[format!("setting:{}", spec.setting)]).pop() else { continue };
-            let fault = |why: &dyn std::fmt::Display| {
-                Error::invalid(format!("the setting `{}` names {}, {why}", spec.setting, named.value))
-            };
-            if !Path::new(&named.value).is_absolute() {
-                return Err(fault(&"which is not a full path"));
-            }
-            let on_host =
-                fs::canonicalize(&named.value).map_err(|why| fault(&format!("which cannot be opened: {why}")))?;
-            let home = &self.environment.home;
-            if on_host.starts_with(home) || home.starts_with(&on_host) {
-                return Err(fault(&"which overlaps Insula's home"));
-            }
-            // Their links lead to the host's own memory, variables and open files.
-            if ["/proc", "/sys", "/dev"]
-                .iter()
-                .any(|system| on_host.starts_with(system) && !on_host.starts_with("/dev/shm"))
-            {
-                return Err(fault(&"which is part of the system"));
-            }
+            let fault = |why| Error::invalid(format!("the setting `{}` names {}, {why}", spec.setting, named.value));
+            let on_host = self.givable(Path::new(&named.value)).map_err(fault)?;
             folders.push(Folder {
                 name: name.clone(),
                 in_guest: format!("/folders/{name}"),
@@ -67,20 +97,49 @@ impl Terms {
         }
         // In a folder that it can write, a plugin could replace the other one with a link to anywhere.
         for (inner, written) in folders.iter().zip(&written) {
-            let passes_through = |outer: &&Folder| {
-                written
-                    .ancestors()
-                    .skip(1)
-                    .any(|above| fs::canonicalize(above).is_ok_and(|above| above.starts_with(&outer.on_host)))
+            let holds_it = |outer: &&Folder| {
+                written.parent().is_some_and(|above| passes_through(above, std::slice::from_ref(&outer.on_host)))
             };
-            if let Some(outer) = folders.iter().filter(|outer| outer.writable).find(passes_through) {
+            if let Some(outer) = folders.iter().filter(|outer| outer.writable).find(holds_it) {
                 return Err(Error::invalid(format!(
                     "the folder `{}` lies inside the writable folder `{}`",
                     inner.name, outer.name
                 )));
             }
         }
+        self.program_paths(&folders)?;
         Ok(folders)
+    }
+
+    /// The granted folders, and the paths in `program_reads` and `program_writes`.
+    pub fn program_paths(&self, folders: &[Folder]) -> Result<ProgramPaths> {
+        let (limits, user_home) = (&self.environment.limits, std::env::home_dir().unwrap_or_default());
+        let (mut paths, mut added) = (ProgramPaths::default(), Vec::new());
+        for folder in folders {
+            let list = if folder.writable { &mut paths.writable } else { &mut paths.readable };
+            list.push(folder.on_host.clone());
+        }
+        let keys = [("program_reads", &limits.program_reads, false), ("program_writes", &limits.program_writes, true)];
+        for (key, entries, is_writable) in keys {
+            limits::at_most(&format!("paths in `{key}`"), entries.len(), ADDED_PATHS)?;
+            for entry in entries {
+                let written = entry.strip_prefix("~").map_or_else(|_| entry.clone(), |below| user_home.join(below));
+                let fault = |why| Error::invalid(format!("`{key}` names {}, {why}", entry.display()));
+                let real = self.givable(&written).map_err(fault)?;
+                let list = if is_writable { &mut paths.writable } else { &mut paths.readable };
+                list.push(real.clone());
+                paths.in_home.extend(written.strip_prefix(&user_home).ok().map(|below| (below.into(), real)));
+                added.push((key, written));
+            }
+        }
+        let folders = folders.iter().map(|folder| ("a folder's setting", folder.on_host.clone()));
+        for (key, path) in added.into_iter().chain(folders) {
+            if path.parent().is_some_and(|above| passes_through(above, &paths.writable)) {
+                let why = "which lies inside a path that programs can change";
+                return Err(Error::invalid(format!("{key} names {}, {why}", path.display())));
+            }
+        }
+        Ok(paths)
     }
 
     pub fn folders(&self) -> Result<Vec<Folder>> {

@@ -6,6 +6,7 @@
 mod accepted;
 mod bindings;
 mod code;
+mod compiler;
 mod convert;
 mod engine;
 mod exports;
@@ -29,17 +30,17 @@ mod supervisor;
 mod terms;
 mod traffic;
 
+pub use compiler::compile_if_asked;
 pub use engine::Engine;
 pub use grants::{Grant, SecretSpec};
 pub use heap::limit_arenas;
-pub use inbound::{INBOUND_BODY_BYTES, InboundRequest, InboundResponse};
+pub use inbound::{Admission, INBOUND_BODY_BYTES, InboundRequest, InboundResponse};
 pub use library::{Bundled, Library, PLUGIN_BYTES, PluginFile, read_plugin};
 pub use manifest::{MANIFEST_SECTION, Manifest, PluginKind, interfaces_of};
 pub use metering::Limits;
 pub use mount::{Change, WasmPlugin};
 pub use network::{Io, accept_key};
-pub use output::{MASK, mask_secrets};
 pub use page::{Action, Badge, Lamp, LampState, Link, Page, Storage};
-pub use process::is_enforced as can_confine_programs;
+pub use process::{ProgramConfinement, is_enforced as can_confine_programs, program_confinement};
 pub use supervisor::Health;
 pub use terms::{Environment, Secrets};

@@ -1,6 +1,7 @@
 //! Holds an instance to its share of memory and processor time.
 
 use std::future::poll_fn;
+use std::path::PathBuf;
 use std::pin::pin;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, OnceLock};
@@ -14,7 +15,7 @@ use wasmtime::{ResourceLimiter, UpdateDeadline, bail};
 const SLICE: Duration = Duration::from_millis(10);
 const TABLE_ELEMENTS: usize = 1_000_000;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Limits {
     pub memory_bytes: usize,
     /// Processor time in one stretch, without waiting for anything.
@@ -25,6 +26,16 @@ pub struct Limits {
     pub silence: Duration,
     /// In its private folder.
     pub folder_bytes: u64,
+    /// For one program and all that it starts.
+    pub program_memory_bytes: u64,
+    /// Likewise. A thread counts as one.
+    pub program_processes: u64,
+    /// Not for a server, which runs in the background and belongs to no call.
+    pub program_time: Duration,
+    /// What programs see besides the granted folders and the system. `~` is the user's home.
+    pub program_reads: Vec<PathBuf>,
+    /// What they can also change, above `read-only`.
+    pub program_writes: Vec<PathBuf>,
 }
 
 impl Default for Limits {
@@ -35,6 +46,11 @@ impl Default for Limits {
             connections: 64,
             silence: Duration::from_secs(600),
             folder_bytes: 256 << 20,
+            program_memory_bytes: 4096 << 20,
+            program_processes: 2048,
+            program_time: Duration::from_secs(4 * 3600),
+            program_reads: Vec::new(),
+            program_writes: Vec::new(),
         }
     }
 }

@@ -2,6 +2,7 @@
 
 import fs from "node:fs";
 import path from "node:path";
+import { seenFromOutside } from "../../programs/support/processes.js";
 import { Bot, calling } from "../../support/bot.js";
 import { until } from "../../support/host.js";
 import { scratch } from "../../support/peers.js";
@@ -33,7 +34,7 @@ export class Assistant extends Bot {
     const bot = await this.start(test, options);
     await bot.mountWorkspace("workspace", config);
     if (await bot.isConfining()) return bot;
-    test.skip("needs Landlock version 6 (Linux 6.12)");
+    test.skip("needs bubblewrap or Landlock");
     return undefined;
   }
 
@@ -85,7 +86,8 @@ export function family(name) {
 }
 
 export async function familyOf(bot, name) {
-  return (await until("the command to start", () => /^(\d+) (\d+) (\d+)\n/.exec(bot.content(name) ?? ""))).slice(1);
+  const ids = await until("the command to start", () => /^(\d+) (\d+) (\d+)\n/.exec(bot.content(name) ?? ""));
+  return seenFromOutside(ids.slice(1), bot.folder);
 }
 
 /** A process that has ended but not been reaped counts as gone. */

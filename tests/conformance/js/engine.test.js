@@ -108,7 +108,7 @@ test("the JavaScript engine", async (t) => {
 
   await t.test("runs programs", async (t) => {
     if ((await bot.world("engine")).grants.some(({ id }) => id.endsWith(":unconfined")))
-      return t.skip("needs Landlock version 6 (Linux 6.12)");
+      return t.skip("needs bubblewrap or Landlock");
     assert.deepEqual(await probe("programs"), [
       { stdout: "世界", stderr: "", code: 0, exit: { type: "code", value: 0 } },
       "ping",

@@ -107,7 +107,7 @@ test("a Python plugin in the sandbox", async (t) => {
 
   await t.test("runs programs", async (t) => {
     if ((await bot.world(ID)).grants.some(({ id }) => id.endsWith(":unconfined"))) {
-      return t.skip("needs Landlock version 6 (Linux 6.12)");
+      return t.skip("needs bubblewrap or Landlock");
     }
     assert.deepEqual(await json("shell", { script: "cat; echo $X >&2; exit 3" }), ["fed", "é\n", 3]);
     assert.deepEqual(await json("shell", { script: "sleep 60", time_limit: 0.05 }), ["", "", null]);

@@ -39,6 +39,9 @@ pub fn decode(bytes: &[u8], content_type: &str) -> String {
         }
         fallback.get_or_insert(text);
     }
-    let is_claimed = claims.iter().any(Option::is_some) || str::from_utf8(bytes).is_ok();
-    fallback.filter(|_| is_claimed).unwrap_or_else(|| WINDOWS_1252.decode(bytes).0).into()
+    let is_claimed = claims.iter().any(Option::is_some);
+    // In another encoding, few of the characters outside ASCII would be right.
+    let is_mostly_right =
+        |text: &str| text.matches('\u{FFFD}').count() * 2 <= text.matches(|letter: char| !letter.is_ascii()).count();
+    fallback.filter(|text| is_claimed || is_mostly_right(text)).unwrap_or_else(|| WINDOWS_1252.decode(bytes).0).into()
 }

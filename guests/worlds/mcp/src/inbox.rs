@@ -3,7 +3,7 @@
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 
-use insula_sdk::text::{one_line, shorten};
+use insula_sdk::text::one_line;
 use insula_sdk::{Error, Signal, mount, quote};
 use readable_text::json;
 use serde_json::{Value, json};
@@ -15,9 +15,17 @@ pub fn too_long() -> Error {
     Error::Limit(format!("the server sent a message of more than {} MiB", MESSAGE_BYTES >> 20))
 }
 
+/// Cuts between words, since the host masks only whole secrets.
+fn in_whole_words(text: &str, chars: usize) -> String {
+    match text.char_indices().nth(chars) {
+        Some((end, _)) => format!("{}…", text[..end].trim_end_matches(|last: char| last.is_ascii_graphic()).trim_end()),
+        None => text.into(),
+    }
+}
+
 /// A server's words, made fit for a page or a result.
 pub fn excerpt(text: &str) -> String {
-    quote(&shorten(&one_line(text), 300))
+    quote(&in_whole_words(&one_line(text), 300))
 }
 
 /// Why a request has no result.
@@ -31,7 +39,7 @@ pub enum Fault {
 
 impl Fault {
     pub fn of(error: &Value) -> Self {
-        let message = quote(&shorten(error["message"].as_str().unwrap_or_default(), 2000));
+        let message = quote(&in_whole_words(error["message"].as_str().unwrap_or_default(), 2000));
         Self::Refused(format!("the server refused with the code {}: {message}", error["code"].as_i64().unwrap_or(0)))
     }
 }

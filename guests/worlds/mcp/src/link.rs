@@ -16,6 +16,8 @@ use crate::settings::Settings;
 
 const CATALOG: &str = "catalog";
 const ANSWERING: Duration = Duration::from_secs(60);
+/// For the greeting of a server that has to be fetched first.
+const DOWNLOADING: Duration = Duration::from_secs(300);
 /// Bounds the work that a server can cause by announcing changes.
 const BETWEEN_LISTS: Duration = Duration::from_millis(250);
 /// How often a stateless server may ask to be called again with the state that it gives.
@@ -42,9 +44,9 @@ pub struct Link {
     signal: Signal,
 }
 
-async fn in_time<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
-    let silent = |_| Error::TimedOut(format!("the server did not answer within {} s", ANSWERING.as_secs()));
-    timeout(ANSWERING, work).await.map_err(silent)?
+async fn in_time<T>(allowed: Duration, work: impl Future<Output = Result<T>>) -> Result<T> {
+    let silent = |_| Error::TimedOut(format!("the server did not answer within {} s", allowed.as_secs()));
+    timeout(allowed, work).await.map_err(silent)?
 }
 
 impl Link {
@@ -141,9 +143,10 @@ impl Link {
         }
         let session = Rc::new(Session::open(settings).await?);
         self.open.replace(Some(session.clone()));
-        let greeting = Rc::new(in_time(session.greet()).await?);
+        let allowed = if settings.is_downloaded() { DOWNLOADING } else { ANSWERING };
+        let greeting = Rc::new(in_time(allowed, session.greet()).await?);
         let refresh = async || -> Result<()> {
-            self.offer(in_time(Catalog::fetch(&session, &greeting, settings)).await?).await;
+            self.offer(in_time(ANSWERING, Catalog::fetch(&session, &greeting, settings)).await?).await;
             Ok(())
         };
         refresh().await?;

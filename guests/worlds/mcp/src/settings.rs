@@ -4,6 +4,9 @@ use insula_sdk::secrets::{self, Secret};
 use insula_sdk::{Error, Result, mount, text};
 use serde::Deserialize;
 
+/// Programs that fetch the server which they are to run.
+const LAUNCHERS: [&str; 5] = ["npx", "pnpx", "bunx", "uvx", "pipx"];
+
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct Settings {
@@ -12,7 +15,7 @@ pub struct Settings {
     pub arguments: Vec<String>,
     pub environment: BTreeMap<String, String>,
     pub folder: String,
-    pub network: bool,
+    pub network: Option<bool>,
     pub key_name: String,
     pub tools: Vec<String>,
     pub instructions: bool,
@@ -27,6 +30,12 @@ fn secret(name: &str) -> Option<Secret> {
 impl Settings {
     pub fn now() -> Result<Self> {
         insula_sdk::settings()
+    }
+
+    pub fn is_downloaded(&self) -> bool {
+        let program = self.command.trim().rsplit('/').next().unwrap_or_default();
+        let is_dlx = ["pnpm", "yarn"].contains(&program) && self.arguments.first().is_some_and(|first| first == "dlx");
+        is_dlx || LAUNCHERS.contains(&program)
     }
 
     /// Changes when the tools on offer could.

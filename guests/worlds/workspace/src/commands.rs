@@ -34,11 +34,11 @@ pub struct Run {
     directory: Option<String>,
     /// Its standard input.
     input: Option<String>,
-    /// When to end it. In the background there is no limit by default.
+    /// When to end it. In the background it may run for hours by default.
     seconds: Option<u64>,
     /// Return at once with a job number. An event tells you when it ends.
     background: Option<bool>,
-    /// What it may change, if that must be more than the workspace's level.
+    /// What it may see and change, if that must be more than the workspace's level.
     level: Option<Access>,
     /// Whether it needs the network.
     network: Option<bool>,
@@ -99,7 +99,7 @@ async fn to_its_end(command: Command, call: &ToolCall) -> Result<ToolResult> {
 }
 
 pub async fn write_file(path: &Path, text: String, reason: String, call: &ToolCall) -> Result<()> {
-    let mut command = shell(r#"mkdir -p -- "$(dirname -- "$1")" && cat > "$1""#);
+    let mut command = shell(r#"mkdir -p -- "$(dirname -- "$1")" && cat > "$1" && sync "$1""#);
     command.arguments.extend(["write".into(), format!("./{}", path.display())]);
     let command =
         Command { input: Some(text.into()), level: Some(Level::WorkspaceWrite), reason: Some(reason), ..command };

@@ -92,7 +92,14 @@ pub async fn read(Read { path, line, lines }: Read) -> Result<ToolResult> {
     Ok(shown.join("\n").into())
 }
 
-/// At the level `read-only` the folder is closed to this World too, so a command does it, which the operator is shown.
+/// Whether writing it could reach what the user's tools run, such as git's hooks: they lie behind names with a dot.
+fn may_be_run_later(below: &Path) -> bool {
+    let is_hidden = |step: &Path| step.file_name().is_some_and(|name| name.to_string_lossy().starts_with('.'));
+    below.ancestors().any(|step| is_hidden(step) || Path::new(ROOT).join(step).is_symlink())
+}
+
+/// A command does it, so that the host asks the operator where it would for any other. Where every command asks, or
+/// none can run, plain files are written directly.
 async fn save(path: &str, text: String, reason: Option<String>, call: &ToolCall) -> Result<()> {
     let file = inside(path)?;
     match fs::metadata(&file) {
@@ -101,9 +108,10 @@ async fn save(path: &str, text: String, reason: Option<String>, call: &ToolCall)
         Err(why) if why.kind() == ErrorKind::PermissionDenied => return Err(about(path)(why)),
         _ => {}
     }
-    if process::granted().is_ok_and(|granted| granted.level == Level::ReadOnly) {
+    let (below, granted) = (relative(path)?, process::granted());
+    if granted.is_ok_and(|granted| granted.enforced || granted.level == Level::ReadOnly) || may_be_run_later(&below) {
         let reason = reason.unwrap_or_else(|| format!("To write {path}"));
-        return commands::write_file(&relative(path)?, text, reason, call).await;
+        return commands::write_file(&below, text, reason, call).await;
     }
     // In place, so that the file keeps its mode and its links.
     let written = file.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::File::create(&file));

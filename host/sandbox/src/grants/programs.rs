@@ -64,11 +64,13 @@ impl ProcessSpec {
             return ("unconfined".into(), warning.into());
         }
         let (name, files) = match &self.level {
-            Choice::Fixed(Level::ReadOnly) => ("read-only".into(), "change none".into()),
-            Choice::Fixed(Level::WorkspaceWrite) => ("workspace-write".into(), "change the granted folders".into()),
-            Choice::Fixed(Level::Full) => ("full".into(), "CHANGE them all".into()),
+            Choice::Fixed(Level::ReadOnly) => ("read-only".into(), "change none of them".into()),
+            Choice::Fixed(Level::WorkspaceWrite) => ("workspace-write".into(), "change those that are writable".into()),
+            Choice::Fixed(Level::Full) => {
+                ("full".into(), "also READ AND CHANGE all your files outside Insula's home".into())
+            }
             Choice::Setting(name) => {
-                (format!("level={name}"), format!("change what you allow in its setting `{name}`"))
+                (format!("level={name}"), format!("do what more you allow in its setting `{name}`"))
             }
         };
         let (suffix, reach) = match &self.network {
@@ -77,7 +79,10 @@ impl ProcessSpec {
             Choice::Setting(name) => (format!(":network={name}"), format!("reaches any host if you set `{name}`")),
         };
         let (name, files, reach): (String, String, String) = (name, files, reach);
-        (name + &suffix, format!("It can read all your files outside Insula's home, and {files}. It {reach}."))
+        (
+            name + &suffix,
+            format!("It can read the system's programs and the folders that you give it, and {files}. It {reach}."),
+        )
     }
 }
 

@@ -4,16 +4,33 @@ use std::process::Stdio;
 use std::sync::Arc;
 use std::time::Duration;
 
+use async_trait::async_trait;
 use insula_core::{Error, Result};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::process::{self, ChildStdin};
 use tokio::sync::{Mutex, OwnedSemaphorePermit, mpsc};
+use tokio::time::{Instant, sleep, sleep_until};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 use crate::bindings::host::process::{Command, Exit, Output};
 
 /// Pieces of output read ahead of the plugin. Past this the program has to wait.
 const READ_AHEAD: usize = 16;
+/// Stands in for no time limit.
+const AGES: Duration = Duration::from_secs(100 * 365 * 86_400);
+const KILLED: Exit = Exit::Signal(9);
+
+/// Holds a running program to what the kernel does not.
+#[async_trait]
+pub trait Warden: Send {
+    fn started(&mut self, process: u32);
+    /// Until it should look again.
+    fn pause(&self) -> Duration;
+    /// Gives how long the program was held still, or nothing if it has to end.
+    async fn look(&mut self) -> Option<Duration>;
+    /// After the program's end: how that counts, and what its starter should be told.
+    async fn settle(&mut self, exit: Exit) -> (Exit, Vec<String>);
+}
 
 pub struct Child {
     input: parking_lot::Mutex<Option<Arc<Mutex<ChildStdin>>>>,
@@ -52,6 +69,22 @@ impl Group {
         }
         let _already_gone = self.0.start_kill();
     }
+
+    async fn until_its_end(&mut self, time_limit: Duration, warden: &mut Option<Box<dyn Warden>>) -> Exit {
+        let mut deadline = Instant::now() + time_limit;
+        loop {
+            let pause = warden.as_ref().map_or(AGES, |warden| warden.pause());
+            tokio::select! {
+                status = self.0.wait() => return status.map_or(Exit::Stopped, exit_of),
+                () = sleep_until(deadline) => return Exit::TimedOut,
+                () = sleep(pause) => {}
+            }
+            if let Some(warden) = warden.as_mut() {
+                let Some(held_still) = warden.look().await else { return KILLED };
+                deadline += held_still;
+            }
+        }
+    }
 }
 
 impl Drop for Group {
@@ -63,30 +96,34 @@ impl Drop for Group {
 pub(super) fn start(
     mut process: process::Command,
     command: Command,
-    held_meanwhile: (OwnedSemaphorePermit, Option<tempfile::TempDir>),
+    time_limit: Option<Duration>,
+    mut warden: Option<Box<dyn Warden>>,
+    held_meanwhile: (OwnedSemaphorePermit, Arc<tempfile::TempDir>),
     call_ended: impl Future<Output = ()> + Send + 'static,
 ) -> Result<Child> {
-    #[cfg(unix)]
-    process.process_group(0);
     let spawned = process.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
     let mut child =
         spawned.map_err(|why| Error::failed(format!("{:?} could not be started: {why}", command.program)))?;
     let (mut input, stdout, stderr, id) = (child.stdin.take(), child.stdout.take(), child.stderr.take(), child.id());
+    if let (Some(warden), Some(id)) = (&mut warden, id) {
+        warden.started(id);
+    }
     let feed = command.input.and_then(|bytes| Some((input.take()?, bytes)));
     let (stop, (sender, output)) = (CancellationToken::new(), mpsc::channel(READ_AHEAD));
     let (stopped, mut group) = (stop.clone(), Group(child, id));
     tokio::spawn(async move {
         let ending = async {
-            let time_limit = Duration::from_millis(command.time_limit_ms.unwrap_or(u64::MAX));
             let exit = tokio::select! {
-                status = group.0.wait() => status.map_or(Exit::Stopped, exit_of),
-                () = tokio::time::sleep(time_limit) => Exit::TimedOut,
+                exit = group.until_its_end(time_limit.unwrap_or(AGES).min(AGES), &mut warden) => exit,
                 () = stopped.cancelled() => Exit::Stopped,
                 () = call_ended => Exit::Stopped,
             };
             group.kill();
             let _reaped = group.0.wait().await;
-            exit
+            match warden.as_mut() {
+                Some(warden) => warden.settle(exit).await,
+                None => (exit, Vec::new()),
+            }
         };
         let feeding = async {
             if let Some((mut input, bytes)) = feed {
@@ -99,8 +136,11 @@ pub(super) fn start(
         let reading = async {
             tokio::select! { _ = passing => {}, () = sender.closed() => {} }
         };
-        let (exit, (), ()) = tokio::join!(ending, feeding, reading);
-        let _tidied = tokio::task::spawn_blocking(|| drop(held_meanwhile)).await;
+        let ((exit, remarks), (), ()) = tokio::join!(ending, feeding, reading);
+        let _tidied = tokio::task::spawn_blocking(|| drop((warden, held_meanwhile))).await;
+        for remark in remarks {
+            let _unread = sender.send(Output::Stderr(format!("insula: {remark}\n").into_bytes())).await;
+        }
         let _unread = sender.send(Output::Exit(exit)).await;
     });
     let input = input.map(|input| Arc::new(Mutex::new(input))).into();

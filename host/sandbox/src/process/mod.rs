@@ -1,26 +1,41 @@
 //! The `process` grant: named programs, with a clean environment, confined, and ended with the instance.
 
 mod child;
-mod confine;
+#[cfg(not(target_os = "linux"))]
+mod elsewhere;
 #[cfg(target_os = "linux")]
-mod syscalls;
+mod linux;
+mod surroundings;
+mod toolchains;
 
 use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
 use insula_core::{Error, Result};
+use parking_lot::Mutex;
 use secrecy::ExposeSecret;
 use serde::{Deserialize, Serialize};
-use serde_json::json;
-use tokio::process;
+use serde_json::{Value, json};
+use tempfile::TempDir;
 use tokio::sync::Semaphore;
 
 pub use child::Child;
-pub use confine::is_enforced;
+#[cfg(not(target_os = "linux"))]
+pub use elsewhere::{is_enforced, program_confinement};
+#[cfg(target_os = "linux")]
+pub use linux::{is_enforced, program_confinement};
+pub(crate) use toolchains::passes_through;
 
-use self::confine::{Confinement, confine};
+use self::child::Warden;
+#[cfg(not(target_os = "linux"))]
+use self::elsewhere::Confiner;
+#[cfg(target_os = "linux")]
+use self::linux::Confiner;
+use self::surroundings::Surroundings;
+use self::toolchains::Toolchains;
 use crate::bindings::host::process::Command;
-use crate::folders::Folder;
+use crate::folders::{Folder, ProgramPaths};
 use crate::grants::Place;
 use crate::terms::Terms;
 
@@ -37,14 +52,41 @@ pub(crate) enum Level {
     Full,
 }
 
+/// How this machine confines programs, in words.
+pub struct ProgramConfinement {
+    pub is_enforced: bool,
+    pub summary: String,
+    /// Empty where there is nothing to gain.
+    pub advice: String,
+}
+
+/// A run that is allowed, with all that it is to be given.
+struct Launch {
+    terms: Arc<Terms>,
+    program: String,
+    arguments: Vec<String>,
+    directory: PathBuf,
+    level: Level,
+    network: bool,
+    paths: ProgramPaths,
+    surroundings: Surroundings,
+    /// The call that waits for it.
+    call: Option<u64>,
+    /// As the operator is shown it.
+    details: Value,
+}
+
 pub(crate) struct Programs {
     terms: Arc<Terms>,
     running: Arc<Semaphore>,
+    confiner: Arc<Confiner>,
+    /// Made for the first program, and removed after the instance's last.
+    temporary: Mutex<Option<Arc<TempDir>>>,
 }
 
-fn on_host(folders: &[Folder], directory: Option<&str>) -> Result<PathBuf> {
+fn on_host(folders: &[Folder], directory: Option<&str>) -> Result<Option<PathBuf>> {
     let Some(directory) = directory else {
-        return Ok(folders.first().map_or("/".into(), |folder| folder.on_host.clone()));
+        return Ok(folders.first().map(|folder| folder.on_host.clone()));
     };
     let inside = |folder: &Folder| {
         let below = Path::new(directory)
@@ -53,12 +95,46 @@ fn on_host(folders: &[Folder], directory: Option<&str>) -> Result<PathBuf> {
             .filter(|below| below.components().all(|part| matches!(part, Component::Normal(_))))?;
         folder.on_host.join(below).canonicalize().ok().filter(|path| path.starts_with(&folder.on_host))
     };
-    folders.iter().find_map(inside).ok_or_else(|| Error::not_found("the directory is not in a granted folder"))
+    let found = folders.iter().find_map(inside);
+    found.map(Some).ok_or_else(|| Error::not_found("the directory is not in a granted folder"))
+}
+
+fn no_home(why: std::io::Error) -> Error {
+    Error::unavailable(format!("the program's home or temporary directory cannot be made: {why}"))
+}
+
+impl Launch {
+    fn command(&self, confiner: &Arc<Confiner>) -> Result<(std::process::Command, Option<Box<dyn Warden>>)> {
+        let (mut process, warden) = if is_enforced() {
+            confiner.confine(self).map(|(process, warden)| (process, Some(warden)))?
+        } else {
+            let mut process = std::process::Command::new(&self.program);
+            process.args(&self.arguments).current_dir(&self.directory);
+            #[cfg(unix)]
+            std::os::unix::process::CommandExt::process_group(&mut process, 0);
+            (process, None)
+        };
+        process.env_clear().envs(self.surroundings.variables.iter().cloned());
+        Ok((process, warden))
+    }
 }
 
 impl Programs {
     pub fn new(terms: &Arc<Terms>) -> Arc<Self> {
-        Arc::new(Self { terms: terms.clone(), running: Arc::new(Semaphore::new(AT_ONCE)) })
+        let running = Arc::new(Semaphore::new(AT_ONCE));
+        Arc::new(Self { terms: terms.clone(), running, confiner: Arc::default(), temporary: Mutex::default() })
+    }
+
+    fn temporary(&self) -> Result<Arc<TempDir>> {
+        let mut temporary = self.temporary.lock();
+        if let Some(made) = temporary.as_ref() {
+            return Ok(made.clone());
+        }
+        let mut builder = tempfile::Builder::new();
+        #[cfg(unix)]
+        builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
+        let made = builder.prefix("insula-").tempdir().map_err(no_home)?;
+        Ok(temporary.insert(Arc::new(made)).clone())
     }
 
     pub async fn spawn(&self, command: Command, secrets: Vec<String>, within: Option<u64>) -> Result<Child> {
@@ -87,17 +163,8 @@ impl Programs {
         let directory = on_host(&folders, command.directory.as_deref())?;
         let (granted_level, has_network) = terms.process_reach();
         let level = command.level.map_or(granted_level, Level::from);
-        // Tools expect somewhere to write beside their work.
-        let scratch = (level > Level::ReadOnly).then(|| tempfile::tempdir().ok()).flatten();
-
-        let mut process = process::Command::new(program);
-        process
-            .args(&command.arguments)
-            .current_dir(&directory)
-            .env_clear()
-            .envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
-        process.envs(scratch.iter().map(|scratch| ("TMPDIR", scratch.path())));
-        process.envs(command.environment.iter().map(|pair| (&pair.name, &pair.value)));
+        let mut variables: Vec<_> =
+            command.environment.iter().map(|pair| (pair.name.clone(), pair.value.clone())).collect();
         for secret in &secrets {
             for (placement, text) in terms.placed(
                 secret,
@@ -107,35 +174,54 @@ impl Programs {
                 if HOST_ONLY.iter().any(|start| placement.name.starts_with(start)) {
                     return Err(terms.deny(format!("it may not set the variable {:?}", placement.name)));
                 }
-                process.env(placement.name, text.expose_secret());
+                variables.push((placement.name, text.expose_secret().to_owned()));
             }
         }
+        let is_server = command.background && within.is_none();
+        let longest = (!is_server).then_some(terms.environment.limits.program_time);
+        let time_limit = command.time_limit_ms.map(Duration::from_millis).into_iter().chain(longest).min();
+        let mut details = json!({
+            "program": program,
+            "arguments": command.arguments,
+            "directory": directory.as_deref().map_or("~".into(), Path::to_string_lossy),
+            "environment": command.environment.iter().map(|pair| format!("{}={}", pair.name, pair.value)).collect::<Vec<_>>(),
+            "secrets": secrets,
+            "confined": is_enforced(),
+            "grantedLevel": granted_level,
+            "level": level,
+            "network": command.network,
+            "background": command.background,
+            "input": command.input.as_deref().map(String::from_utf8_lossy),
+            "timeLimitMs": time_limit.map(|limit| limit.as_millis() as u64),
+            "reason": command.reason,
+        });
         if !is_enforced() || level > granted_level || (command.network && !has_network) {
-            let details = json!({
-                "program": program,
-                "arguments": command.arguments,
-                "directory": directory.to_string_lossy(),
-                "environment": command.environment.iter().map(|pair| format!("{}={}", pair.name, pair.value)).collect::<Vec<_>>(),
-                "secrets": secrets,
-                "confined": is_enforced(),
-                "grantedLevel": granted_level,
-                "level": level,
-                "network": command.network,
-                "background": command.background,
-                "input": command.input.as_deref().map(String::from_utf8_lossy),
-                "timeLimitMs": command.time_limit_ms,
-                "reason": command.reason,
-            });
             terms.host()?.approve_process(program, details.to_string(), within).await?;
         }
-        let writable = folders.into_iter().filter(|folder| folder.writable).map(|folder| folder.on_host);
-        let writable = writable.chain(scratch.iter().map(|scratch| scratch.path().into())).collect();
-        confine(
-            &mut process,
-            Confinement { level, network: command.network, home: &terms.environment.home, writable },
-        )?;
-        let call =
-            within.filter(|_| !command.background).map(|id| terms.host().map(|host| host.call(id))).transpose()?;
+        // A later question shows what the program made of it.
+        details["input"] = Value::Null;
+
+        let (call, temporary) = (within.filter(|_| !command.background), self.temporary()?);
+        let prepare = {
+            let (terms, confiner, temporary) = (terms.clone(), self.confiner.clone(), temporary.clone());
+            let (program, arguments, network) = (program.clone(), command.arguments.clone(), command.network);
+            move || {
+                let paths = terms.program_paths(&folders)?;
+                let tools = Toolchains::find(&program, paths.writable.clone());
+                let kept = terms.environment.private_folder.with_extension("programs");
+                let reaches_all = level == Level::Full || !is_enforced();
+                let surroundings =
+                    Surroundings::make(&kept, temporary.path(), reaches_all, network, tools).map_err(no_home)?;
+                let directory = directory.unwrap_or_else(|| surroundings.home.clone());
+                Launch { terms, program, arguments, directory, level, network, paths, surroundings, call, details }
+                    .command(&confiner)
+            }
+        };
+        let prepared = tokio::task::spawn_blocking(prepare).await;
+        let (mut process, warden) = prepared.map_err(|why| Error::failed(why.to_string()))??;
+        process.envs(variables);
+
+        let call = call.map(|id| terms.host().map(|host| host.call(id))).transpose()?;
         let call_ended = async move {
             match call {
                 Some(Some(call)) => drop(call.ended().await),
@@ -143,6 +229,6 @@ impl Programs {
                 None => std::future::pending().await,
             }
         };
-        child::start(process, command, (slot, scratch), call_ended)
+        child::start(process.into(), command, time_limit, warden, (slot, temporary), call_ended)
     }
 }

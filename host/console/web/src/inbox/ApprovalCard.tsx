@@ -1,7 +1,7 @@
 import { api } from "../api";
 import type { Approval } from "../api/types";
 import { Exact } from "../ui/Exact";
-import { ProcessFacts } from "./ProcessFacts";
+import { FileFacts, ProcessFacts, type Command } from "./ProcessFacts";
 import { useInboxText } from "./strings";
 import { TimeLeft } from "./TimeLeft";
 import { useAnswer, type CardProps } from "./useAnswer";
@@ -10,19 +10,21 @@ export function ApprovalCard({ approval, ...card }: CardProps & { approval: Appr
   const m = useInboxText();
   const { give, settled, busy } = useAnswer(card);
   const decide = (allow: boolean) => give(() => api.decide(card.bot, approval.id, allow));
+  const command = approval.kind === "process" ? (JSON.parse(approval.arguments) as Command) : undefined;
+  const Details = command?.files ? FileFacts : ProcessFacts;
 
   return (
     <article class="card stack tight" aria-label={approval.name}>
       <p>
-        {m.kinds[approval.kind](approval.mount)}{" "}
+        {m.kinds[command?.files ? "files" : approval.kind](approval.mount)}{" "}
         {approval.kind === "tool" && (
           <code>
             <Exact text={approval.name} />
           </code>
         )}
       </p>
-      {approval.kind === "process" ? (
-        <ProcessFacts details={approval.arguments} />
+      {command ? (
+        <Details command={command} />
       ) : (
         <pre class="block">
           <Exact text={approval.arguments} />

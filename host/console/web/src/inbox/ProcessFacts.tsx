@@ -7,7 +7,7 @@ import { useInboxText } from "./strings";
 type Level = "read-only" | "workspace-write" | "full";
 
 /** The `arguments` of an approval of the kind `process`. The host writes them, from the plugin's command. */
-interface Command {
+export interface Command {
   program: string;
   arguments: string[];
   directory: string;
@@ -21,11 +21,35 @@ interface Command {
   input: string | null;
   timeLimitMs: number | null;
   reason: string | null;
+  /** What it has written that is set aside until the answer. Without these, it has not started yet. */
+  files?: { path: string; text: string }[];
 }
 
-export function ProcessFacts({ details }: { details: string }) {
+export function FileFacts({ command }: { command: Command }) {
   const m = useInboxText().process;
-  const command = JSON.parse(details) as Command;
+  return (
+    <>
+      {command.files?.map(({ path, text }) => (
+        <div class="stack tight" key={path}>
+          {words([path])}
+          <pre class="block">
+            <Exact text={text} />
+          </pre>
+        </div>
+      ))}
+      <Facts
+        items={[
+          [m.command, words([command.program])],
+          [m.arguments, words(command.arguments) ?? m.none],
+          [m.reason, command.reason ? <Exact text={command.reason} /> : m.none],
+        ]}
+      />
+    </>
+  );
+}
+
+export function ProcessFacts({ command }: { command: Command }) {
+  const m = useInboxText().process;
   const { confined, level, grantedLevel, input, timeLimitMs, reason } = command;
   const unconfined = !confined && <Badge tone="bad">{m.unconfined}</Badge>;
   const access =

@@ -11,6 +11,8 @@ export const useInboxText = translated(
     kinds: {
       tool: (mount: string) => `The bot wants to call this tool of ${mount}:`,
       process: (mount: string) => `${mount} wants to run this program:`,
+      files: (mount: string) =>
+        `A program of ${mount} wants to change files that git, your editor or your shell may later run unconfined:`,
     },
     allow: "Allow once",
     refuse: "Refuse",
@@ -23,7 +25,7 @@ export const useInboxText = translated(
       environment: "Environment",
       secrets: "Secrets",
       level: "File access",
-      levels: { "read-only": "Read only", "workspace-write": "Write in its folders", full: "Write anywhere" },
+      levels: { "read-only": "Read only", "workspace-write": "Write in its folders", full: "Read and write anywhere" },
       unconfined: "Not confined: this machine cannot enforce limits on files or network",
       network: "Network",
       background: "Background",
@@ -54,6 +56,7 @@ export const useInboxText = translated(
     kinds: {
       tool: (mount) => `机器人想调用 ${mount} 的这个工具：`,
       process: (mount) => `${mount} 想运行这个程序：`,
+      files: (mount) => `${mount} 的程序想修改以下文件，git、编辑器或 shell 之后可能不受限制地运行它们：`,
     },
     allow: "允许一次",
     refuse: "拒绝",
@@ -66,7 +69,7 @@ export const useInboxText = translated(
       environment: "环境变量",
       secrets: "密钥",
       level: "文件权限",
-      levels: { "read-only": "只读", "workspace-write": "可写自己的文件夹", full: "可写任意位置" },
+      levels: { "read-only": "只读", "workspace-write": "可写自己的文件夹", full: "可读写任意位置" },
       unconfined: "不受限制：这台机器无法约束文件和网络访问",
       network: "网络",
       background: "后台运行",
