@@ -60,7 +60,7 @@ test("deleted text", async (t) => {
     await write("other.md", "stays");
     await write("draft.md", "second 猎户座");
     fs.renameSync(host.path("bots/main/memory/draft.md"), host.path("bots/main/memory/private.md"));
-    assert.match(await works(host, ["memory", "forget", "private.md"]), /Forgot private\.md, which was in 3 versions/);
+    assert.match(await works(host, ["memory", "forget", "private.md"]), /Forgot private\.md, and its versions: 3/);
 
     assert.deepEqual([places("猎户座"), places("draft.md"), places("private.md")], [[], [], []]);
     assert.match(await works(host, ["memory", "history"]), /other\.md/);

@@ -29,7 +29,7 @@ pub enum Command {
 }
 
 fn forgotten(path: &str, answer: &Value) -> String {
-    let mut lines = vec![format!("Forgot {path}, which was in {} versions.", answer["deleted"])];
+    let mut lines = vec![format!("Forgot {path}, and its versions: {}.", answer["deleted"])];
     let warning = |place: &Value| format!("{} may still hold it; remove that by hand.", text(place));
     lines.extend(list(&answer["leftovers"]).iter().map(warning));
     lines.push("What the bot read or wrote of it stays in the session and the transcript.".into());

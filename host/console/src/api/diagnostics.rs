@@ -78,9 +78,9 @@ async fn get_bot_storage(State(app): State<App>, Path(bot): Path<String>) -> Ans
 #[derive(Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
-struct Older {
+pub(super) struct Older {
     /// ISO 8601, in the bot's zone if it has no offset. By default, all.
-    before: Option<String>,
+    pub before: Option<String>,
 }
 
 #[derive(Serialize, ToSchema)]

@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
+use super::diagnostics::Older;
 use super::events::download;
 use super::{Routes, limit};
 use crate::App;
@@ -167,14 +168,6 @@ async fn restore_memory(
 #[utoipa::path(get, path = "/bots/{bot}/memory/storage", responses((status = 200, body = MemorySize)))]
 async fn get_memory_storage(State(app): State<App>, Path(bot): Path<String>) -> Answer<Json<MemorySize>> {
     Ok(Json(app.runtime.bot(&bot)?.memory.size().await?))
-}
-
-#[derive(Deserialize, IntoParams)]
-#[serde(deny_unknown_fields)]
-#[into_params(parameter_in = Query)]
-struct Older {
-    /// ISO 8601, in the bot's zone if it has no offset. By default, all.
-    before: Option<String>,
 }
 
 #[derive(Serialize, ToSchema)]

@@ -1,6 +1,10 @@
 //! Sees to it that whoever addressed the bot gets an answer or a notice, and the operator the cause.
 
 use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::time::{Instant, sleep_until};
+use tokio_util::sync::CancellationToken;
 
 use super::session::Change;
 use super::turn::{Ending, Turn, reply};
@@ -14,6 +18,8 @@ use crate::markers;
 use crate::plugin::TurnOutcome;
 use crate::record::{Record, Role};
 
+/// How long a turn may keep somebody waiting before they are told.
+pub(super) const LATE: Duration = Duration::from_secs(90);
 /// The alarms that can hold a bot, or explain a failed turn.
 const CAUSES: [AlarmKind; 5] =
     [AlarmKind::Budget, AlarmKind::Provider, AlarmKind::Prefix, AlarmKind::Persona, AlarmKind::Slow];
@@ -154,6 +160,28 @@ impl MainLoop {
         waiting.aside.retain(|waiter| set_aside.contains(&waiter.cursor));
         self.tell(left, Apology::Never, cause, change);
         change.progress.waiting.close(self.core.now());
+    }
+
+    /// Runs a round, and tells those who wait if the turn takes long.
+    pub(super) async fn telling_of_delay<T>(
+        &mut self,
+        at: &mut Instant,
+        round: impl Future<Output = Result<T, Halted>>,
+    ) -> Result<T, Halted> {
+        let over = CancellationToken::new();
+        let telling = async {
+            while over.run_until_cancelled(sleep_until(*at)).await.is_some() {
+                self.tell_of_delay(self.core.has_alarm(AlarmKind::Slow)).await?;
+                *at = Instant::now() + LATE;
+            }
+            Ok(())
+        };
+        let running = async {
+            let _end_the_telling = over.drop_guard_ref();
+            round.await
+        };
+        let (ran, told) = tokio::join!(biased; running, telling);
+        told.and(ran)
     }
 
     /// For a bot that cannot go on just now. Tells those who wait, on the bus too. Sleep and long work are no lapses.

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use tokio::time::Instant;
+use tokio::time::{Instant, timeout};
 
 use super::handoff::LEAST_ROOM;
 use super::session::Change;
@@ -126,6 +126,13 @@ impl MainLoop {
         progress.set_aside.splice(..0, spans.into_iter().map(|(_, cursor)| cursor));
         progress.waiting.set_aside(&progress.set_aside);
         self.commit(change).await.map(drop)
+    }
+
+    /// Ends early when the operator changes the provider.
+    pub(super) async fn back_off(&self, delay: Duration) {
+        let mut wake = self.core.wake.subscribe();
+        let changed = wake.wait_for(|()| std::mem::take(&mut self.core.requests.lock().try_again));
+        let _either_way = timeout(delay, changed).await;
     }
 
     /// Changes from the primary model to the fallback or back again, once a turn.

@@ -4,10 +4,11 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use futures::future::join_all;
-use tokio::time::{Instant, sleep_until, timeout};
+use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
 
+use super::answers::LATE;
 use super::handoff::Overflow;
 use super::round::{Abort, Round, Stream, Work};
 use super::session::Change;
@@ -24,9 +25,6 @@ use crate::record::Role;
 use crate::round::{Place, Retries, resume_delay};
 use crate::status::Phase;
 use crate::store::{Cause, Write};
-
-/// How long a turn may keep somebody waiting before they are told.
-const LATE: Duration = Duration::from_secs(90);
 
 pub(super) struct Turn {
     pub session: SessionSpec,
@@ -239,35 +237,6 @@ impl MainLoop {
             turn.report.cursors.extend(self.take_in(following).await?);
         }
         Ok(true)
-    }
-
-    /// Runs a round, and tells those who wait if the turn takes long.
-    async fn telling_of_delay<T>(
-        &mut self,
-        at: &mut Instant,
-        round: impl Future<Output = Result<T, Halted>>,
-    ) -> Result<T, Halted> {
-        let over = CancellationToken::new();
-        let telling = async {
-            while over.run_until_cancelled(sleep_until(*at)).await.is_some() {
-                self.tell_of_delay(self.core.has_alarm(AlarmKind::Slow)).await?;
-                *at = Instant::now() + LATE;
-            }
-            Ok(())
-        };
-        let running = async {
-            let _end_the_telling = over.drop_guard_ref();
-            round.await
-        };
-        let (ran, told) = tokio::join!(biased; running, telling);
-        told.and(ran)
-    }
-
-    /// Ends early when the operator changes the provider.
-    async fn back_off(&self, delay: Duration) {
-        let mut wake = self.core.wake.subscribe();
-        let changed = wake.wait_for(|()| std::mem::take(&mut self.core.requests.lock().try_again));
-        let _either_way = timeout(delay, changed).await;
     }
 
     /// The start of a round's transaction. If the model took the request, the session becomes what that held.

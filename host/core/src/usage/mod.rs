@@ -5,10 +5,11 @@ mod ledger;
 mod meters;
 mod price;
 mod report;
+mod spending;
 
-pub(crate) use caps::{Bill, Reservation, Spending};
 pub use caps::{CapStatus, Caps, Spent};
 pub use ledger::{Class, Group, Outcome, Tally, UsageRow};
 pub use meters::Meters;
 pub use price::{Basis, Charge, Price, charges, is_currency, price_for};
 pub use report::{Bucket, UsageAccum, UsageAggregate, UsageGroupStat, UsageQuery, report};
+pub(crate) use spending::{Bill, Reservation, Spending};

@@ -1,6 +1,8 @@
 //! The wake bus: one queue, and the rules for when it is due. It has no clock and waits for nothing.
 
-use std::collections::{BTreeMap, HashMap, HashSet, VecDeque};
+mod sharing;
+
+use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -197,7 +199,7 @@ impl Bus {
         if !self.is_due(now) {
             return Vec::new();
         }
-        let chosen = self.choose(room, at_least_one);
+        let chosen = sharing::choose(&self.queue, room, at_least_one);
         let last_that = |is: fn(&Queued) -> bool| chosen.iter().copied().filter(|at| is(&self.queue[*at])).max();
         let (last_waking, last_passing) = (last_that(Queued::wakes), last_that(|item| item.passes));
         let mut taken = Vec::new();
@@ -219,49 +221,6 @@ impl Bus {
             }
         });
         taken
-    }
-
-    /// The positions of the next batch. Where not all fit, the operator goes first, then Worlds and lanes with little
-    /// waiting, then whoever addressed the bot, so that none of them waits behind a flood.
-    fn choose(&self, room: u64, at_least_one: bool) -> HashSet<usize> {
-        if self.queue.iter().map(|item| item.tokens).sum::<u64>() <= room {
-            return (0..self.queue.len()).collect();
-        }
-        let (sources, lanes) =
-            (self.lightest(|item| &item.source, room / 4), self.lightest(|item| &item.lane, room / 4));
-        let rank = |item: &Queued| match item.asker {
-            Asker::Operator => 0,
-            _ if sources.contains(&*item.source) || lanes.contains(&*item.lane) => 1,
-            Asker::Person => 2,
-            Asker::Nobody => 3,
-        };
-        let (mut chosen, mut used) = (HashSet::new(), 0);
-        for turn in 0..=3 {
-            for (position, item) in self.queue.iter().enumerate().filter(|(_, item)| rank(item) == turn) {
-                if used + item.tokens > room && !(at_least_one && chosen.is_empty()) {
-                    break;
-                }
-                used += item.tokens;
-                chosen.insert(position);
-            }
-        }
-        chosen
-    }
-
-    /// The groups with the least waiting, as many as fit `room` whole.
-    fn lightest(&self, group: fn(&Queued) -> &str, room: u64) -> HashSet<&str> {
-        let mut groups: HashMap<&str, (u64, usize)> = HashMap::new();
-        for (position, item) in self.queue.iter().enumerate() {
-            groups.entry(group(item)).or_insert((0, position)).0 += item.tokens;
-        }
-        let mut groups = Vec::from_iter(groups);
-        groups.sort_unstable_by_key(|(_, size)| *size);
-        let mut used = 0;
-        let fitting = groups.into_iter().take_while(|(_, (tokens, _))| {
-            used += tokens;
-            used <= room
-        });
-        fitting.map(|(name, _)| name).collect()
     }
 
     pub fn remove(&mut self, wanted: impl Fn(&Queued) -> bool) -> Vec<Queued> {
