@@ -51,7 +51,7 @@ test("a World", async (t) => {
     "has its table deleted while no host runs": () => configure({}),
   };
   for (const [way, remove] of Object.entries(ways)) {
-    await t.test(`that ${way} leaves no timer, question or hidden flag`, async () => {
+    await t.test(`that ${way} leaves a new mount no timer, question or hidden flag`, async () => {
       await bot.mount("probe", { plugin: "plain" });
       await bot.act("probe", [
         { op: "timer", id: "stale", ms: 3_600_000 },
@@ -59,12 +59,64 @@ test("a World", async (t) => {
       ]);
       await bot.post("worlds/probe/hide");
       await remove();
-      assert.deepEqual((await bot.status()).questions, []);
       assert.equal((await bot.mount("probe", { plugin: "plain" })).visible, true);
+      assert.deepEqual((await bot.status()).questions, []);
       assert.deepEqual(await bot.act("probe", { op: "timers" }), []);
       await bot.api("DELETE", "/bots/main/worlds/probe");
     });
   }
+
+  const slips = {
+    "its table": [{}, undefined],
+    "its approval": [{ probe: world("trusted", {}, { approved: [] }) }, "failed"],
+  };
+  for (const [what, [worlds, state]] of Object.entries(slips)) {
+    await t.test(
+      `that is without ${what} for a while comes back with its timers and questions, and hidden`,
+      async () => {
+        await bot.mount("probe", { plugin: "trusted" });
+        await bot.act("probe", [
+          { op: "timer", id: "later", ms: 3_600_000 },
+          { op: "post-question", text: "still there?" },
+        ]);
+        await bot.post("worlds/probe/hide");
+        bot.configure({ worlds });
+        await until("it to stop", async () => (await bot.world("probe"))?.state === state);
+        bot.configure({ worlds: { probe: world("trusted") } });
+        await until("it to run", async () => (await bot.world("probe"))?.state === "running");
+
+        const { visible } = await bot.get("worlds/probe");
+        const [timers, { questions }] = [await bot.act("probe", { op: "timers" }), await bot.status()];
+        await bot.api("DELETE", "/bots/main/worlds/probe");
+        assert.deepEqual([visible, timers.length, questions.length], [false, 1, 1]);
+      },
+    );
+  }
+
+  await t.test("keeps the secret that waits for it through a table with a misspelt plugin", async () => {
+    await works(bot, ["secret", "set", "main.hooks.token"], "set-beforehand");
+    bot.configure({ worlds: { hooks: { plugin: "webhok" } } });
+    await listed("hooks", "webhok");
+    bot.configure({ worlds: {} });
+    await listed("hooks", undefined);
+    assert.deepEqual((await bot.mount("hooks", { plugin: "webhook" })).secretsSet, ["token"]);
+    await bot.api("DELETE", "/bots/main/worlds/hooks");
+  });
+
+  await t.test("that is forgotten loses a secret which the first release left under its id", async () => {
+    await works(bot, ["secret", "set", "main.old.token"], "left-behind");
+    assert.match(await works(bot, ["world", "forget", "old", "--plugin", "webhook"]), /Deleted[^]*secrets token/);
+    assert.doesNotMatch(bot.read("secrets.env"), /left-behind/);
+  });
+
+  await t.test("that has never started keeps its prompts when another plugin is forgotten", async () => {
+    bot.write("bots/main/prompts/waiting/world.md", "Mine.");
+    bot.configure({ worlds: { waiting: { plugin: "webhook" } } });
+    await listed("waiting", "webhook");
+    await works(bot, ["world", "forget", "waiting", "--plugin", "telegram"]);
+    assert.equal(bot.read("bots/main/prompts/waiting/world.md"), "Mine.");
+    await bot.api("DELETE", "/bots/main/worlds/waiting");
+  });
 
   const edits = {
     "after its table was deleted": async () => {

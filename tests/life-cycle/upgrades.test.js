@@ -134,6 +134,12 @@ test("one step rolls back code and state, and only mounting again undoes it", as
   await bot.restart();
   await heldBack(bot, /rolled back/);
   await assertServes(bot, "first");
+  bot.configure({ worlds: {} });
+  await until("its table to go", async () => !(await bot.world("probe")));
+  bot.configure({ worlds: firstVersion().worlds });
+  await until("its table to return", async () => (await bot.world("probe"))?.state === "running");
+  await assertServes(bot, "first");
+  await heldBack(bot, /rolled back/);
 
   await bot.mount("probe");
   await assertServes(bot, "second");

@@ -74,6 +74,16 @@ impl Belongings {
         if is_anothers { prompts_aside(id, plugin) } else { id.into() }
     }
 
+    /// The plugin that ran last under an id.
+    pub fn last_under(&self, id: &str) -> Option<String> {
+        self.holders.lock().get(id).map(|holder| holder.plugin.clone())
+    }
+
+    /// The same, unless it has been released.
+    pub fn mounted_as(&self, id: &str) -> Option<String> {
+        self.holders.lock().get(id).filter(|holder| holder.mounted).map(|holder| holder.plugin.clone())
+    }
+
     pub fn mounted_ids(&self) -> Vec<String> {
         self.holders.lock().iter().filter(|(_, holder)| holder.mounted).map(|(id, _)| id.clone()).collect()
     }

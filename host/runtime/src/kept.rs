@@ -66,6 +66,25 @@ impl Bot {
         [own.with_extension("programs"), own]
     }
 
+    /// Until something has run under an id, the secrets and prompts there are meant for the plugin that its table names.
+    fn is_reserved_for_another(&self, id: &str, plugin: &str) -> bool {
+        self.belongings.last_under(id).is_none() && self.wanted(id).is_some_and(|mount| mount.plugin_of(id) != plugin)
+    }
+
+    /// The folder in `prompts` that is the plugin's own.
+    fn own_prompts(&self, id: &str, plugin: &str) -> Option<String> {
+        (!self.is_reserved_for_another(id, plugin)).then(|| self.belongings.prompts_of(id, plugin))
+    }
+
+    /// The names of the plugin's secrets that have a value.
+    fn own_secrets(&self, id: &str, plugin: &str) -> Vec<String> {
+        let manifest = self.shared.library.find(plugin, None).and_then(|file| file.manifest.clone());
+        let manifest = manifest.ok().filter(|_| !self.is_reserved_for_another(id, plugin));
+        let secrets = self.belongings.secrets_of(id, plugin);
+        let declared = manifest.iter().flat_map(|manifest| manifest.secrets.keys());
+        declared.filter(|name| secrets.get(name).is_some()).cloned().collect()
+    }
+
     /// What a plugin would find if it were mounted under this id.
     pub async fn kept(&self, id: &str, plugin: &str) -> Result<Kept> {
         check_ids(id, plugin)?;
@@ -73,17 +92,17 @@ impl Bot {
         let state_entries = store.keys(owner.clone(), String::new()).await?.len();
         let roster = store.get(owner, ROSTER.into()).await?;
         let roster: Roster = roster.and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default();
-        let manifest = self.shared.library.find(plugin, None).and_then(|file| file.manifest.clone());
-        let declared = manifest.iter().flat_map(|manifest| manifest.secrets.keys());
-        let secrets = self.belongings.secrets_of(id, plugin);
         let has_files = |folder: &PathBuf| fs::read_dir(folder).is_ok_and(|mut files| files.next().is_some());
         let settings = self.settings().personas.remove(plugin).filter(|_| id == PERSONA).unwrap_or_default();
         Ok(Kept {
             state_entries,
             let_in: roster.added,
             private_files: self.private_folders(id, plugin).iter().any(has_files),
-            prompts: self.prompt_files.in_folder(&self.belongings.prompts_of(id, plugin)),
-            secrets: declared.filter(|name| secrets.get(name).is_some()).cloned().collect(),
+            prompts: self
+                .own_prompts(id, plugin)
+                .map(|folder| self.prompt_files.in_folder(&folder))
+                .unwrap_or_default(),
+            secrets: self.own_secrets(id, plugin),
             config: settings.config,
             tools: settings.tools,
             revoked: settings.revoked,
@@ -94,8 +113,8 @@ impl Bot {
     pub async fn forget(&self, id: &str, plugin: &str) -> Result<()> {
         check_ids(id, plugin)?;
         let (_changing, saved) = self.begin_change().await?;
-        let mut mounts = saved.mount(id).into_iter().chain(self.slot(id).ok().map(|slot| slot.settings));
-        if mounts.any(|mount| mount.plugin_of(id) == plugin) {
+        let mounts = Vec::from_iter(saved.mount(id).into_iter().chain(self.slot(id).ok().map(|slot| slot.settings)));
+        if mounts.iter().any(|mount| mount.plugin_of(id) == plugin) {
             return Err(Error::conflict(format!("`{plugin}` is mounted as {id:?}; unmount it first")));
         }
         let emptied =
@@ -104,11 +123,17 @@ impl Bot {
         self.belongings.delete_secrets_aside(id, plugin)?;
         if id == PERSONA {
             self.save_aside(plugin, None)?;
+        } else if mounts.is_empty() {
+            let (in_place, names) = (self.belongings.in_place(id), self.own_secrets(id, plugin));
+            self.shared.secrets.change(&Vec::from_iter(names.iter().map(|name| (in_place.full_name(name), None))))?;
+            if self.belongings.last_under(id).is_none_or(|last| last == plugin) {
+                self.take_down(id).await;
+            }
         }
-        let prompts = self.prompt_files.directory.join(self.belongings.prompts_of(id, plugin));
+        let prompts = self.own_prompts(id, plugin).map(|folder| self.prompt_files.directory.join(folder));
         let folders = self.private_folders(id, plugin);
         files::blocking(move || {
-            folders.iter().chain([&prompts]).try_for_each(|folder| match fs::remove_dir_all(folder) {
+            folders.iter().chain(&prompts).try_for_each(|folder| match fs::remove_dir_all(folder) {
                 Err(why) if why.kind() != ErrorKind::NotFound => Err(explain(folder, why)),
                 _ => Ok(()),
             })

@@ -158,11 +158,15 @@ impl Bot {
         wanted.keys().zip(refusals).find_map(|(id, why)| Some((id.clone(), why?)))
     }
 
-    /// Its secrets are only set aside, since a slip in an editor must not lose them.
+    /// It is only stopped, and its secrets are only set aside, since a slip in an editor must lose nothing.
     async fn remove_by_hand(&self, id: &str) {
-        let plugin = self.slot(id).map_or(id.to_owned(), |slot| slot.settings.plugin_of(id).to_owned());
-        self.take_down(id).await;
-        if let Err(why) = self.belongings.release(id, &plugin) {
+        self.core.stop_world(id).await;
+        let slot = self.slots.lock().remove(id);
+        self.shared.changed();
+        // Secrets that were set aside for a misspelt name would never come back.
+        let named = slot.and_then(|slot| self.shared.plugin_for(id, &slot.settings).ok());
+        let owner = named.map(|(_, manifest)| manifest.id.clone()).or_else(|| self.belongings.mounted_as(id));
+        if let Some(Err(why)) = owner.map(|plugin| self.belongings.release(id, &plugin)) {
             tracing::error!(mount = id, "its secrets could not be set aside: {why}");
         }
     }
@@ -176,7 +180,7 @@ impl Bot {
                 self.narrow(id, mount).await;
                 return Some(why);
             }
-            let _stopped_regardless = self.core.unmount_world(id).await;
+            self.core.stop_world(id).await;
         }
         if self.set_slot(id, mount, Err(why.clone())).and_then(|before| before.mounted.err()).as_ref() != Some(&why) {
             tracing::error!(mount = id, "it cannot be mounted: {why}");
@@ -256,6 +260,7 @@ impl Bot {
         let _reported_by_the_watcher = self.reload_prompts();
     }
 
+    /// Its timers, questions, hidden flag and kept versions go too, whether or not it runs.
     pub(crate) async fn take_down(&self, id: &str) -> StopReport {
         let never_ran = StopReport { id: id.into(), failure: None, checks: Vec::new() };
         let report = self.core.unmount_world(id).await.unwrap_or(never_ran);

@@ -145,6 +145,10 @@ impl Bot {
             self.shared.secrets.change(&Vec::from_iter(names.iter().map(|name| own.full_name(name)).zip(values)))
         };
         set_secrets(secrets.into_values().map(Some).collect())?;
+        // What a table that was deleted by hand has left waits for that table, and is not for a new mount.
+        if old.is_none() && self.wanted(id).is_none() {
+            self.take_down(id).await;
+        }
         let applied = if keeps_code { self.adjust(id, &mount).await } else { self.put(id, &mount, Some(file)).await };
         let saved = applied.and_then(|()| self.save_mount(id, &mount, old.as_ref()));
         if saved.is_err() {

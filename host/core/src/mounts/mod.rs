@@ -85,6 +85,14 @@ impl Core {
         started
     }
 
+    /// Its timers, questions and hidden flag wait for its next start. Gives nothing if it was not running.
+    pub async fn stop_world(&self, id: &str) -> Option<StopReport> {
+        let mount = self.world(id).ok()?;
+        let report = self.stop_mount(&mount).await;
+        self.announce(id, WorldChange::Unmounted);
+        Some(report)
+    }
+
     /// A World that is not running, as after a failed start, loses its timers, questions and hidden flag too.
     pub async fn unmount_world(&self, id: &str) -> Result<StopReport> {
         MountSpec::check_id(id)?;
