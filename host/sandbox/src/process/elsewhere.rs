@@ -7,8 +7,8 @@ use insula_core::{Error, Result};
 
 use super::child::Warden;
 use super::{Launch, ProgramConfinement};
+use crate::terms::Terms;
 
-#[derive(Default)]
 pub struct Confiner;
 
 pub fn is_enforced() -> bool {
@@ -21,6 +21,10 @@ pub fn program_confinement() -> ProgramConfinement {
 }
 
 impl Confiner {
+    pub fn new(_: &Arc<Terms>) -> Self {
+        Self
+    }
+
     pub fn confine(self: &Arc<Self>, _: &Launch) -> Result<(Command, Box<dyn Warden>)> {
         Err(Error::failed("programs can be confined only on Linux"))
     }

@@ -122,7 +122,12 @@ impl Launch {
 impl Programs {
     pub fn new(terms: &Arc<Terms>) -> Arc<Self> {
         let running = Arc::new(Semaphore::new(AT_ONCE));
-        Arc::new(Self { terms: terms.clone(), running, confiner: Arc::default(), temporary: Mutex::default() })
+        Arc::new(Self {
+            terms: terms.clone(),
+            running,
+            confiner: Arc::new(Confiner::new(terms)),
+            temporary: Mutex::default(),
+        })
     }
 
     fn temporary(&self) -> Result<Arc<TempDir>> {

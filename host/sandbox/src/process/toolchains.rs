@@ -7,10 +7,13 @@ use std::{env, fs};
 /// What an installation keeps beside its `bin`. Its settings and credentials lie there too, so the rest stays hidden.
 #[rustfmt::skip]
 const BESIDE: &[&str] = &[
-    "bin", "shims", "lib", "lib64", "libexec", "include", "share", "pyvenv.cfg", "conda-meta", "ssl", "Cellar", "opt",
-    "versions", "version", "plugins", "pyenv.d", "rbenv.d", "installs", "tools", "conf", "boot", "release", "pkg",
+    "bin", "shims", "lib", "lib64", "libexec", "include", "share", "pyvenv.cfg", "conda-meta", "Cellar", "opt",
+    "versions", "version", "plugins", "pyenv.d", "rbenv.d", "installs", "tools", "boot", "release", "pkg",
     "go.env", "VERSION",
 ];
+/// A mark of one kind of installation, and a part that only there holds no keys or passwords.
+const MARKED: [(&str, &str); 4] =
+    [("go.env", "src"), ("conda-meta", "ssl"), ("lib/modules", "conf"), ("bin/m2.conf", "conf/logging")];
 const LINKS_FOLLOWED: usize = 16;
 
 pub fn search_path() -> Vec<PathBuf> {
@@ -118,8 +121,8 @@ impl Toolchains {
             return;
         }
         let Ok(real) = prefix.canonicalize() else { return };
-        let go_sources = prefix.join("go.env").exists().then_some("src");
-        let parts = BESIDE.iter().copied().chain(go_sources).map(|part| prefix.join(part));
+        let marked = MARKED.into_iter().filter(|(mark, _)| prefix.join(mark).exists()).map(|(_, part)| part);
+        let parts = BESIDE.iter().copied().chain(marked).map(|part| prefix.join(part));
         self.paths.extend(parts.filter(|part| part.canonicalize().is_ok_and(|part| part.starts_with(&real))));
     }
 

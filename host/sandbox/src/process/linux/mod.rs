@@ -29,6 +29,7 @@ use self::warden::Watch;
 use super::child::Warden;
 use super::toolchains::find_program;
 use super::{Launch, Level, ProgramConfinement};
+use crate::terms::Terms;
 
 /// Room in the kernel's own limit on processes for what else the user starts meanwhile.
 const SPARE_PROCESSES: u64 = 1024;
@@ -68,6 +69,18 @@ pub fn program_confinement() -> ProgramConfinement {
     ProgramConfinement { is_enforced, summary, advice }
 }
 
+/// Beside the programs' home, and so out of their sight.
+fn records(terms: &Terms) -> PathBuf {
+    terms.environment.private_folder.with_extension("programs").join("guarded")
+}
+
+fn recover(terms: &Terms) {
+    for remark in Guard::recover(&records(terms)) {
+        tracing::warn!("{remark}");
+        let _listed = terms.deny(remark);
+    }
+}
+
 /// The warden counts a program's processes now and then. This stops one that multiplies faster than that.
 fn process_ceiling(allowed: u64) -> Option<Rlimit> {
     let load = fs::read_to_string("/proc/loadavg").ok()?;
@@ -96,6 +109,15 @@ fn detach(command: &mut Command, ceiling: Option<Rlimit>) {
 }
 
 impl Confiner {
+    /// Also looks at what the mount's programs left when the host last ended.
+    pub(super) fn new(terms: &Arc<Terms>) -> Self {
+        if terms.host.is_some() && fs::read_dir(records(terms)).is_ok_and(|mut files| files.next().is_some()) {
+            let terms = terms.clone();
+            tokio::task::spawn_blocking(move || recover(&terms));
+        }
+        Self::default()
+    }
+
     pub(super) fn confine(self: &Arc<Self>, launch: &Launch) -> Result<(Command, Box<dyn Warden>)> {
         // A service can be held more tightly than the shell in which `doctor` runs.
         static TOLD: Once = Once::new();
@@ -109,6 +131,7 @@ impl Confiner {
     }
 
     fn prepare(&self, launch: &Launch) -> io::Result<(Command, Box<dyn Warden>)> {
+        recover(&launch.terms);
         let (view, limits) = (View::of(launch)?, &launch.terms.environment.limits);
         let bubblewrap = bubblewrap::found().ok();
         let mut command = Command::new(bubblewrap.map_or(launch.program.as_ref(), |found| found.as_os_str()));

@@ -92,7 +92,13 @@ impl Watched {
             left.signal(Signal::KILL);
             std::thread::sleep(Duration::from_millis(2));
         }
-        self.review(true)
+        let outcome = self.review(true);
+        self.release();
+        outcome
+    }
+
+    fn release(&self) {
+        self.guards.iter().for_each(|guard| guard.release(&self.writer));
     }
 
     async fn blocking(
@@ -113,6 +119,14 @@ impl Watched {
     }
 }
 
+impl Drop for Watched {
+    fn drop(&mut self) {
+        if self.writer.leader().is_none() {
+            self.release();
+        }
+    }
+}
+
 impl Watch {
     pub(super) fn begin(
         launch: &Launch,
@@ -121,7 +135,7 @@ impl Watch {
         is_in_bubblewrap: bool,
     ) -> io::Result<Self> {
         let writer = Arc::new(Writer::new(launch.call.is_some()));
-        guards.iter().try_for_each(|guard| guard.admit(&writer))?;
+        guards.iter().try_for_each(|guard| guard.admit(&writer, &super::records(&launch.terms)))?;
         Ok(Self {
             watched: Arc::new(Watched { terms: launch.terms.clone(), writer, disks, guards, held: Mutex::default() }),
             details: launch.details.clone(),

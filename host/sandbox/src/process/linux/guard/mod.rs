@@ -4,19 +4,21 @@
 //! and sets aside what is new until the operator has answered.
 
 mod git;
+mod record;
 mod seen;
 mod survey;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock, OnceLock, Weak};
-use std::time::Instant;
+use std::time::{Duration, Instant, SystemTime};
+use std::{fs, io};
 
-use cap_std::fs::{Dir, Permissions, PermissionsExt};
+use cap_std::fs::{Dir, MetadataExt, Permissions, PermissionsExt};
 use parking_lot::Mutex;
 
-use self::seen::Seen;
+use self::record::{Abandoned, Record};
+use self::seen::{Content, Seen};
 use self::survey::{ASIDE, Index, Survey};
 use super::census::Family;
 
@@ -60,6 +62,8 @@ struct State {
     /// The programs' pulse before the last survey.
     pulse: Option<Vec<(u32, u64)>>,
     due: Option<Instant>,
+    /// While there are writers.
+    record: Option<Record>,
 }
 
 /// A change that waits under another name.
@@ -68,6 +72,8 @@ pub struct Held {
     path: PathBuf,
     aside: PathBuf,
     seen: Seen,
+    /// What took its place.
+    restored: Option<Content>,
 }
 
 impl State {
@@ -95,10 +101,17 @@ impl State {
         }
     }
 
+    /// A full disk must not keep a command from making room.
+    fn try_to_save(&mut self, root: &Path) {
+        if let Some(Err(why)) = self.record.as_mut().map(|record| record.save(root, &self.known, &self.referred)) {
+            tracing::warn!("the record of guarded files in {} cannot be kept: {why}", root.display());
+        }
+    }
+
     /// None if any of the programs may be at work.
     fn pulse_now(&self) -> Option<Vec<(u32, u64)>> {
         let writers = self.writers.iter().filter_map(Weak::upgrade);
-        let leaders: Option<Vec<_>> = writers.map(|writer| writer.leader().filter(|_| !writer.is_awaited)).collect();
+        let leaders: Option<Vec<_>> = writers.map(|writer| writer.leader()).collect();
         Family::of(&leaders?).pulse()
     }
 
@@ -114,6 +127,7 @@ impl State {
         }
         self.known.extend(found);
         self.follow_references(folder, root);
+        self.try_to_save(root);
         false
     }
 }
@@ -135,14 +149,65 @@ impl Guard {
         Dir::open_ambient_dir(&self.root, cap_std::ambient_authority())
     }
 
+    /// Sets aside what programs changed after the last look of a host that ended while they ran. Gives what to tell.
+    pub fn recover(records: &Path) -> Vec<String> {
+        // So that no program starts while another thread is at this.
+        static ALONE: Mutex<()> = Mutex::new(());
+        let _alone = ALONE.lock();
+        let files = fs::read_dir(records).into_iter().flatten().flatten().map(|entry| entry.path());
+        let mut remarks = Vec::new();
+        for file in files.filter(|file| file.extension().is_some_and(|end| end == "json")) {
+            let outcome = Abandoned::read(&file).and_then(|left| Self::of(&left.root).undo(&file, left, &mut remarks));
+            if let Some(why) = outcome.err().filter(|why| why.kind() != io::ErrorKind::NotFound) {
+                remarks.push(format!("what a program changed as the host last ended could not be checked: {why}"));
+                let _tried_again_otherwise = fs::remove_file(&file);
+            }
+        }
+        remarks
+    }
+
+    fn undo(&self, file: &Path, left: Abandoned, remarks: &mut Vec<String>) -> io::Result<()> {
+        let (folder, mut state) = (self.open()?, self.state.lock());
+        if state.record.as_ref().is_some_and(|record| record.file == file) || !file.exists() {
+            return Ok(());
+        }
+        let Abandoned { known, referred, until, .. } = left;
+        let is_of_that_time = |path: &Path| {
+            let changed = |seconds: i64| SystemTime::UNIX_EPOCH + Duration::from_secs(seconds.unsigned_abs());
+            folder.symlink_metadata(path).is_ok_and(|facts| changed(facts.ctime()) <= until)
+        };
+        let mut then = State { referred, ..State::default() };
+        for (path, seen) in then.survey(&folder, &self.root) {
+            let before = known.get(&path);
+            if !seen.adds_to(before) || !is_of_that_time(&path) {
+                continue;
+            }
+            let undone = move_aside(&folder, &path).and_then(|aside| {
+                if let Some(before) = before.filter(|before| !seen.is_like(before)) {
+                    before.restore(&folder, &path)?;
+                    state.known.insert(path.clone(), before.clone());
+                }
+                Ok(self.root.join(aside))
+            });
+            let what = format!("{} changed while a program ran and the host ended", self.root.join(&path).display());
+            remarks.push(match undone {
+                Ok(aside) => format!("{what}, so that was undone; it is kept as {}", aside.display()),
+                Err(why) => format!("{what}, and that could not be undone: {why}"),
+            });
+        }
+        fs::remove_file(file)
+    }
+
     /// Before a program starts.
-    pub fn admit(&self, writer: &Arc<Writer>) -> io::Result<()> {
+    pub fn admit(&self, writer: &Arc<Writer>, records: &Path) -> io::Result<()> {
         let (folder, mut state) = (self.open()?, self.state.lock());
         state.writers.retain(|writer| writer.strong_count() > 0);
         if state.writers.is_empty() {
             state.referred.clear();
             state.known = state.survey(&folder, &self.root);
             state.follow_references(&folder, &self.root);
+            state.record = Some(Record::new(records, &self.root));
+            state.try_to_save(&self.root);
         } else {
             state.catch_up(&folder, &self.root);
         }
@@ -151,9 +216,20 @@ impl Guard {
         Ok(())
     }
 
+    /// After a program's last look, or when it never started.
+    pub fn release(&self, writer: &Arc<Writer>) {
+        let mut state = self.state.lock();
+        state.writers.retain(|other| other.upgrade().is_some_and(|other| !Arc::ptr_eq(&other, writer)));
+        let is_last = state.writers.is_empty();
+        if let Some(record) = state.record.take_if(|_| is_last) {
+            let _found_to_be_in_order_later = fs::remove_file(record.file);
+        }
+    }
+
     /// Whether this program should answer for a change. One that a call waits for is the likelier cause.
     pub fn suspects(&self, writer: &Writer) -> bool {
         let (mut state, began) = (self.state.lock(), Instant::now());
+        let _only_narrows_the_time = state.record.as_ref().map(Record::touch);
         let any_is_awaited = state.writers.iter().filter_map(Weak::upgrade).any(|writer| writer.is_awaited);
         if (any_is_awaited && !writer.is_awaited) || state.due.is_some_and(|due| began < due) {
             return false;
@@ -176,7 +252,8 @@ impl Guard {
             let undone = move_aside(&folder, &path).and_then(|aside| {
                 // A link elsewhere can have given the same words another meaning.
                 let before = before.filter(|before| !seen.is_like(before));
-                held.push(Held { guard: self.clone(), path: path.clone(), aside, seen });
+                let restored = before.map(|before| before.content.clone());
+                held.push(Held { guard: self.clone(), path: path.clone(), aside, seen, restored });
                 before.map_or(Ok(()), |before| before.restore(&folder, &path))
             });
             if let Err(why) = undone {
@@ -185,6 +262,7 @@ impl Guard {
             }
         }
         state.follow_references(&folder, &self.root);
+        state.try_to_save(&self.root);
         outcome
     }
 }
@@ -220,9 +298,15 @@ impl Held {
     /// What is known from here on is what the operator was shown, so a change made since asks again.
     pub fn put_back(&self) -> io::Result<()> {
         let (folder, mut state) = (self.guard.open()?, self.guard.state.lock());
+        let now = folder.symlink_metadata(&self.path).ok().map(|facts| Content::read(&folder, &self.path, &facts));
+        // The user may have saved the file again while the question was open.
+        if now.is_some() && now != self.restored {
+            move_aside(&folder, &self.path)?;
+        }
         folder.rename(&self.aside, &folder, &self.path)?;
         state.known.insert(self.path.clone(), self.seen.clone().moved_to(&folder, &self.path));
         state.follow_references(&folder, &self.guard.root);
+        state.try_to_save(&self.guard.root);
         Ok(())
     }
 }

@@ -1,31 +1,34 @@
 //! A guarded file as it was found.
 
 use std::collections::BTreeSet;
+use std::ffi::OsString;
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
 use cap_std::fs::{Dir, Metadata, MetadataExt, OpenOptions, OpenOptionsExt};
+use serde::{Deserialize, Serialize};
 
 /// A larger file is not shown, and cannot be restored.
 const KEPT_BYTES: u64 = 1 << 20;
 
-#[derive(Clone, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Content {
     File {
         bytes: Vec<u8>,
         mode: u32,
     },
-    Link(PathBuf),
+    Link(OsString),
     /// Known only by its inode and the time of its last change.
     Unread(u64, i64, i64),
 }
 
-#[derive(Clone)]
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Seen {
     pub content: Content,
     /// For a file that is understood: its parts that can run something. Only more of these count as a change.
     pub risks: Option<BTreeSet<String>>,
     /// Other paths in the folder that are run because of it.
+    #[serde(skip)]
     pub references: Vec<PathBuf>,
 }
 
@@ -37,7 +40,7 @@ impl Content {
     pub fn read(folder: &Dir, path: &Path, facts: &Metadata) -> Self {
         let read = || -> io::Result<Self> {
             if facts.is_symlink() {
-                return folder.read_link_contents(path).map(Self::Link);
+                return folder.read_link_contents(path).map(|target| Self::Link(target.into_os_string()));
             }
             // It may have become a pipe since.
             let file = folder.open_with(path, OpenOptions::new().read(true).custom_flags(libc::O_NONBLOCK))?;

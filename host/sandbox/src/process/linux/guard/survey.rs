@@ -198,7 +198,7 @@ impl<'a> Survey<'a> {
             let content =
                 if self.room > 0 { Content::read(self.folder, &path, &facts) } else { Content::unread(&facts) };
             self.room = self.room.saturating_sub(content.bytes().map_or(0, <[u8]>::len));
-            let target = if let Content::Link(target) = &content { Some(target) } else { None };
+            let target = if let Content::Link(target) = &content { Some(Path::new(target)) } else { None };
             let references = Vec::from_iter(target.and_then(|target| self.reference(path.parent()?, target)));
             self.found.insert(path, Seen { content, risks: None, references });
         }
