@@ -6,6 +6,7 @@ mod call;
 mod round;
 
 use std::path::PathBuf;
+use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -50,9 +51,9 @@ fn median_micros(mut samples: Vec<Duration>) -> f64 {
     samples.get(samples.len() / 2).map_or(f64::NAN, |median| median.as_nanos() as f64 / 1e3)
 }
 
-fn main() -> Result<()> {
+fn main() -> Result<ExitCode> {
     insula_sandbox::limit_arenas();
-    measure()
+    insula_sandbox::compile_if_asked().map_or_else(|| measure().map(|()| ExitCode::SUCCESS), Ok)
 }
 
 #[tokio::main]

@@ -69,10 +69,11 @@ test("overseeing a World", async (t) => {
     const update = role("region", "Its file differs from what is running", card);
     await update.waitFor();
     assert.deepEqual(await update.locator(".grant-id").allInnerTexts(), ["observe"]);
-    const { digest } = (await host.world("probe")).update;
+    const { revision, update: waiting } = await host.world("probe");
+    const { digest } = waiting;
     const request = page.waitForRequest((each) => each.method() === "PUT");
     await role("button", "Approve and upgrade", update).click();
-    assert.deepEqual((await request).postDataJSON(), { plugin: "probe", approve: true, digest });
+    assert.deepEqual((await request).postDataJSON(), { plugin: "probe", approve: true, digest, revision });
     await role("link", "2 grants", card).waitFor();
     await update.waitFor({ state: "detached" });
   });

@@ -101,6 +101,7 @@ test("at scale", async (t) => {
       replies.map((_, index) => `reply ${sizes.large - replies.length + 1 + index}`),
     );
 
+    bot.answer({ text: "Noted." });
     await bot.say("Something new", "large");
     await log.getByText("Something new").waitFor();
     assert.ok(Math.abs((await anchor.boundingBox()).y - before.y) < 2, "new rows moved the view");

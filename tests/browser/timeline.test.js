@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import { test } from "node:test";
-import { Bot, calling, probePersona, world } from "../support/bot.js";
+import { Bot, calling, probePersona, SILENCE, world } from "../support/bot.js";
 import { browse, MARKUP } from "../support/browser.js";
 import { until } from "../support/host.js";
 
@@ -26,6 +26,7 @@ test("the timeline", async (t) => {
     persona: probePersona({ line: { text: "It is noon.", internal: true } }),
     worlds: { ci: world("plain") },
   });
+  bot.usualAnswer = SILENCE;
   const log = role("log", "Conversation");
   const live = role("region", "Response under way");
   const said = role("article", "main", log);

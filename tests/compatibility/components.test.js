@@ -11,7 +11,9 @@ for (const release of releases()) {
 
     const unseen = async () => {
       const seen = await tour.lines();
-      return release.json("witness.json").filter((line) => !seen.includes(line));
+      // The World reports through a tool's result, in which the host masks the mount's own key.
+      const then = release.json("witness.json").map((line) => line.replaceAll("made-up-key", "[masked]"));
+      return then.filter((line) => !seen.includes(line));
     };
     // Notices and observations can still be on their way. If some never come, the assertion names them.
     await until("the last notices", async () => (await unseen()).length === 0, 10_000).catch(() => {});

@@ -42,6 +42,7 @@ test("observers", async (t) => {
       /BeforeStep/,
       /message .*Assistant.*the reply/,
       /AfterStep\("the reply"\)/,
+      /ToolCall.*"terminal_send".*the reply/,
       /Submit\("the reply"\)/,
       /AfterTurn/,
     ];

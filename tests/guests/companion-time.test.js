@@ -61,8 +61,8 @@ describe("the companion", { concurrency: true }, () => {
 
     await news(bot, "before the restart");
     await bot.restart("SIGKILL");
-    await news(bot, "feuer, in the wrong case");
-    await news(bot, "Feuer!");
+    await news(bot, "smoke");
+    await news(bot, "FEUER!");
 
     const woken = await bot.requestAt(1);
     assert.match(newest(woken), /cause: wake word/);

@@ -42,6 +42,9 @@ export function calling(name, args = {}) {
   return { calls: [[name, args]] };
 }
 
+/** How the probe Persona's model chooses to say nothing. An empty answer would bring a notice. */
+export const SILENCE = calling("mind_ends", { steps: [] });
+
 export class Bot extends Host {
   /** What the model answers when nothing is queued. */
   usualAnswer;

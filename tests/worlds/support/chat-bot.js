@@ -1,12 +1,11 @@
 // A bot with one chat World, which talks to a platform on loopback.
 
-import { calling } from "../../support/bot.js";
+import { SILENCE } from "../../support/bot.js";
 import { until } from "../../support/host.js";
 import { WorldBot } from "./world-bot.js";
 
 export class ChatBot extends WorldBot {
-  /** An empty answer would bring a notice to whoever addressed the bot. */
-  usualAnswer = calling("mind_ends", { steps: [] });
+  usualAnswer = SILENCE;
 
   trouble(value) {
     return this.badge(/^Problem/, value);

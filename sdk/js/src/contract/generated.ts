@@ -1104,7 +1104,7 @@ export interface Fork {
 export interface Gate {
   /** Needed to clear it. */
   id: string;
-  /** Finding this in an external event, in the same letter case, tells the Persona. */
+  /** Finding this in an external event, in any letter case, tells the Persona. */
   keyword?: string;
   /** Holding more external items than this lets one batch through and tells the Persona. */
   overflowLimit: number;
@@ -1114,7 +1114,7 @@ export interface Gate {
 export interface GateInit {
   /** Needed to clear it. */
   id: string;
-  /** Finding this in an external event, in the same letter case, tells the Persona. */
+  /** Finding this in an external event, in any letter case, tells the Persona. */
   keyword?: string;
   /** Holding more external items than this lets one batch through and tells the Persona. */
   overflowLimit: number;
@@ -1407,7 +1407,7 @@ export interface NewEvent {
   tags?: EventTag[];
   /** A stable key for the sender, to filter history by. */
   sender?: string;
-  /** A JSON object for the plugin's own use. It never reaches the model. */
+  /** A JSON object for the plugin's own use. It never reaches the model. The host reads two members: `insula:chat`, a name for the chat that the event was heard or said in, and `insula:reply`, for an event that somebody awaits an answer to. That is `{"tool": NAME, "arguments": {...}}`, a call to one of the plugin's own tools tagged `speak`, to which the host adds `text` to send a plain-text reply or a notice. */
   meta?: unknown;
   /** Files that go with the text. */
   attachments?: NewAttachmentInit[];
