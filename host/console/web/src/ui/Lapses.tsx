@@ -1,5 +1,6 @@
 import type { Schemas } from "../api/types";
 import { useMessages } from "../i18n";
+import { HostText } from "./HostText";
 import { Time } from "./Time";
 
 /** Folded away, since these are over. One that is not has its alarm too. */
@@ -14,7 +15,7 @@ export function Lapses({ lapses }: { lapses: Schemas["Lapse"][] }) {
       {lapses.map(({ ts, message }) => (
         <p key={message}>
           <small>
-            <Time ms={ts} /> {message}
+            <Time ms={ts} /> <HostText text={message} />
           </small>
         </p>
       ))}

@@ -1,4 +1,5 @@
 import type { ComponentChildren } from "preact";
+import { HostText } from "./HostText";
 import { Icon } from "./Icon";
 
 interface Props {
@@ -11,13 +12,18 @@ interface Props {
 const ROLES = { info: "note", good: "status", warn: "alert", bad: "alert" } as const;
 const ICONS = { info: "info", good: "check", warn: "warning", bad: "warning" } as const;
 
+/** A title, and a body that is only text, may be the host's words. */
 export function Notice({ tone, title, action, children }: Props) {
   return (
     <div class={`notice ${tone}`} role={ROLES[tone]}>
       <Icon name={ICONS[tone]} />
       <div class="grow">
-        {title && <strong>{title}</strong>}
-        {children}
+        {title && (
+          <strong>
+            <HostText text={title} />
+          </strong>
+        )}
+        {typeof children === "string" ? <HostText text={children} /> : children}
       </div>
       {action}
     </div>

@@ -3,7 +3,7 @@ import { api } from "../api";
 import type { BotSummary, Lamp } from "../api/types";
 import { href } from "../app/route";
 import { useResource } from "../lib/useResource";
-import { Hint } from "./Hint";
+import { HostText } from "./HostText";
 import { Notice } from "./Notice";
 
 export type RedLamp = Lamp & { bot: string; world: string };
@@ -37,7 +37,11 @@ export function RedLamps({ lamps }: { lamps: RedLamp[] }) {
           <a href={href(bot, "worlds", [world])}>
             {world} · <bdi>{label}</bdi>
           </a>
-          {hint && <Hint text={`: ${hint}`} />}
+          {hint && (
+            <>
+              : <HostText text={hint} />
+            </>
+          )}
         </Notice>
       ))}
     </>

@@ -18,7 +18,7 @@ export function Troubles({ bot }: { bot: BotSummary }) {
     <>
       {bot.error && (
         <Notice tone={bot.starting ? "info" : "bad"} title={bot.starting ? m.starting : m.cannotStart(bot.name)}>
-          <pre>{bot.error}</pre>
+          {bot.error}
         </Notice>
       )}
       <Alarms bot={bot.name} alarms={bot.alarms} />

@@ -1,4 +1,5 @@
 import { store, useStore } from "../lib/store";
+import { HostText } from "./HostText";
 import { Icon } from "./Icon";
 
 const SHOWN_MS = 4000;
@@ -19,7 +20,7 @@ export function Toasts() {
     <div class="toasts" aria-live="polite">
       {shown && (
         <p class={`toast ${shown.tone}`}>
-          <Icon name={shown.tone === "good" ? "check" : "warning"} /> {shown.text}
+          <Icon name={shown.tone === "good" ? "check" : "warning"} /> <HostText text={shown.text} />
         </p>
       )}
     </div>

@@ -1,0 +1,10 @@
+import { Hint } from "./Hint";
+
+/** A message that the host worded: an error, an alarm, a lamp's hint. Its lines are kept, and it never becomes markup. */
+export function HostText({ text }: { text: string }) {
+  return (
+    <span class="plain">
+      <Hint text={text} />
+    </span>
+  );
+}
