@@ -9,6 +9,8 @@ export const unauthorized = emitter();
 
 export class ApiError extends Error {
   readonly grants: Grant[];
+  /** Otherwise a proxy in front of it has answered. */
+  readonly isFromHost: boolean;
 
   constructor(
     readonly status: number,
@@ -16,6 +18,7 @@ export class ApiError extends Error {
   ) {
     super(problem.detail || problem.title || t().common.httpStatus(status));
     this.grants = problem.grants ?? [];
+    this.isFromHost = Boolean(problem.detail);
   }
 }
 

@@ -14,8 +14,8 @@ export const api = {
   command: (bot: string, command: T.BotCommand) => send("POST", path`/bots/${bot}/${command}`),
   decide: (bot: string, id: string, allow: boolean) =>
     send("POST", path`/bots/${bot}/approvals/${id}`, { body: { allow } }),
-  chat: (bot: string, text: string, attachments?: T.Schemas["ChatAttachment"][]) =>
-    json<T.Accepted>("POST", path`/bots/${bot}/chat`, { body: { text, attachments } }),
+  chat: (bot: string, line: T.Schemas["ChatLine"], signal?: AbortSignal) =>
+    json<T.Accepted>("POST", path`/bots/${bot}/chat`, { body: line, signal }),
   events: (bot: string, query: T.EventQuery, signal?: AbortSignal) =>
     json<T.EventList>("GET", path`/bots/${bot}/events`, { query, signal }),
   transcript: (bot: string, query: T.TranscriptQuery, signal?: AbortSignal) =>

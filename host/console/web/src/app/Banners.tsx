@@ -7,7 +7,8 @@ import { Alarms } from "../ui/Troubles";
 import { hostHref } from "./route";
 
 /** What keeps a bot from working, above each of its pages. */
-export function Banners({ bot: { name, alarms, lapses, lastError, provider } }: { bot: BotStatus }) {
+export function Banners({ bot }: { bot: BotStatus }) {
+  const { name, alarms, lapses, provider } = bot;
   const { bot: m, pages } = useMessages();
   const linkTo = (page: string, text: string) => (
     <a class="button" href={hostHref(page, [], { bot: name })}>
@@ -16,13 +17,8 @@ export function Banners({ bot: { name, alarms, lapses, lastError, provider } }: 
   );
   return (
     <>
-      <Alarms bot={name} alarms={alarms} />
-      {lastError && !alarms.some(({ message }) => message.includes(lastError)) && (
-        <Notice tone="warn" title={m.callFailed}>
-          {lastError}
-        </Notice>
-      )}
-      <Lapses lapses={lapses} />
+      <Alarms bot={bot} />
+      <Lapses bot={name} lapses={lapses} />
       {!provider.kind && !alarms.some(({ kind }) => kind === "provider") && (
         <Notice tone="bad" action={linkTo("providers", pages.providers)}>
           {m.noProvider(provider.name)}

@@ -5,7 +5,7 @@ import { Field } from "../forms/Field";
 import { Form } from "../forms/Form";
 import { ErrorNotice } from "../ui/Notice";
 import { Preferences } from "./Preferences";
-import { signIn } from "./session";
+import { signIn, tokenIn } from "./session";
 
 export function SignIn({ linkError }: { linkError?: string }) {
   const m = useMessages();
@@ -16,7 +16,7 @@ export function SignIn({ linkError }: { linkError?: string }) {
 
   return (
     <main class="sign-in">
-      <Form class="card stack" onSubmit={() => action.run(() => signIn(token.trim()))}>
+      <Form class="card stack" onSubmit={() => action.run(() => signIn(tokenIn(token)))}>
         <img src="/icon.svg" alt="" width="40" height="40" />
         <h1>{m.signIn.title}</h1>
         <Field label={m.signIn.token} hint={m.signIn.hint}>

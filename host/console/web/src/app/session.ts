@@ -2,7 +2,7 @@ import { api } from "../api";
 import { ApiError, unauthorized } from "../api/http";
 import { t } from "../i18n";
 import { messageOf } from "../lib/errors";
-import { store } from "../lib/store";
+import { forgetTab, store } from "../lib/store";
 import { hash } from "./route";
 
 export interface Session {
@@ -18,6 +18,11 @@ unauthorized.listen(() => {
   if (session.get().state === "in") session.set({ ...session.get(), state: "out" });
 });
 
+/** The token, from itself or from the whole address that the host prints. */
+export function tokenIn(pasted: string): string {
+  return /#token=([^\s&]+)/.exec(pasted)?.[1] ?? pasted.trim();
+}
+
 export async function signIn(token: string): Promise<void> {
   try {
     await api.signIn(token);
@@ -31,6 +36,7 @@ export async function signIn(token: string): Promise<void> {
 
 export async function signOut(): Promise<void> {
   await api.signOut();
+  forgetTab();
   session.set({ state: "out" });
 }
 

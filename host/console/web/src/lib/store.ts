@@ -26,11 +26,13 @@ export function useStore<T>(source: Store<T>): T {
   return source.get();
 }
 
-/** Text that this browser remembers. */
-export function remembered(name: string): Store<string> {
+type Place = "localStorage" | "sessionStorage";
+
+/** Text that this browser remembers, or with `sessionStorage` this tab. */
+export function remembered(name: string, place: Place = "localStorage"): Store<string> {
   const key = `insula.${name}`;
-  const kept = store(withStorage((storage) => storage.getItem(key)) ?? "");
-  kept.listen((value) => withStorage((storage) => storage.setItem(key, value)));
+  const kept = store(withStorage(place, (storage) => storage.getItem(key)) ?? "");
+  kept.listen((value) => withStorage(place, (storage) => storage.setItem(key, value)));
   return kept;
 }
 
@@ -41,9 +43,13 @@ export function preference<T extends string>(name: string, choices: readonly T[]
   return chosen;
 }
 
-function withStorage<T>(work: (storage: Storage) => T): T | undefined {
+export function forgetTab(): void {
+  withStorage("sessionStorage", (storage) => storage.clear());
+}
+
+function withStorage<T>(place: Place, work: (storage: Storage) => T): T | undefined {
   try {
-    return work(localStorage);
+    return work(window[place]);
   } catch {
     // Storage can be blocked or full; the choice then lasts as long as the page.
     return undefined;

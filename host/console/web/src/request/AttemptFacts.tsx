@@ -1,8 +1,8 @@
 import { duration } from "../lib/format";
 import { Facts } from "../ui/Facts";
 import { Time } from "../ui/Time";
-import { costOf, roleOf, type UsageRow } from "./ledger";
-import { Outcome } from "./Outcome";
+import { costOf, estimateOf, roleOf, type UsageRow } from "./ledger";
+import { Outcome, Reason } from "./Outcome";
 import { useRequestText } from "./strings";
 
 export function AttemptFacts({ attempt }: { attempt: UsageRow }) {
@@ -25,12 +25,14 @@ export function AttemptFacts({ attempt }: { attempt: UsageRow }) {
           </>,
         ],
         [m.outcome, <Outcome attempt={attempt} />],
+        [m.reason, attempt.error && <Reason text={attempt.error} />],
         [m.role, attempt.diagnostic ? m.test : roleOf(attempt)],
         [m.model, [attempt.provider, attempt.model].filter(Boolean).join(" · ")],
         [m.world, attempt.world],
         [m.input, tokens(meters.input, ["cachedInput", "cacheWrite"])],
         [m.output, tokens(meters.output, ["reasoning"])],
         [m.cost, costOf(attempt) || (attempt.charges.some(({ complete }) => !complete) ? m.unreported : m.unpriced)],
+        [m.estimate, estimateOf(attempt)],
         [m.listPrice, costOf(attempt, "equivalent")],
         [m.tier, attempt.serviceTier],
         [m.cache, attempt.cause && m.causes[attempt.cause]],

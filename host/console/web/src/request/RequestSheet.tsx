@@ -102,15 +102,15 @@ function Given({ bot, request: { system, tools, records } }: Props) {
   );
 }
 
-function Body({ request: { id, body } }: { request: ModelRequest }) {
+function Body({ request: { id, body, exact } }: { request: ModelRequest }) {
   const m = useRequestText();
   const text = useMemo(() => (body ? JSON.stringify(body, null, 2) : ""), [body]);
   const download = () => downloadJson(`request-${id}.json`, text);
 
   return (
-    <Section title={m.body} level={3}>
+    <Section title={exact ? m.body : m.rebuiltBody} level={3}>
       <div class="row">
-        <small class="grow">{text ? m.bodyHint : m.noBody}</small>
+        <small class="grow">{!text ? m.noBody : exact ? m.bodyHint : m.rebuiltHint}</small>
         {text && <Copy text={text} />}
         {text && <button onClick={download}>{m.download}</button>}
       </div>

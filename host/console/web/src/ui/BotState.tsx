@@ -2,14 +2,14 @@ import type { BotSummary } from "../api/types";
 import { useMessages } from "../i18n";
 import { Light } from "./Badge";
 
-type Known = Pick<BotSummary, "error" | "paused" | "phase" | "alarms"> & {
+type Known = Pick<BotSummary, "error" | "paused" | "phase" | "alarms" | "retryAt"> & {
   troubledMounts?: string[];
   starting?: boolean;
 };
 
 export function BotState({ bot, brief }: { bot: Known; brief?: boolean }) {
   const m = useMessages().bot;
-  const phase = bot.phase ?? "idle";
+  const phase = bot.retryAt && !bot.paused ? "backoff" : (bot.phase ?? "idle");
   if (bot.starting) return <Light tone="info">{m.starting}</Light>;
   if (bot.error) return <Light tone="bad">{m.failed}</Light>;
   // A paused bot may still be finishing its turn.

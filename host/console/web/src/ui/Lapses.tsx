@@ -1,10 +1,12 @@
 import type { Schemas } from "../api/types";
+import { SettingNames } from "../app/SettingNames";
 import { useMessages } from "../i18n";
 import { HostText } from "./HostText";
 import { Time } from "./Time";
+import { Cures } from "./Troubles";
 
 /** Folded away, since these are over. One that is not has its alarm too. */
-export function Lapses({ lapses }: { lapses: Schemas["Lapse"][] }) {
+export function Lapses({ bot, lapses }: { bot: string; lapses: Schemas["Lapse"][] }) {
   const m = useMessages().bot;
   if (lapses.length === 0) return null;
   return (
@@ -15,10 +17,16 @@ export function Lapses({ lapses }: { lapses: Schemas["Lapse"][] }) {
       {lapses.map(({ ts, message }) => (
         <p key={message}>
           <small>
-            <Time ms={ts} /> <HostText text={message} />
+            <Time ms={ts} />{" "}
+            <SettingNames>
+              <HostText text={message} />
+            </SettingNames>
           </small>
         </p>
       ))}
+      <small>
+        <Cures bot={bot} cure="log" />
+      </small>
     </details>
   );
 }

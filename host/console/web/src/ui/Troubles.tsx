@@ -1,14 +1,21 @@
+import { Fragment } from "preact";
 import type { BotSummary, Schemas } from "../api/types";
 import { hostHref, href } from "../app/route";
+import { SettingNames } from "../app/SettingNames";
 import { useMessages } from "../i18n";
+import { HostText } from "./HostText";
 import { Notice } from "./Notice";
 import { Time } from "./Time";
 
 /** The bot still works under these. */
 const WARNINGS: Schemas["AlarmKind"][] = ["budget-warning", "slow", "flood", "unanswered"];
+/** These quote a plugin, whose settings are its own. */
+const OF_PLUGINS: Schemas["AlarmKind"][] = ["parked", "persona"];
 
-export function isTroubled({ error, alarms, troubledMounts }: BotSummary): boolean {
-  return Boolean(error) || alarms.length + troubledMounts.length > 0;
+type Calls = Pick<BotSummary, "name" | "alarms" | "lastError" | "retryAt" | "standIn">;
+
+export function isTroubled({ error, lastError, standIn, alarms, troubledMounts }: BotSummary): boolean {
+  return Boolean(error ?? lastError ?? standIn) || alarms.length + troubledMounts.length > 0;
 }
 
 /** All that is wrong with a bot, each with the way to where it is mended. */
@@ -18,10 +25,15 @@ export function Troubles({ bot }: { bot: BotSummary }) {
     <>
       {bot.error && (
         <Notice tone={bot.starting ? "info" : "bad"} title={bot.starting ? m.starting : m.cannotStart(bot.name)}>
-          {bot.error}
+          <HostText text={bot.error} />
+          <div>
+            <small>
+              <Cures bot={bot.name} cure="log" />
+            </small>
+          </div>
         </Notice>
       )}
-      <Alarms bot={bot.name} alarms={bot.alarms} />
+      <Alarms bot={bot} />
       {bot.troubledMounts.map((id) => (
         <Notice key={id} tone="warn">
           <a href={id === "persona" ? href(bot.name, "persona") : href(bot.name, "worlds", [id])}>{m.notRunning(id)}</a>
@@ -31,29 +43,76 @@ export function Troubles({ bot }: { bot: BotSummary }) {
   );
 }
 
-export function Alarms({ bot, alarms }: { bot: string; alarms: Schemas["Alarm"][] }) {
-  const { bot: m, pages } = useMessages();
-  const remedies: Partial<Record<Schemas["AlarmKind"], [string, string]>> = {
-    provider: [pages.providers, hostHref("providers", [], { bot })],
-    slow: [pages.providers, hostHref("providers", [], { bot })],
-    flood: [pages.worlds, href(bot, "worlds")],
-    "budget-warning": [pages.usage, href(bot, "usage")],
-    budget: [pages.usage, href(bot, "usage")],
-    persona: [pages.persona, href(bot, "persona")],
-    "tool-clash": [pages.worlds, href(bot, "worlds")],
-  };
+/** A bot's alarms, and failed model calls that are no alarm yet. */
+export function Alarms({ bot: { name, alarms, lastError, retryAt, standIn } }: { bot: Calls }) {
+  const m = useMessages().bot;
+  const toProviders = <Cures bot={name} cure="provider" />;
   return (
     <>
-      {alarms.map(({ kind, since, message }) => {
-        const [page, address] = remedies[kind] ?? [m.log, hostHref("diagnostics", ["logs"], { bot, level: "warn" })];
+      {alarms.map(({ kind, cure, since, message }) => {
+        const Names = OF_PLUGINS.includes(kind) ? Fragment : SettingNames;
         return (
-          <Notice key={`${kind} ${since}`} tone={WARNINGS.includes(kind) ? "warn" : "bad"} title={message}>
-            <small>
-              {m.since} <Time ms={since} /> · <a href={address}>{m.goTo(page)}</a>
-            </small>
-          </Notice>
+          <Names key={`${kind} ${since}`}>
+            <Notice tone={WARNINGS.includes(kind) ? "warn" : "bad"} title={message}>
+              <small>
+                {m.since} <Time ms={since} /> · <Cures bot={name} cure={cure} />
+              </small>
+            </Notice>
+          </Names>
         );
       })}
+      {lastError && !alarms.some(({ message }) => message.includes(lastError)) && (
+        <Notice tone="warn" title={m.callFailed}>
+          <SettingNames>
+            <HostText text={lastError} />
+          </SettingNames>
+          <div>
+            <small>
+              {retryAt && (
+                <>
+                  {m.nextTry} <Time ms={retryAt} exact /> ·{" "}
+                </>
+              )}
+              {toProviders}
+            </small>
+          </div>
+        </Notice>
+      )}
+      {standIn && (
+        <Notice tone="warn" title={m.standsIn(standIn.provider)}>
+          <small>{toProviders}</small>
+        </Notice>
+      )}
+    </>
+  );
+}
+
+/** Links to where something is mended. */
+export function Cures({ bot, cure }: { bot: string; cure: Schemas["Cure"] }) {
+  const { bot: m, pages } = useMessages();
+  const providers = [pages.providers, hostHref("providers", [], { bot })];
+  const own = (page: "usage" | "worlds" | "persona") => [pages[page], href(bot, page)];
+  const places = {
+    provider: [providers],
+    price: [providers, own("usage")],
+    caps: [own("usage")],
+    worlds: [own("worlds")],
+    persona: [own("persona")],
+    prefix: [own("persona"), own("worlds"), providers],
+    storage: [
+      [m.storage, hostHref("diagnostics", ["storage"], { bot })],
+      [pages.bots, hostHref("bots")],
+    ],
+    log: [[m.log, hostHref("diagnostics", ["logs"], { bot, level: "warn" })]],
+  }[cure];
+  return (
+    <>
+      {places.map(([page = "", address], index) => (
+        <Fragment key={address}>
+          {index > 0 && " · "}
+          <a href={address}>{m.goTo(page)}</a>
+        </Fragment>
+      ))}
     </>
   );
 }

@@ -1,14 +1,14 @@
 import { href, setQuery } from "../../app/route";
 import { compact, duration } from "../../lib/format";
 import { costOf, roleOf } from "../../request/ledger";
-import { Outcome } from "../../request/Outcome";
+import { Outcome, Reason } from "../../request/Outcome";
 import { useRequestText } from "../../request/strings";
 import { Attachments } from "../../ui/Attachments";
 import { Badge } from "../../ui/Badge";
 import { Fold } from "../../ui/Fold";
 import { Icon } from "../../ui/Icon";
 import { LongText } from "../../ui/LongText";
-import { PERSONA, type CallRow, type DeliveryRow, type RoundRow, type ThoughtRow } from "./rows";
+import { PERSONA, wasNotRun, type CallRow, type DeliveryRow, type RoundRow, type ThoughtRow } from "./rows";
 import { useChatText } from "./strings";
 
 export function Call({ row, bot }: { row: CallRow; bot: string }) {
@@ -17,7 +17,8 @@ export function Call({ row, bot }: { row: CallRow; bot: string }) {
   const result = outcome?.text ?? m.noResult;
   const title = (
     <>
-      <span class="mono">{row.name}</span> {outcome?.failed && <Badge tone="bad">{m.failed}</Badge>}
+      <span class="mono">{row.name}</span>{" "}
+      {outcome?.failed && (wasNotRun(row) ? <Badge>{m.notRun}</Badge> : <Badge tone="bad">{m.failed}</Badge>)}
     </>
   );
   return (
@@ -69,17 +70,24 @@ export function Round({ row: { round, fork, attempt } }: { row: RoundRow }) {
   const tokens = typeof input === "number" && typeof output === "number" && m.inAndOut(compact(input), compact(output));
   const facts = attempt ? [tokens, costOf(attempt), duration(attempt.elapsedMs)] : [];
   return (
-    <div class="round" data-kind={fork ? "fork" : undefined}>
-      <button
-        class="link"
-        title={m.openRound}
-        onClick={() => setQuery(fork ? { request: attempt?.request ?? "" } : { round })}
-      >
-        {fork && <Icon name="fork" />}
-        <span class="clip">{fork && attempt ? `${m.fork(roleOf(attempt))} · ${name}` : name}</span>
-      </button>
-      {attempt && attempt.outcome !== "completed" && <Outcome attempt={attempt} />}
-      <span class="clip">{facts.filter(Boolean).join(" · ")}</span>
-    </div>
+    <>
+      <div class="round" data-kind={fork ? "fork" : undefined}>
+        <button
+          class="link"
+          title={m.openRound}
+          onClick={() => setQuery(fork ? { request: attempt?.request ?? "" } : { round })}
+        >
+          {fork && <Icon name="fork" />}
+          <span class="clip">{fork && attempt ? `${m.fork(roleOf(attempt))} · ${name}` : name}</span>
+        </button>
+        {attempt && attempt.outcome !== "completed" && <Outcome attempt={attempt} />}
+        <span class="clip">{facts.filter(Boolean).join(" · ")}</span>
+      </div>
+      {attempt?.error && (
+        <small>
+          <Reason text={attempt.error} />
+        </small>
+      )}
+    </>
   );
 }

@@ -25,16 +25,21 @@ export function ChatHeader({ bot, queuedLines, withActivity, onActivity }: Props
   const [asking, setAsking] = useState<"discard-pending" | "clear">();
   const command = (name: BotCommand) => action.run(() => api.command(bot.name, name));
   const queued = bot.behind + queuedLines;
+  const model = bot.standIn ? m.asFallback(bot.standIn.model) : (bot.provider.model ?? bot.provider.name);
   const limit = bot.context.hardTokens;
   const tokens = m.tokens(bot.estTokens, limit);
 
   return (
     <>
-      <PageHeader title={m.title} detail={`${bot.name} · ${bot.provider.model ?? bot.provider.name}`}>
+      <PageHeader title={m.title} detail={`${bot.name} · ${model}`}>
         <div class="vitals">
           <span role="status" aria-label={m.phase}>
             <BotState bot={bot} />
           </span>
+          {bot.truncating && bot.phase !== "handoff" && bot.phase !== "idle" && (
+            <Badge tone="info">{m.handsOffNext}</Badge>
+          )}
+          {bot.clearing && <Badge tone="info">{m.clearsNext}</Badge>}
           {bot.scheduleBlocked && (
             <span title={m.gatedHint}>
               <Badge>{m.gated}</Badge>
@@ -60,7 +65,7 @@ export function ChatHeader({ bot, queuedLines, withActivity, onActivity }: Props
             {bot.paused ? m.resume : m.pause}
           </button>
           {/* After a failure, an idle bot may have a turn that waits to be tried again. */}
-          <button disabled={bot.phase === "idle" && !bot.lastError} onClick={() => command("stop")}>
+          <button disabled={bot.phase === "idle" && !bot.lastError && !bot.retryAt} onClick={() => command("stop")}>
             <Icon name="stop" />
             {m.stop}
           </button>

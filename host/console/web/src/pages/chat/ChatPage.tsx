@@ -14,8 +14,10 @@ import { chatHistory } from "./history";
 import { LiveRound } from "./LiveRound";
 import { Queue } from "./Queue";
 import { RowList } from "./RowList";
+import { Silence } from "./Silence";
 import { useChatText } from "./strings";
 import { timeline } from "./timeline";
+import { Unanswered } from "./Unanswered";
 import "./chat.css";
 
 const NEAR_END_PX = 120;
@@ -59,6 +61,8 @@ export function ChatPage({ bot, stream, query }: PageProps) {
           {shown?.rows.length === 0 && !shown.hasOlder && <Empty title={m.empty} hint={m.emptyHint} />}
           {shown && <RowList rows={shown.rows} bot={bot.name} />}
           <LiveRound bot={bot} stream={stream} history={history.loaded} withActivity={withActivity} />
+          {bot.phase === "model" && <Silence bot={bot} stream={stream} />}
+          {shown && <Unanswered bot={bot} rows={shown.rows} />}
           {withActivity && <Forks bot={bot} stream={stream} />}
           {withActivity && bot.behind > 0 && <Queue bot={bot} />}
           <Pending resource={refresh} />

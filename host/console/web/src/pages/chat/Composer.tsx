@@ -1,42 +1,22 @@
-import { useEffect, useMemo, useRef, useState } from "preact/hooks";
-import { api } from "../../api";
+import { useEffect, useMemo, useRef } from "preact/hooks";
 import { Form } from "../../forms/Form";
-import { changes } from "../../lib/changes";
-import { messageOf } from "../../lib/errors";
-import { store, useStore, type Store } from "../../lib/store";
+import { useStore } from "../../lib/store";
 import { PICTURE_TYPES } from "../../ui/Attachments";
 import { Icon } from "../../ui/Icon";
-import { ErrorNotice } from "../../ui/Notice";
-import { encode, refusal } from "./images";
+import { ErrorNotice, Notice } from "../../ui/Notice";
+import { refusal } from "./images";
+import { outboxOf } from "./outbox";
 import { useChatText } from "./strings";
 import { useFileDrop } from "./useFileDrop";
 
-interface Line {
-  text: string;
-  images: File[];
-}
-
-const BLANK: Line = { text: "", images: [] };
-
-/** Unsent lines by bot, so that they survive a visit to another page. */
-const drafts = new Map<string, Store<Line>>();
-
-function draftOf(bot: string): Store<Line> {
-  const draft = drafts.get(bot) ?? store(BLANK);
-  drafts.set(bot, draft);
-  return draft;
-}
-
 export function Composer({ bot, paused, onSent }: { bot: string; paused: boolean; onSent: () => void }) {
   const m = useChatText();
-  const draft = draftOf(bot);
-  const { text, images } = useStore(draft);
-  const [error, setError] = useState<string>();
+  const outbox = outboxOf(bot);
+  const { draft, sending, overdue, error } = useStore(outbox.state);
+  const { text, images } = draft;
   const input = useRef<HTMLTextAreaElement>(null);
   const picker = useRef<HTMLInputElement>(null);
-  // Lines go out one after another, so that quick typing neither loses nor reorders them.
-  const outbox = useRef(Promise.resolve());
-  const edit = (change: Partial<Line>) => draft.set({ ...draft.get(), ...change });
+  const { edit } = outbox;
   const isDragging = useFileDrop(attach);
 
   useEffect(() => {
@@ -45,7 +25,7 @@ export function Composer({ bot, paused, onSent }: { bot: string; paused: boolean
   }, []);
 
   function attach(files: File[]) {
-    const taken = [...draft.get().images];
+    const taken = [...outbox.state.get().draft.images];
     const refused = [];
     for (const file of files) {
       const why = refusal(file, taken);
@@ -53,25 +33,14 @@ export function Composer({ bot, paused, onSent }: { bot: string; paused: boolean
       else taken.push(file);
     }
     edit({ images: taken });
-    setError(refused[0]);
+    outbox.complain(refused[0]);
   }
 
   function submit() {
-    const line = draft.get();
+    const line = outbox.state.get().draft;
     if (!line.text.trim() && line.images.length === 0) return;
-    draft.set(BLANK);
-    setError(undefined);
-    outbox.current = outbox.current.then(async () => {
-      try {
-        await api.chat(bot, line.text.trim(), await Promise.all(line.images.map(encode)));
-        changes.emit();
-        onSent();
-      } catch (cause) {
-        const since = draft.get();
-        setError(messageOf(cause));
-        edit({ text: [line.text, since.text].filter(Boolean).join("\n"), images: [...line.images, ...since.images] });
-      }
-    });
+    outbox.sendDraft();
+    onSent();
   }
 
   function onKeyDown(event: KeyboardEvent) {
@@ -99,6 +68,23 @@ export function Composer({ bot, paused, onSent }: { bot: string; paused: boolean
   return (
     <Form class="composer stack tight" onSubmit={submit}>
       <ErrorNotice error={error} />
+      {overdue && (
+        <Notice
+          tone="warn"
+          title={m.unconfirmed}
+          action={
+            <button type="button" onClick={outbox.stopTrying}>
+              {m.stopTrying}
+            </button>
+          }
+        >
+          {sending.map((line) => (
+            <p key={line.id} class="clip">
+              {line.text || line.images.map(({ name }) => name).join(", ")}
+            </p>
+          ))}
+        </Notice>
+      )}
       {paused && <small>{m.pausedHint}</small>}
       {isDragging && <p class="drop-hint">{m.drop}</p>}
       {images.length > 0 && (

@@ -4,7 +4,7 @@ import { Attachments, ownText } from "../../ui/Attachments";
 import { Badge } from "../../ui/Badge";
 import { LongText } from "../../ui/LongText";
 import { Time } from "../../ui/Time";
-import type { MessageRow } from "./rows";
+import type { MessageRow, UnsentRow } from "./rows";
 import { useChatText } from "./strings";
 
 const NEVER_DELIVERED: Delivery[] = ["hidden", "withdrawn", "discarded", "passed-over"];
@@ -23,6 +23,20 @@ export function Message({ row: { event, fromOperator, ms }, bot }: { row: Messag
       <div class="bubble stack tight">
         {text && (fromOperator ? <LongText prose text={text} /> : <Markdown text={text} />)}
         <Attachments bot={bot} blobs={event.blobs} />
+      </div>
+    </article>
+  );
+}
+
+export function Unsent({ row: { text, stopped, ms }, bot }: { row: UnsentRow; bot: string }) {
+  const m = useChatText();
+  return (
+    <article class="message writing" aria-label={bot}>
+      <div class="byline">
+        <b>{bot}</b> <Time ms={ms} /> <Badge>{stopped ? m.stoppedUnsent : m.interruptedUnsent}</Badge>
+      </div>
+      <div class="bubble">
+        <Markdown text={text} />
       </div>
     </article>
   );

@@ -1,7 +1,7 @@
 import { useMemo } from "preact/hooks";
 import { Time } from "../../ui/Time";
 import { Call, Delivery, Round, Thought } from "./Activity";
-import { Message } from "./Message";
+import { Message, Unsent } from "./Message";
 import type { Row } from "./rows";
 import { useChatText } from "./strings";
 
@@ -15,6 +15,8 @@ export function RowList({ rows, bot }: { rows: Row[]; bot: string }) {
         switch (row.kind) {
           case "message":
             return <Message key={row.key} row={row} bot={bot} />;
+          case "unsent":
+            return <Unsent key={row.key} row={row} bot={bot} />;
           case "call":
             return <Call key={row.key} row={row} bot={bot} />;
           case "delivery":
@@ -26,6 +28,7 @@ export function RowList({ rows, bot }: { rows: Row[]; bot: string }) {
             return <Thought key={row.key} row={row} />;
           case "handoff":
           case "clear":
+          case "stop":
             return (
               <p key={row.key} class="divider">
                 {m.boundaries[row.kind]} <Time ms={row.ms} />

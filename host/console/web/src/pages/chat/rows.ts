@@ -29,6 +29,12 @@ export type CallRow = At & {
   span: [number, number];
   result?: TranscriptRecord;
 };
+
+/** Core answered the call itself, and the tool never had it. */
+export function wasNotRun({ result }: CallRow): boolean {
+  return result?.item.type === "result" && Boolean(result.item.failed) && result.item.text.startsWith("[not executed:");
+}
+
 export type DeliveryRow = At & {
   kind: "delivery";
   events: { span?: EventSpan; text: string }[];
@@ -42,6 +48,8 @@ export type ThoughtRow = At & {
 };
 /** A model call: a round of the main session, or of a fork. */
 export type RoundRow = At & { kind: "round"; round: number; fork: boolean; attempt?: Attempt };
-export type BoundaryRow = At & { kind: "handoff" | "clear" };
+export type BoundaryRow = At & { kind: "handoff" | "clear" | "stop" };
+/** What the model had written to the operator when its round was cancelled. */
+export type UnsentRow = At & { kind: "unsent"; text: string; stopped: boolean };
 
-export type Row = MessageRow | CallRow | DeliveryRow | ThoughtRow | RoundRow | BoundaryRow;
+export type Row = MessageRow | CallRow | DeliveryRow | ThoughtRow | RoundRow | BoundaryRow | UnsentRow;

@@ -1,6 +1,7 @@
-import type { BotEvent } from "../../api/types";
+import type { BotEvent, TranscriptEntry } from "../../api/types";
 import { isObject, parseJson } from "../../lib/json";
 import { isFork, type Attempt } from "../../request/ledger";
+import { speechIn } from "./draft";
 import type { Tail } from "./feed";
 import type { Loaded } from "./history";
 import {
@@ -8,6 +9,7 @@ import {
   OPERATOR_LINE,
   REPLY,
   SENT,
+  wasNotRun,
   type CallRow,
   type MessageRow,
   type RoundRow,
@@ -33,7 +35,9 @@ export function timeline(loaded: Loaded, withActivity: boolean): Timeline {
     .concat(replies.items)
     .sort((a, b) => a.cursor - b.cursor)
     .map(message);
-  const rows = withActivity ? weave(said, activity(loaded)) : said;
+  const done = withStops(activity(loaded), entries.items);
+  const isForAll = ({ kind }: Row) => kind === "unsent" || kind === "stop";
+  const rows = withActivity ? weave(said, done) : merge(said, done.filter(isForAll));
   return { rows: rows.filter(({ ms }) => ms >= from), hasOlder: from > -Infinity };
 }
 
@@ -65,6 +69,26 @@ function activity({ entries, attempts }: Loaded): Row[] {
     others.sort((a, b) => a.ms - b.ms),
     rows,
   );
+}
+
+/** Marks where the operator stopped a round, and shows what a cancelled round had begun to say as speech. */
+function withStops(rows: Row[], entries: TranscriptEntry[]): Row[] {
+  const stops: Row[] = [];
+  let attempt: Attempt | undefined;
+  const shown = rows.map((row): Row => {
+    if (row.kind === "round" && !row.fork) {
+      attempt = row.attempt;
+      if (attempt?.stopped) {
+        // After all that was stored of the round.
+        const stored = entries.findLast(({ round, record }) => round === row.round && record?.maker)?.ts ?? 0;
+        stops.push({ kind: "stop", key: `s${row.round}`, ms: Math.max(attempt.ts + attempt.elapsedMs, stored) + 1 });
+      }
+    }
+    if (row.kind !== "call" || attempt?.outcome !== "aborted" || !wasNotRun(row)) return row;
+    const text = speechIn({ kind: "call", id: row.key, name: row.name, text: row.arguments });
+    return text?.trim() ? { kind: "unsent", key: row.key, ms: row.ms, text, stopped: Boolean(attempt.stopped) } : row;
+  });
+  return merge(stops, shown);
 }
 
 /** Speech takes the place of the call or the text that it came from, so that nothing is on screen twice. */

@@ -1,7 +1,10 @@
 import type { HostPageProps } from "../../app/pages";
+import { hostHref, href } from "../../app/route";
+import { useMessages } from "../../i18n";
 import { downloadJson } from "../../lib/download";
 import { useAction } from "../../lib/useAction";
 import { Facts } from "../../ui/Facts";
+import { HostText } from "../../ui/HostText";
 import { Icon } from "../../ui/Icon";
 import { ErrorNotice, Notice } from "../../ui/Notice";
 import { RedLamps, useRedLamps } from "../../ui/RedLamps";
@@ -32,10 +35,8 @@ export function Health({ host, bots }: HostPageProps) {
       )}
       {host.problems.length > 0 && (
         <Section title={m.problems}>
-          {host.problems.map((problem) => (
-            <Notice key={problem} tone="warn">
-              <pre>{problem}</pre>
-            </Notice>
+          {host.problems.map((problem, index) => (
+            <Problem key={problem} text={problem} topic={host.problemTopics[index] ?? ""} />
           ))}
         </Section>
       )}
@@ -68,5 +69,28 @@ export function Health({ host, bots }: HostPageProps) {
         </section>
       </div>
     </>
+  );
+}
+
+function Problem({ text, topic }: { text: string; topic: string }) {
+  const m = useDiagnosticsText().health;
+  const { bot: words, pages } = useMessages();
+  const [, bot = "", part] = topic.split("/");
+  const link = (page: string, address: string) => <a href={address}>{words.goTo(page)}</a>;
+
+  function cure() {
+    if (part === "provider") return link(pages.providers, hostHref("providers", [], { bot }));
+    if (part === "persona") return link(pages.persona, href(bot, "persona"));
+    if (part === "batching") return link(pages.bots, hostHref("bots"));
+    return m.mendTheFile;
+  }
+
+  return (
+    <Notice tone="warn">
+      <HostText text={text} />
+      <div>
+        <small>{cure()}</small>
+      </div>
+    </Notice>
   );
 }

@@ -22,7 +22,7 @@ export const FILTER_NAMES = ["q", ...Object.keys(FILTERS)] as FilterName[];
 
 /** Newest first. One more than a page is asked for, which tells whether there is another. */
 export async function findEvents(bot: string, address: URLSearchParams, signal: AbortSignal) {
-  const given = Object.entries(FILTERS).map(([name, parameter]) => [parameter, address.get(name) || undefined]);
+  const given = Object.entries(FILTERS).map(([name, parameter]) => [parameter, address.get(name)?.trim() || undefined]);
   // The host checks the values, and its refusal is shown.
   const filter = Object.fromEntries([
     ...given,

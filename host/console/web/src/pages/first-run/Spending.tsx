@@ -5,13 +5,13 @@ import { useResource } from "../../lib/useResource";
 import { Facts } from "../../ui/Facts";
 import { Pending } from "../../ui/states";
 import { botApi } from "../bots/api";
-import { isPricedInUsd, useFigureFacts, type Figures } from "../providers/figures";
+import { isPricedIn, useFigureFacts, type Figures } from "../providers/figures";
 import { CAPS, CapsDialog, DEFAULT_CAP } from "../usage/CapsDialog";
 import { useUsageText } from "../usage/strings";
 import { useFirstRunText } from "./strings";
 
 /** What the model costs, and the caps that the bot will have on it. */
-export function Spending({ bot, figures }: { bot: string; figures: Figures }) {
+export function Spending({ bot, provider, figures }: { bot: string; provider: string; figures: Figures }) {
   const m = useFirstRunText();
   const usage = useUsageText();
   const facts = useFigureFacts(figures);
@@ -28,14 +28,14 @@ export function Spending({ bot, figures }: { bot: string; figures: Figures }) {
         <button onClick={() => setEditing(true)}>{usage.editCaps}</button>
         <small>{m.capHint}</small>
       </div>
-      {editing && <CapsDialog bot={bot} onClose={() => setEditing(false)} />}
+      {editing && <CapsDialog bot={bot} providers={[provider]} onClose={() => setEditing(false)} />}
     </div>
   );
 }
 
 function capsOn(figures: Figures, budget: Schemas["Budget"]) {
   const isDefault = figures.billed && budget.defaultCap && (budget.dailyCost ?? budget.dailyTokens ?? null) === null;
-  const byDefault = isPricedInUsd(figures) ? { dailyCost: DEFAULT_CAP.usd } : { dailyTokens: DEFAULT_CAP.tokens };
+  const byDefault = isPricedIn("USD", figures) ? { dailyCost: DEFAULT_CAP.usd } : { dailyTokens: DEFAULT_CAP.tokens };
   const limits = { ...budget, ...(isDefault ? byDefault : {}) };
   return Object.values(CAPS).flatMap((name) => {
     const limit = limits[name];

@@ -11,9 +11,11 @@ import { useMemoryText } from "./strings";
 
 const PAGE = 300;
 
+type Listed = Pick<Schemas["MemoryFile"], "path" | "size">;
+
 const folderOf = (path: string) => path.slice(0, path.lastIndexOf("/") + 1);
 
-export function FileList({ bot, files, chosen }: { bot: string; files: Schemas["MemoryFile"][]; chosen?: string }) {
+export function FileList({ bot, files, chosen }: { bot: string; files: Listed[]; chosen?: string }) {
   const m = useMemoryText();
   const { unsaved } = useFormText();
   const drafts = useDrafts();

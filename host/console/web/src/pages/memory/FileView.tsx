@@ -99,7 +99,9 @@ function Loaded({ bot, path, listed, content }: Props & { content: Content }) {
       )}
       {editable && !reading && <Editor label={m.content} edit={edit} />}
       {!editable && !exists && <Empty title={m.gone} hint={m.goneHint} />}
-      {!editable && exists && !content.isImage && <Empty title={m.notEditable(bytes(EDITABLE_BYTES))} />}
+      {!editable && exists && !content.isImage && (
+        <Empty title={content.isLarge ? m.notEditable(bytes(EDITABLE_BYTES)) : m.notText} />
+      )}
       {deleting && (
         <Confirm
           title={m.deleteTitle(path)}

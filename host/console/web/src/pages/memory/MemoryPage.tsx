@@ -1,13 +1,14 @@
 import { useCallback, useState } from "preact/hooks";
 import type { PageProps } from "../../app/pages";
 import { href } from "../../app/route";
+import { useDrafts } from "../../forms/useEdit";
 import { useMessages } from "../../i18n";
 import { useResource } from "../../lib/useResource";
 import { Icon } from "../../ui/Icon";
 import { PageHeader } from "../../ui/PageHeader";
 import { Empty, Pending } from "../../ui/states";
 import { Tabs } from "../../ui/Tabs";
-import { memoryApi } from "./api";
+import { draftKey, memoryApi } from "./api";
 import { FileList } from "./FileList";
 import { FileView } from "./FileView";
 import { History } from "./History";
@@ -43,13 +44,19 @@ export function MemoryPage({ bot: { name: bot }, rest, query }: PageProps) {
 function Files({ bot, chosen }: { bot: string; chosen?: string }) {
   const m = useMemoryText();
   const files = useResource(useCallback((signal: AbortSignal) => memoryApi(bot).files(signal), [bot]));
+  const drafts = useDrafts();
   if (!files.data) return <Pending resource={files} />;
-  if (files.data.length === 0 && !chosen) return <Empty title={m.empty} hint={m.emptyHint} />;
+  // A draft stays within reach when its file is deleted elsewhere.
+  const stored = new Set(files.data.map(({ path }) => path));
+  const prefix = draftKey(bot, "");
+  const drafted = [...drafts.keys()].flatMap((key) => (key.startsWith(prefix) ? key.slice(prefix.length) : []));
+  const listed = [...files.data, ...drafted.flatMap((path) => (stored.has(path) ? [] : { path, size: 0 }))];
+  if (listed.length === 0 && !chosen) return <Empty title={m.empty} hint={m.emptyHint} />;
   return (
     <>
       <Pending resource={files} />
       <div class={chosen ? "memory chosen" : "memory"}>
-        <FileList bot={bot} files={files.data} chosen={chosen} />
+        <FileList bot={bot} files={listed} chosen={chosen} />
         {chosen ? (
           <FileView key={chosen} bot={bot} path={chosen} listed={files.data.find(({ path }) => path === chosen)} />
         ) : (

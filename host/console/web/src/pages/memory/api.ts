@@ -14,6 +14,7 @@ export interface Content {
   /** Absent unless it is text of a size that can be edited. */
   text?: string;
   isImage?: boolean;
+  isLarge?: boolean;
 }
 
 export const ABSENT: Content = { revision: NO_FILE, text: "" };
@@ -33,10 +34,11 @@ export function memoryApi(bot: string) {
     };
     if (Number(header("content-length")) > EDITABLE_BYTES) {
       await response.body?.cancel();
-      return facts;
+      return { ...facts, isLarge: true };
     }
     const content = await response.arrayBuffer();
-    return { ...facts, text: content.byteLength > EDITABLE_BYTES ? undefined : decodeText(content) };
+    const isLarge = content.byteLength > EDITABLE_BYTES;
+    return { ...facts, isLarge, text: isLarge ? undefined : decodeText(content) };
   }
 
   return {

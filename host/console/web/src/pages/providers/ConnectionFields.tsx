@@ -1,4 +1,4 @@
-import { useState } from "preact/hooks";
+import { useEffect, useState } from "preact/hooks";
 import { useAction } from "../../lib/useAction";
 import { binder, SelectField, TextField } from "../../ui/inputs";
 import { ErrorNotice } from "../../ui/Notice";
@@ -25,6 +25,9 @@ export function ConnectionFields({ draft, providers, onChange }: Props) {
   const field = binder(draft, onChange);
   const listing = useAction();
   const [models, setModels] = useState<string[]>();
+  // What the last listing said was of another server or key.
+  // eslint-disable-next-line react-hooks/exhaustive-deps
+  useEffect(listing.reset, [draft.base_url, draft.kind, draft.key, draft.secret, draft.headers]);
 
   if (draft.kind === "llamacpp") return <TextField label={m.model} hint={m.ggufHint} required {...field("model")} />;
 

@@ -10,6 +10,7 @@ import { providerApi, type Provider, type TestResult } from "./api";
 import { useFigureFacts } from "./figures";
 import { useProviderText } from "./strings";
 import { TestReport } from "./TestReport";
+import { useTest } from "./useTest";
 
 interface Props {
   provider: Provider;
@@ -32,16 +33,18 @@ export function ProviderCard({ provider, bots, bot, onEdit }: Props) {
   const figures = useFigureFacts(provider.figures);
   const choosing = useAction();
   const testing = useAction();
+  const probe = useTest();
   const [result, setResult] = useState<TestResult>();
 
   async function test(by: string) {
     setResult(undefined);
-    setResult(await providerApi.test(name, by));
+    setResult(await probe.run(name, by));
   }
 
   // A test says nothing about the settings that follow it.
   function edit() {
     setResult(undefined);
+    probe.cancel();
     testing.reset();
     onEdit();
   }
@@ -93,6 +96,7 @@ export function ProviderCard({ provider, bots, bot, onEdit }: Props) {
                 {testing.busy ? m.testing : m.test}
               </button>
             )}
+            {testing.busy && <button onClick={probe.cancel}>{common.cancel}</button>}
             <button onClick={edit}>{common.edit}</button>
             <ConfirmButton
               title={m.removeTitle(name)}

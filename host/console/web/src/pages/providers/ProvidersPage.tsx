@@ -1,5 +1,6 @@
 import { useState } from "preact/hooks";
 import type { HostPageProps } from "../../app/pages";
+import { SettingNames } from "../../app/SettingNames";
 import { useMessages } from "../../i18n";
 import { useResource } from "../../lib/useResource";
 import { BotPicker, pickedBot } from "../../ui/BotPicker";
@@ -24,7 +25,7 @@ export function ProvidersPage(props: HostPageProps) {
     catalogue?.providers.toSorted((a, b) => Number(a.kind === "offline") - Number(b.kind === "offline")) ?? [];
 
   return (
-    <>
+    <SettingNames>
       <PageHeader title={pages.providers} detail={bot && m.choosingFor(bot.name)}>
         <Toolbar label={common.actions}>
           <BotPicker {...props} />
@@ -38,7 +39,8 @@ export function ProvidersPage(props: HostPageProps) {
         <div class="cards">
           {providers.map((provider) => (
             <ProviderCard
-              key={provider.name}
+              // A test says nothing of settings that were changed since, also elsewhere.
+              key={`${provider.name} ${provider.revision}`}
               provider={provider}
               bots={props.bots}
               bot={bot}
@@ -51,6 +53,6 @@ export function ProvidersPage(props: HostPageProps) {
       {catalogue && editing && (
         <ProviderDialog catalogue={catalogue} {...editing} onClose={() => setEditing(undefined)} />
       )}
-    </>
+    </SettingNames>
   );
 }

@@ -63,7 +63,8 @@ export const providerApi = {
     json<Catalogue>("PUT", path`/providers/${name}`, { body: { ...body, revision } }),
   remove: (name: string) => send("DELETE", path`/providers/${name}`),
   models: (body: NewProvider) => json<Schemas["Models"]>("POST", "/models", { body }),
-  test: (name: string, bot: string) => json<TestResult>("POST", path`/providers/${name}/test`, { body: { bot } }),
+  test: (name: string, bot: string, signal: AbortSignal) =>
+    json<TestResult>("POST", path`/providers/${name}/test`, { body: { bot }, signal }),
   choose: (bot: string, name: string | null, fallback = false) =>
     send("PUT", path`/bots/${bot}/provider`, { body: { name, fallback } }),
   secrets: (signal: AbortSignal) => json<Schemas["SecretNames"]>("GET", "/secrets", { signal }),

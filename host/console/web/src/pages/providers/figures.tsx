@@ -7,10 +7,11 @@ import { useProviderText } from "./strings";
 
 export type Figures = Schemas["Figures"];
 
-/** Whether the default cap counts its calls in money, and not in tokens. */
-export function isPricedInUsd({ price, reportsCharge }: Figures): boolean {
-  if (reportsCharge || !price?.whole) return reportsCharge;
-  return price.currency === "USD" || Number(price.input) + Number(price.output) === 0;
+/** Whether a cap on cost in this currency can count its calls. */
+export function isPricedIn(currency: string, { price, reportsCharge }: Figures): boolean {
+  if (reportsCharge && currency === "USD") return true;
+  if (!price?.whole) return false;
+  return price.currency === currency || Number(price.input) + Number(price.output) === 0;
 }
 
 export function useFigureFacts(figures: Figures): [name: string, value: ComponentChildren][] {

@@ -24,20 +24,27 @@ export function Caps({ bot }: { bot: BotStatus }) {
           ))}
         </div>
       )}
-      {editing && <CapsDialog bot={bot.name} onClose={() => setEditing(false)} />}
+      {editing && (
+        <CapsDialog
+          bot={bot.name}
+          providers={[bot.provider.name, bot.provider.fallback]}
+          onClose={() => setEditing(false)}
+        />
+      )}
     </section>
   );
 }
 
 function Cap({ cap }: { cap: Schemas["CapStatus"] }) {
-  const { key, unit, used, limit } = cap;
+  const { key, unit, used, estimated, needed, limit } = cap;
   const m = useUsageText();
   const name = m.capNames[CAPS[key as keyof typeof CAPS]];
   const word = (amount: number) => (unit === "tokens" ? number(amount) : money(amount, unit));
   const share = limit > 0 ? used / limit : 1;
   const text = m.usedOf(word(used), word(limit));
+  const isFull = used + needed > limit;
   return (
-    <div class={share >= 1 ? "bad" : share >= NEARLY_USED ? "warn" : "info"}>
+    <div class={isFull ? "bad" : share >= NEARLY_USED ? "warn" : "info"}>
       <p class="row">
         <span class="grow">
           {name} {cap.default && <Badge tone="info">{m.byDefault}</Badge>}
@@ -54,8 +61,13 @@ function Cap({ cap }: { cap: Schemas["CapStatus"] }) {
         aria-valuetext={text}
       >
         <div style={{ width: `${Math.min(share, 1) * 100}%` }} />
+        {isFull && <div class="needed" />}
       </div>
-      <small>{text}</small>
+      <p>
+        <small>{text}</small>
+      </p>
+      {isFull && <p>{m.noRoom(word(needed))}</p>}
+      {estimated > 0 && <small>{m.estimated(word(estimated))}</small>}
     </div>
   );
 }

@@ -6,9 +6,13 @@ import { useAction } from "../../lib/useAction";
 import { useResource } from "../../lib/useResource";
 import { Dialog } from "../../ui/Dialog";
 import { CheckField, TextField } from "../../ui/inputs";
+import { Notice } from "../../ui/Notice";
 import { Pending } from "../../ui/states";
 import { toast } from "../../ui/toast";
+import { Cures } from "../../ui/Troubles";
 import { botApi } from "../bots/api";
+import { providerApi } from "../providers/api";
+import { isPricedIn } from "../providers/figures";
 import { useUsageText } from "./strings";
 
 /** The caps' keys in the status, and in the settings. */
@@ -24,7 +28,14 @@ const HIGHEST_CAP = 1e15;
 
 type Budget = Schemas["Budget"];
 
-export function CapsDialog({ bot, onClose }: { bot: string; onClose: () => void }) {
+interface Props {
+  bot: string;
+  /** The names of those whose calls will fall under the caps. */
+  providers: (string | null | undefined)[];
+  onClose: () => void;
+}
+
+export function CapsDialog({ bot, providers, onClose }: Props) {
   const m = useUsageText();
   const common = useMessages().common;
   const action = useAction();
@@ -41,10 +52,14 @@ export function CapsDialog({ bot, onClose }: { bot: string; onClose: () => void 
   const [wantsDefault, setWantsDefault] = useState<boolean>();
   const defaultCap = wantsDefault ?? settings.data?.budget.defaultCap ?? true;
   const hasDaily = Boolean(text("dailyCost") || text("dailyTokens"));
+  const catalogue = useResource(providerApi.list);
+  const currency = text("currency").trim();
+  const capped = text("dailyCost") || text("monthlyCost") ? (catalogue.data?.providers ?? []) : [];
+  const unpriced = capped.filter(({ name, figures }) => providers.includes(name) && !isPricedIn(currency, figures));
 
   async function save() {
     const caps = Object.values(CAPS).map((name) => [name, text(name) ? Number(text(name)) : null] as const);
-    const budget = { ...Object.fromEntries(caps), currency: text("currency").trim(), defaultCap };
+    const budget = { ...Object.fromEntries(caps), currency, defaultCap };
     await botApi.change(bot, { budget, revision: settings.data?.revision });
     toast(common.saved);
     onClose();
@@ -84,6 +99,11 @@ export function CapsDialog({ bot, onClose }: { bot: string; onClose: () => void 
           <TextField label={m.currency} hint={m.currencyHint} required maxLength={16} {...bind("currency")} />
         </div>
       )}
+      {unpriced.map(({ name, model }) => (
+        <Notice key={name} tone="warn">
+          {m.wouldHold(model, currency)} <Cures bot={bot} cure="provider" />
+        </Notice>
+      ))}
     </Dialog>
   );
 }

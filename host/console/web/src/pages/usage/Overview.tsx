@@ -1,6 +1,7 @@
 import type { Schemas } from "../../api/types";
 import { useMessages } from "../../i18n";
 import { compact, money, number, percent } from "../../lib/format";
+import { useRequestText } from "../../request/strings";
 import { Section } from "../../ui/Section";
 import { Table } from "../../ui/Table";
 import { bucketNamer } from "./calendar";
@@ -10,6 +11,9 @@ import { useUsageText } from "./strings";
 
 type Group = Schemas["UsageGroupStat"];
 
+/** The ledger has tests of providers under this role. */
+const TEST_ROLE = "operator";
+
 const rate = ({ cacheHitRate }: Group) => (typeof cacheHitRate === "number" ? percent(cacheHitRate) : "–");
 
 export function Overview({ report, grouping }: { report: Report; grouping: Grouping }) {
@@ -18,7 +22,9 @@ export function Overview({ report, grouping }: { report: Report; grouping: Group
   const { totals, failed } = report;
   const cost = (amount: number) => money(amount, report.currency);
   const costOf = (sums: Sums) => (sums.pricedCalls === 0 && sums.cost === 0 ? "–" : cost(sums.cost));
-  const nameOf = ({ key, label }: Group) => label ?? (key === "unknown" ? m.unknown[grouping] : key);
+  const { test } = useRequestText();
+  const nameOf = ({ key, label }: Group) =>
+    grouping === "role" && key === TEST_ROLE ? test : (label ?? (key === "unknown" ? m.unknown[grouping] : key));
 
   const drawn = bands(report, grouping);
   const buckets = drawn.keys.map(bucketNamer(report.bucket, locale));
