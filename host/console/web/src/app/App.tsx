@@ -1,5 +1,6 @@
 import { useLayoutEffect } from "preact/hooks";
 import { useMessages } from "../i18n";
+import { useCatalogues } from "../i18n/words";
 import { useStore } from "../lib/store";
 import { Loading } from "../ui/states";
 import { Toasts } from "../ui/toast";
@@ -12,6 +13,7 @@ export function App() {
   const { locale } = useMessages();
   const chosenTheme = useStore(theme);
   const { state, linkError } = useStore(session);
+  useCatalogues(state === "in");
 
   useLayoutEffect(() => {
     document.documentElement.lang = locale;

@@ -1,6 +1,7 @@
 import type { ComponentChildren } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
 import type { Json, JsonObject } from "../api/types";
+import { useWords } from "../i18n/words";
 import { isObject } from "../lib/json";
 import { Hint } from "../ui/Hint";
 import { Icon } from "../ui/Icon";
@@ -41,6 +42,7 @@ const isEmpty = (value: JsonObject | Json[]) => Object.keys(value).length === 0;
 
 /** The required members of an optional object count only once it has some value. */
 function Members({ shape, value, onChange, enforced }: Props & { shape: ShapeOf<"object">; enforced: boolean }) {
+  const words = useWords();
   if (shape.members.length === 0) return null;
   function set(name: string, next: Json | undefined) {
     const others = Object.entries(value).filter(([key]) => key !== name);
@@ -51,8 +53,8 @@ function Members({ shape, value, onChange, enforced }: Props & { shape: ShapeOf<
       {shape.members.map(({ name, required, shape: member }) => (
         <Member
           key={name}
-          label={member.title ?? inWords(name)}
-          shape={member}
+          label={words.label(member.title ?? inWords(name))}
+          shape={{ ...member, description: member.description && words.label(member.description) }}
           required={required && member.fallback === undefined && (enforced || !isEmpty(value))}
           value={memberOf(value, name) ?? undefined}
           onChange={(next) => set(name, next)}

@@ -2,6 +2,7 @@
 
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { Json } from "../api/types";
+import { useWords } from "../i18n/words";
 import { isObject, parseJson } from "../lib/json";
 import type { Control } from "./Field";
 import type { Shape, ShapeOf } from "./shape";
@@ -88,8 +89,9 @@ function NumberInput(props: Props<ShapeOf<"number">>) {
 
 function ChoiceInput({ control, shape, value, onChange }: Props<ShapeOf<"choice">>) {
   const m = useFormText();
+  const words = useWords();
   const find = (wanted: Json) => shape.choices.find((choice) => same(choice.value, wanted));
-  const titleOf = (each: Json) => find(each)?.title ?? display(each);
+  const titleOf = (each: Json) => words.label(find(each)?.title ?? display(each));
   const values = [
     ...shape.choices.map((choice) => choice.value),
     ...(value === undefined || find(value) ? [] : [value]),

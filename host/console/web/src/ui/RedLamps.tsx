@@ -2,16 +2,17 @@ import { useCallback } from "preact/hooks";
 import { api } from "../api";
 import type { BotSummary, Lamp } from "../api/types";
 import { href } from "../app/route";
+import { PluginWords, useWordsOf } from "../i18n/words";
 import { useResource } from "../lib/useResource";
 import { HostText } from "./HostText";
 import { Notice } from "./Notice";
 
-export type RedLamp = Lamp & { bot: string; world: string };
+export type RedLamp = Lamp & { bot: string; world: string; plugin: string };
 
 async function redLampsOf(bot: string, signal: AbortSignal): Promise<RedLamp[]> {
   const { worlds } = await api.status(bot, signal);
-  return worlds.flatMap(({ id, lamps }) =>
-    lamps.filter(({ state }) => state === "error").map((lamp) => ({ ...lamp, bot, world: id })),
+  return worlds.flatMap(({ id, plugin, lamps }) =>
+    lamps.filter(({ state }) => state === "error").map((lamp) => ({ ...lamp, bot, world: id, plugin })),
   );
 }
 
@@ -30,17 +31,18 @@ export function useRedLamps(bots: BotSummary[]) {
 }
 
 export function RedLamps({ lamps }: { lamps: RedLamp[] }) {
+  const wordsOf = useWordsOf();
   return (
     <>
-      {lamps.map(({ bot, world, label, hint }, index) => (
+      {lamps.map(({ bot, world, plugin, label, hint }, index) => (
         <Notice key={index} tone="warn">
           <a href={href(bot, "worlds", [world])}>
-            {world} · <bdi>{label}</bdi>
+            {world} · <bdi>{wordsOf({ plugin }).label(label)}</bdi>
           </a>
           {hint && (
-            <>
+            <PluginWords plugin={plugin}>
               : <HostText text={hint} />
-            </>
+            </PluginWords>
           )}
         </Notice>
       ))}

@@ -1,6 +1,7 @@
 import { useState } from "preact/hooks";
 import { api } from "../../api";
 import { useMessages } from "../../i18n";
+import { useWords } from "../../i18n/words";
 import { useAction } from "../../lib/useAction";
 import { useResource } from "../../lib/useResource";
 import { useSettled } from "../../lib/useSettled";
@@ -34,6 +35,7 @@ export function AddBotDialog({ taken, usual, onClose }: Props) {
   const field = binder(draft, setDraft);
   const { personas = [], providers = [] } = choices.data ?? {};
   const persona = personas.find(({ id }) => id === draft.persona);
+  const words = useWords({ plugin: persona?.id, digest: persona?.digest });
   // Bundled Personas are trusted.
   const guest = persona?.bundled === false ? persona : undefined;
   const settled = useSettled(guest?.digest ?? "");
@@ -83,7 +85,7 @@ export function AddBotDialog({ taken, usual, onClose }: Props) {
         <>
           <SelectField
             label={pages.persona}
-            hint={persona?.description ?? undefined}
+            hint={words.label(persona?.description ?? "")}
             options={personas.map(({ id, file }) => [id ?? file, id ?? file])}
             value={draft.persona}
             onChange={choosePersona}

@@ -2,6 +2,7 @@ import { useCallback, useEffect, useState } from "preact/hooks";
 import { json, path, send } from "../../api/http";
 import type { Schemas } from "../../api/types";
 import type { PageProps } from "../../app/pages";
+import { useWords } from "../../i18n/words";
 import { useResource } from "../../lib/useResource";
 import { Records } from "../../request/Records";
 import { useRequestText } from "../../request/strings";
@@ -49,7 +50,8 @@ function Fork({ bot, fork, text }: { bot: string; fork: Schemas["ForkStatus"]; t
   const m = useChatText();
   const round = useRequestText().round(fork.round);
   const [open, setOpen] = useState(false);
-  const name = m.fork(fork.label);
+  const words = useWords();
+  const name = m.fork(words.message(fork.label));
   const route = path`/bots/${bot}/forks/${String(fork.id)}`;
 
   return (

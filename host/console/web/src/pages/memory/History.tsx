@@ -1,5 +1,6 @@
 import { useCallback, useState } from "preact/hooks";
 import { href } from "../../app/route";
+import { useWords } from "../../i18n/words";
 import { useResource } from "../../lib/useResource";
 import { ConfirmButton } from "../../ui/Confirm";
 import { Pager } from "../../ui/Pager";
@@ -68,7 +69,8 @@ function VersionCard({ bot, version, file }: { bot: string; version: Version; fi
   const [open, setOpen] = useState(false);
   const [shown, setShown] = useState(CHANGES);
   const changes = version.changes.filter(({ path }) => !file || path === file);
-  const message = version.message.replace(/\b[0-9a-f]{40}\b/g, shortId);
+  const words = useWords();
+  const message = words.host(version.message).replace(/\b[0-9a-f]{40}\b/g, shortId);
   const unnamed = changes.map(({ path }) => path).filter((path) => !message.includes(path));
   const restoreAll = () =>
     memoryApi(bot)

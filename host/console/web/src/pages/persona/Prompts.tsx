@@ -5,6 +5,7 @@ import { Differences } from "../../forms/Differences";
 import { Editor } from "../../forms/Editor";
 import { useFormText } from "../../forms/strings";
 import { useDrafts, useEdit, type Revised } from "../../forms/useEdit";
+import { useWordsOf } from "../../i18n/words";
 import { useResource } from "../../lib/useResource";
 import { Badge } from "../../ui/Badge";
 import { ConfirmButton } from "../../ui/Confirm";
@@ -18,6 +19,8 @@ import { usePersonaText } from "./strings";
 import "./persona.css";
 
 const nameOf = ({ mount, key }: Prompt) => `${mount}/${key}`;
+const ownerOf = ({ persona, worlds }: BotStatus, prompt: Prompt) =>
+  worlds.find(({ id }) => id === prompt.mount) ?? { plugin: persona };
 /** A draft is for one plugin's prompt, and not for another's that takes its id. */
 function draftKey({ name, persona, worlds }: BotStatus, prompt: Prompt): string {
   const plugin = worlds.find(({ id }) => id === prompt.mount)?.plugin ?? persona;
@@ -30,6 +33,7 @@ export function Prompts({ status, mount, query }: { status: BotStatus; mount: st
   const bot = status.name;
   const m = usePersonaText();
   const form = useFormText();
+  const wordsOf = useWordsOf();
   const drafts = useDrafts();
   const all = useResource(useCallback((signal: AbortSignal) => personaApi.prompts(bot, signal), [bot]));
   if (!all.data) return <Pending resource={all} />;
@@ -41,7 +45,8 @@ export function Prompts({ status, mount, query }: { status: BotStatus; mount: st
     const mark = drafts.has(draftKey(status, prompt))
       ? form.unsaved
       : typeof prompt.overridden === "string" && m.edited;
-    return [prompt.mount !== mount && prompt.mount, prompt.title || prompt.key, mark].filter(Boolean).join(" · ");
+    const title = wordsOf(ownerOf(status, prompt)).label(prompt.title);
+    return [prompt.mount !== mount && prompt.mount, title || prompt.key, mark].filter(Boolean).join(" · ");
   };
   return (
     <>
@@ -65,6 +70,7 @@ export function Prompts({ status, mount, query }: { status: BotStatus; mount: st
 function PromptEditor({ status, prompt }: { status: BotStatus; prompt: Prompt }) {
   const bot = status.name;
   const m = usePersonaText();
+  const words = useWordsOf()(ownerOf(status, prompt));
   const area = useRef<HTMLTextAreaElement>(null);
   const edit = useEdit(draftKey(status, prompt), revised(prompt), async ({ text, revision }) => {
     await personaApi.override(bot, prompt, text, revision);
@@ -86,7 +92,7 @@ function PromptEditor({ status, prompt }: { status: BotStatus; prompt: Prompt })
   return (
     <div class="prompt-editor">
       <div class="stack tight">
-        {prompt.description && <p class="muted plain">{prompt.description}</p>}
+        {prompt.description && <p class="muted plain">{words.label(prompt.description)}</p>}
         <Editor label={m.text} edit={edit} area={area}>
           {typeof prompt.overridden === "string" && (
             <ConfirmButton title={m.resetTitle} confirm={m.reset} onConfirm={reset}>
@@ -101,7 +107,7 @@ function PromptEditor({ status, prompt }: { status: BotStatus; prompt: Prompt })
             {prompt.variables.map(({ name, description }) => (
               <li key={name}>
                 <button class="link mono" title={m.insert} onClick={() => insert(name)}>{`{{${name}}}`}</button>{" "}
-                <small>{description}</small>
+                <small>{words.label(description)}</small>
               </li>
             ))}
           </ul>

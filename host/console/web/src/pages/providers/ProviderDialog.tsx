@@ -1,5 +1,6 @@
 import { useState } from "preact/hooks";
 import { useMessages } from "../../i18n";
+import { useWords } from "../../i18n/words";
 import { freeName } from "../../lib/names";
 import { useAction } from "../../lib/useAction";
 import { Dialog } from "../../ui/Dialog";
@@ -22,6 +23,7 @@ interface Props {
 export function ProviderDialog({ catalogue, provider, onClose }: Props) {
   const m = useProviderText();
   const { common } = useMessages();
+  const words = useWords();
   const action = useAction();
   const { providers } = catalogue;
   const names = providers.map(({ name }) => name);
@@ -59,7 +61,7 @@ export function ProviderDialog({ catalogue, provider, onClose }: Props) {
           <SelectField
             label={m.service}
             value={template}
-            options={choices.map(({ name, label }) => [name, label])}
+            options={choices.map(({ name, label }) => [name, words.host(label)])}
             onChange={choose}
           />
           <TextField label={common.name} hint={common.nameHint} required pattern={NAME_PATTERN} {...field("name")} />

@@ -6,6 +6,7 @@ import type { JsonObject } from "../../api/types";
 import { SchemaForm } from "../../forms/SchemaForm";
 import { blankObject, hasFields, shapeOf } from "../../forms/shape";
 import { useMessages } from "../../i18n";
+import { useWords } from "../../i18n/words";
 import { useAction } from "../../lib/useAction";
 import { Dialog } from "../../ui/Dialog";
 import { ErrorNotice, Notice } from "../../ui/Notice";
@@ -20,6 +21,7 @@ interface Place {
 
 export function Actions({ bot, id, actions }: Place & Pick<Page, "actions">) {
   const m = useWorldText();
+  const words = useWords();
   if (actions.length === 0) return null;
   return (
     <Section title={m.actions}>
@@ -27,13 +29,13 @@ export function Actions({ bot, id, actions }: Place & Pick<Page, "actions">) {
         {actions.map(({ key, label, description, parameters, dangerous }) => (
           <Deed
             key={key}
-            button={label || key}
-            title={label || key}
+            button={words.label(label) || key}
+            title={words.label(label) || key}
             parameters={parameters}
             dangerous={dangerous}
             perform={(values) => worldApi(bot, id).act(key, values)}
           >
-            <p class="muted plain">{description}</p>
+            <p class="muted plain">{words.label(description)}</p>
           </Deed>
         ))}
       </ul>
@@ -43,6 +45,7 @@ export function Actions({ bot, id, actions }: Place & Pick<Page, "actions">) {
 
 export function Storage({ bot, id, items }: Place & { items: Page["storage"] }) {
   const m = useWorldText();
+  const words = useWords();
   if (items.length === 0) return null;
   return (
     <Section title={m.storage}>
@@ -51,15 +54,15 @@ export function Storage({ bot, id, items }: Place & { items: Page["storage"] }) 
           <Deed
             key={key}
             button={m.clear}
-            label={m.clearItem(label)}
-            title={m.clearTitle(label)}
+            label={m.clearItem(words.label(label))}
+            title={m.clearTitle(words.label(label))}
             dangerous={dangerous}
             perform={() => worldApi(bot, id).clear(key)}
           >
             <p>
-              <strong>{label}</strong> <small>{size}</small>
+              <strong>{words.label(label)}</strong> <small>{words.label(size)}</small>
             </p>
-            <p class="muted plain">{note}</p>
+            <p class="muted plain">{words.label(note)}</p>
           </Deed>
         ))}
       </ul>
@@ -81,6 +84,7 @@ interface DeedProps {
 function Deed({ button, label, title, parameters, dangerous, perform, children }: DeedProps) {
   const m = useWorldText();
   const { common } = useMessages();
+  const words = useWords();
   const direct = useAction();
   const [asking, setAsking] = useState(false);
   const [said, setSaid] = useState<string>();
@@ -108,7 +112,7 @@ function Deed({ button, label, title, parameters, dangerous, perform, children }
       <ErrorNotice error={direct.error} />
       {said && (
         <p class="said plain" role="status" aria-label={common.result}>
-          {said}
+          {words.message(said)}
         </p>
       )}
       {asking && (

@@ -2,6 +2,7 @@ import type { ComponentChildren } from "preact";
 import { useCallback } from "preact/hooks";
 import { api } from "../../api";
 import type { BotStatus, World } from "../../api/types";
+import { PluginWords, useWords } from "../../i18n/words";
 import { useAction } from "../../lib/useAction";
 import { useResource } from "../../lib/useResource";
 import { ErrorNotice } from "../../ui/Notice";
@@ -46,6 +47,7 @@ export function MountPage({ title, bot, world, rest, query, moreParts }: Props) 
   const m = useWorldText();
   const action = useAction();
   const { id } = world;
+  const words = useWords(world);
   const plugins = useResource(api.plugins);
   const page = useResource(
     useCallback((signal: AbortSignal) => worldApi(bot.name, id).page(signal), [bot.name, id]),
@@ -64,7 +66,7 @@ export function MountPage({ title, bot, world, rest, query, moreParts }: Props) 
     ...(moreParts?.(props) ?? []),
     ...(page.data?.panels ?? []).map((panel) => ({
       path: ["panels", panel.id],
-      title: panel.title || panel.id,
+      title: words.label(panel.title) || panel.id,
       content: <Panel key={panel.id} bot={bot.name} world={world} panel={panel} />,
     })),
   ];
@@ -72,8 +74,8 @@ export function MountPage({ title, bot, world, rest, query, moreParts }: Props) 
   const tabs = parts.map(({ path, title }) => ({ id: path.join("/"), title, href: worldHref(bot.name, id, ...path) }));
 
   return (
-    <>
-      <PageHeader title={title} detail={`${bot.name} · ${page.data?.label ?? world.plugin}`}>
+    <PluginWords plugin={world.plugin} digest={world.digest}>
+      <PageHeader title={title} detail={`${bot.name} · ${words.label(page.data?.label ?? world.plugin)}`}>
         <div class="row">
           <WorldState world={world} />
         </div>
@@ -85,6 +87,6 @@ export function MountPage({ title, bot, world, rest, query, moreParts }: Props) 
         {parts.find(({ path }) => path.join("/") === current)?.content ??
           (page.data ? <Empty title={m.noSuchPart} /> : <Pending resource={page} title={m.pageFailed} />)}
       </div>
-    </>
+    </PluginWords>
   );
 }

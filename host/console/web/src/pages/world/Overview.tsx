@@ -1,4 +1,5 @@
 import { useState } from "preact/hooks";
+import { useWords } from "../../i18n/words";
 import { Badge } from "../../ui/Badge";
 import { Facts } from "../../ui/Facts";
 import { Section } from "../../ui/Section";
@@ -14,6 +15,7 @@ import { useWorldText } from "./strings";
 export function Overview(props: MountProps) {
   const m = useWorldText();
   const { bot, world, page, plugins } = props;
+  const words = useWords();
   const plugin = pluginOf(props);
   const [mounting, setMounting] = useState(false);
   const running = world.state === "running";
@@ -44,7 +46,7 @@ export function Overview(props: MountProps) {
         {declared && <Storage bot={bot.name} id={world.id} items={declared.storage} />}
         <Section title={m.about}>
           <div class="card stack tight">
-            {plugin?.description && <p class="plain">{plugin.description}</p>}
+            {plugin?.description && <p class="plain">{words.label(plugin.description)}</p>}
             <Facts
               items={[
                 [m.plugin, `${world.plugin} ${world.version ?? ""}`],
@@ -62,6 +64,7 @@ export function Overview(props: MountProps) {
 
 function Status({ page: { lamps, badges } }: { page: Page }) {
   const m = useWorldText();
+  const words = useWords();
   if (lamps.length + badges.length === 0) return null;
   return (
     <Section title={m.status}>
@@ -71,8 +74,14 @@ function Status({ page: { lamps, badges } }: { page: Page }) {
           <dl class="badges">
             {badges.map(({ label, value, tone }, index) => (
               <div key={index}>
-                <dt>{label}</dt>
-                <dd>{tone === "plain" ? value : <Badge tone={tone === "on" ? "good" : "neutral"}>{value}</Badge>}</dd>
+                <dt>{words.label(label)}</dt>
+                <dd>
+                  {tone === "plain" ? (
+                    words.message(value)
+                  ) : (
+                    <Badge tone={tone === "on" ? "good" : "neutral"}>{words.message(value)}</Badge>
+                  )}
+                </dd>
               </div>
             ))}
           </dl>
@@ -84,12 +93,13 @@ function Status({ page: { lamps, badges } }: { page: Page }) {
 
 /** The words of a link are the plugin's, so each also says where it leads. */
 function Links({ links }: Pick<Page, "links">) {
+  const words = useWords();
   return (
     <ul class="bare stack tight">
       {links.map(({ label, url }, index) => (
         <li key={index}>
           <a href={url} target="_blank" rel="noopener noreferrer">
-            <bdi>{label || url}</bdi>
+            <bdi>{words.label(label) || url}</bdi>
           </a>{" "}
           <small>{URL.canParse(url) && new URL(url).host}</small>
         </li>

@@ -2,6 +2,7 @@ import { useCallback, useEffect, useState } from "preact/hooks";
 import type { Schemas, World } from "../../api/types";
 import { theme } from "../../app/theme";
 import { useMessages } from "../../i18n";
+import { useWords } from "../../i18n/words";
 import { useStore } from "../../lib/store";
 import { useResource } from "../../lib/useResource";
 import { Pending } from "../../ui/states";
@@ -37,13 +38,14 @@ interface Props {
 
 export function Panel({ bot, world, panel }: Props) {
   const m = useWorldText();
+  const words = useWords();
   const { locale } = useMessages();
   const [reloads, setReloads] = useState(0);
   return (
     <div class="panel stack tight">
       <div class="deed">
         <div class="grow">
-          <p class="plain">{panel.description}</p>
+          <p class="plain">{words.label(panel.description)}</p>
           <small>{m.panelHint(world.id)}</small>
         </div>
         <button onClick={() => setReloads(reloads + 1)}>{m.reload}</button>

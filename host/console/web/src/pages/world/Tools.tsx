@@ -4,6 +4,7 @@ import { Form } from "../../forms/Form";
 import { SchemaForm } from "../../forms/SchemaForm";
 import { blankObject, shapeOf } from "../../forms/shape";
 import { useMessages } from "../../i18n";
+import { PluginWords } from "../../i18n/words";
 import { useAction } from "../../lib/useAction";
 import { Badge } from "../../ui/Badge";
 import { CodeBlock } from "../../ui/Code";
@@ -93,7 +94,10 @@ function TryForm({ routes, tool }: Props) {
 
   return (
     <Form class="inset stack tight" aria-label={m.tryTool(tool.name)} onSubmit={() => action.run(call)}>
-      <SchemaForm shape={shape} value={values} onChange={setValues} />
+      {/* A tool is shown as the model reads it. */}
+      <PluginWords>
+        <SchemaForm shape={shape} value={values} onChange={setValues} />
+      </PluginWords>
       <div class="row">
         <button class="primary" aria-busy={action.busy}>
           {m.run}

@@ -1,4 +1,5 @@
 import type { Grant } from "../../api/types";
+import { useWords } from "../../i18n/words";
 import { Exact } from "../../ui/Exact";
 import { Hint } from "../../ui/Hint";
 
@@ -15,9 +16,10 @@ export function GrantList({ grants }: { grants: Grant[] }) {
 }
 
 export function GrantText({ grant }: { grant: Grant }) {
+  const words = useWords();
   return (
     <>
-      <Hint text={grant.description} />
+      <Hint text={words.host(grant.description)} />
       <small class="grant-id mono">
         <Exact text={grant.id} />
       </small>

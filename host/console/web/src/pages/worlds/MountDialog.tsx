@@ -4,6 +4,7 @@ import type { BotStatus, JsonObject, Plugin, World } from "../../api/types";
 import { navigate } from "../../app/route";
 import { SchemaForm } from "../../forms/SchemaForm";
 import { blankObject, hasFields, shapeOf } from "../../forms/shape";
+import { PluginWords, useWords } from "../../i18n/words";
 import { freeName } from "../../lib/names";
 import { useAction } from "../../lib/useAction";
 import { useResource } from "../../lib/useResource";
@@ -43,7 +44,11 @@ export function MountDialog({ chosen, plugins, ...common }: Common & { chosen: M
     .find(
       ({ file, bundled, digest }) => file === plugin.file && bundled === plugin.bundled && digest !== plugin.digest,
     );
-  return <Review {...common} key={plugin.digest} plugin={plugin} onReview={newer && (() => setPlugin(newer))} />;
+  return (
+    <PluginWords plugin={plugin.id} digest={plugin.digest}>
+      <Review {...common} key={plugin.digest} plugin={plugin} onReview={newer && (() => setPlugin(newer))} />
+    </PluginWords>
+  );
 }
 
 function Review({
@@ -55,6 +60,7 @@ function Review({
   onClose,
 }: Common & { plugin: Mountable; onReview?: () => void }) {
   const m = useMountText();
+  const words = useWords();
   const taken = bot.worlds.map(({ id }) => id);
   const swapping = plugin.kind === "persona" && !existing;
   const fixedId = swapping ? PERSONA : existing?.id;
@@ -129,7 +135,7 @@ function Review({
           {m.changed}
         </Notice>
       )}
-      {plugin.description && <p>{plugin.description}</p>}
+      {plugin.description && <p>{words.label(plugin.description)}</p>}
       {swapping && <Notice tone="warn">{m.swapHint(bot.persona)}</Notice>}
       <Section level={3} title={m.grants}>
         {approve ? (

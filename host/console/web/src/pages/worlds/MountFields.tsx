@@ -1,6 +1,7 @@
 import type { ComponentChildren } from "preact";
 import type { SecretDeclaration } from "../../api/types";
 import { Field } from "../../forms/Field";
+import { useWords } from "../../i18n/words";
 import { NAME_PATTERN, TextField } from "../../ui/inputs";
 import { useMountText } from "./strings";
 
@@ -37,12 +38,18 @@ interface SecretProps {
 }
 
 export function SecretFields({ declared, set = [], values, onChange, beside }: SecretProps) {
+  const words = useWords();
   const m = useMountText();
   return (
     <>
       <small>{m.secretsHint}</small>
       {declared.map(({ name, description, required }) => (
-        <Field key={name} label={name} hint={description} required={required && !set.includes(name)}>
+        <Field
+          key={name}
+          label={words.label(name)}
+          hint={words.label(description)}
+          required={required && !set.includes(name)}
+        >
           {(control) => (
             <div class="row">
               {/* "new-password" keeps the browser from handing the saved sign-in token to a plugin. */}

@@ -1,6 +1,7 @@
 import { useState } from "preact/hooks";
 import type { BotStatus, Plugin, World } from "../../api/types";
 import { useMessages } from "../../i18n";
+import { useWords } from "../../i18n/words";
 import { Badge } from "../../ui/Badge";
 import { ConfirmButton } from "../../ui/Confirm";
 import { Empty } from "../../ui/states";
@@ -44,6 +45,8 @@ function PluginCard({
   const { common, pages } = useMessages();
   const { file, bundled, mounts } = plugin;
   const name = isMountable(plugin) ? plugin.id : file;
+  const words = useWords({ plugin: plugin.id, digest: plugin.digest });
+  const about = plugin.error ? words.message(plugin.error) : words.label(plugin.description ?? "");
   const isPersona = plugin.kind === "persona";
   const inUse = isPersona ? bot.persona === name : bot.worlds.some((world) => world.plugin === name);
   const verb = isPersona ? mount.swap : inUse ? mount.again : mount.mount;
@@ -52,7 +55,9 @@ function PluginCard({
       <div class="card-head">
         <div class="row wrap grow">
           <h3>{name}</h3>
-          <small>{plugin.version}</small>
+          <small>
+            {words.label(name) !== name && words.label(name)} {plugin.version}
+          </small>
           {isPersona && <Badge tone="info">{pages.persona}</Badge>}
           {bundled && <Badge>{m.bundled}</Badge>}
           {plugin.error ? <Badge tone="bad">{m.unloadable}</Badge> : inUse && <Badge tone="good">{m.inUse}</Badge>}
@@ -73,7 +78,7 @@ function PluginCard({
           </button>
         )}
       </div>
-      {(plugin.error ?? plugin.description) && <p class="muted plain">{plugin.error ?? plugin.description}</p>}
+      {about && <p class="muted plain">{about}</p>}
       {!bundled && name !== file && (
         <small>
           {[file, plugin.source, mounts.length > 0 && m.usedBy(mounts.join(", "))].filter(Boolean).join(" · ")}

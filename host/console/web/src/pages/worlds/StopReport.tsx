@@ -1,6 +1,7 @@
 import type { Schemas } from "../../api/types";
 import { useMessages } from "../../i18n";
 import { store, useStore } from "../../lib/store";
+import { HostText } from "../../ui/HostText";
 import { Notice } from "../../ui/Notice";
 import { useWorldsText } from "./strings";
 
@@ -20,7 +21,7 @@ export function StopReport({ bot }: { bot: string }) {
       title={m.unmountFailure(report.id)}
       action={<button onClick={() => lastStop.set(undefined)}>{common.dismiss}</button>}
     >
-      {report.failure}
+      {report.failure && <HostText text={report.failure} />}
       {open.map(({ label, status, detail, manualAction }, index) => (
         <p key={index}>
           {status === "still-live" ? m.stillLive(label) : m.maybeLive(label)} {detail} {manualAction}

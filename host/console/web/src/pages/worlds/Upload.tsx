@@ -7,6 +7,7 @@ import { useAction } from "../../lib/useAction";
 import { Confirm } from "../../ui/Confirm";
 import { Exact } from "../../ui/Exact";
 import { Hint } from "../../ui/Hint";
+import { HostText } from "../../ui/HostText";
 import { ErrorNotice, Notice } from "../../ui/Notice";
 import { Loading } from "../../ui/states";
 import { toast } from "../../ui/toast";
@@ -75,7 +76,7 @@ export function UploadZone({ upload: { action, clash, add, replace, settle }, di
           onConfirm={() => replace(clash.file)}
           onClose={settle}
         >
-          <p>{old ? m.sameId(clash.file.name, old.id ?? old.file) : clash.reason}</p>
+          <p>{old ? m.sameId(clash.file.name, old.id ?? old.file) : <HostText text={clash.reason} />}</p>
           <Notice tone="warn">{m.replaceWarning}</Notice>
           {old && old.mounts.length > 0 && (
             <p>

@@ -1,6 +1,7 @@
 import type { PluginUpdate, World } from "../../api/types";
 import { useAction } from "../../lib/useAction";
 import { useSettled } from "../../lib/useSettled";
+import { HostText } from "../../ui/HostText";
 import { ErrorNotice } from "../../ui/Notice";
 import { worldApi } from "./api";
 import { GrantList } from "./GrantList";
@@ -21,7 +22,9 @@ export function WaitingUpdate({ bot, world, update }: { bot: string; world: Worl
         <strong>{m.update}</strong>
         <small>{version}</small>
       </div>
-      <p class="plain">{reason}</p>
+      <p>
+        <HostText text={reason} />
+      </p>
       {approve && (
         <>
           <p class="caption">{m.newGrants}</p>

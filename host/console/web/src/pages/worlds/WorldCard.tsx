@@ -1,4 +1,5 @@
 import type { World } from "../../api/types";
+import { PluginWords, useWords } from "../../i18n/words";
 import { useAction } from "../../lib/useAction";
 import { Copy } from "../../ui/Code";
 import { ErrorNotice } from "../../ui/Notice";
@@ -10,6 +11,7 @@ import { WorldControls } from "./WorldControls";
 export function WorldCard({ bot, world }: { bot: string; world: World }) {
   const m = useWorldsText();
   const action = useAction();
+  const name = useWords(world).label(world.plugin);
   const denials = countDenials(world);
   const to = (...rest: string[]) => worldHref(bot, world.id, ...rest);
 
@@ -21,15 +23,17 @@ export function WorldCard({ bot, world }: { bot: string; world: World }) {
             <a href={to()}>{world.id}</a>
           </h3>
           <small>
-            {world.plugin !== world.id && world.plugin} {world.version}
+            {name !== world.id && name} {world.version}
           </small>
           <WorldState world={world} />
         </div>
         <WorldControls bot={bot} world={world} action={action} />
       </div>
       <ErrorNotice error={action.error} />
-      <WorldTrouble bot={bot} world={world} />
-      <Lamps lamps={world.lamps} />
+      <PluginWords plugin={world.plugin} digest={world.digest}>
+        <WorldTrouble bot={bot} world={world} />
+        <Lamps lamps={world.lamps} />
+      </PluginWords>
       {world.hookPath && <HookUrl path={world.hookPath} />}
       <div class="world-links">
         <a href={to("settings")}>{m.settings}</a>

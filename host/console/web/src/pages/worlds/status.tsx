@@ -1,7 +1,8 @@
 import type { Lamp, World } from "../../api/types";
 import { href } from "../../app/route";
+import { useWords } from "../../i18n/words";
 import { Badge, Light, type Tone } from "../../ui/Badge";
-import { Hint } from "../../ui/Hint";
+import { HostText } from "../../ui/HostText";
 import { PERSONA } from "./api";
 import { useWorldsText } from "./strings";
 
@@ -33,18 +34,19 @@ export function WorldState({ world }: { world: World }) {
 
 export function Lamps({ lamps }: { lamps: Lamp[] }) {
   const m = useWorldsText();
+  const words = useWords();
   if (lamps.length === 0) return null;
   return (
     <ul class="bare lamps" aria-label={m.lampList}>
       {lamps.map(({ label, state, hint }, index) => (
         <li key={index}>
           <Light tone={LAMP_TONES[state]}>
-            <bdi>{label}</bdi>: {m.lamps[state]}
+            <bdi>{words.label(label)}</bdi>: {m.lamps[state]}
           </Light>
           {hint && (
             <small>
               {" · "}
-              <Hint text={hint} />
+              <HostText text={hint} />
             </small>
           )}
         </li>

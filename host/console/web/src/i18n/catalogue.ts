@@ -1,0 +1,177 @@
+// Translates text that arrives in English, by matching it against the templates that it was made from. A message is
+// often a chain, such as "doing this: its cause; some advice", and each link has a template of its own.
+//
+// In a translation, `{name}` is copied as it came, and `{+name}` is translated in its turn. So a name, a path or a
+// vendor's own words stay as they are.
+
+interface Template {
+  /** One more than there are holes. */
+  literals: string[];
+  holes: { name: string; nested: boolean }[];
+  translation: string;
+  letters: number;
+  /** As in "{why}; try again", which must be taken off before `why` is read. */
+  wraps: boolean;
+}
+
+export interface Catalogue {
+  exact: ReadonlyMap<string, string>;
+  templates: readonly Template[];
+}
+
+// These bound the work on a message, whoever wrote it or its catalogue. What lies beyond them stays as it is.
+const MOST_CHARS = 8000;
+const MOST_LINKS = 32;
+const MOST_DEPTH = 8;
+const MOST_HOLES = 16;
+const MOST_TRIES = 20_000;
+/** A template with fewer letters, such as "{count} events", would fit too much if its holes could take any words. */
+const TELLING_LETTERS = 12;
+
+const HOLE = /\{(\w+)\}/;
+const QUOTED = /"(?:[^"\\\n]|\\.)*"?|`[^`\n]*`?/g;
+const BREAK = /[:;] |[.!?] (?=[A-Z])|\n/;
+const JOINT = new RegExp(`${QUOTED.source}|([:;,] |(?<=[.!?]) |\n| \\(|\\)| · |[：；。])`, "g");
+const JOINTS = new Map(Object.entries({ ": ": "：", "; ": "；", ", ": "，" }));
+
+export function catalogueOf(texts: Record<string, string>): Catalogue {
+  const entries = Object.entries(texts);
+  const isSmall = (text: string) => text.split("{").length <= MOST_HOLES + 1;
+  const templates = entries.filter((entry) => HOLE.test(entry[0]) && entry.every(isSmall)).map(templateOf);
+  return { exact: new Map(entries), templates };
+}
+
+function templateOf([english, translation]: [string, string]): Template {
+  // Two nested holes that touch in both languages are read as one, since nothing says where the first ends.
+  for (const [pair, first = "", second = ""] of english.matchAll(/\{(\w+)\}\{(\w+)\}/g)) {
+    const joined = translation.replace(`{+${first}}{+${second}}`, `{+${first}}`);
+    if (joined !== translation) [english, translation] = [english.replace(pair, `{${first}}`), joined];
+  }
+  const parts = english.split(HOLE);
+  const literals = parts.filter((_, index) => index % 2 === 0);
+  const names = parts.filter((_, index) => index % 2 === 1);
+  const holes = names.map((name) => ({ name, nested: translation.includes(`{+${name}}`) }));
+  const wraps = !literals[0] && /^[:;,.] /.test(literals[1] ?? "");
+  return { literals, holes, translation, wraps, letters: literals.join("").replace(/[^a-z]/gi, "").length };
+}
+
+/** What stands in each hole. Every literal is taken at its first place, so there is no going back. */
+function valuesOf({ literals }: Template, text: string): string[] | undefined {
+  const [first = "", last = ""] = [literals[0], literals.at(-1)];
+  if (text.length < first.length + last.length || !text.startsWith(first) || !text.endsWith(last)) return undefined;
+  let rest = text.slice(first.length, text.length - last.length);
+  const values: string[] = [];
+  for (const literal of literals.slice(1, -1)) {
+    // The second of two holes that touch is an optional ending.
+    const place = literal ? rest.indexOf(literal) : rest.search(/[:;,] | \(|$/);
+    if (place < 0) return undefined;
+    values.push(rest.slice(0, place));
+    rest = rest.slice(place + literal.length);
+  }
+  return [...values, rest];
+}
+
+/** Whether a hole has kept to its own link of the chain. */
+function keepsToLink({ literals, holes, wraps }: Template, value: string, index: number): boolean {
+  const before = literals[index] ?? "";
+  const bare = value.replace(QUOTED, "");
+  if (index === 0 && !before) return wraps || !(BREAK.test(bare) || bare.includes(", "));
+  if (before.endsWith("`") && value.includes("`")) return false;
+  return Boolean(holes[index]?.nested) || /(: |\()$/.test(before) || !BREAK.test(bare);
+}
+
+class Reading {
+  private readonly templates: Template[];
+  private tries = 0;
+
+  constructor(
+    private readonly catalogues: readonly Catalogue[],
+    message: string,
+  ) {
+    const lowered = message.toLowerCase();
+    this.templates = catalogues
+      .flatMap(({ templates }) => templates)
+      .filter(({ literals }) => literals.every((literal) => lowered.includes(literal.toLowerCase())))
+      .sort((a, b) => Number(b.wraps) - Number(a.wraps) || b.letters - a.letters);
+  }
+
+  /** From the left, the longest run of links that has a translation, and so on. */
+  chain(text: string, depth: number): string {
+    if (depth > MOST_DEPTH) return text;
+    const joints = [...text.matchAll(JOINT)].filter(([, joint]) => joint).slice(0, MOST_LINKS);
+    const ends = [...joints.map(({ index }) => index), text.length];
+    let [said, start, next, joint, wasTranslated] = ["", 0, 0, "", false];
+    while (next < ends.length) {
+      const found = this.longest(text, start, ends.slice(next), depth);
+      const end = found?.end ?? ends[next] ?? text.length;
+      if (found || wasTranslated) joint = joint === " " && said.endsWith("。") ? "" : (JOINTS.get(joint) ?? joint);
+      said += joint + (found?.translation ?? text.slice(start, end));
+      next = ends.indexOf(end, next) + 1;
+      joint = joints[next - 1]?.[0] ?? "";
+      [start, wasTranslated] = [end + joint.length, Boolean(found)];
+    }
+    return said;
+  }
+
+  private longest(text: string, start: number, ends: number[], depth: number) {
+    for (const strict of [true, false]) {
+      for (const end of [...ends].reverse()) {
+        const link = text.slice(start, end).trim();
+        // Outside a hole, a word on its own is more likely a name than a message.
+        if (!link || (depth === 0 && !link.includes(" ") && !link.endsWith("."))) continue;
+        const translation = this.sentence(link, strict, depth);
+        if (translation !== undefined) return { end, translation };
+      }
+    }
+    return undefined;
+  }
+
+  /** A message may have been made into a sentence since. */
+  private sentence(text: string, strict: boolean, depth: number): string | undefined {
+    const own = this.whole(text, strict, depth);
+    const bare = text.replace(/^[A-Z](?=[a-z ])/, (letter) => letter.toLowerCase()).replace(/\.$/, "");
+    if (own !== undefined || bare === text) return own;
+    return this.whole(bare, strict, depth)?.concat(text.endsWith(".") ? "。" : "");
+  }
+
+  whole(text: string, strict: boolean, depth: number): string | undefined {
+    const exact = this.catalogues.find(({ exact }) => exact.has(text))?.exact.get(text);
+    if (exact !== undefined) return exact;
+    for (const template of this.templates) {
+      if (++this.tries > MOST_TRIES) return undefined;
+      const values = valuesOf(template, text);
+      if (!values || (strict && !values.every((value, index) => keepsToLink(template, value, index)))) continue;
+      const filled = this.fill(template, values, depth);
+      if (filled !== undefined) return filled;
+    }
+    return undefined;
+  }
+
+  private fill({ literals, holes, translation, letters }: Template, values: string[], depth: number) {
+    const filled = new Map<string, string>();
+    for (const [index, { name, nested }] of holes.entries()) {
+      const value = values[index] ?? "";
+      const said = nested ? this.chain(value, depth + 1) : value;
+      const isSetOff = /(: |[`"[(])$/.test(literals[index] ?? "");
+      const isWordy = said === value && value.replace(QUOTED, "").includes(" ");
+      if (letters < TELLING_LETTERS && isWordy && !isSetOff) return undefined;
+      filled.set(name, said);
+    }
+    return translation
+      .replace(/\{\+?(\w+)\}/g, (hole, name: string) => filled.get(name) ?? hole)
+      .slice(0, MOST_CHARS * 2);
+  }
+}
+
+/** An error, an alarm or a hint. Whatever has no translation stays as it is. An earlier catalogue comes first. */
+export function translateMessage(text: string, catalogues: readonly Catalogue[]): string {
+  if (catalogues.length === 0) return text;
+  const head = text.slice(0, MOST_CHARS);
+  return new Reading(catalogues, head).chain(head, 0) + text.slice(MOST_CHARS);
+}
+
+/** A title or a description, which is translated whole or not at all. */
+export function translateLabel(text: string, catalogues: readonly Catalogue[]): string {
+  if (catalogues.length === 0 || text.length > MOST_CHARS) return text;
+  return new Reading(catalogues, text).whole(text, false, 0) ?? text;
+}
