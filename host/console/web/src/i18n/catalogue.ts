@@ -80,6 +80,15 @@ function keepsToLink({ literals, holes, wraps }: Template, value: string, index:
   return Boolean(holes[index]?.nested) || /(: |\()$/.test(before) || !BREAK.test(bare);
 }
 
+/** Chinese has a space beside Latin letters and digits, and none within itself. What fills a hole can be either. */
+function spaced(left: string, right: string): string {
+  const [end, start] = [left.slice(-2), right.slice(0, 2)];
+  if (/^\p{sc=Han} \p{sc=Han}/u.test(end + start)) return left.slice(0, -1) + right;
+  if (/\p{sc=Han}$/u.test(end) && /^ \p{sc=Han}/u.test(start)) return left + right.slice(1);
+  const needsSpace = /\p{sc=Han}[\w`"]|[\w`"]\p{sc=Han}/u.test(end.slice(-1) + start.slice(0, 1));
+  return left + (needsSpace ? " " : "") + right;
+}
+
 class Reading {
   private readonly templates: Template[];
   private tries = 0;
@@ -157,9 +166,8 @@ class Reading {
       if (letters < TELLING_LETTERS && isWordy && !isSetOff) return undefined;
       filled.set(name, said);
     }
-    return translation
-      .replace(/\{\+?(\w+)\}/g, (hole, name: string) => filled.get(name) ?? hole)
-      .slice(0, MOST_CHARS * 2);
+    const parts = translation.split(/\{\+?(\w+)\}/).map((part, index) => (index % 2 ? (filled.get(part) ?? "") : part));
+    return parts.reduce(spaced).slice(0, MOST_CHARS * 2);
   }
 }
 
