@@ -19,7 +19,7 @@ interface Props {
   onChange: (draft: Draft) => void;
 }
 
-/** The least that reaches a model: where it is, its key and its name. */
+/** The least that reaches a model: where it is, its key, its name, and whether it reads images. */
 export function ConnectionFields({ draft, providers, onChange }: Props) {
   const m = useProviderText();
   const field = binder(draft, onChange);
@@ -29,7 +29,20 @@ export function ConnectionFields({ draft, providers, onChange }: Props) {
   // eslint-disable-next-line react-hooks/exhaustive-deps
   useEffect(listing.reset, [draft.base_url, draft.kind, draft.key, draft.secret, draft.headers]);
 
-  if (draft.kind === "llamacpp") return <TextField label={m.model} hint={m.ggufHint} required {...field("model")} />;
+  const choices: [string, string][] = [
+    ["", m.imagesIfKnown],
+    ["true", m.on],
+    ["false", m.off],
+  ];
+  const images = <SelectField label={m.images} hint={m.imagesHint} options={choices} {...field("multimodal")} />;
+  if (draft.kind === "llamacpp") {
+    return (
+      <>
+        <TextField label={m.model} hint={m.ggufHint} required {...field("model")} />
+        {images}
+      </>
+    );
+  }
 
   async function list() {
     setModels(undefined);
@@ -63,6 +76,7 @@ export function ConnectionFields({ draft, providers, onChange }: Props) {
         {models && <small role="status">{m.modelsFound(models.length)}</small>}
         <ErrorNotice error={listing.error} />
       </div>
+      {images}
     </>
   );
 }

@@ -31,7 +31,6 @@ export function TuningFields({ draft, onChange }: { draft: Draft; onChange: (dra
         {...field("reasoning_effort")}
       />
       <TextField label={m.tier} placeholder={m.byDefault} {...field("service_tier")} />
-      <SelectField label={m.images} options={flag} {...field("multimodal")} />
       <SelectField
         label={m.frames}
         options={[
