@@ -61,8 +61,20 @@ fn write_list(name: &str, entries: &str) {
     fs::write(&path, format!("&[{entries}]")).unwrap_or_else(|why| fail(&format!("{}: {why}", path.display())));
 }
 
+/// Each `insula-translations.LANGUAGE.json` of a plugin's project, as entries for `include!`.
+fn list_translations(project: &Path) -> String {
+    let files = fs::read_dir(project).into_iter().flatten().flatten().map(|entry| entry.path());
+    let entry = |path: PathBuf| {
+        let language = path.file_name()?.to_str()?.strip_prefix("insula-translations.")?.strip_suffix(".json")?;
+        Some(format!("({language:?}, include_bytes!({path:?})),"))
+    };
+    let mut entries: Vec<_> = files.filter_map(entry).collect();
+    entries.sort();
+    entries.concat()
+}
+
 /// Packs a built plugin into `out`, and returns its entry for `include!`.
-fn bundle(id: &str, built: &Path, out: &Path) -> String {
+fn bundle(id: &str, root: &Path, built: &Path, out: &Path) -> String {
     let component = fs::read(built.join(format!("{id}.wasm"))).unwrap_or_else(|why| fail(&format!("{id}: {why}")));
     let manifest = Parser::new(0).parse_all(&component).find_map(|payload| match payload {
         Ok(Payload::CustomSection(section)) if section.name() == "insula-manifest" => Some(section.data()),
@@ -73,8 +85,9 @@ fn bundle(id: &str, built: &Path, out: &Path) -> String {
     let written = fs::write(out.join(&packed), miniz_oxide::deflate::compress_to_vec(&component, 9));
     written.unwrap_or_else(|why| fail(&format!("{packed}: {why}")));
     let manifest = manifest.escape_ascii();
+    let translations = BUNDLED.map(|parent| list_translations(&root.join(parent).join(id))).concat();
     format!(
-        r#"Bundled {{ id: {id:?}, digest: {digest:?}, manifest: b"{manifest}", deflated: include_bytes!({packed:?}) }},"#
+        r#"Bundled {{ id: {id:?}, digest: {digest:?}, manifest: b"{manifest}", deflated: include_bytes!({packed:?}), translations: &[{translations}] }},"#
     )
 }
 
@@ -118,6 +131,6 @@ fn main() {
         fail("the bundled plugins did not build");
     }
 
-    let entries = bundled.iter().map(|id| bundle(id, &directory.join(TARGET).join("plugin"), &out));
+    let entries = bundled.iter().map(|id| bundle(id, &root, &directory.join(TARGET).join("plugin"), &out));
     write_list("bundled.rs", &entries.collect::<String>());
 }

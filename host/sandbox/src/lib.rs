@@ -29,6 +29,7 @@ mod process;
 mod supervisor;
 mod terms;
 mod traffic;
+mod translations;
 
 pub use compiler::compile_if_asked;
 pub use engine::Engine;
@@ -44,3 +45,4 @@ pub use page::{Action, Badge, Lamp, LampState, Link, Page, Storage};
 pub use process::{ProgramConfinement, is_enforced as can_confine_programs, program_confinement};
 pub use supervisor::Health;
 pub use terms::{Environment, Secrets};
+pub use translations::{TRANSLATIONS_SECTION, Translations, parse_translations, translation_sections};

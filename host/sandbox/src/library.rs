@@ -19,6 +19,7 @@ use crate::code::Code;
 use crate::engine::{Engine, blocking};
 use crate::manifest::Manifest;
 use crate::mount::describe_unmounted;
+use crate::translations::{Translations, parse_translations, translation_sections};
 
 pub const PLUGIN_BYTES: usize = 128 << 20;
 
@@ -29,6 +30,8 @@ pub struct Bundled {
     pub digest: &'static str,
     pub manifest: &'static [u8],
     pub deflated: &'static [u8],
+    /// Each language with its JSON.
+    pub translations: &'static [(&'static str, &'static [u8])],
 }
 
 /// One version of one file. A mount keeps it alive after the file has changed or gone.
@@ -40,7 +43,7 @@ pub struct PluginFile {
     pub manifest: Result<Arc<Manifest>>,
     /// Empty if it is bundled, or has no manifest.
     pub bytes: Bytes,
-    deflated: Option<&'static [u8]>,
+    built_in: Option<&'static Bundled>,
     engine: Arc<Engine>,
     /// None until it is first asked for.
     code: Mutex<Option<Compiling>>,
@@ -54,7 +57,7 @@ impl PluginFile {
         let manifest = bytes.clone().and_then(|bytes| Manifest::of_component(&bytes)).map(Arc::new);
         let bytes = bytes.ok().filter(|_| manifest.is_ok()).unwrap_or_default();
         let (engine, code) = (engine.clone(), Mutex::default());
-        Arc::new(Self { name, bundled: false, digest, manifest, bytes, deflated: None, engine, code })
+        Arc::new(Self { name, bundled: false, digest, manifest, bytes, built_in: None, engine, code })
     }
 
     fn bundled(engine: &Arc<Engine>, plugin: &'static Bundled) -> Arc<Self> {
@@ -64,7 +67,7 @@ impl PluginFile {
             digest: plugin.digest.into(),
             manifest: Manifest::parse(plugin.manifest).map(Arc::new),
             bytes: Bytes::new(),
-            deflated: Some(plugin.deflated),
+            built_in: Some(plugin),
             engine: engine.clone(),
             code: Mutex::default(),
         })
@@ -77,6 +80,15 @@ impl PluginFile {
 
     pub fn id(&self) -> Option<&str> {
         self.manifest.as_ref().ok().map(|manifest| manifest.id.as_str())
+    }
+
+    /// None if it has none in that language that can be read.
+    pub fn translations(&self, language: &str) -> Option<Translations> {
+        let json = match self.built_in {
+            Some(plugin) => plugin.translations.iter().find(|(tag, _)| *tag == language)?.1,
+            None => translation_sections(&self.bytes).find(|(tag, _)| *tag == language)?.1,
+        };
+        parse_translations(language, json).ok()
     }
 
     /// Compiles it, once, however many ask.
@@ -107,7 +119,7 @@ impl PluginFile {
     fn begin_compiling(&self) -> Compiling {
         let (engine, manifest) = (self.engine.clone(), self.manifest.clone());
         let (name, digest, bytes, deflated) =
-            (self.name.clone(), self.digest.clone(), self.bytes.clone(), self.deflated);
+            (self.name.clone(), self.digest.clone(), self.bytes.clone(), self.built_in.map(|plugin| plugin.deflated));
         let source = move || match deflated {
             Some(deflated) => decompress_to_vec(deflated)
                 .map(Bytes::from)

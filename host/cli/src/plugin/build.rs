@@ -112,6 +112,7 @@ impl Build {
                 }
             },
         };
+        let plugin = super::translations::append(plugin, &project)?;
         let manifest = Manifest::of_component(&plugin).context("what was built cannot be used")?;
         if let faults @ [_, ..] = &manifest.unknown_settings()[..] {
             bail!("its manifest is wrong: {}", faults.join("\n"));

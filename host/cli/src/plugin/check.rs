@@ -48,7 +48,10 @@ fn in_words(report: &Value) -> String {
 pub async fn run(options: &Options, file: &Path) -> Result<()> {
     let (home, scratch) = (options.home()?, tempfile::tempdir()?);
     let cache = Some(home.cache()).filter(|cache| cache.is_dir()).unwrap_or_else(|| scratch.path().into());
-    let mut checked = check_plugin(&cache, &file.display().to_string(), super::build::read(file)?.into()).await?;
+    let component = super::build::read(file)?;
+    let untranslated = super::translations::faults(&component);
+    let mut checked = check_plugin(&cache, &file.display().to_string(), component.into()).await?;
+    checked.faults.extend(untranslated);
     let id = checked.manifest.id.clone();
     if crate::host::is_bundled(&id) {
         checked.faults.push(format!("the id {id:?} belongs to a bundled plugin; choose another"));

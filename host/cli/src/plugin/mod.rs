@@ -8,6 +8,7 @@ mod install;
 mod project;
 mod registry;
 mod section;
+mod translations;
 
 use std::path::PathBuf;
 

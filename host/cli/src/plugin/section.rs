@@ -1,4 +1,4 @@
-//! Adds the manifest to a component whose toolchain cannot.
+//! Adds custom sections to a component, such as the manifest where its toolchain cannot.
 
 use anyhow::{Context, Result};
 use insula_sandbox::{MANIFEST_SECTION, Manifest};
@@ -14,12 +14,16 @@ fn with_length(content: &[u8]) -> Vec<u8> {
     [&bytes, content].concat()
 }
 
+pub fn add(component: &mut Vec<u8>, name: &str, content: &[u8]) {
+    component.push(0);
+    component.extend(with_length(&[with_length(name.as_bytes()), content.into()].concat()));
+}
+
 /// `api` and `kind` may be left out. What the host would refuse is refused here.
 pub fn append(mut component: Vec<u8>, mut manifest: toml::Table) -> Result<Vec<u8>> {
     manifest.entry("api").or_insert(1.into());
     manifest.entry("kind").or_insert("world".into());
-    component.push(0);
-    component.extend(with_length(&[with_length(MANIFEST_SECTION.as_bytes()), manifest.to_string().into()].concat()));
+    add(&mut component, MANIFEST_SECTION, manifest.to_string().as_bytes());
     Manifest::of_component(&component)?;
     Ok(component)
 }

@@ -17,6 +17,7 @@ mod session;
 mod settings;
 mod steering;
 mod stream;
+mod translations;
 mod usage;
 mod world_view;
 mod worlds;
@@ -97,6 +98,7 @@ fn guarded() -> Routes {
         settings::routes(),
         reporting(steering::routes()),
         stream::routes(),
+        translations::routes(),
         usage::routes(),
         reporting(worlds::routes()),
     ];
