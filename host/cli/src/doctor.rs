@@ -129,7 +129,7 @@ impl Findings {
     }
 
     /// Returns the providers that it uses.
-    fn bot(&mut self, name: &str, status: Result<Value>, is_running: bool) -> Vec<String> {
+    fn bot(&mut self, name: &str, status: Result<Value>, persona: Option<Value>, is_running: bool) -> Vec<String> {
         let (subject, before) = (format!("bot {name}"), self.0.len());
         let status = match status {
             Ok(status) => status,
@@ -148,8 +148,9 @@ impl Findings {
         if status["provider"]["kind"] == "offline" {
             self.add("warning", &subject, "its provider is not a language model", "add one with `insula provider add`");
         }
-        for world in list(&status["worlds"]).iter().filter(|_| is_running) {
+        for world in list(&status["worlds"]).iter().chain(&persona).filter(|_| is_running) {
             let (id, subject) = (text(&world["id"]), format!("World {name}/{}", text(&world["id"])));
+            let subject = if id == "persona" { format!("Persona of {name}") } else { subject };
             let advice = format!("see `insula world inspect {id}` and `insula logs --world {id}`");
             if world["state"] != "running" {
                 self.add("fault", &subject, format!("{}: {}", text(&world["state"]), text(&world["error"])), &advice);
@@ -181,7 +182,8 @@ impl Findings {
             if bot["starting"] == true {
                 self.add("warning", &format!("bot {name}"), text(&bot["error"]), "wait, and ask again");
             } else if bot["error"].is_null() {
-                used.extend(self.bot(&name, ask(client, &["bots", &name]).await, is_running));
+                let persona = ask(client, &["bots", &name, "worlds", "persona"]).await.ok();
+                used.extend(self.bot(&name, ask(client, &["bots", &name]).await, persona, is_running));
             }
         }
         for name in used.iter().filter(|name| *name != "offline") {

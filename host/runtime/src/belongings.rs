@@ -176,6 +176,11 @@ impl PluginSecrets {
         self.at_place_of(name, |place| place.full_name(name))
     }
 
+    /// Of those that the plugin declares.
+    pub fn values(&self, manifest: &Manifest) -> BTreeMap<String, SecretString> {
+        manifest.secrets.keys().filter_map(|name| Some((name.clone(), self.get(name)?))).collect()
+    }
+
     /// Changes when one that the plugin declares does.
     pub fn fingerprint(&self, manifest: &Manifest) -> String {
         let of = |name: &String| Some(format!("{name}={}", files::revision(self.get(name)?.expose_secret())));

@@ -1,15 +1,18 @@
 //! From a mount's settings to a plugin that is ready to start. Every check that approval depends on is here.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use insula_core::{Error, MountSpec, PERSONA, Result};
 use insula_sandbox::{Environment, Grant, Manifest, PluginFile, PluginKind, Secrets, WasmPlugin};
-use serde_json::Value;
+use secrecy::SecretString;
+use serde_json::{Map, Value};
 
 use crate::belongings::Belongings;
+use crate::misfits::checked_settings;
 use crate::runtime::{Mode, Shared};
-use crate::settings::{BotSettings, MountSettings, closest};
+use crate::settings::{BotSettings, MountSettings};
 use crate::upgrades::Update;
 use crate::versions::Versions;
 
@@ -23,6 +26,8 @@ pub(crate) struct Prepared {
     pub update: Option<Update>,
     /// The digest of an upgrade that did not start, and the settings that it was tried with.
     pub failed: Option<(String, MountSettings)>,
+    /// What it answered when it was last told of new settings, if that was an error.
+    pub refusal: Option<String>,
 }
 
 #[derive(Clone)]
@@ -30,6 +35,9 @@ pub(crate) struct Given {
     pub environment: Environment,
     /// Changes when one of its secrets does.
     pub secrets: String,
+    /// These two are what a rollback brings back.
+    pub config: Map<String, Value>,
+    pub secret_values: BTreeMap<String, SecretString>,
 }
 
 /// What the plugin asks for and has not been given. Bundled Personas and `terminal` come approved.
@@ -51,29 +59,6 @@ pub(crate) fn refuse_changed(file: &PluginFile, shown: Option<&str>) -> Result<(
         return Err(Error::conflict(format!("{} has changed since you saw it; look at it again", file.name)));
     }
     Ok(())
-}
-
-/// The operator's settings with defaults filled in, if they fit the plugin's schema.
-fn checked_settings(manifest: &Manifest, mount: &MountSettings) -> Result<Value> {
-    let settings = manifest.with_defaults(mount.config.clone().into());
-    let Some(schema) = &manifest.settings else {
-        return match mount.config.keys().next() {
-            Some(key) => Err(Error::invalid(format!("`{}` has no settings, so `{key}` is not known", manifest.id))),
-            None => Ok(settings),
-        };
-    };
-    let validator = jsonschema::validator_for(schema);
-    let validator = validator.map_err(|why| Error::invalid(format!("the plugin's settings schema is wrong: {why}")))?;
-    let Some(fault) = validator.iter_errors(&settings).next() else { return Ok(settings.clone()) };
-    let known = || schema["properties"].as_object().into_iter().flatten().map(|(name, _)| name.as_str());
-    let mut unknown = mount.config.keys().filter(|key| !known().any(|name| name == *key));
-    Err(Error::invalid(match unknown.find_map(|key| Some((key, closest(key, known())?))) {
-        Some((key, meant)) => format!("the setting `{key}` is not known; did you mean `{meant}`?"),
-        None => match fault.instance_path().to_string().strip_prefix('/') {
-            Some(name) => format!("the setting `{name}` is wrong: {fault}"),
-            None => format!("the settings are wrong: {fault}"),
-        },
-    }))
 }
 
 impl Shared {
@@ -112,7 +97,7 @@ impl Shared {
     }
 
     pub fn versions(&self, bot: &str, id: &str) -> Versions {
-        Versions(self.home.bots().join(bot).join("data/versions").join(id))
+        Versions::new(self.home.bots().join(bot).join("data/versions").join(id), &self.secrets, bot, id)
     }
 
     /// The mount's own copy of what served last, as long as its file is still in the plugins directory.
@@ -135,10 +120,9 @@ impl Shared {
         insula_masking::remember_settings(&mount.config.clone().into(), manifest.settings.as_ref());
         let lacking: Vec<String> = unapproved(file, &manifest, mount).into_iter().map(|grant| grant.id).collect();
         if !lacking.is_empty() {
-            let advice = "mount it from the console, or add them to its `approved` in bot.toml";
+            let (plugin, lacking) = (&manifest.id, lacking.join("`, `"));
             return Err(Error::denied(format!(
-                "`{}` asks for grants that are not approved: {lacking:?}; {advice}",
-                manifest.id
+                "`{plugin}` asks for grants that are not approved (`{lacking}`); mount it again to approve them"
             )));
         }
         if let Some(name) =
@@ -152,7 +136,7 @@ impl Shared {
         let secrets = Arc::new(own.secrets_of(id, &manifest.id));
         let home = self.home.path().canonicalize().unwrap_or_else(|_| self.home.path().into());
         let environment = Environment {
-            settings: checked_settings(&manifest, mount)?,
+            settings: checked_settings(&manifest, &mount.config)?,
             secrets: Some(secrets.clone()),
             limits: mount.limits(),
             revoked: mount.revoked.clone(),
@@ -160,7 +144,8 @@ impl Shared {
             listeners: self.listeners.clone(),
             home,
         };
-        Ok(Given { environment, secrets: secrets.fingerprint(&manifest) })
+        let (config, secret_values) = (mount.config.clone(), secrets.values(&manifest));
+        Ok(Given { environment, secrets: secrets.fingerprint(&manifest), config, secret_values })
     }
 
     pub async fn prepare(
@@ -182,7 +167,7 @@ impl Shared {
             },
         };
         let plugin = WasmPlugin::new(&file, given.environment.clone()).await?;
-        Ok(Prepared { plugin, file, spec: mount.applied_to(spec), given, update: None, failed: None })
+        Ok(Prepared { plugin, file, spec: mount.applied_to(spec), given, update: None, failed: None, refusal: None })
     }
 
     pub fn check_secrets(&self, own: &Arc<Belongings>, id: &str, manifest: &Manifest) -> Result<()> {
@@ -190,10 +175,7 @@ impl Shared {
         if let Some((name, _)) =
             manifest.secrets.iter().find(|(name, spec)| spec.required && secrets.get(name).is_none())
         {
-            let command = format!("insula secret set {}", secrets.full_name(name));
-            return Err(Error::invalid(format!(
-                "it needs the secret `{name}`; give that when mounting, or run `{command}`"
-            )));
+            return Err(Error::invalid(format!("it needs the secret `{name}`, which has no value")));
         }
         Ok(())
     }

@@ -1,18 +1,19 @@
 //! Keeps a bot's Persona and Worlds as their settings say. Whoever puts the Persona is `between_batches`.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::net::SocketAddr;
 use std::sync::Arc;
 
 use futures::future::join_all;
 use insula_core::{Error, ErrorKind, Incident, PERSONA, Result, StopReport, Tool, ToolPolicy};
-use insula_sandbox::{Health, Manifest, PluginFile, WasmPlugin};
+use insula_sandbox::{Grant, Health, Manifest, PluginFile, WasmPlugin};
 use serde::Serialize;
 use tracing::Instrument;
 use utoipa::ToSchema;
 
 use crate::bot::Bot;
 use crate::files;
-use crate::mounting::Prepared;
+use crate::mounting::{Prepared, unapproved};
 use crate::settings::{MountLimits, MountSettings};
 use crate::upgrades::Update;
 
@@ -41,7 +42,12 @@ pub struct WorldView {
     pub drifted: bool,
     pub tools: Vec<(Tool, ToolPolicy)>,
     pub running: Option<Arc<WasmPlugin>>,
+    /// Of what serves, or else of the file that it would be mounted from.
+    pub manifest: Option<Arc<Manifest>>,
     pub digest: Option<String>,
+    pub grants: Vec<Grant>,
+    /// The ids of those that wait for approval.
+    pub unapproved: Vec<String>,
     pub revoked: Vec<String>,
     pub incidents: Vec<Incident>,
     pub update: Option<Update>,
@@ -50,6 +56,8 @@ pub struct WorldView {
     pub tool_prefix: String,
     pub limits: MountLimits,
     pub default_policy: ToolPolicy,
+    /// By its own name, each tool that has a policy of its own.
+    pub policies: BTreeMap<String, ToolPolicy>,
     /// The names of those that have a value.
     pub secrets: Vec<String>,
     /// Of the plugin's name, settings, prefix and limits. A save that gives it is refused if they have changed since.
@@ -59,7 +67,10 @@ pub struct WorldView {
 impl Slot {
     fn state(&self) -> (WorldState, Option<String>) {
         match self.mounted.as_ref().map(|mounted| mounted.plugin.health()) {
-            Ok(Health::Running) => (WorldState::Running, None),
+            Ok(Health::Running) => {
+                let refusal = self.mounted.as_ref().ok().and_then(|mounted| mounted.refusal.as_ref());
+                (WorldState::Running, refusal.map(|why| format!("it failed to take its new settings: {why}")))
+            }
             Ok(Health::Stopped) => (WorldState::Restarting, None),
             Ok(Health::Restarting(why)) => (WorldState::Restarting, Some(why)),
             Ok(Health::Parked(why)) => (WorldState::Parked, Some(why)),
@@ -101,7 +112,10 @@ impl Bot {
     /// A World, or `persona`.
     pub fn world(&self, id: &str) -> Result<WorldView> {
         let slot = self.slot(id)?;
+        let (file, grants) = (self.file_of(id, &slot), self.grants_of(id, &slot));
         let ((state, error), Slot { settings, mounted }) = (slot.state(), slot);
+        let manifest = file.as_ref().and_then(|file| file.manifest.clone().ok());
+        let lacking = file.zip(manifest.as_ref()).map(|(file, manifest)| unapproved(&file, manifest, &settings));
         let waiting = self.waiting_update().filter(|_| id == PERSONA);
         let (status, mounted) = (self.core.mount_status(id), mounted.ok());
         Ok(WorldView {
@@ -109,6 +123,9 @@ impl Bot {
             plugin: settings.plugin_of(id).into(),
             state,
             error,
+            manifest,
+            grants,
+            unapproved: lacking.into_iter().flatten().map(|grant| grant.id).collect(),
             visible: status.as_ref().is_none_or(|status| status.visible),
             drifted: status.as_ref().is_some_and(|status| status.drifted),
             incidents: status.as_ref().map(|status| status.incidents.clone()).unwrap_or_default(),
@@ -120,11 +137,34 @@ impl Bot {
             limits: MountLimits::of(&settings),
             revoked: settings.revoked,
             default_policy: settings.tools.get("*").copied().unwrap_or_default(),
+            policies: settings.tools.into_iter().filter(|(tool, _)| tool != "*").collect(),
             config: settings.config,
             tool_prefix: settings.tool_prefix,
             secrets: self.belongings.in_place(id).names(),
             running: mounted.map(|mounted| mounted.plugin),
         })
+    }
+
+    fn file_of(&self, id: &str, slot: &Slot) -> Option<Arc<PluginFile>> {
+        match &slot.mounted {
+            Ok(running) => Some(running.file.clone()),
+            Err(_) => self.shared.plugin_for(id, &slot.settings).ok().map(|(file, _)| file),
+        }
+    }
+
+    /// All that it asks for. If its file cannot say, all that was approved.
+    pub(crate) fn grants_of(&self, id: &str, slot: &Slot) -> Vec<Grant> {
+        let bare =
+            |id: &String| Grant { id: id.clone(), description: "Approved for a file that cannot be read.".into() };
+        match self.file_of(id, slot).and_then(|file| file.manifest.clone().ok()) {
+            Some(manifest) => manifest.requested(),
+            None => slot.settings.approved.iter().map(bare).collect(),
+        }
+    }
+
+    /// Where the host listens for hooks alone, if it does.
+    pub fn hooks_address(&self) -> Option<SocketAddr> {
+        self.shared.listeners.get(1).copied()
     }
 
     /// The plugin behind a World's id, or behind `persona`.

@@ -3,6 +3,7 @@
 use insula_core::{Error, PERSONA, Result, ToolPolicy};
 
 use crate::bot::Bot;
+use crate::mounts::Slot;
 use crate::settings::MountSettings;
 
 fn strictness(policy: ToolPolicy) -> u8 {
@@ -15,9 +16,9 @@ fn strictness(policy: ToolPolicy) -> u8 {
 }
 
 impl Bot {
-    /// Takes a grant away from a running mount, or gives one back that was approved before.
+    /// Takes a grant away from a mount, or gives one back that was approved before.
     pub async fn set_revoked(&self, id: &str, grant: &str, revoked: bool) -> Result<()> {
-        let asked: Vec<String> = self.plugin(id)?.manifest().requested().into_iter().map(|grant| grant.id).collect();
+        let asked: Vec<String> = self.grants_of(id, &self.slot(id)?).into_iter().map(|grant| grant.id).collect();
         if !asked.iter().any(|id| id == grant) || grant == PERSONA {
             return Err(Error::not_found(format!("`{id}` has no grant {grant:?} to take away; it asks for {asked:?}")));
         }
@@ -29,14 +30,19 @@ impl Bot {
     }
 
     /// For a tool by its own name or the model's name for it, or with `*` for all that have no policy of their own.
-    pub async fn set_tool_policy(&self, id: &str, tool: &str, policy: ToolPolicy) -> Result<()> {
-        let prefix = self.slot(id)?.settings.tool_prefix;
-        let mut own_names = self.policies_in_force(id, &prefix).into_iter().map(|(own, _)| own);
+    /// With none, it has no policy of its own any more.
+    pub async fn set_tool_policy(&self, id: &str, tool: &str, policy: Option<ToolPolicy>) -> Result<()> {
+        let MountSettings { tool_prefix: prefix, tools, .. } = self.slot(id)?.settings;
+        let mut own_names = self.policies_in_force(id, &prefix).into_iter().chain(tools).map(|(own, _)| own);
         let name = own_names
             .find(|own| own == tool || format!("{prefix}{own}") == tool)
             .or((tool == "*").then(|| tool.into()));
         let name = name.ok_or_else(|| Error::not_found(format!("`{id}` has no tool {tool:?}")))?;
-        self.edit_mount(id, |mount| mount.tools.extend([(name.clone(), policy)])).await
+        self.edit_mount(id, |mount| {
+            mount.tools.remove(&name);
+            mount.tools.extend(policy.map(|policy| (name.clone(), policy)));
+        })
+        .await
     }
 
     /// By each tool's own name.
@@ -50,9 +56,13 @@ impl Bot {
     /// The file is edited apart from what runs, since it may hold a change by hand that waits or was refused.
     async fn edit_mount(&self, id: &str, edit: impl Fn(&mut MountSettings)) -> Result<()> {
         let (_changing, saved) = self.begin_change().await?;
-        let mut mount = self.slot(id)?.settings;
+        let Slot { settings: mut mount, mounted } = self.slot(id)?;
         edit(&mut mount);
-        self.adjust(id, &mount).await?;
+        match mounted {
+            Ok(_) => self.adjust(id, &mount).await?,
+            // The change holds whether or not it can start now.
+            Err(_) => drop(self.put_or_note(id, &mount).await),
+        }
         match saved.mount(id).filter(|table| table.plugin_of(id) == mount.plugin_of(id)) {
             Some(mut table) => {
                 edit(&mut table);

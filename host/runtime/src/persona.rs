@@ -8,7 +8,7 @@ use insula_sandbox::PluginFile;
 
 use crate::bot::Bot;
 use crate::settings::{self, MountSettings};
-use crate::upgrades::Update;
+use crate::upgrades::{Obstacle, Update};
 
 /// Why the Persona that runs is not the one that the files name.
 pub(crate) enum Pending {
@@ -43,7 +43,7 @@ impl Bot {
         let file = self.waiting_persona()?;
         let reason = format!("{} takes over when the turn under way has ended", file.name);
         // With no digest, since there is nothing for the operator to approve.
-        Some(Update { digest: None, ..Update::of(Some(&file), reason, Vec::new()) })
+        Some(Update { digest: None, ..Update::of(Some(&file), Obstacle::Turn, reason) })
     }
 
     /// Brings the Persona in line with the settings, as far as can be done unless the caller is `between_batches`.

@@ -10,9 +10,12 @@ use insula_core::{
     Description, Error, PERSONA, Result, WORLD_PROMPT, estimate_text, estimate_tool, fill, limits, placeholders,
 };
 use insula_sandbox::{Engine, Manifest, PluginFile};
+use serde::Serialize;
+use utoipa::ToSchema;
 
 use crate::files::{self, explain};
 use crate::runtime::Runtime;
+use crate::upgrades::Update;
 
 const SOURCE_BYTES: usize = 2000;
 /// How long an upload waits for its mounts, which first let their calls finish.
@@ -43,6 +46,18 @@ pub struct Checked {
     /// Each would keep it from being mounted, or its tools from being called.
     pub faults: Vec<String>,
     pub warnings: Vec<String>,
+}
+
+/// A mount that goes on with another version than its file holds.
+#[derive(Serialize, ToSchema)]
+pub struct HeldBack {
+    bot: String,
+    /// Its id, or `persona`.
+    world: String,
+    /// The version that it runs.
+    serving: String,
+    /// None while the upgrade is under way.
+    update: Option<Update>,
 }
 
 fn schema_fault(what: &str, schema: &serde_json::Value) -> Option<String> {
@@ -111,6 +126,21 @@ impl Runtime {
             mounts.extend(wanted.keys().map(|id| format!("{}/{id}", bot.name)));
         }
         mounts
+    }
+
+    pub fn held_back(&self, file: &PluginFile) -> Vec<HeldBack> {
+        let mut held = Vec::new();
+        for bot in self.bots().into_values().flatten().filter(|_| !file.bundled) {
+            for (id, _) in bot.mount_states() {
+                let Ok((_, running)) = bot.running(&id) else { continue };
+                if running.file.name == file.name && !running.file.bundled && running.file.digest != file.digest {
+                    let (serving, update) = (running.plugin.manifest().version.clone(), bot.world(&id).ok());
+                    let update = update.and_then(|world| world.update);
+                    held.push(HeldBack { bot: bot.name.clone(), world: id, serving, update });
+                }
+            }
+        }
+        held
     }
 
     /// Saves it only if it can run here. Replacing a file upgrades its mounts, with their approvals, before this returns.

@@ -37,9 +37,8 @@ impl Preferences {
 
 fn check_waits(Batching { min_age_ms, max_age_ms, .. }: &Batching) -> Result<()> {
     if min_age_ms > max_age_ms {
-        return Err(Error::invalid(format!(
-            "the shortest wait ({min_age_ms} ms) is above the longest ({max_age_ms} ms)"
-        )));
+        let [shortest, longest] = [min_age_ms, max_age_ms].map(|ms| *ms as f64 / 1000.0);
+        return Err(Error::invalid(format!("the shortest wait ({shortest} s) is above the longest ({longest} s)")));
     }
     Ok(())
 }

@@ -1,4 +1,5 @@
-//! The copies that a mount keeps of its plugin, so that what serves does not depend on the file or on the cache.
+//! The copies that a mount keeps of its plugin, so that what serves does not depend on the file or on the cache, and
+//! what the version before the last upgrade was given.
 
 use std::fs;
 use std::path::PathBuf;
@@ -6,57 +7,99 @@ use std::sync::Arc;
 
 use insula_core::Result;
 use insula_sandbox::{Library, PluginFile};
+use serde_json::{Map, Value};
 
 use crate::files::{self, explain};
+use crate::mounting::Given;
+use crate::secrets::{MountSecrets, SecretFile};
 
 const SERVING: &str = "serving.wasm";
 const PREVIOUS: &str = "previous.wasm";
+const PREVIOUS_CONFIG: &str = "previous-config.json";
 /// The digest of the file that the operator rolled back from.
 const DECLINED: &str = "declined";
 
-pub(crate) struct Versions(pub PathBuf);
+pub(crate) struct Versions {
+    directory: PathBuf,
+    secret_file: Arc<SecretFile>,
+    pub previous_secrets: MountSecrets,
+}
 
 impl Versions {
+    pub fn new(directory: PathBuf, secret_file: &Arc<SecretFile>, bot: &str, id: &str) -> Self {
+        // No id starts with `_`, so these are no mount's secrets.
+        let previous_secrets = MountSecrets::new(secret_file, bot, &format!("__{id}"));
+        Self { directory, secret_file: secret_file.clone(), previous_secrets }
+    }
+
+    pub fn previous_config(&self) -> Option<Map<String, Value>> {
+        serde_json::from_slice(&fs::read(self.directory.join(PREVIOUS_CONFIG)).ok()?).ok()
+    }
+
+    pub fn keep_previous_terms(&self, given: &Given) -> Result<()> {
+        let mut changes = self.previous_secrets.removals();
+        let copies = given.secret_values.iter();
+        changes.extend(copies.map(|(name, value)| (self.previous_secrets.full_name(name), Some(value.clone()))));
+        self.secret_file.change(&changes)?;
+        files::write(&self.directory.join(PREVIOUS_CONFIG), Value::from(given.config.clone()).to_string())
+    }
+
+    /// A secret that the operator deletes must not live on as a copy.
+    pub fn forget_deleted_secrets(&self, before: &Given, now: &Given) -> Result<()> {
+        let mut kept = self.previous_secrets.names();
+        kept.retain(|name| before.secret_values.contains_key(name) && !now.secret_values.contains_key(name));
+        self.secret_file.change(&Vec::from_iter(kept.iter().map(|name| (self.previous_secrets.full_name(name), None))))
+    }
+
+    pub fn forget_previous_terms(&self) {
+        let _there_may_be_none = fs::remove_file(self.directory.join(PREVIOUS_CONFIG));
+        if let Err(why) = self.secret_file.change(&self.previous_secrets.removals()) {
+            tracing::warn!("the secrets that were kept for a rollback could not be deleted: {why}");
+        }
+    }
+
     pub fn serving(&self, library: &Library, name: &str) -> Option<Arc<PluginFile>> {
-        library.kept(name, &self.0.join(SERVING))
+        library.kept(name, &self.directory.join(SERVING))
     }
 
     pub fn previous(&self, library: &Library, name: &str) -> Option<Arc<PluginFile>> {
-        library.kept(name, &self.0.join(PREVIOUS))
+        library.kept(name, &self.directory.join(PREVIOUS))
     }
 
     pub fn can_roll_back(&self) -> bool {
-        self.0.join(PREVIOUS).exists()
+        self.directory.join(PREVIOUS).exists()
     }
 
     pub fn is_declined(&self, file: &PluginFile) -> bool {
-        fs::read_to_string(self.0.join(DECLINED)).is_ok_and(|digest| digest == file.digest)
+        fs::read_to_string(self.directory.join(DECLINED)).is_ok_and(|digest| digest == file.digest)
     }
 
     /// For a mount that starts with this file and has no past.
     pub fn begin_with(&self, file: &PluginFile) -> Result<()> {
         if file.bundled {
             self.forget();
-        } else if !fs::read(self.0.join(SERVING)).is_ok_and(|kept| kept == file.bytes) {
+        } else if !fs::read(self.directory.join(SERVING)).is_ok_and(|kept| kept == file.bytes) {
             self.forget();
-            files::write(&self.0.join(SERVING), &file.bytes)?;
+            files::write(&self.directory.join(SERVING), &file.bytes)?;
         }
         Ok(())
     }
 
     pub fn upgraded(&self, from: &PluginFile, to: &PluginFile) -> Result<()> {
-        files::write(&self.0.join(PREVIOUS), &from.bytes)?;
-        files::write(&self.0.join(SERVING), &to.bytes)?;
-        let _there_may_be_none = fs::remove_file(self.0.join(DECLINED));
+        files::write(&self.directory.join(PREVIOUS), &from.bytes)?;
+        files::write(&self.directory.join(SERVING), &to.bytes)?;
+        let _there_may_be_none = fs::remove_file(self.directory.join(DECLINED));
         Ok(())
     }
 
     pub fn rolled_back(&self, from: &PluginFile) -> Result<()> {
-        files::write(&self.0.join(DECLINED), &from.digest)?;
-        fs::rename(self.0.join(PREVIOUS), self.0.join(SERVING)).map_err(|why| explain(&self.0, why))
+        files::write(&self.directory.join(DECLINED), &from.digest)?;
+        fs::rename(self.directory.join(PREVIOUS), self.directory.join(SERVING))
+            .map_err(|why| explain(&self.directory, why))
     }
 
     pub fn forget(&self) {
-        let _there_may_be_none = fs::remove_dir_all(&self.0);
+        self.forget_previous_terms();
+        let _there_may_be_none = fs::remove_dir_all(&self.directory);
     }
 }

@@ -190,22 +190,6 @@ impl Bot {
         self.put(id, &slot.settings, None).await.map_err(|why| restarted.err().unwrap_or(why))
     }
 
-    /// Goes back to the version before the last upgrade, and to its state as it was then. What only the newer one
-    /// asked for is no longer approved.
-    pub async fn roll_back(&self, id: &str) -> Result<()> {
-        let _between_batches = self.between_batches_if(id == PERSONA).await?;
-        let _changing = self.begin_change().await?;
-        let (mut mount, mut running) = self.running(id)?;
-        let rolled_back = self.roll_back_to_previous(&mut running, &mount).await;
-        if rolled_back.is_ok() {
-            let asked = running.plugin.manifest().requested();
-            mount.approved.retain(|id| asked.iter().any(|grant| grant.id == *id));
-            self.follow_file(&mut running, &mount).await;
-        }
-        self.set_slot(id, &mount, Ok(running));
-        rolled_back.and_then(|()| self.save_mount(id, &mount, None))
-    }
-
     /// Refuses early what could be carried out but not saved. Also gives what the file says.
     pub(crate) async fn begin_change(&self) -> Result<(MutexGuard<'_, ()>, BotSettings)> {
         if self.shared.mode != Mode::Serve {

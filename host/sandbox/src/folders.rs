@@ -85,8 +85,12 @@ impl Terms {
         let mut written = Vec::new();
         for (name, spec) in &self.manifest.grants.folders {
             let Some(named) = self.resolve(&[format!("setting:{}", spec.setting)]).pop() else { continue };
-            let fault = |why| Error::invalid(format!("the setting `{}` names {}, {why}", spec.setting, named.value));
+            let fault =
+                |why: String| Error::invalid(format!("the setting `{}` names {}, {why}", spec.setting, named.value));
             let on_host = self.givable(Path::new(&named.value)).map_err(fault)?;
+            if !on_host.is_dir() {
+                return Err(fault("which is a file and not a folder".into()));
+            }
             folders.push(Folder {
                 name: name.clone(),
                 in_guest: format!("/folders/{name}"),

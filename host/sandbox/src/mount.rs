@@ -134,11 +134,6 @@ impl WasmPlugin {
         started
     }
 
-    /// From here on, the earlier version gets its own state whenever it starts.
-    pub async fn begin_rollback(&self, to: &PluginFile) -> Result<()> {
-        self.supervisor()?.host.begin_rollback(&to.digest).await
-    }
-
     /// Makes an upgrade final. Until then, a host that is killed goes back to the old version's state with that version.
     pub async fn confirm_upgrade(&self) -> Result<()> {
         let supervisor = self.supervisor()?;

@@ -9,14 +9,14 @@ use insula_sdk::{Error, Result, Task, clock, mount};
 
 use crate::handoff::framed;
 use crate::settings::Settings;
-use crate::{logged, memory, prefix, prompts, sessions, text, time};
+use crate::{constitution, logged, memory, prompts, sessions, text, time};
 
 /// Records that may wait for their turn. Only a flood makes handoffs follow each other faster than they are tidied.
 const WAITING: usize = 4;
 
 /// A fork's prefix: its instructions, and who the bot is.
 async fn system(instructions: Option<String>, settings: &Settings) -> Result<Vec<Entry>> {
-    let parts = instructions.into_iter().chain(prefix::constitution(settings).await?);
+    let parts = instructions.into_iter().chain(constitution::rendered(settings).await?);
     Ok(parts.map(|text| Entry::message(Role::System, text)).collect())
 }
 

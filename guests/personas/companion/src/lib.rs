@@ -4,6 +4,7 @@
 
 mod alarms;
 mod budget;
+mod constitution;
 mod forks;
 mod handoff;
 mod heartbeat;
@@ -81,7 +82,7 @@ impl Plugin for Companion {
     async fn start(&'static self) -> Result<()> {
         let settings = Settings::now()?;
         // A full disk must not keep the bot from starting.
-        logged("creating the constitution", prefix::create_constitution().await);
+        logged("creating the constitution", constitution::begin().await);
         logged("resuming sleep", sleep::resume().await);
         logged("setting the heartbeat", heartbeat::follow(&settings).await);
         Ok(())
@@ -128,6 +129,7 @@ impl Plugin for Companion {
 
     async fn act(&'static self, key: String, _arguments: String, language: String) -> Result<String> {
         match key.as_str() {
+            page::FACTORY_TEXT => page::write_factory_text(Language::of(&language)).await,
             page::WAKE => page::wake(Language::of(&language)).await,
             _ => Err(Error::NotFound(format!("there is no action named {key:?}"))),
         }

@@ -40,7 +40,8 @@ fn describe(change: WorldChange) -> &'static str {
         WorldChange::Unmounted => "unmounted",
         WorldChange::Restarted => "restarted",
         WorldChange::Parked => "stopped after repeated failures",
-        WorldChange::Upgraded => "upgraded",
+        // A rollback is reported as this too.
+        WorldChange::Upgraded => "switched to another version",
         WorldChange::Hidden => "hidden",
         WorldChange::Shown => "shown again",
     }

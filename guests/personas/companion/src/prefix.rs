@@ -2,24 +2,15 @@
 
 use std::cmp::Reverse;
 
-use insula_sdk::{Error, Result, Segment, StateWrite, WorldPrompt, memory, mount, state};
+use insula_sdk::{Result, Segment, StateWrite, WorldPrompt, memory, mount, state};
 use serde::{Deserialize, Serialize};
 
 use crate::prompts::{self, Template};
 use crate::settings::Settings;
-use crate::{logged, text};
+use crate::{constitution, logged, text};
 
 pub const CONSTITUTION: &str = "CONSTITUTION.md";
 const INDEX: &str = "memory-index";
-
-pub async fn create_constitution() -> Result<()> {
-    match memory::read(CONSTITUTION.into()).await {
-        Err(Error::NotFound(_)) => {
-            memory::write(CONSTITUTION.into(), include_bytes!("../prompts/first-constitution.md").to_vec()).await
-        }
-        other => other.map(drop),
-    }
-}
 
 pub async fn segments(worlds: &[WorldPrompt], settings: &Settings) -> Result<Vec<Segment>> {
     let segment = |template: &Template, text: Option<String>| {
@@ -28,7 +19,7 @@ pub async fn segments(worlds: &[WorldPrompt], settings: &Settings) -> Result<Vec
     let name = mount::bot();
     let mut segments = Vec::new();
     segments.extend(segment(&prompts::CORE, prompts::CORE.render(&[("name", name.as_str())]).await?));
-    segments.extend(segment(&prompts::CONSTITUTION, constitution(settings).await?));
+    segments.extend(segment(&prompts::CONSTITUTION, constitution::rendered(settings).await?));
     for world in worlds {
         if !world.text.trim().is_empty() {
             let text = prompts::WORLD_SECTION.render(&[("id", world.id.as_str()), ("text", world.text.trim())]).await?;
@@ -39,21 +30,6 @@ pub async fn segments(worlds: &[WorldPrompt], settings: &Settings) -> Result<Vec
     // Last, so that a cache of the rest outlives a handoff.
     segments.extend(segment(&prompts::MEMORY_INDEX, logged("indexing Memory", index(settings).await)));
     Ok(segments)
-}
-
-pub async fn constitution(settings: &Settings) -> Result<Option<String>> {
-    let whole = match memory::read_text(CONSTITUTION.into()).await {
-        Err(Error::NotFound(_)) => return Ok(None),
-        other => other?,
-    };
-    let (shown, rest) = text::split(whole.trim(), settings.constitution_chars);
-    let mut parts = vec![shown.to_owned()];
-    if !rest.is_empty() {
-        let limit = settings.constitution_chars.to_string();
-        parts.extend(prompts::CONSTITUTION_CUT.render(&[("limit", limit.as_str())]).await?);
-    }
-    let body = parts.join("\n");
-    prompts::CONSTITUTION.render(&[("text", body.as_str())]).await
 }
 
 /// Memory's files as the session found them. It is stored, so that a restart or a mount leaves it as it was.

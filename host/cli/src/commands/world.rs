@@ -1,6 +1,6 @@
 use std::io::{IsTerminal, stdin};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, anyhow, bail};
 use clap::{Args, Subcommand};
 use reqwest::Method;
 use serde_json::{Map, Value, json};
@@ -13,7 +13,7 @@ use crate::print::{self, indented, list, table, text};
 pub enum Command {
     /// List the mounted Worlds
     List,
-    /// Mount a plugin as a World, or change a mount
+    /// Mount a plugin as a World, or change or upgrade a mount
     Mount(Mount),
     /// Unmount a World. Its settings, approval, policies and secrets go; its state and edited prompts stay
     Unmount { world: String },
@@ -40,11 +40,11 @@ pub enum Command {
     Show { world: String },
     /// Start a World again, and give a newer file that failed another try
     Restart { world: String },
-    /// Go back to the version before the last upgrade
+    /// Go back to the version before the last upgrade, with its state, settings and secrets
     Rollback { world: String },
     /// Show a World's grants, tool policies, denials and waiting upgrade
     Inspect { world: String },
-    /// Take a grant away from a running World
+    /// Take a grant away from a World
     Revoke {
         world: String,
         grant: String,
@@ -57,7 +57,8 @@ pub enum Command {
         world: String,
         /// A tool's name, or * for all that have no policy of their own
         tool: String,
-        #[arg(value_parser = ["allow", "ask", "deny", "off"])]
+        /// With `default`, it has none of its own
+        #[arg(value_parser = ["allow", "ask", "deny", "off", "default"])]
         policy: String,
     },
 }
@@ -120,7 +121,11 @@ impl MountTerms {
                 format!("`insula world forget {world} --plugin {plugin}` deletes that while it is not mounted");
             eprintln!("{}", print::plain(&format!("{plugin} finds again:{kept}\n{advice}.")));
         }
-        put_with_approval(client, &path, plugin, body).await
+        put_with_approval(client, &path, plugin, body).await.map_err(|why| match why.to_string() {
+            said if said.contains("needs the secret") => anyhow!("{said}; give it with --secret NAME"),
+            said if said.ends_with("is not known") => anyhow!("{said}; to remove it, give it as null in --config"),
+            _ => why,
+        })
     }
 }
 
@@ -167,9 +172,31 @@ impl Mount {
             }
         };
         let world = self.terms.mount(client, bot, &self.world, &plugin).await?;
-        let hook = world["hookPath"].as_str().map(|path| format!(" It takes requests at {path}.")).unwrap_or_default();
-        client.show(&world, || format!("Mounted {}.{hook}", self.world))
+        let origin = world["hookAddress"].as_str().map(|address| format!("http://{address}")).unwrap_or_default();
+        let hook = world["hookPath"].as_str().map(|path| format!(" It takes requests at {origin}{path}."));
+        client.show(&world, || format!("Mounted {}.{}{}", self.world, hook.unwrap_or_default(), trouble(&world)))
     }
+}
+
+/// For a change that was made, and has not left the mount running well.
+fn trouble(world: &Value) -> String {
+    world["error"].as_str().map(|why| format!("\nBut it is in trouble: {why}")).unwrap_or_default()
+}
+
+async fn roll_back(client: &Client, bot: &str, id: &str) -> Result<()> {
+    let path = ["bots", bot, "worlds", id, "rollback"];
+    let (changes, world) = (client.get(&path).await?, client.post(&path, json!({})).await?);
+    let line = |(key, what): (&str, &str)| match list(&changes[key]) {
+        [] => String::new(),
+        names => format!("\n  {what}: {}", names.iter().map(text).collect::<Vec<_>>().join(", ")),
+    };
+    let kinds = [
+        ("settings", "settings put back"),
+        ("restoredSecrets", "secrets put back"),
+        ("deletedSecrets", "secrets deleted"),
+    ];
+    let (version, lines) = (text(&changes["version"]), kinds.map(line).concat());
+    client.show(&world, || format!("{id} was rolled back to {version}.{lines}{}", trouble(&world)))
 }
 
 fn confirm(request: &str) -> Result<()> {
@@ -188,7 +215,11 @@ fn confirm(request: &str) -> Result<()> {
 
 fn inspected(world: &Value) -> String {
     let grant = |grant: &Value| format!("{}: {}", text(&grant["id"]), text(&grant["description"]));
-    let state = |grant: &Value| if list(&world["revoked"]).contains(&grant["id"]) { "Revoked" } else { "Grant" };
+    let state = |grant: &Value| match ["revoked", "unapproved"].map(|key| list(&world[key]).contains(&grant["id"])) {
+        [true, _] => "Revoked",
+        [_, true] => "Not approved",
+        _ => "Grant",
+    };
     let mut rows = vec![
         ("Plugin", format!("{} {}", text(&world["plugin"]), text(&world["version"]))),
         ("Error", text(&world["error"])),
@@ -300,12 +331,15 @@ impl Command {
                     .show(&answer, || format!("{world} now runs {} {grant}.", if undo { "with" } else { "without" }));
             }
             Self::Policy { world, tool, policy } => {
-                let answer = client
-                    .put(&["bots", &bot, "worlds", &world, "tools", &tool, "policy"], json!({ "policy": policy }))
-                    .await?;
+                let path = ["bots", &bot, "worlds", &world, "tools", &tool, "policy"];
+                if policy == "default" {
+                    let answer = client.delete(&path).await?;
+                    return client.show(&answer, || format!("{tool} now has no policy of its own."));
+                }
+                let answer = client.put(&path, json!({ "policy": policy })).await?;
                 return client.show(&answer, || format!("The policy of {tool} is now {policy}."));
             }
-            Self::Rollback { world } => (world, "rollback", "was rolled back"),
+            Self::Rollback { world } => return roll_back(client, &bot, &world).await,
             Self::Hide { world } => (world, "hide", "is hidden"),
             Self::Show { world } => (world, "show", "is visible"),
             Self::Restart { world } => (world, "restart", "was restarted"),

@@ -82,7 +82,13 @@ impl Add {
             [] => format!("Mount it with `insula world mount {mount}`."),
             mounts => format!("It is mounted as {}.", mounts.iter().map(text).collect::<Vec<_>>().join(", ")),
         };
-        options.show(&plugin, || format!("Added {id} {version}\n  sha256:{digest}{pinned}\n{next}"))
+        let still_old = |held: &Value| {
+            let [bot, world, serving] = ["bot", "world", "serving"].map(|key| text(&held[key]));
+            let why = held["update"]["reason"].as_str().unwrap_or("the upgrade is under way");
+            format!("\n{bot}/{world} still runs {serving}: {why}")
+        };
+        let held: String = print::list(&plugin["heldBack"]).iter().map(still_old).collect();
+        options.show(&plugin, || format!("Added {id} {version}\n  sha256:{digest}{pinned}\n{next}{held}"))
     }
 }
 

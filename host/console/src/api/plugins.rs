@@ -3,7 +3,7 @@
 use axum::Json;
 use axum::extract::{DefaultBodyLimit, State};
 use insula_core::{Error, Tool, ToolPolicy, ToolTag};
-use insula_runtime::{Offer, Runtime};
+use insula_runtime::{HeldBack, Offer, Runtime};
 use insula_sandbox::{Grant, Manifest, PLUGIN_BYTES, PluginFile, PluginKind, SecretSpec};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -77,6 +77,8 @@ struct Plugin {
     source: Option<String>,
     /// Each as `BOT/WORLD`.
     mounts: Vec<String>,
+    /// Those of them that run another version.
+    held_back: Vec<HeldBack>,
 }
 
 impl From<&Manifest> for Plugin {
@@ -115,6 +117,7 @@ fn describe(runtime: &Runtime, file: &PluginFile, error: Option<Error>) -> Plugi
         error: error.map(|why| why.message),
         source: runtime.plugin_source(file),
         mounts: runtime.mounts_of(file),
+        held_back: runtime.held_back(file),
         ..file.manifest.as_deref().map(Plugin::from).unwrap_or_default()
     }
 }

@@ -1,5 +1,6 @@
 //! A mount as the API shows it.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use axum::Json;
@@ -36,6 +37,8 @@ pub struct World {
     grants: Vec<Grant>,
     /// The ids of those that it runs without.
     revoked: Vec<String>,
+    /// The ids of those that are not approved, which keeps it from starting.
+    unapproved: Vec<String>,
     /// What it was denied, and how its prompt and tools have changed, newest first.
     incidents: Vec<Incident>,
     /// Set while its file differs from what serves.
@@ -50,14 +53,20 @@ pub struct World {
     limits: MountLimits,
     /// The names of its secrets that have a value. Among the host's secrets, each is `BOT.WORLD.NAME`.
     secrets_set: Vec<String>,
-    /// Those that the serving version declares.
+    /// Those that the serving version declares, or else its file.
     secrets: Vec<SecretInfo>,
-    /// Of the serving version.
+    /// Of the serving version, or else of its file.
     settings_schema: Option<Value>,
     /// For tools with no policy of their own.
     default_policy: ToolPolicy,
+    /// By its name without the prefix, each tool that has a policy of its own.
+    policies: BTreeMap<String, ToolPolicy>,
     /// Where it takes requests.
     hook_path: Option<String>,
+    /// The address and port of `hooks_listen`, if it takes requests and that is set.
+    hook_address: Option<String>,
+    /// The files in Memory that a Persona cannot move or delete.
+    protected: Vec<String>,
     lamps: Vec<Lamp>,
 }
 
@@ -71,7 +80,10 @@ async fn describe(bot: &Bot, view: WorldView, Language(language): &Language) -> 
         drifted,
         tools,
         running,
+        manifest,
         digest,
+        grants,
+        unapproved,
         revoked,
         incidents,
         update,
@@ -82,6 +94,7 @@ async fn describe(bot: &Bot, view: WorldView, Language(language): &Language) -> 
         limits,
         secrets: secrets_set,
         default_policy,
+        policies,
     } = view;
     let mut lamps = Vec::new();
     if let Some(plugin) = running.clone().filter(|_| state == WorldState::Running) {
@@ -92,17 +105,19 @@ async fn describe(bot: &Bot, view: WorldView, Language(language): &Language) -> 
             lamps = page.lamps;
         }
     }
-    let manifest = running.map(|plugin| plugin.manifest());
     let manifest = manifest.as_deref();
+    let takes_requests = running.is_some() && manifest.is_some_and(|all| all.without(&revoked).takes_requests());
     World {
         default_policy,
+        policies,
         secrets: manifest.map(SecretInfo::all).unwrap_or_default(),
         settings_schema: manifest.and_then(|manifest| manifest.settings.clone()),
         version: manifest.map(|manifest| manifest.version.clone()),
-        grants: manifest.map(|manifest| manifest.requested()).unwrap_or_default(),
-        hook_path: manifest
-            .filter(|manifest| manifest.without(&revoked).takes_requests())
-            .map(|_| format!("/hooks/{}/{id}", bot.name)),
+        grants,
+        unapproved,
+        hook_path: takes_requests.then(|| format!("/hooks/{}/{id}", bot.name)),
+        hook_address: bot.hooks_address().filter(|_| takes_requests).map(|address| address.to_string()),
+        protected: manifest.map(|manifest| manifest.protected.clone()).unwrap_or_default(),
         tools: tools.into_iter().map(ToolInfo::from).collect(),
         id,
         plugin,

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
-use insula_core::{StopReport, ToolPolicy};
-use insula_runtime::{Kept, LimitChanges, MountRequest};
+use insula_core::{Error, StopReport, ToolPolicy};
+use insula_runtime::{Kept, LimitChanges, MountRequest, Rollback};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use utoipa::ToSchema;
@@ -22,9 +22,9 @@ pub fn routes() -> Routes {
     Routes::new()
         .routes(routes!(get_world, mount_world, unmount_world))
         .routes(routes!(get_kept, forget_kept))
-        .routes(routes!(roll_back_world))
+        .routes(routes!(get_rollback, roll_back_world))
         .routes(routes!(set_grant))
-        .routes(routes!(set_policy))
+        .routes(routes!(set_policy, reset_policy))
         .routes(routes!(hide_world))
         .routes(routes!(show_world))
         .routes(routes!(restart_world))
@@ -113,6 +113,14 @@ async fn forget_kept(
     Ok(StatusCode::NO_CONTENT)
 }
 
+/// What a rollback would change. 409 if there is no earlier version.
+#[utoipa::path(get, path = "/bots/{bot}/worlds/{world}/rollback", responses((status = 200, body = Rollback)))]
+async fn get_rollback(State(app): State<App>, Path((bot, world)): Path<(String, String)>) -> Answer<Json<Rollback>> {
+    let bot = app.runtime.bot(&bot)?;
+    let rollback = tokio::task::spawn_blocking(move || bot.rollback_of(&world)).await;
+    Ok(Json(rollback.map_err(|why| Error::failed(why.to_string()))??))
+}
+
 /// Declares a route that does something to a World and answers with that World.
 macro_rules! command {
     ($(#[doc = $doc:tt])* $name:ident, $path:tt, |$bot:ident, $world:ident| $action:expr) => {
@@ -136,7 +144,7 @@ command! {
     show_world, "/bots/{bot}/worlds/{world}/show", |bot, world| bot.core.set_visible(world, true)
 }
 command! {
-    /// Goes back to the version before the last upgrade, and to its key-value state as that was then.
+    /// Goes back to the version before the last upgrade, with the key-value state, settings and secrets that it had.
     roll_back_world, "/bots/{bot}/worlds/{world}/rollback", |bot, world| bot.roll_back(world)
 }
 command! {
@@ -179,7 +187,19 @@ async fn set_policy(
     Body(change): Body<PolicyChange>,
 ) -> Answer<Json<World>> {
     let bot = app.runtime.bot(&bot)?;
-    bot.set_tool_policy(&world, &name, change.policy).await?;
+    bot.set_tool_policy(&world, &name, Some(change.policy)).await?;
+    world_of(&bot, &world, language).await
+}
+
+/// Takes a tool's own policy away, so that it follows that of `*`.
+#[utoipa::path(delete, path = "/bots/{bot}/worlds/{world}/tools/{name}/policy", responses((status = 200, body = World)))]
+async fn reset_policy(
+    State(app): State<App>,
+    Path((bot, world, name)): Path<(String, String, String)>,
+    language: Language,
+) -> Answer<Json<World>> {
+    let bot = app.runtime.bot(&bot)?;
+    bot.set_tool_policy(&world, &name, None).await?;
     world_of(&bot, &world, language).await
 }
 

@@ -47,6 +47,13 @@ impl Core {
         started
     }
 
+    /// Reopens a mount's last upgrade, so that the earlier version gets its own state whenever it starts.
+    pub async fn begin_rollback(&self, id: &str, plugin: &str, to_version: &str) -> Result<()> {
+        let copy = |name: &str| format!("{id}/{plugin}/{name}");
+        let note = Write::Put { owner: copy("trial"), key: UPGRADING_FROM.into(), value: Some(to_version.into()) };
+        self.submit(vec![Write::CopyState { from: copy("previous"), to: copy("attempt") }, note], |_, _| ()).await
+    }
+
     /// By a tool's own name, or `*` for the rest. It applies to the next call.
     pub fn set_tool_policies(&self, id: &str, policies: &BTreeMap<String, ToolPolicy>) -> Result<()> {
         if std::mem::replace(&mut *self.mount(id)?.lease.policies.lock(), policies.clone()) != *policies {
@@ -78,11 +85,6 @@ impl Host {
         let to =
             if from == serving_version.as_bytes() { self.lease.owner.clone() } else { self.state_copy("previous") };
         self.copy_state(self.state_copy("attempt"), to, None).await
-    }
-
-    /// Reopens the last upgrade, so that `end_upgrade` can decide it the other way.
-    pub async fn begin_rollback(&self, to_version: &str) -> Result<()> {
-        self.copy_state(self.state_copy("previous"), self.state_copy("attempt"), Some(to_version)).await
     }
 
     async fn copy_state(&self, from: String, to: String, upgrading_from: Option<&str>) -> Result<()> {

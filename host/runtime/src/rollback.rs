@@ -1,0 +1,134 @@
+//! Takes a mount back to the code, state, settings and secrets that it had before its last upgrade.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use insula_core::{Error, PERSONA, Result};
+use insula_sandbox::{Change, PluginFile, Secrets};
+use secrecy::{ExposeSecret, SecretString};
+use serde::Serialize;
+use utoipa::ToSchema;
+
+use crate::bot::Bot;
+use crate::mounts::Slot;
+use crate::settings::MountSettings;
+
+/// What a rollback would change, beside the key-value state.
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Rollback {
+    /// That it goes back to.
+    version: String,
+    /// The keys of the settings that get their earlier value, or are removed.
+    settings: Vec<String>,
+    /// The names of the secrets that get their earlier value.
+    restored_secrets: Vec<String>,
+    /// The names of those that had none.
+    deleted_secrets: Vec<String>,
+}
+
+/// By name. None deletes it.
+type SecretChanges = Vec<(String, Option<SecretString>)>;
+
+struct Plan {
+    newer: Arc<PluginFile>,
+    previous: Arc<PluginFile>,
+    mount: MountSettings,
+    secrets: SecretChanges,
+}
+
+fn exposed(secret: &Option<SecretString>) -> Option<&str> {
+    secret.as_ref().map(|secret| secret.expose_secret())
+}
+
+impl Bot {
+    fn plan_rollback(&self, id: &str, now: &MountSettings) -> Result<Plan> {
+        let (versions, library) = (self.shared.versions(&self.name, id), &self.shared.library);
+        let files =
+            now.file.as_ref().and_then(|name| versions.serving(library, name).zip(versions.previous(library, name)));
+        let (newer, previous) =
+            files.ok_or_else(|| Error::conflict(format!("`{id}` has no earlier version to go back to")))?;
+        let manifest = previous.manifest.clone()?;
+        let (asked, mut mount) = (manifest.requested(), now.clone());
+        mount.approved.retain(|id| asked.iter().any(|grant| grant.id == *id));
+        let Some(config) = versions.previous_config() else {
+            return Ok(Plan { newer, previous, mount, secrets: Vec::new() });
+        };
+        mount.config = config;
+
+        let (present, earlier) = (self.belongings.in_place(id), &versions.previous_secrets);
+        let stays = |name: &String| {
+            // What the plugin renews by itself, such as a login, has made the earlier value useless.
+            let is_renewed = mount.approved.contains(&format!("secret:{name}:write")) && present.get(name).is_some();
+            let is_needed = manifest.secrets.get(name).is_some_and(|secret| secret.required);
+            is_renewed || (is_needed && earlier.get(name).is_none())
+        };
+        let names = BTreeSet::from_iter(present.names().into_iter().chain(earlier.names()));
+        let changed =
+            names.iter().filter(|name| !stays(name) && exposed(&present.get(name)) != exposed(&earlier.get(name)));
+        let secrets = changed.map(|name| (name.clone(), earlier.get(name))).collect();
+        Ok(Plan { newer, previous, mount, secrets })
+    }
+
+    /// Blocks.
+    pub fn rollback_of(&self, id: &str) -> Result<Rollback> {
+        let now = self.slot(id)?.settings;
+        let Plan { previous, mount, secrets, .. } = self.plan_rollback(id, &now)?;
+        let keys = BTreeSet::from_iter(now.config.keys().chain(mount.config.keys()));
+        let named = |has_value: bool| {
+            secrets.iter().filter(|(_, value)| value.is_some() == has_value).map(|(name, _)| name.clone()).collect()
+        };
+        Ok(Rollback {
+            version: previous.manifest.clone()?.version.clone(),
+            settings: keys.into_iter().filter(|key| now.config.get(*key) != mount.config.get(*key)).cloned().collect(),
+            restored_secrets: named(true),
+            deleted_secrets: named(false),
+        })
+    }
+
+    /// Also for a mount that could not start. What only the newer version asked for is no longer approved.
+    pub async fn roll_back(&self, id: &str) -> Result<()> {
+        let _between_batches = self.between_batches_if(id == PERSONA).await?;
+        let _changing = self.begin_change().await?;
+        let Slot { settings: now, mounted } = self.slot(id)?;
+        let Plan { newer, previous, mount, secrets } = self.plan_rollback(id, &now)?;
+        let (versions, manifest) = (self.shared.versions(&self.name, id), previous.manifest.clone()?);
+        self.shared.terms(&self.belongings, id, &mount, &previous)?;
+        previous.compile().await?;
+
+        let present = self.belongings.in_place(id);
+        let secrets_now: SecretChanges = secrets.iter().map(|(name, _)| (name.clone(), present.get(name))).collect();
+        let write_down = |mount: &MountSettings, secrets: SecretChanges| -> Result<()> {
+            let secrets = secrets.into_iter().map(|(name, value)| (present.full_name(&name), value));
+            self.shared.secrets.change(&Vec::from_iter(secrets))?;
+            self.save_mount(id, mount, None)
+        };
+        let mut running = mounted.ok();
+        // On disk first, so that a host that is killed meanwhile starts the old code with all that belongs to it.
+        self.core.begin_rollback(id, &manifest.id, &previous.digest).await?;
+        let changed = async {
+            versions.rolled_back(&newer)?;
+            write_down(&mount, secrets)?;
+            match &mut running {
+                Some(running) => self.change(running, &mount, &previous, Change::Rollback).await,
+                None => Ok(()),
+            }
+        };
+        let changed = changed.await;
+        if let Err(why) = changed {
+            versions.upgraded(&previous, &newer)?;
+            write_down(&now, secrets_now)?;
+            if let Some(running) = running {
+                running.plugin.confirm_upgrade().await?;
+            }
+            return Err(why);
+        }
+        versions.forget_previous_terms();
+        self.core.span().in_scope(|| tracing::info!(mount = id, "rolled back to version {}", manifest.version));
+        if let Some(running) = running {
+            self.set_slot(id, &mount, Ok(running));
+        }
+        // This starts one that was not running, and notes the newer file as held back.
+        self.put_or_note(id, &mount).await.map_or(Ok(()), Err)
+    }
+}
