@@ -82,6 +82,9 @@ impl Host {
             home.set_address(Some(address))?;
         }
         let runtime = Runtime::start(home, BUNDLED, mode, listeners, logs).await?;
+        if let Some(warning) = runtime.home().network_disk_warning().filter(|_| mode == Mode::Serve) {
+            tracing::warn!("{warning}; move it to a local disk");
+        }
         let closing = CancellationToken::new();
         let server = tokio::spawn(insula_console::serve(listener, for_hooks, runtime.clone(), token, closing.clone()));
         Ok(Self { runtime, address, hooks_address, closing, server, _claim: claim })

@@ -1,5 +1,6 @@
 //! Backs a home up into one gzipped tar file, whether or not its host runs, and restores it.
 
+use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io::{self, BufReader, BufWriter, Write};
 use std::path::{Path, PathBuf};
@@ -9,10 +10,11 @@ use flate2::Compression;
 use flate2::bufread::GzDecoder;
 use flate2::write::GzEncoder;
 use insula_core::{Error, Result};
+use insula_store::sync_directory;
 use serde_json::{Value, json};
 
 use crate::data;
-use crate::files::explain;
+use crate::files::{self, explain};
 use crate::home::{DATABASE, Home};
 
 /// The archive's first entry.
@@ -109,7 +111,9 @@ pub fn backup(home: &Home, file: &Path) -> Result<u64> {
         .and_then(|mut buffered| buffered.flush())
         .map_err(failed)?;
     out.as_file().sync_all().map_err(failed)?;
-    Ok(out.persist(&file).map_err(|why| failed(why.error))?.metadata().map_err(failed)?.len())
+    let made = out.persist(&file).map_err(|why| failed(why.error))?;
+    sync_directory(beside).map_err(failed)?;
+    Ok(made.metadata().map_err(failed)?.len())
 }
 
 fn unpack(file: &Path, into: &Path) -> Result<()> {
@@ -132,6 +136,7 @@ fn unpack(file: &Path, into: &Path) -> Result<()> {
         }
         None => return Err(Error::invalid(format!("{} is not a backup of Insula's", file.display()))),
     }
+    let mut directories = BTreeSet::new();
     for entry in entries {
         let mut entry = entry.map_err(damaged)?;
         let path = entry.path().map_err(damaged)?.into_owned();
@@ -148,7 +153,9 @@ fn unpack(file: &Path, into: &Path) -> Result<()> {
         if !kind.is_dir() && !kind.is_symlink() {
             File::open(into.join(&path)).and_then(|unpacked| unpacked.sync_all()).map_err(|why| explain(&path, why))?;
         }
+        directories.extend(path.parent().map(|parent| into.join(parent)));
     }
+    directories.iter().try_for_each(|directory| sync_directory(directory).map_err(|why| explain(directory, why)))?;
     // The checksum is at the very end.
     io::copy(&mut archive.into_inner(), &mut io::sink()).map(drop).map_err(damaged)
 }
@@ -176,7 +183,7 @@ pub fn restore(home: &Home, file: &Path, replace: bool) -> Result<(Vec<String>, 
 
     let former = home.path().join("removed").join(format!("home-{}", Utc::now().format("%Y%m%d-%H%M%S%.3f")));
     let shift = |part: &str, from: &Path, to: &Path| {
-        fs::create_dir_all(to).and_then(|()| fs::rename(from.join(part), to.join(part)))
+        fs::create_dir_all(to).and_then(|()| files::rename(&from.join(part), &to.join(part)))
     };
     present.iter().try_for_each(|part| shift(part, home.path(), &former)).map_err(|why| explain(&former, why))?;
     let mut restored = PARTS.iter().filter(|part| staging.path().join(part).exists());

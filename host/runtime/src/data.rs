@@ -107,7 +107,7 @@ async fn move_history(bot: &Path, store: &SqliteStore) -> Result<()> {
     if kept.exists() {
         kept.as_mut_os_string().push(format!("-{}", random_hex::<4>()?));
     }
-    fs::rename(&repository, &kept).map_err(|why| explain(&repository, why))?;
+    files::rename(&repository, &kept).map_err(|why| explain(&repository, why))?;
     match unread.first() {
         None => tracing::info!("Memory's history has moved into the database; {} is a spare copy", kept.display()),
         Some(first) => {

@@ -5,6 +5,7 @@ use std::io::{self, ErrorKind, Write};
 use std::path::Path;
 
 use insula_core::{Error, Result, limits};
+use insula_store::sync_directory;
 use serde::Serialize;
 use sha2::{Digest, Sha256};
 
@@ -15,25 +16,30 @@ pub fn explain(path: &Path, why: io::Error) -> Error {
     if why.kind() == ErrorKind::NotFound { Error::not_found(message) } else { Error::unavailable(message) }
 }
 
-/// UTF-8 or UTF-16, with or without a byte-order mark, and with any line ends.
+/// UTF-8, or what its byte-order mark says, with any line ends.
 pub fn decode(bytes: &[u8]) -> Result<String> {
-    let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
-        let (pairs, odd) = bytes.as_chunks();
-        let text =
-            String::from_utf16(&pairs.iter().copied().map(unit).collect::<Vec<_>>()).ok().filter(|_| odd.is_empty());
-        text.ok_or_else(|| Error::invalid("it is not valid UTF-16 text"))
-    };
-    let text = match bytes {
-        [0xFF, 0xFE, rest @ ..] => utf16(rest, u16::from_le_bytes)?,
-        [0xFE, 0xFF, rest @ ..] => utf16(rest, u16::from_be_bytes)?,
-        [1..0x80, 0, 1..0x80, 0, ..] => utf16(bytes, u16::from_le_bytes)?,
-        [0, 1..0x80, 0, 1..0x80, ..] => utf16(bytes, u16::from_be_bytes)?,
-        _ => String::from_utf8(bytes.to_vec()).map_err(|why| {
-            let line = bytes.iter().take(why.utf8_error().valid_up_to()).filter(|byte| **byte == b'\n').count() + 1;
-            Error::invalid(format!("line {line} is not UTF-8 text; save the file as UTF-8"))
-        })?,
-    };
-    Ok(text.trim_start_matches('\u{FEFF}').replace("\r\n", "\n").replace('\r', "\n"))
+    let (text, encoding, is_malformed) = encoding_rs::UTF_8.decode(bytes);
+    let text = text.replace("\r\n", "\n").replace('\r', "\n");
+    if is_malformed {
+        let (line, encoding) = (line_of(&text, char::REPLACEMENT_CHARACTER), encoding.name());
+        return Err(Error::invalid(format!("line {line} is not {encoding} text; save the file as UTF-8")));
+    }
+    Ok(text)
+}
+
+/// No setting or prompt holds one, and they would reach a model unnoticed.
+pub fn refuse_zero_bytes(text: &str) -> Result<()> {
+    if text.contains('\0') {
+        let line = line_of(text, '\0');
+        return Err(Error::invalid(format!(
+            "line {line} holds a zero byte, which is not text; save the file as UTF-8"
+        )));
+    }
+    Ok(())
+}
+
+fn line_of(text: &str, wanted: char) -> usize {
+    text.lines().take_while(|line| !line.contains(wanted)).count() + 1
 }
 
 /// None if there is no such file.
@@ -44,7 +50,9 @@ pub fn read_text(path: &Path) -> Result<Option<String>> {
     };
     limits::fits(&path.display().to_string(), length.try_into().unwrap_or(usize::MAX), SETTINGS_BYTES)?;
     let bytes = fs::read(path).map_err(|why| explain(path, why))?;
-    decode(&bytes).map(Some).map_err(|why| why.context(path.display()))
+    decode(&bytes)
+        .and_then(|text| refuse_zero_bytes(&text).map(|()| Some(text)))
+        .map_err(|why| why.context(path.display()))
 }
 
 /// Only the owner can read the result. A link is followed, so that settings kept elsewhere stay linked.
@@ -57,11 +65,15 @@ pub fn write(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
         file.write_all(content.as_ref())?;
         file.as_file().sync_all()?;
         file.persist(&path)?;
-        // Not every system can sync a directory.
-        let _best_effort = fs::File::open(directory).and_then(|directory| directory.sync_all());
-        Ok(())
+        sync_directory(directory)
     };
     replace().map_err(|why| explain(path, why))
+}
+
+/// A rename that outlasts a power cut.
+pub fn rename(from: &Path, to: &Path) -> io::Result<()> {
+    fs::rename(from, to)?;
+    [to, from].into_iter().filter_map(Path::parent).try_for_each(sync_directory)
 }
 
 pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {

@@ -157,6 +157,12 @@ impl Home {
         )))
     }
 
+    /// Over a network, the locks and the shared memory that the databases rely on may fail without a sign.
+    pub fn network_disk_warning(&self) -> Option<String> {
+        let kind = network_file_system(&self.0)?;
+        Some(format!("the home is on a network disk ({kind}), where its databases can be damaged"))
+    }
+
     /// Tells commands where to find this process.
     pub fn set_address(&self, address: Option<SocketAddr>) -> Result<()> {
         let path = self.0.join("address");
@@ -182,4 +188,22 @@ impl Home {
         }
         Ok(token.into())
     }
+}
+
+#[cfg(target_os = "linux")]
+fn network_file_system(path: &Path) -> Option<&'static str> {
+    // The numbers are those of statfs(2).
+    match rustix::fs::statfs(path).ok()?.f_type as u32 {
+        0x6969 => Some("NFS"),
+        0x517B | 0xFE53_4D42 | 0xFF53_4D42 => Some("SMB"),
+        0x0102_1997 => Some("9P"),
+        0x00C3_6400 => Some("Ceph"),
+        0x5346_414F | 0x6B41_4653 => Some("AFS"),
+        _ => None,
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+fn network_file_system(_: &Path) -> Option<&'static str> {
+    None
 }

@@ -32,7 +32,7 @@ use rusqlite::{Connection, ErrorCode};
 use tokio::sync::Mutex;
 
 pub use memory::{MemoryChange, MemoryHistory, MemoryLog, MemorySize, MemoryVersion, NewVersion, Replayed};
-pub use schema::{check as check_database, copy as copy_database};
+pub use schema::{check as check_database, copy as copy_database, sync_directory};
 pub use upkeep::{DataKind, DataSize};
 
 type Sql<T> = rusqlite::Result<T>;

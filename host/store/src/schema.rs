@@ -1,6 +1,7 @@
 //! Opens a database and brings it to the current schema.
 
 use std::fs;
+use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -15,7 +16,7 @@ pub const MIGRATIONS: [&str; 2] = [include_str!("schema.sql"), include_str!("sch
 const CACHE_KIB: i32 = 512;
 pub const BUSY_TIMEOUT: Duration = Duration::from_secs(5);
 
-fn unusable(why: std::io::Error) -> Error {
+fn unusable(why: io::Error) -> Error {
     Error::unavailable(format!("the database cannot be used: {why}"))
 }
 
@@ -36,14 +37,39 @@ fn open_with(path: &Path, migrations: &[&str]) -> Result<Connection> {
     }
     let mut connection = Connection::open(path).map_err(explain)?;
     tune(&connection).map_err(explain)?;
-    let durable = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;
-                   PRAGMA journal_size_limit = 8388608; PRAGMA secure_delete = ON";
-    connection.execute_batch(durable).map_err(explain)?;
+    make_durable(&connection)?;
     migrate(&mut connection, migrations)?;
     wipe::compact_if_due(&connection);
     // A kill may have come between a deletion and this.
     let _done_at_the_next_deletion = wipe::empty_log(&connection);
     Ok(connection)
+}
+
+/// SQLite answers with the mode that it got, and does not fail if that is another.
+fn make_durable(connection: &Connection) -> Result<()> {
+    let mode: String = connection.query_one("PRAGMA journal_mode = WAL", [], |row| row.get(0)).map_err(explain)?;
+    if mode != "wal" {
+        return Err(Error::unavailable(
+            "the database cannot keep its write-ahead log on this file system; move the home to a local disk",
+        ));
+    }
+    let durable = "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON;
+                   PRAGMA journal_size_limit = 8388608; PRAGMA secure_delete = ON";
+    connection.execute_batch(durable).map_err(explain)
+}
+
+/// Makes the names in it outlast a power cut, wherever a directory can be opened and synced.
+pub fn sync_directory(directory: &Path) -> io::Result<()> {
+    let directory = if directory.as_os_str().is_empty() { Path::new(".") } else { directory };
+    let cannot = [ErrorKind::PermissionDenied, ErrorKind::InvalidInput, ErrorKind::Unsupported];
+    let synced = fs::File::open(directory).and_then(|directory| directory.sync_all());
+    synced.or_else(|why| if cannot.contains(&why.kind()) { Ok(()) } else { Err(why) })
+}
+
+fn put_in_place(draft: &Path, path: &Path) -> io::Result<()> {
+    fs::File::open(draft)?.sync_all()?;
+    fs::rename(draft, path)?;
+    path.parent().map_or(Ok(()), sync_directory)
 }
 
 pub fn copy_before_upgrade(path: &Path, version: usize) -> PathBuf {
@@ -63,7 +89,7 @@ fn create(path: &Path, migrations: &[&str]) -> Result<()> {
     connection.execute_batch("PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = MEMORY").map_err(explain)?;
     migrate(&mut connection, migrations)?;
     drop(connection);
-    fs::rename(new, path).map_err(unusable)
+    put_in_place(&new, path).map_err(unusable)
 }
 
 fn open_existing(path: &Path) -> Result<Connection> {
@@ -86,20 +112,15 @@ pub fn copy(path: &Path, to: &Path) -> Result<()> {
     let _left_by_a_crash = fs::remove_file(&partial);
     let copied =
         open_existing(path).and_then(|db| db.execute("VACUUM INTO ?", [partial.to_string_lossy()]).map_err(explain));
-    let kept = copied.and_then(|_| {
-        fs::File::open(&partial)
-            .and_then(|file| file.sync_all())
-            .and_then(|()| fs::rename(&partial, to))
-            .map_err(unusable)
-    });
+    let kept = copied.and_then(|_| put_in_place(&partial, to).map_err(unusable));
     kept.inspect_err(|_| drop(fs::remove_file(&partial))).map_err(|why| why.context(path.display()))
 }
 
-/// Reads all of a database, without changing it. Blocks.
+/// Reads all of a database and compares its indexes with its tables, without changing it. Blocks.
 pub fn check(path: &Path) -> Result<()> {
     let db = open_existing(path)?;
     version(&db, &MIGRATIONS)?;
-    match db.query_row("PRAGMA quick_check(1)", [], |row| row.get::<_, String>(0)).map_err(explain)? {
+    match db.query_row("PRAGMA integrity_check(1)", [], |row| row.get::<_, String>(0)).map_err(explain)? {
         verdict if verdict == "ok" => Ok(()),
         verdict => Err(Error::failed(format!("the database is damaged: {verdict}"))),
     }
@@ -173,6 +194,12 @@ mod tests {
         drop(open_with(&path, &[FIRST]).unwrap());
         assert!(open_with(&path, &[FIRST, SECOND, "DROP TABLE absent"]).is_err());
         assert_eq!(note(&open_with(&path, &[FIRST]).unwrap(), "text"), "kept");
+    }
+
+    #[test]
+    fn a_database_that_gets_no_write_ahead_log_is_refused() {
+        let why = make_durable(&Connection::open_in_memory().unwrap()).unwrap_err();
+        assert!(why.message.contains("local disk"), "{why}");
     }
 
     #[test]

@@ -139,6 +139,6 @@ pub async fn export(home: &Home, bot: Option<&str>, target: &Path, progress: Pro
     ledger.finish()?;
     files::write(&data.join("core-state.json"), state.to_string())?;
     files::write(&staging.path().join("config.json"), json!({ "timezone": zone.name() }).to_string())?;
-    fs::rename(staging.path(), &target).map_err(|why| explain(&target, why))?;
+    files::rename(staging.path(), &target).map_err(|why| explain(&target, why))?;
     Ok(report)
 }

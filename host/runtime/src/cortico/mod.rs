@@ -117,7 +117,9 @@ pub async fn import(home: &Home, source: &Path, name: Option<&str>, progress: Pr
     drop(store);
     crate::data::expect_database(&target)?;
     additions.save_then(home, || {
-        fs::create_dir_all(home.bots()).and_then(|()| fs::rename(&target, &bot)).map_err(|why| explain(&bot, why))
+        fs::create_dir_all(home.bots())
+            .and_then(|()| crate::files::rename(&target, &bot))
+            .map_err(|why| explain(&bot, why))
     })?;
     Ok(report)
 }

@@ -79,7 +79,7 @@ pub fn unpack_repository(archive: File, target: &Path) -> Result<()> {
         fs::create_dir_all(beside)?;
         let staging = tempfile::tempdir_in(beside)?;
         tar::Archive::new(io::BufReader::new(&archive)).unpack(staging.path())?;
-        fs::rename(staging.path().join(FOLDER), &target)
+        crate::files::rename(&staging.path().join(FOLDER), &target)
     };
     unpack().map_err(|why| explain(&target, why))
 }

@@ -73,3 +73,17 @@ async fn a_copy_taken_while_the_store_is_open_holds_every_commit() {
     let after_a_crash = SqliteStore::open(&copy.join("bot.db")).unwrap();
     assert_eq!(after_a_crash.events(vec![1]).await.unwrap()[0].text, "hello");
 }
+
+#[tokio::test]
+async fn a_check_finds_an_index_that_disagrees_with_its_table() {
+    let db = Db::empty();
+    db.add([event("hello")]).await;
+    let (path, _folder) = db.close();
+    insula_store::check_database(&path).unwrap();
+    let damage = "PRAGMA writable_schema = ON;
+                  UPDATE sqlite_schema SET sql = replace(sql, '(source)', '(ts)') WHERE name = 'events_by_source'";
+    rusqlite::Connection::open(&path).unwrap().execute_batch(damage).unwrap();
+
+    let why = insula_store::check_database(&path).unwrap_err();
+    assert!(why.message.contains("damaged") && why.message.contains("events_by_source"), "{why}");
+}
