@@ -36,6 +36,14 @@ test("a file in a legacy encoding is refused with the line and the fix, and is n
   const host = new Host(t);
   host.write("secrets.env", Buffer.from("A=1\nB=café\n", "latin1"));
   await fails(host, ["secret", "list"], /secrets\.env.*line 2.*save the file as UTF-8/);
+  host.write("secrets.env", Buffer.from("A=1\n", "utf16le"));
+  await fails(host, ["secret", "list"], /secrets\.env.*line 1.*save the file as UTF-8/);
+});
+
+test("a secret that is piped in as UTF-16 is stored as its text", async (t) => {
+  const host = new Host(t);
+  await works(host, ["secret", "set", "KEY"], Buffer.from("\uFEFFsk-piped\r\n", "utf16le"));
+  assert.match(host.read("secrets.env"), /^KEY=["']?sk-piped["']?$/m);
 });
 
 test("a slip from pasting is refused with its line and its cause", async (t) => {

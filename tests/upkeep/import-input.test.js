@@ -35,7 +35,7 @@ const windows = (text) => `\uFEFF${text.replaceAll("\n", "\r\n")}`;
 const WAYS = {
   "a byte-order mark and CRLF": (name, text) => [name, windows(text)],
   "UTF-16": (name, text) => [name, Buffer.from(windows(text), "utf16le")],
-  "big-endian UTF-16 with no mark": (name, text) => [name, Buffer.from(text, "utf16le").swap16()],
+  "big-endian UTF-16": (name, text) => [name, Buffer.from(windows(text), "utf16le").swap16()],
   "stray spaces": (name, text) => [name, name.endsWith(".md") ? text : text.replace(/Europe|cloud|sk-1|\n/g, " $&")],
   "another letter case": (name, text) => [
     name.replace(/\b(?:data|runs|providers|worlds|[\w-]*\.\w+$)/g, (part) => part.toUpperCase()),

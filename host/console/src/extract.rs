@@ -45,9 +45,8 @@ impl<S: Send + Sync> FromRequest<S> for Text {
 
     async fn from_request(request: Request, state: &S) -> Answer<Self> {
         let Raw(bytes) = Raw::from_request(request, state).await?;
-        let text = str::from_utf8(&bytes)
-            .map_err(|why| Problem::new(StatusCode::BAD_REQUEST, format!("the body is not UTF-8: {why}")))?;
-        Ok(Self(text.trim_start_matches('\u{FEFF}').into()))
+        let text = insula_runtime::decode_text(&bytes);
+        text.map(Self).map_err(|_| Problem::new(StatusCode::BAD_REQUEST, "the body is not UTF-8 text"))
     }
 }
 

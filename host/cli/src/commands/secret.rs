@@ -29,9 +29,9 @@ pub fn read(what: &str) -> Result<String> {
     if stdin().is_terminal() {
         return rpassword::prompt_password(format!("{what}: ")).context("the terminal could not be read");
     }
-    let mut value = String::new();
-    stdin().take(READ_BYTES).read_to_string(&mut value).context("standard input is not text")?;
-    Ok(value.trim_start_matches('\u{FEFF}').trim().into())
+    let mut value = Vec::new();
+    stdin().take(READ_BYTES).read_to_end(&mut value).context("standard input could not be read")?;
+    Ok(insula_runtime::decode_text(&value).context("standard input is not text")?.trim().into())
 }
 
 impl Command {

@@ -98,13 +98,8 @@ impl Lines {
         if !facts.is_file() {
             return Err(Error::invalid(format!("{} is not a file", path.display())));
         }
-        let mut file = BufReader::new(File::open(path).map_err(|why| explain(path, why))?);
-        let unmarked = match file.fill_buf().map_err(|why| explain(path, why))? {
-            [1..0x80, 0, ..] => Some(encoding_rs::UTF_16LE),
-            [0, 1..0x80, ..] => Some(encoding_rs::UTF_16BE),
-            _ => None,
-        };
-        let text = DecodeReaderBytesBuilder::new().encoding(unmarked).utf8_passthru(true).strip_bom(true).build(file);
+        let file = File::open(path).map_err(|why| explain(path, why))?;
+        let text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(file);
         let name = path.strip_prefix(within).unwrap_or(path).display().to_string();
         let reader = Box::new(BufReader::with_capacity(1 << 20, text));
         Ok(Some(Self {
@@ -142,7 +137,7 @@ impl Lines {
                 continue;
             }
             let text = String::from_utf8_lossy(&self.line);
-            let json = text.trim_matches(|c: char| c.is_whitespace() || c == '\u{FEFF}' || c == '\0');
+            let json = text.trim_matches(|c: char| c.is_whitespace() || c == '\0');
             match parse(json, report, || self.place()) {
                 _ if json.is_empty() => {}
                 Ok(value) => {
