@@ -14,6 +14,7 @@ use crate::mounts::Host;
 use crate::observers::{Observation, Step};
 use crate::record::{Call, Record};
 use crate::store::Timer;
+use crate::template::placeholders;
 use crate::tool::{Tool, ToolCall, ToolOutput, ToolTag};
 use crate::usage::Meters;
 
@@ -88,6 +89,23 @@ pub struct Prompt {
     pub description: String,
     pub template: String,
     pub variables: Vec<PromptVariable>,
+}
+
+impl Prompt {
+    /// The placeholders in the operator's version that nothing fills in. Other text in braces is not meant as one.
+    pub fn unknown_placeholders<'t>(&self, template: &'t str) -> Vec<&'t str> {
+        let declared = self.variables.iter().map(|variable| variable.name.as_str());
+        let mut known: Vec<&str> = declared.chain(placeholders(&self.template)).collect();
+        let mut unknown = Vec::new();
+        for name in placeholders(template) {
+            let is_name = !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || "_.-".contains(c));
+            if is_name && !known.contains(&name) {
+                known.push(name);
+                unknown.push(name);
+            }
+        }
+        unknown
+    }
 }
 
 /// A placeholder that a prompt may use.

@@ -28,6 +28,8 @@ pub struct PromptView {
     pub prompt: Prompt,
     /// The operator's version, which replaces `template`.
     pub overridden: Option<String>,
+    /// The placeholders in that version which the plugin does not have. They reach the model as typed.
+    pub unknown: Vec<String>,
     /// Where that is, or would go.
     pub file: String,
     /// Of `overridden`, or `none`. A save that gives it is refused if the prompt has changed since.
@@ -92,7 +94,10 @@ impl Bot {
                 let file =
                     self.prompt_files.directory.join(&folder).join(format!("{}.md", prompt.key)).display().to_string();
                 let overridden = self.prompt_files.get(&folder, &prompt.key);
+                let unknown = prompt.unknown_placeholders(overridden.as_deref().unwrap_or_default());
+                let unknown = unknown.into_iter().map(String::from).collect();
                 views.push(PromptView {
+                    unknown,
                     revision: overridden.as_ref().map_or("none".into(), files::revision),
                     overridden,
                     mount: mount.clone(),
@@ -121,7 +126,8 @@ impl Bot {
         let path = Path::new(&view.file);
         match text {
             Some(text) => {
-                limits::fits("the prompt", text.len(), limits::PROMPT_BYTES).and_then(|()| files::write(path, text))?
+                limits::fits("the prompt", text.len(), limits::PROMPT_BYTES)?;
+                files::refuse_zero_bytes(text).and_then(|()| files::write(path, text))?;
             }
             None if view.overridden.is_some() => fs::remove_file(path).map_err(|why| files::explain(path, why))?,
             None => {}

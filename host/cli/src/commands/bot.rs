@@ -2,6 +2,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Subcommand;
+use insula_core::PERSONA;
 use serde_json::{Value, json};
 
 use crate::client::Client;
@@ -82,6 +83,36 @@ fn state(bot: &Value) -> String {
     if bot["paused"] == true { format!("{phase}, paused") } else { phase.into() }
 }
 
+fn about_alarm(alarm: &Value) -> String {
+    let command = match text(&alarm["cure"]).as_str() {
+        "provider" | "price" => "provider list",
+        "caps" => "cap show",
+        "worlds" | "prefix" => "world list",
+        "storage" => "doctor",
+        _ => "logs --level warn",
+    };
+    format!("{} (see `insula {command}`)", text(&alarm["message"]))
+}
+
+fn weekday_and_time(bot: &Value, millis: i64) -> String {
+    let zone = bot["timezone"].as_str().and_then(|zone| zone.parse().ok()).unwrap_or_default();
+    insula_core::zoned(millis, zone).format("%a %H:%M").to_string()
+}
+
+/// A gate's id means something only to its Persona. A timer of the same id is taken to end it.
+async fn about_gate(client: &Client, bot: &Value) -> Result<String> {
+    let gate = &bot["gate"];
+    if gate.is_null() {
+        return Ok(String::new());
+    }
+    let timers = client.get(&["bots", &text(&bot["name"]), "timers"]).await?;
+    let ends_it = |timer: &&Value| timer["mount"] == PERSONA && timer["id"] == gate["id"];
+    let end = list(&timers["timers"]).iter().find(ends_it).and_then(|timer| timer["at"].as_i64());
+    let end = end.map_or("its Persona wakes it".into(), |at| weekday_and_time(bot, at));
+    let word = gate["keyword"].as_str().map(|word| format!(", or until an event holds {word:?}"));
+    Ok(format!("until {end}{}", word.unwrap_or_default()))
+}
+
 pub async fn status(client: &Client) -> Result<()> {
     let mut bot = client.get(&["bots", &client.bot().await?]).await?;
     // People paste this when they ask for help, and a World's settings can hold keys.
@@ -90,15 +121,17 @@ pub async fn status(client: &Client) -> Result<()> {
         insula_masking::mask_json(&mut world["config"]);
     }
     let host = client.get(&["host"]).await?;
+    let persona = client.get(&["bots", &text(&bot["name"]), "worlds", PERSONA]).await?;
     let provider = &bot["provider"];
     let window = bot["context"]["hardTokens"].as_u64().map(|hard| format!(" of {hard}")).unwrap_or_default();
     let mut rows = vec![
         ("Persona", text(&bot["persona"])),
+        ("Update", text(&persona["update"]["reason"])),
         ("Provider", format!("{}, model {}", text(&provider["name"]), text(&provider["model"]))),
-        ("Fallback", text(&provider["fallback"])),
+        ("Fallback", text(&provider["fallback"]) + if bot["standIn"].is_null() { "" } else { " (answering now)" }),
         ("Context", format!("{}{window} tokens", bot["estTokens"])),
         ("Waiting", format!("{} events", bot["behind"])),
-        ("Gate", text(&bot["gate"]["id"])),
+        ("Asleep", about_gate(client, &bot).await?),
         ("Failure", text(&bot["lastError"])),
     ];
     let about_cap = |cap: &Value| {
@@ -120,11 +153,9 @@ pub async fn status(client: &Client) -> Result<()> {
     );
     rows.extend(list(&bot["questions"]).iter().map(|_| ("Question", "one waits; see `insula question list`".into())));
     rows.extend(list(&bot["caps"]).iter().map(|cap| ("Cap", about_cap(cap))));
-    rows.extend(list(&bot["alarms"]).iter().map(|alarm| ("Alarm", text(&alarm["message"]))));
+    rows.extend(list(&bot["alarms"]).iter().map(|alarm| ("Alarm", about_alarm(alarm))));
     let about_lapse = |lapse: &Value| {
-        let zone = bot["timezone"].as_str().and_then(|zone| zone.parse().ok()).unwrap_or_default();
-        let time = insula_core::zoned(lapse["ts"].as_i64().unwrap_or(0), zone);
-        format!("{} {}", time.format("%a %H:%M"), text(&lapse["message"]))
+        format!("{} {}", weekday_and_time(&bot, lapse["ts"].as_i64().unwrap_or(0)), text(&lapse["message"]))
     };
     rows.extend(list(&bot["lapses"]).iter().map(|lapse| ("Lapse", about_lapse(lapse))));
     rows.extend(list(&host["problems"]).iter().map(|problem| ("Problem", text(problem))));

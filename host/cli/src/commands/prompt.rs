@@ -13,6 +13,16 @@ pub enum Command {
     Show { mount: String, key: String },
 }
 
+/// None if the operator's version of the prompt has no placeholder that is unknown.
+pub fn about_placeholders(prompt: &Value) -> Option<String> {
+    let braced = |name: &Value| format!("{{{{{}}}}}", text(name));
+    let unknown: Vec<_> = list(&prompt["unknown"]).iter().map(braced).collect();
+    let known: Vec<_> = list(&prompt["variables"]).iter().map(|variable| braced(&variable["name"])).collect();
+    let has = if known.is_empty() { "no placeholders".into() } else { known.join(", ") };
+    let (file, names) = (text(&prompt["file"]), unknown.join(", "));
+    (!unknown.is_empty()).then(|| format!("nothing fills in {names} in {file}; that prompt has {has}"))
+}
+
 impl Command {
     pub async fn run(self, client: &Client) -> Result<()> {
         let answer = client.get(&["bots", &client.bot().await?, "prompts"]).await?;
@@ -22,7 +32,10 @@ impl Command {
                 let edited = if prompt["overridden"].is_null() { "" } else { "yes" };
                 [text(&prompt["mount"]), text(&prompt["key"]), edited.into(), text(&prompt["file"])]
             };
-            return client.show(&answer, || table(["MOUNT", "KEY", "EDITED", "FILE"], prompts.iter().map(row)));
+            let warnings: String =
+                prompts.iter().filter_map(about_placeholders).map(|line| format!("\nWarning: {line}")).collect();
+            return client
+                .show(&answer, || table(["MOUNT", "KEY", "EDITED", "FILE"], prompts.iter().map(row)) + &warnings);
         };
         let prompt = prompts.iter().find(|prompt| prompt["mount"] == mount && prompt["key"] == key);
         let prompt =

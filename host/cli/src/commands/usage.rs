@@ -1,6 +1,8 @@
+use std::collections::BTreeMap;
+
 use anyhow::Result;
 use clap::{Args, ValueEnum};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::client::Client;
 use crate::print::{self, csv, list, table, text, time};
@@ -19,13 +21,13 @@ pub struct Usage {
     currency: Option<String>,
     #[arg(long, value_parser = ["marginal", "equivalent"])]
     basis: Option<String>,
-    /// What each row is
-    #[arg(long, value_enum, default_value_t = By::Time)]
-    by: By,
+    /// What each row is: by default a span of time, or a bot if there are several and none is chosen
+    #[arg(long, value_enum)]
+    by: Option<By>,
     /// Print CSV
     #[arg(long, conflicts_with = "json")]
     csv: bool,
-    /// List the newest single attempts instead, with what broke the cache
+    /// List the newest single attempts instead, with their cost and what broke the cache
     #[arg(long, value_name = "COUNT", num_args = 0..=1, default_missing_value = "30", conflicts_with_all = ["from", "to", "bucket", "currency", "basis", "by"])]
     attempts: Option<usize>,
 }
@@ -37,6 +39,7 @@ enum By {
     Model,
     Provider,
     World,
+    Bot,
 }
 
 const COUNTS: [&str; 5] = ["calls", "promptTokens", "cacheHitTokens", "completionTokens", "unpricedCalls"];
@@ -44,40 +47,82 @@ const COUNTS: [&str; 5] = ["calls", "promptTokens", "cacheHitTokens", "completio
 impl Usage {
     pub async fn run(self, client: &Client) -> Result<()> {
         anyhow::ensure!(!self.csv || !client.json, "--csv cannot be used with --json");
-        let bot = client.bot().await?;
         if let Some(count) = self.attempts {
-            let answer =
-                client.query(&["bots", &bot, "usage", "attempts"], &[("limit", Some(count.to_string()))]).await?;
+            let (bot, limit) = (client.bot().await?, [("limit", Some(count.to_string()))]);
+            let answer = client.query(&["bots", &bot, "usage", "attempts"], &limit).await?;
             return client.show(&answer, || attempts(&answer, self.csv));
         }
+        let bots = match client.named_bot() {
+            Some(bot) => vec![json!({ "name": bot })],
+            None => list(&client.get(&["bots"]).await?["bots"]).to_vec(),
+        };
+        let (rows, key, head) = match self.by.unwrap_or(if bots.len() > 1 { By::Bot } else { By::Time }) {
+            By::Bot => return self.by_bot(client, &bots).await,
+            By::Time => ("series", "bucket", None),
+            By::Role => ("byRole", "key", Some("role")),
+            By::Model => ("byModel", "key", Some("model")),
+            By::Provider => ("byInstance", "key", Some("provider")),
+            By::World => ("byWorld", "key", Some("world")),
+        };
+        let report = self.report(client, &client.bot().await?).await?;
+        let head = head.map_or_else(|| text(&report["bucket"]), String::from);
+        let rows = list(&report[rows]).iter().map(|sums| row(&sums[key], sums, &report["currency"]));
+        let total = row(&report["totals"]["key"], &report["totals"], &report["currency"]);
+        client.show(&report, || self.lay_out(&head, rows.collect(), vec![total], &other_ledgers(&report)))
+    }
+
+    async fn report(&self, client: &Client, bot: &str) -> Result<Value> {
         let [from, to] = [self.from, self.to].map(|day| day.map(|day| day.to_string()));
-        let currency = self.currency.map(|currency| currency.to_uppercase());
-        let query =
-            [("from", from), ("to", to), ("bucket", self.bucket), ("currency", currency), ("basis", self.basis)];
-        let report = client.query(&["bots", &bot, "usage"], &query).await?;
-        let (rows, key, head) = match self.by {
-            By::Time => ("series", "bucket", text(&report["bucket"])),
-            By::Role => ("byRole", "key", "role".into()),
-            By::Model => ("byModel", "key", "model".into()),
-            By::Provider => ("byInstance", "key", "provider".into()),
-            By::World => ("byWorld", "key", "world".into()),
-        };
-        let row = |name: &Value, sums: &Value| {
-            let [calls, input, cached, output, unpriced] = COUNTS.map(|count| text(&sums[count]));
-            let cost = format!("{:.6}", sums["cost"].as_f64().unwrap_or(0.0));
-            [text(name), calls, input, cached, output, cost, text(&report["currency"]), unpriced]
-        };
-        let rows = list(&report[rows]).iter().map(|sums| row(&sums[key], sums));
-        let heads = [&head, "calls", "input", "cached", "output", "cost", "currency", "unpriced"];
-        if self.csv {
-            return print::line(csv(heads, rows));
+        let currency = self.currency.as_deref().map(str::to_uppercase);
+        let (bucket, basis) = (self.bucket.clone(), self.basis.clone());
+        let query = [("from", from), ("to", to), ("bucket", bucket), ("currency", currency), ("basis", basis)];
+        client.query(&["bots", bot, "usage"], &query).await
+    }
+
+    /// With a total for each currency, since those are never converted.
+    async fn by_bot(&self, client: &Client, bots: &[Value]) -> Result<()> {
+        let (mut each, mut totals, mut notes) = (Vec::new(), BTreeMap::new(), String::new());
+        for bot in bots {
+            let name = text(&bot["name"]);
+            if !bot["error"].is_null() {
+                eprintln!("{}", print::plain(&format!("The bot {name} is not included: {}", text(&bot["error"]))));
+                continue;
+            }
+            let report = self.report(client, &name).await?;
+            let (mut sums, currency) = (report["totals"].clone(), &report["currency"]);
+            let total = totals.entry(text(currency)).or_insert_with(|| json!({ "key": "total", "currency": currency }));
+            for count in COUNTS {
+                total[count] = (total[count].as_u64().unwrap_or(0) + sums[count].as_u64().unwrap_or(0)).into();
+            }
+            total["cost"] = (total["cost"].as_f64().unwrap_or(0.0) + sums["cost"].as_f64().unwrap_or(0.0)).into();
+            notes += &other_ledgers(&report).replace("\nNot included:", &format!("\nNot included for {name}:"));
+            (sums["key"], sums["currency"]) = (name.into(), currency.clone());
+            each.push(sums);
         }
-        let total = row(&report["totals"]["key"], &report["totals"]);
-        let heads = heads.map(str::to_uppercase);
-        client.show(&report, || {
-            table(heads.each_ref().map(String::as_str), rows.chain([total])) + &other_ledgers(&report)
+        let totals: Vec<Value> = totals.into_values().collect();
+        let rows = |sums: &[Value]| -> Vec<Row> {
+            sums.iter().map(|sums| row(&sums["key"], sums, &sums["currency"])).collect()
+        };
+        client.show(&json!({ "byBot": each, "totals": totals }), || {
+            self.lay_out("bot", rows(&each), rows(&totals), &notes)
         })
     }
+
+    fn lay_out(&self, head: &str, rows: Vec<Row>, totals: Vec<Row>, notes: &str) -> String {
+        let heads = [head, "calls", "input", "cached", "output", "cost", "currency", "unpriced"];
+        if self.csv {
+            return csv(heads, rows);
+        }
+        table(heads.map(str::to_uppercase).each_ref().map(String::as_str), rows.into_iter().chain(totals)) + notes
+    }
+}
+
+type Row = [String; 8];
+
+fn row(name: &Value, sums: &Value, currency: &Value) -> Row {
+    let [calls, input, cached, output, unpriced] = COUNTS.map(|count| text(&sums[count]));
+    let cost = format!("{:.6}", sums["cost"].as_f64().unwrap_or(0.0));
+    [text(name), calls, input, cached, output, cost, text(currency), unpriced]
 }
 
 /// Charges in another currency or on another basis are never added in, so they are named.
@@ -91,19 +136,35 @@ fn other_ledgers(report: &Value) -> String {
     list(&report["balances"]).iter().filter(is_other).map(note).collect()
 }
 
+/// What was paid and in which currency, or nothing if that is not known.
+fn cost_of(attempt: &Value) -> [String; 2] {
+    let is_paid = |charge: &&Value| charge["basis"] == "marginal" && charge["complete"] == true;
+    let Some(charge) = list(&attempt["charges"]).iter().find(is_paid) else { return Default::default() };
+    let parts = ["cachedInput", "uncachedInput", "output", "other"];
+    let amount: f64 = parts.iter().map(|part| text(&charge[part]).parse().unwrap_or(0.0)).sum();
+    [format!("{amount:.6}"), text(&charge["currency"])]
+}
+
 fn attempts(answer: &Value, as_csv: bool) -> String {
     let rows = list(&answer["attempts"]).iter().map(|attempt| {
         let [role, world, model, outcome, cause] =
             ["role", "world", "model", "outcome", "cause"].map(|key| text(&attempt[key]));
         let [input, cached, output] = ["input", "cachedInput", "output"].map(|meter| text(&attempt["meters"][meter]));
-        [time(&attempt["ts"]), role, world, model, outcome, input, cached, output, cause]
+        let [cost, currency] = cost_of(attempt);
+        [time(&attempt["ts"]), role, world, model, outcome, input, cached, output, cause, cost, currency]
     });
-    match as_csv {
-        true => {
-            csv(["time", "role", "world", "model", "outcome", "input", "cached", "output", "cache broken by"], rows)
-        }
-        false => {
-            table(["TIME", "ROLE", "WORLD", "MODEL", "OUTCOME", "INPUT", "CACHED", "OUTPUT", "CACHE BROKEN BY"], rows)
-        }
-    }
+    let heads = [
+        "time",
+        "role",
+        "world",
+        "model",
+        "outcome",
+        "input",
+        "cached",
+        "output",
+        "cache broken by",
+        "cost",
+        "currency",
+    ];
+    if as_csv { csv(heads, rows) } else { table(heads.map(str::to_uppercase).each_ref().map(String::as_str), rows) }
 }

@@ -16,7 +16,7 @@ use crate::limits;
 use crate::model::ModelFacts;
 use crate::plugin::WorldChange;
 use crate::status::Update;
-use crate::template::fill;
+use crate::template::{fill, placeholders};
 
 #[derive(Clone)]
 pub struct Host {
@@ -133,6 +133,16 @@ impl Core {
         let declared = declared.ok_or_else(|| Error::not_found(format!("no prompt is declared as {key:?}")))?;
         let overridden = self.prompts.overridden(&of.id, key).await;
         let text = fill(overridden.as_deref().unwrap_or(&declared.template), variables);
+        let mut unknown = declared.unknown_placeholders(overridden.as_deref().unwrap_or_default());
+        let last = of.renders.lock().get(key).filter(|_| !unknown.is_empty()).map(|(_, text)| text.clone());
+        // One that the last text held has been warned of.
+        unknown.retain(|name| !placeholders(last.as_deref().unwrap_or_default()).any(|earlier| earlier == *name));
+        if let Some(name) = unknown.first() {
+            tracing::warn!(
+                mount = &*of.id,
+                "its prompt `{key}` has no placeholder {{{{{name}}}}}, which stays as typed"
+            );
+        }
         if variables.iter().map(|(name, value)| name.len() + value.len() + 1).sum::<usize>() + text.len()
             <= 2 * limits::PROMPT_BYTES
         {

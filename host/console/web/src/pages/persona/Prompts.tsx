@@ -77,7 +77,7 @@ function PromptEditor({ status, prompt }: { status: BotStatus; prompt: Prompt })
     return revised((await personaApi.prompts(bot)).find((each) => nameOf(each) === nameOf(prompt)) ?? prompt);
   });
   const declared = prompt.variables.map(({ name }) => name);
-  const used = [...edit.text.matchAll(/\{\{\s*([\w.-]+)\s*\}\}/g)].map(([, name = ""]) => name);
+  const used = [...edit.text.matchAll(/\{\{\s*([\p{L}\p{N}_.-]+)\s*(?:\|[^{}]*)?\}\}/gu)].map(([, name = ""]) => name);
   const unknown = [...new Set(used)].filter((name) => !declared.includes(name));
 
   function insert(name: string) {
