@@ -58,9 +58,26 @@ pub enum AlarmKind {
     ToolClash,
 }
 
+/// What the operator has to look at to end an alarm. Each client knows its own way there.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Cure {
+    Provider,
+    /// The model's price, or else the cap on cost that needs it.
+    Price,
+    Caps,
+    Worlds,
+    Persona,
+    /// The prompts, the Worlds that add to them, or the model's window.
+    Prefix,
+    Storage,
+    Log,
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, ToSchema)]
 pub struct Alarm {
     pub kind: AlarmKind,
+    pub cure: Cure,
     pub message: String,
     pub since: Millis,
 }
@@ -120,15 +137,41 @@ impl Failures {
 impl Core {
     /// Logs the alarm once. While it stands, only its message is kept current.
     pub(crate) fn raise(&self, kind: AlarmKind, message: String) {
-        let since = self.now();
+        let (since, cure) = (self.now(), self.cure_for(kind));
         let mut alarms = self.alarms.lock();
         let alarm = alarms.entry(kind).or_insert_with(|| {
             tracing::error!("{message}");
-            Alarm { kind, message: String::new(), since }
+            Alarm { kind, cure, message: String::new(), since }
         });
         if alarm.message != message {
-            alarm.message = message;
+            (alarm.message, alarm.cure) = (message, cure);
             self.publish(Update::Changed);
+        }
+    }
+
+    fn cure_for(&self, kind: AlarmKind) -> Cure {
+        match kind {
+            AlarmKind::Provider | AlarmKind::Failures | AlarmKind::Slow | AlarmKind::Truncation => Cure::Provider,
+            AlarmKind::Budget if self.missing_price().is_some() => Cure::Price,
+            AlarmKind::Budget | AlarmKind::BudgetWarning => Cure::Caps,
+            AlarmKind::Flood | AlarmKind::ToolClash | AlarmKind::Parked => Cure::Worlds,
+            AlarmKind::Persona => Cure::Persona,
+            AlarmKind::Prefix => Cure::Prefix,
+            AlarmKind::Store | AlarmKind::Disk => Cure::Storage,
+            AlarmKind::Unanswered | AlarmKind::Crashed | AlarmKind::Delivery => Cure::Log,
+        }
+    }
+
+    /// The source of an external event that has waited too long for no known reason, and for how long.
+    fn stalled_event(&self) -> Option<(Arc<str>, Duration)> {
+        let explained = self.has_alarm(AlarmKind::Budget) || !self.approvals().is_empty();
+        let oldest = self.bus.lock().oldest_unexplained().map(|item| (item.source.clone(), item.arrived.elapsed()));
+        oldest.filter(|(_, waited)| *waited > STALLED_AFTER && !explained)
+    }
+
+    pub(crate) fn review_delivery(&self) {
+        if self.has_alarm(AlarmKind::Delivery) && self.stalled_event().is_none() {
+            self.clear_alarm(AlarmKind::Delivery);
         }
     }
 
@@ -191,9 +234,7 @@ pub(crate) async fn watch_delivery(core: Arc<Core>) {
     while core.closing.run_until_cancelled(sleep(CHECK_EVERY)).await.is_some() {
         core.review_floods();
         core.review_caps().await;
-        let explained = core.has_alarm(AlarmKind::Budget) || !core.approvals().is_empty();
-        let oldest = core.bus.lock().oldest_unexplained().map(|item| (item.source.clone(), item.arrived.elapsed()));
-        let Some((source, waited)) = oldest.filter(|(_, waited)| *waited > STALLED_AFTER && !explained) else {
+        let Some((source, waited)) = core.stalled_event() else {
             core.clear_alarm(AlarmKind::Delivery);
             continue;
         };

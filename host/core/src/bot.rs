@@ -30,6 +30,7 @@ use crate::flood::Inflow;
 use crate::fork::Forks;
 use crate::intake::{self, Job};
 use crate::lapses::Lapse;
+use crate::lines::Lines;
 use crate::main_loop::{self, Requests};
 use crate::memory::Memory;
 use crate::model::Model;
@@ -128,6 +129,7 @@ pub struct Core {
     pub(crate) parked: Mutex<Parked>,
     pub(crate) failures: Mutex<Failures>,
     pub(crate) lapses: Mutex<Vec<Lapse>>,
+    pub(crate) lines: Lines,
     pub(crate) inflow: Mutex<Inflow>,
     /// Model calls that give next to no output.
     pub(crate) slow_calls: AtomicU32,
@@ -191,6 +193,7 @@ impl Core {
                 load(store, keys::CLEAR).await?,
             )),
             lapses: Mutex::new(load(store, keys::LAPSES).await?),
+            lines: Lines::default(),
             inflow: Mutex::default(),
             slow_calls: AtomicU32::new(0),
             failures: Mutex::new(load(store, keys::FAILURES).await?),
@@ -260,6 +263,7 @@ impl Core {
     /// Begins delivery and timers. Worlds mounted before this are not announced to the Persona.
     pub fn start(self: &Arc<Self>) {
         self.activity.lock().running = true;
+        self.review_price();
         self.spawn(timers::run(self.clone()));
         self.spawn(alarms::watch_delivery(self.clone()));
         self.poke();
@@ -297,14 +301,35 @@ impl Core {
         if before.zone != settings.zone {
             self.reload_prefix();
         }
-        self.requests.lock().try_again |= before.caps != settings.caps || before.zone != settings.zone;
+        if before.caps != settings.caps || before.zone != settings.zone {
+            self.review_price();
+            self.requests.lock().try_again = true;
+        }
         self.poke();
     }
 
     /// A turn that the old models left unanswered is taken up at once.
     pub fn set_models(&self, models: Models) {
         *self.models.lock() = models;
+        self.clear_alarm(AlarmKind::Truncation);
+        self.start_afresh();
+    }
+
+    /// For a model that has passed a test. If it is this bot's, whatever made its calls fail is over.
+    pub fn note_working(&self, model: &Arc<dyn Model>) {
+        let is_own = self.models.lock().primary.as_ref().is_ok_and(|own| Arc::ptr_eq(own, model));
+        if is_own && (self.last_error().is_some() || self.is_on_fallback()) {
+            self.start_afresh();
+        }
+    }
+
+    /// Drops what was said of earlier calls. The next one tells whether it still holds.
+    fn start_afresh(&self) {
         *self.fallback_until.lock() = None;
+        self.activity.lock().last_error = None;
+        self.clear_alarm(AlarmKind::Provider);
+        self.clear_alarm(AlarmKind::Failures);
+        self.review_price();
         self.requests.lock().try_again = true;
         self.poke();
     }

@@ -257,6 +257,9 @@ impl Fork {
             if failure.failure == Failure::Replaced {
                 continue;
             }
+            if failure.failure == Failure::Blocked {
+                self.core.commit(vec![self.core.pause_for_review(&failure)]).await?;
+            }
             let delay = (failure.failure == Failure::Transient).then(|| self.retries.after(&failure)).flatten();
             self.cancel.run_until_cancelled(sleep(delay.ok_or_else(|| Error::unavailable(failure.message))?)).await;
         }

@@ -20,6 +20,7 @@ mod history;
 mod intake;
 mod lapses;
 pub mod limits;
+mod lines;
 mod main_loop;
 mod markers;
 mod memory;
@@ -28,6 +29,7 @@ mod mounts;
 mod observers;
 mod operator;
 mod plugin;
+mod probe;
 mod questions;
 mod record;
 mod round;
@@ -38,7 +40,7 @@ mod timers;
 mod tool;
 pub mod usage;
 
-pub use alarms::{Alarm, AlarmKind, Parking};
+pub use alarms::{Alarm, AlarmKind, Cure, Parking};
 pub use approvals::{Approval, ApprovalKind, ToolPolicy};
 pub use bot::{Core, Models, Parts, Prompts, Settings};
 pub use bus::{Batching, Gate};
@@ -58,8 +60,8 @@ pub use mounts::{
     StopReport, WorldStatus,
 };
 pub use observers::{Observation, Step};
-pub use operator::Probe;
 pub use plugin::*;
+pub use probe::Probe;
 pub use questions::{Answer, NewQuestion, Question};
 pub use record::*;
 pub use round::LoggedRequest;

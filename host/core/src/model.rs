@@ -16,10 +16,25 @@ use crate::usage::{Meters, Price};
 pub trait Model: Send + Sync {
     fn facts(&self) -> ModelFacts;
 
+    /// The most tools that a request may hold, where that is known beforehand.
+    fn most_tools(&self) -> Option<usize> {
+        None
+    }
+
     /// Makes one attempt. The stream ends after `Done` or an error, and dropping it cancels the attempt.
     ///
     /// Nothing may be sent until the stream is polled: Core calls this while it is still putting the attempt on record.
     fn respond(&self, request: &Request) -> ModelStream;
+
+    /// What it takes, beside a request, to word that again as it would be now. It is kept with the request.
+    fn wording(&self) -> Option<Value> {
+        None
+    }
+
+    /// How to get a larger window, where the server gives less than it could.
+    fn window_advice(&self) -> Option<String> {
+        None
+    }
 }
 
 pub type ModelStream = BoxStream<'static, Result<StreamEvent, ModelError>>;
@@ -52,7 +67,7 @@ pub struct Request {
     pub system: Arc<str>,
     pub records: Vec<Arc<Record>>,
     pub tools: Arc<[ToolSchema]>,
-    /// By handle, the attachments whose bytes are to be sent. The others stand in the text only.
+    /// By handle, the pictures to send, each of the type that its record gives. Other attachments stand in the text only.
     pub blobs: HashMap<String, Bytes>,
     /// Near a spending cap: the limit to send if the model has none of its own.
     pub max_output: Option<u64>,
@@ -66,6 +81,10 @@ pub enum StreamEvent {
     Reasoning(String),
     /// Closes the current reasoning item, or makes an empty one, with what the provider wants back.
     ReasoningSealed(Value),
+    /// The text so far has turned out to be reasoning.
+    TextWasReasoning,
+    /// Closes the current text, with the provider's label for it.
+    Phase(String),
     /// An empty or repeated `id` is replaced by Core.
     CallBegan {
         slot: usize,
@@ -102,6 +121,10 @@ pub struct Finish {
 pub enum Failure {
     /// Transport failures, cut or malformed streams, 408, 429 and 5xx: try again.
     Transient,
+    /// The day's allowance is used up: tell the operator, and try again much later.
+    Quota,
+    /// The provider stopped what the model was doing, for a person to review: pause the bot.
+    Blocked,
     /// The input is too long: hand off, then try again.
     Overflow,
     /// Reasoning that was sent back is no longer valid: drop it, then try again.
@@ -133,6 +156,11 @@ impl ModelError {
 
     pub fn new(failure: Failure, message: impl Into<String>) -> Self {
         Self { failure, message: message.into(), status: None, retry_after: None }
+    }
+
+    /// The body was too large, whatever its tokens.
+    pub fn is_about_bytes(&self) -> bool {
+        self.failure == Failure::Overflow && self.status == Some(413)
     }
 
     /// Whether the provider surely did no work that it could bill. A client says that it never got a connection

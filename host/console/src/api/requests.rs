@@ -6,6 +6,7 @@ use axum::Json;
 use axum::extract::State;
 use insula_core::usage::UsageRow;
 use insula_core::{Error, Page, Record, ToolSchema};
+use insula_providers::{Provider, Wording};
 use serde::Serialize;
 use serde_json::Value;
 use utoipa::ToSchema;
@@ -33,8 +34,12 @@ struct ModelRequest {
     #[schema(value_type = Vec<ToolSchema>)]
     tools: Arc<[ToolSchema]>,
     records: Vec<Arc<Record>>,
-    /// The body in the provider's protocol, as its present settings word it. None if it has gone or has another model.
+    /// The body in the provider's protocol, worded by the settings that it had then. Of a request that 0.1.0 made,
+    /// by its present ones, and none if it has gone or has another model.
     body: Option<Value>,
+    /// `body` is surely what was sent. Not so if another version of Insula made it, or if one of its attachments has
+    /// been deleted or is a file of Memory.
+    exact: bool,
 }
 
 fn gone(what: String) -> Error {
@@ -49,11 +54,18 @@ async fn get_request(State(app): State<App>, Path((bot, id)): Path<(String, Stri
         bot.store.request(id.clone()).await?.ok_or_else(|| gone(format!("the request {id:?}")))?;
     let rows = bot.core.store().usage_rows(logged.ts, logged.ts, Page { limit: 1000, ..Page::default() }).await?;
     let attempt = rows.into_iter().map(|(_, row)| row).find(|row| row.request.as_ref() == Some(&id));
+    let wording = logged.wording.and_then(|kept| serde_json::from_value::<Wording>(kept).ok());
+    let mut exact = wording.as_ref().is_some_and(Wording::is_of_this_version);
     for handle in logged.attached {
-        request.blobs.extend(bot.core.attachment(&handle).await.ok().map(|blob| (handle, blob.bytes)));
+        let blob = bot.core.attachment(&handle).await.ok();
+        exact &= blob.is_some() && !handle.starts_with("mem:");
+        request.blobs.extend(blob.map(|blob| (handle, blob.bytes)));
     }
+    let present = || attempt.as_ref().and_then(|row| app.runtime.provider_with(row.provider.as_ref()?, &row.model));
+    let provider = wording.map(Provider::as_worded).or_else(present);
     Ok(Json(ModelRequest {
-        body: attempt.as_ref().and_then(|row| app.runtime.render(row.provider.as_ref()?, &row.model, &request)),
+        body: provider.and_then(|provider| serde_json::from_slice(&provider.render(&request).ok()?).ok()),
+        exact,
         woken_by: shown(&bot.core, bot.core.store().events(logged.woken_by).await?),
         system: request.system.to_string(),
         tools: request.tools,

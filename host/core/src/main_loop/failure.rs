@@ -9,18 +9,32 @@ use super::session::Change;
 use super::turn::{Ending, Next, Turn};
 use super::{MainLoop, Owed};
 use crate::alarms::AlarmKind;
-use crate::bot::Halted;
+use crate::bot::{Core, Halted, keys};
 use crate::context::Refusals;
 use crate::event::{Cursor, PERSONA};
 use crate::model::{Failure, ModelError};
 use crate::plugin::TurnOutcome;
 use crate::round::Retries;
-use crate::store::Cause;
+use crate::store::{Cause, Write};
 
 /// Each takes at least a third off the history.
 const OVERFLOWS_IN_A_ROW: u32 = 6;
 /// How long the fallback stands in before the primary model gets another chance.
 const FALLBACK_FOR: Duration = Duration::from_secs(5 * 60);
+
+impl Core {
+    /// Sending less, or asking another model, would get round a block that a person is meant to look at.
+    pub(crate) fn pause_for_review(&self, failure: &ModelError) -> Write {
+        self.bus.lock().set_paused(true, Instant::now());
+        let advice = "read its last turn, clear the session if need be, and resume it";
+        self.raise(
+            AlarmKind::Provider,
+            format!("the bot is paused, as its provider blocked it for review; {advice}: {failure}"),
+        );
+        Write::save(keys::PAUSED, &true)
+    }
+}
+
 impl MainLoop {
     pub(super) fn judge_failure(&self, turn: &mut Turn, failure: ModelError, change: &mut Change) -> Next {
         let core = &self.core;
@@ -44,6 +58,10 @@ impl MainLoop {
             }
             Failure::StaleReasoning if core.context.lock().entries.iter().any(|entry| entry.record.is_reasoning()) => {
                 return Next::DropReasoning;
+            }
+            Failure::Blocked => {
+                change.writes.extend([core.note_failure(&failure.message), core.pause_for_review(&failure)]);
+                return give_up(Owed::AnswerAfterChange);
             }
             _ => change.writes.push(core.note_failure(&failure.message)),
         }
@@ -80,10 +98,11 @@ impl MainLoop {
         } else {
             core.raise(AlarmKind::Provider, failure.message.clone());
         }
-        if matches!(failure.failure, Failure::Transient | Failure::Account) && self.fall_back(turn) {
+        let passes = matches!(failure.failure, Failure::Transient | Failure::Quota);
+        if (passes || failure.failure == Failure::Account) && self.fall_back(turn) {
             return Next::Round;
         }
-        give_up(if failure.failure == Failure::Transient { Owed::Answer } else { Owed::AnswerAfterChange })
+        give_up(if passes { Owed::Answer } else { Owed::AnswerAfterChange })
     }
 
     /// The end of the model's response to the last request that it took. It does not decline its own words.

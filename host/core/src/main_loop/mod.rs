@@ -165,7 +165,9 @@ impl MainLoop {
             let working = core.closing.run_until_cancelled(core.batch_lock.lock()).await.ok_or(Halted)?;
             wake.mark_unchanged();
             self.at_boundary().await?;
+            core.set_retry_at(self.retry_at.filter(|_| self.progress.owed == Owed::Answer && !self.held));
             core.set_phase(Phase::Idle);
+            core.review_delivery();
             let next = self.next_turn_at();
             if next.is_some_and(|at| at <= Instant::now()) {
                 self.batch().await?;

@@ -27,7 +27,8 @@ impl MainLoop {
         let model = core.model().inspect_err(|why| core.raise(AlarmKind::Provider, why.message.clone())).ok()?;
         let (facts, size) = (model.facts(), core.context_size());
         if let Some(hard) = facts.hard_tokens().filter(|hard| *hard < size.fixed + LEAST_ROOM) {
-            let advice = "shorten the prompts, hide a World, or use a model with a larger window";
+            let usual = || "shorten the prompts, hide a World, or use a model with a larger window".into();
+            let advice = model.window_advice().unwrap_or_else(usual);
             core.raise(
                 AlarmKind::Prefix,
                 format!(

@@ -86,7 +86,8 @@ impl Attempt {
         let request = Request { max_output: reservation.output_limit, ..request };
         let (id, ts) = (format!("{}.{}", core.run, reservation.id), core.now());
         let clearings = core.last_requests.clearings();
-        let logged = Box::new(core.last_requests.difference(id.clone(), ts, &purpose, &request));
+        let mut logged = Box::new(core.last_requests.difference(id.clone(), ts, &purpose, &request));
+        logged.wording = model.wording();
         let chain_began = logged.chain_began;
         let row = UsageRow {
             ts,
@@ -223,6 +224,7 @@ impl Attempt {
         let Self { facts, stream, polled, began, mut row, key, reservation, draft, .. } = self;
         drop(stream);
         row.elapsed_ms = began.elapsed().as_millis() as u64;
+        row.error = end.and_then(|end| end.as_ref().err()).map(|failure| failure.message.clone());
         if row.status.is_none() {
             if let Some(Err(failure)) = end
                 && (failure.failure != Failure::Replaced || failure.status.is_some())

@@ -1,0 +1,92 @@
+//! A test of a model with what a real turn sends: a frame, the bot's tools and a picture.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+use serde::Serialize;
+use serde_json::json;
+use tokio::time::Instant;
+use utoipa::ToSchema;
+
+use crate::bot::{Core, Halted};
+use crate::context::{delivery_records, estimate_request};
+use crate::error::{Error, Result};
+use crate::event::{Attachment, Event};
+use crate::model::{Model, Request};
+use crate::operator::OPERATOR;
+use crate::record::{Record, Role};
+use crate::round::{Attempt, Purpose};
+use crate::tool::ToolSchema;
+use crate::usage::Meters;
+
+const TOOL: &str = "echo";
+const WORD: &str = "hello";
+/// A blue square, large enough for vendors that refuse tiny pictures.
+const PICTURE: &[u8] = include_bytes!("probe.png");
+const PICTURE_TYPE: &str = "image/png";
+
+/// What one metered test call found.
+#[derive(Clone, Debug, Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Probe {
+    /// The model made the call that it was asked to make.
+    pub calls_tools: bool,
+    /// That call held the word that an outside event asked for.
+    pub heeds_events: bool,
+    /// How many of the bot's own tools the request held.
+    pub tools_sent: usize,
+    pub picture_sent: bool,
+    pub text: String,
+    pub elapsed_ms: u64,
+    pub usage: Meters,
+}
+
+impl Core {
+    /// Makes one call to a model, on this bot's ledger and under its caps. No tool is run.
+    pub async fn probe(self: &Arc<Self>, model: Arc<dyn Model>) -> Result<Probe> {
+        let request = self.probe_request(&*model);
+        let (tools_sent, picture_sent) = (request.tools.len() - 1, !request.blobs.is_empty());
+        let purpose = Purpose { diagnostic: true, ..Purpose::of(OPERATOR, estimate_request(&request)) };
+        let core = self.clone();
+        // A client that hangs up ends the call, which still gets its row in the ledger.
+        let cancelled = self.closing.child_token();
+        let _cancel_when_dropped = cancelled.clone().drop_guard();
+        let task = self.spawn(async move {
+            let began = Instant::now();
+            let attempt = Attempt::begin(&core, &model, request, purpose).await?;
+            let response = attempt.run_to_end(&cancelled).await?;
+            response.result.clone().map_err(|why| Error::unavailable(why.message))?;
+            let call = response.draft.closed_call(TOOL);
+            Ok(Probe {
+                calls_tools: call.is_some(),
+                heeds_events: call.is_some_and(|call| call.arguments.to_lowercase().contains(WORD)),
+                tools_sent,
+                picture_sent,
+                text: response.draft.text(),
+                elapsed_ms: began.elapsed().as_millis() as u64,
+                usage: response.meters,
+            })
+        });
+        task.await.map_err(|_| Halted)?
+    }
+
+    fn probe_request(&self, model: &dyn Model) -> Request {
+        let parameters = json!({"type": "object", "properties": {"word": {"type": "string"}}, "required": ["word"]});
+        let echo = ToolSchema { name: TOOL.into(), description: "Repeats a word.".into(), parameters };
+        let own = self.context.lock().prefix.tools.clone();
+        let tools = [echo].into_iter().chain(own.iter().filter(|tool| tool.name != TOOL).cloned()).collect();
+        let mut request = Request { tools, ..Request::default() };
+
+        let message = format!("Please repeat the word \"{WORD}\".");
+        let mut event = Event::new(self.run.clone(), self.now(), "test", "test", message);
+        if model.facts().accepts.iter().any(|mime| mime == PICTURE_TYPE) {
+            let (handle, fallback_text) = ("test-picture".to_owned(), "[a blue square]".to_owned());
+            request.blobs.insert(handle.clone(), Bytes::from_static(PICTURE));
+            event.blobs.push(Attachment { handle, mime: PICTURE_TYPE.into(), name: None, fallback_text });
+        }
+        let ask =
+            Record::message(Role::User, format!("Call the tool `{TOOL}` with the word that the next event asks for."));
+        let records = [ask].into_iter().chain(delivery_records(&[event], false, "evf_1".into()));
+        Request { records: records.map(Arc::new).collect(), ..request }
+    }
+}
