@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 use tokio::sync::broadcast;
+use tokio::time::Instant;
 use utoipa::ToSchema;
 
 use crate::alarms::Alarm;
@@ -16,7 +17,7 @@ use crate::lapses::Lapse;
 use crate::observers::Step;
 use crate::plugin::{Output, TurnOutcome, TurnReport};
 use crate::questions::Question;
-use crate::record::Call;
+use crate::record::{Call, Maker};
 use crate::usage::Meters;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, ToSchema)]
@@ -61,6 +62,7 @@ pub(crate) struct Activity {
     pub last_handoff: Option<Millis>,
     pub last_usage: Option<Meters>,
     pub last_error: Option<String>,
+    pub retry_at: Option<Instant>,
     pub last_turn: Option<TurnReport>,
     pub step: Step,
     pub call: Option<Call>,
@@ -95,6 +97,8 @@ pub struct Status {
     pub call: Option<Call>,
     /// A handoff is under way or asked for.
     pub truncating: bool,
+    /// The session is to be emptied at the next boundary.
+    pub clearing: bool,
     /// Records in the session, the prefix included.
     pub message_count: usize,
     /// The size of the next request.
@@ -115,8 +119,12 @@ pub struct Status {
     pub last_delivered_cursor: Cursor,
     /// External events that wait for delivery.
     pub behind: u64,
-    /// Why the last model call failed, until one works.
+    /// Why the last model call failed, until one works or the provider is changed.
     pub last_error: Option<String>,
+    /// When an idle bot takes up the turn that it left unanswered.
+    pub retry_at: Option<Millis>,
+    /// The fallback, while it answers in place of the bot's provider.
+    pub stand_in: Option<Maker>,
     pub last_turn: Option<TurnReport>,
     /// Mounts whose latest prompt and tools the model does not have yet.
     pub drifted_worlds: Vec<String>,
@@ -140,7 +148,10 @@ impl Core {
             let bus = self.bus.lock();
             (bus.is_paused(), bus.gate().cloned())
         };
-        let handoff_requested = self.requests.lock().handoff;
+        let (handoff_requested, clearing) = {
+            let requests = self.requests.lock();
+            (requests.handoff, requests.clear)
+        };
         let drifted_worlds = self.mounts.lock().drifted();
         let alarms = self.alarms();
         let text_is_reply = self.context.lock().sessions.iter().any(|session| session.main && session.text_is_reply);
@@ -150,6 +161,7 @@ impl Core {
             phase: activity.phase,
             call: activity.call,
             truncating: handoff_requested || activity.phase == Phase::Handoff,
+            clearing,
             message_count: records + 1,
             est_tokens: size.total,
             context: ContextGauge { hard_tokens: self.hard_tokens(), counted_tokens: size.counted, keep_past_thinking },
@@ -170,6 +182,8 @@ impl Core {
             last_delivered_cursor: backlog.watermark,
             behind: backlog.behind,
             last_error: activity.last_error,
+            retry_at: self.retry_at(),
+            stand_in: self.stand_in(),
             last_turn: activity.last_turn,
             drifted_worlds,
             alarms,
@@ -205,6 +219,23 @@ impl Core {
         self.activity.lock().phase
     }
 
+    pub fn last_error(&self) -> Option<String> {
+        self.activity.lock().last_error.clone()
+    }
+
+    pub fn retry_at(&self) -> Option<Millis> {
+        let activity = self.activity.lock();
+        let at = activity.retry_at.filter(|_| activity.phase == Phase::Idle)?;
+        Some(self.now() + at.saturating_duration_since(Instant::now()).as_millis() as Millis)
+    }
+
+    pub fn stand_in(&self) -> Option<Maker> {
+        let stands_in = self.is_on_fallback();
+        let models = self.models.lock();
+        let fallback = models.fallback.as_ref().filter(|_| stands_in || models.primary.is_err());
+        fallback.map(|model| model.facts().maker)
+    }
+
     pub fn is_paused(&self) -> bool {
         self.bus.lock().is_paused()
     }
@@ -221,6 +252,12 @@ impl Core {
     pub(crate) fn set_call(&self, call: Option<&Call>) {
         self.activity.lock().call = call.map(|call| Call { opaque: None, ..call.clone() });
         self.publish(Update::Changed);
+    }
+
+    pub(crate) fn set_retry_at(&self, at: Option<Instant>) {
+        if std::mem::replace(&mut self.activity.lock().retry_at, at) != at {
+            self.publish(Update::Changed);
+        }
     }
 
     pub(crate) fn set_phase(&self, phase: Phase) {

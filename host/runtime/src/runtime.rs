@@ -8,7 +8,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use chrono::Utc;
-use insula_core::{Error, Model, Request, Result, StopReport};
+use insula_core::{Error, Result, StopReport};
 use insula_sandbox::{Bundled, Engine, Library};
 use parking_lot::Mutex;
 use secrecy::{ExposeSecret, SecretString};
@@ -189,7 +189,11 @@ impl Runtime {
 
     /// Edits that could not be applied.
     pub fn problems(&self) -> Vec<String> {
-        self.shared.problems.lock().values().cloned().collect()
+        self.problems_by_topic().into_values().collect()
+    }
+
+    pub fn problems_by_topic(&self) -> BTreeMap<String, String> {
+        self.shared.problems.lock().clone()
     }
 
     /// Fires when plugins, settings, mounts or the list of bots have changed.
@@ -228,12 +232,6 @@ impl Runtime {
         let own = self.secret_names().into_iter().filter(|secret| secret.starts_with(&format!("{name}.")));
         self.shared.secrets.change(&own.map(|secret| (secret, None)).collect::<Vec<_>>())?;
         Ok(target.display().to_string())
-    }
-
-    /// The JSON that a provider would send, if it still has that model.
-    pub fn render(&self, provider: &str, model: &str, request: &Request) -> Option<serde_json::Value> {
-        let provider = self.shared.providers.get(provider).ok().filter(|known| known.facts().maker.model == model)?;
-        serde_json::from_slice(&provider.render(request).ok()?).ok()
     }
 
     pub fn secret_names(&self) -> Vec<String> {

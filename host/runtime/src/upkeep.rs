@@ -18,7 +18,7 @@ const DAY_MS: Millis = 24 * 3600 * 1000;
 const MEMORY_DAYS: u16 = 90;
 const EVERY: Duration = Duration::from_secs(3600);
 const DISK_EVERY: Duration = Duration::from_secs(10);
-const LOW_DISK: &str = "the home's disk is nearly full; make room, or set [retention] in bot.toml";
+const LOW_DISK: &str = "the home's disk is nearly full; make room, clear stored data, or keep it for fewer days";
 /// Compiled code of a plugin that has gone stays this long, since going back to it is likeliest soon after.
 const UNUSED_CODE: Duration = Duration::from_secs(24 * 3600);
 

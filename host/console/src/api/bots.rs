@@ -3,7 +3,7 @@
 use axum::Json;
 use axum::extract::State;
 use insula_core::usage::CapStatus;
-use insula_core::{Alarm, PERSONA, Phase, Status};
+use insula_core::{Alarm, Maker, Millis, PERSONA, Phase, Status};
 use insula_runtime::{ProviderInUse, WorldState};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -31,6 +31,10 @@ struct BotSummary {
     /// The ids of the mounts that are not running.
     troubled_mounts: Vec<String>,
     alarms: Vec<Alarm>,
+    /// These three are as in the bot's status.
+    last_error: Option<String>,
+    retry_at: Option<Millis>,
+    stand_in: Option<Maker>,
     /// Approvals and questions that wait for the operator.
     waiting: usize,
     /// It is not ready yet, and `error` says what it waits for.
@@ -60,6 +64,9 @@ async fn list_bots(State(app): State<App>) -> Json<Bots> {
                 provider: Some(bot.provider()),
                 worlds: mounts.iter().filter(|(id, _)| id != PERSONA).count(),
                 alarms: bot.core.alarms(),
+                last_error: bot.core.last_error(),
+                retry_at: bot.core.retry_at(),
+                stand_in: bot.core.stand_in(),
                 waiting: bot.core.approvals().len() + bot.core.questions().len(),
                 starting: false,
                 error: None,

@@ -63,17 +63,22 @@ struct HostInfo {
     plugins_dir: String,
     /// Edits to settings that could not be applied, and bots that could not start.
     problems: Vec<String>,
+    /// What each of `problems` is about: `insula.toml`, `secrets.env`, or `bots/NAME/` with one of `provider`,
+    /// `persona`, `batching` or nothing after it.
+    problem_topics: Vec<String>,
 }
 
 /// The host's version, places and problems.
 #[utoipa::path(get, path = "/host", responses((status = 200, body = HostInfo)))]
 async fn get_host(State(app): State<App>) -> Json<HostInfo> {
     let home = app.runtime.home();
+    let (problem_topics, problems) = app.runtime.problems_by_topic().into_iter().unzip();
     Json(HostInfo {
         version: env!("CARGO_PKG_VERSION"),
         home: home.path().display().to_string(),
         plugins_dir: home.plugins().display().to_string(),
-        problems: app.runtime.problems(),
+        problems,
+        problem_topics,
     })
 }
 

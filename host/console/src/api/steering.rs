@@ -43,6 +43,8 @@ struct ChatLine {
     text: String,
     #[serde(default)]
     attachments: Vec<ChatAttachment>,
+    /// Chosen by the client. A line with an id that was used before is not stored again, and gets the first's cursor.
+    id: Option<String>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -65,7 +67,9 @@ async fn send_chat(
         Ok(NewAttachment { content, name, fallback_text: String::new() })
     };
     let attachments = line.attachments.into_iter().map(decode).collect::<Result<_, Error>>()?;
-    let cursor = app.runtime.bot(&bot)?.chat(line.text, attachments).await?;
+    let bot = app.runtime.bot(&bot)?;
+    let core = bot.core.clone();
+    let cursor = core.hand_line("terminal", line.id, async move { bot.chat(line.text, attachments).await }).await?;
     Ok((StatusCode::ACCEPTED, Json(Accepted { cursor })))
 }
 

@@ -135,7 +135,8 @@ impl<'a> Round<'a> {
         };
         broken.map(|marker| self.broken.set(marker));
         self.emit(last_step);
-        let (mut draft, meters, bill) = attempt.close(end.as_ref().ok());
+        let (mut draft, meters, mut bill) = attempt.close(end.as_ref().ok());
+        bill.row.stopped = matches!(end, Err(Abort::Stopped));
         if acting {
             // A call may be running, so the next commit may be far off.
             self.core.commit_with(Vec::new(), Some(bill)).await?;

@@ -133,11 +133,9 @@ impl Core {
         let most_urgent =
             events.iter().filter(|new| !new.store_only).map(asked).max().map(|trigger| from.spend_wake(trigger));
         for new in events {
-            let (store_only, trigger, dedupe_key) = (
-                new.store_only,
-                most_urgent.min(Some(asked(&new))),
-                new.dedupe_key.as_deref().map(|key| from.tenancy().own_key(key)),
-            );
+            let (store_only, trigger) = (new.store_only, most_urgent.min(Some(asked(&new))));
+            let of_line = || new.operator_line.then(|| self.lines.take_key(&from.id)).flatten();
+            let dedupe_key = new.dedupe_key.clone().or_else(of_line).map(|key| from.tenancy().own_key(&key));
             let mut event = self.stamp(from, new, &mut push.writes).await?;
             if store_only || hidden {
                 event.archive_only = true;

@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use super::Purpose;
 use crate::clock::Millis;
@@ -38,6 +39,9 @@ pub struct LoggedRequest {
     pub attached: Vec<String>,
     pub base: Option<String>,
     pub chain_began: Millis,
+    /// As the model gave it then.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub wording: Option<Value>,
     max_output: Option<u64>,
     system: Option<Arc<str>>,
     tools: Option<Arc<[ToolSchema]>>,
@@ -99,6 +103,7 @@ impl LastRequests {
             attached: request.blobs.keys().cloned().collect(),
             base: last.map(|(id, ..)| id.clone()),
             chain_began: last.map_or(ts, |(_, began, _)| *began),
+            wording: None,
             max_output: request.max_output,
             system: base.is_none_or(|base| base.system != request.system).then(|| request.system.clone()),
             tools: base.is_none_or(|base| base.tools != request.tools).then(|| request.tools.clone()),

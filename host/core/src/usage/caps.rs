@@ -90,6 +90,10 @@ pub struct CapStatus {
     pub unit: String,
     pub limit: f64,
     pub used: f64,
+    /// The part of `used` that is estimated, for calls that ended before their provider reported on them.
+    pub estimated: f64,
+    /// What the next call may need. It is made only if this much is left.
+    pub needed: f64,
     /// It is the default cap, and `[budget]` does not name it.
     pub default: bool,
 }
@@ -118,9 +122,10 @@ impl Cap {
 
     pub(super) fn name(&self) -> String {
         let (limit, unit) = (rounded(self.limit), &self.unit);
-        match self.default {
-            true => format!("the default cap of {limit} {unit} a day"),
-            false => format!("the cap `{}` of {limit} {unit}", self.key),
+        match (self.default, self.monthly) {
+            (true, _) => format!("the default cap of {limit} {unit} a day"),
+            (false, false) => format!("the cap of {limit} {unit} a day"),
+            (false, true) => format!("the cap of {limit} {unit} a month"),
         }
     }
 }
@@ -165,8 +170,8 @@ impl Caps {
             return Ok(());
         }
         Err(Error::limit(format!(
-            "there is a cap on cost, but `{}` of the provider `{}` has no marginal price in {currency} for both input \
-             and output; add one to its `prices`, with rates of 0 if it is free",
+            "there is a cap on cost, but `{}` of the provider `{}` has no price in {currency} for both input and \
+             output, so it is not called; give it the price that you pay, with rates of 0 if it is free",
             maker.model, maker.provider
         )))
     }

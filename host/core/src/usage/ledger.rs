@@ -50,6 +50,12 @@ pub struct UsageRow {
     /// Why the request did not begin as the one before it did.
     pub cause: Option<Cause>,
     pub outcome: Outcome,
+    /// Why it gave no answer, with the provider's own reason.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error: Option<String>,
+    /// The operator stopped the turn while it ran.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub stopped: bool,
     /// It tested a provider.
     pub diagnostic: bool,
     pub service_tier: Option<String>,
@@ -131,6 +137,19 @@ impl UsageRow {
 }
 
 impl Tally {
+    /// The part of what counts toward the caps that no provider reported.
+    pub(super) fn estimated(&self) -> Spent {
+        let reported = self.meters.input.unwrap_or(0).saturating_add(self.meters.output.unwrap_or(0));
+        let tokens = self.counted.tokens.saturating_sub(reported);
+        let beyond_charges = |(currency, counted): (&String, &Decimal)| {
+            let ledger = self.ledgers.iter().find(|ledger| ledger.is(currency, Basis::Marginal));
+            let charged = ledger.map(|ledger| ledger.sum.known_amount()).unwrap_or_default();
+            (currency.clone(), (*counted - charged).max(Decimal::ZERO))
+        };
+        let cost = self.counted.cost.iter().map(beyond_charges).collect();
+        Spent { tokens, unpriced_tokens: tokens.min(self.counted.unpriced_tokens), cost }
+    }
+
     pub fn add(&mut self, other: &Self) {
         self.calls += other.calls;
         self.meters.add(&other.meters);

@@ -10,7 +10,7 @@ use rust_decimal::Decimal;
 use rust_decimal::prelude::ToPrimitive;
 
 use super::caps::{Cap, rounded};
-use super::{Basis, CapStatus, Spent, UsageRow};
+use super::{Basis, CapStatus, Spent, Tally, UsageRow};
 use crate::alarms::AlarmKind;
 use crate::bot::{Core, Halted};
 use crate::clock::zoned;
@@ -31,8 +31,49 @@ const LARGEST_LIMIT: u64 = 32_768;
 struct Totals {
     date: NaiveDate,
     zone: Tz,
-    day: Spent,
-    month: Spent,
+    /// Today's and this month's.
+    counted: (Spent, Spent),
+    /// The part of those that no provider reported.
+    estimated: (Spent, Spent),
+}
+
+impl Totals {
+    fn add(&mut self, on: NaiveDate, tally: &Tally) {
+        for (sums, more) in [(&mut self.counted, &tally.counted), (&mut self.estimated, &tally.estimated())] {
+            sums.1.add(more);
+            if on == self.date {
+                sums.0.add(more);
+            }
+        }
+    }
+}
+
+/// A cap, and how the bot stands under it.
+struct Standing {
+    cap: Cap,
+    used: Decimal,
+    estimated: Decimal,
+    needed: Decimal,
+}
+
+impl Standing {
+    fn warning(&self) -> Option<String> {
+        let Self { cap, used, needed, .. } = self;
+        if *used * Decimal::from(5) >= cap.limit * Decimal::from(4) && !used.is_zero() {
+            return Some(format!("over 80% of {} is used; at the cap the bot stops answering", cap.name()));
+        }
+        (*used + *needed > cap.limit).then(|| no_room(cap, *used, *needed))
+    }
+}
+
+fn no_room(cap: &Cap, used: Decimal, needed: Decimal) -> String {
+    format!(
+        "{} leaves no room for the next call: {} are used, and the call may need {}. \
+         Events are kept until there is room again or the cap is raised",
+        cap.name(),
+        rounded(used),
+        rounded(needed)
+    )
 }
 
 /// By reservation, the most that its call can come to.
@@ -127,18 +168,13 @@ impl Core {
         let (mut held, mut output_limit) = (usual, None);
         let mut totals = self.spending.totals.lock().await;
         if !caps.is_empty() {
-            let mut spent = self.spent(&mut totals).await?;
+            let mut spent = self.totals(&mut totals).await?.counted.clone();
             for reserved in self.spending.reserved.lock().values() {
                 spent.0.add(reserved);
                 spent.1.add(reserved);
             }
             if let Some(cap) = caps.iter().find(|cap| cap.used(&spent) + cap.measure(&estimate) > cap.limit) {
-                let [used, needed] = [cap.used(&spent), cap.measure(&estimate)].map(rounded);
-                return Err(Error::limit(format!(
-                    "{} is reached: {used} are used, and the next call may need {needed}. \
-                     Events are kept until there is room again; `insula cap` changes it",
-                    cap.name()
-                )));
+                return Err(Error::limit(no_room(cap, cap.used(&spent), cap.measure(&estimate))));
             }
             if facts.max_output.is_none() {
                 let largest = facts.window.map_or(LARGEST_OUTPUT, |window| window.min(LARGEST_OUTPUT));
@@ -156,7 +192,7 @@ impl Core {
     /// A commit that also swaps an attempt's reservation for its row, which spares that a sync of its own.
     pub(crate) async fn commit_with(&self, mut writes: Vec<Write>, bill: Option<Bill>) -> Result<Vec<Receipt>, Halted> {
         let Some(Bill { row, reservation, key }) = bill else { return self.commit(writes).await };
-        let (ts, counted) = (row.ts, row.counted.clone());
+        let (ts, tally) = (row.ts, row.tally());
         writes.extend([Write::Usage(row.into()), Write::forget(&key)]);
         let writes: Arc<[Write]> = writes.into();
         // The totals are locked for one try at a time, so that a full disk does not hold up those who read them.
@@ -165,8 +201,7 @@ impl Core {
             let receipts = self.store.commit(writes.clone()).await?;
             *totals = totals.take().filter(|totals| totals.date == zoned(ts, totals.zone).date_naive());
             if let Some(totals) = &mut *totals {
-                totals.day.add(&counted);
-                totals.month.add(&counted);
+                totals.add(totals.date, &tally);
             }
             reservation.release();
             Ok(receipts)
@@ -176,66 +211,71 @@ impl Core {
         Ok(receipts)
     }
 
-    /// Raises or ends the warning that a cap is near.
-    pub(crate) async fn review_caps(&self) {
-        let Ok(caps) = self.caps_used().await else { return };
-        match caps
-            .iter()
-            .find(|(cap, used)| *used * Decimal::from(5) >= cap.limit * Decimal::from(4) && !used.is_zero())
-        {
-            Some((cap, _)) if !self.has_alarm(AlarmKind::Budget) => {
-                let message = format!(
-                    "over 80% of {} is used; at the cap the bot stops answering, and `insula cap` changes it",
-                    cap.name()
-                );
-                self.raise(AlarmKind::BudgetWarning, message);
-            }
-            _ => self.clear_alarm(AlarmKind::BudgetWarning),
-        }
+    /// Why a cap on cost keeps the bot's model from being called at all, if it does.
+    pub(crate) fn missing_price(&self) -> Option<Error> {
+        let facts = self.model().ok()?.facts();
+        self.settings.lock().caps.refuse_unpriced(&facts).err()
     }
 
-    async fn caps_used(&self) -> Result<Vec<(Cap, Decimal)>> {
+    /// For other caps or another model: what held the bot no longer counts, and a missing price is told at once.
+    pub(crate) fn review_price(&self) {
+        self.set_alarm(AlarmKind::Budget, self.missing_price().map(|why| why.message));
+    }
+
+    /// Raises or ends the warning that a cap is near.
+    pub(crate) async fn review_caps(&self) {
+        let Ok(caps) = self.standings().await else { return };
+        let warning = caps.iter().find_map(Standing::warning).filter(|_| !self.has_alarm(AlarmKind::Budget));
+        self.set_alarm(AlarmKind::BudgetWarning, warning);
+    }
+
+    async fn standings(&self) -> Result<Vec<Standing>> {
         let settings = self.settings.lock().caps.clone();
-        let caps = self.model().map_or_else(|_| settings.in_force(), |model| settings.on(&model.facts()));
+        let facts = self.model().ok().map(|model| model.facts());
+        let caps = facts.as_ref().map_or_else(|| settings.in_force(), |facts| settings.on(facts));
         if caps.is_empty() {
             return Ok(Vec::new());
         }
-        let spent = self.spent(&mut *self.spending.totals.lock().await).await?;
-        let with_use = |cap: Cap| {
-            let used = cap.used(&spent);
-            (cap, used)
+        let next_call = facts.map_or_else(Spent::default, |facts| {
+            let input = self.context_size().total.min(facts.hard_tokens().unwrap_or(u64::MAX));
+            Spent::at_most(&facts, input, facts.max_output.unwrap_or(USUAL_OUTPUT))
+        });
+        let mut known = self.spending.totals.lock().await;
+        let totals = self.totals(&mut known).await?;
+        let standing = |cap: Cap| Standing {
+            used: cap.used(&totals.counted),
+            estimated: cap.used(&totals.estimated),
+            needed: cap.measure(&next_call),
+            cap,
         };
-        Ok(caps.into_iter().map(with_use).collect())
+        Ok(caps.into_iter().map(standing).collect())
     }
 
     /// Those in force for the bot's present model.
     pub async fn caps(&self) -> Result<Vec<CapStatus>> {
         let number = |amount: Decimal| amount.to_f64().unwrap_or_default();
-        let status = |(Cap { key, unit, limit, default, .. }, used)| CapStatus {
-            key,
-            unit,
-            limit: number(limit),
+        let status = |Standing { cap, used, estimated, needed }| CapStatus {
+            key: cap.key,
+            unit: cap.unit,
+            limit: number(cap.limit),
             used: number(used),
-            default,
+            estimated: number(estimated),
+            needed: number(needed),
+            default: cap.default,
         };
-        Ok(self.caps_used().await?.into_iter().map(status).collect())
+        Ok(self.standings().await?.into_iter().map(status).collect())
     }
 
-    /// Today's and this month's.
-    async fn spent(&self, known: &mut Option<Totals>) -> Result<(Spent, Spent)> {
+    async fn totals<'t>(&self, known: &'t mut Option<Totals>) -> Result<&'t Totals> {
         let zone = self.zone();
         let date = zoned(self.now(), zone).date_naive();
-        if let Some(totals) = known.as_ref().filter(|totals| totals.date == date && totals.zone == zone) {
-            return Ok((totals.day.clone(), totals.month.clone()));
+        if let Some(totals) = known.take().filter(|totals| totals.date == date && totals.zone == zone) {
+            return Ok(known.insert(totals));
         }
-        let (mut day, mut month) = (Spent::default(), Spent::default());
+        let mut totals = Totals { date, zone, counted: Default::default(), estimated: Default::default() };
         for (on, _, tally) in self.store.usage_days(zone, date.with_day(1).unwrap_or(date), date).await? {
-            month.add(&tally.counted);
-            if on == date {
-                day.add(&tally.counted);
-            }
+            totals.add(on, &tally);
         }
-        *known = Some(Totals { date, zone, day: day.clone(), month: month.clone() });
-        Ok((day, month))
+        Ok(known.insert(totals))
     }
 }

@@ -125,7 +125,7 @@ async fn at_a_cap_each_chat_is_told_at_once_but_not_without_end() {
         rig.ask("echo-bot", "I got your message").await;
     }
     assert_eq!(rig.sent().await, [later("ann"), later("echo-bot"), later("echo-bot"), later("echo-bot")]);
-    assert!(rig.lapses().await[0].contains("the cap `daily_tokens` of 1 tokens is reached"));
+    assert!(rig.lapses().await[0].contains("the cap of 1 tokens a day leaves no room"));
     assert_eq!(rig.model.count(), 0);
 }
 

@@ -34,7 +34,7 @@ async fn it_is_ten_dollars_where_the_price_is_known_with_a_warning_at_eight() {
     calls_made_of(&rig, 1).await;
     assert_eq!(rig.alarms().await, [AlarmKind::BudgetWarning]);
     assert_eq!(calls_made_of(&rig, 10).await, 20);
-    assert!(rig.status().await.alarms[0].message.starts_with("the default cap of 10 USD a day is reached"));
+    assert!(rig.status().await.alarms[0].message.starts_with("the default cap of 10 USD a day leaves no room"));
     pass(13.0 * HOUR).await;
     assert_eq!((rig.model.count(), rig.alarms().await), (21, vec![]));
 }

@@ -145,7 +145,7 @@ async fn an_event_that_waits_for_no_reason_raises_an_alarm_until_delivery_moves(
     assert_eq!(rig.alarms().await, [AlarmKind::Delivery]);
 
     rig.core.stop().await.unwrap();
-    pass(2.0 * MINUTE).await;
+    pass(1.0).await;
     assert!(rig.alarms().await.is_empty());
 }
 

@@ -26,6 +26,7 @@ mod queue;
 mod restart;
 mod simulation;
 mod slow;
+mod standing;
 mod streaming;
 mod support;
 mod tenants;

@@ -22,6 +22,8 @@ pub fn tidy_path(path: &str) -> Result<String> {
         "it must be relative and stay inside Memory"
     } else if parts.is_empty() || parts.len() > DEPTH {
         "it must name a file, at most 16 levels deep"
+    } else if path.trim().ends_with(['/', '\\']) {
+        "it names a folder; add the name of a file, and the folder is made with it"
     } else if parts.iter().any(|part| part.starts_with('.') || part.ends_with('.')) {
         "no part of it may start or end with a dot"
     } else if path.chars().any(|c| c.is_control() || c == ':') {

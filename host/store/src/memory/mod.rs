@@ -154,7 +154,7 @@ impl MemoryHistory {
             number.map(|number| work(db, number)).transpose()
         });
         let unknown =
-            || Error::not_found(format!("Memory has no version {name:?}; `insula memory history` lists them"));
+            || Error::not_found(format!("Memory has no version {name:?}; its history lists those that it has"));
         found.await?.ok_or_else(unknown)
     }
 }
