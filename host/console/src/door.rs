@@ -55,7 +55,8 @@ impl Door {
     /// The `Set-Cookie` value that starts a session, if the token is right. Wrong ones never close the door, since a
     /// stranger could then keep the operator out. It is the token's length that defeats guessing.
     pub fn sign_in(&self, token: &str, headers: &HeaderMap) -> Option<String> {
-        same(&self.token, token).then(|| self.set_cookie(self.session.expose_secret(), SESSION_SECONDS, headers))
+        same(&self.token, &insula_masking::unwrap_pasted(token))
+            .then(|| self.set_cookie(self.session.expose_secret(), SESSION_SECONDS, headers))
     }
 
     pub fn sign_out(&self, headers: &HeaderMap) -> String {

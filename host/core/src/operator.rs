@@ -3,41 +3,23 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use serde::Serialize;
-use serde_json::json;
 use tokio::time::Instant;
-use utoipa::ToSchema;
 
 use crate::bot::{Core, Halted, keys};
 use crate::bus::Queued;
-use crate::context::{delivery_records, estimate_request};
 use crate::error::{Error, Result};
-use crate::event::{Cursor, Delivery, Event, PERSONA};
+use crate::event::{Cursor, Delivery, PERSONA};
 use crate::history::History;
 use crate::intake::Taken;
-use crate::model::{Model, Request};
 use crate::mounts::Offered;
 use crate::plugin::{Notice, Segment};
-use crate::record::{Call, Record, Role};
-use crate::round::{Attempt, Place, Purpose, check_arguments};
+use crate::record::Call;
+use crate::round::{Place, check_arguments};
 use crate::store::{Store, Timer, Write};
 use crate::template::fill;
-use crate::tool::ToolSchema;
-use crate::usage::Meters;
 
-const OPERATOR: &str = "operator";
+pub(crate) const OPERATOR: &str = "operator";
 const LOG_WITHIN: std::time::Duration = std::time::Duration::from_millis(500);
-
-/// What one metered test call found.
-#[derive(Clone, Debug, Serialize, ToSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct Probe {
-    /// The model made the call that it was asked to make.
-    pub calls_tools: bool,
-    pub text: String,
-    pub elapsed_ms: u64,
-    pub usage: Meters,
-}
 
 impl Core {
     pub fn history(&self) -> History {
@@ -155,7 +137,9 @@ impl Core {
         })?;
         check_arguments(&arguments)
             .map_err(|why| Error::invalid(format!("the arguments are not a JSON object: {why}")))?;
-        let call = Call { id: OPERATOR.into(), name: tool.schema.name.clone(), arguments, opaque: None };
+        // The log finds a call's lines by its id.
+        let id = format!("{OPERATOR}-{}", self.short_id(self.next_serial()));
+        let call = Call { id, name: tool.schema.name.clone(), arguments, opaque: None };
         let core = self.clone();
         // In a task of its own, so that a client that hangs up does not abandon the plugin in mid-call.
         let task = self.spawn(async move {
@@ -167,33 +151,12 @@ impl Core {
             let logged = core.clone().spawn(async move { ran.store_now(&core).await });
             let _logged_later = tokio::time::timeout(LOG_WITHIN, logged).await;
             let failed = matches!(result.item, crate::record::Item::Result { failed: true, .. });
+            if failed {
+                // The tool log has the rest, which can be a program's whole output.
+                let why = result.text().lines().next().unwrap_or_default();
+                tracing::warn!(mount = &*tool.owner, call = call.id, "your call of `{}` failed: {why}", call.name);
+            }
             Ok((result.text().to_owned(), failed))
-        });
-        task.await.map_err(|_| Halted)?
-    }
-
-    /// Makes one call to a model, on this bot's ledger and under its caps, and sees whether it can call a tool.
-    pub async fn probe(self: &Arc<Self>, model: Arc<dyn Model>) -> Result<Probe> {
-        let parameters = json!({"type": "object", "properties": {"word": {"type": "string"}}, "required": ["word"]});
-        let tool = ToolSchema { name: "echo".into(), description: "Repeats a word.".into(), parameters };
-        let ask = Record::message(Role::User, "Call the tool `echo` with the word \"hello\".");
-        // Some providers take a plain request and refuse one that holds a frame, as most real turns do.
-        let event = Event::new(self.run.clone(), self.now(), "test", "test", "This event needs no answer.".into());
-        let records = [ask].into_iter().chain(delivery_records(&[event], false, "evf_1".into()));
-        let request = Request { records: records.map(Arc::new).collect(), tools: [tool].into(), ..Request::default() };
-        let purpose = Purpose { diagnostic: true, ..Purpose::of(OPERATOR, estimate_request(&request)) };
-        let core = self.clone();
-        let task = self.spawn(async move {
-            let began = Instant::now();
-            let attempt = Attempt::begin(&core, &model, request, purpose).await?;
-            let response = attempt.run_to_end(&core.closing).await?;
-            response.result.clone().map_err(|why| Error::unavailable(why.message))?;
-            Ok(Probe {
-                calls_tools: response.draft.has_closed_call("echo"),
-                text: response.draft.text(),
-                elapsed_ms: began.elapsed().as_millis() as u64,
-                usage: response.meters,
-            })
         });
         task.await.map_err(|_| Halted)?
     }

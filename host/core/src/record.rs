@@ -84,6 +84,9 @@ pub struct Record {
     /// Set on everything that a model wrote.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub maker: Option<Maker>,
+    /// The provider's label for a model's text, such as `commentary`, which it wants back.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub phase: Option<String>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub ephemeral: bool,
     /// Part of the session head, which is never stored.
@@ -93,7 +96,16 @@ pub struct Record {
 
 impl From<Item> for Record {
     fn from(item: Item) -> Self {
-        Self { item, ts: None, blobs: Vec::new(), events: Vec::new(), maker: None, ephemeral: false, head: false }
+        Self {
+            item,
+            ts: None,
+            blobs: Vec::new(),
+            events: Vec::new(),
+            maker: None,
+            phase: None,
+            ephemeral: false,
+            head: false,
+        }
     }
 }
 

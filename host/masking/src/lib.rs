@@ -8,6 +8,7 @@
 //! guess a secret letter by letter. For the same reason nothing is masked on its way back to a plugin or a stranger.
 
 mod known;
+mod pasted;
 mod suspects;
 
 use std::sync::LazyLock;
@@ -16,6 +17,7 @@ use parking_lot::RwLock;
 use serde_json::Value;
 
 use crate::known::Known;
+pub use crate::pasted::unwrap_pasted;
 use crate::suspects::Suspects;
 
 pub const MASK: &str = "[masked]";

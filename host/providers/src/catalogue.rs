@@ -2,6 +2,7 @@
 
 use chrono::{DateTime, NaiveDate, NaiveTime, Utc};
 use insula_core::Price;
+use rust_decimal::Decimal;
 use serde::Deserialize;
 
 use crate::config::{Kind, ProviderConfig};
@@ -65,6 +66,9 @@ impl Listing {
         let asked = in_body.or(config.service_tier.as_deref());
         for period in &mut listing.periods {
             period.price.tiers.retain(|tier, _| UNASKED_TIERS.contains(&tier.as_str()) || asked == Some(tier.as_str()));
+            if config.has_long_cache() {
+                price_long_cache(&mut period.price);
+            }
         }
         listing
     }
@@ -81,6 +85,12 @@ impl Listing {
     pub fn has_peak_hours(&self) -> bool {
         self.periods.iter().any(|period| period.hours.is_some())
     }
+}
+
+/// Writing to the cache for an hour costs twice as much as other input.
+fn price_long_cache(price: &mut Price) {
+    price.cache_write = price.cache_write.and(price.input_rate()).map(|rate| (rate * Decimal::TWO).normalize());
+    price.bands.iter_mut().chain(price.tiers.values_mut()).for_each(price_long_cache);
 }
 
 /// The address comes first, since a preset may be borrowed for another vendor's dialect.

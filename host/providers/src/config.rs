@@ -12,7 +12,7 @@ use serde_json::{Map, Value, json};
 use utoipa::ToSchema;
 
 use crate::limits;
-use crate::presets::{Preset, presets};
+use crate::presets::{Preset, Switches, presets};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "kebab-case")]
@@ -97,6 +97,9 @@ pub struct ProviderConfig {
     pub multimodal: Option<bool>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub frames: Option<Frames>,
+    /// Claude's cache is kept for an hour in place of five minutes, and costs more to write.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub long_cache: Option<bool>,
     /// More arguments for `llama-server`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub args: Vec<String>,
@@ -128,6 +131,9 @@ impl ProviderConfig {
         }
         if self.secret.as_deref().is_some_and(|name| !is_secret_name(name)) {
             return Err("`secret` must be the name of a secret, such as MY_API_KEY, and not the key itself".into());
+        }
+        if self.long_cache == Some(true) && !self.marks_cache() {
+            return Err("the one-hour cache is only for Anthropic's protocol, or Claude through OpenRouter".into());
         }
         self.check_numbers()?;
         self.check_extras()?;
@@ -199,6 +205,17 @@ impl ProviderConfig {
     /// The settings that may hold a credential.
     pub fn carriers(&self) -> Value {
         json!({"base_url": self.base_url, "headers": self.headers, "args": self.args, "extra_body": self.extra_body})
+    }
+
+    /// Whether requests say what is to be cached, and for how long.
+    pub(crate) fn marks_cache(&self) -> bool {
+        self.kind == Kind::Anthropic
+            || (self.kind == Kind::OpenaiChat && Switches::of(self).caches_on_request(self.model_name()))
+    }
+
+    /// A lifetime in `extra_body` counts too, since a longer one may not follow a shorter in one request.
+    pub(crate) fn has_long_cache(&self) -> bool {
+        self.long_cache == Some(true) || self.extra_body.get("cache_control").is_some_and(|mark| mark["ttl"] == "1h")
     }
 
     pub(crate) fn named_preset(&self) -> Option<&'static Preset> {

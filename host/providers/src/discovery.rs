@@ -1,13 +1,14 @@
 //! What a server says about its models. None of it uses tokens.
 
 use insula_core::ModelError;
-use serde::Serialize;
-use serde_json::{Value, json};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use utoipa::ToSchema;
 
 use crate::config::Kind;
 use crate::endpoint::Endpoint;
 use crate::json::{list, text, tokens};
+use crate::ollama::{self, OllamaModel};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, ToSchema)]
 pub struct ModelInfo {
@@ -16,19 +17,25 @@ pub struct ModelInfo {
 }
 
 /// None is what the server would not say.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, ToSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Detected {
     pub window: Option<u64>,
+    pub max_output: Option<u64>,
     pub tools: Option<bool>,
+    pub images: Option<bool>,
+    pub ollama: Option<OllamaModel>,
 }
 
 /// Where vendors put the window in their list of models.
 const WINDOW_FIELDS: [&str; 6] =
     ["/context_length", "/context_window", "/max_model_len", "/max_input_tokens", "/max_context_length", "/meta/n_ctx"];
+const OUTPUT_FIELDS: [&str; 3] =
+    ["/top_provider/max_completion_tokens", "/max_completion_tokens", "/max_output_tokens"];
+const IMAGE_FIELDS: [&str; 3] = ["/capabilities/image_input/supported", "/capabilities/vision", "/supports_image_in"];
 
 pub async fn models(endpoint: &Endpoint) -> Result<Vec<ModelInfo>, ModelError> {
     let listing = fetch_listing(endpoint).await?;
-    let named = entries(&listing).iter().filter(|entry| !id(entry).is_empty());
+    let named = entries(&listing).iter().filter(|entry| !id(entry).is_empty() && entry["lifecycle"] != "retired");
     let mut models: Vec<_> = named.map(|entry| ModelInfo { id: id(entry).to_owned(), window: window(entry) }).collect();
     models.sort_by(|a, b| a.id.cmp(&b.id));
     Ok(models)
@@ -39,7 +46,7 @@ pub async fn detect(endpoint: &Endpoint, model: &str, hosted: bool) -> Result<De
         if let Some(detected) = ask_llamacpp(endpoint).await {
             return Ok(detected);
         }
-        if let Some(detected) = ask_ollama(endpoint, model).await {
+        if let Some(detected) = ollama::detect(endpoint, model).await {
             return Ok(detected);
         }
     }
@@ -52,7 +59,14 @@ pub async fn detect(endpoint: &Endpoint, model: &str, hosted: bool) -> Result<De
     let Some(entry) = entries(&listing).iter().find(|entry| id(entry) == model) else {
         return Ok(Detected::default());
     };
-    Ok(Detected { window: window(entry), tools: lists_tools(&entry["supported_parameters"]) })
+    let takes_images = IMAGE_FIELDS.iter().find_map(|field| entry.pointer(field)?.as_bool());
+    Ok(Detected {
+        window: window(entry),
+        max_output: max_output(entry),
+        tools: lists(&entry["supported_parameters"], "tools"),
+        images: takes_images.or(lists(&entry["architecture"]["input_modalities"], "image")),
+        ollama: None,
+    })
 }
 
 async fn fetch_listing(endpoint: &Endpoint) -> Result<Value, ModelError> {
@@ -77,12 +91,18 @@ fn window(entry: &Value) -> Option<u64> {
     WINDOW_FIELDS.iter().find_map(|field| entry.pointer(field).and_then(size))
 }
 
-fn size(value: &Value) -> Option<u64> {
+/// `max_tokens` is the limit on output only beside one on input, as at Anthropic. Elsewhere it may be the window.
+fn max_output(entry: &Value) -> Option<u64> {
+    let beside_input = || entry.get("max_input_tokens").and(size(&entry["max_tokens"]));
+    OUTPUT_FIELDS.iter().find_map(|field| entry.pointer(field).and_then(size)).or_else(beside_input)
+}
+
+pub fn size(value: &Value) -> Option<u64> {
     tokens(value).filter(|size| *size > 0)
 }
 
-fn lists_tools(features: &Value) -> Option<bool> {
-    features.as_array().map(|features| features.iter().any(|feature| text(feature) == "tools"))
+pub fn lists(features: &Value, wanted: &str) -> Option<bool> {
+    features.as_array().map(|features| features.iter().any(|feature| text(feature) == wanted))
 }
 
 /// llama.cpp drops the tools without a word when the chat template has no place for them.
@@ -91,18 +111,10 @@ async fn ask_llamacpp(endpoint: &Endpoint) -> Option<Detected> {
     let window = size(&props["default_generation_settings"]["n_ctx"])?;
     let by_template = props["chat_template"].as_str().map(|template| template.contains("tools"));
     let tools = props["chat_template_caps"]["supports_tools"].as_bool().or(by_template);
-    Some(Detected { window: Some(window), tools })
-}
-
-/// The window that a model was trained for is no guide: Ollama serves a smaller one, and cuts the rest silently.
-async fn ask_ollama(endpoint: &Endpoint, model: &str) -> Option<Detected> {
-    let running = endpoint.look_up(endpoint.root_url("api/ps"), None).await.ok()?;
-    running.get("models")?;
-    let shown = endpoint.look_up(endpoint.root_url("api/show"), Some(json!({"model": model}))).await.ok()?;
-    let is_ours = |name: &str| name == model || name.strip_suffix(":latest") == Some(model);
-    let loaded = list(&running["models"]).iter().find(|entry| is_ours(text(&entry["name"])));
-    let mut parameters = text(&shown["parameters"]).lines();
-    let configured = parameters.find_map(|line| line.strip_prefix("num_ctx")?.trim().parse::<u64>().ok());
-    let window = loaded.and_then(|entry| size(&entry["context_length"])).or(configured.filter(|size| *size > 0));
-    Some(Detected { window, tools: lists_tools(&shown["capabilities"]) })
+    Some(Detected {
+        window: Some(window),
+        tools,
+        images: props["modalities"]["vision"].as_bool(),
+        ..Detected::default()
+    })
 }

@@ -131,10 +131,17 @@ async fn refusal(mut response: Response) -> ModelError {
         return ModelError { status, ..account(message) };
     }
     let retry_after = failure::retry_after(response.headers());
+    let asked = format!("{}{}", response.url().origin().ascii_serialization(), response.url().path());
     let mut body = Vec::new();
     // The status is the news. Whatever part of the body arrives only explains it.
     let _ = timeout(limits::LOOKUP, read_body(&mut response, &mut body, limits::ERROR_BODY_BYTES)).await;
-    ModelError { retry_after, ..failure::from_text(status, &String::from_utf8_lossy(&body)) }
+    let mut error = failure::from_text(status, &String::from_utf8_lossy(&body));
+    error.retry_after = retry_after.or(error.retry_after);
+    if matches!(status, Some(404 | 405)) {
+        // At the start, since a long page of HTML is cut from the end.
+        error.message = format!("at {asked}, {}", error.message);
+    }
+    error
 }
 
 async fn read_body(response: &mut Response, bytes: &mut Vec<u8>, limit: usize) -> Result<(), ModelError> {

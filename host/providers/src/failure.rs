@@ -11,7 +11,25 @@ use serde_json::Value;
 use crate::json::{list, text};
 use crate::limits;
 
-const NO_CREDIT: &[&str] = &["insufficient_quota", "billing_error", "credit balance is too low"];
+const NO_CREDIT: &[&str] = &[
+    "insufficient_quota",
+    "billing_error",
+    "credit balance is too low",
+    "insufficient balance",
+    "exceeded_current_quota_error",
+    "spend_limit_reached",
+    "spending limit",
+    "specified api usage limits",
+    "specified workspace api usage limits",
+];
+/// OpenRouter holds credit for each request under way, and has it back when those end.
+const CREDIT_HELD: &[&str] = &["in_flight_budget_exhausted"];
+/// OpenAI's and Groq's words for a request above a whole minute's allowance, which no waiting lets through.
+const ABOVE_ALLOWANCE: &[&str] = &["request too large for"];
+const DAILY: &[&str] = &["perday", "per day", "per-day"];
+const HELD_FOR_REVIEW: &[&str] = &["misalignment_policy_violation"];
+/// Local servers give these with status 500.
+const BAD_IMAGE: &[&str] = &["image input is not supported", "missing data required for image input"];
 const MODERATED: &[&str] = &[
     "content_filter",
     "content filtering policy",
@@ -39,11 +57,25 @@ const OVERFLOW: &[&str] = &[
     "input is too long",
     "maximum context length",
     "maximum prompt length",
-    "exceeds the maximum",
+    "exceeds the maximum number of tokens",
+    "exceeds the maximum context",
+    "exceeds the maximum allowed input",
     "exceeds the context window",
     "exceeds the available context size",
     "exceed context limit",
     "context size has been exceeded",
+    "context length exceeded",
+    "context_window_exceeded",
+    "context window exceeds limit",
+    "exceeded model token limit",
+    "exceeds the context length",
+    "greater than the context length",
+    "longer than the model's context length",
+    "max_prompt_tokens_exceeded",
+    "prompt token count of",
+    "prompt too long",
+    "range of input length",
+    "reduce the length of the messages",
 ];
 const WRONG_ACCOUNT: &[&str] = &[
     "authentication_error",
@@ -55,8 +87,10 @@ const WRONG_ACCOUNT: &[&str] = &[
     "model_not_found",
     "model not exist",
     "not a valid model",
+    "data_residency_mismatch",
+    "organization_on_hold",
 ];
-const BAD_REQUEST: &[&str] = &["invalid_request", "invalid_prompt", "invalid_argument", "invalid_image", "_policy"];
+const BAD_REQUEST: &[&str] = &["invalid_request", "invalid_prompt", "invalid_argument", "_policy"];
 
 pub fn transient(message: impl Into<String>) -> ModelError {
     ModelError::new(Failure::Transient, message)
@@ -113,14 +147,30 @@ pub fn from_json(status: Option<u16>, body: &Value) -> ModelError {
     if !flagged_for.is_empty() {
         reason = format!("{reason} (the input was flagged for {})", flagged_for.join(", "));
     }
+    if let Some(explanation) = error["misalignment"]["detailed_explanation"].as_str() {
+        reason = format!("{reason} ({explanation})");
+    }
     let numeric = error["code"].as_u64().or_else(|| text(&error["code"]).parse().ok());
     let inner_status = numeric.and_then(|code| u16::try_from(code).ok()).filter(|code| (400..600).contains(code));
-    let codes = [text(&error["code"]), text(&error["type"]), text(&error["status"])].join(" ");
-    build(status.or(inner_status), &codes, &reason)
+    let (details, metadata) = (&error["details"], &error["metadata"]);
+    let codes = [&error["code"], &error["type"], &error["status"], &details["error_code"], &metadata["reason"]];
+    let quotas = list(details).iter().flat_map(|detail| list(&detail["violations"])).map(|quota| &quota["quotaId"]);
+    let codes: Vec<&str> = codes.into_iter().chain(quotas).map(text).collect();
+    let error = build(status.or(inner_status), &codes.join(" "), &reason);
+    ModelError { retry_after: list(details).iter().find_map(retry_delay), ..error }
+}
+
+/// Google gives the delay among an error's details, as in `"37.5s"`.
+fn retry_delay(detail: &Value) -> Option<Duration> {
+    delay(text(&detail["retryDelay"]).strip_suffix('s')?.parse().ok()?)
+}
+
+fn delay(seconds: f64) -> Option<Duration> {
+    Duration::try_from_secs_f64(seconds.min(limits::RETRY_AFTER.as_secs_f64())).ok()
 }
 
 fn build(status: Option<u16>, codes: &str, reason: &str) -> ModelError {
-    let failure = classify(status, &format!("{codes} {reason}").to_ascii_lowercase());
+    let failure = classify(status, codes, reason);
     let message = match status {
         Some(status) if reason.is_empty() => format!("the provider answered {status}"),
         Some(status) => format!("the provider answered {status}: {reason}"),
@@ -130,23 +180,29 @@ fn build(status: Option<u16>, codes: &str, reason: &str) -> ModelError {
 }
 
 /// The order matters: spent credit comes as 429, moderation as 403, and throttling can sound like an overflow.
-fn classify(status: Option<u16>, said: &str) -> Failure {
+fn classify(status: Option<u16>, codes: &str, reason: &str) -> Failure {
+    let said = format!("{codes} {reason}").to_ascii_lowercase();
     let says = |phrases: &[&str]| phrases.iter().any(|phrase| said.contains(*phrase));
     let bad_signature = says(&["thinking", "thought"]) && says(&["signature", "cannot be modified"]);
     match status {
+        _ if says(HELD_FOR_REVIEW) => Failure::Blocked,
+        _ if says(CREDIT_HELD) => Failure::Transient,
         _ if says(NO_CREDIT) => Failure::Account,
         Some(401 | 402) => Failure::Account,
+        _ if says(ABOVE_ALLOWANCE) => Failure::Overflow,
+        None | Some(429) if says(DAILY) => Failure::Quota,
         Some(429) => Failure::Transient,
         None | Some(400 | 403 | 422 | 451) if says(MODERATED) => Failure::Declined,
         _ if says(THROTTLED) => Failure::Transient,
         Some(413) => Failure::Overflow,
         _ if says(OVERFLOW) => Failure::Overflow,
         _ if bad_signature || says(&["invalid_encrypted_content"]) => Failure::StaleReasoning,
+        _ if says(BAD_IMAGE) => Failure::Refused,
         Some(408 | 500..) => Failure::Transient,
         Some(403..=405 | 407) => Failure::Account,
         _ if says(WRONG_ACCOUNT) => Failure::Account,
         Some(_) => Failure::Refused,
-        None if says(BAD_REQUEST) => Failure::Refused,
+        None if says(BAD_REQUEST) || codes.contains("image") => Failure::Refused,
         None => Failure::Transient,
     }
 }
@@ -159,6 +215,5 @@ pub fn retry_after(headers: &HeaderMap) -> Option<Duration> {
         Some((date.timestamp() - Utc::now().timestamp()).max(0) as f64)
     };
     let millis = number("retry-after-ms").map(|millis| millis / 1000.0);
-    let seconds = millis.or_else(|| number("retry-after")).or_else(until_date)?;
-    Duration::try_from_secs_f64(seconds.min(limits::RETRY_AFTER.as_secs_f64())).ok()
+    delay(millis.or_else(|| number("retry-after")).or_else(until_date)?)
 }

@@ -9,6 +9,7 @@ use utoipa::ToSchema;
 
 use crate::catalogue::{self, Listing};
 use crate::config::{Kind, ProviderConfig};
+use crate::discovery::Detected;
 use crate::presets::Switches;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, ToSchema)]
@@ -43,6 +44,8 @@ pub struct PriceFigure {
     #[schema(value_type = Option<String>)]
     pub cached_input: Option<Decimal>,
     #[schema(value_type = Option<String>)]
+    pub cache_write: Option<Decimal>,
+    #[schema(value_type = Option<String>)]
     pub output: Option<Decimal>,
     /// It has rates for input and output, in every band and tier. Caps take any other price as unknown.
     pub whole: bool,
@@ -59,6 +62,8 @@ pub struct PriceFigure {
 #[serde(rename_all = "camelCase")]
 pub struct Figures {
     pub window: Option<TokenFigure>,
+    /// The window to start Ollama with, while it serves a smaller one than it should.
+    pub ollama_window_to_set: Option<u64>,
     pub max_output: Option<TokenFigure>,
     pub images: ImageFigure,
     pub price: Option<PriceFigure>,
@@ -66,6 +71,8 @@ pub struct Figures {
     pub billed: bool,
     /// Its answers say what they cost, and that counts in place of the price.
     pub reports_charge: bool,
+    /// How long its cache lasts, where the settings can choose.
+    pub cache_minutes: Option<u32>,
     /// The catalogue's date and sources.
     pub catalogue: &'static str,
 }
@@ -75,19 +82,20 @@ pub struct Known<'a> {
     pub config: &'a ProviderConfig,
     pub switches: &'a Switches,
     pub listing: &'a Listing,
-    pub detected_window: Option<u64>,
+    pub detected: Detected,
 }
 
 impl Known<'_> {
     pub fn figures(&self, now: DateTime<Utc>) -> Figures {
         Figures {
             window: self.window(),
-            max_output: tokens(self.config.max_tokens, FigureSource::Settings)
-                .or(tokens(self.listing.max_output, FigureSource::Catalogue)),
+            ollama_window_to_set: self.ollama_window_to_set(),
+            max_output: tokens(self.config.max_tokens, FigureSource::Settings).or(self.own_output_limit()),
             images: self.images(),
             price: self.price(now),
             billed: self.is_billed(),
             reports_charge: self.reports_charge(),
+            cache_minutes: self.config.marks_cache().then(|| if self.config.has_long_cache() { 60 } else { 5 }),
             catalogue: catalogue::EDITION,
         }
     }
@@ -95,18 +103,29 @@ impl Known<'_> {
     pub fn window(&self) -> Option<TokenFigure> {
         let given = [
             tokens(self.config.context_window, FigureSource::Settings),
-            tokens(self.detected_window, FigureSource::Server),
+            tokens(self.detected.window, FigureSource::Server),
         ];
         let smallest = given.into_iter().flatten().min_by_key(|window| window.tokens);
         smallest.or(tokens(self.listing.window, FigureSource::Catalogue))
     }
 
+    pub fn ollama_window_to_set(&self) -> Option<u64> {
+        self.detected.ollama?.window_to_set(self.detected.window?, self.config.context_window)
+    }
+
+    /// The most that the model can write in one response.
+    pub fn own_output_limit(&self) -> Option<TokenFigure> {
+        tokens(self.detected.max_output, FigureSource::Server)
+            .or(tokens(self.listing.max_output, FigureSource::Catalogue))
+    }
+
     pub fn images(&self) -> ImageFigure {
-        let (taken, source) = match (self.config.multimodal, self.listing.images) {
+        let (taken, source) = match (self.config.multimodal, self.detected.images, self.listing.images) {
             _ if self.config.kind == Kind::Offline => (false, FigureSource::Default),
-            (Some(taken), _) => (taken, FigureSource::Settings),
-            (None, Some(taken)) => (taken, FigureSource::Catalogue),
-            (None, None) => (self.switches.multimodal, FigureSource::Default),
+            (Some(taken), ..) => (taken, FigureSource::Settings),
+            (_, Some(taken), _) => (taken, FigureSource::Server),
+            (.., Some(taken)) => (taken, FigureSource::Catalogue),
+            _ => (self.switches.multimodal, FigureSource::Default),
         };
         ImageFigure { taken, source }
     }
@@ -147,6 +166,7 @@ impl Known<'_> {
         Some(PriceFigure {
             input: price.input_rate(),
             cached_input: price.cached_input,
+            cache_write: price.cache_write,
             output: price.output,
             whole: price.is_whole(),
             band_from: price.bands.iter().filter_map(|band| band.from_input).min(),

@@ -5,7 +5,8 @@ use std::time::Duration;
 pub const CONNECT: Duration = Duration::from_secs(30);
 /// Until the body starts, not the headers: local servers send those before they have read the prompt.
 pub const FIRST_BYTE: Duration = Duration::from_secs(300);
-pub const SILENCE: Duration = Duration::from_secs(120);
+/// A model whose reasoning is not shown can think for minutes without a byte.
+pub const SILENCE: Duration = Duration::from_secs(600);
 /// Ends a stream that trickles for ever.
 pub const ATTEMPT: Duration = Duration::from_secs(30 * 60);
 /// For a list of models, a server's properties or the body of an error.

@@ -147,6 +147,6 @@ fn help(request: &Request) -> String {
     format!(
         "This is the offline provider: a few fixed rules, not a language model. \
          Type `/tool NAME {{json}}` to call a tool and see its result. Tools: {tools}. \
-         To connect a real model, run `insula provider add`."
+         To connect a real model, choose Connect a model in the console, or run `insula provider add`."
     )
 }

@@ -3,6 +3,7 @@
 use reqwest::Url;
 
 use crate::config::{Kind, ProviderConfig};
+use crate::target::Family;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Preset {
@@ -28,15 +29,26 @@ pub(crate) struct Switches {
     pub unsigned_reasoning: bool,
     /// Chat: the field that caps the output.
     pub max_tokens_field: &'static str,
+    /// Chat: the most tools that a request may hold, where that is known beforehand.
+    pub most_tools: Option<usize>,
     pub thinking: ThinkingSwitch,
-    /// Each assistant turn must carry reasoning. Over Chat it must also come from the model.
-    pub own_turns_only: bool,
-    /// Chat: the first call of each message must carry a thought signature.
-    pub thought_signatures: bool,
+    /// The one family that it serves, whatever a model's name.
+    pub family: Option<Family>,
+    /// Where Chat takes the stand-in for reasoning that a model's maker insists on. None if it runs the weights itself.
+    pub stand_in_field: Option<ReasoningField>,
+    /// Chat: usage comes only when `stream_options` asks for it. Otherwise that field is refused.
+    pub usage_on_request: bool,
     /// Chat: models whose names start so cache nothing unless asked to.
     pub cache_on_request: Option<&'static str>,
     /// `usage.cost` is what the call cost, in USD.
     pub reports_charge: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum ReasoningField {
+    ReasoningContent,
+    /// With signatures in `reasoning_details`.
+    Reasoning,
 }
 
 /// How Chat turns thinking on and off, for which it has no standard field.
@@ -54,9 +66,11 @@ const PLAIN: Switches = Switches {
     image_types: &["image/png", "image/jpeg", "image/webp", "image/gif"],
     unsigned_reasoning: false,
     max_tokens_field: "max_tokens",
+    most_tools: None,
     thinking: ThinkingSwitch::EffortNone,
-    own_turns_only: false,
-    thought_signatures: false,
+    family: None,
+    stand_in_field: Some(ReasoningField::ReasoningContent),
+    usage_on_request: true,
     cache_on_request: None,
     reports_charge: false,
 };
@@ -65,8 +79,19 @@ const LOCAL: Switches = Switches {
     image_types: &["image/png", "image/jpeg"],
     unsigned_reasoning: true,
     thinking: ThinkingSwitch::TemplateArgument,
+    stand_in_field: None,
     ..PLAIN
 };
+
+/// Vendors that have no preset, by the domains of their APIs.
+static OTHER_VENDORS: [(&[&str], Switches); 3] = [
+    (&["mistral.ai"], Switches { family: Some(Family::Mistral), usage_on_request: false, ..HOSTED }),
+    (
+        &["moonshot.ai", "moonshot.cn", "kimi.com", "xiaomimimo.com"],
+        Switches { thinking: ThinkingSwitch::ThinkingObject, ..HOSTED },
+    ),
+    (&["groq.com", "cerebras.ai"], Switches { stand_in_field: None, ..HOSTED }),
+];
 
 static PRESETS: [Preset; 8] = [
     Preset {
@@ -76,7 +101,12 @@ static PRESETS: [Preset; 8] = [
         base_url: "https://api.openai.com/v1",
         secret: Some("OPENAI_API_KEY"),
         model: Some("gpt-6-luna"),
-        switches: Switches { multimodal: true, max_tokens_field: "max_completion_tokens", ..HOSTED },
+        switches: Switches {
+            multimodal: true,
+            max_tokens_field: "max_completion_tokens",
+            most_tools: Some(128),
+            ..HOSTED
+        },
     },
     Preset {
         name: "anthropic",
@@ -97,7 +127,7 @@ static PRESETS: [Preset; 8] = [
         switches: Switches {
             unsigned_reasoning: true,
             thinking: ThinkingSwitch::ThinkingObject,
-            own_turns_only: true,
+            family: Some(Family::DeepSeek),
             ..HOSTED
         },
     },
@@ -110,6 +140,7 @@ static PRESETS: [Preset; 8] = [
         model: Some("openrouter/auto"),
         switches: Switches {
             thinking: ThinkingSwitch::ReasoningObject,
+            stand_in_field: Some(ReasoningField::Reasoning),
             cache_on_request: Some("anthropic/"),
             reports_charge: true,
             ..HOSTED
@@ -125,7 +156,7 @@ static PRESETS: [Preset; 8] = [
         switches: Switches {
             multimodal: true,
             image_types: &["image/png", "image/jpeg", "image/webp"],
-            thought_signatures: true,
+            family: Some(Family::Gemini),
             ..HOSTED
         },
     },
@@ -184,10 +215,21 @@ impl Switches {
             let mut hosted = PRESETS.iter().filter(|preset| preset.switches.hosted);
             hosted.find(|preset| Url::parse(preset.base_url).is_ok_and(|url| url.origin() == origin))
         };
-        match config.named_preset().or_else(by_address) {
-            Some(preset) => preset.switches,
+        let by_domain = || {
+            let address = config.address().ok()?;
+            let (_, domain) = address.host_str()?.split_once('.')?;
+            OTHER_VENDORS.iter().find(|(domains, _)| domains.contains(&domain)).map(|(_, switches)| *switches)
+        };
+        match config.named_preset().or_else(by_address).map(|preset| preset.switches).or_else(by_domain) {
+            Some(switches) => switches,
             None if config.kind == Kind::Llamacpp => LOCAL,
             None => PLAIN,
         }
+    }
+
+    /// Chat: whether this model caches only what a request marks.
+    pub fn caches_on_request(&self, model: &str) -> bool {
+        // OpenRouter's aliases for a vendor's latest model start with a tilde.
+        self.cache_on_request.is_some_and(|prefix| model.trim_start_matches('~').starts_with(prefix))
     }
 }

@@ -4,8 +4,10 @@ use std::fmt;
 use std::sync::Arc;
 
 use chrono::{DateTime, Utc};
-use futures::{StreamExt, TryStreamExt, stream};
-use insula_core::{Finish, Maker, Model, ModelError, ModelFacts, ModelStream, Request, StreamEvent, estimate_request};
+use futures::{StreamExt, TryFutureExt, TryStreamExt, stream};
+use insula_core::{
+    Failure, Finish, Maker, Model, ModelError, ModelFacts, ModelStream, Request, StreamEvent, estimate_request,
+};
 use parking_lot::Mutex;
 use secrecy::{ExposeSecret, SecretString};
 
@@ -17,8 +19,10 @@ use crate::endpoint::Endpoint;
 use crate::failure::account;
 use crate::figures::{Figures, Known};
 use crate::presets::Switches;
-use crate::target::Target;
-use crate::{anthropic, chat, llamacpp, offline, responses, usage};
+use crate::stream::StartsInThought;
+use crate::target::{Target, is_given_open_tag};
+use crate::wording::Wording;
+use crate::{anthropic, chat, llamacpp, offline, ollama, responses, usage};
 
 /// Messages requires a limit on output, and thinking counts towards it.
 const ANTHROPIC_OUTPUT: u64 = 32_768;
@@ -34,7 +38,8 @@ pub struct Provider {
     listing: Listing,
     /// None for `offline`.
     server: Option<Server>,
-    detected_window: Mutex<Option<u64>>,
+    detected: Arc<Mutex<Detected>>,
+    starts_in_thought: StartsInThought,
 }
 
 #[derive(Clone)]
@@ -57,6 +62,8 @@ impl Provider {
     /// Does no I/O.
     pub fn new(name: &str, config: ProviderConfig, key: Option<SecretString>) -> Arc<Self> {
         key.iter().for_each(|key| insula_masking::remember(key.expose_secret()));
+        let key = key.map(|key| bare_key(key.expose_secret()));
+        key.iter().for_each(|key| insula_masking::remember(key.expose_secret()));
         config.secret.iter().filter(|_| key.is_none()).for_each(|name| insula_masking::remember_unknown_name(name));
         insula_masking::remember_settings(&config.carriers(), None);
         let server = match config.kind {
@@ -65,14 +72,24 @@ impl Provider {
             _ => Some(Server::Remote(remote_endpoint(&config, key).map(Arc::new))),
         };
         let model = if server.is_some() { config.model_name() } else { offline::MODEL };
+        let (switches, starts_in_thought) = (Switches::of(&config), StartsInThought::default());
+        starts_in_thought.set(!switches.hosted && config.thinking != Some(false) && is_given_open_tag(model));
         Arc::new(Self {
-            switches: Switches::of(&config),
+            switches,
+            starts_in_thought,
             maker: Maker { provider: name.to_owned(), model: model.to_owned() },
             listing: Listing::of(&config),
             server,
-            detected_window: Mutex::new(None),
+            detected: Arc::default(),
             config,
         })
+    }
+
+    /// One that renders requests as the one did that gave the wording.
+    pub fn as_worded(wording: Wording) -> Arc<Self> {
+        let provider = Self::new(&wording.name, wording.config, None);
+        *provider.detected.lock() = wording.detected;
+        provider
     }
 
     pub fn config(&self) -> &ProviderConfig {
@@ -96,15 +113,17 @@ impl Provider {
         discovery::models(&endpoint).await
     }
 
-    /// Asks the server about the model without using tokens, and remembers the window for `facts`.
+    /// Asks the server about the model without using tokens, and remembers what it says.
     pub async fn detect(&self) -> Result<Detected, ModelError> {
         let Some(server) = &self.server else {
-            return Ok(Detected { window: None, tools: Some(true) });
+            return Ok(Detected { tools: Some(true), ..Detected::default() });
         };
         let endpoint = server.endpoint().await?;
         let detected = discovery::detect(&endpoint, &self.maker.model, self.switches.hosted).await?;
-        if detected.window.is_some() {
-            *self.detected_window.lock() = detected.window;
+        // Ollama forgets a model's window when it unloads it.
+        let mut known = self.detected.lock();
+        if detected != Detected::default() {
+            *known = Detected { window: detected.window.or(known.window), ..detected };
         }
         Ok(detected)
     }
@@ -128,8 +147,31 @@ impl Provider {
     }
 
     fn known(&self) -> Known<'_> {
-        let detected_window = *self.detected_window.lock();
-        Known { config: &self.config, switches: &self.switches, listing: &self.listing, detected_window }
+        let detected = *self.detected.lock();
+        Known { config: &self.config, switches: &self.switches, listing: &self.listing, detected }
+    }
+
+    /// Fails where Ollama would cut the request, because its window is not the one that the request was made for.
+    fn check_ollamas_window(
+        &self,
+        server: Server,
+        request: &Request,
+    ) -> impl Future<Output = Result<(), ModelError>> + use<> {
+        let (detected, model) = (self.detected.clone(), self.maker.model.clone());
+        let size = detected.lock().ollama.map(|_| estimate_request(request));
+        async move {
+            let Some(size) = size else { return Ok(()) };
+            let Some(served) = ollama::served_window(&*server.endpoint().await?, &model).await else { return Ok(()) };
+            let is_news = detected.lock().window.replace(served) != Some(served);
+            if is_news && size > served {
+                let message = format!("Ollama's window of {served} tokens cannot hold a request of about {size}");
+                return Err(ModelError {
+                    status: Some(ModelError::NOT_CONNECTED),
+                    ..ModelError::new(Failure::Overflow, message)
+                });
+            }
+            Ok(())
+        }
     }
 
     fn window(&self) -> Option<u64> {
@@ -144,7 +186,7 @@ impl Provider {
 
     /// The limit that a cap or the protocol asks for, lowered to one that the server will not refuse.
     fn output_limit(&self, request: &Request) -> Option<u64> {
-        let own = self.listing.max_output;
+        let own = self.known().own_output_limit().map(|limit| limit.tokens);
         let required = if own.is_some() { ANTHROPIC_OUTPUT } else { CAUTIOUS_OUTPUT };
         let required = (self.config.kind == Kind::Anthropic).then_some(required);
         let wanted = request.max_output.into_iter().chain(required).min()?;
@@ -177,7 +219,9 @@ impl Model for Provider {
             return stream::iter(offline::respond(request)).map(Ok::<StreamEvent, ModelError>).boxed();
         };
         let (is_listed, reports_charge) = (self.listing.price_at(Utc::now()).is_some(), self.known().reports_charge());
-        let events = stream::once(open(server.clone(), self.render(request))).try_flatten();
+        let opened = open(server.clone(), self.render(request), self.starts_in_thought.clone());
+        let events =
+            stream::once(self.check_ollamas_window(server.clone(), request).and_then(|()| opened)).try_flatten();
         let as_billed = move |event: StreamEvent| match event {
             StreamEvent::Usage(meters) if is_listed => StreamEvent::Usage(usage::uncached_unless_told(meters)),
             // Another server's `cost` may be in any unit.
@@ -185,6 +229,19 @@ impl Model for Provider {
             other => other,
         };
         events.map_ok(as_billed).boxed()
+    }
+
+    fn wording(&self) -> Option<serde_json::Value> {
+        serde_json::to_value(Wording::of(&self.maker.provider, &self.config, *self.detected.lock())).ok()
+    }
+
+    fn most_tools(&self) -> Option<usize> {
+        self.switches.most_tools.filter(|_| self.config.kind == Kind::OpenaiChat)
+    }
+
+    fn window_advice(&self) -> Option<String> {
+        let known = self.known();
+        Some(ollama::advice(known.detected.window?, known.ollama_window_to_set()?))
     }
 }
 
@@ -194,9 +251,13 @@ impl fmt::Debug for Provider {
     }
 }
 
-async fn open(server: Server, body: Result<Vec<u8>, ModelError>) -> Result<ModelStream, ModelError> {
+async fn open(
+    server: Server,
+    body: Result<Vec<u8>, ModelError>,
+    habit: StartsInThought,
+) -> Result<ModelStream, ModelError> {
     let endpoint = server.endpoint().await?;
-    let attempt = Attempt::start(endpoint, body?).await?;
+    let attempt = Attempt::start(endpoint, body?, habit).await?;
     let events = stream::unfold(attempt, |mut attempt| async move {
         let event = attempt.next_event().await?;
         Some((event, attempt))
@@ -204,10 +265,25 @@ async fn open(server: Server, body: Result<Vec<u8>, ModelError>) -> Result<Model
     Ok(events.boxed())
 }
 
+/// No key is in quotes, though it may be pasted in them.
+fn bare_key(pasted: &str) -> SecretString {
+    insula_masking::unwrap_pasted(pasted).trim_matches(['"', '\'', '`']).into()
+}
+
 fn remote_endpoint(config: &ProviderConfig, key: Option<SecretString>) -> Result<Endpoint, ModelError> {
     let key = key.filter(|key| !key.expose_secret().trim().is_empty());
     if let (Some(name), None) = (&config.secret, &key) {
-        return Err(account(format!("the key is missing; run `insula secret set {name}`")));
+        return Err(account(format!("the key is missing; give the provider one, or set the secret `{name}`")));
+    }
+    let is_odd = |character: &char| !character.is_ascii() || character.is_ascii_control();
+    if let Some(odd) = key.as_ref().and_then(|key| key.expose_secret().chars().find(is_odd)) {
+        let place = config.secret.as_ref().map_or(String::new(), |name| format!(" in the secret `{name}`"));
+        let odd = if odd.is_control() {
+            "a line break or a control character".into()
+        } else {
+            format!("U+{:04X}", u32::from(odd))
+        };
+        return Err(account(format!("the key{place} holds {odd}, which no key has; copy it again from its source")));
     }
     Endpoint::new(config, config.address().map_err(account)?, key)
 }

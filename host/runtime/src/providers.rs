@@ -18,6 +18,7 @@ use crate::settings::{self, HostSettings, closest};
 
 const OFFLINE: &str = "offline";
 const FIRST_DETECT_DELAY: Duration = Duration::from_secs(5);
+const DETECT_BEFORE_TEST: Duration = Duration::from_secs(5);
 const LONGEST_DETECT_DELAY: Duration = Duration::from_secs(10 * 60);
 
 pub(crate) fn check_provider_name(name: &str) -> Result<()> {
@@ -86,7 +87,7 @@ impl Providers {
         let entries = self.0.lock();
         entries.get(name).cloned().ok_or_else(|| {
             let advice = closest(name, entries.keys().map(String::as_str))
-                .map_or_else(|| "add it with `insula provider add`".into(), |meant| format!("did you mean {meant:?}?"));
+                .map_or_else(|| "add it, or choose another".into(), |meant| format!("did you mean {meant:?}?"));
             Error::not_found(format!("there is no provider {name:?} in insula.toml; {advice}"))
         })
     }
@@ -113,12 +114,18 @@ async fn detect(name: String, provider: Weak<Provider>) {
     let mut delay = FIRST_DETECT_DELAY;
     while let Some(provider) = provider.upgrade() {
         match provider.detect().await {
-            Ok(found) if found.window.is_none() && provider.config().preset.as_deref() == Some("ollama") => {}
             Ok(found) if found.tools == Some(false) => {
                 return tracing::error!(
                     "the model of the provider `{name}` cannot call tools, so a bot on it cannot speak"
                 );
             }
+            Ok(found) if found.ollama.is_some() => match provider.window_advice() {
+                Some(advice) => return tracing::warn!("the provider `{name}`: {advice}"),
+                None if found.window.is_some() => return,
+                None => {}
+            },
+            // The model may not have been pulled yet.
+            Ok(found) if found.window.is_none() && provider.config().preset.as_deref() == Some("ollama") => {}
             Ok(_) => return,
             Err(why) => tracing::debug!("the window of the provider `{name}` is not known yet: {why}"),
         }
@@ -197,6 +204,11 @@ impl Runtime {
         self.edit_and_reload(|| settings::edit::<HostSettings>(&self.home().settings_file(), remove).map(drop)).await
     }
 
+    /// The provider of that name, if it still has that model.
+    pub fn provider_with(&self, name: &str, model: &str) -> Option<Arc<Provider>> {
+        self.shared.providers.get(name).ok().filter(|known| known.facts().maker.model == model)
+    }
+
     pub async fn provider_models(&self, name: &str) -> Result<Vec<ModelInfo>> {
         self.shared.providers.get(name)?.models().await.map_err(unavailable)
     }
@@ -207,12 +219,19 @@ impl Runtime {
         Provider::new("new", config.clone(), key.or_else(stored)).models().await.map_err(unavailable)
     }
 
-    /// One call, on a bot's ledger. Also returns the window, if it could be found out.
-    pub async fn test_provider(&self, name: &str, bot: &str) -> Result<(Probe, Option<u64>)> {
+    /// One call, on a bot's ledger. Also returns the provider's figures as they are then known.
+    pub async fn test_provider(&self, name: &str, bot: &str) -> Result<(Probe, Figures)> {
         let (provider, bot) = (self.shared.providers.get(name)?, self.bot(bot)?);
-        let probe = bot.core.probe(provider.clone()).await?;
-        // After the call, which has made the server load the model. A server that cannot say is no fault.
+        // Whether it takes pictures decides what is sent. A server that cannot say is no fault.
+        let _unknown = tokio::time::timeout(DETECT_BEFORE_TEST, provider.detect()).await;
+        let probe = bot.core.probe(provider.clone()).await.map_err(|why| match provider.window_advice() {
+            Some(advice) => Error { message: format!("{why}. {advice}"), ..why },
+            None => why,
+        })?;
+        let model: Arc<dyn Model> = provider.clone();
+        self.bots().into_values().flatten().for_each(|bot| bot.core.note_working(&model));
+        // Again, as the call may have made the server load the model.
         let _unknown = provider.detect().await;
-        Ok((probe, provider.facts().window))
+        Ok((probe, provider.figures()))
     }
 }

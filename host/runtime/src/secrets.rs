@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use insula_core::{Error, Result, limits};
+use insula_masking::unwrap_pasted;
 use insula_sandbox::Secrets;
 use parking_lot::Mutex;
 use secrecy::{ExposeSecret, SecretString};
@@ -44,7 +45,7 @@ fn parse_line(line: &str) -> Result<Option<(&str, String)>, &'static str> {
     if !is_name(name) {
         return Err("a name is made of letters, digits, `_`, `-` and `.`");
     }
-    let value = match value.chars().next() {
+    let value: String = match value.chars().next() {
         Some('"') => {
             let mut quoted = serde_json::Deserializer::from_str(value).into_iter();
             let text = quoted.next().and_then(Result::ok);
@@ -65,7 +66,8 @@ fn parse_line(line: &str) -> Result<Option<(&str, String)>, &'static str> {
             .trim_end()
             .into(),
     };
-    Ok(Some((name, value)))
+    // Quotes in the file may be there to keep white space.
+    Ok(Some((name, if value.is_ascii() { value } else { unwrap_pasted(&value) })))
 }
 
 impl SecretFile {
@@ -127,7 +129,7 @@ impl SecretFile {
         let is_changed = |line: &&str| matches!(parse_line(line), Ok(Some((name, _))) if changes.iter().any(|change| change.0 == name));
         let mut text: String = text.lines().filter(|line| !is_changed(line)).flat_map(|line| [line, "\n"]).collect();
         for (name, value) in changes {
-            let Some(value) = value.as_ref().map(|value| value.expose_secret().trim()) else { continue };
+            let Some(value) = value.as_ref().map(|value| unwrap_pasted(value.expose_secret())) else { continue };
             limits::fits("a secret", value.len(), VALUE_BYTES)?;
             if !is_name(name) || value.is_empty() {
                 return Err(Error::invalid(
@@ -135,10 +137,7 @@ impl SecretFile {
                 ));
             }
             let is_plain = value.chars().all(|c| c.is_ascii_alphanumeric() || "_-.:/+=".contains(c));
-            text += &format!(
-                "{name}={}\n",
-                if is_plain { value.into() } else { serde_json::Value::from(value).to_string() }
-            );
+            text += &format!("{name}={}\n", if is_plain { value } else { serde_json::Value::from(value).to_string() });
         }
         files::write(&self.path, &text)?;
         self.take_in(&text)

@@ -286,12 +286,14 @@ impl TryFrom<plugin::Description> for Description {
 struct Notes {
     maker: Option<Maker>,
     opaque: Option<Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    phase: Option<String>,
     ephemeral: bool,
 }
 
 pub fn entries(records: &[Arc<Record>]) -> Vec<context::Entry> {
     let entry = |record: &Arc<Record>| {
-        let Record { item, ts, blobs, events, maker, ephemeral, head } = (**record).clone();
+        let Record { item, ts, blobs, events, maker, phase, ephemeral, head } = (**record).clone();
         let (item, opaque) = match item {
             Item::Message { role, text } => {
                 (context::Item::Message(context::Message { role: role.into(), text }), None)
@@ -304,7 +306,7 @@ pub fn entries(records: &[Arc<Record>]) -> Vec<context::Entry> {
                 (context::Item::CallResult(context::CallResult { call_id, text, failed }), None)
             }
         };
-        let notes = Some(Notes { maker, opaque, ephemeral }).filter(|notes| *notes != Notes::default());
+        let notes = Some(Notes { maker, opaque, phase, ephemeral }).filter(|notes| *notes != Notes::default());
         let span = |EventSpan { cursor, ts, kind, source, tags, start, len }| context::EventSpan {
             cursor,
             time: ts,
@@ -329,7 +331,7 @@ pub fn entries(records: &[Arc<Record>]) -> Vec<context::Entry> {
 
 pub fn records(entries: Vec<context::Entry>) -> Vec<Record> {
     let record = |context::Entry { item, time, attachments, events, head, notes }| {
-        let Notes { maker, opaque, ephemeral } =
+        let Notes { maker, opaque, phase, ephemeral } =
             notes.and_then(|notes| serde_json::from_str(&notes).ok()).unwrap_or_default();
         let item = match item {
             context::Item::Message(message) => Item::Message { role: message.role.into(), text: message.text },
@@ -356,6 +358,7 @@ pub fn records(entries: Vec<context::Entry>) -> Vec<Record> {
             blobs: all(attachments),
             events: events.into_iter().map(span).collect(),
             maker,
+            phase,
             ephemeral,
             head,
         }

@@ -65,6 +65,12 @@ pub fn cost_and_cap(figures: &Value) -> String {
     format!("\n{cost}\nBy default each bot may spend {cap} a day on it; `insula cap` changes or lifts that.")
 }
 
+/// From a provider's figures, or the result of its test.
+pub fn ollama_advice(answer: &Value) -> Option<String> {
+    let wanted = answer["ollamaWindowToSet"].as_u64()?;
+    Some(format!("restart Ollama with OLLAMA_CONTEXT_LENGTH={wanted}, or raise the model's num_ctx if it has one"))
+}
+
 pub fn sheet(provider: &Value) -> String {
     let figures = &provider["figures"];
     let price = &figures["price"];
@@ -74,14 +80,17 @@ pub fn sheet(provider: &Value) -> String {
     let note = |applies: bool, name: &str, value: &str| applies.then(|| row(name, value.into(), ""));
     let rows = [
         Some(row("Window", tokens("window"), "window")),
+        ollama_advice(figures).map(|advice| row("  too small", advice, "")),
         Some(row("Output limit", tokens("maxOutput"), "maxOutput")),
         Some(row("Images", (if figures["images"]["taken"] == true { "yes" } else { "no" }).into(), "images")),
         Some(row("Price", rates(price), "price")),
         detail("  cached input", &price["cachedInput"]),
+        detail("  cache write", &price["cacheWrite"]),
         detail("  other rates from an input of", &price["bandFrom"]),
         detail("  other rates from", &price["changesOn"]),
         note(price["peakHours"] == true, "  peak hours", "the rates depend on the time of day"),
         note(price["whole"] == false, "  incomplete", "a rate is missing, so caps take the price as unknown"),
+        figures["cacheMinutes"].as_u64().map(|minutes| row("Cache", format!("kept for {minutes} minutes"), "")),
         note(figures["reportsCharge"] == true, "Charge", "as the provider reports it, in place of the price"),
     ];
     table([&text(&provider["name"]), &text(&provider["model"]), "FROM"], rows.into_iter().flatten())

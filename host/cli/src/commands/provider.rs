@@ -19,7 +19,7 @@ pub enum Command {
     Show { name: String },
     /// List the models that a provider's endpoint offers
     Models { name: String },
-    /// Make one metered call, and see whether the model can call tools
+    /// Make one metered call with an event, the bot's tools and a picture, and see whether the model can call tools
     Test {
         /// By default the bot's provider
         name: Option<String>,
@@ -61,6 +61,9 @@ pub struct Add {
     context_window: Option<u64>,
     #[arg(long, value_name = "TOKENS")]
     max_tokens: Option<u64>,
+    /// Keep Claude's cache for an hour: dearer to write, and cheaper when turns are 5 to 60 minutes apart
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    long_cache: Option<bool>,
     /// Change a provider of that name. What no flag names is kept, unless the preset or the kind is another
     #[arg(long)]
     replace: bool,
@@ -102,6 +105,7 @@ impl Add {
             secret: self.secret.clone().or(base.secret),
             context_window: self.context_window.or(base.context_window),
             max_tokens: self.max_tokens.or(base.max_tokens),
+            long_cache: self.long_cache.or(base.long_cache),
             ..base
         })
     }
@@ -169,15 +173,20 @@ fn models(answer: &Value) -> String {
 fn tested(name: &str, result: &Value) -> String {
     let known = |value: &Value| if value.is_null() { "unknown".into() } else { text(value) };
     let tools = match result["callsTools"] == true {
-        true => "it called the test tool".into(),
+        true if result["heedsEvents"] == true => "it called the test tool".into(),
+        true => "it called the test tool, but not as the event asked; try `frames = \"user_text\"`".into(),
         false => {
             format!("it did not call the test tool, and a bot speaks only through tools. It said: {}", result["text"])
         }
     };
     let usage = &result["usage"];
+    let picture = if result["pictureSent"] == true { "a picture" } else { "no picture" };
+    let too_small =
+        figures::ollama_advice(result).map_or(String::new(), |advice| format!(", which is too small: {advice}"));
     let rows = [
+        ("Sent", format!("an event, {} of the bot's tools and {picture}", result["toolsSent"])),
         ("Tools", tools),
-        ("Window", known(&result["window"])),
+        ("Window", known(&result["window"]) + &too_small),
         ("Tokens", format!("{} in, {} out", known(&usage["input"]), known(&usage["output"]))),
     ];
     table([name, &format!("answered in {} ms", result["elapsedMs"])], rows.map(|(name, value)| [name.into(), value]))

@@ -101,19 +101,23 @@ struct ProviderTest {
 }
 
 #[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
 struct ProviderTestResult {
     #[serde(flatten)]
     probe: Probe,
     window: Option<u64>,
+    /// The window to start Ollama with, while it serves a smaller one than it should.
+    ollama_window_to_set: Option<u64>,
 }
 
-/// Makes one metered call, and says whether the model called the tool that it was asked to.
+/// Makes one metered call with a frame, the bot's tools and, if the model takes them, a picture. Says whether the model called the tool that it was asked to.
 #[utoipa::path(post, path = "/providers/{name}/test", request_body = ProviderTest, responses((status = 200, body = ProviderTestResult)))]
 async fn test_provider(
     State(app): State<App>,
     Path(name): Path<String>,
     Body(test): Body<ProviderTest>,
 ) -> Answer<Json<ProviderTestResult>> {
-    let (probe, window) = app.runtime.test_provider(&name, &test.bot).await?;
-    Ok(Json(ProviderTestResult { probe, window }))
+    let (probe, figures) = app.runtime.test_provider(&name, &test.bot).await?;
+    let window = figures.window.map(|window| window.tokens);
+    Ok(Json(ProviderTestResult { probe, window, ollama_window_to_set: figures.ollama_window_to_set }))
 }

@@ -42,6 +42,15 @@ impl Draft {
                 }
                 None
             }
+            StreamEvent::Phase(phase) => {
+                self.open_text()?.phase = Some(phase);
+                None
+            }
+            StreamEvent::TextWasReasoning => {
+                let record = self.open_text()?;
+                record.item = Item::Reasoning { text: std::mem::take(record.text_mut()), opaque: None };
+                None
+            }
             StreamEvent::CallBegan { slot, id, name } if name != FRAME_TOOL => {
                 let call = Call { id: self.free_id(id), name, arguments: String::new(), opaque: None };
                 self.add(Item::Call(call.clone()), Some(slot));
@@ -81,8 +90,9 @@ impl Draft {
         self.records().filter(|record| record.has_role(Role::Assistant)).map(Record::text).collect()
     }
 
-    pub fn has_closed_call(&self, name: &str) -> bool {
-        self.parts.iter().any(|part| part.closed && part.record.as_call().is_some_and(|call| call.name == name))
+    pub fn closed_call(&self, name: &str) -> Option<&Call> {
+        let closed = self.parts.iter().filter(|part| part.closed);
+        closed.filter_map(|part| part.record.as_call()).find(|call| call.name == name)
     }
 
     fn take(&mut self, count: usize) -> Vec<Part> {
@@ -96,12 +106,17 @@ impl Draft {
     }
 
     fn add_text(&mut self, more: &str) -> bool {
-        match self.parts.last_mut() {
+        match self.open_text() {
             _ if more.is_empty() => return false,
-            Some(last) if last.record.has_role(Role::Assistant) => last.record.text_mut().push_str(more),
+            Some(record) => record.text_mut().push_str(more),
             _ => drop(self.add(Item::Message { role: Role::Assistant, text: more.into() }, None)),
         }
         true
+    }
+
+    fn open_text(&mut self) -> Option<&mut Record> {
+        let last = &mut self.parts.last_mut()?.record;
+        (last.has_role(Role::Assistant) && last.phase.is_none()).then_some(last)
     }
 
     fn open_reasoning(&mut self) -> &mut Record {

@@ -142,3 +142,35 @@ async fn a_person_whose_message_is_set_aside_is_told_of_an_outage_meanwhile() {
     rig.ask("ann", "hello").await;
     assert_eq!(rig.sent().await, [later("ann")]);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_block_for_review_pauses_the_bot_and_is_not_got_round() {
+    let mut rig = Rig::start().await;
+    let spare = ScriptedModel::named("spare");
+    let fallback: Arc<dyn Model> = spare.clone();
+    rig.core.set_models(Models { fallback: Some(fallback), ..only(&rig.model) });
+    rig.model.will([reply().fails(ModelError::new(Failure::Blocked, "it sent files away"))]);
+    rig.hear("first").await;
+    rig.hear("second").await;
+    pass(HOUR).await;
+    assert_eq!((rig.model.count(), spare.count()), (1, 0));
+    assert!(rig.alarms().await.contains(&AlarmKind::Provider));
+
+    rig.restart().await;
+    pass(MINUTE).await;
+    assert_eq!(rig.model.count(), 1);
+    rig.core.set_paused(false).await.unwrap();
+    pass(MINUTE).await;
+    assert_eq!((rig.model.last().mentions("first"), rig.model.last().mentions("second")), (1, 1));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_spent_daily_quota_is_told_at_once_and_the_turn_is_taken_up_later() {
+    let rig = Rig::start().await;
+    rig.model.will([reply().fails(ModelError::new(Failure::Quota, "no more today"))]);
+    rig.hear("hello").await;
+    pass(20.0).await;
+    assert_eq!((rig.model.count(), rig.alarms().await), (1, vec![AlarmKind::Provider]));
+    pass(HOUR).await;
+    assert_eq!((rig.model.count(), rig.alarms().await), (2, Vec::new()));
+}

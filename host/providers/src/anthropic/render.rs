@@ -6,7 +6,10 @@ use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
 
 use crate::history::{History, Part, Piece, Turn, without_trailing_reasoning};
-use crate::target::{Target, to_bytes};
+use crate::target::{Least, Target, claude_version, to_bytes};
+
+/// The smallest budget for thinking that is taken.
+const LEAST_BUDGET: u64 = 1024;
 
 #[derive(Serialize)]
 struct Body<'a> {
@@ -85,28 +88,43 @@ pub fn render(request: &Request, target: &Target<'_>) -> Result<Vec<u8>, ModelEr
         }
     }
     // This mark keeps the tools and the prefix cached when history is rewritten.
-    let system = (!history.system.is_empty()).then(|| [System { text: &history.system, cache_control: cache_mark() }]);
+    let system =
+        (!history.system.is_empty()).then(|| [System { text: &history.system, cache_control: target.cache_mark() }]);
     let tools = request.tools.iter().map(tool).collect();
     to_bytes(&Body { options: options(target), tools, system, messages }, history.expected_size)
 }
 
-fn cache_mark() -> Value {
-    json!({"type": "ephemeral"})
-}
-
 fn options(target: &Target<'_>) -> Map<String, Value> {
     // At the top level the mark applies to the last block, so no message changes as history grows.
-    let mut own = json!({"max_tokens": target.max_output, "cache_control": cache_mark()});
-    if let Some(on) = target.config.thinking {
-        // This model refuses `disabled`, and has its own word for the least thinking.
-        let off = if target.is_family(&["sonnet-5-5"]) { "between_tools" } else { "disabled" };
-        // Thinking with a fixed budget would turn itself off after each frame, which has no thinking block.
-        own["thinking"]["type"] = json!(if on { "adaptive" } else { off });
+    let mut own = json!({"max_tokens": target.max_output, "cache_control": target.cache_mark()});
+    // The forms of `thinking` take different fields, so the operator's is not merged with ours.
+    if target.config.extra_body.get("thinking").is_none_or(|theirs| theirs["type"].is_null()) {
+        own["thinking"] = thinking(target);
     }
-    if let Some(effort) = &target.config.reasoning_effort {
+    if let Some(effort) = target.effort() {
         own["output_config"]["effort"] = json!(effort);
     }
     target.options(own)
+}
+
+fn thinking(target: &Target<'_>) -> Value {
+    if target.thinks_by_budget() {
+        let budget = target.max_output.map(|limit| limit / 2).filter(|budget| *budget >= LEAST_BUDGET);
+        return budget.map_or(Value::Null, |budget| json!({"type": "enabled", "budget_tokens": budget}));
+    }
+    let version = claude_version(&target.maker.model);
+    let thinks_unasked = version >= Some((5, 0));
+    // Those that do also refuse to stop at the highest efforts.
+    let must_think = thinks_unasked && matches!(target.effort(), Some("xhigh" | "max"));
+    match target.least_thinking().filter(|_| !must_think) {
+        Some(Least::Off) => json!({"type": "disabled"}),
+        Some(Least::BetweenTools) => json!({"type": "between_tools"}),
+        Some(Least::Unasked) => Value::Null,
+        None if target.config.thinking.is_none() && !thinks_unasked => Value::Null,
+        // Unless a summary is asked for, Claude's thinking and its notes between calls come empty.
+        _ if version.is_some() => json!({"type": "adaptive", "display": "summarized"}),
+        _ => json!({"type": "adaptive"}),
+    }
 }
 
 fn tool(schema: &ToolSchema) -> Tool<'_> {
@@ -122,7 +140,7 @@ fn user<'a>(part: &'a Part<'a>) -> Block<'a> {
 
 fn assistant<'a>(piece: &'a Piece<'a>, target: &Target<'_>) -> Option<Block<'a>> {
     Some(match piece {
-        Piece::Text(text) => Block::Text { text },
+        Piece::Text { text, .. } => Block::Text { text },
         Piece::Call { id, name, arguments, .. } => {
             Block::ToolUse { id, name, input: serde_json::from_str::<&RawValue>(arguments).ok()? }
         }
@@ -130,7 +148,7 @@ fn assistant<'a>(piece: &'a Piece<'a>, target: &Target<'_>) -> Option<Block<'a>>
             Some(data) => Block::RedactedThinking { data },
             None => Block::Thinking { thinking: text, signature: seal["signature"].as_str()? },
         },
-        Piece::Reasoning { text, opaque: None } if target.switches.unsigned_reasoning => {
+        Piece::Reasoning { text, opaque: None } if target.takes_unsigned_reasoning() => {
             Block::Thinking { thinking: text, signature: "" }
         }
         Piece::Reasoning { .. } => return None,

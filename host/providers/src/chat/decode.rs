@@ -16,6 +16,8 @@ pub struct Chat {
     details: Vec<Value>,
     /// Reasoning came in the field `reasoning` and is not sealed yet.
     in_reasoning_field: bool,
+    /// The seal for reasoning that came as parts of the content, which is Mistral's way.
+    thinking_parts: Option<Value>,
 }
 
 struct CallKey {
@@ -126,23 +128,38 @@ impl Chat {
     fn seal_reasoning(&mut self, out: &mut Output) -> Result<(), ModelError> {
         let in_reasoning_field = std::mem::take(&mut self.in_reasoning_field);
         let details = std::mem::take(&mut self.details);
+        let thinking_parts = self.thinking_parts.take();
         if !details.is_empty() {
             out.seal_reasoning(json!({"reasoning_details": details}))
         } else if in_reasoning_field {
             out.seal_reasoning(json!({"field": "reasoning"}))
         } else {
-            Ok(())
+            thinking_parts.map_or(Ok(()), |seal| out.seal_reasoning(seal))
         }
     }
 
     fn read_text(&mut self, message: &Value, out: &mut Output) -> Result<(), ModelError> {
         let content = &message["content"];
-        let parts = list(content).iter().map(|part| text(&part["text"]));
-        for piece in parts.chain([text(content)]).filter(|piece| !piece.is_empty()) {
-            self.seal_reasoning(out)?;
-            out.write(StreamEvent::Text, piece)?;
+        for part in list(content).iter().chain(content.is_string().then_some(content)) {
+            let piece = part.as_str().unwrap_or_else(|| text(&part["text"]));
+            if part["type"] == "thinking" {
+                self.read_thinking_part(part, out)?;
+            } else if !piece.is_empty() {
+                self.seal_reasoning(out)?;
+                out.write(StreamEvent::Text, piece)?;
+            }
         }
         out.refuse(text(&message["refusal"]))
+    }
+
+    fn read_thinking_part(&mut self, part: &Value, out: &mut Output) -> Result<(), ModelError> {
+        let seal = self.thinking_parts.get_or_insert_with(|| json!({"field": "content"}));
+        if let Some(signature) = part["signature"].as_str() {
+            seal["signature"] = json!(signature);
+        }
+        let thinking = &part["thinking"];
+        let mut pieces = list(thinking).iter().map(|piece| text(&piece["text"])).chain([text(thinking)]);
+        pieces.try_for_each(|piece| out.write(StreamEvent::Reasoning, piece))
     }
 
     fn read_call(&mut self, fragment: &Value, streamed: bool, out: &mut Output) -> Result<(), ModelError> {

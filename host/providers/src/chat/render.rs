@@ -1,18 +1,16 @@
 use std::borrow::Cow;
-use std::sync::LazyLock;
 
 use insula_core::{ModelError, Request, ToolSchema};
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
-use crate::history::{History, Image, Part, Piece, Turn, join};
+use crate::history::{History, Image, NO_REASONING, Part, Piece, Turn, join};
 use crate::json::list;
-use crate::presets::ThinkingSwitch;
-use crate::target::{Target, to_bytes};
+use crate::presets::{ReasoningField, ThinkingSwitch};
+use crate::target::{Family, Target, to_bytes};
 
 /// What Gemini documents for calls that it did not make.
-static NO_SIGNATURE: LazyLock<Value> =
-    LazyLock::new(|| json!({"google": {"thought_signature": "skip_thought_signature_validator"}}));
+const NO_SIGNATURE: &str = "skip_thought_signature_validator";
 
 #[derive(Serialize)]
 struct Body<'a> {
@@ -48,8 +46,17 @@ enum Content<'a> {
 #[derive(Serialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 enum ContentPart<'a> {
-    Text { text: &'a str },
-    ImageUrl { image_url: ImageUrl<'a> },
+    Text {
+        text: Cow<'a, str>,
+    },
+    ImageUrl {
+        image_url: ImageUrl<'a>,
+    },
+    Thinking {
+        thinking: Vec<ContentPart<'a>>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        signature: Option<&'a str>,
+    },
 }
 
 #[derive(Serialize)]
@@ -59,13 +66,13 @@ struct ImageUrl<'a> {
 
 #[derive(Default, Serialize)]
 struct Assistant<'a> {
-    content: Option<Cow<'a, str>>,
+    content: Option<Content<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     reasoning_content: Option<Cow<'a, str>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     reasoning: Option<Cow<'a, str>>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    reasoning_details: Vec<&'a Value>,
+    reasoning_details: Vec<Cow<'a, Value>>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     tool_calls: Vec<ToolCall<'a>>,
 }
@@ -76,7 +83,7 @@ struct ToolCall<'a> {
     id: &'a str,
     function: Function<'a>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    extra_content: Option<&'a Value>,
+    extra_content: Option<Cow<'a, Value>>,
 }
 
 #[derive(Serialize)]
@@ -103,10 +110,13 @@ pub fn render(request: &Request, target: &Target<'_>) -> Result<Vec<u8>, ModelEr
 }
 
 fn options(target: &Target<'_>) -> Map<String, Value> {
-    let effort = target.config.reasoning_effort.as_deref();
-    let mut own = json!({"stream_options": {"include_usage": true}, "reasoning_effort": effort});
+    let effort = target.effort();
+    let mut own = json!({"reasoning_effort": effort});
+    if target.switches.usage_on_request {
+        own["stream_options"] = json!({"include_usage": true});
+    }
     own[target.switches.max_tokens_field] = json!(target.max_output);
-    if let Some(on) = target.config.thinking {
+    if let Some(on) = target.config.thinking.filter(|on| *on || target.is_thinking_off()) {
         match target.switches.thinking {
             ThinkingSwitch::EffortNone if on => {}
             ThinkingSwitch::EffortNone => own["reasoning_effort"] = json!("none"),
@@ -118,10 +128,8 @@ fn options(target: &Target<'_>) -> Map<String, Value> {
     if target.switches.thinking == ThinkingSwitch::ReasoningObject && effort.is_some() {
         own["reasoning"]["effort"] = own["reasoning_effort"].take();
     }
-    // OpenRouter's aliases for a vendor's latest model start with a tilde.
-    let model = target.maker.model.trim_start_matches('~');
-    if target.switches.cache_on_request.is_some_and(|prefix| model.starts_with(prefix)) {
-        own["cache_control"] = json!({"type": "ephemeral"});
+    if target.config.marks_cache() {
+        own["cache_control"] = target.cache_mark();
     }
     target.options(own)
 }
@@ -140,35 +148,78 @@ fn user_content<'a>(parts: &'a [Part<'a>]) -> Content<'a> {
 
 fn content_part<'a>(part: &'a Part<'a>) -> ContentPart<'a> {
     match part {
-        Part::Text(text) => ContentPart::Text { text },
+        Part::Text(text) => ContentPart::Text { text: Cow::Borrowed(text) },
         Part::Image(image) => ContentPart::ImageUrl { image_url: ImageUrl { url: *image } },
     }
 }
 
 fn assistant<'a>(pieces: &'a [Piece<'a>], target: &Target<'_>) -> Assistant<'a> {
     let mut message = Assistant::default();
+    let (mut said, mut thinking_parts) = (None::<Cow<'a, str>>, Vec::new());
     for piece in pieces {
         match piece {
-            Piece::Text(text) => join(message.content.get_or_insert_default(), text),
+            Piece::Text { text, .. } => join(said.get_or_insert_default(), text),
             // Reasoning goes back in the field that it came in, because strict servers refuse the others.
             Piece::Reasoning { text, opaque: None } => join(message.reasoning_content.get_or_insert_default(), text),
             Piece::Reasoning { text, opaque: Some(seal) } => {
-                message.reasoning_details.extend(list(&seal["reasoning_details"]));
+                message.reasoning_details.extend(list(&seal["reasoning_details"]).iter().map(Cow::Borrowed));
                 if seal["field"] == "reasoning" {
                     join(message.reasoning.get_or_insert_default(), text);
+                } else if seal["field"] == "content" {
+                    let thinking = vec![ContentPart::Text { text: Cow::Borrowed(*text) }];
+                    thinking_parts.push(ContentPart::Thinking { thinking, signature: seal["signature"].as_str() });
+                } else if let [Value::String(open), Value::String(close)] = list(&seal["tags"]) {
+                    said.get_or_insert_default().to_mut().extend([open.as_str(), *text, close.as_str()]);
                 }
             }
             Piece::Call { id, name, arguments, opaque } => {
-                let mut extra_content = opaque.and_then(|opaque| opaque.get("extra_content"));
-                if extra_content.is_none() && target.switches.thought_signatures && message.tool_calls.is_empty() {
-                    extra_content = Some(&*NO_SIGNATURE);
-                }
+                let extra_content = opaque.and_then(|opaque| opaque.get("extra_content")).map(Cow::Borrowed);
                 message.tool_calls.push(ToolCall { id, function: Function { name, arguments }, extra_content });
             }
         }
     }
-    if target.switches.own_turns_only && message.reasoning_content.is_none() {
-        message.reasoning_content = Some(Cow::Borrowed(""));
+    message.content = if thinking_parts.is_empty() {
+        said.map(Content::Text)
+    } else {
+        Some(Content::Parts(thinking_parts.into_iter().chain(said.map(|text| ContentPart::Text { text })).collect()))
+    };
+    match target.switches.stand_in_field {
+        Some(field) if target.needs_reasoning() => message.stand_in_for_reasoning(field),
+        Some(field) if target.family() == Family::Gemini => message.stand_in_for_signature(field),
+        _ => {}
     }
     message
+}
+
+impl Assistant<'_> {
+    /// It is not empty, because gateways drop an empty field.
+    fn stand_in_for_reasoning(&mut self, field: ReasoningField) {
+        let is_blank = |text: &Option<Cow<'_, str>>| text.as_ref().is_none_or(|text| text.trim().is_empty());
+        if is_blank(&self.reasoning_content) && is_blank(&self.reasoning) && self.reasoning_details.is_empty() {
+            match field {
+                ReasoningField::ReasoningContent => self.reasoning_content = Some(NO_REASONING.into()),
+                ReasoningField::Reasoning => self.reasoning = Some(NO_REASONING.into()),
+            }
+        }
+    }
+
+    /// Only the first call of a message carries one.
+    fn stand_in_for_signature(&mut self, field: ReasoningField) {
+        let is_signed = self.reasoning_details.iter().any(|detail| detail["type"] == "reasoning.encrypted");
+        let Some(call) = self.tool_calls.first_mut().filter(|call| !is_signed && call.extra_content.is_none()) else {
+            return;
+        };
+        match field {
+            ReasoningField::ReasoningContent => {
+                call.extra_content = Some(Cow::Owned(json!({"google": {"thought_signature": NO_SIGNATURE}})));
+            }
+            ReasoningField::Reasoning => self.reasoning_details.push(Cow::Owned(json!({
+                "type": "reasoning.encrypted",
+                "format": "google-gemini-v1",
+                "id": call.id,
+                "index": 0,
+                "data": NO_SIGNATURE,
+            }))),
+        }
+    }
 }

@@ -103,6 +103,7 @@ impl Responses {
                 out.refuse(text(&part["refusal"]))?;
             }
         }
+        out.end_message(text(&item["phase"]), self.cut);
         Ok(())
     }
 

@@ -33,6 +33,8 @@ enum Input<'a> {
     Message {
         role: &'static str,
         content: Vec<Content<'a>>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        phase: Option<&'a str>,
     },
     Reasoning {
         #[serde(skip_serializing_if = "Option::is_none")]
@@ -68,7 +70,9 @@ pub fn render(request: &Request, target: &Target<'_>) -> Result<Vec<u8>, ModelEr
     let mut input = Vec::with_capacity(history.turns.len());
     for turn in &history.turns {
         match turn {
-            Turn::User(parts) => input.push(Input::Message { role: "user", content: parts.iter().map(user).collect() }),
+            Turn::User(parts) => {
+                input.push(Input::Message { role: "user", content: parts.iter().map(user).collect(), phase: None })
+            }
             Turn::Assistant(pieces) => {
                 input.extend(without_trailing_reasoning(pieces).iter().filter_map(|piece| assistant(piece, target)));
             }
@@ -82,13 +86,11 @@ pub fn render(request: &Request, target: &Target<'_>) -> Result<Vec<u8>, ModelEr
 fn options(target: &Target<'_>) -> Map<String, Value> {
     let mut own =
         json!({"store": false, "include": ["reasoning.encrypted_content"], "max_output_tokens": target.max_output});
-    if let Some(effort) = &target.config.reasoning_effort {
+    if let Some(effort) = if target.is_thinking_off() { Some("none") } else { target.effort() } {
         own["reasoning"]["effort"] = json!(effort);
     }
-    match target.config.thinking {
-        Some(true) => own["reasoning"]["summary"] = json!("auto"),
-        Some(false) => own["reasoning"]["effort"] = json!("none"),
-        None => {}
+    if target.config.thinking == Some(true) {
+        own["reasoning"]["summary"] = json!("auto");
     }
     target.options(own)
 }
@@ -107,7 +109,9 @@ fn user<'a>(part: &'a Part<'a>) -> Content<'a> {
 
 fn assistant<'a>(piece: &'a Piece<'a>, target: &Target<'_>) -> Option<Input<'a>> {
     Some(match piece {
-        Piece::Text(text) => Input::Message { role: "assistant", content: vec![Content::OutputText { text }] },
+        Piece::Text { text, phase } => {
+            Input::Message { role: "assistant", content: vec![Content::OutputText { text }], phase: *phase }
+        }
         Piece::Call { id, name, arguments, .. } => Input::FunctionCall { call_id: id, name, arguments },
         Piece::Reasoning { text, opaque: Some(seal) } => Input::Reasoning {
             id: seal["id"].as_str(),
@@ -115,7 +119,7 @@ fn assistant<'a>(piece: &'a Piece<'a>, target: &Target<'_>) -> Option<Input<'a>>
             content: if seal["plain"] == true { vec![Content::ReasoningText { text }] } else { Vec::new() },
             encrypted_content: Some(seal["encrypted_content"].as_str()?),
         },
-        Piece::Reasoning { text, opaque: None } if target.switches.unsigned_reasoning => Input::Reasoning {
+        Piece::Reasoning { text, opaque: None } if target.takes_unsigned_reasoning() => Input::Reasoning {
             id: None,
             summary: &[],
             content: vec![Content::ReasoningText { text }],

@@ -1,12 +1,16 @@
 //! Turns the bytes of an answer into Core's events. Nothing here does I/O or reads a clock.
 
 mod output;
-mod sse;
+mod tags;
+
+use std::num::NonZeroUsize;
 
 use insula_core::{ModelError, StreamEvent};
 use serde_json::Value;
+use sse_core::{MessageEvent, SseDecoder, SseEvent};
 
 pub use self::output::Output;
+pub use self::tags::StartsInThought;
 use crate::anthropic::Messages;
 use crate::chat::Chat;
 use crate::config::Kind;
@@ -16,7 +20,7 @@ use crate::responses::Responses;
 
 /// Decodes a whole answer, split into chunks in any way. The result ends with `Done` or with one error.
 pub fn decode(kind: Kind, chunks: impl IntoIterator<Item = impl AsRef<[u8]>>) -> Vec<Result<StreamEvent, ModelError>> {
-    let mut decoder = Decoder::new(kind);
+    let mut decoder = Decoder::new(kind, StartsInThought::default());
     for chunk in chunks {
         decoder.push(chunk.as_ref());
     }
@@ -41,7 +45,7 @@ pub trait Protocol: Send {
 enum Body {
     NotBegun,
     Json(Vec<u8>),
-    Events(sse::Parser),
+    Events(SseDecoder),
 }
 
 pub struct Decoder {
@@ -53,13 +57,13 @@ pub struct Decoder {
 }
 
 impl Decoder {
-    pub fn new(kind: Kind) -> Self {
+    pub fn new(kind: Kind, starts_in_thought: StartsInThought) -> Self {
         let protocol: Box<dyn Protocol> = match kind {
             Kind::OpenaiResponses => Box::new(Responses::default()),
             Kind::Anthropic => Box::new(Messages::default()),
             Kind::OpenaiChat | Kind::Llamacpp | Kind::Offline => Box::new(Chat::default()),
         };
-        Self { protocol, body: Body::NotBegun, out: Output::default(), received: 0, saw_event: false }
+        Self { protocol, body: Body::NotBegun, out: Output::new(starts_in_thought), received: 0, saw_event: false }
     }
 
     pub fn pop(&mut self) -> Option<Result<StreamEvent, ModelError>> {
@@ -89,8 +93,9 @@ impl Decoder {
         let outcome = match std::mem::replace(&mut self.body, Body::NotBegun) {
             Body::NotBegun => Err(transient("the answer was empty")),
             Body::Json(bytes) => self.read_json(&bytes),
-            Body::Events(mut parser) => match parser.last_event() {
-                Some(event) if is_whole(&event) => self.read_event(&event),
+            // Some servers leave out the blank line after their last event.
+            Body::Events(mut parser) => match parser.next(&mut b"\n\n".as_slice()) {
+                Some(Ok(SseEvent::Message(event))) if is_whole(&event) => self.read_event(&event),
                 None if !self.saw_event => Err(transient("the answer held no events; check `base_url` and `kind`")),
                 _ => Ok(()),
             },
@@ -113,7 +118,7 @@ impl Decoder {
                     // White space and a byte order mark.
                     [b' ' | b'\t' | b'\r' | b'\n' | 0xEF | 0xBB | 0xBF, rest @ ..] => bytes = rest,
                     [b'{' | b'[', ..] => self.body = Body::Json(Vec::new()),
-                    _ => self.body = Body::Events(sse::Parser::default()),
+                    _ => self.body = Body::Events(SseDecoder::with_limit(EVENT_BYTES)),
                 },
                 Body::Json(whole) => {
                     if whole.len() + bytes.len() > limits::EVENT_BYTES {
@@ -123,7 +128,9 @@ impl Decoder {
                     break;
                 }
                 Body::Events(parser) => {
-                    if let Some(event) = parser.next_event(&mut bytes)? {
+                    let event = parser.next(&mut bytes).transpose();
+                    let event = event.map_err(|_| too_large("one event", limits::EVENT_BYTES))?;
+                    if let Some(SseEvent::Message(event)) = event {
                         self.read_event(&event)?;
                     }
                 }
@@ -145,36 +152,41 @@ impl Decoder {
         Ok(())
     }
 
-    fn read_event(&mut self, event: &sse::Event) -> Result<(), ModelError> {
+    fn read_event(&mut self, event: &MessageEvent) -> Result<(), ModelError> {
+        let (name, data) = (event.event.trim(), event.data.trim());
+        if data.is_empty() {
+            return Ok(());
+        }
         self.saw_event = true;
-        if event.data == DONE {
+        if data == DONE {
             self.protocol.done_marker(&mut self.out)?;
             self.break_off(ended_early());
             return Ok(());
         }
-        if event.name == "error" {
-            return Err(failure::from_text(None, &event.data));
+        if name == "error" {
+            return Err(failure::from_text(None, data));
         }
-        match serde_json::from_str::<Value>(&event.data) {
+        match serde_json::from_str::<Value>(data) {
             Ok(data) if failure::is_error(&data) => Err(failure::from_json(None, &data)),
-            Ok(data) => self.protocol.event(data["type"].as_str().unwrap_or(&event.name), &data, &mut self.out),
+            Ok(data) => self.protocol.event(data["type"].as_str().unwrap_or(name), &data, &mut self.out),
             // Skipping this could leave a hole in a call's arguments.
-            Err(error) if may_carry_output(&event.name) => Err(transient(format!("an event is malformed: {error}"))),
+            Err(error) if may_carry_output(name) => Err(transient(format!("an event is malformed: {error}"))),
             Err(_) => Ok(()),
         }
     }
 }
 
 const DONE: &str = "[DONE]";
+const EVENT_BYTES: NonZeroUsize = NonZeroUsize::new(limits::EVENT_BYTES).unwrap();
 
 fn ended_early() -> ModelError {
     transient("the stream ended before the response was complete")
 }
 
-fn is_whole(event: &sse::Event) -> bool {
-    event.data == DONE || serde_json::from_str::<serde::de::IgnoredAny>(&event.data).is_ok()
+fn is_whole(event: &MessageEvent) -> bool {
+    event.data.trim() == DONE || serde_json::from_str::<serde::de::IgnoredAny>(&event.data).is_ok()
 }
 
 fn may_carry_output(name: &str) -> bool {
-    name.is_empty() || ["message", "content_block", "response."].iter().any(|prefix| name.starts_with(*prefix))
+    ["message", "content_block", "response."].iter().any(|prefix| name.starts_with(*prefix))
 }

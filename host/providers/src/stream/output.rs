@@ -5,13 +5,17 @@ use std::collections::VecDeque;
 use insula_core::{Finish, Meters, ModelError, StreamEvent};
 use serde_json::Value;
 
+use super::tags::{End, StartsInThought, Tags};
 use crate::failure::{too_large, transient};
 use crate::json::{is_object, is_unfinished};
 use crate::{limits, usage};
 
+const LABEL_BYTES: usize = 64;
+
 #[derive(Default)]
 pub struct Output {
     events: VecDeque<Result<StreamEvent, ModelError>>,
+    tags: Tags,
     calls: Vec<Call>,
     /// Calls close in the order in which they began, so this many are closed.
     closed: usize,
@@ -35,6 +39,10 @@ struct Call {
 }
 
 impl Output {
+    pub fn new(starts_in_thought: StartsInThought) -> Self {
+        Self { tags: Tags::new(starts_in_thought), ..Self::default() }
+    }
+
     pub fn pop(&mut self) -> Option<Result<StreamEvent, ModelError>> {
         self.events.pop_front()
     }
@@ -56,10 +64,23 @@ impl Output {
     /// `kind` is `Text` or `Reasoning`.
     pub fn write(&mut self, kind: fn(String) -> StreamEvent, text: &str) -> Result<(), ModelError> {
         self.spend(text.len())?;
-        if !text.is_empty() {
-            self.emit(kind(text.to_owned()));
+        match kind(text.to_owned()) {
+            _ if text.is_empty() || self.ended => {}
+            StreamEvent::Text(text) => self.tags.read(&text, &mut self.events),
+            other => {
+                self.tags.note_reasoning();
+                self.emit(other);
+            }
         }
         Ok(())
+    }
+
+    /// One of several messages in a response is complete. `phase` is the provider's label for it, if any.
+    pub fn end_message(&mut self, phase: &str, cut: bool) {
+        self.tags.end_message(if cut { End::Cut } else { End::Stop }, &mut self.events);
+        if (1..=LABEL_BYTES).contains(&phase.len()) {
+            self.emit(StreamEvent::Phase(phase.to_owned()));
+        }
     }
 
     pub fn refuse(&mut self, text: &str) -> Result<(), ModelError> {
@@ -87,6 +108,7 @@ impl Output {
             return Err(transient(format!("the response holds more than {} tool calls", limits::CALLS)));
         }
         self.spend(id.len())?;
+        self.tags.settle(End::Call, &mut self.events);
         // Some servers give a finish reason after each call.
         self.stopped = false;
         self.calls.push(Call { id: id.to_owned(), ..Call::default() });
@@ -166,7 +188,7 @@ impl Output {
     }
 
     pub fn service_tier(&mut self, tier: &Value) {
-        if let Some(tier) = tier.as_str().filter(|tier| (1..=64).contains(&tier.len())) {
+        if let Some(tier) = tier.as_str().filter(|tier| (1..=LABEL_BYTES).contains(&tier.len())) {
             self.finish.service_tier = Some(tier.to_owned());
         }
     }
@@ -175,6 +197,7 @@ impl Output {
     pub fn stop(&mut self, cut: bool) {
         self.stopped = true;
         self.finish.incomplete |= cut;
+        self.tags.settle(if self.finish.incomplete { End::Cut } else { End::Stop }, &mut self.events);
         if self.finish.incomplete {
             // The last call stays open even if it looks whole, since some servers complete cut JSON.
             self.close_whole_calls(self.calls.len().saturating_sub(1));
@@ -195,6 +218,7 @@ impl Output {
 
     pub fn fail(&mut self, error: ModelError) {
         if !self.ended {
+            self.tags.settle(End::Cut, &mut self.events);
             self.events.push_back(Err(error));
         }
         self.ended = true;

@@ -201,3 +201,14 @@ async fn a_vendor_that_does_not_mention_its_cache_is_charged_in_full() {
     assert!(charge.complete);
     assert_eq!(Some(charge.known_amount()), provider.figures().price.unwrap().input);
 }
+
+#[test]
+fn the_long_cache_costs_twice_the_input_to_write_in_every_band() {
+    let haiku = ProviderConfig { model: Some("claude-haiku-5-5".into()), ..preset("anthropic") };
+    let price = |long_cache| provider(ProviderConfig { long_cache, ..haiku.clone() }).facts().prices[0].clone();
+    let (short, long) = (price(None), price(Some(true)));
+    for (short, long) in [(&short, &long), (&short.bands[0], &long.bands[0])] {
+        assert_eq!(long.cache_write, long.uncached_input.map(|rate| rate + rate));
+        assert!(long.cache_write > short.cache_write && long.cached_input == short.cached_input);
+    }
+}

@@ -191,7 +191,8 @@ fn what_is_not_an_answer_is_a_transient_failure() {
 #[test]
 fn endless_lines_text_and_calls_all_hit_a_limit() {
     let reason = |outcome: Outcome| outcome.error.unwrap().message;
-    assert!(reason(Outcome::decoded(Kind::OpenaiChat, vec![b'x'; limits::EVENT_BYTES + 1])).contains("one event"));
+    let endless = format!("data: {}", "x".repeat(limits::EVENT_BYTES + 1));
+    assert!(reason(Outcome::decoded(Kind::OpenaiChat, endless)).contains("one event"));
 
     let megabyte = sse(&[delta(json!({"content": "x".repeat(1 << 20)}))]);
     let text = std::iter::repeat_n(&megabyte, (limits::OUTPUT_BYTES >> 20) + 1);
@@ -217,4 +218,34 @@ fn a_report_of_no_input_at_all_leaves_the_meters_unknown() {
     let placeholder = json!({"choices": [], "usage": {"prompt_tokens": 0, "completion_tokens": 0}});
     let steps = decode(Kind::OpenaiChat, [sse(&[delta(json!({"content": "hi"})), finish("stop"), placeholder])]);
     assert!(!steps.iter().any(|step| matches!(step, Ok(StreamEvent::Usage(_)))), "{steps:?}");
+}
+
+#[test]
+fn responses_keeps_each_messages_phase_and_sets_them_apart() {
+    let message = |phase: &str, text: &str| json!({"type": "message", "phase": phase, "content": [{"text": text}]});
+    let output = [message("commentary", "Looking."), message("final_answer", "Four.")];
+    let streamed = output.iter().flat_map(|item| {
+        let delta = json!({"type": "response.output_text.delta", "delta": item["content"][0]["text"]});
+        [delta, json!({"type": "response.output_item.done", "item": item})]
+    });
+    let completed = json!({"type": "response.completed", "response": {"output": output}});
+    for events in [streamed.chain([completed.clone()]).collect(), vec![completed]] {
+        let outcome = Outcome::decoded(Kind::OpenaiResponses, sse(&events));
+        assert_eq!(outcome.text, "Looking.\n\nFour.");
+        assert_eq!(outcome.phases, ["commentary", "final_answer"]);
+    }
+}
+
+#[test]
+fn mistrals_thinking_parts_are_reasoning() {
+    let thinking = |text: &str| json!({"type": "thinking", "thinking": [{"type": "text", "text": text}]});
+    let signed = json!({"type": "thinking", "thinking": [], "signature": "s"});
+    let outcome = chat(&[
+        delta(json!({"content": [thinking("Two and ")]})),
+        delta(json!({"content": [thinking("two."), signed, {"type": "text", "text": "Fo"}]})),
+        delta(json!({"content": "ur."})),
+        finish("stop"),
+    ]);
+    assert_eq!((outcome.reasoning.as_str(), outcome.text.as_str()), ("Two and two.", "Four."));
+    assert_eq!(outcome.seals, [json!({"field": "content", "signature": "s"})]);
 }

@@ -5,6 +5,8 @@ mod catalogue;
 mod declining;
 mod decoding;
 mod discovery;
+mod failures;
+mod families;
 mod http;
 #[cfg(unix)]
 mod llamacpp;
@@ -12,3 +14,4 @@ mod offline;
 mod rendering;
 mod settings;
 mod support;
+mod tags;

@@ -6,11 +6,11 @@ use serde_json::{Value, json};
 
 use crate::support::{PROTOCOLS, config, request};
 
-fn plain(kind: Kind) -> ProviderConfig {
+pub fn plain(kind: Kind) -> ProviderConfig {
     config(kind, "http://127.0.0.1/v1")
 }
 
-fn preset(name: &str) -> ProviderConfig {
+pub fn preset(name: &str) -> ProviderConfig {
     ProviderConfig { preset: Some(name.into()), ..plain(Kind::OpenaiChat) }
 }
 
@@ -18,7 +18,7 @@ fn render_request(config: ProviderConfig, request: &Request) -> Value {
     serde_json::from_slice(&Provider::new("p", config, None).render(request).unwrap()).unwrap()
 }
 
-fn render(config: ProviderConfig, records: &[Record]) -> Value {
+pub fn render(config: ProviderConfig, records: &[Record]) -> Value {
     render_request(config, &request(records, &["one"]))
 }
 
@@ -26,7 +26,7 @@ fn items(body: &Value) -> &[Value] {
     body.get("messages").unwrap_or(&body["input"]).as_array().unwrap()
 }
 
-fn roles(body: &Value) -> String {
+pub fn roles(body: &Value) -> String {
     let roles: Vec<_> =
         items(body).iter().map(|item| item.get("role").unwrap_or(&item["type"]).as_str().unwrap()).collect();
     roles.join(" ")
@@ -44,7 +44,7 @@ fn said(text: &str) -> Record {
     by("p", Record::message(Role::Assistant, text))
 }
 
-fn frame(id: &str, text: &str) -> Vec<Record> {
+pub fn frame(id: &str, text: &str) -> Vec<Record> {
     vec![Record::call(id, FRAME_TOOL, "{}"), Record::result(id, text, false)]
 }
 
@@ -143,7 +143,7 @@ fn deepseek_chat_gets_no_inserted_calls_and_its_reasoning_back() {
     let records = [frame("evf_1", "hi"), vec![said("a")], frame("evf_2", "hi"), vec![reasoning("p", None), said("b")]];
     let body = render(preset("deepseek"), &records.concat());
     assert_eq!(roles(&body), "system user user assistant user assistant user");
-    assert_eq!(body["messages"][3]["reasoning_content"], "");
+    assert_eq!(body["messages"][3]["reasoning_content"], "(No notes.)");
     assert_eq!(body["messages"][5]["reasoning_content"], "Hm.");
 }
 
@@ -248,11 +248,32 @@ fn settings_take_each_vendors_names_and_extra_body_wins() {
 }
 
 #[test]
-fn thinking_is_turned_off_in_the_word_that_the_model_takes() {
-    for (model, word) in [("claude-sonnet-5-5", "between_tools"), ("claude-sonnet-5", "disabled")] {
-        let config = ProviderConfig { model: Some(model.into()), thinking: Some(false), ..plain(Kind::Anthropic) };
-        assert_eq!(render(config, &[])["thinking"], json!({"type": word}));
-    }
+fn reasoning_from_the_content_goes_back_there() {
+    let sent = |seal: Value| render(plain(Kind::OpenaiChat), &[reasoning("p", Some(seal)), said("Four.")]);
+    let tagged = sent(json!({"tags": ["<think>", "</think>"]}));
+    assert_eq!(tagged["messages"][2], json!({"role": "assistant", "content": "<think>Hm.</think>\n\nFour."}));
+    assert_eq!(sent(json!({"tags": []}))["messages"][2], json!({"role": "assistant", "content": "Four."}));
+    let thinking = json!({"type": "thinking", "thinking": [{"type": "text", "text": "Hm."}], "signature": "s"});
+    let in_parts = sent(json!({"field": "content", "signature": "s"}));
+    assert_eq!(in_parts["messages"][2]["content"], json!([thinking, {"type": "text", "text": "Four."}]));
+}
+
+#[test]
+fn a_phase_goes_back_to_its_maker_alone() {
+    let phased = |provider: &str, phase: &str, text: &str| Record {
+        phase: Some(phase.into()),
+        ..by(provider, Record::message(Role::Assistant, text))
+    };
+    let own = [phased("p", "commentary", "Looking."), phased("p", "final_answer", "\n\nFour.")];
+    let body = render(plain(Kind::OpenaiResponses), &own);
+    assert_eq!(roles(&body), "user assistant assistant user");
+    assert_eq!(
+        (&body["input"][1]["phase"], &body["input"][2]["phase"]),
+        (&json!("commentary"), &json!("final_answer"))
+    );
+    assert_eq!(body["input"][2]["content"][0]["text"], "Four.");
+    let foreign = render(plain(Kind::OpenaiResponses), &[phased("other", "commentary", "Looking.")]);
+    assert!(!foreign.to_string().contains("phase"));
 }
 
 #[test]

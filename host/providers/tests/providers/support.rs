@@ -15,6 +15,9 @@ pub struct Outcome {
     pub text: String,
     pub reasoning: String,
     pub seals: Vec<Value>,
+    pub phases: Vec<String>,
+    /// Text went out that proved to be reasoning.
+    pub took_back: bool,
     pub calls: Vec<SeenCall>,
     pub meters: Meters,
     pub finish: Option<Finish>,
@@ -41,6 +44,11 @@ impl Outcome {
                 Ok(StreamEvent::Text(text) | StreamEvent::Refusal(text)) => outcome.text.push_str(&text),
                 Ok(StreamEvent::Reasoning(text)) => outcome.reasoning.push_str(&text),
                 Ok(StreamEvent::ReasoningSealed(seal)) => outcome.seals.push(seal),
+                Ok(StreamEvent::TextWasReasoning) => {
+                    outcome.reasoning.push_str(&std::mem::take(&mut outcome.text));
+                    outcome.took_back = true;
+                }
+                Ok(StreamEvent::Phase(phase)) => outcome.phases.push(phase),
                 Ok(StreamEvent::CallBegan { slot, id, name }) => {
                     assert!(calls.insert(slot, SeenCall { id, name, ..SeenCall::default() }).is_none());
                 }
