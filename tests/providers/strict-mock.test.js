@@ -138,3 +138,28 @@ for (const [vendor, [legal, ...faults]] of Object.entries(CASES)) {
     assert.equal(model.refusals.length, faults.length);
   });
 }
+
+test("the strict mock refuses what a model's family refuses, through any gateway", async (t) => {
+  const model = await StrictModel.start(t);
+  const framed = () =>
+    chat({ function: { name: "external_event_frame", arguments: "{}" } }, { reasoning_content: "Hm." });
+  const unthought = messages();
+  unthought.messages[1].content.shift();
+  for (const [server, name, body, reason] of [
+    ["gateway", "kimi-k2.6", chat({}, { reasoning_content: "" }), /reasoning_content is missing/],
+    ["gateway-messages", "kimi-k2.6", unthought, /reasoning_content is missing/],
+    ["gateway-responses", "deepseek-v4-pro", responses(), /reasoning_content is missing/],
+    ["gateway", "deepseek-v4-pro", framed(), /inserted calls/],
+    ["openrouter", "google/gemini-3.8-flash", chat(), /thought_signature/],
+    ["gateway-responses", "gemini-3.8-flash", responses(), /thought_signature/],
+    ["gateway", "gpt-6-astra", { ...chat(), reasoning_effort: "none" }, /cannot stop/],
+    ["anthropic", "claude-haiku-4-5", { ...unthought, thinking: { type: "adaptive" } }, /kind of thinking/],
+  ]) {
+    const { base_url: base, kind } = model.provider(server);
+    const answer = await fetch(`${base}/${PATHS[kind]}`, {
+      method: "POST",
+      body: JSON.stringify({ ...body, model: name }),
+    });
+    assert.match((await answer.json()).error.message, reason, name);
+  }
+});

@@ -3,6 +3,7 @@
 import { once } from "node:events";
 import { json } from "node:stream/consumers";
 import { serve } from "../../support/model.js";
+import { checkFamily } from "./family-rules.js";
 import * as rules from "./rules.js";
 import { HALF, STREAMS, sse } from "./streams.js";
 
@@ -20,6 +21,15 @@ export const VENDORS = {
   mistral: { kind: CHAT, check: rules.mistral },
   vllm: { kind: CHAT, preset: "vllm", check: rules.vllm, reasoning: "reasoning" },
   llamacpp: { kind: CHAT, preset: "llamacpp-server", check: rules.llamacpp, reasoning: "reasoning_content" },
+};
+
+/** With those that have no dialect of their own to test. */
+const SERVERS = {
+  ...VENDORS,
+  ollama: { ...VENDORS.vllm, preset: "ollama" },
+  gateway: { kind: CHAT, check: rules.gatewayChat, reasoning: "reasoning_content" },
+  "gateway-responses": { kind: RESPONSES, check: rules.responses, reasoning: "plain" },
+  "gateway-messages": { kind: "anthropic", check: rules.gatewayMessages, reasoning: "signed" },
 };
 
 function fail(response, { status, message, code, headers }) {
@@ -52,13 +62,13 @@ export class StrictModel {
 
   /** A provider's table. A protocol's name stands for the vendor that made the protocol. */
   provider(vendor, more = {}) {
-    const { kind, preset } = VENDORS[vendor];
+    const { kind, preset } = SERVERS[vendor];
     return { kind, preset, base_url: `${this.url}/${vendor}/v1`, model: `${vendor}-model`, ...more };
   }
 
   async handle(request, response) {
     const [, name, route] = /^\/([^/]+)\/v1\/(.*)/.exec(new URL(request.url, this.url).pathname) ?? [];
-    const vendor = VENDORS[name];
+    const vendor = SERVERS[name];
     if (vendor && route === "models") return response.end(JSON.stringify({ data: this.models }));
     if (!vendor || route !== PATHS[vendor.kind]) return fail(response, { status: 404, message: "no such route" });
     const body = await json(request).catch(() => undefined);
@@ -67,6 +77,7 @@ export class StrictModel {
     this.requests.push(asked);
     try {
       vendor.check(body);
+      checkFamily(vendor.kind, body);
     } catch (why) {
       this.refusals.push(`${name}: ${why.message}`);
       return fail(response, { status: why.status ?? 400, message: why.message, code: why.code });
