@@ -18,6 +18,7 @@ use tokio::sync::OwnedSemaphorePermit;
 use tokio::time::timeout;
 
 use super::policy::is_public;
+use super::upload::Progress;
 use super::{CONNECT, Network, Peer, silence_limit, silent, tls};
 use crate::bindings::host::http as wit;
 use crate::bindings::wit::Pair;
@@ -218,9 +219,9 @@ impl Network {
             }
             hidden.0.extend(self.terms.secret(secret));
         }
-        let sending = self.client(route)?.request(method, url).headers(headers).body(body).send();
-        let response =
-            timeout(silence, sending).await.map_err(|_| silent(silence))?.map_err(|why| hidden.explain(why))?;
+        let progress = Progress::default();
+        let sending = self.client(route)?.request(method, url).headers(headers).body(progress.watch(body)).send();
+        let response = progress.unless_silent(silence, sending).await?.map_err(|why| hidden.explain(why))?;
         Ok(Sent { response, peer, hidden })
     }
 

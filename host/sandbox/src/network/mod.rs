@@ -3,6 +3,7 @@
 mod http;
 mod policy;
 mod tcp;
+mod upload;
 mod wasi;
 mod websocket;
 
