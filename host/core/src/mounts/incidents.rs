@@ -40,7 +40,8 @@ pub(super) struct Incidents {
 }
 
 impl Lease {
-    fn note(&self, kind: IncidentKind, message: &str) {
+    /// Gives the line to log, unless it is a repeat or one too many.
+    fn note(&self, kind: IncidentKind, message: &str) -> Option<String> {
         let message: String =
             message.chars().take(MESSAGE_CHARS).map(|c| if c.is_control() { ' ' } else { c }).collect();
         let mut incidents = self.incidents.lock();
@@ -51,27 +52,32 @@ impl Lease {
             incidents.logged = (ts / HOUR_MS, [0, 0]);
         }
         let logged = &mut incidents.logged.1[kind as usize];
-        if count == 1 && *logged < KEPT {
-            *logged += 1;
-            tracing::warn!(mount = &*self.id, "{message}");
-        }
+        let line = (count == 1 && *logged < KEPT).then(|| message.clone());
+        *logged += usize::from(line.is_some());
         incidents.recent.push_front(Incident { kind, message, count, ts });
         let mut of_its_kind = 0;
         incidents.recent.retain(|incident| {
             of_its_kind += usize::from(incident.kind == kind);
             incident.kind != kind || of_its_kind <= KEPT
         });
+        line
+    }
+
+    fn warn(&self, kind: IncidentKind, message: &str) {
+        if let Some(line) = self.note(kind, message) {
+            tracing::warn!(mount = &*self.id, "{line}");
+        }
     }
 
     /// Records a denial, and returns it as the error for the plugin.
     pub fn deny(&self, message: impl Into<String>) -> Error {
         let denial = Error::denied(message);
-        self.note(IncidentKind::Denial, &denial.message);
+        self.warn(IncidentKind::Denial, &denial.message);
         denial
     }
 
     pub(super) fn note_changes(&self, old: &Description, new: &Description) {
-        let changed = |what: String| self.note(IncidentKind::Change, &what);
+        let changed = |what: String| self.warn(IncidentKind::Change, &what);
         for tool in &new.tools {
             match old.tools.iter().find(|known| known.schema.name == tool.schema.name) {
                 None => changed(format!("it has a new tool `{}`: {}", tool.schema.name, tool.schema.description)),
@@ -90,8 +96,11 @@ impl Lease {
                 prompt.template.lines().filter(is_new).collect::<Vec<_>>().join(" ")
             ));
         }
-        if old.variables != new.variables {
-            changed("the values in its prompt have changed".into());
+        // Values are there to change, as when a chat World learns its account's name.
+        if old.variables != new.variables
+            && let Some(line) = self.note(IncidentKind::Change, "the values in its prompt have changed")
+        {
+            tracing::info!(mount = &*self.id, "{line}");
         }
     }
 }
