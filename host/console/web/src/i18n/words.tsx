@@ -10,7 +10,9 @@ import { language } from ".";
 import { catalogueOf, translateLabel, translateMessage, type Catalogue } from "./catalogue";
 
 interface PluginCatalogue extends Omit<Schemas["PluginTranslations"], "texts"> {
-  catalogue: Catalogue;
+  labels: Catalogue;
+  /** Without the labels of one word, which in a message would be a name. */
+  messages: Catalogue;
 }
 
 interface Place {
@@ -30,9 +32,14 @@ async function loadHost() {
   if (host.get().length === 0) host.set([catalogueOf((await import("./host/zh")).texts)]);
 }
 
+function pluginCatalogue({ texts, ...file }: Schemas["PluginTranslations"]): PluginCatalogue {
+  const phrases = Object.entries(texts).filter(([english]) => /[ .]/.test(english));
+  return { ...file, labels: catalogueOf(texts), messages: catalogueOf(Object.fromEntries(phrases)) };
+}
+
 async function loadPlugins() {
   const answer = await json<Schemas["Translations"]>("GET", path`/translations/${language.get()}`);
-  plugins.set(answer.plugins.map(({ texts, ...file }) => ({ ...file, catalogue: catalogueOf(texts) })));
+  plugins.set(answer.plugins.map(pluginCatalogue));
 }
 
 const load = coalesce(async () => {
@@ -83,11 +90,11 @@ export function useWordsOf(): (place: Place) => Words {
   return ({ plugin, digest }) => {
     const named = files.filter(({ id }) => id === plugin);
     const file = named.find((each) => each.digest === digest) ?? named[0];
-    const own = file ? [file.catalogue] : [];
+    const [labels, own] = file ? [[file.labels], [file.messages]] : [[], []];
     // A bundled plugin's errors also turn up in alarms and in the host's problems.
-    const bundled = files.flatMap(({ bundled, catalogue }) => (bundled ? catalogue : []));
+    const bundled = files.flatMap(({ bundled, messages }) => (bundled ? messages : []));
     return {
-      label: (text) => translateLabel(text, inUse(file?.bundled ? [...own, ...hosts] : own)),
+      label: (text) => translateLabel(text, inUse(file?.bundled ? [...labels, ...hosts] : labels)),
       // The console's own warnings pass through here too, already in Chinese, and a plugin must not reword them.
       message: (text) => translateMessage(text, inUse([...hosts, ...(CHINESE.test(text) ? [] : own), ...bundled])),
       host: (text) => translateMessage(text, inUse(hosts)),
