@@ -29,6 +29,7 @@ pub async fn start(scratch: &Path, plugins: &Path, worlds: &[&str]) -> Result<(A
     let logs = Logs::new(&home)?;
     tracing_subscriber::registry().with(logs.layer()).try_init()?;
     let runtime = Runtime::start(home, BUNDLED, Mode::Serve, Vec::new(), logs).await?;
+    runtime.until_started("main").await;
     let bot = runtime.bot("main")?;
     Ok((runtime, bot))
 }

@@ -10,8 +10,8 @@ import { plant, SYSTEMS, Workbench } from "./support/systems.js";
 const SYSTEM = SYSTEMS["this kernel with bubblewrap"];
 
 function recordsOf(bot) {
-  const all = fs.readdirSync(bot.path("data/folders"), { recursive: true });
-  return all.filter((name) => /guarded\/\w+\.json$/.test(name)).map((name) => bot.path("data/folders", name));
+  const all = fs.readdirSync(bot.path("bots/main/data/folders"), { recursive: true });
+  return all.filter((name) => /guarded\/\w+\.json$/.test(name)).map((name) => bot.path("bots/main/data/folders", name));
 }
 
 test("a host that ends while a command runs", async (t) => {

@@ -9,7 +9,11 @@ import { BINARY, until } from "../support/host.js";
 const FILE_BYTES = 512 * 1024;
 
 test("the log", async (t) => {
-  const bot = await Bot.start(t, { worlds: { probe: world("plain", { outside: "The tunnel" }) } });
+  const worlds = {
+    probe: world("plain", { outside: "The tunnel" }),
+    other: { ...world("plain"), tool_prefix: "other_" },
+  };
+  const bot = await Bot.start(t, { worlds });
   const lines = async (...words) => JSON.parse(await works(bot, ["--json", "logs", ...words])).lines;
   const log = (text) => bot.act("probe", { op: "log", text });
   const files = () => fs.readdirSync(bot.path("logs")).filter((name) => name.endsWith(".jsonl"));
@@ -24,7 +28,7 @@ test("the log", async (t) => {
   await t.test("ties a plugin's line to its run, bot, mount, round and call", async () => {
     await bot.turn("One", {});
     await bot.turn("Two", calling("act", { op: "log", text: "Inside a call" }));
-    const [row] = await bot.rows("tool-log");
+    const row = (await bot.rows("tool-log")).find(({ name }) => name === "act");
     const [line, ...others] = await lines("INSIDE A CALL");
     const [{ run }] = await bot.events({ source: "terminal" });
     const ties = {
@@ -85,7 +89,8 @@ test("the log", async (t) => {
 
   await t.test("rotates, is read across files, and keeps within its size", async () => {
     const steps = Array.from({ length: 50 }, (_, index) => ({ op: "log", text: `Bulk ${index} ${"🙂".repeat(2000)}` }));
-    for (let batch = 0; batch < 3; batch++) await bot.attempt("probe", steps);
+    // Together they are more than one World may log in an hour.
+    for (const mount of ["probe", "other", "probe"]) await bot.attempt(mount, steps);
     assert.equal(files().length, 3);
     assert.equal((await bot.api("GET", "/logs?text=bulk&limit=1000")).lines.length, 150);
     assert.deepEqual(
