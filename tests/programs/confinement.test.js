@@ -147,6 +147,23 @@ while True: server.accept()`;
       assert.equal(await bot.prints("echo $PIP_INDEX_URL $GOPROXY"), USER.env.PIP_INDEX_URL);
     });
 
+    await t.test("sends no datagram to a local service, also from a pair of sockets", async (t) => {
+      const address = path.join(scratch(t), "log");
+      const listening = `
+import socket, sys
+log = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)
+log.bind(sys.argv[1])
+log.recv(1)`;
+      const service = spawn("python3", ["-c", listening, address]);
+      t.after(() => service.kill());
+      await until("the service", () => fs.existsSync(address));
+      const sending = `
+import socket
+try: print(socket.socketpair(type=socket.SOCK_DGRAM)[0].sendto(b"x", "${address}"))
+except OSError: print("refused")`;
+      assert.equal(await bot.python(sending), "refused");
+    });
+
     await t.test("has a home that lasts and is its mount's alone, and a temporary directory", async () => {
       const home = await bot.prints("mkdir -p ~/.cache && echo kept > ~/.cache/note && echo $HOME");
       await bot.remount();
@@ -175,8 +192,9 @@ while True: server.accept()`;
       await bot.fails("for _ in $(seq 30); do sleep 600 & done; wait", /over 20 processes.*`program_processes`/);
 
       await bot.remount({ programSeconds: 1 });
-      await bot.run("sleep 600", { background: true });
+      await bot.run("trap 'echo yes > tidied' TERM; sleep 600 & wait", { background: true });
       await until("its end", async () => /time limit/.test((await bot.use("output", { job: 1 })).text));
+      assert.equal(bot.content("tidied"), "yes\n");
     });
 
     if (system.NO_NAMESPACES) return;

@@ -9,7 +9,7 @@ use insula_core::{Error, Result};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::process::{self, ChildStdin};
 use tokio::sync::{Mutex, OwnedSemaphorePermit, mpsc};
-use tokio::time::{Instant, sleep, sleep_until};
+use tokio::time::{Instant, sleep, sleep_until, timeout};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 use crate::bindings::host::process::{Command, Exit, Output};
@@ -18,6 +18,8 @@ use crate::bindings::host::process::{Command, Exit, Output};
 const READ_AHEAD: usize = 16;
 /// Stands in for no time limit.
 const AGES: Duration = Duration::from_secs(100 * 365 * 86_400);
+/// For a program that was asked to end to tidy up.
+const GRACE: Duration = Duration::from_secs(1);
 const KILLED: Exit = Exit::Signal(9);
 
 /// Holds a running program to what the kernel does not.
@@ -28,6 +30,7 @@ pub trait Warden: Send {
     fn pause(&self) -> Duration;
     /// Gives how long the program was held still, or nothing if it has to end.
     async fn look(&mut self) -> Option<Duration>;
+    async fn ask_to_end(&mut self);
     /// After the program's end: how that counts, and what its starter should be told.
     async fn settle(&mut self, exit: Exit) -> (Exit, Vec<String>);
 }
@@ -61,13 +64,29 @@ impl Child {
 /// A child's whole process group, which is killed however the host stops waiting for it.
 struct Group(process::Child, Option<u32>);
 
+#[cfg(unix)]
+fn signal_group(leader: Option<u32>, signal: rustix::process::Signal) {
+    if let Some(group) = leader.and_then(|id| rustix::process::Pid::from_raw(id.try_into().ok()?)) {
+        let _already_gone = rustix::process::kill_process_group(group, signal);
+    }
+}
+
 impl Group {
     fn kill(&mut self) {
         #[cfg(unix)]
-        if let Some(group) = self.1.take().and_then(|id| rustix::process::Pid::from_raw(id.try_into().ok()?)) {
-            let _already_gone = rustix::process::kill_process_group(group, rustix::process::Signal::KILL);
-        }
+        signal_group(self.1.take(), rustix::process::Signal::KILL);
         let _already_gone = self.0.start_kill();
+    }
+
+    async fn ask_to_end(&mut self, warden: &mut Option<Box<dyn Warden>>) {
+        match warden {
+            Some(warden) => warden.ask_to_end().await,
+            #[cfg(unix)]
+            None => signal_group(self.1, rustix::process::Signal::TERM),
+            #[cfg(not(unix))]
+            None => return,
+        }
+        let _killed_either_way = timeout(GRACE, self.0.wait()).await;
     }
 
     async fn until_its_end(&mut self, time_limit: Duration, warden: &mut Option<Box<dyn Warden>>) -> Exit {
@@ -118,6 +137,9 @@ pub(super) fn start(
                 () = stopped.cancelled() => Exit::Stopped,
                 () = call_ended => Exit::Stopped,
             };
+            if matches!(exit, Exit::Stopped | Exit::TimedOut) {
+                group.ask_to_end(&mut warden).await;
+            }
             group.kill();
             let _reaped = group.0.wait().await;
             match warden.as_mut() {

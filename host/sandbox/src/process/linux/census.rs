@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 use std::fs;
 
-use rustix::process::{Pid, Signal, kill_process_group};
+use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 
 pub struct Process {
     id: u32,
@@ -98,6 +98,13 @@ impl Family {
         }
         pulse.sort_unstable();
         Some(pulse)
+    }
+
+    pub fn signal_each_but(&self, spared: Option<u32>, signal: Signal) {
+        let others = self.0.iter().filter(|process| Some(process.id) != spared);
+        for process in others.filter_map(|process| Pid::from_raw(process.id.try_into().ok()?)) {
+            let _already_gone = kill_process(process, signal);
+        }
     }
 
     /// By groups, which also reaches those that have been started since the count.

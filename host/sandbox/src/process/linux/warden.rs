@@ -221,6 +221,16 @@ impl Warden for Watch {
         looked.map_err(|why| self.report(format!("the program was ended: {why}"))).ok()
     }
 
+    async fn ask_to_end(&mut self) {
+        // Bubblewrap would end at once, and take the program with it.
+        let spared = self.watched.writer.leader().filter(|_| self.is_in_bubblewrap);
+        let ask = move |watched: &Watched| {
+            watched.family().signal_each_but(spared, Signal::TERM);
+            Ok(())
+        };
+        let _killed_either_way = self.watched.blocking(ask).await;
+    }
+
     async fn settle(&mut self, exit: Exit) -> (Exit, Vec<String>) {
         if let Err(why) = self.watched.blocking(Watched::review_at_its_end).await {
             self.report(why);
