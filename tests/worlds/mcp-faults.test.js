@@ -99,6 +99,64 @@ test("the mcp World with a server that misbehaves", async (t) => {
     await failing(() => ({ ...saying("no such file"), isError: true }), /no such file/);
   });
 
+  await t.test("keeps structured content unless the text repeats it", async () => {
+    const both = (structuredContent, ...texts) =>
+      answering(() => ({ content: texts.map((text) => ({ type: "text", text })), structuredContent }));
+    const boats = { boats: ["Tern", "Gull"] };
+
+    assert.equal(await both(boats, "2 boats."), `2 boats.\n${JSON.stringify(boats)}`);
+    assert.equal(await both(boats, ""), JSON.stringify(boats));
+    assert.equal(await both({ n: 1, m: 2 }, '{ "m": 2, "n": 1 }'), '{ "m": 2, "n": 1 }');
+    assert.equal(await both({ result: "calm" }, "calm"), "calm");
+    assert.equal(await both({ result: ["Tern", 7] }, "Tern", "7"), "Tern\n7");
+  });
+
+  await t.test("refuses an unknown type of result, and sends a state back only if it was given one", async () => {
+    await failing(() => ({ resultType: "later" }), /unknown type "later"/);
+    const answers = [{ resultType: "input_required", requestState: "r1" }, { resultType: "input_required" }];
+    assert.equal(await answering(() => answers.shift() ?? { ...saying("done"), resultType: "complete" }), "done");
+
+    const sent = server.messages("tools/call").slice(-3);
+    assert.deepEqual(
+      sent.map(({ params }) => params.requestState),
+      [undefined, "r1", undefined],
+    );
+  });
+
+  await t.test("follows an empty cursor, and stops where that only meant the end", async () => {
+    const first = (name) => ({ tools: [tool("act"), tool(name)], nextCursor: "" });
+    const refuse = ({ id }, response) =>
+      void response.end(JSON.stringify({ jsonrpc: "2.0", id, error: { code: -32602, message: "bad cursor" } }));
+    for (const [name, next, more] of [
+      ["paged", () => ({ tools: [tool("second")] }), ["mcp_second"]],
+      ["again", () => first("again"), []],
+      ["refused", refuse, []],
+    ]) {
+      server.instead["tools/list"] = (message, response) =>
+        message.params.cursor === "" ? next(message, response) : first(name);
+      assert.deepEqual(Object.keys(await announce([], `mcp_${name}`)), ["mcp_act", `mcp_${name}`, ...more]);
+      assert.ok(!(await bot.page()).badges.some(({ label }) => label === "Left out"));
+    }
+    server.instead = {};
+    await announce([[tool("act"), tool("few")]], "mcp_few");
+  });
+
+  await t.test("keeps its session through a failed list, and waits as long as it is asked to", async () => {
+    const [session, asked] = [server.session, []];
+    server.instead["tools/list"] = (_, response) => {
+      if (asked.push(Date.now()) > 1) return { tools: server.pages[0] };
+      response.writeHead(429, { "retry-after": "2" }).end("slow down");
+    };
+    server.send({ method: "notifications/tools/list_changed" });
+    await bot.lamp("error", /429 and "slow down"/);
+    assert.equal(await answering(() => saying("meanwhile")), "meanwhile");
+
+    await bot.lamp("online");
+    assert.ok(asked[1] - asked[0] >= 2000);
+    assert.equal(server.session, session);
+    server.instead = {};
+  });
+
   await t.test("fails a call whose answer is an error, garbage, too long or cut off, and goes on", async () => {
     const error = { code: -32602, message: "bad input" };
     const raw = (text) => (_, response) => void response.end(text);
@@ -142,6 +200,29 @@ test("the mcp World with a server that misbehaves", async (t) => {
     assert.equal(await answering(() => saying(`run ${++runs}`)), "run 1");
   });
 
+  await t.test("falls back to the handshake however the probe fails", async () => {
+    const answer = (status, body) => (_, response) => void response.writeHead(status).end(body);
+    const stranger = '{"jsonrpc": "2.0", "id": null, "error": {"code": -32601, "message": "unknown"}}';
+    const [hangUp, silence] = [(_, response) => void response.destroy(), () => {}];
+    for (const probe of [answer(500, "{}"), answer(401), answer(403), answer(200, stranger), hangUp, silence]) {
+      const session = server.session;
+      server.instead["server/discover"] = probe;
+      await bot.press("reconnect");
+      await bot.lamp("online");
+      assert.equal(server.session, session + 1);
+    }
+    server.instead = {};
+    await listening();
+  });
+
+  await t.test("says what a refusal of its token is about", async () => {
+    const refusing = (status, challenge, body) => (_, response) =>
+      void response.writeHead(status, { "www-authenticate": challenge }).end(body);
+    await failing(refusing(401, `Bearer resource_metadata="${server.url}"`), /only OAuth sign-in/);
+    await failing(refusing(403, 'Bearer error="insufficient_scope", scope="write"'), /write.*lacks a permission/);
+    await failing(refusing(403, "", "Invalid Origin"), /403 and "Invalid Origin": it does not allow this/);
+  });
+
   await t.test("shows a revoked token, keeps its tools through a restart, and reconnects when told", async () => {
     server.status = 401;
     await bot.fails("mcp_act", {}, /401: check the secret `token`/);
@@ -156,9 +237,15 @@ test("the mcp World with a server that misbehaves", async (t) => {
     assert.ok(!JSON.stringify([bot.output, bot.requests, await bot.page()]).includes(TOKEN));
   });
 
-  await t.test("notices a change that is not announced, and sends a key in the header named", async () => {
-    await bot.remount({ refresh_seconds: 0.1, key_name: "X-Api-Key", instructions: false }, { key: "second-key" });
+  await t.test("notices a change that is not announced, and sends a key and further headers", async () => {
+    const headers = { "X-Tenant": "harbour", Accept: "text/html" };
+    await bot.remount(
+      { refresh_seconds: 0.1, key_name: "X-Api-Key", instructions: false, headers },
+      { key: "second-key" },
+    );
     await until("the key", () => server.seen.at(-1).headers["x-api-key"] === "second-key");
+    const sent = await until("the header", () => server.seen.find(({ headers }) => headers["x-tenant"] === "harbour"));
+    assert.doesNotMatch(sent.headers.accept, /html/);
     await listening();
     server.pages = [[tool("quiet")]];
 

@@ -19,11 +19,12 @@ const file = (name) => fileURLToPath(new URL(name, import.meta.url));
 const REFERENCE = file("../node_modules/@modelcontextprotocol/server-everything/dist/index.js");
 const KEY = "key-for-the-server";
 
-async function referenceOverHttp(t, port = 0) {
-  const child = fork(file("support/mcp-reference.js"), { env: { PORT: String(port) }, stdio: "ignore", execArgv: [] });
+async function referenceOverHttp(t, port = 0, transport = "streamableHttp") {
+  const options = { env: { PORT: String(port) }, stdio: "ignore", execArgv: [] };
+  const child = fork(file("support/mcp-reference.js"), [transport], options);
   t.after(() => child.kill("SIGKILL"));
   const [bound] = await once(child, "message");
-  return { child, port: bound, url: `http://127.0.0.1:${bound}/mcp` };
+  return { child, port: bound, url: `http://127.0.0.1:${bound}/${transport === "sse" ? "sse" : "mcp"}` };
 }
 
 test("the mcp World", async (t) => {
@@ -98,11 +99,21 @@ test("the mcp World", async (t) => {
 
     child.kill("SIGKILL");
     await bot.lamp("error");
-    await bot.fails("mcp_echo", { message: "anyone" }, /server is down/);
+    await bot.fails("mcp_echo", { message: "anyone" }, /connection to the server failed: Connection refused/);
     assert.deepEqual([bot.requests.length, Object.keys(await bot.tools())], before);
     await referenceOverHttp(t, port);
     await bot.lamp("online");
     assert.match(await bot.works("mcp_echo", { message: "again" }), /again/);
+  });
+
+  await t.test("serves them over the transport with one stream, and notices its end", async (t) => {
+    const { url, child } = await referenceOverHttp(t, 0, "sse");
+    await connect({ url }, /everything/);
+    await servesTheReferenceTools();
+
+    child.kill("SIGKILL");
+    await bot.lamp("error");
+    await bot.fails("mcp_echo", { message: "anyone" }, /server is down/);
   });
 
   await t.test("speaks the stateless revision over stdio", async () => {
@@ -143,6 +154,16 @@ test("the mcp World", async (t) => {
     await until("another process", () => fs.existsSync(pid));
     await bot.lamp("online");
     assert.equal(await bot.works("mcp_greet", { city: "Rome" }), "hello Rome");
+  });
+
+  await t.test("lets a program that ignores the end of its input tidy up", async () => {
+    const folder = scratch(t);
+    const wrapper = `setInterval(() => {}, 1000);
+      process.on("SIGTERM", () => { require("fs").writeFileSync("tidied", ""); process.exit() });
+      process.argv[2] = "stdio"; import(${JSON.stringify(file("support/mcp-stateless.js"))})`;
+    await connect({ ...node("-e", wrapper), folder }, /stateless/);
+    await bot.press("reconnect");
+    await until("its last act", () => fs.existsSync(path.join(folder, "tidied")));
   });
 
   await t.test("lets a program write and connect only where its settings say", async (t) => {

@@ -17,6 +17,8 @@ export class FakeMcp {
   resume;
   /** If set, every request is answered with this status. */
   status;
+  /** For a method, `(message, response) => result` stands in for the usual answer, or answers by itself. */
+  instead = {};
   session = 0;
   /** Each request, as `{ method, headers, message }`. */
   seen = [];
@@ -52,6 +54,10 @@ export class FakeMcp {
         .writeHead(200, { "content-type": "application/json", ...more })
         .end(JSON.stringify({ jsonrpc: "2.0", id: message.id, result }));
     if (this.status) return response.writeHead(this.status).end();
+    if (this.instead[message?.method]) {
+      const result = this.instead[message.method](message, response);
+      return result && reply(result);
+    }
     if (message?.method === "initialize") {
       const greeting = { protocolVersion: "2025-06-18", capabilities: { tools: { listChanged: true } } };
       const about = { serverInfo: { name: "fake", version: "1" }, instructions: "Act gently." };

@@ -7,4 +7,4 @@ net.Server.prototype.listen = function (port, listening) {
   this.once("listening", () => process.send(this.address().port));
   return listen.call(this, Number(port), "127.0.0.1", listening);
 };
-await import("@modelcontextprotocol/server-everything/dist/transports/streamableHttp.js");
+await import(`@modelcontextprotocol/server-everything/dist/transports/${process.argv[2]}.js`);

@@ -5,7 +5,7 @@ use insula_sdk::{Error, Result, mount};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use crate::inbox::excerpt;
+use crate::inbox::{Fault, excerpt};
 use crate::mirror::{self, Mirror};
 use crate::session::{Greeting, Session};
 use crate::settings::Settings;
@@ -86,35 +86,50 @@ fn read_tool(name: &str, listed: &Value, is_http: bool) -> Result<RemoteTool, &'
     Ok(RemoteTool { name: local_name(name), name_on_server: name.into(), description, schema, is_read_only, mirrors })
 }
 
+/// An empty cursor is a cursor, but some servers end their list with one. Given it back, those refuse it, have
+/// nothing more, or start again.
+async fn for_each_tool(session: &Session, mut take: impl FnMut(&Value)) -> Result<(), Fault> {
+    let (mut parameters, mut first_names) = (json!({}), Vec::new());
+    for _ in 0..PAGES {
+        let is_doubtful = parameters.get("cursor").is_some_and(|cursor| cursor == "");
+        let page = match session.request("tools/list", parameters).await {
+            Err(Fault::Refused(_)) if is_doubtful => return Ok(()),
+            page => page?,
+        };
+        let tools = page["tools"].as_array().ok_or_else(|| Error::Failed("the server gave no list of tools".into()))?;
+        let first_name = tools.first().map(|tool| fingerprint(tool["name"].as_str().unwrap_or_default()));
+        if is_doubtful && (first_name.is_none() || first_names.contains(&first_name)) {
+            return Ok(());
+        }
+        first_names.push(first_name);
+        tools.iter().for_each(&mut take);
+        let Some(cursor) = page["nextCursor"].as_str() else { return Ok(()) };
+        parameters = json!({ "cursor": cursor });
+    }
+    Err(Error::Limit(format!("the server's list of tools has more than {PAGES} pages")).into())
+}
+
 impl Catalog {
-    pub async fn fetch(session: &Session, greeting: &Greeting, settings: &Settings) -> Result<Self> {
+    pub async fn fetch(session: &Session, greeting: &Greeting, settings: &Settings) -> Result<Self, Fault> {
         let instructions = shorten(greeting.instructions.trim(), DESCRIPTION_CHARS);
         let instructions = if settings.instructions { instructions } else { String::new() };
         let mut catalog = Self { settings: settings.fingerprint(), instructions, ..Self::default() };
         if greeting.capabilities["tools"].is_null() {
             return Ok(catalog);
         }
-        let (mut parameters, mut missing) = (json!({}), settings.tools.clone());
-        for _ in 0..PAGES {
-            let page = session.request("tools/list", parameters).await?;
-            for listed in
-                page["tools"].as_array().ok_or_else(|| Error::Failed("the server gave no list of tools".into()))?
-            {
-                let name = listed["name"].as_str().unwrap_or_default();
-                missing.retain(|wanted| wanted != name);
-                if settings.tools.is_empty() || settings.tools.iter().any(|wanted| wanted == name) {
-                    catalog.add(name, read_tool(name, listed, session.is_http()));
-                }
+        let mut missing = settings.tools.clone();
+        for_each_tool(session, |listed| {
+            let name = listed["name"].as_str().unwrap_or_default();
+            missing.retain(|wanted| wanted != name);
+            if settings.tools.is_empty() || settings.tools.iter().any(|wanted| wanted == name) {
+                catalog.add(name, read_tool(name, listed, session.is_http()));
             }
-            let Some(cursor) = page["nextCursor"].as_str().filter(|cursor| !cursor.is_empty()) else {
-                missing.iter().for_each(|name| catalog.add(name, Err("the server has no such tool")));
-                // A server may list in any order, and a new order would cost the provider's cache.
-                catalog.tools.sort_by(|one, other| one.name.cmp(&other.name));
-                return Ok(catalog);
-            };
-            parameters = json!({ "cursor": cursor });
-        }
-        Err(Error::Limit(format!("the server's list of tools has more than {PAGES} pages")))
+        })
+        .await?;
+        missing.iter().for_each(|name| catalog.add(name, Err("the server has no such tool")));
+        // A server may list in any order, and a new order would cost the provider's cache.
+        catalog.tools.sort_by(|one, other| one.name.cmp(&other.name));
+        Ok(catalog)
     }
 
     fn add(&mut self, name: &str, tool: Result<RemoteTool, &str>) {

@@ -2,6 +2,7 @@
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use insula_sdk::text::one_line;
 use insula_sdk::{Error, Signal, mount, quote};
@@ -34,6 +35,8 @@ pub enum Fault {
     Refused(String),
     /// The server has forgotten the session, and did nothing.
     Expired,
+    /// It may work later, in the same session. The server may have said how much later.
+    Passing(Error, Option<Duration>),
     Other(Error),
 }
 
@@ -41,6 +44,10 @@ impl Fault {
     pub fn of(error: &Value) -> Self {
         let message = quote(&in_whole_words(error["message"].as_str().unwrap_or_default(), 2000));
         Self::Refused(format!("the server refused with the code {}: {message}", error["code"].as_i64().unwrap_or(0)))
+    }
+
+    pub fn asked_wait(&self) -> Duration {
+        if let Self::Passing(_, Some(wait)) = self { *wait } else { Duration::ZERO }
     }
 }
 
@@ -55,7 +62,7 @@ impl From<Fault> for Error {
         match fault {
             Fault::Refused(why) => Self::Failed(why),
             Fault::Expired => Self::Unavailable("the server has ended the session".into()),
-            Fault::Other(why) => why,
+            Fault::Passing(why, _) | Fault::Other(why) => why,
         }
     }
 }

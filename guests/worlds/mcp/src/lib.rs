@@ -1,16 +1,17 @@
 //! Gives the bot the tools of one MCP server.
 
 mod catalog;
+mod events;
 mod http;
 mod inbox;
 mod link;
 mod mirror;
 mod page;
 mod program;
+mod refusals;
 mod results;
 mod session;
 mod settings;
-mod sse;
 
 use insula_sdk::{
     Error, Language, OutsideCheck, PageContent, Pair, Plugin, Prompt, Result, Tool, ToolCall, ToolTag, mount,

@@ -10,7 +10,7 @@ use insula_sdk::{Error, Result, Signal, cancellable, clock, load, mount, save, s
 use serde_json::{Value, json};
 
 use crate::catalog::{Catalog, RemoteTool};
-use crate::inbox::Fault;
+use crate::inbox::{Fault, excerpt};
 use crate::session::{Greeting, STEADY_MS, Session, backoff};
 use crate::settings::Settings;
 
@@ -22,6 +22,8 @@ const DOWNLOADING: Duration = Duration::from_secs(300);
 const BETWEEN_LISTS: Duration = Duration::from_millis(250);
 /// How often a stateless server may ask to be called again with the state that it gives.
 const ROUND_TRIPS: usize = 10;
+/// How often in a row a list may fail for a reason that passes, before a new session is tried.
+const PATIENCE: u32 = 6;
 
 #[derive(Clone, Default)]
 pub enum State {
@@ -36,6 +38,8 @@ pub enum State {
 pub struct Link {
     state: RefCell<State>,
     catalog: RefCell<Catalog>,
+    /// Why the last list failed, in a session that goes on.
+    trouble: RefCell<Option<Error>>,
     /// Also while it is still greeting, so that it can always be closed.
     open: RefCell<Option<Rc<Session>>>,
     calls_under_way: Cell<usize>,
@@ -44,7 +48,7 @@ pub struct Link {
     signal: Signal,
 }
 
-async fn in_time<T>(allowed: Duration, work: impl Future<Output = Result<T>>) -> Result<T> {
+async fn in_time<T>(allowed: Duration, work: impl Future<Output = Result<T, Fault>>) -> Result<T, Fault> {
     let silent = |_| Error::TimedOut(format!("the server did not answer within {} s", allowed.as_secs()));
     timeout(allowed, work).await.map_err(silent)?
 }
@@ -58,7 +62,18 @@ impl Link {
         self.catalog.borrow()
     }
 
+    pub fn trouble(&self) -> Option<Error> {
+        self.trouble.borrow().clone()
+    }
+
+    fn note(&self, trouble: Option<Error>) {
+        if self.trouble.replace(trouble).is_some() || self.trouble.borrow().is_some() {
+            mount::page_changed();
+        }
+    }
+
     fn enter(&self, state: State) {
+        self.trouble.take();
         self.state.replace(state);
         self.signal.notify();
         mount::page_changed();
@@ -114,7 +129,7 @@ impl Link {
             if self.is_stopping.get() {
                 break;
             }
-            let Some(why) = failure.filter(|_| !self.is_outdated.get()) else {
+            let Some(fault) = failure.filter(|_| !self.is_outdated.get()) else {
                 self.close().await;
                 backoff.reset();
                 continue;
@@ -122,18 +137,18 @@ impl Link {
             if clock::now() - began > STEADY_MS && matches!(self.state(), State::Online(..)) {
                 backoff.reset();
             }
+            let (wait, why) = (backoff.next_wait().max(fault.asked_wait()), Error::from(fault));
             log::warn!("{}", why.message());
             // Only the operator can mend these, and another try might ask them for approval again.
             let is_lasting = matches!(why, Error::Denied(_) | Error::Invalid(_));
             self.enter(State::Down(why));
             self.close().await;
-            unless(sleep(if is_lasting { Duration::from_secs(3600) } else { backoff.next_wait() }), self.interrupted())
-                .await;
+            unless(sleep(if is_lasting { Duration::from_secs(3600) } else { wait }), self.interrupted()).await;
         }
         Ok(())
     }
 
-    async fn serve(&self, settings: &Settings) -> Result<Infallible> {
+    async fn serve(&self, settings: &Settings) -> Result<Infallible, Fault> {
         if self.catalog().settings != settings.fingerprint() {
             self.offer(Catalog::default()).await;
         }
@@ -145,26 +160,44 @@ impl Link {
         self.open.replace(Some(session.clone()));
         let allowed = if settings.is_downloaded() { DOWNLOADING } else { ANSWERING };
         let greeting = Rc::new(in_time(allowed, session.greet()).await?);
-        let refresh = async || -> Result<()> {
-            self.offer(in_time(ANSWERING, Catalog::fetch(&session, &greeting, settings)).await?).await;
-            Ok(())
-        };
-        refresh().await?;
+        self.refresh(&session, &greeting, settings).await?;
         self.enter(State::Online(session.clone(), greeting.clone()));
-        let following = async {
-            loop {
+        let following = self.follow_changes(&session, &greeting, settings);
+        match unless(following, unless(session.inbox.lost(), session.listen(&greeting))).await {
+            Some(fault) => Err(fault),
+            None => Err(session.inbox.lost().await.into()),
+        }
+    }
+
+    async fn refresh(&self, session: &Session, greeting: &Greeting, settings: &Settings) -> Result<(), Fault> {
+        self.offer(in_time(ANSWERING, Catalog::fetch(session, greeting, settings)).await?).await;
+        Ok(())
+    }
+
+    /// Gives why the session is of no more use.
+    async fn follow_changes(&self, session: &Session, greeting: &Greeting, settings: &Settings) -> Fault {
+        let (mut backoff, mut failures) = (backoff(), 0);
+        loop {
+            if failures == 0 {
                 unless(session.inbox.doubted(), sleep(Duration::from_secs_f64(settings.refresh_seconds))).await;
-                match refresh().await {
-                    // Some servers do one thing at a time.
-                    Err(Error::TimedOut(_)) if self.calls_under_way.get() > 0 => session.inbox.doubt(),
-                    Err(why) => return why,
-                    Ok(()) => sleep(BETWEEN_LISTS).await,
+            }
+            match self.refresh(session, greeting, settings).await {
+                // Some servers do one thing at a time.
+                Err(Fault::Other(Error::TimedOut(_))) if self.calls_under_way.get() > 0 => session.inbox.doubt(),
+                Err(Fault::Passing(why, asked_wait)) if failures < PATIENCE => {
+                    failures += 1;
+                    log::warn!("{}", why.message());
+                    self.note(Some(why));
+                    sleep(backoff.next_wait().max(asked_wait.unwrap_or_default())).await;
+                }
+                Err(fault) => return fault,
+                Ok(()) => {
+                    failures = 0;
+                    backoff.reset();
+                    self.note(None);
+                    sleep(BETWEEN_LISTS).await;
                 }
             }
-        };
-        match unless(following, unless(session.inbox.lost(), session.listen(&greeting))).await {
-            Some(why) => Err(why),
-            None => Err(session.inbox.lost().await),
         }
     }
 
@@ -188,16 +221,27 @@ impl Link {
 
     /// A call is sent again only if the server has said that it did not run.
     async fn send(&self, tool: &RemoteTool, arguments: Value, call: u64) -> Result<Value> {
-        let mut parameters = json!({ "name": tool.name_on_server, "arguments": arguments });
-        let mut may_renew = true;
+        let asked = json!({ "name": tool.name_on_server, "arguments": arguments });
+        let (mut parameters, mut may_renew) = (asked.clone(), true);
         for _ in 0..ROUND_TRIPS {
             let session = cancellable(call, self.session()).await??;
             match session.request_within(Some(call), "tools/call", parameters.clone(), &tool.mirrors).await {
-                Ok(result) if result["resultType"] != "input_required" => return Ok(result),
+                Ok(result) if result["resultType"].is_null() || result["resultType"] == "complete" => {
+                    return Ok(result);
+                }
+                Ok(result) if result["resultType"] != "input_required" => {
+                    let kind = excerpt(result["resultType"].as_str().unwrap_or_default());
+                    return Err(Error::Failed(format!("the server's result is of the unknown type {kind}")));
+                }
                 Ok(result) if result["inputRequests"].as_object().is_some_and(|asked| !asked.is_empty()) => {
                     return Err(Error::Failed("the server asks for input that this World cannot give".into()));
                 }
-                Ok(result) => parameters["requestState"] = result["requestState"].clone(),
+                Ok(result) => {
+                    parameters = asked.clone();
+                    if !result["requestState"].is_null() {
+                        parameters["requestState"] = result["requestState"].clone();
+                    }
+                }
                 Err(Fault::Expired) if std::mem::take(&mut may_renew) => self.renew(&session),
                 Err(fault) => {
                     session.inbox.doubt();

@@ -6,8 +6,9 @@ use crate::link::{Link, State};
 
 pub const RECONNECT: &str = "reconnect";
 
-const SETTINGS: [(&str, &str); 11] = [
+const SETTINGS: [(&str, &str); 12] = [
     ("url", "使用 Streamable HTTP 的服务器地址。此项与 `command` 二选一。"),
+    ("headers", "发给服务器的其他请求头。密钥请存入 `token` 或 `key`。"),
     ("command", "通过 stdio 通信的服务器程序，填写名称或绝对路径。"),
     ("arguments", "程序的参数。"),
     ("environment", "程序的环境变量。只继承 PATH 等少数变量。密钥请存入 `key`。"),
@@ -36,7 +37,10 @@ pub fn content(link: &Link, language: Language) -> PageContent {
             let garbage = session.inbox.garbage.borrow();
             badges.extend(garbage.iter().map(|text| problem(language.say("Not a message", "无法解析的输出"), text)));
             let [name, version] = ["name", "version"].map(|key| greeting.server[key].as_str().unwrap_or_default());
-            lamp(LampState::Online).hint(format!("{name} {version}").trim())
+            match link.trouble() {
+                Some(why) => lamp(LampState::Error).hint(why.message()),
+                None => lamp(LampState::Online).hint(format!("{name} {version}").trim()),
+            }
         }
     };
     badges.extend(catalog.left_out.iter().map(|why| problem(language.say("Left out", "未提供的工具"), why)));

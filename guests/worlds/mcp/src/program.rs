@@ -134,10 +134,11 @@ impl Program {
         Ok(())
     }
 
-    /// The end of its input asks it to leave.
+    /// The end of its input asks it to leave, and then the host does.
     pub async fn close(&self) {
         self.child.close_input();
         let _stopped_either_way = timeout(GRACE, self.inbox.lost()).await;
         self.child.stop().await;
+        let _killed_either_way = timeout(GRACE, self.inbox.lost()).await;
     }
 }

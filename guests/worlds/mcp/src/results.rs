@@ -4,6 +4,7 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD_NO_PAD;
 use insula_sdk::text::split;
 use insula_sdk::{NewAttachment, ToolResult};
+use readable_text::json::check_size;
 use serde_json::Value;
 
 use crate::inbox::excerpt;
@@ -58,13 +59,35 @@ fn read_block(block: &Value, attachments: &mut Vec<NewAttachment>) -> Option<Str
     }
 }
 
+fn says(text: &str, value: &Value) -> bool {
+    let parsed = || check_size(text.as_bytes()).ok().and_then(|()| serde_json::from_str::<Value>(text).ok());
+    value == text || parsed().is_some_and(|parsed| parsed == *value)
+}
+
+/// Whether the text holds all of the structured content, and not just a summary. Servers put what is no object into
+/// one with a single member, and give a list as one block for each item.
+fn is_repeated(structured: &Value, blocks: &[Value]) -> bool {
+    let texts: Vec<_> =
+        blocks.iter().filter(|block| block["type"] == "text").map(|block| text(block, "text")).collect();
+    let wrapped =
+        structured.as_object().filter(|members| members.len() == 1).and_then(|members| members.values().next());
+    let is_item_by_item = |items: &Vec<Value>| {
+        !items.is_empty() && items.len() == texts.len() && texts.iter().zip(items).all(|(text, item)| says(text, item))
+    };
+    [Some(structured), wrapped]
+        .into_iter()
+        .flatten()
+        .any(|value| texts.iter().any(|text| says(text, value)) || value.as_array().is_some_and(is_item_by_item))
+}
+
 pub fn convert(result: &Value, chars: usize) -> ToolResult {
     let blocks = result["content"].as_array().map(Vec::as_slice).unwrap_or_default();
     let mut attachments = Vec::new();
     let mut parts: Vec<_> = blocks.iter().filter_map(|block| read_block(block, &mut attachments)).collect();
-    // Text, where there is any, repeats the structured content.
-    if !result["structuredContent"].is_null() && !blocks.iter().any(|block| block["type"] == "text") {
-        parts.push(result["structuredContent"].to_string());
+    parts.retain(|part| !part.is_empty());
+    let structured = &result["structuredContent"];
+    if !structured.is_null() && !is_repeated(structured, blocks) {
+        parts.push(structured.to_string());
     }
     let whole = parts.join("\n");
     let text = match split(&whole, chars) {

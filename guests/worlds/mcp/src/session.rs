@@ -5,24 +5,26 @@ use std::future::pending;
 use std::rc::Rc;
 use std::time::Duration;
 
-use insula_sdk::{Backoff, Error, Result, calls, clock, sleep, unless};
+use insula_sdk::{Backoff, Error, Result, calls, clock, sleep, timeout, unless};
 use serde_json::{Value, json};
 
+use crate::events::Events;
 use crate::http::Endpoint;
 use crate::inbox::{Fault, Inbox, excerpt};
 use crate::mirror::{self, Mirror};
 use crate::program::Program;
 use crate::settings::Settings;
-use crate::sse::Position;
 
 const STATELESS: &str = "2026-07-28";
 const WITH_HANDSHAKE: [&str; 4] = ["2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"];
+/// An older server may leave a request of another form unanswered.
+const PROBING: Duration = Duration::from_secs(5);
 /// A connection that lasted this long was not part of a run of failures.
 pub const STEADY_MS: i64 = 30_000;
 
 enum Transport {
     Program(Rc<Program>),
-    Http(Endpoint),
+    Http(Rc<Endpoint>),
 }
 
 /// What a server says of itself.
@@ -60,6 +62,13 @@ fn client() -> Value {
     json!({ "name": "insula", "version": env!("CARGO_PKG_VERSION") })
 }
 
+fn after(refusal: &str, fault: Fault) -> Fault {
+    match fault {
+        Fault::Refused(second) if second != refusal => Fault::Refused(format!("{refusal}; then {second}")),
+        fault => fault,
+    }
+}
+
 pub fn backoff() -> Backoff {
     Backoff::new(Duration::from_secs(1), Duration::from_secs(300))
 }
@@ -69,7 +78,7 @@ impl Session {
         let inbox = Rc::<Inbox>::default();
         let transport = match (settings.url.is_empty(), settings.command.trim().is_empty()) {
             (true, false) => Transport::Program(Program::start(settings, inbox.clone()).await?),
-            (false, true) => Transport::Http(Endpoint::new(settings, inbox.clone())?),
+            (false, true) => Transport::Http(Endpoint::new(settings, inbox.clone())?.into()),
             _ => return Err(Error::Invalid("give either `url` or `command`, not both".into())),
         };
         Ok(Self { inbox, transport, is_stateless: Cell::new(false), last_id: Cell::new(0) })
@@ -82,22 +91,42 @@ impl Session {
     fn speak(&self, version: Option<&str>) {
         self.is_stateless.set(version == Some(STATELESS));
         if let Transport::Http(endpoint) = &self.transport {
-            endpoint.version.replace(version.map(String::from));
+            endpoint.speak(version);
         }
     }
 
-    /// Tries the other form if one is refused. Some older programs exit at any first request but `initialize`, so
-    /// over stdio that goes first. Over HTTP it goes second, since a server with both forms may announce changes only
-    /// in the newer.
-    pub async fn greet(&self) -> Result<Greeting> {
-        let attempt = async |stateless| if stateless { self.discover().await } else { self.initialize().await };
-        let first = match attempt(self.is_http()).await {
-            Err(Fault::Refused(why)) => why,
-            settled => return Ok(settled?),
+    pub async fn greet(&self) -> Result<Greeting, Fault> {
+        match &self.transport {
+            Transport::Http(endpoint) => self.greet_over_http(endpoint).await,
+            // Some older programs exit at any first request but `initialize`.
+            Transport::Program(_) => match self.initialize().await {
+                Err(Fault::Refused(first)) => self.discover().await.map_err(|second| after(&first, second)),
+                settled => settled,
+            },
+        }
+    }
+
+    /// The newer form goes first, since a server with both may announce changes only in that. Older servers and their
+    /// gateways fail it in every way that there is.
+    async fn greet_over_http(&self, endpoint: &Rc<Endpoint>) -> Result<Greeting, Fault> {
+        let probed = match timeout(PROBING, self.discover()).await {
+            Ok(settled @ (Ok(_) | Err(Fault::Other(Error::Denied(_) | Error::Invalid(_))))) => return settled,
+            Ok(Err(fault)) => Some(fault),
+            Err(_) => None,
         };
-        match attempt(!self.is_http()).await {
-            Err(Fault::Refused(second)) if second != first => Err(Error::Failed(format!("{first}; then {second}"))),
-            settled => Ok(settled?),
+        let refusal = match self.initialize().await {
+            Err(Fault::Refused(why)) => why,
+            settled => return settled,
+        };
+        if timeout(PROBING, endpoint.open_one_stream()).await.unwrap_or(Ok(false))? {
+            return self.initialize().await;
+        }
+        match probed {
+            Some(Fault::Refused(first)) => Err(after(&first, Fault::Refused(refusal))),
+            // It does not take the handshake, so this is what stands in the way.
+            Some(fault) => Err(fault),
+            // It may only have been slow to wake.
+            None => self.discover().await.map_err(|second| after(&refusal, second)),
         }
     }
 
@@ -155,7 +184,9 @@ impl Session {
         let exchange = async {
             match &self.transport {
                 Transport::Program(program) => program.send(&request),
-                Transport::Http(endpoint) => endpoint.exchange(*id, &request, headers).await?,
+                Transport::Http(endpoint) => {
+                    endpoint.exchange(*id, &request, headers, !self.is_stateless.get()).await?
+                }
             }
             inbox.answer(*id).await
         };
@@ -178,7 +209,7 @@ impl Session {
 
     /// Keeps open whatever the server announces changes on. It never returns.
     pub async fn listen(&self, greeting: &Greeting) {
-        let (mut position, mut backoff) = (Position::default(), backoff());
+        let (mut events, mut backoff) = (Events::default(), backoff());
         loop {
             let began = clock::now();
             let is_offered = match &self.transport {
@@ -188,7 +219,8 @@ impl Session {
                     let _ended_somehow = self.request("subscriptions/listen", wanted).await;
                     true
                 }
-                Transport::Http(endpoint) => endpoint.listen(&mut position).await.unwrap_or(true),
+                Transport::Http(endpoint) if endpoint.has_one_stream() => false,
+                Transport::Http(endpoint) => endpoint.listen(&mut events).await.unwrap_or(true),
                 Transport::Program(_) => false,
             };
             if !is_offered {
@@ -198,7 +230,7 @@ impl Session {
             if clock::now() - began > STEADY_MS {
                 backoff.reset();
             }
-            sleep(backoff.next_wait().max(Duration::from_millis(position.retry_ms.unwrap_or(0)))).await;
+            sleep(backoff.next_wait().max(events.retry.unwrap_or_default())).await;
         }
     }
 

@@ -11,6 +11,7 @@ const LAUNCHERS: [&str; 5] = ["npx", "pnpx", "bunx", "uvx", "pipx"];
 #[serde(default)]
 pub struct Settings {
     pub url: String,
+    pub headers: BTreeMap<String, String>,
     pub command: String,
     pub arguments: Vec<String>,
     pub environment: BTreeMap<String, String>,
