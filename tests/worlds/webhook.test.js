@@ -121,6 +121,12 @@ test("the webhook World takes deliveries as GitHub sends them", async (t) => {
     assert.match(text, /^GitHub "push"\n\{"ref":"refs\/heads\/main".{7900,8000}…$/);
   });
 
+  await t.test("takes as much as GitHub sends, and no more", async () => {
+    const commits = Array.from({ length: 2000 }, (_, id) => ({ id, message: "m".repeat(12_400) }));
+    assert.match((await eventOf(JSON.stringify({ commits }), { kind: "push" })).text, /^GitHub "push"/);
+    isProblem(await deliver(" ".repeat((25 << 20) + 1)), 413, /26214400 bytes/);
+  });
+
   await t.test("refuses JSON that would not fit in its memory", async () => {
     const readings = `{"readings": [${"0,".repeat(3_500_000)}0]}`;
     isProblem(await deliver(readings), 413, /more than 500000 keys and values/);
@@ -134,5 +140,61 @@ test("the webhook World takes deliveries as GitHub sends them", async (t) => {
     await bot.badge(/Last refusal/, /JSON object/);
     assert.equal((await bot.page()).lamps[0].state, "online");
     await bot.assertChinese();
+  });
+});
+
+test("the webhook World takes what other services send", async (t) => {
+  const key = Buffer.from("a made-up key of 24 bytes");
+  const secret = `whsec_${key.toString("base64")}`;
+  const bot = await ToolBot.start(t, { name: "webhook", secrets: { token: secret } });
+  const post = (headers, body) => bare(bot, "POST", "/hooks/main/webhook", headers, body);
+  const mac = (key, text, encoding = "hex") => createHmac("sha256", key).update(text).digest(encoding);
+  const now = Math.floor(Date.now() / 1000);
+  const signers = {
+    Slack: (body, time) => ({
+      "X-Slack-Request-Timestamp": time,
+      "X-Slack-Signature": `v0=${mac(secret, `v0:${time}:${body}`)}`,
+    }),
+    Stripe: (body, time) => ({
+      "Stripe-Signature": `t=${time},v1=${mac("former", `${time}.${body}`)},v1=${mac(secret, `${time}.${body}`)}`,
+    }),
+    "Standard Webhooks": (body, time, id = "msg_1") => ({
+      "Webhook-Id": id,
+      "Webhook-Timestamp": time,
+      "Webhook-Signature": `v1a,AAAA v1,${mac(key, `${id}.${time}.${body}`, "base64")}`,
+    }),
+  };
+
+  for (const [service, sign] of Object.entries(signers))
+    await t.test(`${service}: a fresh signature is stored once, and no other`, async () => {
+      const body = JSON.stringify({ from: service, amount: 5 });
+      const first = await post(sign(body, now), body);
+      assert.equal(first.status, 202);
+      assert.deepEqual((await post(sign(body, now + 60), body)).body, first.body);
+
+      isProblem(await post(sign(body, now), body.replace("5", "500")), 401);
+      isProblem(await post(sign("late", now - 400), "late"), 401, /5 minutes/);
+      assert.equal((await bot.events({ source: "webhook" })).filter(({ text }) => text.includes(service)).length, 1);
+    });
+
+  await t.test("tells two messages with one body apart by their signed ids", async () => {
+    const send = async (id) => (await post(signers["Standard Webhooks"]("ding", now, id), "ding")).body.cursor;
+    assert.equal((await send("msg_2")) + 1, await send("msg_3"));
+  });
+
+  await t.test("repeats Slack's challenge", async () => {
+    const body = '{"token": "t", "challenge": "3eZbrw", "type": "url_verification"}';
+    const answer = await post(signers.Slack(body, now), body);
+    assert.deepEqual([answer.status, answer.body], [200, { challenge: "3eZbrw" }]);
+  });
+
+  await t.test("takes GitLab's token, and drops its retries", async () => {
+    const send = (token, id) => post({ "X-Gitlab-Token": token, "Idempotency-Key": id }, '{"object_kind": "push"}');
+    const { cursor } = (await send(secret, "one")).body;
+    assert.deepEqual(
+      [(await send(secret, "one")).body.cursor, (await send(secret, "two")).body.cursor],
+      [cursor, cursor + 1],
+    );
+    isProblem(await send("wrong", "three"), 401);
   });
 });

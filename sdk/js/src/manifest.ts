@@ -7,7 +7,7 @@ export interface Grants {
   /** Hosts: `api.example.com:443`, `*.example.com`, `public`, or `setting:NAME` for the host in that setting. */
   network?: string[];
   /** Requests under `/hooks/BOT/WORLD`, with the secret that the host checks them against. */
-  inbound?: { bearer?: string; signature?: { secret: string; header: string; prefix?: string } };
+  inbound?: { bearer?: string; signature?: { secret: string; header: string; prefix?: string }; services?: string };
   /** Directories, each named by a setting. The plugin finds one at `/folders/NAME`. */
   folders?: Record<string, { setting: string; writable?: boolean }>;
   /** Running programs. `setting:NAME` leaves a program, the level or the network to the operator. */

@@ -26,10 +26,13 @@ class Hmac:
 
 @dataclass(frozen=True, kw_only=True)
 class InboundGrant:
-    """Requests must have the secret `bearer` as their token, or a `signature`. With neither, anyone gets through."""
+    """Requests must have the secret `bearer` as their token, a `signature`, or the secret `services` as GitLab, Slack,
+    Stripe or Standard Webhooks present it. With none named, anyone gets through.
+    """
 
     bearer: str | None = None
     signature: Hmac | None = None
+    services: str | None = None
 
 
 @dataclass(frozen=True)
@@ -120,7 +123,7 @@ class Manifest:
         if repeated := [name for name in names if names.count(name) > 1]:
             raise DeclarationError(f"the secret `{repeated[0]}` is declared twice")
         if inbound := self.grants.inbound:
-            for credential in (inbound.bearer, inbound.signature and inbound.signature.secret):
+            for credential in (inbound.bearer, inbound.services, inbound.signature and inbound.signature.secret):
                 if credential and credential not in names:
                     raise DeclarationError(f"`inbound` names the secret `{credential}`. List it in `secrets`")
         for setting in self._settings_named():

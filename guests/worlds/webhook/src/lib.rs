@@ -14,6 +14,8 @@ const PROMPT: &str = "\
 Events labelled `[{{id}}]` are messages that other programs sent you over HTTP. You cannot answer them there. \
 {{about}}";
 
+const CHALLENGE_BYTES: usize = 4096;
+
 #[derive(Default)]
 struct Webhook {
     traffic: Traffic,
@@ -37,12 +39,19 @@ async fn store(request: &Request) -> Result<Vec<Receipt>> {
             let own_id = as_messages.get(index).and_then(|message| message.dedupe_key.clone());
             event.dedupe_key = Some(own_id.unwrap_or_else(|| format!("signed:{digest}:{index}")));
         }
-    } else if let Some(delivery) = header(request, "x-github-delivery") {
+    } else if let Some(delivery) = header(request, "x-github-delivery").or_else(|| header(request, "idempotency-key")) {
         for (index, event) in events.iter_mut().enumerate() {
             event.dedupe_key.get_or_insert_with(|| format!("delivery:{delivery}:{index}"));
         }
     }
     events::push(events, Vec::new()).await
+}
+
+/// Slack takes an address only if it repeats a challenge.
+fn slack_challenge(request: &Request) -> Option<Value> {
+    header(request, "x-slack-request-timestamp").filter(|_| request.body.len() < CHALLENGE_BYTES)?;
+    let body: Value = serde_json::from_slice(&request.body).ok()?;
+    (body["type"] == "url_verification").then(|| json!({ "challenge": body["challenge"] }))
 }
 
 impl Plugin for Webhook {
@@ -69,6 +78,9 @@ impl Plugin for Webhook {
     async fn inbound(&self, request: Request) -> Result<Response> {
         if request.method != "POST" {
             return Ok(Response { status: 405, headers: vec![Pair::new("allow", "POST")], body: Vec::new() });
+        }
+        if let Some(challenge) = slack_challenge(&request) {
+            return Response::json(200, &challenge);
         }
         let receipts = self.traffic.note(store(&request).await)?;
         let cursors: Vec<_> = receipts.iter().map(|receipt| receipt.cursor).collect();

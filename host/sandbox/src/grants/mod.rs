@@ -36,13 +36,15 @@ pub(crate) struct Requested {
     pub process: ProcessSpec,
 }
 
-/// With neither a bearer nor a signature, anyone who can reach the port gets through. With both, either will do.
+/// With no credential named, anyone who can reach the port gets through. With several, any will do.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Inbound {
     /// The secret that a request presents as its bearer token.
     pub bearer: Option<String>,
     pub signature: Option<Signature>,
+    /// The secret that GitLab, Slack, Stripe or a sender of Standard Webhooks presents in its own way.
+    pub services: Option<String>,
 }
 
 /// An HMAC-SHA256 of the body, in hexadecimal.
@@ -108,7 +110,9 @@ impl Manifest {
     /// The secrets that requests are checked against.
     pub fn inbound_secrets(&self) -> impl Iterator<Item = &String> {
         let inbound = self.grants.inbound.iter();
-        inbound.flat_map(|inbound| inbound.bearer.iter().chain(inbound.signature.iter().map(|signed| &signed.secret)))
+        inbound.flat_map(|Inbound { bearer, signature, services }| {
+            bearer.iter().chain(signature.iter().map(|signed| &signed.secret)).chain(services)
+        })
     }
 
     /// Everything that the operator must approve before this plugin is mounted.

@@ -1,26 +1,28 @@
 //! The `inbound` grant: HTTP requests for a mount, with their credential checked and removed by the host.
 
-use hmac::{Hmac, Mac};
+mod credentials;
+
+use chrono::Utc;
 use insula_core::{Error, Result, limits};
 use secrecy::ExposeSecret;
-use sha2::{Digest, Sha256};
-use subtle::ConstantTimeEq;
 
+use self::credentials::{Claim, Headers, SERVICES_HEADERS};
 use crate::accepted::serve_socket;
 use crate::bindings::guest::inbound;
 use crate::convert::{pairs, wit_pairs};
 use crate::exports::required;
-use crate::grants::Signature;
+use crate::grants::{Inbound, Signature};
 use crate::instance::{call, within};
 use crate::mount::WasmPlugin;
 use crate::network::Io;
 use crate::terms::Terms;
 
-pub const INBOUND_BODY_BYTES: usize = 8 << 20;
+/// The most that GitHub sends.
+pub const INBOUND_BODY_BYTES: usize = 25 << 20;
 
 /// Whatever could let a plugin sign in as the operator or as a sender.
 const HIDDEN_HEADERS: [&str; 3] = ["authorization", "cookie", "proxy-authorization"];
-/// Set by the host alone, to the body's SHA-256, when a signature let the request in. Nothing else was signed.
+/// Set by the host alone, to what tells a repeat, when a signature let the request in.
 const SIGNED_BODY: &str = "insula-signed-body";
 /// The plugin answers from the console's origin, so it may set nothing that outlasts its own response.
 const ALLOWED_HEADERS: [&str; 7] =
@@ -51,50 +53,51 @@ pub struct InboundResponse {
     pub body: Vec<u8>,
 }
 
-fn header<'h>(headers: &'h [(String, String)], wanted: &str) -> Option<&'h str> {
-    headers.iter().find(|(name, _)| name.eq_ignore_ascii_case(wanted)).map(|(_, value)| value.trim())
-}
-
 impl Terms {
-    /// With no body yet, a request that has a signature passes for now.
-    fn admit(&self, headers: &[(String, String)], body: Option<&[u8]>) -> Result<Admission> {
-        let grant =
-            self.manifest.grants.inbound.as_ref().ok_or_else(|| Error::not_found("this World takes no requests"))?;
-        let has_token = |name: &String| {
-            let (scheme, presented) = header(headers, "authorization")?.split_once(' ')?;
-            let same = Sha256::digest(self.secret(name)?.expose_secret()).ct_eq(&Sha256::digest(presented.trim()));
-            (scheme.eq_ignore_ascii_case("bearer") && bool::from(same)).then_some(())
-        };
-        let is_signed = |signature: &Signature| {
-            let presented = hex::decode(header(headers, &signature.header)?.strip_prefix(&signature.prefix)?).ok()?;
-            let mac =
-                Hmac::<Sha256>::new_from_slice(self.secret(&signature.secret)?.expose_secret().as_bytes()).ok()?;
-            body.map_or(Some(()), |body| mac.chain_update(body).verify_slice(&presented).ok())
-        };
-        match (&grant.bearer, &grant.signature) {
-            (None, None) => Ok(Admission::Open),
-            (Some(name), _) if has_token(name).is_some() => Ok(Admission::Bearer),
-            (_, Some(signature)) if is_signed(signature).is_some() => Ok(Admission::Signature),
-            (Some(name), _) => {
-                Err(Error::denied(format!("send this World's secret `{name}` as `Authorization: Bearer`")))
-            }
-            (None, Some(signature)) => {
-                Err(Error::denied(format!("the signature in `{}` is missing or wrong", signature.header)))
-            }
+    /// With no body yet, a request that has a signature passes for now. Also gives the signature that let it in.
+    fn admit(&self, headers: Headers, body: Option<&[u8]>) -> Result<(Admission, Option<Claim>)> {
+        let none = || Error::not_found("this World takes no requests");
+        let Inbound { bearer, signature, services } = self.manifest.grants.inbound.as_ref().ok_or_else(none)?;
+        let secret = |name: Option<&String>| self.secret(name?);
+        let (token, shared) = (secret(bearer.as_ref()), secret(services.as_ref()));
+        if token.is_some_and(|token| headers.has_bearer(token.expose_secret()))
+            || shared.as_ref().is_some_and(|token| headers.has_gitlab_token(token.expose_secret()))
+        {
+            return Ok((Admission::Bearer, None));
         }
+        let own = |terms: &Signature| headers.claim_as(terms, self.secret(&terms.secret)?.expose_secret());
+        let claims = [
+            signature.as_ref().and_then(own),
+            shared.and_then(|shared| headers.claim_of_a_service(shared.expose_secret())),
+        ];
+        let claim = claims.into_iter().flatten().find(|claim| body.is_none_or(|body| claim.holds_for(body)));
+        let refusal = match (claim, bearer, signature, services) {
+            (_, None, None, None) => return Ok((Admission::Open, None)),
+            (Some(claim), ..) if claim.is_fresh(Utc::now().timestamp()) => {
+                return Ok((Admission::Signature, Some(claim)));
+            }
+            (Some(_), ..) => "the signed time is more than 5 minutes from this host's clock".into(),
+            (_, Some(name), None, None) => format!("send this World's secret `{name}` as `Authorization: Bearer`"),
+            (_, Some(name), ..) => {
+                format!("send this World's secret `{name}` as `Authorization: Bearer`, or sign with its secret")
+            }
+            (_, _, Some(signature), _) => format!("the signature in `{}` is missing or wrong", signature.header),
+            _ => "the token or signature is missing or wrong".into(),
+        };
+        Err(Error::denied(refusal))
     }
 
     /// The request as the plugin may see it, if it may.
     fn pass(&self, request: InboundRequest) -> Result<inbound::Request> {
         let InboundRequest { method, path, query, mut headers, body } = request;
-        let admission = self.admit(&headers, Some(&body))?;
-        let signature = self.manifest.grants.inbound.as_ref().and_then(|grant| grant.signature.as_ref());
-        let is_signature = |name: &str| signature.is_some_and(|signature| signature.header.eq_ignore_ascii_case(name));
-        headers
-            .retain(|(name, _)| !HIDDEN_HEADERS.contains(&name.as_str()) && name != SIGNED_BODY && !is_signature(name));
-        if admission == Admission::Signature {
-            headers.push((SIGNED_BODY.into(), hex::encode(Sha256::digest(&body))));
+        let (_, claim) = self.admit(Headers(&headers), Some(&body))?;
+        let mut hidden = [&HIDDEN_HEADERS[..], &[SIGNED_BODY]].concat();
+        if let Some(grant) = &self.manifest.grants.inbound {
+            hidden.extend(grant.signature.iter().map(|signature| signature.header.as_str()));
+            hidden.extend(grant.services.iter().flat_map(|_| SERVICES_HEADERS));
         }
+        headers.retain(|(name, _)| !hidden.iter().any(|hidden| hidden.eq_ignore_ascii_case(name)));
+        headers.extend(claim.map(|claim| (SIGNED_BODY.into(), claim.fingerprint(&body))));
         Ok(inbound::Request { method, path, query, headers: wit_pairs(headers), body })
     }
 }
@@ -102,7 +105,7 @@ impl Terms {
 impl WasmPlugin {
     /// With no body, whether a request with these headers is worth reading.
     pub fn admit(&self, headers: &[(String, String)], body: Option<&[u8]>) -> Result<Admission> {
-        self.supervisor()?.terms.admit(headers, body)
+        Ok(self.supervisor()?.terms.admit(Headers(headers), body)?.0)
     }
 
     pub async fn answer(&self, request: InboundRequest) -> Result<InboundResponse> {

@@ -1,0 +1,110 @@
+//! The ways in which a sender shows that a request is its own.
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use hmac::{Hmac, Mac};
+use sha2::{Digest, Sha256};
+use subtle::ConstantTimeEq;
+
+use crate::grants::Signature;
+
+/// How far a signed time may be from ours, so that a captured request is soon worthless.
+const SKEW_SECONDS: u64 = 300;
+const GITLAB_TOKEN: &str = "x-gitlab-token";
+const SLACK: &str = "x-slack-signature";
+const STRIPE: &str = "stripe-signature";
+const STANDARD: &str = "webhook-signature";
+/// What a plugin could use to pass for one of those services.
+pub const SERVICES_HEADERS: [&str; 4] = [GITLAB_TOKEN, SLACK, STRIPE, STANDARD];
+
+#[derive(Clone, Copy)]
+pub struct Headers<'h>(pub &'h [(String, String)]);
+
+/// A sender's claim to have signed the body with HMAC-SHA256.
+pub struct Claim {
+    key: Vec<u8>,
+    /// What was signed in front of the body.
+    preamble: String,
+    /// Several while the sender changes its secret.
+    digests: Vec<Vec<u8>>,
+    time: Option<i64>,
+    /// The signed name of this message, which tells it from another with the same body.
+    id: String,
+}
+
+fn is_same(presented: &str, secret: &str) -> bool {
+    Sha256::digest(secret).ct_eq(&Sha256::digest(presented.trim())).into()
+}
+
+impl<'h> Headers<'h> {
+    fn get(self, wanted: &str) -> Option<&'h str> {
+        self.0.iter().find(|(name, _)| name.eq_ignore_ascii_case(wanted)).map(|(_, value)| value.trim())
+    }
+
+    pub fn has_bearer(self, secret: &str) -> bool {
+        let parts = self.get("authorization").and_then(|value| value.split_once(' '));
+        parts.is_some_and(|(scheme, token)| scheme.eq_ignore_ascii_case("bearer") && is_same(token, secret))
+    }
+
+    pub fn has_gitlab_token(self, secret: &str) -> bool {
+        self.get(GITLAB_TOKEN).is_some_and(|token| is_same(token, secret))
+    }
+
+    pub fn claim_as(self, signature: &Signature, secret: &str) -> Option<Claim> {
+        Claim::in_hexadecimal(secret, self.get(&signature.header)?.strip_prefix(&signature.prefix))
+    }
+
+    pub fn claim_of_a_service(self, secret: &str) -> Option<Claim> {
+        self.slack(secret).or_else(|| self.stripe(secret)).or_else(|| self.standard(secret))
+    }
+
+    fn slack(self, secret: &str) -> Option<Claim> {
+        let time = self.get("x-slack-request-timestamp")?;
+        let claim = Claim::in_hexadecimal(secret, self.get(SLACK)?.strip_prefix("v0="))?;
+        Some(Claim { preamble: format!("v0:{time}:"), time: Some(time.parse().ok()?), ..claim })
+    }
+
+    fn stripe(self, secret: &str) -> Option<Claim> {
+        let members = self.get(STRIPE)?.split(',').map(str::trim);
+        let time = members.clone().find_map(|member| member.strip_prefix("t="))?;
+        let claim = Claim::in_hexadecimal(secret, members.filter_map(|member| member.strip_prefix("v1=")))?;
+        Some(Claim { preamble: format!("{time}."), time: Some(time.parse().ok()?), ..claim })
+    }
+
+    /// Standard Webhooks.
+    fn standard(self, secret: &str) -> Option<Claim> {
+        let (id, time) = (self.get("webhook-id")?, self.get("webhook-timestamp")?);
+        let encoded = self.get(STANDARD)?.split(' ').filter_map(|entry| entry.strip_prefix("v1,"));
+        Some(Claim {
+            key: BASE64_STANDARD.decode(secret.strip_prefix("whsec_").unwrap_or(secret)).ok()?,
+            preamble: format!("{id}.{time}."),
+            digests: encoded.filter_map(|digest| BASE64_STANDARD.decode(digest).ok()).collect(),
+            time: Some(time.parse().ok()?),
+            id: format!("{id}."),
+        })
+        .filter(|claim| !claim.key.is_empty() && !claim.digests.is_empty())
+    }
+}
+
+impl Claim {
+    fn in_hexadecimal<'t>(secret: &str, encoded: impl IntoIterator<Item = &'t str>) -> Option<Self> {
+        let digests: Vec<_> = encoded.into_iter().filter_map(|digest| hex::decode(digest).ok()).collect();
+        let (preamble, time, id) = Default::default();
+        (!digests.is_empty()).then(|| Self { key: secret.into(), preamble, digests, time, id })
+    }
+
+    pub fn holds_for(&self, body: &[u8]) -> bool {
+        let Ok(mac) = Hmac::<Sha256>::new_from_slice(&self.key) else { return false };
+        let expected = mac.chain_update(&self.preamble).chain_update(body).finalize().into_bytes();
+        self.digests.iter().any(|digest| bool::from(expected[..].ct_eq(digest)))
+    }
+
+    pub fn is_fresh(&self, now_seconds: i64) -> bool {
+        self.time.is_none_or(|time| time.abs_diff(now_seconds) <= SKEW_SECONDS)
+    }
+
+    /// The same for each delivery of one message, whenever it was signed.
+    pub fn fingerprint(&self, body: &[u8]) -> String {
+        hex::encode(Sha256::new_with_prefix(&self.id).chain_update(body).finalize())
+    }
+}
