@@ -30,6 +30,10 @@ const ROUTES = {
   silent: () => {},
   unfinished: (response) => response.write("first piece"),
   redirect: (response, query) => response.writeHead(307, { location: query.get("to") }).end(),
+  moved: (response, query) =>
+    response
+      .writeHead(Number(query.get("status")), { location: Buffer.from(query.get("to")).toString("latin1") })
+      .end(),
   reflect: (response, _, request) =>
     response.writeHead(200, { "x-seen": `${request.headers.authorization} ${request.url}` }).end(),
 };
