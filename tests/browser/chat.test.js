@@ -3,6 +3,7 @@ import { test } from "node:test";
 import { browse } from "../support/browser.js";
 import { Host, until } from "../support/host.js";
 import { ScriptedModel } from "../support/model.js";
+import { png } from "../support/pictures.js";
 
 test("the Chat page", async (t) => {
   const tab = await browse(t);
@@ -63,6 +64,16 @@ test("the Chat page", async (t) => {
     const alerts = page.getByRole("alert").filter({ hasText: "the key has expired" });
     await alerts.getByText("Since").waitFor();
     assert.equal(await alerts.count(), 1);
+  });
+
+  await t.test("says before and after sending that the model will not see an image", async () => {
+    await page.locator("input[type=file]").setInputFiles({ name: "dot.png", mimeType: "image/png", buffer: png(8, 8) });
+    const warning = page.getByRole("alert").filter({ hasText: "The model will not see these images" });
+    await warning.getByRole("link", { name: "Providers" }).waitFor();
+    await tab.check("chat-blind");
+    await say("Look");
+    await log.getByText("I could not see the picture that you sent.").waitFor();
+    assert.equal(await warning.count(), 0);
   });
 
   await t.test("names a provider that does not exist", async () => {

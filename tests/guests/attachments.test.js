@@ -3,20 +3,21 @@
 import assert from "node:assert/strict";
 import test from "node:test";
 import { Bot, calling, world } from "../support/bot.js";
+import { bmp, sizeOf } from "../support/pictures.js";
 import { frames, results } from "../support/requests.js";
 
 const picture = [{ op: "push", text: "look", image: "pixels", trigger: "piggyback" }];
-const asUrl = (bytes) => `data:image/png;base64,${Buffer.from(bytes).toString("base64")}`;
 const images = (request) =>
   request.messages.flatMap((message) => message.content ?? []).flatMap((part) => part.image_url?.url ?? []);
 
 test("a multimodal model gets the pictures of events and of tool results", async (t) => {
   const bot = await Bot.start(t, { provider: { multimodal: true }, worlds: { probe: world("plain") } });
-  await bot.act("probe", picture);
+  await bot.act("probe", [{ ...picture[0], image: String(bmp(2)) }]);
 
-  const last = await bot.turn("wake", calling("act", { image: "a screenshot" }));
+  const last = await bot.turn("wake", calling("act", { image: String(bmp(3)) }));
 
-  assert.deepEqual(images(last), [asUrl("pixels"), asUrl("a screenshot")]);
+  const sizes = images(last).map((url) => sizeOf(Buffer.from(url.replace("data:image/png;base64,", ""), "base64")));
+  assert.deepEqual(sizes, ["2x1", "3x1"]);
 });
 
 test("any other model gets a line in their place", async (t) => {

@@ -8,6 +8,7 @@ import { Bot, calling, companion } from "../support/bot.js";
 import { fails, works } from "../support/expect.js";
 import { until } from "../support/host.js";
 import { need } from "../support/needs.js";
+import { png } from "../support/pictures.js";
 import { results, textOf } from "../support/requests.js";
 
 const MEMORY = "bots/main/memory";
@@ -60,7 +61,7 @@ test("an edit or a move that could lose text is refused", async (t) => {
 
 test("a picture from the chat can be saved, and seen again in a later session", async (t) => {
   const bot = await start(t, { provider: { multimodal: true } });
-  const data = Buffer.from([0x89, 0x50, 0x4e, 0x47, 0xff, 0x00]).toString("base64");
+  const data = png(2, 2).toString("base64");
   bot.answer((request) => {
     const [handle] = /log:\S+/.exec(textOf(request, "user"));
     return calling("memory_save_attachment", { handle, path: "cat.png" });

@@ -52,6 +52,7 @@ test("a Persona's change that waits for the turn", LIMIT, async (t) => {
     const finish = await midTurn(bot);
     bot.write("plugins/probe-persona.wasm", newerPersona());
     await waits();
+    assert.match(await works(bot, ["status"]), /^Persona .*\nUpdate +.*turn under way/m);
     await useTheRest(bot);
     assert.deepEqual((await bot.post("worlds/probe/grants", { id: "history", revoked: true })).revoked, ["history"]);
     await bot.api("PUT", "/bots/main/settings", { budget: { dailyTokens: 1_000_000 } });

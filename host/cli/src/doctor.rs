@@ -9,6 +9,7 @@ use insula_runtime::{Home, Leftover};
 use serde_json::{Value, json};
 
 use crate::client::{Client, Options};
+use crate::commands::prompt::about_placeholders;
 use crate::print::{indented, list, text};
 
 const LOW_DISK_MIB: u64 = 1024;
@@ -62,6 +63,9 @@ impl Findings {
             if path.metadata().is_ok_and(|facts| facts.permissions().mode() & 0o077 != 0) {
                 self.add("warning", "home", format!("others may read {}", path.display()), "run `chmod 600` on it");
             }
+        }
+        if let Some(warning) = home.network_disk_warning() {
+            self.add("warning", "disk", warning, "move it to a local disk, and keep backups on that one");
         }
         if let Ok(disk) = rustix::fs::statvfs(home.path()) {
             match disk.f_bavail.saturating_mul(disk.f_frsize) >> 20 {
@@ -184,6 +188,15 @@ impl Findings {
             } else if bot["error"].is_null() {
                 let persona = ask(client, &["bots", &name, "worlds", "persona"]).await.ok();
                 used.extend(self.bot(&name, ask(client, &["bots", &name]).await, persona, is_running));
+                let prompts = ask(client, &["bots", &name, "prompts"]).await.unwrap_or_default();
+                for warning in list(&prompts["prompts"]).iter().filter_map(about_placeholders) {
+                    self.add(
+                        "warning",
+                        &format!("bot {name}"),
+                        warning,
+                        "mend its name, or it reaches the model as typed",
+                    );
+                }
             }
         }
         for name in used.iter().filter(|name| *name != "offline") {

@@ -56,6 +56,8 @@ pub enum AlarmKind {
     Truncation,
     /// Two mounts offer a tool of one name.
     ToolClash,
+    /// The provider refuses a tool, or takes fewer than the bot has.
+    ToolsLeftOut,
 }
 
 /// What the operator has to look at to end an alarm. Each client knows its own way there.
@@ -154,7 +156,7 @@ impl Core {
             AlarmKind::Provider | AlarmKind::Failures | AlarmKind::Slow | AlarmKind::Truncation => Cure::Provider,
             AlarmKind::Budget if self.missing_price().is_some() => Cure::Price,
             AlarmKind::Budget | AlarmKind::BudgetWarning => Cure::Caps,
-            AlarmKind::Flood | AlarmKind::ToolClash | AlarmKind::Parked => Cure::Worlds,
+            AlarmKind::Flood | AlarmKind::ToolClash | AlarmKind::ToolsLeftOut | AlarmKind::Parked => Cure::Worlds,
             AlarmKind::Persona => Cure::Persona,
             AlarmKind::Prefix => Cure::Prefix,
             AlarmKind::Store | AlarmKind::Disk => Cure::Storage,

@@ -12,10 +12,11 @@ use crate::store::Write;
 impl Core {
     /// Resolves any handle. Whether the asker may is the caller's business.
     pub async fn attachment(&self, handle: &str) -> Result<Blob> {
-        if let Some(path) = handle.strip_prefix("mem:") {
-            return self.memory.read(path).await;
-        }
-        self.store.blob(handle.into(), None).await?.ok_or_else(|| Error::not_found(format!("no attachment {handle}")))
+        let blob = match handle.strip_prefix("mem:") {
+            Some(path) => Some(self.memory.read(path).await?),
+            None => self.store.blob(handle.into(), None).await?,
+        };
+        blob.map(typed_by_content).ok_or_else(|| Error::not_found(format!("no attachment {handle}")))
     }
 
     pub(crate) async fn attachment_for(&self, reader: &Lease, handle: &str) -> Result<Blob> {
@@ -24,7 +25,8 @@ impl Core {
             return self.attachment(handle).await;
         }
         let own = self.store.blob(handle.into(), Some(reader.owner.clone())).await?;
-        own.ok_or_else(|| reader.deny(format!("{handle} is not this World's, and no call handed it over")))
+        own.map(typed_by_content)
+            .ok_or_else(|| reader.deny(format!("{handle} is not this World's, and no call handed it over")))
     }
 
     /// The handle must be a whole JSON string, or stand between spaces in one, so that a part of it unlocks nothing.
@@ -53,9 +55,9 @@ impl Core {
                 }
                 AttachmentContent::Fresh(Blob { mime, bytes }) => {
                     limits::fits("an attachment", bytes.len(), limits::ATTACHMENT_BYTES)?;
-                    let mime = media_type(&mime)?;
-                    let handle = format!("log:{}", hex::encode(&Sha256::digest(&bytes)[..16]));
-                    let blob = Blob { mime: mime.clone(), bytes };
+                    let blob = typed_by_content(Blob { mime: media_type(&mime)?, bytes });
+                    let handle = format!("log:{}", hex::encode(&Sha256::digest(&blob.bytes)[..16]));
+                    let mime = blob.mime.clone();
                     writes.push(Write::Blob { handle: handle.clone(), owner: owner.owner.clone(), blob });
                     (handle, mime)
                 }
@@ -68,6 +70,20 @@ impl Core {
         }
         Ok(attached)
     }
+}
+
+/// Senders go by a file's name, and vendors refuse a picture whose type and content disagree.
+fn typed_by_content(Blob { mime, bytes }: Blob) -> Blob {
+    // Other formats have signatures so short that a text can begin with one.
+    let unmistakable = ["image/png", "image/jpeg", "image/webp", "image/heif", "image/avif"];
+    let is_vague = mime == "application/octet-stream";
+    let is_believed = |found: &&str| {
+        unmistakable.contains(found)
+            || (is_vague && found.starts_with("image/"))
+            || (mime.starts_with("image/") && mime != "image/svg+xml" && !found.starts_with("text/"))
+    };
+    let found = infer::get(&bytes).map(|found| found.mime_type()).filter(is_believed);
+    Blob { mime: found.map_or(mime, String::from), bytes }
 }
 
 /// The bare type in lower case, which is safe in a header and in a data URL.

@@ -35,9 +35,10 @@ use crate::main_loop::{self, Requests};
 use crate::memory::Memory;
 use crate::model::Model;
 use crate::mounts::{MountSpec, Mounts, StopReport};
+use crate::pictures::{Gallery, Pictures};
 use crate::plugin::Persona;
 use crate::questions::Questions;
-use crate::round::LastRequests;
+use crate::round::{LastRequests, ToolRefusals};
 use crate::status::{Activity, EndedTurn, Update};
 use crate::store::{Store, Write};
 use crate::timers::{self, Timers};
@@ -98,6 +99,7 @@ pub struct Parts {
     pub clock: Arc<dyn Clock>,
     pub memory: Arc<dyn Memory>,
     pub prompts: Arc<dyn Prompts>,
+    pub pictures: Arc<dyn Pictures>,
     pub settings: Settings,
     pub models: Models,
     pub persona: Arc<dyn Persona>,
@@ -114,6 +116,10 @@ pub struct Core {
     pub(crate) clock: Arc<dyn Clock>,
     pub(crate) memory: Arc<dyn Memory>,
     pub(crate) prompts: Arc<dyn Prompts>,
+    pub(crate) pictures: Arc<dyn Pictures>,
+    /// The main session's.
+    pub(crate) gallery: Mutex<Gallery>,
+    pub(crate) tool_refusals: Mutex<ToolRefusals>,
     pub(crate) persona: Mutex<Arc<dyn Persona>>,
     pub(crate) settings: Mutex<Settings>,
     pub(crate) models: Mutex<Models>,
@@ -206,6 +212,9 @@ impl Core {
             clock: parts.clock,
             memory: parts.memory,
             prompts: parts.prompts,
+            pictures: parts.pictures,
+            gallery: Mutex::default(),
+            tool_refusals: Mutex::default(),
             persona: Mutex::new(parts.persona.clone()),
             approvals: Approvals::default(),
             questions: Questions::default(),
@@ -311,6 +320,7 @@ impl Core {
     /// A turn that the old models left unanswered is taken up at once.
     pub fn set_models(&self, models: Models) {
         *self.models.lock() = models;
+        self.tool_refusals.lock().clear();
         self.clear_alarm(AlarmKind::Truncation);
         self.start_afresh();
     }
@@ -318,7 +328,7 @@ impl Core {
     /// For a model that has passed a test. If it is this bot's, whatever made its calls fail is over.
     pub fn note_working(&self, model: &Arc<dyn Model>) {
         let is_own = self.models.lock().primary.as_ref().is_ok_and(|own| Arc::ptr_eq(own, model));
-        if is_own && (self.last_error().is_some() || self.is_on_fallback()) {
+        if is_own && (self.last_error().is_some() || self.is_on_fallback() || self.has_alarm(AlarmKind::Prefix)) {
             self.start_afresh();
         }
     }

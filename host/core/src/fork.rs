@@ -19,6 +19,7 @@ use crate::limits;
 use crate::markers;
 use crate::model::{Failure, Model, Request};
 use crate::mounts::ToolTable;
+use crate::pictures::Gallery;
 use crate::plugin::{Output, SessionSpec, ToolChoice};
 use crate::record::{Record, Role};
 use crate::round::{Attempt, CallOrder, Part, Place, Purpose, Retries};
@@ -86,7 +87,9 @@ struct Fork {
     table: ToolTable,
     place: Place,
     cancel: CancellationToken,
+    /// Without tools and pictures, which depend on the model.
     request: Request,
+    gallery: Gallery,
     retries: Retries,
     last_text: String,
 }
@@ -124,8 +127,7 @@ impl Core {
         let leading = context.iter().take_while(|record| record.has_role(Role::System)).count();
         let system: Vec<String> = context.drain(..leading).map(|record| record.text().into()).collect();
         let records: Vec<_> = repair_pairing(context).into_iter().map(Arc::new).collect();
-        let request =
-            Request { system: system.join("\n\n").into(), records, tools: table.schemas(), ..Request::default() };
+        let request = Request { system: system.join("\n\n").into(), records, ..Request::default() };
 
         let model = self.model()?;
         let cancel = self.closing.child_token();
@@ -140,8 +142,21 @@ impl Core {
         let _cancel_on_drop = cancel.clone().drop_guard();
         let place = Place { session: session.id.as_str().into(), turn: None, round: None, chain, by_operator: false };
         let (retries, last_text) = Default::default();
-        let fork =
-            Fork { core: self.clone(), id, spec, session, model, table, place, cancel, request, retries, last_text };
+        let gallery = self.gallery.lock().of_the_log();
+        let fork = Fork {
+            core: self.clone(),
+            id,
+            spec,
+            session,
+            model,
+            table,
+            place,
+            cancel,
+            request,
+            gallery,
+            retries,
+            last_text,
+        };
         self.spawn(fork.run()).await.unwrap_or_else(|_| Err(Error::failed("the fork was dropped")))
     }
 }
@@ -218,18 +233,20 @@ impl Fork {
         loop {
             self.check_cancelled()?;
             self.show(round);
-            let facts = self.model.facts();
-            self.request.blobs = self.core.attachment_bytes(&self.request.records, &facts, &self.request.blobs).await;
+            let tools = self.core.tools_for(&*self.model, &self.table);
+            let mut request = Request { tools: tools.clone(), ..self.request.clone() };
+            self.core.add_pictures(&mut request, &self.model.facts().accepts, &mut self.gallery).await;
+            let has_pictures = !request.blobs.is_empty();
             let purpose = Purpose {
                 label: self.session.label.clone(),
                 session: format!("{}#{}", self.session.id, self.id),
                 world: self.place.chain.iter().find(|id| ***id != *PERSONA).map(|id| id.to_string()),
                 round: Some(round.into()),
                 fork: Some(self.id),
-                prefix_hash: Some(fingerprint(&(&self.request.system, &self.request.tools))),
-                ..Purpose::of(&self.session.id, estimate_request(&self.request))
+                prefix_hash: Some(fingerprint(&(&request.system, &tools))),
+                ..Purpose::of(&self.session.id, estimate_request(&request))
             };
-            let attempt = Attempt::begin(&self.core, &self.model, self.request.clone(), purpose).await?;
+            let attempt = Attempt::begin(&self.core, &self.model, request, purpose).await?;
             let mut response = attempt.run_watched(&self.cancel, |output| self.show_output(output)).await?;
             self.show_output(&Output::RoundEnded);
             let is_cut = response.result.as_ref().is_ok_and(|finish| finish.incomplete);
@@ -255,6 +272,15 @@ impl Fork {
                 continue;
             }
             if failure.failure == Failure::Replaced {
+                continue;
+            }
+            if self.core.blame_tools(&self.model, &tools, &failure, &self.cancel).await {
+                self.request.records.retain(|record| !bound(record));
+                continue;
+            }
+            if has_pictures && (failure.failure == Failure::Refused || failure.is_about_bytes()) {
+                self.request.records.retain(|record| !bound(record));
+                self.request.records.iter_mut().for_each(|record| Arc::make_mut(record).blobs.clear());
                 continue;
             }
             if failure.failure == Failure::Blocked {

@@ -28,11 +28,13 @@ mod model;
 mod mounts;
 mod observers;
 mod operator;
+mod pictures;
 mod plugin;
 mod probe;
 mod questions;
 mod record;
 mod round;
+mod schema;
 mod status;
 mod store;
 mod template;
@@ -60,6 +62,7 @@ pub use mounts::{
     StopReport, WorldStatus,
 };
 pub use observers::{Observation, Step};
+pub use pictures::Pictures;
 pub use plugin::*;
 pub use probe::Probe;
 pub use questions::{Answer, NewQuestion, Question};

@@ -15,7 +15,7 @@ pub const BACKLOG_BYTES: usize = 256 << 20;
 pub const REPLY_WAY_BYTES: usize = 2 << 10;
 pub const ATTACHMENTS: usize = 32;
 pub const ATTACHMENT_BYTES: usize = 32 << 20;
-/// The attachments whose bytes go with one request. Older ones stand in the text only.
+/// The pictures whose bytes go with one request. Older ones stand in the text only.
 pub const REQUEST_ATTACHMENTS: usize = 20;
 pub const REQUEST_ATTACHMENT_BYTES: usize = 16 << 20;
 pub const STATE_VALUE_BYTES: usize = 4 << 20;

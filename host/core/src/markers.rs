@@ -15,6 +15,11 @@ pub const OUTCOME_UNKNOWN: &str = "[outcome unknown: the host stopped while this
 pub const NO_RESULT: &str = "[no result was recorded for this call]";
 pub const REFUSED: &str = "[left out: the model's provider refused a request that held this]";
 pub const HISTORY_REFUSED: &str = "[the history before this was left out: the model's provider refused it]";
+pub const TRYING_TOOLS: &str = "[a test of the tools' declarations; answer with one word, and call none]";
+
+pub fn picture_not_shown(handle: &str, why: &str) -> String {
+    format!("[the picture {handle} is not shown: {why}]")
+}
 
 pub fn frame_header(events: usize) -> String {
     format!("[{events} new events]")

@@ -44,24 +44,33 @@ pub struct Probe {
 impl Core {
     /// Makes one call to a model, on this bot's ledger and under its caps. No tool is run.
     pub async fn probe(self: &Arc<Self>, model: Arc<dyn Model>) -> Result<Probe> {
-        let request = self.probe_request(&*model);
-        let (tools_sent, picture_sent) = (request.tools.len() - 1, !request.blobs.is_empty());
-        let purpose = Purpose { diagnostic: true, ..Purpose::of(OPERATOR, estimate_request(&request)) };
         let core = self.clone();
         // A client that hangs up ends the call, which still gets its row in the ledger.
         let cancelled = self.closing.child_token();
         let _cancel_when_dropped = cancelled.clone().drop_guard();
         let task = self.spawn(async move {
-            let began = Instant::now();
-            let attempt = Attempt::begin(&core, &model, request, purpose).await?;
-            let response = attempt.run_to_end(&cancelled).await?;
+            let mut request = core.probe_request(&*model);
+            let (began, response) = loop {
+                let purpose = Purpose { diagnostic: true, ..Purpose::of(OPERATOR, estimate_request(&request)) };
+                let began = Instant::now();
+                let attempt = Attempt::begin(&core, &model, request.clone(), purpose).await?;
+                let response = attempt.run_to_end(&cancelled).await?;
+                let Err(failure) = &response.result else { break (began, response) };
+                // A real turn would go on without a tool that is refused.
+                let is_blamed = core.blame_tools(&model, &request.tools, failure, &cancelled).await;
+                let next = core.probe_request(&*model);
+                if !is_blamed || next.tools == request.tools {
+                    break (began, response);
+                }
+                request = next;
+            };
             response.result.clone().map_err(|why| Error::unavailable(why.message))?;
             let call = response.draft.closed_call(TOOL);
             Ok(Probe {
                 calls_tools: call.is_some(),
                 heeds_events: call.is_some_and(|call| call.arguments.to_lowercase().contains(WORD)),
-                tools_sent,
-                picture_sent,
+                tools_sent: request.tools.len() - 1,
+                picture_sent: !request.blobs.is_empty(),
                 text: response.draft.text(),
                 elapsed_ms: began.elapsed().as_millis() as u64,
                 usage: response.meters,
@@ -73,8 +82,9 @@ impl Core {
     fn probe_request(&self, model: &dyn Model) -> Request {
         let parameters = json!({"type": "object", "properties": {"word": {"type": "string"}}, "required": ["word"]});
         let echo = ToolSchema { name: TOOL.into(), description: "Repeats a word.".into(), parameters };
-        let own = self.context.lock().prefix.tools.clone();
-        let tools = [echo].into_iter().chain(own.iter().filter(|tool| tool.name != TOOL).cloned()).collect();
+        let prefix = self.context.lock().prefix.clone();
+        let own = self.choose_tools(model, &prefix.table, 1).0.into_iter().map(|offered| offered.schema.clone());
+        let tools = [echo].into_iter().chain(own.filter(|tool| tool.name != TOOL)).collect();
         let mut request = Request { tools, ..Request::default() };
 
         let message = format!("Please repeat the word \"{WORD}\".");

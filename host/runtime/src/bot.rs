@@ -18,6 +18,7 @@ use crate::files;
 use crate::memory::FileMemory;
 use crate::mounts::Slot;
 use crate::persona::Pending;
+use crate::pictures::Codecs;
 use crate::prompts::PromptFiles;
 use crate::runtime::{Mode, Shared};
 use crate::settings::{self, BotSettings, MountSettings};
@@ -71,6 +72,8 @@ pub struct ProviderInUse {
     /// None if there is no provider of that name.
     pub kind: Option<Kind>,
     pub model: Option<String>,
+    /// The model is shown the pictures that people send.
+    pub images: bool,
     pub fallback: Option<String>,
 }
 
@@ -120,6 +123,7 @@ impl Bot {
             clock: Arc::new(SystemClock),
             memory: memory.clone(),
             prompts: prompt_files.clone(),
+            pictures: Arc::new(Codecs),
             settings: settings.for_core(),
             models,
             persona: persona.plugin.clone(),
@@ -269,6 +273,7 @@ impl Bot {
             name: applied.chosen.provider.clone(),
             kind: primary.map(|provider| provider.config().kind),
             model: primary.map(|provider| provider.facts().maker.model),
+            images: primary.is_some_and(|provider| !provider.facts().accepts.is_empty()),
             fallback: applied.chosen.fallback.clone(),
         }
     }

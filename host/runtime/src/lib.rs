@@ -20,6 +20,7 @@ mod new_bot;
 mod patterns;
 mod permissions;
 mod persona;
+mod pictures;
 mod plugins;
 mod preferences;
 mod prompts;

@@ -4,6 +4,7 @@ import { once } from "node:events";
 import { json } from "node:stream/consumers";
 import { serve } from "../../support/model.js";
 import { checkFamily } from "./family-rules.js";
+import { checkInputs } from "./input-rules.js";
 import * as rules from "./rules.js";
 import { HALF, STREAMS, sse } from "./streams.js";
 
@@ -76,6 +77,7 @@ export class StrictModel {
     const asked = { vendor: name, url: request.url, headers: request.headers, body };
     this.requests.push(asked);
     try {
+      checkInputs(name, body);
       vendor.check(body);
       checkFamily(vendor.kind, body);
     } catch (why) {

@@ -7,7 +7,7 @@ mod events;
 mod figures;
 pub mod logs;
 mod memory;
-mod prompt;
+pub mod prompt;
 mod provider;
 mod question;
 mod secret;

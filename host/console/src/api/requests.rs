@@ -56,11 +56,8 @@ async fn get_request(State(app): State<App>, Path((bot, id)): Path<(String, Stri
     let attempt = rows.into_iter().map(|(_, row)| row).find(|row| row.request.as_ref() == Some(&id));
     let wording = logged.wording.and_then(|kept| serde_json::from_value::<Wording>(kept).ok());
     let mut exact = wording.as_ref().is_some_and(Wording::is_of_this_version);
-    for handle in logged.attached {
-        let blob = bot.core.attachment(&handle).await.ok();
-        exact &= blob.is_some() && !handle.starts_with("mem:");
-        request.blobs.extend(blob.map(|blob| (handle, blob.bytes)));
-    }
+    bot.core.restore_pictures(&mut request, &logged.attached).await;
+    exact &= logged.attached.iter().all(|handle| request.blobs.contains_key(handle) && !handle.starts_with("mem:"));
     let present = || attempt.as_ref().and_then(|row| app.runtime.provider_with(row.provider.as_ref()?, &row.model));
     let provider = wording.map(Provider::as_worded).or_else(present);
     Ok(Json(ModelRequest {

@@ -2,6 +2,7 @@
 
 use crate::event::Event;
 use crate::model::Request;
+use crate::pictures::is_picture;
 use crate::record::Record;
 use crate::tool::ToolSchema;
 
@@ -46,7 +47,7 @@ pub(crate) fn estimate_record(record: &Record) -> u64 {
 }
 
 pub(super) fn estimate_attachments(record: &Record, accepts: &[String]) -> u64 {
-    record.blobs.iter().filter(|blob| accepts.contains(&blob.mime)).count() as u64 * PER_ATTACHMENT
+    record.blobs.iter().filter(|blob| !accepts.is_empty() && is_picture(blob)).count() as u64 * PER_ATTACHMENT
 }
 
 /// With all its attachments, as if the model took them.

@@ -14,7 +14,7 @@ pub(crate) use estimate::{estimate_event, estimate_record, estimate_whole};
 pub use estimate::{estimate_request, estimate_text, estimate_tool};
 pub(crate) use frame::{delivery_records, fold};
 pub(crate) use pairing::repair_pairing;
-pub(crate) use refusal::{Refusals, Trial};
+pub(crate) use refusal::{Refusals, SentPictures, Trial};
 pub(crate) use tail::{fit_all, fit_tail};
 
 use crate::bot::Core;

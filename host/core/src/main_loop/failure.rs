@@ -10,7 +10,7 @@ use super::turn::{Ending, Next, Turn};
 use super::{MainLoop, Owed};
 use crate::alarms::AlarmKind;
 use crate::bot::{Core, Halted, keys};
-use crate::context::Refusals;
+use crate::context::{Refusals, SentPictures, Trial};
 use crate::event::{Cursor, PERSONA};
 use crate::model::{Failure, ModelError};
 use crate::plugin::TurnOutcome;
@@ -44,6 +44,9 @@ impl MainLoop {
             return Next::Round;
         }
         tracing::warn!("the model call failed: {failure}");
+        if failure.failure == Failure::Overflow && self.try_fewer_pictures(turn, &failure) {
+            return Next::Round;
+        }
         match failure.failure {
             Failure::Overflow if turn.overflows < OVERFLOWS_IN_A_ROW && core.context_size().history > LEAST_ROOM => {
                 turn.overflows += 1;
@@ -76,12 +79,12 @@ impl MainLoop {
             }
             turn.refusal.clone_from(&failure.message);
             let session = Refusals {
-                sent_attachments: !self.blobs.is_empty(),
+                pictures: self.sent_pictures(turn),
                 seen: if is_about_content { self.last_answer() } else { self.progress.seen },
                 refused: self.progress.refused,
                 last: self.last_id,
             };
-            turn.trial = turn.trials_left.get_or_insert_with(|| session.trials(failure.failure).into()).pop_front();
+            turn.trial = turn.trials_left.get_or_insert_with(|| session.trials(&failure).into()).pop_front();
             if turn.trial.is_some() {
                 return Next::Round;
             }
@@ -103,6 +106,23 @@ impl MainLoop {
             return Next::Round;
         }
         give_up(if passes { Owed::Answer } else { Owed::AnswerAfterChange })
+    }
+
+    fn sent_pictures(&self, turn: &Turn) -> SentPictures {
+        SentPictures::among(&self.core.context.lock().entries, &turn.sent.pictures, self.progress.seen)
+    }
+
+    /// A request of too many bytes is so by its pictures, which weigh little in tokens and which a handoff may keep.
+    fn try_fewer_pictures(&self, turn: &mut Turn, failure: &ModelError) -> bool {
+        if turn.trial.is_some_and(|trial| !matches!(trial, Trial::Pictures { .. })) {
+            return false;
+        }
+        let mut trials = turn.trials_left.take().unwrap_or_else(|| self.sent_pictures(turn).trials(failure).into());
+        let is_due = |trial: &Trial| failure.is_about_bytes() && matches!(trial, Trial::Pictures { .. });
+        turn.trial = trials.pop_front().filter(is_due);
+        turn.trials_left = turn.trial.map(|_| trials);
+        turn.refusal.clone_from(&failure.message);
+        turn.trial.is_some()
     }
 
     /// The end of the model's response to the last request that it took. It does not decline its own words.

@@ -14,13 +14,12 @@ mod request;
 mod round;
 mod session;
 mod turn;
+mod unshown;
 mod waiting;
 
-use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 use tokio::time::{Instant, sleep_until};
 use tokio_util::sync::CancellationToken;
@@ -139,8 +138,6 @@ pub(crate) struct MainLoop {
     turn_announced: bool,
     /// After the prefix could not be built: when to try again, unless the count of changes moves on first.
     prefix_retry: Option<(Instant, u64)>,
-    /// The attachments of the last request, which spares reading them again and keeps `mem:` files as they were.
-    blobs: HashMap<String, Bytes>,
 }
 
 impl MainLoop {
@@ -213,6 +210,7 @@ impl MainLoop {
         self.send_outbox().await?;
         if try_again {
             self.core.review_caps().await;
+            self.review_tools();
         }
         if try_again && self.progress.owed == Owed::AnswerAfterChange {
             self.progress.owed = Owed::Answer;
@@ -244,8 +242,6 @@ impl MainLoop {
                 self.handoff(None).await?;
             }
         }
-        // The store has these, so an idle bot need not.
-        self.blobs.retain(|handle, _| handle.starts_with("mem:"));
         if !self.held && !self.core.bus.lock().has_immediate() {
             self.moment(Moment::Idle).await;
         }

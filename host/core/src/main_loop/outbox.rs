@@ -22,6 +22,7 @@ impl Apology {
         match self {
             Self::Later => ("notice-later", "I cannot answer just now. I have your message, and will come back to it."),
             Self::Never => ("notice-never", "Sorry, I could not answer that."),
+            Self::Picture => ("notice-picture", "I could not see the picture that you sent."),
         }
     }
 }
@@ -103,7 +104,7 @@ async fn call_for(core: &Core, to: &Address, content: &Content) -> Result<Option
     let mut tool =
         tool.ok_or_else(|| Error::not_found(format!("it has no tool {:?} that is tagged `speak`", to.way.tool)))?;
     // The arguments are the World's own, and may be ones that it does not offer the model.
-    tool.schema.parameters = serde_json::Value::Null;
+    tool.tool.schema.parameters = serde_json::Value::Null;
     let text = match content {
         Content::Reply(text) => text.clone(),
         Content::Notice(apology) => {

@@ -12,10 +12,12 @@ use crate::bot::Halted;
 use crate::context::{Prefix, fingerprint, repair_pairing};
 use crate::error::{Error, Result};
 use crate::event::PERSONA;
+use crate::model::Model;
 use crate::mounts::{Mount, ToolTable};
 use crate::plugin::{SessionSpec, WORLD_PROMPT};
 use crate::record::{Maker, Record, Role};
 use crate::store::Cause;
+use crate::tool::ToolSchema;
 
 const RETRY: Duration = Duration::from_secs(10);
 
@@ -64,7 +66,28 @@ impl MainLoop {
         self.progress.count = self.progress.count.filter(|_| self.progress.shape.as_ref().is_some_and(is_as_counted));
         context.count = self.progress.count;
         (context.prefix, context.sessions, self.main) = (prefix, sessions, Some(main));
+        drop(context);
+        self.review_tools();
         Ok(())
+    }
+
+    pub(super) fn review_tools(&self) {
+        match self.core.model() {
+            Ok(model) => drop(self.tools_to_send(&*model)),
+            Err(_) => self.core.clear_alarm(AlarmKind::ToolsLeftOut),
+        }
+    }
+
+    /// The prefix's tools that the model takes, and their fingerprint. An alarm names the others.
+    pub(super) fn tools_to_send(&self, model: &dyn Model) -> (Arc<[ToolSchema]>, String) {
+        let prefix = self.core.context.lock().prefix.clone();
+        let (kept, left_out) = self.core.choose_tools(model, &prefix.table, 0);
+        self.core.set_alarm(AlarmKind::ToolsLeftOut, (!left_out.is_empty()).then(|| left_out.join("; ")));
+        if left_out.is_empty() {
+            return (prefix.tools.clone(), prefix.tools_hash.clone());
+        }
+        let tools: Arc<[ToolSchema]> = kept.into_iter().map(|offered| offered.schema.clone()).collect();
+        (tools.clone(), fingerprint(&tools))
     }
 
     /// Asks a mount what it offers now, and returns its prompt if it is a World that has one.
@@ -110,11 +133,11 @@ impl MainLoop {
     }
 
     /// Records it if the next request does not begin as the last one did.
-    pub(super) async fn note_shape(&mut self, maker: Maker) -> Result<(), Halted> {
+    pub(super) async fn note_shape(&mut self, maker: Maker, tools: String) -> Result<(), Halted> {
         let keep_thinking = self.core.settings.lock().keep_past_thinking;
         let shape = {
             let context = self.core.context.lock();
-            let (system, tools) = (context.prefix.system_hash.clone(), context.prefix.tools_hash.clone());
+            let system = context.prefix.system_hash.clone();
             Shape { system, tools, head: fingerprint(&context.head), maker, keep_thinking }
         };
         let cause = match self.progress.shape.replace(shape.clone()) {

@@ -105,7 +105,6 @@ impl MainLoop {
             held: false,
             turn_announced: false,
             prefix_retry: None,
-            blobs: HashMap::new(),
         })
     }
 }

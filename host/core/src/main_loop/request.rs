@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use super::handoff::LEAST_ROOM;
-use super::turn::{Ending, Turn};
+use super::turn::{Ending, Sent, Turn};
 use super::{MainLoop, Owed};
 use crate::alarms::AlarmKind;
 use crate::bot::Halted;
-use crate::context::{Count, fingerprint};
+use crate::context::{Count, Trial, fingerprint};
 use crate::model::{Model, Request};
 use crate::plugin::TurnOutcome;
 use crate::round::{Attempt, Purpose};
@@ -50,7 +50,7 @@ impl MainLoop {
     }
 
     /// Makes the context ready and sends it, and returns its estimated size. Or says how the turn ends instead.
-    pub(super) async fn begin_attempt(&mut self, turn: &Turn) -> Result<Result<(Attempt, u64), Ending>, Halted> {
+    pub(super) async fn begin_attempt(&mut self, turn: &mut Turn) -> Result<Result<(Attempt, u64), Ending>, Halted> {
         let core = self.core.clone();
         let unanswered = Ending::of(TurnOutcome::Failed, Owed::Answer);
         self.refresh_prefix().await;
@@ -66,7 +66,8 @@ impl MainLoop {
         }
         let Some(model) = self.model_or_hold().await else { return Ok(Err(unanswered)) };
         let facts = model.facts();
-        self.note_shape(facts.maker.clone()).await?;
+        let (tools, tools_hash) = self.tools_to_send(&*model);
+        self.note_shape(facts.maker.clone(), tools_hash).await?;
 
         let keep_thinking = core.settings.lock().keep_past_thinking;
         let (prefix, mut records) = {
@@ -81,14 +82,20 @@ impl MainLoop {
         if !keep_thinking {
             records.retain(|record| !record.is_reasoning());
         }
-        self.blobs = core.attachment_bytes(&records, &facts, &self.blobs).await;
-        let request = Request {
-            system: prefix.system.clone(),
-            records,
-            tools: prefix.tools.clone(),
-            blobs: self.blobs.clone(),
-            max_output: None,
-        };
+        let mut request = Request { system: prefix.system.clone(), records, tools, ..Request::default() };
+        let mut gallery = core.gallery.lock().clone();
+        core.add_pictures(&mut request, &facts.accepts, &mut gallery).await;
+        let unshown = self.unshown_in(&request);
+        let pictures = request.blobs.keys().cloned().collect();
+        turn.sent = Sent { model: Some(model.clone()), tools: request.tools.clone(), pictures, ..Sent::default() };
+        match turn.trial {
+            None => {
+                *core.gallery.lock() = gallery;
+                self.tell_of_unshown(unshown).await?;
+            }
+            Some(Trial::Pictures { .. }) => turn.sent.unshown = unshown,
+            Some(_) => {}
+        }
         let estimate = core.context_size().total;
         let purpose = Purpose {
             label: turn.session.label.clone(),

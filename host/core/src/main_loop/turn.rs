@@ -1,6 +1,7 @@
 //! A turn: the rounds from a wake-up to an answer.
 
-use std::collections::VecDeque;
+use std::collections::{HashSet, VecDeque};
+use std::sync::Arc;
 use std::time::Duration;
 
 use futures::future::join_all;
@@ -12,12 +13,14 @@ use super::answers::LATE;
 use super::handoff::Overflow;
 use super::round::{Abort, Round, Stream, Work};
 use super::session::Change;
+use super::unshown::Unshown;
 use super::{MainLoop, Owed};
 use crate::alarms::AlarmKind;
 use crate::bot::{Core, Halted};
 use crate::context::Trial;
 use crate::event::{Delivery, Event, EventTag, PERSONA};
 use crate::intake::Taken;
+use crate::model::{Failure, Model};
 use crate::mounts::Grants;
 use crate::observers::{Observation, Step};
 use crate::plugin::{Notice, SessionSpec, TurnOutcome, TurnReport};
@@ -25,6 +28,7 @@ use crate::record::Role;
 use crate::round::{Place, Retries, resume_delay};
 use crate::status::Phase;
 use crate::store::{Cause, Write};
+use crate::tool::ToolSchema;
 
 pub(super) struct Turn {
     pub session: SessionSpec,
@@ -34,6 +38,7 @@ pub(super) struct Turn {
     pub retries: Retries,
     pub overflows: u32,
     pub fell_back: bool,
+    pub sent: Sent,
     pub trial: Option<Trial>,
     /// None until a request has been refused.
     pub trials_left: Option<VecDeque<Trial>>,
@@ -50,6 +55,16 @@ pub(super) struct Turn {
     pub text_is_sent: bool,
     /// When those who still wait are next told so.
     tell_at: Instant,
+}
+
+/// Of a turn's last request, what a refusal may be about.
+#[derive(Default)]
+pub(super) struct Sent {
+    pub model: Option<Arc<dyn Model>>,
+    pub tools: Arc<[ToolSchema]>,
+    pub pictures: HashSet<String>,
+    /// What a trial left out. Its senders are told if the trial is accepted.
+    pub unshown: Unshown,
 }
 
 pub(super) enum Next {
@@ -123,6 +138,7 @@ impl MainLoop {
             retries,
             overflows: 0,
             fell_back: false,
+            sent: Sent::default(),
             trial: None,
             trials_left: None,
             refusal: String::new(),
@@ -185,7 +201,7 @@ impl MainLoop {
         let prefix = core.context.lock().prefix.clone();
         let (round, session) = (Some(self.progress.round), turn.session.id.as_str().into());
         let place = Place { session, turn: Some(turn.report.id), round, chain: Vec::new(), by_operator: false };
-        let (stream, meters, mut work) = self
+        let (mut stream, meters, mut work) = self
             .telling_of_delay(&mut turn.tell_at, Round::new(&core, &prefix, place, &turn.stop).run(attempt))
             .await?;
         turn.report.usage.add(&meters);
@@ -193,6 +209,12 @@ impl MainLoop {
         turn.report.tools.append(&mut work.tools_run);
         let handed_back = std::mem::take(&mut work.handed_back);
 
+        if let (Stream::Failed(failure), Some(model)) = (&mut stream, &turn.sent.model)
+            && work.output.is_empty()
+            && core.blame_tools(model, &turn.sent.tools, failure, &turn.stop).await
+        {
+            failure.failure = Failure::Replaced;
+        }
         let finished = matches!(stream, Stream::Finished);
         let mut change = self.round_change(turn, finished, &work);
         let mut next = self.judge(turn, stream, &work, &mut change);
@@ -212,6 +234,9 @@ impl MainLoop {
             _ => self.commit(change).await.map(|_| true)?,
         };
 
+        if finished {
+            self.tell_of_unshown(std::mem::take(&mut turn.sent.unshown)).await?;
+        }
         if !goes_on || core.closing.is_cancelled() {
             return if core.closing.is_cancelled() { Err(Halted) } else { Ok(false) };
         }

@@ -42,6 +42,8 @@ pub(super) enum Apology {
     /// The bot will come back to it.
     Later,
     Never,
+    /// The model is not shown a picture that they sent.
+    Picture,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -79,6 +81,8 @@ pub(super) struct Waiting {
     pub heard_through: Cursor,
     /// By lane, the last notice.
     told: BTreeMap<String, Told>,
+    /// The last events whose senders were told that a picture was not seen.
+    pub told_of_pictures: Vec<Cursor>,
     pub outbox: Vec<Letter>,
     /// The outbox may have gone out, and must not go again.
     pub sending: bool,

@@ -15,6 +15,7 @@ use crate::calls::past_deadline;
 use crate::error::{Error, Result};
 use crate::limits;
 use crate::plugin::{Description, OutsideCheck, Plugin, TapMode};
+use crate::schema::portable;
 use crate::tool::{Tool, ToolSchema};
 
 pub(crate) struct Mount {
@@ -70,9 +71,11 @@ impl Mount {
     pub fn offered(&self) -> Vec<Offered> {
         let offer = |tool: &Tool| {
             let name = format!("{}{}", self.lease.spec.tool_prefix, tool.schema.name);
+            let (parameters, aliases) = portable(&tool.schema.parameters);
             Offered {
                 owner: self.lease.id.clone(),
-                schema: ToolSchema { name, ..tool.schema.clone() },
+                schema: ToolSchema { name, description: tool.schema.description.clone(), parameters },
+                aliases,
                 tool: tool.clone(),
                 policy: self.lease.policy(&tool.schema.name),
                 declared: self.lease.declared.lock().get(&tool.schema.name).copied().unwrap_or(u64::MAX),

@@ -10,6 +10,7 @@ use crate::event::PERSONA;
 use crate::limits;
 use crate::plugin::{Description, Prompt, ToolChoice};
 use crate::record::FRAME_TOOL;
+use crate::schema::Aliases;
 use crate::tool::{Tool, ToolSchema, is_tool_name};
 
 /// The one tool of a Persona that gives way to a World's of the same name.
@@ -18,8 +19,9 @@ const ASK: &str = "ask";
 #[derive(Clone, Debug)]
 pub(crate) struct Offered {
     pub owner: Arc<str>,
-    /// With the mount's prefix on its name.
+    /// As the model gets it: with the mount's prefix on its name, and parameters that every vendor takes.
     pub schema: ToolSchema,
+    pub aliases: Aliases,
     pub tool: Tool,
     /// Orders the moments at which mounts first declared their tools.
     pub declared: u64,
@@ -76,6 +78,10 @@ impl ToolTable {
         self.0.iter().find(|offered| offered.schema.name == name)
     }
 
+    pub fn iter(&self) -> impl Iterator<Item = &Offered> {
+        self.0.iter()
+    }
+
     pub fn schemas(&self) -> Arc<[ToolSchema]> {
         self.0.iter().map(|offered| offered.schema.clone()).collect()
     }
@@ -97,6 +103,12 @@ pub(super) fn refuse_clash(
     }
 }
 
+/// Generators leave the type to the parts of a schema that is made of parts.
+fn describes_an_object(parameters: &serde_json::Value) -> bool {
+    let has_parts = || ["$ref", "allOf", "anyOf", "oneOf"].iter().any(|keyword| parameters.get(keyword).is_some());
+    parameters.get("type").map_or_else(has_parts, |kind| kind == "object")
+}
+
 fn check_tool(schema: &ToolSchema, prefix: &str, is_repeated: bool) -> Result<()> {
     limits::fits("a tool's name", schema.name.len(), limits::NAME_BYTES)?;
     let name = format!("{prefix}{}", schema.name);
@@ -106,7 +118,7 @@ fn check_tool(schema: &ToolSchema, prefix: &str, is_repeated: bool) -> Result<()
         "that name is reserved"
     } else if is_repeated {
         "it is declared twice"
-    } else if schema.parameters.get("type").and_then(|kind| kind.as_str()) != Some("object") {
+    } else if !describes_an_object(&schema.parameters) {
         "its parameters must be a JSON Schema with \"type\": \"object\""
     } else {
         let bytes = schema.description.len() + schema.parameters.to_string().len();

@@ -1,10 +1,8 @@
 //! One attempt at a model call, from its reservation under the caps to its row in the ledger.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use bytes::Bytes;
 use futures::StreamExt;
 use tokio::time::{Instant, sleep_until};
 use tokio_util::sync::CancellationToken;
@@ -16,7 +14,6 @@ use crate::bot::{Core, keys};
 use crate::context::estimate_text;
 use crate::error::{Error, Result};
 use crate::event::{CORE, Cursor};
-use crate::limits;
 use crate::model::{Failure, Finish, Model, ModelError, ModelFacts, ModelStream, Request, StreamEvent};
 use crate::plugin::Output;
 use crate::record::Record;
@@ -283,34 +280,5 @@ impl Core {
             self.store.commit(writes.into()).await?;
         }
         Ok(())
-    }
-
-    /// The bytes of the newest attachments that the model takes, as many as a request may hold. The others, and one
-    /// that cannot be read, stand in the text only.
-    pub(crate) async fn attachment_bytes(
-        &self,
-        records: &[Arc<Record>],
-        facts: &ModelFacts,
-        known: &HashMap<String, Bytes>,
-    ) -> HashMap<String, Bytes> {
-        let mut found = HashMap::new();
-        if facts.accepts.is_empty() {
-            return found;
-        }
-        let accepted =
-            records.iter().flat_map(|record| &record.blobs).filter(|blob| facts.accepts.contains(&blob.mime));
-        let mut room = limits::REQUEST_ATTACHMENT_BYTES;
-        for handle in accepted.rev().map(|blob| &blob.handle).take(limits::REQUEST_ATTACHMENTS).collect::<Vec<_>>() {
-            let bytes = match known.get(handle) {
-                _ if found.contains_key(handle) => continue,
-                Some(bytes) => Some(bytes.clone()),
-                None => self.attachment(handle).await.ok().map(|blob| blob.bytes),
-            };
-            let Some(bytes) = bytes.filter(|bytes| bytes.len() <= limits::REQUEST_ATTACHMENT_BYTES) else { continue };
-            let Some(left) = room.checked_sub(bytes.len()) else { break };
-            room = left;
-            found.insert(handle.clone(), bytes);
-        }
-        found
     }
 }

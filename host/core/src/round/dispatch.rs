@@ -19,6 +19,7 @@ use crate::markers;
 use crate::mounts::{Mount, Offered, ToolTable};
 use crate::observers::{Observation, Step};
 use crate::record::{Call, Record};
+use crate::schema::read_arguments;
 use crate::store::{ToolLogRow, ToolOutcome, Write};
 use crate::tool::{ToolCall, ToolOutput};
 
@@ -106,6 +107,10 @@ impl Core {
         interrupted: impl Future<Output = ()>,
     ) -> Ran {
         let began = Instant::now();
+        // Before all else, so that the operator approves, and the log holds, what the tool gets.
+        let read = read_arguments(&offered.tool.schema.parameters, &offered.aliases, &call.arguments);
+        let read = read.map(|arguments| Call { arguments, ..call.clone() });
+        let call = read.as_ref().unwrap_or(call);
         let finish = |outcome, result| self.ran(call, place, Some(&offered.owner), began, outcome, result);
         let failure = |outcome, text| finish(outcome, Record::result(&call.id, text, true));
         let Ok(mount) = self.mount(&offered.owner) else {
@@ -118,7 +123,7 @@ impl Core {
             Ok(arguments) => arguments,
             Err(why) => return failure(ToolOutcome::NotExecuted, markers::bad_arguments(why)),
         };
-        if let Some(unknown) = unknown_arguments(&offered.schema.parameters, arguments) {
+        if let Some(unknown) = unknown_arguments(&offered.tool.schema.parameters, arguments) {
             return failure(ToolOutcome::NotExecuted, markers::unknown_arguments(&unknown.names, &unknown.known));
         }
         let mut interrupted = std::pin::pin!(interrupted);

@@ -7,6 +7,7 @@ mod draft;
 mod pace;
 mod requests;
 mod retry;
+mod tool_choice;
 
 pub(crate) use arguments::check_arguments;
 pub(crate) use attempt::{Attempt, Purpose};
@@ -15,3 +16,4 @@ pub(crate) use draft::{Draft, Part};
 pub(crate) use requests::LastRequests;
 pub use requests::LoggedRequest;
 pub(crate) use retry::{Retries, resume_delay};
+pub(crate) use tool_choice::ToolRefusals;

@@ -28,9 +28,8 @@ async fn an_attachment_is_named_by_its_content_and_adds_a_line_to_the_text() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn bytes_go_only_to_a_model_that_accepts_their_type() {
+async fn bytes_go_only_to_a_model_that_takes_pictures() {
     let rig = Rig::start().await;
-    rig.model.facts.lock().accepts = vec!["image/jpeg".into()];
     let handle = show(&rig, picture(b"whiskers")).await;
     assert!(rig.model.last().request.blobs.is_empty());
     assert_eq!(rig.model.last().mentions(&handle), 1);

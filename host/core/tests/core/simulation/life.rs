@@ -131,6 +131,7 @@ impl<'a> Life<'a> {
             clock,
             memory: Arc::new(OnePortrait),
             prompts: Arc::new(Overrides::default()),
+            pictures: Arc::new(crate::support::Darkroom::default()),
             settings: Settings::default(),
             models: models(stage, config.provider),
             persona: persona.clone(),

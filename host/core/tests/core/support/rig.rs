@@ -76,6 +76,25 @@ impl Memory for OnePortrait {
     }
 }
 
+/// Cannot read a picture that starts with `torn`, makes a JPEG of one that starts with `huge`, and passes the rest.
+#[derive(Default)]
+pub struct Darkroom {
+    pub times: AtomicU32,
+}
+
+#[async_trait]
+impl Pictures for Darkroom {
+    async fn fit(&self, picture: Bytes, _accepts: &[String]) -> Result<Option<Blob>> {
+        self.times.fetch_add(1, Ordering::Relaxed);
+        if picture.starts_with(b"torn") {
+            return Err(Error::invalid("the file is damaged"));
+        }
+        Ok(picture
+            .starts_with(b"huge")
+            .then(|| Blob { mime: "image/jpeg".into(), bytes: Bytes::from_static(b"small") }))
+    }
+}
+
 /// All that outlives a Core.
 pub struct Home {
     pub store: SqliteStore,
@@ -86,6 +105,7 @@ pub struct Home {
     pub persona_plugin: Mutex<String>,
     pub chat: Arc<Puppet>,
     pub overrides: Arc<Overrides>,
+    pub darkroom: Arc<Darkroom>,
     settings: Mutex<Settings>,
     worlds: Mutex<Vec<(Arc<Puppet>, MountSpec)>>,
     runs: AtomicU32,
@@ -106,6 +126,7 @@ impl Home {
             clock: self.clock.clone(),
             memory: Arc::new(OnePortrait),
             prompts: self.overrides.clone(),
+            pictures: self.darkroom.clone(),
             settings,
             models: only(&self.model),
             persona: self.persona.clone(),
@@ -161,6 +182,7 @@ impl Rig {
             worlds: Mutex::new(vec![(chat.clone(), MountSpec::world("chat", "puppet"))]),
             chat,
             overrides: Arc::default(),
+            darkroom: Arc::default(),
             settings: Mutex::default(),
             runs: AtomicU32::new(0),
             serials: Arc::default(),

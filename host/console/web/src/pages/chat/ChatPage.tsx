@@ -75,7 +75,7 @@ export function ChatPage({ bot, stream, query }: PageProps) {
           </button>
         )}
       </div>
-      <Composer bot={bot.name} paused={bot.paused} onSent={toEnd} />
+      <Composer status={bot} onSent={toEnd} />
       <RequestSheet bot={bot.name} query={query} />
     </>
   );

@@ -1,4 +1,6 @@
 import { useEffect, useMemo, useRef } from "preact/hooks";
+import type { BotStatus } from "../../api/types";
+import { href } from "../../app/route";
 import { Form } from "../../forms/Form";
 import { useStore } from "../../lib/store";
 import { PICTURE_TYPES } from "../../ui/Attachments";
@@ -9,7 +11,8 @@ import { outboxOf } from "./outbox";
 import { useChatText } from "./strings";
 import { useFileDrop } from "./useFileDrop";
 
-export function Composer({ bot, paused, onSent }: { bot: string; paused: boolean; onSent: () => void }) {
+export function Composer({ status, onSent }: { status: BotStatus; onSent: () => void }) {
+  const { name: bot, paused, provider } = status;
   const m = useChatText();
   const outbox = outboxOf(bot);
   const { draft, sending, overdue, error } = useStore(outbox.state);
@@ -87,6 +90,11 @@ export function Composer({ bot, paused, onSent }: { bot: string; paused: boolean
       )}
       {paused && <small>{m.pausedHint}</small>}
       {isDragging && <p class="drop-hint">{m.drop}</p>}
+      {images.length > 0 && !provider.images && (
+        <Notice tone="warn" title={m.blind} action={<a href={href(bot, "providers")}>{m.blindCure}</a>}>
+          {m.blindHint}
+        </Notice>
+      )}
       {images.length > 0 && (
         <ul class="bare previews" aria-label={m.images}>
           {images.map((file, index) => (

@@ -1,0 +1,131 @@
+//! Which pictures go with a request, and in what form. The stored file stays as it came.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use bytes::Bytes;
+
+use crate::bot::Core;
+use crate::error::Result;
+use crate::event::{Attachment, Blob};
+use crate::limits;
+use crate::markers;
+use crate::model::Request;
+use crate::record::Record;
+
+/// Decodes and encodes, which Core does not do itself.
+#[async_trait]
+pub trait Pictures: Send + Sync {
+    /// The picture in one of these media types, upright and within vendors' limits. None if it is so already.
+    async fn fit(&self, picture: Bytes, accepts: &[String]) -> Result<Option<Blob>>;
+}
+
+pub(crate) fn is_picture(attachment: &Attachment) -> bool {
+    attachment.mime.starts_with("image/")
+}
+
+#[derive(Clone)]
+enum Fitted {
+    /// The store has it as it is to be sent.
+    AsStored,
+    Held(Blob),
+    Unfit(String),
+}
+
+/// What the pictures of the last request came to. It spares decoding them again, and keeps `mem:` files as they were.
+#[derive(Clone, Default)]
+pub(crate) struct Gallery {
+    accepts: Vec<String>,
+    by_handle: HashMap<String, Fitted>,
+}
+
+impl Gallery {
+    /// For a fork, which sees Memory's files as they are now.
+    pub fn of_the_log(&self) -> Self {
+        let mut copy = self.clone();
+        copy.by_handle.retain(|handle, _| !handle.starts_with("mem:"));
+        copy
+    }
+}
+
+impl Core {
+    /// Adds the bytes of the newest pictures, as many as a request may hold. The others stand in the text only, and a
+    /// record says so of one that cannot be read.
+    pub(crate) async fn add_pictures(&self, request: &mut Request, accepts: &[String], gallery: &mut Gallery) {
+        let mut known = std::mem::take(gallery);
+        if known.accepts != accepts {
+            known.by_handle.clear();
+        }
+        gallery.accepts = accepts.into();
+        request.blobs.clear();
+        if accepts.is_empty() {
+            return;
+        }
+        let pictures = request.records.iter().flat_map(|record| &record.blobs).filter(|blob| is_picture(blob));
+        let handles: Vec<String> = pictures.rev().map(|blob| blob.handle.clone()).collect();
+        let (mut room, mut types) = (limits::REQUEST_ATTACHMENT_BYTES, HashMap::new());
+        for handle in handles {
+            if request.blobs.len() == limits::REQUEST_ATTACHMENTS {
+                break;
+            }
+            if gallery.by_handle.contains_key(&handle) {
+                continue;
+            }
+            let (fitted, blob) = self.fitted(&handle, accepts, known.by_handle.remove(&handle)).await;
+            gallery.by_handle.extend(fitted.map(|fitted| (handle.clone(), fitted)));
+            let Some(Blob { mime, bytes }) = blob else { continue };
+            let Some(left) = room.checked_sub(bytes.len()) else { break };
+            room = left;
+            types.insert(handle.clone(), mime);
+            request.blobs.insert(handle, bytes);
+        }
+        request.records.iter_mut().for_each(|record| describe_as_sent(record, &types, gallery));
+    }
+
+    /// What to remember of it, and what to send. Neither, if it has been deleted.
+    async fn fitted(&self, handle: &str, accepts: &[String], known: Option<Fitted>) -> (Option<Fitted>, Option<Blob>) {
+        match known {
+            Some(Fitted::Held(blob)) => return (Some(Fitted::Held(blob.clone())), Some(blob)),
+            Some(Fitted::Unfit(_)) => return (known, None),
+            Some(Fitted::AsStored) => return (known, self.attachment(handle).await.ok()),
+            None => {}
+        }
+        let Ok(stored) = self.attachment(handle).await else { return (None, None) };
+        match self.pictures.fit(stored.bytes.clone(), accepts).await {
+            Ok(None) if !handle.starts_with("mem:") => (Some(Fitted::AsStored), Some(stored)),
+            Ok(changed) => {
+                let blob = changed.unwrap_or(stored);
+                (Some(Fitted::Held(blob.clone())), Some(blob))
+            }
+            Err(why) => {
+                tracing::warn!("the picture {handle} is not shown to the model: {why}");
+                (Some(Fitted::Unfit(why.message)), None)
+            }
+        }
+    }
+
+    /// Gives a request from the log the pictures that were sent with it, as far as they are still stored.
+    pub async fn restore_pictures(&self, request: &mut Request, handles: &[String]) {
+        let mut wanted: HashSet<&String> = handles.iter().collect();
+        for Attachment { handle, mime, .. } in request.records.iter().flat_map(|record| &record.blobs) {
+            if wanted.remove(handle) {
+                let accepts = [mime.as_str(), "image/png", "image/jpeg"].map(String::from);
+                let (_, blob) = self.fitted(handle, &accepts, None).await;
+                request.blobs.extend(blob.map(|blob| (handle.clone(), blob.bytes)));
+            }
+        }
+    }
+}
+
+fn describe_as_sent(record: &mut Arc<Record>, types: &HashMap<String, String>, gallery: &Gallery) {
+    for index in 0..record.blobs.len() {
+        let Attachment { handle, mime, .. } = &record.blobs[index];
+        if let Some(sent) = types.get(handle).filter(|sent| *sent != mime) {
+            Arc::make_mut(record).blobs[index].mime = sent.clone();
+        } else if let Some(Fitted::Unfit(why)) = gallery.by_handle.get(handle) {
+            let line = markers::picture_not_shown(handle, why);
+            Arc::make_mut(record).text_mut().extend(["\n", &line]);
+        }
+    }
+}
