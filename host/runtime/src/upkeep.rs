@@ -134,6 +134,7 @@ impl Runtime {
         let mut wanted: HashSet<_> = self.library().list().into_iter().map(|(file, _)| file.digest.clone()).collect();
         wanted
             .extend(self.bots().into_values().flatten().flat_map(|bot| bot.worlds()).filter_map(|world| world.digest));
+        wanted.extend(self.library().shared_code());
         for entry in std::fs::read_dir(self.home().cache()).into_iter().flatten().flatten() {
             let name = entry.file_name().to_string_lossy().into_owned();
             let age = entry.metadata().ok().and_then(|facts| facts.modified().ok()?.elapsed().ok());

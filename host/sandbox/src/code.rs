@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use insula_core::{Error, Result};
 use wasmtime::Store;
-use wasmtime::component::{Component, Instance, InstancePre};
+use wasmtime::component::{Instance, InstancePre};
 
 use crate::bindings::guest;
-use crate::engine::{Engine, root_cause};
+use crate::engine::{Compiled, Engine, root_cause};
 use crate::imports::State;
 use crate::manifest::{Manifest, PluginKind, REBUILD};
 
@@ -64,11 +64,13 @@ pub(crate) struct Code {
     pub digest: String,
     pre: InstancePre<State>,
     indices: Indices,
+    /// Keeps its libraries where other plugins find them.
+    _compiled: Compiled,
 }
 
 impl Code {
-    pub fn link(engine: Arc<Engine>, manifest: Arc<Manifest>, digest: String, component: &Component) -> Result<Self> {
-        let pre = engine.linker.instantiate_pre(component);
+    pub fn link(engine: Arc<Engine>, manifest: Arc<Manifest>, digest: String, compiled: &Compiled) -> Result<Self> {
+        let pre = compiled.link(&engine);
         let pre =
             pre.map_err(|why| Error::invalid(format!("it needs something that this Insula does not provide, so it was built for another WIT: {why}; {REBUILD}")))?;
         let indices = Indices::find(&pre);
@@ -84,7 +86,7 @@ impl Code {
                 "its manifest calls it a Persona, but it does not export `insula:plugin/persona`",
             ));
         }
-        Ok(Self { engine, manifest, digest, pre, indices })
+        Ok(Self { engine, manifest, digest, pre, indices, _compiled: compiled.clone() })
     }
 
     pub async fn instantiate(&self, store: &mut Store<State>) -> wasmtime::Result<Exports> {

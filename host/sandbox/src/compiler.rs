@@ -30,6 +30,13 @@ pub(crate) async fn wait_for_turn(component: &[u8]) -> Option<SemaphorePermit<'s
     queue.acquire().await.ok()
 }
 
+/// Stops the compilers of one plugin when they have taken too long together.
+pub(crate) async fn in_time<T>(compiling: impl Future<Output = Result<T>>) -> Result<T> {
+    let too_slow = |_| Error::limit(format!("it did not compile within {} minutes", DEADLINE.as_secs() / 60));
+    tokio::time::timeout(DEADLINE, compiling).await.map_err(too_slow)?
+}
+
+/// Takes a component, or one of its core modules.
 pub(crate) async fn compile(component: &[u8]) -> Result<Vec<u8>> {
     let cannot_run = |why: io::Error| Error::unavailable(format!("the compiler could not be run: {why}"));
     // The link leads to this very version, even after an upgrade has replaced its file.
@@ -44,14 +51,10 @@ pub(crate) async fn compile(component: &[u8]) -> Result<Vec<u8>> {
     let mut child = command.spawn().map_err(cannot_run)?;
     // It stays open, since the compiler takes its end for the end of the host.
     let mut input = child.stdin.take();
-    let ended = async {
-        if let Some(input) = &mut input {
-            let _its_exit_says_why = input.write_all(component).await;
-        }
-        child.wait_with_output().await
-    };
-    let too_slow = |_| Error::limit(format!("it did not compile within {} minutes", DEADLINE.as_secs() / 60));
-    let output = tokio::time::timeout(DEADLINE, ended).await.map_err(too_slow)?.map_err(cannot_run)?;
+    if let Some(input) = &mut input {
+        let _its_exit_says_why = input.write_all(component).await;
+    }
+    let output = child.wait_with_output().await.map_err(cannot_run)?;
     let said = String::from_utf8_lossy(&output.stderr);
     match output.status.code() {
         Some(0) => Ok(output.stdout),
@@ -82,7 +85,12 @@ fn compile_input(length: usize) -> io::Result<ExitCode> {
         let _the_host_has_gone = io::stdin().read_exact(&mut [0]);
         std::process::exit(1)
     })?;
-    match wasmtime::Engine::new(&config()).and_then(|engine| engine.precompile_component(&component)) {
+    let compiled =
+        wasmtime::Engine::new(&config()).and_then(|engine| match wasmparser::Parser::is_core_wasm(&component) {
+            true => engine.precompile_module(&component),
+            false => engine.precompile_component(&component),
+        });
+    match compiled {
         Ok(code) => {
             let mut output = io::stdout();
             output.write_all(&code)?;

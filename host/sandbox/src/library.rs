@@ -227,6 +227,11 @@ impl Library {
         }
     }
 
+    /// The digests under which the cache keeps the interpreters that these plugins, or any that runs, need. Blocks.
+    pub fn shared_code(&self) -> Vec<String> {
+        self.engine.libraries_of(self.all().iter().map(|file| file.bytes.clone()))
+    }
+
     fn all(&self) -> Vec<Arc<PluginFile>> {
         self.bundled.iter().cloned().chain(self.files.lock().values().map(|(_, file)| file.clone())).collect()
     }
