@@ -50,7 +50,8 @@ export async function requireTokens(test, behind) {
   const realm = await serve(test, ({ url, headers: { authorization } }, response) => {
     const query = new URL(url, realm).searchParams;
     const allowed = authorization ? authorization === login : query.get("scope").endsWith(":pull");
-    if (gate.outage || !allowed || query.get("service") !== "gate") return response.writeHead(gate.outage ?? 401).end();
+    if (gate.outage) return response.writeHead(gate.outage, { "retry-after": 0 }).end();
+    if (!allowed || query.get("service") !== "gate") return response.writeHead(401).end();
     const token = randomUUID();
     scopes.set(`Bearer ${token}`, query.get("scope"));
     response.end(JSON.stringify(authorization ? { access_token: token } : { token }));
