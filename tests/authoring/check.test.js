@@ -57,6 +57,17 @@ test("a grant that names a setting which does not exist is found, by `build` too
   assert.ok(!fs.existsSync(out));
 });
 
+test("other grants that could never give anything are found", async (t) => {
+  const asking = (wasm, grants) => withManifest(wasm, `${manifest("empty")}${grants}\n`);
+  const elsewhere = 'secrets.key.place = [{ at = "header", name = "x-key", to = ["api.example"] }]';
+  const host = new Host(t);
+
+  await finds(t, host, asking(DICE, `grants.network = ["app.example"]\n${elsewhere}`), /not in the network grant/);
+  const deaf = patched(DICE, "insula:plugin/observer@", "insula:plugin/outsider@");
+  await finds(t, host, asking(deaf, "grants.observe = true"), /does not export `observer`/);
+  await works(host, ["plugin", "check", saved(t, "sound.wasm", asking(DICE, "grants.observe = true"))]);
+});
+
 test("a plugin for another version of the contract is found", async (t) => {
   const host = new Host(t);
 

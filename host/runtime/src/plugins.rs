@@ -73,7 +73,7 @@ pub async fn check_plugin(cache: &Path, name: &str, bytes: Bytes) -> Result<Chec
     let Description { tools, prompts, .. } = &offer.description;
 
     let mut faults: Vec<String> = offer.description.faults("").into_iter().map(|why| why.message).collect();
-    faults.extend(manifest.unknown_settings());
+    faults.extend(manifest.empty_grants());
     let mut warnings = Vec::new();
     for tool in tools.iter().map(|tool| &tool.schema) {
         faults.extend(schema_fault(&format!("the schema of the tool {:?}", tool.name), &tool.parameters));

@@ -56,6 +56,10 @@ pub(crate) struct ProcessSpec {
 }
 
 impl ProcessSpec {
+    pub fn is_widened(&self) -> bool {
+        !matches!((&self.level, &self.network), (Choice::Fixed(Level::ReadOnly), Choice::Fixed(false)))
+    }
+
     /// The part of a grant's id that says how far a program reaches, and the same in words.
     pub fn terms(&self) -> (String, String) {
         if !is_enforced() {

@@ -92,6 +92,10 @@ impl Placement {
         filled.filter(|name| *name != "secret").chain(self.name.strip_prefix(SETTING))
     }
 
+    pub fn holds_secret(&self) -> bool {
+        self.base64.iter().chain([&self.template]).all(|text| placeholders(text).any(|name| name == "secret"))
+    }
+
     pub fn in_words(&self) -> String {
         let Self { name, template, base64, when, .. } = self;
         let place = match self.at {

@@ -73,6 +73,17 @@ impl Rule {
             }
     }
 
+    /// Whether some host and port is named by both.
+    pub fn overlaps(&self, other: &Self) -> bool {
+        let covers = |wide: &Self, narrow: &Self| match &narrow.hosts {
+            Hosts::Public => true,
+            Hosts::Below(host) | Hosts::Exactly(host) => {
+                wide.names(host, narrow.port.or(wide.port).unwrap_or_default())
+            }
+        };
+        covers(self, other) || covers(other, self)
+    }
+
     /// Whether a host that this rule names may turn out to be at this address.
     fn allows(&self, address: IpAddr) -> bool {
         match &self.hosts {

@@ -1,6 +1,8 @@
 //! What a plugin says about itself. It is read before any of its code is compiled or run.
 
-use std::collections::{BTreeMap, BTreeSet};
+mod empty_grants;
+
+use std::collections::BTreeMap;
 
 use insula_core::{Error, MountSpec, Result, limits};
 use serde::{Deserialize, Serialize};
@@ -46,6 +48,8 @@ pub struct Manifest {
     pub secrets: BTreeMap<String, SecretSpec>,
     #[serde(default)]
     pub(crate) grants: Requested,
+    #[serde(skip)]
+    exports: Vec<String>,
 }
 
 fn yes() -> bool {
@@ -68,7 +72,7 @@ impl Manifest {
             }
         }
         match sections[..] {
-            [section] => Self::parse(section),
+            [section] => Ok(Self { exports: interfaces_of(bytes).1, ..Self::parse(section)? }),
             [] => Err(Error::invalid(format!(
                 "it has no `{MANIFEST_SECTION}` section, so it is not an Insula plugin or is cut short; `insula plugin build` adds one"
             ))),
@@ -103,27 +107,9 @@ impl Manifest {
         self.check_grants()
     }
 
-    /// For authors: each grant that names a setting which the schema lacks, and so grants nothing. A host still
-    /// loads such a plugin.
-    pub fn unknown_settings(&self) -> Vec<String> {
-        let Requested { network, folders, process, .. } = &self.grants;
-        let placements = || self.secrets.values().flat_map(|secret| &secret.place);
-        let names = network.iter().chain(&process.programs).chain(placements().flat_map(|placement| &placement.to));
-        let named: BTreeSet<&str> = names
-            .filter_map(|name| name.strip_prefix("setting:"))
-            .chain(process.level.setting())
-            .chain(process.network.setting())
-            .chain(folders.values().map(|folder| folder.setting.as_str()))
-            .chain(placements().flat_map(|placement| placement.settings()))
-            .collect();
-        let properties = self.settings.as_ref().and_then(|schema| schema["properties"].as_object());
-        let known: Vec<&str> = properties.into_iter().flatten().map(|(name, _)| name.as_str()).collect();
-        let there_are = match known.is_empty() {
-            true => "it has no settings".into(),
-            false => format!("its settings are `{}`", known.join("`, `")),
-        };
-        let unknown = named.into_iter().filter(|name| !known.contains(name));
-        unknown.map(|name| format!("a grant names the setting `{name}`, which does not exist; {there_are}")).collect()
+    /// For authors: each grant that can never give anything, in a sentence. A host still loads such a plugin.
+    pub fn empty_grants(&self) -> Vec<String> {
+        empty_grants::find(self, &self.exports)
     }
 
     /// The settings with the schema's defaults filled in, at every depth.
