@@ -10,6 +10,7 @@ from typing import Any
 
 from . import tap
 from ._hooks import hooks_of
+from ._logs import advice_for
 from ._tools import ToolDeclaration
 from ._wire import Pairs, Signature
 from .calls import _cancellable
@@ -96,4 +97,5 @@ def _explained(error: BaseException, what: str) -> Error:
     log.log(logging.DEBUG if isinstance(cause, Error) else logging.ERROR, "%s failed", what, exc_info=error)
     if isinstance(cause, Error):
         return BY_KIND.get(cause.kind, Failed)(message)
-    return Failed(f"{type(cause).__name__}: {message}" if message else type(cause).__name__)
+    said = f"{type(cause).__name__}: {message}" if message else type(cause).__name__
+    return Failed(f"{said}. Hint: {advice}" if (advice := advice_for(cause)) else said)

@@ -1,10 +1,12 @@
 """Sends `logging` records and tracebacks to the host's log."""
 
 # mypy: disable-error-code="empty-body"
+import contextlib
 import importlib
 import logging
 import os
 import traceback
+from collections.abc import Callable
 from typing import Literal, TypeAlias
 
 from ._host import imported
@@ -22,10 +24,26 @@ _NOT_THE_AUTHORS = (_SDK, "<frozen ", importlib.__file__)
 # The host cuts a message at 4,000 characters, and a traceback says the most at its end.
 _REPORT_LENGTH = 3500
 _LINE_LENGTH = 500
+_DEEPEST_CAUSE = 8
+
+# What to do in place of something that fails only in the sandbox, which alone sets this.
+advice_on: Callable[[BaseException], str | None] = lambda error: None
 
 
 @imported("log.write")
 def _write(level: Level, message: str) -> None: ...
+
+
+def advice_for(error: BaseException) -> str | None:
+    """Also if a library has wrapped the error in its own."""
+    for _ in range(_DEEPEST_CAUSE):
+        with contextlib.suppress(Exception):
+            if advice := advice_on(error):
+                return advice
+        if (cause := error.__cause__ or (None if error.__suppress_context__ else error.__context__)) is None:
+            break
+        error = cause
+    return None
 
 
 def authors_traceback(error: BaseException, root: str = "") -> str:
@@ -36,7 +54,8 @@ def authors_traceback(error: BaseException, root: str = "") -> str:
         part = unseen.pop()
         part.stack[:] = [frame for frame in part.stack if not frame.filename.startswith(_NOT_THE_AUTHORS)]
         unseen += filter(None, [part.__cause__, part.__context__, *(part.exceptions or [])])
-    return "".join(report.format()).replace(f'File "{root}', 'File "').rstrip()
+    text = "".join(report.format()).replace(f'File "{root}', 'File "').rstrip()
+    return f"{text}\nHint: {advice}" if (advice := advice_for(error)) else text
 
 
 def _shortened(report: str) -> str:

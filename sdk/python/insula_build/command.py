@@ -1,6 +1,7 @@
 """The steps of a build."""
 
 import argparse
+import contextlib
 import json
 import shutil
 import sys
@@ -8,66 +9,86 @@ import tempfile
 from pathlib import Path
 
 from . import SDK, BuildError, project, toolchain
-
-# The SDK prints this before and after its account of a module that the sandbox's Python could not load.
-_REPORT = "<<<insula>>>"
-_ENTRY = "_insula_entry"
-_COMPONENTIZE = "import sys; from componentize_py import script; sys.exit(script())"
+from .draft import Draft
 
 
-def _inspect(plugin: project.Project, stage: Path, dependencies: Path) -> Path:
-    manifest = stage / "manifest.json"
-    places = (stage / "project", dependencies, stage / "sdk")
+def _inspect(plugin: project.Project, sources: Path, dependencies: Path, manifest: Path) -> None:
     script = Path(__file__).with_name("inspection.py")
+    places = (sources, dependencies, SDK)
     worked, output = toolchain.run(
         sys.executable, "-ISB", "-Xutf8", script, *places, plugin.module, plugin.version, manifest
     )
     if not (worked and manifest.exists()):
         raise BuildError(f"the plugin cannot be loaded.\n{output}")
-    return manifest
 
 
-def _componentize(python: Path, wit: Path, kind: str, stage: Path, dependencies: Path) -> Path:
-    component = stage / "plugin.wasm"
-    # It would also bundle the packages of whichever virtual environment is active.
-    empty = stage / "environment"
-    (empty / "lib/site-packages").mkdir(parents=True)
-    worked, output = toolchain.run(
-        *(python, "-I", "-c", _COMPONENTIZE, "--quiet"),
-        *("--wit-path", wit, "--wit-path", SDK / "python.wit", "--world", f"insula:python/python-{kind}"),
-        *("componentize", _ENTRY, "--output", component),
-        *("--python-path", stage / "project", "--python-path", dependencies, "--python-path", stage / "sdk"),
-        VIRTUAL_ENV=str(empty),
-        RUST_BACKTRACE="0",
-    )
-    if not worked and _REPORT in output:
-        raise BuildError(
-            f"the plugin loads under this Python, but not under the sandbox's.\n{output.split(_REPORT)[1].strip()}\n"
-            "That is Python 3.14 with no compiled extensions, threads, `ssl` or `ctypes`. Use packages that are pure"
-            " Python, and connect through `insula.http`, `insula.websocket` or `insula.tcp`."
-        )
-    if not worked:
-        raise BuildError(f"componentize-py failed:\n{output}")
-    return component
+class Builder:
+    def __init__(self, wit: Path, out: Path, manifest: Path) -> None:
+        self._wit, self._out, self._manifest = wit, out, manifest
+        self._draft: Draft | None = None
+        # What the draft was begun for, or else the last build: the toolchain, the kind and the dependencies.
+        self._terms: tuple[Path, str, Path] | None = None
+
+    def prepare(self) -> None:
+        """Begins the next build, supposing that only the source will change."""
+        if self._draft and not self._draft.is_waiting():
+            self.discard()
+        if self._terms and not self._draft:
+            python, kind, dependencies = self._terms
+            self._draft = Draft(python, self._wit, kind, dependencies)
+
+    def discard(self) -> None:
+        if self._draft:
+            self._draft.discard()
+        self._draft = None
+
+    def build(self) -> None:
+        plugin = project.read(Path.cwd())
+        if not any(self._wit.glob("*.wit")):
+            raise BuildError(f"there are no WIT files in {self._wit}.\n`insula plugin build` puts them there.")
+        if not toolchain.has_dependencies(plugin):
+            # The draft has the old ones' directory open.
+            self.discard()
+            self._terms = None
+        dependencies = toolchain.fetch_dependencies(plugin)
+        with tempfile.TemporaryDirectory(prefix="insula-build-") as scratch:
+            sources, manifest = Path(scratch, "project"), Path(scratch, "manifest.json")
+            plugin.copy_sources(sources)
+            _inspect(plugin, sources, dependencies, manifest)
+            kind = json.loads(manifest.read_text())["kind"]
+            terms = (toolchain.fetch(plugin), kind, dependencies)
+            if terms != self._terms:
+                self.discard()
+            self._terms = terms
+            self.prepare()
+            assert self._draft
+            try:
+                component = self._draft.finish(sources, plugin.module)
+            finally:
+                self.discard()
+            for target in (self._out, self._manifest):
+                target.parent.mkdir(parents=True, exist_ok=True)
+            self._out.write_bytes(component)
+            shutil.copyfile(manifest, self._manifest)
 
 
-def build(wit: Path, out: Path, manifest_out: Path) -> None:
-    plugin = project.read(Path.cwd())
-    if not any(wit.glob("*.wit")):
-        raise BuildError(f"there are no WIT files in {wit}.\n`insula plugin build` puts them there.")
-    dependencies = toolchain.fetch_dependencies(plugin)
-    with tempfile.TemporaryDirectory(prefix="insula-build-") as scratch:
-        stage = Path(scratch)
-        plugin.copy_sources(stage / "project")
-        shutil.copytree(SDK / "insula", stage / "sdk/insula", ignore=shutil.ignore_patterns("__pycache__", "testing"))
-        entry = f"from insula._component.link import link\n\nglobals().update(link({plugin.module!r}))\n"
-        (stage / f"sdk/{_ENTRY}.py").write_text(entry, encoding="utf-8")
-        manifest = _inspect(plugin, stage, dependencies)
-        kind = json.loads(manifest.read_text())["kind"]
-        component = _componentize(toolchain.fetch(plugin), wit, kind, stage, dependencies)
-        for made, target in ((component, out), (manifest, manifest_out)):
-            target.parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(made, target)
+def _builds(builder: Builder) -> bool:
+    try:
+        builder.build()
+    except (BuildError, OSError) as why:
+        print(f"error: {why}", file=sys.stderr)
+        return False
+    return True
+
+
+def _serve(builder: Builder) -> None:
+    for line in sys.stdin:
+        if line.strip() == "build":
+            print("built" if _builds(builder) else "failed", flush=True)
+        else:
+            # If it cannot begin now, the next build will say why.
+            with contextlib.suppress(OSError):
+                builder.prepare()
 
 
 def main() -> int:
@@ -75,12 +96,19 @@ def main() -> int:
     parser.add_argument("--wit", type=Path, required=True, help="the directory of Insula's WIT files")
     parser.add_argument("--out", type=Path, required=True, help="where to write the component")
     parser.add_argument("--manifest", type=Path, required=True, help="where to write its manifest, as JSON")
+    parser.add_argument(
+        "--serve",
+        action="store_true",
+        help="take the lines `build`, answered with `built` or `failed`, and `prepare`, until the input ends",
+    )
     arguments = parser.parse_args()
+    builder = Builder(arguments.wit, arguments.out, arguments.manifest)
     try:
-        build(arguments.wit, arguments.out, arguments.manifest)
-    except (BuildError, OSError) as why:
-        print(f"error: {why}", file=sys.stderr)
-        return 1
-    except KeyboardInterrupt:
+        if not arguments.serve:
+            return 0 if _builds(builder) else 1
+        _serve(builder)
+    except (KeyboardInterrupt, BrokenPipeError):
         return 130
+    finally:
+        builder.discard()
     return 0

@@ -13,6 +13,7 @@ def main(sources: str, dependencies: str, sdk: str, module: str, version: str, o
     sys.path += [sources, dependencies, sdk]
     from insula._loading import explain, load
 
+    os.chdir(sources)
     try:
         for file in sorted(Path(sources).rglob("*.py")):
             compile(file.read_bytes(), file, "exec")

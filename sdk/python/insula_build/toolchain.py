@@ -16,14 +16,14 @@ from .project import Project
 # The SDK's scheduler rests on this version's internals.
 VERSION = "0.25.1"
 _PYTHON = "Scripts/python.exe" if os.name == "nt" else "bin/python"
+_DEPENDENCIES = ".insula/dependencies"
 _INTERPRETER = f"{sys.implementation.name}-{sys.version_info.major}.{sys.version_info.minor}"
 
 
-def run(*command: str | Path, **environment: str) -> tuple[bool, str]:
+def run(*command: str | Path) -> tuple[bool, str]:
     """Says whether the command succeeded, and what it printed."""
     done = subprocess.run(
         command,
-        env=os.environ | environment,
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
@@ -80,11 +80,19 @@ def fetch(project: Project) -> Path:
     return home / _PYTHON
 
 
+def _wanted(project: Project) -> str:
+    return json.dumps([_INTERPRETER, project.dependencies])
+
+
+def has_dependencies(project: Project) -> bool:
+    record = project.root / _DEPENDENCIES / ".wanted"
+    return record.is_file() and record.read_text() == _wanted(project)
+
+
 def fetch_dependencies(project: Project) -> Path:
     """Gives the directory that holds them. They are fetched again when their list changes."""
-    target = project.root / ".insula/dependencies"
-    wanted = json.dumps([_INTERPRETER, project.dependencies])
-    if (target / ".wanted").is_file() and (target / ".wanted").read_text() == wanted:
+    target = project.root / _DEPENDENCIES
+    if has_dependencies(project):
         return target
     shutil.rmtree(target, ignore_errors=True)
     with _draft_of(target) as draft:
@@ -97,5 +105,5 @@ def fetch_dependencies(project: Project) -> Path:
                     f"the dependencies could not be fetched:\n{output}\n"
                     "Check `dependencies` in pyproject.toml, and that pip can reach its package index."
                 )
-        (draft / ".wanted").write_text(wanted)
+        (draft / ".wanted").write_text(_wanted(project))
     return target

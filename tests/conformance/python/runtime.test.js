@@ -78,6 +78,49 @@ test("a Python plugin in the sandbox", async (t) => {
     await logged(/File "runtime_guest\/language\.py", line \d+, in misbehave\n.*return \{"present": 1\}\[how\]/);
   });
 
+  await t.test("keeps relative paths in its private folder, and has a zone that it loaded when built", async () => {
+    const evaluate = (code) => text("evaluate", { code });
+
+    await evaluate('with open("cache.json", "w") as file: file.write("kept")');
+    assert.equal(await evaluate('result = open("/private/cache.json").read()'), "kept");
+    assert.match(await evaluate("result = PROMPT"), /Read at build time/);
+    assert.equal(await evaluate("result = str(datetime.fromtimestamp(0, TOKYO))"), "1970-01-01 09:00:00+09:00");
+    assert.equal(await evaluate('result = {"boats": [2]}'), '{"boats": [2]}');
+  });
+
+  await t.test("names the way to do what its Python cannot", async () => {
+    const open = (url) => `import urllib.request; urllib.request.urlopen("${url}")`;
+    for (const [code, way] of [
+      [open(web.url), /insula\.http/],
+      [open(`https://${web.address}`), /insula\.http/],
+      ['import http.client; http.client.HTTPSConnection("localhost")', /insula\.http/],
+      [`import smtplib; smtplib.SMTP("127.0.0.1", ${echo.port})`, /insula\.tcp/],
+      ["import ssl", /insula\.http/],
+      ['open("/tmp/cache.json", "w")', /private_folder=True/],
+      ['open("runtime_guest/prompt.md")', /at a module's top level/],
+      ['import sqlite3; sqlite3.connect("/data/a.db")', /private_folder=True/],
+      ["import pathlib; pathlib.Path.home()", /private_folder=True/],
+      ['import os; os.environ["KEY"]', /settings or secrets/],
+      ['import os; os.system("true")', /insula\.process/],
+      ['import subprocess; subprocess.run(["true"])', /insula\.process/],
+      ["import threading; threading.Thread(target=print).start()", /one thread/],
+      ["import multiprocessing", /one thread/],
+      ['import zoneinfo; zoneinfo.ZoneInfo("Europe/Oslo")', /insula\.clock.*tzdata/],
+      ["import time; time.tzset()", /insula\.clock/],
+      ['import locale; locale.setlocale(locale.LC_ALL, "de_DE.UTF-8")', /no data on locales/],
+      ["import signal; signal.alarm(1)", /asyncio\.timeout/],
+      ["import asyncio; asyncio.run(None)", /use `await`/],
+      ["import lzma", /lacks that part/],
+      ["input()", /insula\.ask/],
+      ['try: import ssl\nexcept ImportError as why: raise ValueError("wrapped") from why', /wrapped.*insula\.http/],
+    ]) {
+      assert.match(await bot.refuses("evaluate", { code }, ID), way, code);
+    }
+    for (const code of ['open("/private/absent")', '{}["KEY"]'])
+      assert.doesNotMatch(await bot.refuses("evaluate", { code }, ID), /Hint/);
+    await logged(/FileNotFoundError.*\n *Hint: a running plugin has only its folders/);
+  });
+
   await t.test("has the stack for the deepest JSON that it accepts", async () => {
     assert.equal(await text("nested", { depth: 200 }), "[".repeat(200) + "]".repeat(200));
   });

@@ -9,7 +9,7 @@ use anyhow::{Context, Result, anyhow, bail};
 use clap::Args;
 use insula_sandbox::Manifest;
 use serde_json::Value;
-use tokio::process::Command;
+use tokio::process::{Child, Command};
 
 use super::project::{Language, OWN, refresh_kit};
 use super::section;
@@ -33,14 +33,18 @@ pub struct Build {
     pub manifest: Option<PathBuf>,
 }
 
+pub fn start(command: &mut Command, program: &str, if_missing: &str) -> Result<Child> {
+    command.spawn().map_err(|why| match why.kind() {
+        ErrorKind::NotFound => anyhow!("`{program}` is missing: {if_missing}"),
+        _ => anyhow!("`{program}` cannot be started: {why}"),
+    })
+}
+
 /// Returns its standard output.
 async fn run(project: &Path, program: &str, arguments: &[&str], if_missing: &str) -> Result<String> {
     let mut command = Command::new(program);
     command.args(arguments).current_dir(project).stdin(Stdio::null()).stdout(Stdio::piped()).kill_on_drop(true);
-    let child = command.spawn().map_err(|why| match why.kind() {
-        ErrorKind::NotFound => anyhow!("`{program}` is missing: {if_missing}"),
-        _ => anyhow!("`{program}` cannot be started: {why}"),
-    })?;
+    let child = start(&mut command, program, if_missing)?;
     let output = child.wait_with_output().await?;
     let said = String::from_utf8_lossy(&output.stdout).into_owned();
     if !output.status.success() {
@@ -71,16 +75,50 @@ async fn with_cargo(project: &Path) -> Result<Vec<u8>> {
     ))
 }
 
-/// The SDK's own script fetches the toolchain, and reads the manifest out of the source.
-async fn with_script(project: &Path, language: Language, program: &str, script: &str, advice: &str) -> Result<Vec<u8>> {
-    refresh_kit(project, language)?;
-    let [script, wit, component, manifest] =
-        [script, "wit", "component.wasm", "manifest.json"].map(|name| format!("{OWN}/{name}"));
-    eprint!(
-        "{}",
-        run(project, program, &[&script, "--wit", &wit, "--out", &component, "--manifest", &manifest], advice).await?
-    );
-    section::append(read(&project.join(component))?, section::from_json(&read(&project.join(manifest))?)?)
+/// An SDK's own script, which fetches the toolchain and reads the manifest out of the source.
+pub struct Script {
+    language: Language,
+    pub program: &'static str,
+    file: &'static str,
+    pub if_missing: &'static str,
+}
+
+pub const PYTHON: Script = Script {
+    language: Language::Python,
+    program: if cfg!(windows) { "python" } else { "python3" },
+    file: "sdk/build.py",
+    if_missing: "install Python 3.11 or newer",
+};
+const JS: Script = Script {
+    language: Language::Js,
+    program: "node",
+    file: "sdk/build.mjs",
+    if_missing: "install Node.js 20.19 or newer, with npm",
+};
+
+impl Script {
+    const COMPONENT: &str = "component.wasm";
+    const MANIFEST: &str = "manifest.json";
+
+    pub fn arguments(&self) -> [String; 7] {
+        let [file, wit, component, manifest] =
+            [self.file, "wit", Self::COMPONENT, Self::MANIFEST].map(|name| format!("{OWN}/{name}"));
+        [file, "--wit".into(), wit, "--out".into(), component, "--manifest".into(), manifest]
+    }
+
+    /// The plugin that a script has just built.
+    pub fn output(project: &Path) -> Result<Vec<u8>> {
+        let own = project.join(OWN);
+        section::append(read(&own.join(Self::COMPONENT))?, section::from_json(&read(&own.join(Self::MANIFEST))?)?)
+    }
+
+    async fn build(&self, project: &Path) -> Result<Vec<u8>> {
+        refresh_kit(project, self.language)?;
+        let arguments = self.arguments();
+        let said = run(project, self.program, &arguments.each_ref().map(String::as_str), self.if_missing).await?;
+        eprint!("{said}");
+        Self::output(project)
+    }
 }
 
 pub fn read(path: &Path) -> Result<Vec<u8>> {
@@ -101,20 +139,19 @@ impl Build {
             }
             None => match Language::of(&project)? {
                 Language::Rust => with_cargo(&project).await?,
-                Language::Python => {
-                    let python = if cfg!(windows) { "python" } else { "python3" };
-                    with_script(&project, Language::Python, python, "sdk/build.py", "install Python 3.11 or newer")
-                        .await?
-                }
-                Language::Js => {
-                    let advice = "install Node.js 20.19 or newer, with npm";
-                    with_script(&project, Language::Js, "node", "sdk/build.mjs", advice).await?
-                }
+                Language::Python => PYTHON.build(&project).await?,
+                Language::Js => JS.build(&project).await?,
             },
         };
+        self.save(plugin)
+    }
+
+    /// Completes and checks what a toolchain made.
+    pub fn save(&self, plugin: Vec<u8>) -> Result<PathBuf> {
+        let project = self.project()?;
         let plugin = super::translations::append(plugin, &project)?;
         let manifest = Manifest::of_component(&plugin).context("what was built cannot be used")?;
-        if let faults @ [_, ..] = &manifest.unknown_settings()[..] {
+        if let faults @ [_, ..] = &manifest.empty_grants()[..] {
             bail!("its manifest is wrong: {}", faults.join("\n"));
         }
         let id = manifest.id;

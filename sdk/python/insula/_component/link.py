@@ -3,7 +3,9 @@
 import asyncio
 import importlib.util
 import logging
+import os
 import sys
+import time
 from collections.abc import Callable
 from typing import Any
 
@@ -13,12 +15,16 @@ from .._loading import explain, load
 from .._logs import LogHandler
 from .._text import well_formed
 from ..errors import BY_KIND, Cancelled, Denied, Error, Failed
-from . import nesting, sources
+from . import advice, nesting, sources
 from .abi import Function, converter
 from .scheduler import Scheduler, await_result, results, world
 
 # Where the toolchain mounts the project and its dependencies, in the order in which the build names them.
 _PROJECT, _DEPENDENCIES = "/0", "/1"
+# The build writes the name of the plugin's module here once the project is in place.
+_MODULE_FILE = "/2/module"
+# Ends a run whose build was killed. A build that is still there begins another.
+_LONGEST_WAIT_SECONDS = 3600
 REPORT = "<<<insula>>>"
 
 support: Any = importlib.import_module("componentize_py_async_support")
@@ -80,6 +86,7 @@ class ComponentHost:
 
 def _method(exports: Exports, name: str, function: Function) -> Callable[..., Any]:
     async def serve(self: object, *arguments: Any) -> Any:
+        advice.enter_folders()
         return function.result.lower(await exports.serve(name, function.lift(arguments)))
 
     return serve
@@ -97,11 +104,25 @@ def _classes(exports: Exports) -> dict[str, type]:
     return classes | {"WitWorld": type("WitWorld", (world.WitWorld,), {"python_bell": lambda self, bell: None})}
 
 
-def link(module: str) -> dict[str, type]:
+def _await_project() -> str:
+    deadline = time.monotonic() + _LONGEST_WAIT_SECONDS
+    while not os.path.exists(_MODULE_FILE) and time.monotonic() < deadline:
+        time.sleep(0.05)
+    importlib.invalidate_caches()
+    with open(_MODULE_FILE, encoding="utf-8") as file:
+        return file.read()
+
+
+def link() -> dict[str, type]:
     asyncio._set_running_loop(None)
     asyncio.set_event_loop(None)
-    sources.keep([_PROJECT, _DEPENDENCIES])
+    sources.install()
+    sources.keep(_DEPENDENCIES)
+    module = _await_project()
+    sources.keep(_PROJECT)
     nesting.limit()
+    advice.install()
+    os.chdir(_PROJECT)
     logger = logging.getLogger()
     logger.setLevel(logging.INFO)
     try:

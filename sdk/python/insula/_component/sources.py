@@ -39,7 +39,7 @@ class _Finder:
         return None
 
 
-def _keep(root: str, skipped: Iterable[str] = ()) -> None:
+def keep(root: str, skipped: Iterable[str] = ()) -> None:
     for directory, folders, files in os.walk(root):
         if directory == root:
             folders[:], files = set(folders).difference(skipped), list(set(files).difference(skipped))
@@ -50,9 +50,7 @@ def _keep(root: str, skipped: Iterable[str] = ()) -> None:
                 _directories.add(directory)
 
 
-def keep(roots: Iterable[str]) -> None:
-    """Keeps all under these directories, and the standard library."""
-    for root in roots:
-        _keep(root)
-    _keep(os.path.dirname(asyncio.__path__[0]), _USELESS)
+def install() -> None:
+    """Keeps the standard library, and has imports look among what is kept."""
+    keep(os.path.dirname(asyncio.__path__[0]), _USELESS)
     sys.meta_path.insert(sys.meta_path.index(PathFinder), _Finder)

@@ -1,4 +1,4 @@
-from . import hooks, language, services
+from . import habits, hooks, language, services
 from .declaration import world
 
-__all__ = ["hooks", "language", "services", "world"]
+__all__ = ["habits", "hooks", "language", "services", "world"]

@@ -1,5 +1,7 @@
 //! The author's loop: save, build, upgrade, read the log.
 
+mod standby;
+
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -9,8 +11,10 @@ use clap::Args;
 use notify::{RecursiveMode, Watcher};
 use tokio::sync::{Notify, watch};
 
+use self::standby::Standby;
 use super::build::{self, Build};
 use super::install::upload;
+use super::project::Language;
 use crate::client::Client;
 use crate::commands::{MountTerms, logs};
 use crate::print::{self, text};
@@ -48,8 +52,8 @@ fn watch_sources(watcher: &mut impl Watcher, directory: &Path) -> Result<()> {
 
 impl Dev {
     /// Returns the mount's id.
-    async fn install(&self, client: &Client, bot: &str, build: &Build, mounted: bool) -> Result<String> {
-        let plugin = upload(client, build::read(&build.run().await?)?, true, None).await?;
+    async fn install(&self, client: &Client, bot: &str, file: &Path, mounted: bool) -> Result<String> {
+        let plugin = upload(client, build::read(file)?, true, None).await?;
         let id = text(&plugin["id"]);
         let usual = if plugin["kind"] == "persona" { "persona" } else { &id };
         let world = self.world.as_deref().unwrap_or(usual);
@@ -68,7 +72,7 @@ impl Dev {
     pub async fn run(mut self, client: &Client) -> Result<()> {
         let (bot, build) = (client.bot().await?, Build { directory: self.directory.clone(), ..Build::default() });
         let project = build.project()?;
-        super::project::Language::of(&project)?;
+        let (language, mut standby) = (Language::of(&project)?, Standby::default());
         self.terms.read_secrets()?;
         let (project, saved) = (project.canonicalize()?, Arc::new(Notify::new()));
         let (root, noted) = (project.clone(), saved.clone());
@@ -84,7 +88,14 @@ impl Dev {
             loop {
                 watch_sources(&mut watcher, &project)?;
                 let is_mounted = mount.borrow().is_some();
-                match self.install(client, &bot, &build, is_mounted).await {
+                let installing = async {
+                    let file = match language {
+                        Language::Python => build.save(standby.build(&project).await?)?,
+                        Language::Rust | Language::Js => build.run().await?,
+                    };
+                    self.install(client, &bot, &file, is_mounted).await
+                };
+                match installing.await {
                     Ok(world) => drop(mount.send_replace(Some(world))),
                     Err(why) => {
                         let then =
@@ -92,6 +103,7 @@ impl Dev {
                         eprintln!("{}\n{then}. Watching for changes.", print::plain(&format!("{why:#}")));
                     }
                 }
+                standby.prepare().await;
                 saved.notified().await;
                 while tokio::time::timeout(SETTLE, saved.notified()).await.is_ok() {}
             }
