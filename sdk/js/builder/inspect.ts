@@ -2,6 +2,7 @@
 
 import vm from "node:vm";
 import type { Contract } from "../src/contract/wit.js";
+import { adviceOn } from "../src/errors.js";
 import type { Plugin } from "../src/plugin.js";
 import type { Bundle } from "./bundle.js";
 
@@ -23,12 +24,13 @@ export function inspect({ code, lines }: Bundle, contract: Contract, entry: stri
   const context = vm.createContext({ ...engine, insulaLink: { contract, imports: {}, lines } });
   let plugin: Partial<Plugin> | undefined;
   try {
-    vm.runInContext("Error.stackTraceLimit = 50; Symbol.dispose ??= Symbol();", context);
+    vm.runInContext("Error.stackTraceLimit = 50; Symbol.dispose ??= Symbol(); delete globalThis.Intl;", context);
     vm.runInContext(code, context, { filename: FILENAME, timeout: LOADING_MS, displayErrors: false });
     plugin = (context.insula as { plugin?: Partial<Plugin> }).plugin;
   } catch (thrown) {
     const { name, message = String(thrown), stack = "" } = Object(thrown) as Partial<Error>;
-    const hint = name === "ReferenceError" ? "; a plugin has the web's common globals, and none of Node's" : "";
+    const general = name === "ReferenceError" ? "; a plugin has the web's common globals, and none of Node's" : "";
+    const hint = adviceOn({ name, message }) || general;
     throw new Error(`${placeOf(stack, lines) ?? entry}: ${message}${hint}`);
   }
   if (!plugin?.manifest)

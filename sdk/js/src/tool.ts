@@ -1,5 +1,6 @@
 import type { ToolCall, ToolDeclaration, ToolResult } from "./contract/generated.js";
 import { checkKeys } from "./declaration.js";
+import { type Answer, resultOf } from "./result.js";
 import { jsonSchemaOf, type Schema, validated, withoutIdleNulls } from "./schema.js";
 
 /** A call that the host can cancel. */
@@ -14,7 +15,7 @@ export interface ToolDefinition<Input> extends Omit<ToolDeclaration, "name" | "p
   /** The arguments. The model reads the descriptions in it. Leave it out for a tool that takes none. */
   input?: Schema<Input>;
   /** Gets arguments that have passed `input`. An exception becomes a failed result. */
-  run(input: Input, call: Call): string | ToolResult | Promise<string | ToolResult>;
+  run(input: Input, call: Call): Answer | Promise<Answer>;
 }
 
 /** What `tool` makes. */
@@ -41,10 +42,7 @@ export function tool<Input = Record<string, never>>(definition: ToolDefinition<I
     declaration: { ...declared, parameters },
     async call(given, call) {
       const checked = (await input?.["~standard"].validate(withoutIdleNulls(given, parameters))) ?? { value: {} };
-      const result = await definition.run(validated(checked, "the arguments do not fit the tool"), call);
-      if (typeof result === "string") return { text: result };
-      if (typeof result === "object" && typeof result?.text === "string") return result;
-      throw new TypeError(`the tool ${call.name} must return a string, or an object with \`text\``);
+      return resultOf(call.name, await definition.run(validated(checked, "the arguments do not fit the tool"), call));
     },
   };
 }

@@ -60,6 +60,38 @@ test("a result of the wrong form fails the call and says where", async () => {
   assert.match((await misfit.call("go")).text, /handBack\[0\] must be a whole number from 0 to \d+, not 1.5/);
 });
 
+test("data other than a result reaches the model as JSON", async () => {
+  const loop: Record<string, unknown> = {};
+  loop.self = loop;
+  const cases: [answer: unknown, text: string | RegExp, failed?: true][] = [
+    [{ boats: 2, at: new Date(0) }, '{"boats":2,"at":"1970-01-01T00:00:00.000Z"}'],
+    [{ text: "hello", author: "x" }, '{"text":"hello","author":"x"}'],
+    [{ text: "no", failed: true }, "no", true],
+    [[1, null], "[1,null]"],
+    [0, "0"],
+    [null, "null"],
+    [new Map([["a", new Set([1n, 2n ** 64n])]]), '{"a":[1,"18446744073709551616"]}'],
+    [{ later: Promise.resolve(1) }, /needs an `await`/, true],
+    [new Response("a"), /its `text\(\)`/, true],
+    [{ file: new Uint8Array(9) }, /attachments/, true],
+    [loop, /go returned cannot be written as JSON/, true],
+  ];
+  for (const [answer, text, failed = false] of cases) {
+    const result = await (await running(() => answer as object)).call("go");
+
+    if (typeof text === "string") assert.equal(result.text, text);
+    else assert.match(result.text, text);
+    assert.equal(result.failed, failed);
+  }
+});
+
+test("a locale is refused in the plugin, as the engine refuses it, and not in the test", async () => {
+  const inTokyo = () => new Date(0).toLocaleTimeString("en-GB", { timeZone: "Asia/Tokyo" });
+
+  assert.match((await (await running(inTokyo)).call("go")).text, /cannot take a locale.*clock\.toLocal/);
+  assert.equal(inTokyo(), "09:00:00");
+});
+
 test("cancelling a call ends its waits, and neither its cleaning up nor a background task", async () => {
   const seen: string[] = [];
   const host = await running(async (_, { signal }) => {

@@ -34,7 +34,7 @@ test("the JavaScript engine", async (t) => {
   bot.write("plugins/engine.wasm", wasm);
   await listed(bot, wasm);
   await bot.mount("engine", { config: { web: web.address, echo: echo.address } });
-  const probe = async (name) => JSON.parse(await bot.answers(name, {}, "engine"));
+  const probe = async (name) => JSON.parse(await bot.answers(name, {}, "engine")).saw;
   const logged = (pattern) => until(`a line like ${pattern}`, () => new RegExp(pattern).test(bot.output));
 
   await t.test("can be previewed although its prompt needs a required setting", async () => {
@@ -62,6 +62,13 @@ test("the JavaScript engine", async (t) => {
       abort: "why",
     });
     await logged(String.raw`INFO.*loaded early \{ at: \[ 1 \] \}`);
+  });
+
+  await t.test("refuses a locale or a zone, and says what to use in place of a global that it lacks", async () => {
+    assert.deepEqual(await probe("locales"), [...Array(10).fill("RangeError"), "none"]);
+    assert.match(await bot.refuses("zone", {}, "engine"), /Intl.*not defined.*clock\.toLocal/);
+    assert.match(await bot.refuses("variable", {}, "engine"), /process.*settings and secrets/);
+    await logged(`clock\\.toLocal[^]{0,200}${lineOf("new Intl")}`);
   });
 
   await t.test("runs microtasks and timers in order", async () => {

@@ -6,7 +6,8 @@ import { type ErrorCode, PluginError } from "../errors.js";
 export function locate<Folder>(folders: [folder: Folder, root: string][], path: string): [Folder, string] {
   const found = folders.find(([, root]) => path === root || String(path).startsWith(`${root}/`));
   if (found) return [found[0], `.${path.slice(found[1].length)}`.toWellFormed()];
-  const roots = folders.map(([, root]) => root).join(", ") || "it has none";
+  const none = "it has none; `privateFolder: true` gives it /private";
+  const roots = folders.map(([, root]) => root).join(", ") || none;
   throw new PluginError("denied", `${path} is not in one of the plugin's folders (${roots})`);
 }
 

@@ -1,6 +1,7 @@
 // Prints values for the log. A stack is given in the lines of the source files.
 
 import inspect from "object-inspect";
+import { adviceOn } from "../errors.js";
 import { link } from "./link.js";
 
 const CAUSES = 4;
@@ -27,7 +28,7 @@ function describe(value: unknown, causes = CAUSES): string {
   if (!(value instanceof Error)) return inspect(value, { depth: 4 });
   const code = "code" in value && typeof value.code === "string" ? ` [${value.code}]` : "";
   const cause = value.cause !== undefined && causes > 0 ? [`caused by ${describe(value.cause, causes - 1)}`] : [];
-  return [`${value.name}${code}: ${value.message}`, ...framesOf(value), ...cause].join("\n");
+  return [`${value.name}${code}: ${value.message}${adviceOn(value)}`, ...framesOf(value), ...cause].join("\n");
 }
 
 export function format(...values: unknown[]): string {

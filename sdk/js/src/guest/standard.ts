@@ -7,7 +7,9 @@ import "web-streams-polyfill/polyfill";
 import { TextDecoder, TextDecoderStream, TextEncoder, TextEncoderStream } from "@exodus/bytes/encoding-lite.js";
 import { Event, EventTarget, setErrorHandler, setWarningHandler } from "event-target-shim";
 import { Headers } from "headers-polyfill";
+import { refuseLocales } from "../locale.js";
 
+refuseLocales();
 setErrorHandler((error) => console.error("an event listener failed:", error));
 setWarningHandler(() => {});
 Object.assign(globalThis, { TextDecoder, TextDecoderStream, TextEncoder, TextEncoderStream, Event, EventTarget });

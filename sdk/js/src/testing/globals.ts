@@ -1,6 +1,7 @@
 // Node's globals get a switch: code that a fake host runs sees the SDK's versions, and the test itself sees Node's.
 
 import { AsyncLocalStorage } from "node:async_hooks";
+import { refuseLocales } from "../locale.js";
 import { type Platform, usePlatform } from "../platform.js";
 import { createConsole } from "../web/console.js";
 import { fetch } from "../web/fetch.js";
@@ -36,6 +37,7 @@ divert(console, Object.keys(createConsole(() => {})), (sandbox) => sandbox.conso
 divert(performance, ["now"], (sandbox) => sandbox.performance);
 divert(AbortSignal, ["timeout"], () => ({ timeout: timeoutSignal }));
 divert(Date, ["now"], ({ now }) => ({ now }));
+refuseLocales(() => sandboxes.getStore() !== undefined);
 
 globalThis.Date = new Proxy(Date, {
   construct(real, values: unknown[], made) {

@@ -72,6 +72,24 @@ const probes: Record<string, () => unknown> = {
     await pause(10);
     return seen;
   },
+  locales: () =>
+    Promise.all(
+      [
+        () => new Date(0).toLocaleString("en-GB", { timeZone: "Asia/Tokyo" }),
+        () => new Date(0).toLocaleDateString(undefined, { weekday: "long" }),
+        () => new Date(0).toLocaleTimeString("de"),
+        () => (1234.5).toLocaleString("de"),
+        () => 1234n.toLocaleString("de"),
+        () => [1234].toLocaleString("de"),
+        () => Uint16Array.of(1234).toLocaleString("de"),
+        () => "i".toLocaleUpperCase("tr"),
+        () => "I".toLocaleLowerCase("tr"),
+        () => "10".localeCompare("9", undefined, { numeric: true }),
+        () => [new Date(0).toLocaleString(), 1n.toLocaleString(), ["b", "a"].sort((a, b) => a.localeCompare(b))],
+      ].map(fault),
+    ),
+  zone: () => new Intl.DateTimeFormat("en", { timeZone: "Asia/Tokyo" }).format(0),
+  variable: () => process.env.KEY,
   random: () => [Math.random(), crypto.randomUUID()],
   async strays() {
     const lose = async (text: string) => {
@@ -143,8 +161,7 @@ const probes: Record<string, () => unknown> = {
   },
 };
 
-const asTool = (probe: () => unknown) =>
-  tool({ description: "A probe.", run: async () => JSON.stringify(await probe()) });
+const asTool = (probe: () => unknown) => tool({ description: "A probe.", run: async () => ({ saw: await probe() }) });
 
 export default defineWorld({
   id: "engine",
