@@ -64,6 +64,14 @@ for (const language of LANGUAGES) {
         assert.ok(!fs.readFileSync(author.path("my-greeter", name), "utf8").includes(ROOT), name);
     });
 
+    await t.test("holds the guide that its README names", () => {
+      const read = (file) => fs.readFileSync(author.path("my-greeter", file), "utf8");
+      const [, guide] = /The guide is\s\[.*?\]\((.*?)\)/.exec(read("README.md"));
+
+      assert.match(read(guide), new RegExp(`^# Plugins in[^]*--lang ${language}`));
+      assert.match(read(path.join(path.dirname(guide), "plugins.md")), /^# Writing plugins/);
+    });
+
     await t.test("names a missing toolchain, and says how to get it", async () => {
       const said = await author.fails(insula("plugin", "build", "my-greeter"), { env: { PATH: author.directory } });
 
@@ -115,12 +123,23 @@ test("`plugin dev` upgrades the mount at each save, shows its log, and outlasts 
   await dev.prints(/cannot find value `oops`[^]*goes on serving/);
   assert.equal(await greeting(author, "live"), "Hello, 世界!\n");
 
-  author.edit(source, "Ok(oops)", 'assert!(name != "trouble", "no trouble here");\nOk(format!("Welcome, {name}!"))');
+  const panics =
+    'assert_ne!(name, "trouble", "no trouble here");\nif name == "late" { panic!("{:?}", std::time::Duration::MAX * 2) }';
+  author.edit(source, "Ok(oops)", `${panics}\nOk(format!("Welcome, {name}!"))`);
   await dev.prints(/Upgraded live/);
   assert.equal(await greeting(author, "live"), "Welcome, 世界!\n");
 
-  await author.run(insula("world", "call", "live", "greet", '{"name": "trouble"}'));
-  await dev.prints(/src\/lib\.rs:\d+[^]*no trouble here[^]*wasm backtrace[^]*live\.wasm!/);
+  const lines = fs.readFileSync(author.path(source), "utf8").split("\n");
+  const place = (code) => `src/lib\\.rs:${lines.findIndex((line) => line.includes(code)) + 1}\\b`;
+  const failure = async (name) => {
+    const { stdout, stderr } = await author.run(insula("world", "call", "live", "greet", JSON.stringify({ name })));
+    return stdout + stderr;
+  };
+  const ownLine = `panicked at ${place("assert_ne!")}[^]*no trouble here[^]*right: "trouble"`;
+  assert.match(await failure("trouble"), new RegExp(ownLine));
+  await dev.prints(new RegExp(`${ownLine}[^]*wasm backtrace[^]*live\\.wasm!`));
+  // The standard library names a line of its own for this one.
+  assert.match(await failure("late"), new RegExp(`overflow.*in the tool declared at ${place("Tool::new")}`));
   assert.deepEqual(await dev.stop(), [0, null]);
 });
 

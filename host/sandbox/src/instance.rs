@@ -117,7 +117,7 @@ impl Instance {
             let serving = meter.measure(&code.engine.ticker, serve(&code, state, meter.clone(), queue));
             if let Some(Err(trap)) = own_life.ended.run_until_cancelled(serving).await {
                 log.backtrace(&trap);
-                own_life.end(log.panic_message().unwrap_or_else(|| printable(&root_cause(&trap))));
+                own_life.end(log.panic_message(&trap).unwrap_or_else(|| printable(&root_cause(&trap))));
             }
         };
         tokio::spawn(task.in_current_span());

@@ -110,15 +110,21 @@ impl Log {
         }
     }
 
-    pub fn panic_message(&self) -> Option<String> {
-        self.panic.lock().take()
+    /// A panic ends in this kind of trap. Any other has a cause of its own, whatever was printed before.
+    pub fn panic_message(&self, trap: &wasmtime::Error) -> Option<String> {
+        let is_abort = matches!(trap.downcast_ref(), Some(wasmtime::Trap::UnreachableCodeReached));
+        self.panic.lock().take().filter(|_| is_abort).map(|message| printable(&message))
     }
 
     fn stream_line(&self, level: Level, line: String) {
+        // A plugin has no environment in which to set it.
+        if line.starts_with("note: run with `RUST_BACKTRACE") {
+            return;
+        }
         let mut panic = self.panic.lock();
-        match &mut *panic {
-            _ if line.contains("panicked at") => *panic = Some(masked_line(&line)),
-            Some(place) if place.ends_with(':') => place.extend([" ", &masked_line(&line)]),
+        match (line.find("panicked at "), &mut *panic) {
+            (Some(start), _) => *panic = Some(masked_line(&line[start..])),
+            (None, Some(message)) if message.len() < LINE_CHARS => message.extend([" ", &masked_line(&line)]),
             _ => {}
         }
         if !line.trim().is_empty() {

@@ -18,6 +18,7 @@ mod glue;
 mod logger;
 mod network;
 mod page;
+mod panics;
 mod plugin;
 mod quote;
 mod signal;

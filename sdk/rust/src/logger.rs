@@ -27,6 +27,8 @@ impl log::Log for ToHost {
 
 /// Leaves out `trace`, with which libraries would use up the mount's allowance of lines.
 pub fn install() {
+    #[cfg(target_family = "wasm")]
+    crate::panics::install();
     if log::set_logger(&ToHost).is_ok() {
         log::set_max_level(log::LevelFilter::Debug);
     }

@@ -1,5 +1,6 @@
 //! Tools as typed functions.
 
+use std::panic::Location;
 use std::time::Duration;
 
 use futures::FutureExt;
@@ -24,11 +25,13 @@ pub struct Tool {
     declaration: types::Tool,
     schema: fn() -> String,
     handler: Handler,
+    declared: &'static Location<'static>,
 }
 
 impl Tool {
     /// The schema is derived from the arguments' type, whose doc comments the model reads. The handler may return a
     /// `String` or a [`ToolResult`]. An error, or arguments that do not fit the type, make a failed result.
+    #[track_caller]
     pub fn new<A, R, F>(
         name: impl Into<String>,
         description: impl Into<String>,
@@ -55,7 +58,7 @@ impl Tool {
             let running = running.map_err(|why| Error::Invalid(format!("the arguments do not fit the tool: {why}")));
             async { running?.await.map(Into::into) }.boxed_local()
         };
-        Self { declaration, schema: schema_of::<A>, handler: Box::new(handler) }
+        Self { declaration, schema: schema_of::<A>, handler: Box::new(handler), declared: Location::caller() }
     }
 
     pub fn tag(mut self, tag: ToolTag) -> Self {
@@ -109,7 +112,8 @@ impl Tool {
 pub(crate) async fn call(plugin: &'static impl Plugin, call: ToolCall) -> Result<ToolResult> {
     let tool = plugin.tools().into_iter().find(|tool| tool.name() == call.name);
     let tool = tool.ok_or_else(|| Error::NotFound(format!("there is no tool named {:?} now", call.name)))?;
-    (tool.handler)(call).await
+    let Tool { handler, declared, .. } = tool;
+    crate::panics::blaming(declared, async { handler(call).await }).await
 }
 
 /// Plain enough for every provider: no references, no formats, and no `null` beside an optional argument's type.

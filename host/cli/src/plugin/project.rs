@@ -8,6 +8,18 @@ use clap::ValueEnum;
 
 /// By path in the repository.
 static KIT: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/kit.rs"));
+/// The guides to writing plugins, and the pages that they lean on.
+static GUIDES: [(&str, &[u8]); 9] = [
+    ("compatibility.md", include_bytes!("../../../../docs/compatibility.md")),
+    ("core.md", include_bytes!("../../../../docs/core.md")),
+    ("javascript.md", include_bytes!("../../../../docs/javascript.md")),
+    ("panels.md", include_bytes!("../../../../docs/panels.md")),
+    ("plugins.md", include_bytes!("../../../../docs/plugins.md")),
+    ("python.md", include_bytes!("../../../../docs/python.md")),
+    ("rust.md", include_bytes!("../../../../docs/rust.md")),
+    ("security.md", include_bytes!("../../../../docs/security.md")),
+    ("toolchains.md", include_bytes!("../../../../docs/toolchains.md")),
+];
 /// The directory in a project that belongs to the tooling.
 pub const OWN: &str = ".insula";
 
@@ -52,12 +64,13 @@ fn put(path: &Path, bytes: &[u8]) -> Result<()> {
     written.with_context(|| format!("{} cannot be written", path.display()))
 }
 
-/// Brings the project's copies of the WIT and the SDK to this binary's version.
+/// Brings the project's copies of the WIT, the SDK and the guides to this binary's version.
 pub fn refresh_kit(project: &Path, language: Language) -> Result<()> {
     let own = project.join(OWN);
     // The crate finds the WIT two directories up, as it does in the repository.
     let sdk = own.join(if language == Language::Rust { "sdk/rust" } else { "sdk" });
     under("wit/").try_for_each(|(name, bytes)| put(&own.join("wit").join(name), bytes))?;
+    GUIDES.iter().try_for_each(|(name, bytes)| put(&own.join("docs").join(name), bytes))?;
     let mut files = under(language.sdk()).filter(|(name, _)| !name.starts_with("templates/"));
     files.try_for_each(|(name, bytes)| put(&sdk.join(name), bytes))
 }
