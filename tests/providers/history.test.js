@@ -5,8 +5,10 @@ import test from "node:test";
 import { isDeepStrictEqual } from "node:util";
 import { works } from "../support/expect.js";
 import { until } from "../support/host.js";
+import { bmp } from "../support/pictures.js";
 import { PIXEL, attempts, handoffs, happen, replies, saying } from "./support/bots.js";
 import { startBot, tell, transcript, use } from "./support/bots.js";
+import { picturesIn } from "./support/input-rules.js";
 import { StrictModel, VENDORS } from "./support/strict.js";
 
 const NAMES = Object.keys(VENDORS);
@@ -28,7 +30,7 @@ async function live(host, model, tag) {
     thinking({
       text: "Looking.",
       calls: [
-        ["act", { image: `picture ${tag}` }],
+        ["act", { image: `${bmp(2)}${tag}` }],
         ["act", '{"op": "echo", '],
         ["no such.tool", {}, "call:with/odd.characters"],
         ["memory_list", {}, "repeated"],
@@ -36,7 +38,7 @@ async function live(host, model, tag) {
     }),
     thinking({ text: "Nothing to say." }),
   );
-  await happen(host, `Outside ${tag}.`, { image: `snapshot ${tag}` });
+  await happen(host, `Outside ${tag}.`, { image: `${bmp(3)}${tag}` });
   model.queue.push(thinking({}));
   await happen(host, "After text that nobody answered.");
   model.queue.push({});
@@ -88,13 +90,16 @@ test("each vendor takes a long history, in which only a boundary breaks the cach
     const { body } = model.requests.at(-1);
     const sent = JSON.stringify(body);
     assert.equal(sent.includes("Thought first."), Boolean(VENDORS[name].reasoning), "reasoning goes back");
-    assert.equal(sent.includes(PIXEL), ["openai", "anthropic", "gemini"].includes(VENDORS[name].preset), "images go");
+    const sees = ["openai", "anthropic", "gemini"].includes(VENDORS[name].preset);
+    assert.deepEqual([sent.includes(PIXEL), picturesIn(body).length], [sees, sees ? 3 : 0], "images go");
 
     await host.mount("webhook", { secrets: { token: "a-token-that-nobody-uses" } });
     await live(host, model, "mounted");
     await handOff(host);
     await live(host, model, "handed off");
-    assert.deepEqual(await replies(host), ["first", "mounted", "handed off"]);
+    const notice = sees ? [] : ["I could not see the picture that you sent."];
+    const expected = ["first", "mounted", "handed off"].flatMap((tag) => [...notice, tag]);
+    assert.deepEqual(await replies(host), expected);
     assert.deepEqual(await causes(host, model), ["prefix", "handoff"]);
   };
   await Promise.all(NAMES.map((name) => t.test(name, through(name))));

@@ -2,10 +2,19 @@
 
 import assert from "node:assert/strict";
 import test from "node:test";
+import { png } from "../support/pictures.js";
 import { seal, thinkingSignature } from "./support/rules.js";
 import { PATHS, StrictModel, VENDORS } from "./support/strict.js";
 
 const ID = "abcdefghi";
+
+const taking = (properties, more) => ({ type: "object", properties, ...more });
+const declared = (parameters) => ({ type: "function", function: { name: "act", parameters } });
+const offering = (parameters) => (body) => (body.tools = [declared(parameters)]);
+const showing = (mime, bytes) => (body) => {
+  const url = `data:${mime};base64,${bytes.toString("base64")}`;
+  body.messages[1].content = [{ type: "image_url", image_url: { url } }];
+};
 
 function chat(call = {}, assistant = {}) {
   const called = { id: ID, type: "function", function: { name: "act", arguments: "{}" }, ...call };
@@ -25,7 +34,7 @@ function responses() {
     { type: "function_call", id: "fc_1", call_id: ID, name: "act", arguments: "{}" },
     { type: "function_call_output", call_id: ID, output: "Done." },
   ];
-  return { model: "m", input, tools: [{ name: "act", strict: false, parameters: {} }] };
+  return { model: "m", input, tools: [{ name: "act", strict: false, parameters: taking({}) }] };
 }
 
 function messages() {
@@ -51,6 +60,15 @@ const CASES = {
     [/illegal tool name/, (body) => (call(body).function.name = "a b")],
     [/only text/, (body) => (body.messages[3].content = [{ type: "image_url" }])],
     [/is empty/, (body) => body.messages.push({ role: "assistant", content: null })],
+    [/missing items/, offering(taking({ rows: { type: "array" } }))],
+    [/missing properties/, offering({ type: "object" })],
+    [/no alternatives/, offering(taking({}, { oneOf: [{}] }))],
+    [/draft 2020-12/, offering(taking({ n: { type: "int" } }))],
+    [/points at nothing/, offering(taking({ n: { $ref: "#/$defs/N" } }))],
+    [/not a 'regex'/, offering(taking({ word: { pattern: "\\p{L}" } }))],
+    [/maximum length 128/, (body) => (body.tools = Array(129).fill(declared(taking({}))))],
+    [/media type/, showing("image/jpeg", png(1, 1))],
+    [/dimensions/, showing("image/png", png(8001, 1))],
     [/field max_tokens/, (body) => (body.max_tokens = 9)],
     [/field reasoning_content/, (body) => (body.messages[2].reasoning_content = "Hm.")],
     [/field extra_content/, (body) => (call(body).extra_content = {})],
@@ -69,7 +87,8 @@ const CASES = {
     messages,
     [/max_tokens/, (body) => delete body.max_tokens],
     [/invalid signature/, (body) => (body.system = "Be long.")],
-    [/invalid signature/, (body) => body.tools.push({ name: "act" })],
+    [/invalid signature/, (body) => body.tools.push({ name: "act", input_schema: taking({}) })],
+    [/key is illegal/, (body) => body.tools.push({ name: "act", input_schema: taking({ $top: {} }) })],
     [/invalid signature/, (body) => (body.messages[0].content[0].text = "Stay.")],
     [/invalid signature/, (body) => (body.messages[1].content[0].thinking = "Ah.")],
     [/no result/, (body) => body.messages[2].content.unshift({ type: "text", text: "First." })],
@@ -82,6 +101,7 @@ const CASES = {
   gemini: [
     () => chat({ extra_content: { google: { thought_signature: seal("m") } } }),
     [/missing its thought_signature/, (body) => delete call(body).extra_content],
+    [/not defined/, offering(taking({}, { required: ["gone"] }))],
     [/corrupted/, (body) => (body.model = "another")],
     [/start with a user/, (body) => body.messages.splice(1, 1)],
     [/must follow a user/, (body) => body.messages.splice(2, 0, { role: "assistant", content: "Well." })],
