@@ -2,9 +2,10 @@
 //
 //   INSULA_BIN=target/release/insula node tests/compatibility/record.js [--witness FILE]
 //
-// `--witness` takes that build of the witness, and so does without cargo.
+// `--witness` takes that build of the witness.
 
 import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
 import fs from "node:fs";
 import os from "node:os";
 import path from "node:path";
@@ -59,6 +60,7 @@ async function record(t, release, host) {
   release.write("openapi.json", await works(host, ["openapi"]));
   save(release, "commands.json", await readCommands());
   save(release, "bundled.json", await bundledPlugins(host));
+  execFileSync("cargo", ["test", "--locked", "-p", "insula-sdk", "--test", "public", "--", "--ignored"], { cwd: ROOT });
 
   const component = path.resolve(options.witness ?? buildWitness());
   await recordWitness(t, release, component, wit);
