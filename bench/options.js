@@ -5,7 +5,7 @@ import path from "node:path";
 import { parseArgs } from "node:util";
 import { ROOT } from "../tests/support/host.js";
 
-export const SECTIONS = ["history", "latency", "calls", "growth", "fleet", "soak"];
+export const SECTIONS = ["history", "latency", "calls", "growth", "fleet", "soak", "authoring"];
 
 export class UsageError extends Error {}
 
@@ -78,6 +78,7 @@ const OPTIONS = {
   bots: [count(1, 10_000), "Bots in the fleet", 500],
   "idle-seconds": [amount(0.1, 3600), "How long the idle fleet's CPU time is watched", 130],
   "soak-minutes": [amount(0.01, 1440), "The length of the soak", 30],
+  saves: [count(1, 100), "Saves of a plugin's source for each median", 3],
 };
 
 export function help() {
