@@ -1,9 +1,9 @@
-//! A server's tools, in a form that the host and every provider accept.
+//! A server's tools, in a form that the host accepts.
 
 use insula_sdk::text::{fingerprint, shorten, split};
 use insula_sdk::{Error, Result, mount};
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 use crate::inbox::{Fault, excerpt};
 use crate::mirror::{self, Mirror};
@@ -53,30 +53,15 @@ fn local_name(name_on_server: &str) -> String {
     format!("{}_{:06x}", split(&safe, room.saturating_sub(HASH_CHARS + 1)).0, (hash ^ (hash >> 32)) & 0xFF_FFFF)
 }
 
-/// Providers refuse a whole request over one schema that has no `properties`, or alternatives at its top. The server
-/// still checks the arguments against the real one.
-fn simplify(mut schema: Map<String, Value>) -> Value {
-    let mut properties = schema.get("properties").and_then(Value::as_object).cloned().unwrap_or_default();
-    for keyword in ["allOf", "anyOf", "oneOf", "not", "enum", "$schema"] {
-        let Some(Value::Array(alternatives)) = schema.shift_remove(keyword) else { continue };
-        for (name, property) in alternatives.iter().filter_map(|each| each["properties"].as_object()).flatten() {
-            properties.entry(name).or_insert_with(|| property.clone());
-        }
-    }
-    schema.extend([("type".into(), "object".into()), ("properties".into(), properties.into())]);
-    schema.into()
-}
-
 fn read_tool(name: &str, listed: &Value, is_http: bool) -> Result<RemoteTool, &'static str> {
     if listed["execution"]["taskSupport"] == "required" {
         return Err("it runs only as a task");
     }
     let mut schema = listed["inputSchema"].clone();
     let mirrors = mirror::extract(&mut schema).or((!is_http).then(Vec::new)).ok_or("its `x-mcp-header` is invalid")?;
-    let schema = match schema {
-        Value::Object(schema) if schema.get("type").is_none_or(|kind| kind == "object") => simplify(schema),
-        _ => return Err("its input schema is not for an object"),
-    };
+    if !schema.as_object_mut().is_some_and(|schema| schema.entry("type").or_insert("object".into()) == "object") {
+        return Err("its input schema is not for an object");
+    }
     let description = listed["description"].as_str().or(listed["title"].as_str()).unwrap_or(name);
     let description = shorten(description, DESCRIPTION_CHARS);
     if description.len() + schema.to_string().len() > DECLARATION_BYTES {

@@ -38,12 +38,6 @@ impl Traffic {
         ];
         let refusal = |why| Badge { tone: Tone::Off, ..Badge::new(language.say("Last refusal", "上次拒绝"), why) };
         badges.extend(self.last_refusal.borrow().clone().map(refusal));
-        PageContent {
-            label: Some("Webhook".into()),
-            lamps: vec![lamp],
-            badges,
-            settings_schema: language.settings(&[("about", "告诉机器人这些消息由谁发送，以及如何处理。")]),
-            ..PageContent::default()
-        }
+        PageContent { label: Some("Webhook".into()), lamps: vec![lamp], badges, ..PageContent::default() }
     }
 }
