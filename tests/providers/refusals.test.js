@@ -78,11 +78,11 @@ for (const kind of PROTOCOLS) {
   });
 }
 
-test("a missing key names the command that sets it, and nothing is sent", async (t) => {
+test("a missing key names its secret, and nothing is sent", async (t) => {
   const model = await StrictModel.start(t);
   const host = await startBot(t, { mock: model.provider("openai-chat", { secret: "MOCK_KEY" }) });
   await tell(host, "Hello.");
-  await assertShown(host, /insula secret set MOCK_KEY/);
+  await assertShown(host, /set the secret `MOCK_KEY`/);
   assert.deepEqual(model.requests, []);
 });
 

@@ -7,28 +7,12 @@ import { works } from "../support/expect.js";
 import { until } from "../support/host.js";
 import { serve } from "../support/model.js";
 import { alarm, attempts, replied, saying, startBot, tell, transcript, use } from "./support/bots.js";
+import { startOllama } from "./support/ollama.js";
 import { sse } from "./support/streams.js";
 import { StrictModel } from "./support/strict.js";
 
-/** An Ollama whose model gets `window` tokens once it is loaded. */
-async function startOllama(t) {
-  const ollama = { window: 1024, isLoaded: false, chats: 0 };
-  ollama.url = await serve(t, (request, response) => {
-    const answer = (body) => response.end(JSON.stringify(body));
-    if (request.url === "/api/show") return answer({ capabilities: ["tools", "vision"] });
-    if (request.url === "/api/generate") return answer({ done: (ollama.isLoaded = true) });
-    if (request.url === "/api/ps") {
-      return answer({ models: ollama.isLoaded ? [{ name: "m:latest", context_length: ollama.window }] : [] });
-    }
-    if (request.url !== "/v1/chat/completions") return response.writeHead(404).end();
-    ollama.chats++;
-    answer({ choices: [{ message: { content: "Room enough." }, finish_reason: "stop" }] });
-  });
-  return ollama;
-}
-
 test("vendors' ways", async (t) => {
-  const [model, ollama] = await Promise.all([StrictModel.start(t), startOllama(t)]);
+  const [model, ollama] = await Promise.all([StrictModel.start(t), startOllama(t, 1024)]);
   const scripted = { answers: [], bodies: [] };
   const url = await serve(t, async (request, response) => {
     if (!/completions|responses/.test(request.url)) return response.writeHead(404).end();

@@ -22,7 +22,11 @@ pub struct Attempt {
 }
 
 impl Attempt {
-    pub async fn start(endpoint: Arc<Endpoint>, body: Vec<u8>, habit: StartsInThought) -> Result<Self, ModelError> {
+    pub async fn start(
+        endpoint: Arc<Endpoint>,
+        body: Vec<u8>,
+        starts_in_thought: StartsInThought,
+    ) -> Result<Self, ModelError> {
         let path = match endpoint.kind() {
             Kind::OpenaiResponses => "responses",
             Kind::Anthropic => "messages",
@@ -31,7 +35,7 @@ impl Attempt {
         let started = Instant::now();
         let sent = timeout_at(started + limits::FIRST_BYTE, endpoint.send(endpoint.api_url(path), Some(body))).await;
         let response = sent.unwrap_or_else(|_| Err(no_answer(limits::FIRST_BYTE))).map_err(|e| endpoint.scrub(e))?;
-        let decoder = Decoder::new(endpoint.kind(), habit);
+        let decoder = Decoder::new(endpoint.kind(), starts_in_thought);
         Ok(Self { endpoint, response, decoder, started, body_began: false, output_began: false })
     }
 

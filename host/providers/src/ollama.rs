@@ -1,5 +1,9 @@
 //! Ollama serves a smaller window than a model has, takes no other through this protocol, and cuts the rest silently.
 
+use std::sync::Arc;
+
+use insula_core::{Failure, ModelError};
+use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tokio::time::timeout;
@@ -52,8 +56,33 @@ pub async fn detect(endpoint: &Endpoint, model: &str) -> Option<Detected> {
     })
 }
 
+/// What it takes to see, just before a request is sent, whether Ollama would cut it.
+pub struct WindowCheck {
+    pub detected: Arc<Mutex<Detected>>,
+    pub model: String,
+    pub configured_window: Option<u64>,
+    pub request_tokens: u64,
+}
+
+impl WindowCheck {
+    /// Only a window that is news can fail it. Core has already fitted the request to the one that it knew.
+    pub async fn run(self, endpoint: &Endpoint) -> Result<(), ModelError> {
+        let Some(served) = served_window(endpoint, &self.model).await else { return Ok(()) };
+        let mut detected = self.detected.lock();
+        if detected.window.replace(served) == Some(served) || self.request_tokens <= served {
+            return Ok(());
+        }
+        let size = self.request_tokens;
+        let message = match detected.ollama.and_then(|model| model.window_to_set(served, self.configured_window)) {
+            Some(wanted) => advice(served, wanted),
+            None => format!("Ollama's window of {served} tokens cannot hold a request of about {size}"),
+        };
+        Err(ModelError { status: Some(ModelError::NOT_CONNECTED), ..ModelError::new(Failure::Overflow, message) })
+    }
+}
+
 /// The window that the next request will get. To learn it the model is loaded, which that request would do anyway.
-pub async fn served_window(endpoint: &Endpoint, model: &str) -> Option<u64> {
+async fn served_window(endpoint: &Endpoint, model: &str) -> Option<u64> {
     if let Some(window) = loaded_window(endpoint, model).await? {
         return Some(window);
     }

@@ -4,10 +4,8 @@ use std::fmt;
 use std::sync::Arc;
 
 use chrono::{DateTime, Utc};
-use futures::{StreamExt, TryFutureExt, TryStreamExt, stream};
-use insula_core::{
-    Failure, Finish, Maker, Model, ModelError, ModelFacts, ModelStream, Request, StreamEvent, estimate_request,
-};
+use futures::{StreamExt, TryStreamExt, stream};
+use insula_core::{Finish, Maker, Model, ModelError, ModelFacts, ModelStream, Request, StreamEvent, estimate_request};
 use parking_lot::Mutex;
 use secrecy::{ExposeSecret, SecretString};
 
@@ -18,6 +16,7 @@ use crate::discovery::{self, Detected, ModelInfo};
 use crate::endpoint::Endpoint;
 use crate::failure::account;
 use crate::figures::{Figures, Known};
+use crate::ollama::WindowCheck;
 use crate::presets::Switches;
 use crate::stream::StartsInThought;
 use crate::target::{Target, is_given_open_tag};
@@ -151,29 +150,6 @@ impl Provider {
         Known { config: &self.config, switches: &self.switches, listing: &self.listing, detected }
     }
 
-    /// Fails where Ollama would cut the request, because its window is not the one that the request was made for.
-    fn check_ollamas_window(
-        &self,
-        server: Server,
-        request: &Request,
-    ) -> impl Future<Output = Result<(), ModelError>> + use<> {
-        let (detected, model) = (self.detected.clone(), self.maker.model.clone());
-        let size = detected.lock().ollama.map(|_| estimate_request(request));
-        async move {
-            let Some(size) = size else { return Ok(()) };
-            let Some(served) = ollama::served_window(&*server.endpoint().await?, &model).await else { return Ok(()) };
-            let is_news = detected.lock().window.replace(served) != Some(served);
-            if is_news && size > served {
-                let message = format!("Ollama's window of {served} tokens cannot hold a request of about {size}");
-                return Err(ModelError {
-                    status: Some(ModelError::NOT_CONNECTED),
-                    ..ModelError::new(Failure::Overflow, message)
-                });
-            }
-            Ok(())
-        }
-    }
-
     fn window(&self) -> Option<u64> {
         self.known().window().map(|window| window.tokens)
     }
@@ -219,9 +195,14 @@ impl Model for Provider {
             return stream::iter(offline::respond(request)).map(Ok::<StreamEvent, ModelError>).boxed();
         };
         let (is_listed, reports_charge) = (self.listing.price_at(Utc::now()).is_some(), self.known().reports_charge());
-        let opened = open(server.clone(), self.render(request), self.starts_in_thought.clone());
-        let events =
-            stream::once(self.check_ollamas_window(server.clone(), request).and_then(|()| opened)).try_flatten();
+        let check = self.detected.lock().ollama.is_some().then(|| WindowCheck {
+            detected: self.detected.clone(),
+            model: self.maker.model.clone(),
+            configured_window: self.config.context_window,
+            request_tokens: estimate_request(request),
+        });
+        let opened = open(server.clone(), self.render(request), check, self.starts_in_thought.clone());
+        let events = stream::once(opened).try_flatten();
         let as_billed = move |event: StreamEvent| match event {
             StreamEvent::Usage(meters) if is_listed => StreamEvent::Usage(usage::uncached_unless_told(meters)),
             // Another server's `cost` may be in any unit.
@@ -254,10 +235,14 @@ impl fmt::Debug for Provider {
 async fn open(
     server: Server,
     body: Result<Vec<u8>, ModelError>,
-    habit: StartsInThought,
+    check: Option<WindowCheck>,
+    starts_in_thought: StartsInThought,
 ) -> Result<ModelStream, ModelError> {
     let endpoint = server.endpoint().await?;
-    let attempt = Attempt::start(endpoint, body?, habit).await?;
+    if let Some(check) = check {
+        check.run(&endpoint).await?;
+    }
+    let attempt = Attempt::start(endpoint, body?, starts_in_thought).await?;
     let events = stream::unfold(attempt, |mut attempt| async move {
         let event = attempt.next_event().await?;
         Some((event, attempt))

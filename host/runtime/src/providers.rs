@@ -224,10 +224,7 @@ impl Runtime {
         let (provider, bot) = (self.shared.providers.get(name)?, self.bot(bot)?);
         // Whether it takes pictures decides what is sent. A server that cannot say is no fault.
         let _unknown = tokio::time::timeout(DETECT_BEFORE_TEST, provider.detect()).await;
-        let probe = bot.core.probe(provider.clone()).await.map_err(|why| match provider.window_advice() {
-            Some(advice) => Error { message: format!("{why}. {advice}"), ..why },
-            None => why,
-        })?;
+        let probe = bot.core.probe(provider.clone()).await?;
         let model: Arc<dyn Model> = provider.clone();
         self.bots().into_values().flatten().for_each(|bot| bot.core.note_working(&model));
         // Again, as the call may have made the server load the model.

@@ -1,10 +1,12 @@
 //! Reads a bot's server-sent events.
 
+use std::num::NonZeroUsize;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 use reqwest::{Method, Response};
 use serde_json::Value;
+use sse_core::{SseDecoder, SseEvent};
 use tokio::time::timeout;
 
 use crate::client::Client;
@@ -12,6 +14,8 @@ use crate::client::Client;
 /// How long a message that the host has already sent may take to be read.
 const IN_FLIGHT: Duration = Duration::from_millis(10);
 const LOOK_AHEAD: usize = 256;
+/// Above any message of the host's, even with each character escaped.
+const MESSAGE_BYTES: NonZeroUsize = NonZeroUsize::new(128 << 20).unwrap();
 
 /// Whether this is a piece of the model's response, or its end.
 pub fn is_output(message: &Value) -> bool {
@@ -20,7 +24,7 @@ pub fn is_output(message: &Value) -> bool {
 
 pub struct Stream {
     response: Response,
-    unread: Vec<u8>,
+    decoder: SseDecoder,
     ahead: Vec<Value>,
 }
 
@@ -28,7 +32,7 @@ impl Stream {
     pub async fn open(client: &Client, bot: &str) -> Result<Self> {
         Ok(Self {
             response: client.open(client.request(Method::GET, &["bots", bot, "stream"])).await?,
-            unread: Vec::new(),
+            decoder: SseDecoder::with_limit(MESSAGE_BYTES),
             ahead: Vec::new(),
         })
     }
@@ -54,11 +58,13 @@ impl Stream {
 
     async fn read(&mut self) -> Result<Vec<Value>> {
         loop {
-            self.unread.extend(self.response.chunk().await.ok().flatten().context("the host has stopped")?);
-            let whole = self.unread.iter().rposition(|byte| *byte == b'\n').map_or(0, |end| end + 1);
-            let lines: Vec<u8> = self.unread.drain(..whole).collect();
-            let data = lines.split(|byte| *byte == b'\n').filter_map(|line| line.strip_prefix(b"data:"));
-            let messages: Vec<Value> = data.filter_map(|json| serde_json::from_slice(json).ok()).collect();
+            let mut chunk = self.response.chunk().await.ok().flatten().context("the host has stopped")?;
+            let mut messages = Vec::new();
+            while let Some(event) = self.decoder.next(&mut chunk) {
+                if let SseEvent::Message(event) = event.context("the host sent a message that is too large")? {
+                    messages.extend(serde_json::from_str::<Value>(&event.data).ok());
+                }
+            }
             if !messages.is_empty() {
                 return Ok(messages);
             }

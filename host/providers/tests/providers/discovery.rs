@@ -92,6 +92,7 @@ async fn a_request_is_not_sent_for_ollama_to_cut_though_the_model_was_not_loaded
     assert_eq!(provider.detect().await.unwrap().window, None);
 
     let long = request(&[Record::message(Role::User, "word ".repeat(5000))], &[]);
-    assert_eq!(ask(&provider, long).await.error.unwrap().failure, Failure::Overflow);
+    let error = ask(&provider, long).await.error.unwrap();
+    assert!(error.failure == Failure::Overflow && error.message.contains("OLLAMA_CONTEXT_LENGTH=8192"), "{error}");
     assert_eq!((provider.facts().window, provider.figures().ollama_window_to_set), (Some(4096), Some(8192)));
 }

@@ -19,7 +19,7 @@ use crate::support::{KEY, PROTOCOLS, ask, config, fixture, serve, served_by};
 
 const TEXT: &str = "data: {\"choices\":[{\"delta\":{\"content\":\"hi\"}}]}\n\n";
 
-async fn error_from(status: u16, header: (&str, &str), body: String) -> ModelError {
+pub async fn error_from(status: u16, header: (&str, &str), body: String) -> ModelError {
     let (name, value) = (header.0.to_owned(), header.1.to_owned());
     let answer = move || {
         let response = Response::builder().status(status).header(name.as_str(), value.as_str());
@@ -29,7 +29,7 @@ async fn error_from(status: u16, header: (&str, &str), body: String) -> ModelErr
     ask(&provider, Request::default()).await.error.unwrap()
 }
 
-const JSON: (&str, &str) = ("content-type", "application/json");
+pub const JSON: (&str, &str) = ("content-type", "application/json");
 
 #[tokio::test]
 async fn each_protocol_posts_to_its_path_with_its_key_header() {
@@ -134,7 +134,7 @@ async fn a_missing_key_says_how_to_set_it() {
         let provider =
             Provider::new("p", ProviderConfig { secret: Some("MY_KEY".into()), ..config(kind, &base_url) }, None);
         let error = ask(&provider, Request::default()).await.error.unwrap();
-        assert!(error.failure == Failure::Account && error.message.contains("insula secret set MY_KEY"));
+        assert!(error.failure == Failure::Account && error.message.contains("set the secret `MY_KEY`"));
     }
 }
 
@@ -171,7 +171,7 @@ async fn a_stream_that_falls_silent_times_out() {
     tokio::time::pause();
     let since = Instant::now();
     assert_eq!(events.next().await.unwrap().unwrap_err().failure, Failure::Transient);
-    assert_eq!(since.elapsed().as_secs(), limits::SILENCE.as_secs());
+    assert_eq!(since.elapsed().as_secs(), 10 * 60, "hidden reasoning can take minutes");
     assert_eq!(events.next().await, None);
 }
 
@@ -182,4 +182,21 @@ async fn an_attempt_has_a_total_time_limit() {
     tokio::time::pause();
     tokio::time::advance(limits::ATTEMPT).await;
     assert!(events.next().await.unwrap().unwrap_err().message.contains("took more than"));
+}
+
+#[tokio::test]
+async fn a_pasted_key_is_sent_bare_or_its_fault_is_named() {
+    let echo = |headers: HeaderMap| {
+        let is_bare = headers["authorization"] == format!("Bearer {KEY}");
+        std::future::ready(if is_bare { StatusCode::IM_A_TEAPOT } else { StatusCode::UNAUTHORIZED })
+    };
+    let base_url = serve(Router::new().fallback(echo)).await;
+    let config = ProviderConfig { secret: Some("MY_KEY".into()), ..config(Kind::OpenaiChat, &base_url) };
+    for pasted in [format!("“{KEY}”"), format!("\"{KEY}\""), format!("\u{200B}{KEY}\n")] {
+        let provider = Provider::new("p", config.clone(), Some(pasted.into()));
+        assert_eq!(ask(&provider, Request::default()).await.error.unwrap().status, Some(418));
+    }
+    let shortened = Provider::new("p", config, Some("sk-ab…yz".into()));
+    let error = ask(&shortened, Request::default()).await.error.unwrap();
+    assert!(error.failure == Failure::Account && error.message.contains("`MY_KEY` holds U+2026"), "{error}");
 }

@@ -25,6 +25,7 @@ export function SettingNames({ children }: { children: ComponentChildren }) {
           service_tier: m.tier,
           multimodal: m.images,
           frames: m.frames,
+          long_cache: m.cache,
           args: m.args,
           headers: m.headers,
           extra_body: m.extraBody,

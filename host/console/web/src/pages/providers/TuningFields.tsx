@@ -1,5 +1,5 @@
 import { binder, LinesField, SelectField, TextField } from "../../ui/inputs";
-import type { Draft } from "./draft";
+import { choosesCache, type Draft } from "./draft";
 import { useProviderText } from "./strings";
 
 export function TuningFields({ draft, onChange }: { draft: Draft; onChange: (draft: Draft) => void }) {
@@ -40,6 +40,17 @@ export function TuningFields({ draft, onChange }: { draft: Draft; onChange: (dra
         ]}
         {...field("frames")}
       />
+      {choosesCache(draft) && (
+        <SelectField
+          label={m.cache}
+          hint={m.cacheHint}
+          options={[
+            ["", m.minutes(5)],
+            ["true", m.minutes(60)],
+          ]}
+          {...field("long_cache")}
+        />
+      )}
       <TextField label={m.secret} hint={m.secretHint} pattern="[A-Za-z_]\w*" {...field("secret")} />
       {draft.kind === "llamacpp" && <LinesField label={m.args} hint={m.argsHint} {...field("args")} />}
       <LinesField label={m.headers} hint={m.headersHint} {...field("headers")} />

@@ -36,6 +36,7 @@ export interface Settings {
   service_tier?: string;
   multimodal?: boolean;
   frames?: string;
+  long_cache?: boolean;
   args?: string[];
   prices?: Price[];
   headers?: JsonObject;

@@ -45,11 +45,18 @@ export function draftOf({ name, settings }: { name: string; settings: Settings }
     service_tier: text(settings.service_tier),
     multimodal: text(settings.multimodal),
     frames: text(settings.frames),
+    long_cache: settings.long_cache ? "true" : "",
     args: (settings.args ?? []).join("\n"),
     headers: object(settings.headers),
     extra_body: object(settings.extra_body),
     prices: (settings.prices ?? []).map(priceDraft),
   };
+}
+
+/** Whether its requests say how long the cache lasts, which only Claude's do. */
+export function choosesCache({ kind, preset, base_url, model }: Draft): boolean {
+  const isOpenRouter = preset === "openrouter" || base_url.startsWith("https://openrouter.ai/");
+  return kind === "anthropic" || (kind === "openai-chat" && isOpenRouter && /^~?anthropic\//.test(model.trim()));
 }
 
 /** The other providers that read the same secret. */
@@ -87,6 +94,7 @@ export function requestOf(draft: Draft, providers: Provider[]): NewProvider {
     service_tier: word(draft.service_tier),
     multimodal: flag(draft.multimodal),
     frames: word(draft.frames),
+    long_cache: choosesCache(draft) ? flag(draft.long_cache) : undefined,
     args: isRunHere ? draft.args.split("\n").filter(Boolean) : [],
     headers: parseObject(draft.headers, m.headers),
     extra_body: parseObject(draft.extra_body, m.extraBody),

@@ -3,6 +3,7 @@
 import type { ComponentChildren } from "preact";
 import type { Schemas } from "../../api/types";
 import { money, number } from "../../lib/format";
+import { Hint } from "../../ui/Hint";
 import { useProviderText } from "./strings";
 
 export type Figures = Schemas["Figures"];
@@ -16,7 +17,7 @@ export function isPricedIn(currency: string, { price, reportsCharge }: Figures):
 
 export function useFigureFacts(figures: Figures): [name: string, value: ComponentChildren][] {
   const m = useProviderText();
-  const { window, maxOutput, images, price, reportsCharge, catalogue } = figures;
+  const { window, maxOutput, images, price, reportsCharge, catalogue, cacheMinutes, ollamaWindowToSet } = figures;
   const sourced = (value: string, source: Schemas["FigureSource"]) => (
     <>
       {value}{" "}
@@ -29,14 +30,28 @@ export function useFigureFacts(figures: Figures): [name: string, value: Componen
   const notes = [
     reportsCharge && m.prices.reported,
     price?.whole === false && m.prices.incomplete,
+    cacheMinutes && price?.cacheWrite && m.prices.cacheWrite(rate(price.cacheWrite)),
     price?.peakHours && m.prices.peakHours,
     price?.bandFrom && m.prices.bandFrom(number(price.bandFrom)),
     price?.changesOn && m.prices.changesOn(price.changesOn),
   ].filter((note) => typeof note === "string");
   return [
-    [m.window, window ? sourced(number(window.tokens), window.source) : m.unknown],
+    [
+      m.window,
+      <>
+        {window ? sourced(number(window.tokens), window.source) : m.unknown}
+        {ollamaWindowToSet && (
+          <div>
+            <small>
+              <Hint text={m.smallWindowHint(ollamaWindowToSet)} />
+            </small>
+          </div>
+        )}
+      </>,
+    ],
     [m.maxTokens, maxOutput && sourced(number(maxOutput.tokens), maxOutput.source)],
     [m.images, sourced(images.taken ? m.on : m.off, images.source)],
+    [m.cache, cacheMinutes && m.minutes(cacheMinutes)],
     [
       m.prices.title,
       <>
