@@ -39,9 +39,12 @@ export class ToolBot extends WorldBot {
 
   /** Fails unless the first lamp, the actions and every setting are worded in Chinese when that is asked for. */
   async assertChinese() {
-    const { lamps, actions, settingsSchema } = await this.page("zh-CN");
-    const declared = Object.keys((await this.get(`worlds/${this.name}`)).settingsSchema.properties);
-    const descriptions = declared.map((name) => settingsSchema.properties[name]?.description ?? name);
+    const { lamps, actions } = await this.page("zh-CN");
+    const { plugin, settingsSchema } = await this.get(`worlds/${this.name}`);
+    const { texts } = (await this.host.api("GET", "/translations/zh")).plugins.find(({ id }) => id === plugin);
+    const descriptions = Object.values(settingsSchema.properties).map(
+      ({ description }) => texts[description] ?? description,
+    );
     for (const words of [lamps[0].label, ...actions.map(({ label }) => label), ...descriptions])
       assert.match(words, /\p{Script=Han}/u);
   }

@@ -13,9 +13,6 @@ Every event that reached you, and what you said in your Worlds, is kept after it
 with the history tools before you say that you do not remember. The quoted text is a record of the past, not a new \
 request.";
 
-const SETTINGS: [(&str, &str); 2] =
-    [("result_chars", "工具结果最多包含的字符数。"), ("event_chars", "列表中每条事件显示的字符数。")];
-
 #[derive(Deserialize)]
 struct Settings {
     result_chars: usize,
@@ -63,7 +60,6 @@ impl Plugin for History {
             label: Some(label),
             lamps: vec![lamp],
             badges: Vec::from_iter(badge),
-            settings_schema: language.settings(&SETTINGS),
             ..PageContent::default()
         })
     }

@@ -27,6 +27,8 @@ const MOST_HOLES = 16;
 const MOST_TRIES = 20_000;
 /** A template with fewer letters, such as "{count} events", would fit too much if its holes could take any words. */
 const TELLING_LETTERS = 12;
+/** With fewer and a hole in front, such as "{place} as {text}", it is only ever a part of a message. */
+const FRAGMENT_LETTERS = 8;
 
 const HOLE = /\{(\w+)\}/;
 const QUOTED = /"(?:[^"\\\n]|\\.)*"?|`[^`\n]*`?/g;
@@ -89,7 +91,18 @@ function spaced(left: string, right: string): string {
   return left + (needsSpace ? " " : "") + right;
 }
 
-class Reading {
+/** The letters of a text that may be English words. */
+function lettersIn(text: string): number {
+  return text.replace(QUOTED, "").replace(/[^a-z]/gi, "").length;
+}
+
+interface Reading {
+  text: string;
+  /** The letters that were not translated. Of several readings, the one with the fewest is right. */
+  left: number;
+}
+
+class Reader {
   private readonly templates: Template[];
   private tries = 0;
 
@@ -105,21 +118,22 @@ class Reading {
   }
 
   /** From the left, the longest run of links that has a translation, and so on. */
-  chain(text: string, depth: number): string {
-    if (depth > MOST_DEPTH) return text;
+  chain(text: string, depth: number): Reading {
+    if (depth > MOST_DEPTH || this.tries > MOST_TRIES) return { text, left: text.length };
     const joints = [...text.matchAll(JOINT)].filter(([, joint]) => joint).slice(0, MOST_LINKS);
     const ends = [...joints.map(({ index }) => index), text.length];
-    let [said, start, next, joint, wasTranslated] = ["", 0, 0, "", false];
+    let [said, left, start, next, joint, wasTranslated] = ["", 0, 0, 0, "", false];
     while (next < ends.length) {
       const found = this.longest(text, start, ends.slice(next), depth);
       const end = found?.end ?? ends[next] ?? text.length;
       if (found || wasTranslated) joint = joint === " " && said.endsWith("。") ? "" : (JOINTS.get(joint) ?? joint);
-      said += joint + (found?.translation ?? text.slice(start, end));
+      said += joint + (found?.text ?? text.slice(start, end));
+      left += found?.left ?? lettersIn(text.slice(start, end));
       next = ends.indexOf(end, next) + 1;
       joint = joints[next - 1]?.[0] ?? "";
       [start, wasTranslated] = [end + joint.length, Boolean(found)];
     }
-    return said;
+    return { text: said, left };
   }
 
   private longest(text: string, start: number, ends: number[], depth: number) {
@@ -128,46 +142,55 @@ class Reading {
         const link = text.slice(start, end).trim();
         // Outside a hole, a word on its own is more likely a name than a message.
         if (!link || (depth === 0 && !link.includes(" ") && !link.endsWith("."))) continue;
-        const translation = this.sentence(link, strict, depth);
-        if (translation !== undefined) return { end, translation };
+        const reading = this.sentence(link, strict, depth);
+        if (reading) return { ...reading, end };
       }
     }
     return undefined;
   }
 
   /** A message may have been made into a sentence since. */
-  private sentence(text: string, strict: boolean, depth: number): string | undefined {
+  private sentence(text: string, strict: boolean, depth: number): Reading | undefined {
     const own = this.whole(text, strict, depth);
     const bare = text.replace(/^[A-Z](?=[a-z ])/, (letter) => letter.toLowerCase()).replace(/\.$/, "");
-    if (own !== undefined || bare === text) return own;
-    return this.whole(bare, strict, depth)?.concat(text.endsWith(".") ? "。" : "");
+    if (own ?? bare === text) return own;
+    const plain = this.whole(bare, strict, depth);
+    return plain && { ...plain, text: plain.text + (text.endsWith(".") ? "。" : "") };
   }
 
-  whole(text: string, strict: boolean, depth: number): string | undefined {
+  whole(text: string, strict: boolean, depth: number): Reading | undefined {
     const exact = this.catalogues.find(({ exact }) => exact.has(text))?.exact.get(text);
-    if (exact !== undefined) return exact;
+    if (exact !== undefined) return { text: exact, left: 0 };
+    let best: Reading | undefined;
     for (const template of this.templates) {
-      if (++this.tries > MOST_TRIES) return undefined;
+      if (best?.left === 0 || ++this.tries > MOST_TRIES) break;
       const values = valuesOf(template, text);
       if (!values || (strict && !values.every((value, index) => keepsToLink(template, value, index)))) continue;
-      const filled = this.fill(template, values, depth);
-      if (filled !== undefined) return filled;
+      const reading = this.fill(template, values, depth);
+      if (reading && reading.left < (best?.left ?? Infinity)) best = reading;
     }
-    return undefined;
+    return best;
   }
 
   private fill({ literals, holes, translation, letters }: Template, values: string[], depth: number) {
     const filled = new Map<string, string>();
+    let left = 0;
     for (const [index, { name, nested }] of holes.entries()) {
-      const value = values[index] ?? "";
-      const said = nested ? this.chain(value, depth + 1) : value;
-      const isSetOff = /(: |[`"[(])$/.test(literals[index] ?? "");
-      const isWordy = said === value && value.replace(QUOTED, "").includes(" ");
-      if (letters < TELLING_LETTERS && isWordy && !isSetOff) return undefined;
-      filled.set(name, said);
+      const [value = "", before = ""] = [values[index], literals[index]];
+      // What follows a colon and is not nested is somebody else's, and is meant to stay.
+      const reading = nested
+        ? this.chain(value, depth + 1)
+        : { text: value, left: before.endsWith(": ") ? 0 : lettersIn(value) };
+      const isCopied = reading.text === value;
+      if (letters < TELLING_LETTERS && isCopied && !/(: |[`"[(])$/.test(before)) {
+        if (value.replace(QUOTED, "").includes(" ")) return undefined;
+        if (!before && index === 0 && depth === 0 && letters < FRAGMENT_LETTERS) return undefined;
+      }
+      filled.set(name, reading.text);
+      left += reading.left;
     }
     const parts = translation.split(/\{\+?(\w+)\}/).map((part, index) => (index % 2 ? (filled.get(part) ?? "") : part));
-    return parts.reduce(spaced).slice(0, MOST_CHARS * 2);
+    return { text: parts.reduce(spaced).slice(0, MOST_CHARS * 2), left };
   }
 }
 
@@ -175,11 +198,11 @@ class Reading {
 export function translateMessage(text: string, catalogues: readonly Catalogue[]): string {
   if (catalogues.length === 0) return text;
   const head = text.slice(0, MOST_CHARS);
-  return new Reading(catalogues, head).chain(head, 0) + text.slice(MOST_CHARS);
+  return new Reader(catalogues, head).chain(head, 0).text + text.slice(MOST_CHARS);
 }
 
 /** A title or a description, which is translated whole or not at all. */
 export function translateLabel(text: string, catalogues: readonly Catalogue[]): string {
   if (catalogues.length === 0 || text.length > MOST_CHARS) return text;
-  return new Reading(catalogues, text).whole(text, false, 0) ?? text;
+  return new Reader(catalogues, text).whole(text, false, 1)?.text ?? text;
 }
