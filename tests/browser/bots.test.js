@@ -46,6 +46,10 @@ test("the Bots page", async (t) => {
     await role("button", "Approve and add").click();
     await dialog.getByRole("alert").getByText("absent").waitFor();
     assert.deepEqual((await host.api("GET", "/secrets")).secrets, []);
+    fs.writeFileSync(path.join(folder, "a-file"), "");
+    await field("Folder to read").fill(path.join(folder, "a-file"));
+    await role("button", "Approve and add").click();
+    await dialog.getByText(/“Folder to read” names .*a-file, which is a file and not a folder/).waitFor();
     await field("Folder to read").fill(folder);
     await confirm("Approve and add");
     await card("scout").getByText("mock · scripted").waitFor();
@@ -64,6 +68,29 @@ test("the Bots page", async (t) => {
     await confirm("Save");
     assert.match(host.read("bots/main/bot.toml"), /quiet_gap_ms = 750/);
     assert.equal((await host.status()).timezone, "Europe/Lisbon");
+  });
+
+  await t.test("refuses a shortest wait above the longest", async () => {
+    await role("button", "Settings", card("main")).click();
+    await dialog.getByLabel("Shortest wait").fill("500");
+    await role("button", "Save", dialog).click();
+    await dialog.getByText("the shortest wait (500 s) is above the longest (15 s)").waitFor();
+    await role("button", "Cancel", dialog).click();
+  });
+
+  await t.test("does not show an unsaved prompt of a removed bot in a new bot of that name", async () => {
+    const editor = role("textbox", "Text of the prompt");
+    await host.api("PUT", "/bots/twin", {});
+    await open(host, "/bots/twin/persona/prompts");
+    await editor.fill("For the first twin alone.");
+    await role("link", "Bots").click();
+    await host.api("DELETE", "/bots/twin");
+    await host.api("PUT", "/bots/twin", {});
+    await open(host, "/bots/twin/persona/prompts");
+    await until("the plugin's prompt", async () => !(await editor.inputValue()).includes("first twin"));
+    await open(host, "/bots/main/chat");
+    await role("link", "Bots").click();
+    await host.api("DELETE", "/bots/twin");
   });
 
   await t.test("refuses an unknown time zone, and warns before it keeps less", async () => {

@@ -15,8 +15,16 @@ test("what is kept", async (t) => {
   const [dialog, stranger] = [page.getByRole("dialog"), fake.people[1]];
   fake.post({ person: stranger, text: "let me in" });
   await bot.badge(/Not listed/, new RegExp(stranger));
-  await bot.press("listen", { who: `person:${stranger}` });
   await bot.api("PUT", "/bots/main/prompts/telegram/world", { text: "Be very brief." });
+
+  await t.test("is a person who was the only one waiting, and was offered by name", async () => {
+    await open(bot, "/bots/main/worlds/telegram");
+    await role("button", "Listen to…").click();
+    assert.match((await dialog.getByRole("option").allInnerTexts())[1], /^Person /);
+    await role("combobox", "Who").selectOption({ index: 1 });
+    await role("button", "Listen to…", dialog).click();
+    await dialog.waitFor({ state: "detached" });
+  });
 
   await t.test("is named before an unmounting, beside what goes", async () => {
     await open(bot, "/bots/main/worlds/telegram");
@@ -52,5 +60,6 @@ test("what is kept", async (t) => {
     assert.deepEqual((await bot.get("worlds/persona")).config, { context_budget: 9000 });
   });
 
-  await t.test("logs no errors", () => quiet(404));
+  // A World's page may be asked for while it is being unmounted.
+  await t.test("logs no errors", () => quiet(404, 503));
 });

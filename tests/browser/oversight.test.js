@@ -47,6 +47,22 @@ test("overseeing a World", async (t) => {
     await approvals.waitFor({ state: "detached" });
   });
 
+  await t.test("does not run a call whose tool was denied, or whose World was hidden, while it waited", async () => {
+    const route = "/bots/main/worlds/probe";
+    const setPolicy = (policy) => host.api("PUT", `${route}/tools/act/policy`, { policy });
+    for (const forbid of [() => setPolicy("deny"), () => host.api("POST", `${route}/hide`)]) {
+      await host.api("POST", "/bots/main/chat", { text: '/tool act {"op":"push","text":"too late"}' });
+      await approvals.getByText("too late").waitFor();
+      await forbid();
+      await role("button", "Allow once", approvals).click();
+      await approvals.waitFor({ state: "detached" });
+      await until("the turn to end", async () => (await host.status()).phase === "idle");
+      assert.ok(!(await pushed()).includes("too late"));
+      await setPolicy("ask");
+    }
+    await host.api("POST", `${route}/show`);
+  });
+
   await t.test("counts denials", async () => {
     for (let round = 0; round < 3; round++) await host.call("probe", "act_barrier", { op: "think", text: "x" });
     await role("link", "3 denials", card).click();

@@ -134,7 +134,7 @@ test("a World's page", async (t) => {
     assert.equal(await page.locator(":focus").evaluate((box) => box.validationMessage), "This is not valid JSON.");
     await role("textbox", "Labels").fill("{}");
     await role("button", "Save").click();
-    await page.getByRole("alert").getByText("backoff").waitFor();
+    await page.getByRole("alert").getByText("› Backoff” is wrong: it must be a multiple of").waitFor();
     assert.equal(await role("spinbutton", "Backoff").inputValue(), "0.3");
     assert.deepEqual(await config(), before);
 
@@ -188,7 +188,9 @@ test("a World's page", async (t) => {
     assert.deepEqual(JSON.parse(await role("status", "Result").innerText()).arguments, { text: MARKUP });
     await check("tools");
     await role("combobox", "Tools with no policy of their own").selectOption("Deny");
-    await role("combobox", "Policy of echo").locator(":checked", { hasText: "Deny" }).waitFor({ state: "attached" });
+    await role("combobox", "Policy of echo")
+      .locator(":checked", { hasText: "Default (Deny)" })
+      .waitFor({ state: "attached" });
     assert.equal((await host.world("showcase")).defaultPolicy, "deny");
   });
 

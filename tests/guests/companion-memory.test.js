@@ -89,6 +89,19 @@ test("the constitution is in the prompt, and edits by the bot or by hand apply w
   assert.match(textOf(await bot.turn("and now?"), "system"), /我是一只猫。/);
 });
 
+test("a long constitution is cut only for a small window, and a lamp says so", async (t) => {
+  const bot = await start(t, { provider: { context_window: 20_000 } });
+  const lamps = async () => (await bot.get("worlds/persona")).lamps.map(({ hint }) => hint).join();
+  await bot.api("PUT", "/bots/main/memory/file?path=CONSTITUTION.md", `${"Be kind. ".repeat(1200)}Never name the cat.`);
+  assert.doesNotMatch(textOf(await bot.turn("one"), "system"), /the cat/);
+  await until("the lamp", async () => /first 10000 of its 10819 .* larger window/.test(await lamps()));
+
+  bot.write("insula.toml", bot.read("insula.toml").replace("20000", "64000"));
+
+  await until("the whole text", async () => (await bot.prefix()).includes("Never name the cat."));
+  assert.equal(await lamps(), "");
+});
+
 test("the bot cannot delete, move or empty its constitution under any spelling", async (t) => {
   const bot = await start(t);
   const before = bot.read(`${MEMORY}/CONSTITUTION.md`);

@@ -73,7 +73,7 @@ test("a plugin whose grants are not all approved does not start, and the lack is
   const { state, error } = await bot.world("probe");
 
   assert.equal(state, "failed");
-  assert.match(error, /not approved: \["history"\]/);
+  assert.match(error, /not approved \(`history`\)/);
 });
 
 test("a dropped-in Persona needs approval", async (t) => {
@@ -81,7 +81,7 @@ test("a dropped-in Persona needs approval", async (t) => {
 
   const { bots } = await bot.api("GET", "/bots");
 
-  assert.match(bots[0].error, /not approved: \["persona"\]/);
+  assert.match(bots[0].error, /not approved \(`persona`\)/);
 });
 
 test("a Persona cannot delete a file that its manifest protects", async (t) => {

@@ -71,6 +71,11 @@ test("a policy set through the API or the command line applies at once, and is s
   await works(bot, ["world", "policy", "probe", "act", "allow"]);
   await bot.turn("now", calling("act", NOTE));
   assert.equal(await ran(bot), 1);
+  await works(bot, ["world", "policy", "probe", "act", "default"]);
+  assert.deepEqual(
+    toolNames(await bot.turn("and now")).filter((name) => name.startsWith("act")),
+    [],
+  );
   isProblem(await bot.request("PUT", route("imagined"), { policy: "deny" }), 404, /no tool/);
 });
 

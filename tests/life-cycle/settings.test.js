@@ -25,6 +25,12 @@ test("settings", async (t) => {
     assert.deepEqual(await mount('{"only": true}', "--replace-config"), { only: true });
   });
 
+  await t.test("settings that the plugin refuses are saved with its answer, until it takes some", async () => {
+    const refused = await remount({ configPatch: { on: { settings: [{ op: "fail", text: "not these" }] } } });
+    assert.match(refused.body.error, /failed to take its new settings: .*not these/);
+    assert.equal((await remount({ configPatch: { on: null } })).body.error, undefined);
+  });
+
   await t.test("a limit that is left out stays, and null resets one", async () => {
     const { limits } = (await remount({ limits: { memoryMib: 100, connections: null } })).body;
     assert.deepEqual([limits.memoryMib, limits.toolSeconds, limits.connections], [100, 30, null]);
@@ -50,7 +56,7 @@ test("settings", async (t) => {
   });
 
   await t.test("a shortest wait above the longest is refused in a save, and told of in the file", async () => {
-    const [fault, before] = [/shortest wait \(500000 ms\) is above the longest/, bot.read(FILE)];
+    const [fault, before] = [/shortest wait \(500 s\) is above the longest/, bot.read(FILE)];
     isProblem(await bot.request("PUT", "/bots/main/settings", { batching: { minAgeMs: 500_000 } }), 400, fault);
     bot.write(FILE, before.replace("max_size = 5", "min_age_ms = 500000"));
     await bot.problem(fault);

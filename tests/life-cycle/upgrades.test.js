@@ -6,6 +6,7 @@ import test from "node:test";
 import { Bot, calling, world } from "../support/bot.js";
 import { isProblem, works } from "../support/expect.js";
 import { until } from "../support/host.js";
+import { manifest, plugin, withManifest } from "../support/plugins.js";
 import { results, textOf } from "../support/requests.js";
 import { WORLD, digestOf, firstVersion, incident, mountWhen, serving, upgrade } from "../support/versions.js";
 
@@ -145,6 +146,20 @@ test("one step rolls back code and state, and only mounting again undoes it", as
   await assertServes(bot, "second");
 });
 
+test("a rollback undoes later changes of settings and secrets, but keeps a login that the plugin renews", async (t) => {
+  const asks = 'settings = { type = "object" }\nsecrets = { key = {}, login = { writable = true } }\n';
+  const [first, second] = ["", "# second"].map((mark) => withManifest(plugin("dice"), manifest("dice") + asks + mark));
+  const bot = await Bot.start(t, { files: { "plugins/dice.wasm": first } });
+  await bot.mount("dice", { config: { sides: 6 }, secrets: { key: "first-key", login: "first-login" } });
+  await upgrade(bot, "dice", second);
+  await bot.mount("dice", { config: { faces: 8 }, secrets: { key: "second-key", login: "second-login" } });
+
+  assert.deepEqual((await bot.post("worlds/dice/rollback")).config, { sides: 6 });
+
+  const secrets = bot.read("secrets.env").trim().split("\n");
+  assert.deepEqual(secrets.sort(), ["main.dice.key=first-key", "main.dice.login=second-login"]);
+});
+
 test("a failed upgrade does not change the state that a rollback goes back to", async (t) => {
   const bot = await start(t);
   await upgrade(bot, "probe", WORLD.second);
@@ -193,16 +208,19 @@ test("a host that is killed while a new version starts gives the old one its own
   await assertServes(bot, "first", "written since");
 });
 
-test("a host that is killed during a rollback keeps code and state together", async (t) => {
+test("a host that is killed during a rollback keeps code, settings and state together", async (t) => {
   const bot = await start(t, { hook_seconds: 600 });
-  await upgrade(bot, "probe", WORLD.second);
-  await bot.act("probe", { op: "write", state: { kept: "migrated" } });
   await bot.mount("probe", { config: { on: { start: [{ op: "log", text: "half started" }, { op: "hang" }] } } });
+  bot.write("plugins/probe.wasm", WORLD.greedy);
+  await heldBack(bot, /not approved/);
+  await bot.mount("probe", { config: {} });
+  await bot.act("probe", { op: "write", state: { kept: "migrated" } });
   const cutOff = assert.rejects(bot.post("worlds/probe/rollback"));
   await until("the old version to start", () => bot.output.includes("half started"));
 
   await bot.kill();
   await cutOff;
+  assert.match(bot.read("bots/main/bot.toml"), /half started/);
   bot.configure({});
   await bot.start();
 

@@ -44,9 +44,9 @@ export function newerPersona() {
 }
 
 /** The bundled webhook under the id `relay`, which a file in the plugins directory can have. */
-export function relay(version) {
+export function relay(version, more = "") {
   const asks = 'grants.inbound = { bearer = "token" }\nsecrets.token = { required = true }';
-  return versioned("webhook", "world", "relay", version, asks);
+  return versioned("webhook", "world", "relay", version, more ? `${asks}\n${more}` : asks);
 }
 
 export function digestOf(wasm) {

@@ -135,7 +135,7 @@ impl Belongings {
     fn move_prompts(&self, from: &str, to: &str) -> Result<()> {
         let [from, to] = [from, to].map(|name| self.directory.join("prompts").join(name));
         if fs::read_dir(&from).is_ok_and(|mut files| files.next().is_some()) {
-            fs::rename(&from, &to).map_err(|why| explain(&to, why))?;
+            files::rename(&from, &to).map_err(|why| explain(&to, why))?;
             tracing::info!("the prompts in {} are now in {}", from.display(), to.display());
         }
         Ok(())

@@ -211,6 +211,11 @@ impl Bot {
             |providers: &[Option<Arc<Provider>>; 2]| providers.each_ref().map(|one| one.as_ref().map(Arc::as_ptr));
         if identity(&providers) != identity(&applied.providers) {
             self.core.set_models(models);
+            // A Persona may fit its prefix to the window.
+            let window = |providers: &[Option<Arc<Provider>>; 2]| providers[0].as_ref()?.facts().window;
+            if window(&providers) != window(&applied.providers) {
+                self.core.reload_prefix();
+            }
         }
         applied.providers = providers;
         self.note(

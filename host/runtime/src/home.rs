@@ -5,7 +5,8 @@ use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use insula_core::{Error, Result};
+use chrono::{DateTime, Utc};
+use insula_core::{Error, Millis, Result};
 use secrecy::SecretString;
 
 use crate::data::{self, Leftover};
@@ -68,6 +69,11 @@ impl Home {
         let mut names: Vec<_> = bots.filter_map(|bot| bot.file_name().into_string().ok()).collect();
         names.sort();
         names
+    }
+
+    /// When its directory was made, if the file system says.
+    pub fn bot_created(&self, name: &str) -> Option<Millis> {
+        Some(DateTime::<Utc>::from(fs::metadata(self.bots().join(name)).ok()?.created().ok()?).timestamp_millis())
     }
 
     /// That bot, or with no name the only one.

@@ -34,6 +34,7 @@ pub enum Obstacle {
 
 /// The plugin's file differs from what serves.
 #[derive(Clone, Debug, PartialEq, Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
 #[schema(as = PluginUpdate)]
 pub struct Update {
     pub digest: Option<String>,

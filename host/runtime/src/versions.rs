@@ -94,7 +94,7 @@ impl Versions {
 
     pub fn rolled_back(&self, from: &PluginFile) -> Result<()> {
         files::write(&self.directory.join(DECLINED), &from.digest)?;
-        fs::rename(self.directory.join(PREVIOUS), self.directory.join(SERVING))
+        files::rename(&self.directory.join(PREVIOUS), &self.directory.join(SERVING))
             .map_err(|why| explain(&self.directory, why))
     }
 

@@ -183,11 +183,14 @@ impl Bot {
         let _between_batches = self.between_batches_if(id == PERSONA).await?;
         let _changing = self.changing.lock().await;
         let slot = self.slot(id)?;
-        let restarted = match slot.mounted {
-            Ok(running) => self.start_from(id, &slot.settings, running.file).await,
-            Err(_) => Ok(()),
-        };
-        self.put(id, &slot.settings, None).await.map_err(|why| restarted.err().unwrap_or(why))
+        let Ok(before) = slot.mounted else { return self.put(id, &slot.settings, None).await };
+        let restarted = self.start_from(id, &slot.settings, before.file.clone()).await;
+        let followed = self.put(id, &slot.settings, None).await;
+        // A restart can be refused before anything has stopped, as for a secret that is missing.
+        let is_as_before = self
+            .running(id)
+            .is_ok_and(|(_, now)| Arc::ptr_eq(&now.plugin, &before.plugin) && now.file.digest == before.file.digest);
+        if followed.is_err() || is_as_before { restarted.and(followed) } else { Ok(()) }
     }
 
     /// Refuses early what could be carried out but not saved. Also gives what the file says.

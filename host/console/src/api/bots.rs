@@ -23,6 +23,8 @@ pub fn routes() -> Routes {
 #[serde(rename_all = "camelCase")]
 struct BotSummary {
     name: String,
+    /// When its directory was made, which tells it from an earlier bot of its name.
+    created: Option<Millis>,
     phase: Option<Phase>,
     paused: bool,
     persona: Option<String>,
@@ -56,6 +58,7 @@ async fn list_bots(State(app): State<App>) -> Json<Bots> {
             let mounts = bot.mount_states();
             let troubled = mounts.iter().filter(|(_, state)| *state != WorldState::Running);
             BotSummary {
+                created: app.runtime.home().bot_created(&name),
                 name,
                 phase: Some(bot.core.phase()),
                 paused: bot.core.is_paused(),
@@ -74,6 +77,7 @@ async fn list_bots(State(app): State<App>) -> Json<Bots> {
         }
         Err(why) => BotSummary {
             starting: app.runtime.is_starting(&name),
+            created: app.runtime.home().bot_created(&name),
             name,
             error: Some(why.message),
             ..BotSummary::default()

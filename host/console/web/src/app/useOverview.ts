@@ -2,6 +2,7 @@ import { useCallback, useEffect } from "preact/hooks";
 import { api } from "../api";
 import { language } from "../i18n";
 import { changes } from "../lib/changes";
+import { noteBots } from "../lib/removals";
 import { usePolling } from "../lib/usePolling";
 import { useResource } from "../lib/useResource";
 
@@ -10,6 +11,7 @@ const POLL_MS = 10_000;
 
 async function loadOverview(signal: AbortSignal) {
   const [host, { bots }] = await Promise.all([api.host(signal), api.bots(signal)]);
+  noteBots(bots);
   return { host, bots };
 }
 

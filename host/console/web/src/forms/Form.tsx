@@ -5,6 +5,7 @@ export function Form({
   ...rest
 }: {
   onSubmit: () => void;
+  onInput?: () => void;
   class?: string;
   "aria-label"?: string;
   children: ComponentChildren;

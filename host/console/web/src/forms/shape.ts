@@ -96,7 +96,7 @@ export function hasFields(shape: Shape): boolean {
   return shape.kind !== "object" || shape.members.length > 0;
 }
 
-/** Follows a local `$ref`, and unwraps a combination that has one alternative besides null. */
+/** Follows a local `$ref`, and unwraps a combination that has one alternative besides null, unless that is a choice. */
 function resolve(node: unknown, root: unknown): JsonObject {
   let found = isObject(node) ? node : {};
   for (let hops = 0; hops < MAX_DEPTH; hops++) {
@@ -105,6 +105,7 @@ function resolve(node: unknown, root: unknown): JsonObject {
     const { [keyword]: link, ...rest } = found;
     const targets = typeof link === "string" ? [pointedAt(link, root)] : alternatives(link);
     if (targets.length !== 1 || !isObject(targets[0])) break;
+    if (/^(any|one)Of$/.test(keyword) && "const" in targets[0]) break;
     found = { ...targets[0], ...rest };
   }
   return found;

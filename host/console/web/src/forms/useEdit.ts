@@ -1,4 +1,5 @@
 import { useEffect, useState } from "preact/hooks";
+import { botRemoved, withoutBot } from "../lib/removals";
 import { store, useStore } from "../lib/store";
 
 export interface Revised {
@@ -6,8 +7,10 @@ export interface Revised {
   revision: string;
 }
 
-/** Unsaved texts, each with the revision that it began from. They outlast a visit to another page. */
+/** Unsaved texts, each with the revision that it began from. They outlast a visit to another page, not their bot. */
 const drafts = store<ReadonlyMap<string, Revised>>(new Map());
+
+botRemoved.listen((bot) => drafts.set(withoutBot(drafts.get(), bot)));
 
 addEventListener("beforeunload", (event) => {
   if (drafts.get().size > 0) event.preventDefault();

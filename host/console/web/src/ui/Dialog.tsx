@@ -22,10 +22,12 @@ export function Dialog({ title, confirm, danger, disabled, action, onConfirm, on
   const m = useMessages();
   const titleId = useId();
   const ref = useModal();
+  // An error is about what was sent. Not at once, which would undo a choice before its change event.
+  const forgetError = () => action.error && setTimeout(action.reset);
 
   return (
     <dialog ref={ref} aria-labelledby={titleId} onCancel={onClose}>
-      <Form onSubmit={() => action.run(onConfirm)}>
+      <Form onSubmit={() => action.run(onConfirm)} onInput={forgetError}>
         {/* Focus starts here, so that a long dialog is read from its top. */}
         <h2 id={titleId} tabIndex={-1} autofocus>
           {title}

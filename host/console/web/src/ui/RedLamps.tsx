@@ -1,22 +1,23 @@
 import { useCallback } from "preact/hooks";
 import { api } from "../api";
 import type { BotSummary, Lamp } from "../api/types";
-import { href } from "../app/route";
 import { PluginWords, useWordsOf } from "../i18n/words";
 import { useResource } from "../lib/useResource";
+import { PERSONA, worldApi } from "../pages/worlds/api";
+import { worldHref } from "../pages/worlds/status";
 import { HostText } from "./HostText";
 import { Notice } from "./Notice";
 
 export type RedLamp = Lamp & { bot: string; world: string; plugin: string };
 
 async function redLampsOf(bot: string, signal: AbortSignal): Promise<RedLamp[]> {
-  const { worlds } = await api.status(bot, signal);
-  return worlds.flatMap(({ id, plugin, lamps }) =>
+  const [persona, { worlds }] = await Promise.all([worldApi(bot, PERSONA).get(signal), api.status(bot, signal)]);
+  return [persona, ...worlds].flatMap(({ id, plugin, lamps }) =>
     lamps.filter(({ state }) => state === "error").map((lamp) => ({ ...lamp, bot, world: id, plugin })),
   );
 }
 
-/** A World can run and still be of no use, as with a refused token. Only its lamps tell. */
+/** A World or a Persona can run and still be of no use, as with a refused token. Only its lamps tell. */
 export function useRedLamps(bots: BotSummary[]) {
   const names = bots.flatMap(({ name, error }) => (error ? [] : name)).join("/");
   return useResource(
@@ -36,7 +37,7 @@ export function RedLamps({ lamps }: { lamps: RedLamp[] }) {
     <>
       {lamps.map(({ bot, world, plugin, label, hint }, index) => (
         <Notice key={index} tone="warn">
-          <a href={href(bot, "worlds", [world])}>
+          <a href={worldHref(bot, world)}>
             {world} · <bdi>{wordsOf({ plugin }).label(label)}</bdi>
           </a>
           {hint && (

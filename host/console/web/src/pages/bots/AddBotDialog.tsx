@@ -1,8 +1,9 @@
 import { useState } from "preact/hooks";
 import { api } from "../../api";
+import { useFormAction } from "../../forms/labels";
+import { shapeOf } from "../../forms/shape";
 import { useMessages } from "../../i18n";
 import { useWords } from "../../i18n/words";
-import { useAction } from "../../lib/useAction";
 import { useResource } from "../../lib/useResource";
 import { useSettled } from "../../lib/useSettled";
 import { Dialog } from "../../ui/Dialog";
@@ -30,7 +31,7 @@ export function AddBotDialog({ taken, usual, onClose }: Props) {
   const m = useBotsText();
   const { common, pages } = useMessages();
   const choices = useResource(loadChoices);
-  const action = useAction();
+  const action = useFormAction(shapeOf({ properties: { folder: { title: m.workspace } } }));
   const [draft, setDraft] = useState({ name: "", workspace: "", persona: "companion", provider: usual ?? "offline" });
   const field = binder(draft, setDraft);
   const { personas = [], providers = [] } = choices.data ?? {};

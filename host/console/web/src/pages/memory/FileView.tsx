@@ -10,6 +10,7 @@ import { Confirm } from "../../ui/Confirm";
 import { Icon } from "../../ui/Icon";
 import { Empty, Pending } from "../../ui/states";
 import { Time } from "../../ui/Time";
+import { FileLamps, ProtectedWarning } from "../persona/ProtectedFile";
 import { draftKey, EDITABLE_BYTES, memoryApi, NO_FILE, type Content } from "./api";
 import { Forget } from "./Forget";
 import { useMemoryText } from "./strings";
@@ -91,6 +92,7 @@ function Loaded({ bot, path, listed, content }: Props & { content: Content }) {
           )}
         </div>
       </div>
+      <FileLamps bot={bot} path={path} />
       {content.isImage && <img src={`${routes.address(path)}#${content.revision}`} alt={path} />}
       {editable && reading && (
         <div class="card">
@@ -110,6 +112,7 @@ function Loaded({ bot, path, listed, content }: Props & { content: Content }) {
           onClose={() => setDeleting(undefined)}
         >
           <p>{m.deleteHint}</p>
+          <ProtectedWarning bot={bot} path={path} />
         </Confirm>
       )}
     </>

@@ -2,6 +2,7 @@ import { href, navigate } from "../../app/route";
 import { useEdit } from "../../forms/useEdit";
 import { ConfirmButton } from "../../ui/Confirm";
 import { toast } from "../../ui/toast";
+import { ProtectedWarning } from "../persona/ProtectedFile";
 import { draftKey, memoryApi, NO_FILE } from "./api";
 import { useMemoryText } from "./strings";
 
@@ -20,6 +21,7 @@ export function Forget({ bot, path }: { bot: string; path: string }) {
   return (
     <ConfirmButton title={m.forgetTitle(path)} confirm={m.forget} onConfirm={forget}>
       <p>{m.forgetHint}</p>
+      <ProtectedWarning bot={bot} path={path} />
       <p class="muted">{m.forgetLimit}</p>
     </ConfirmButton>
   );

@@ -1,6 +1,6 @@
-import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
+import { useCallback, useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { Schemas } from "../../api/types";
-import { messageOf } from "../../lib/errors";
+import { useResource } from "../../lib/useResource";
 import { Section } from "../../ui/Section";
 import { Pending } from "../../ui/states";
 import { personaApi, type Prompt } from "./api";
@@ -10,22 +10,20 @@ const TYPING_PAUSE_MS = 250;
 
 /** The last answer stays on screen until the next one comes. */
 function usePreview(bot: string, { mount, key }: Prompt, text: string) {
-  const [state, setState] = useState<{ data?: Schemas["PromptPreview"]; error?: string }>({});
-  const [retries, setRetries] = useState(0);
+  const [settled, setSettled] = useState(text);
   useEffect(() => {
-    const controller = new AbortController();
-    const ask = () =>
-      personaApi.preview(bot, { mount, key }, text, controller.signal).then(
-        (data) => setState({ data }),
-        (error: unknown) => controller.signal.aborted || setState({ error: messageOf(error) }),
-      );
-    const timer = setTimeout(() => void ask(), TYPING_PAUSE_MS);
-    return () => {
-      clearTimeout(timer);
-      controller.abort();
-    };
-  }, [bot, mount, key, text, retries]);
-  return { ...state, retry: () => setRetries(retries + 1) };
+    const timer = setTimeout(() => setSettled(text), TYPING_PAUSE_MS);
+    return () => clearTimeout(timer);
+  }, [text]);
+  const preview = useResource(
+    useCallback(
+      (signal: AbortSignal) => personaApi.preview(bot, { mount, key }, settled, signal),
+      [bot, mount, key, settled],
+    ),
+  );
+  const last = useRef<Schemas["PromptPreview"]>();
+  last.current = preview.error ? undefined : (preview.data ?? last.current);
+  return { ...preview, data: last.current };
 }
 
 export function PrefixPreview({ bot, prompt, text }: { bot: string; prompt: Prompt; text: string }) {

@@ -23,6 +23,9 @@ export const usePersonaText = translated(
     prefixText: "Prefix",
     filledIn: "Preview of this prompt",
     notInPrefix: "It is not in the prefix at the moment. Its placeholders have the values that they last had.",
+    toPersona: "Go to the Persona",
+    protectedFile:
+      "The Persona depends on this file. The bot goes without it from its next request on, until you bring it back or write a new one.",
     timers: "Timers",
     noTimers: "No timers are set",
     noTimersHint: "The bot's alarms, and the timers of its Worlds, appear here.",
@@ -59,6 +62,8 @@ export const usePersonaText = translated(
     prefixText: "前缀",
     filledIn: "此提示词的预览",
     notInPrefix: "它目前不在前缀中。占位符填入的是最近一次的值。",
+    toPersona: "前往人格页面",
+    protectedFile: "人格依赖这个文件。从下一次请求起，机器人将失去它，直到你找回或重新写一份。",
     timers: "定时器",
     noTimers: "没有定时器",
     noTimersHint: "机器人的闹钟和各个世界的定时器会显示在这里。",

@@ -3,6 +3,7 @@
 import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
 import type { JsonObject } from "../../api/types";
+import { useFormAction } from "../../forms/labels";
 import { SchemaForm } from "../../forms/SchemaForm";
 import { blankObject, hasFields, shapeOf } from "../../forms/shape";
 import { useMessages } from "../../i18n";
@@ -128,8 +129,8 @@ type DialogProps = Omit<DeedProps, "perform"> & { run: (values: JsonObject) => P
 
 function DeedDialog({ title, button, parameters, dangerous, run, onClose, children }: DialogProps) {
   const m = useWorldText();
-  const action = useAction();
   const shape = shapeOf(parameters);
+  const action = useFormAction(shape);
   const [values, setValues] = useState(() => blankObject(shape));
   return (
     <Dialog

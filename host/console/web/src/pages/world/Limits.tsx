@@ -1,17 +1,16 @@
 import { useState } from "preact/hooks";
 import type { World } from "../../api/types";
 import { Form } from "../../forms/Form";
+import { useFormAction } from "../../forms/labels";
+import { shapeOf } from "../../forms/shape";
 import { useEdit, type Revised } from "../../forms/useEdit";
-import { useMessages } from "../../i18n";
 import { number } from "../../lib/format";
-import { useAction } from "../../lib/useAction";
 import { binder, LinesField, SelectField, TextField } from "../../ui/inputs";
 import { Section } from "../../ui/Section";
-import { toast } from "../../ui/toast";
 import { worldApi } from "../worlds/api";
 import { useLimitText } from "./limit-strings";
 import { servingVersion } from "./mount";
-import { SaveBar } from "./SaveBar";
+import { announceSave, SaveBar } from "./SaveBar";
 
 type MountLimits = World["limits"];
 type Figure = Exclude<keyof MountLimits, "mostUrgentTrigger" | (typeof PATHS)[number]>;
@@ -65,13 +64,18 @@ function limitsOf(draft: Draft): MountLimits {
 
 export function Limits({ bot, world }: { bot: string; world: World }) {
   const m = useLimitText();
-  const { common } = useMessages();
-  const action = useAction();
+  const properties = {
+    program_reads: { title: m.labels.programReads },
+    program_writes: { title: m.labels.programWrites },
+  };
+  const action = useFormAction(shapeOf({ properties }));
   // A new number gives the fields a fresh start, with nothing half typed.
   const [attempt, setAttempt] = useState(0);
   const edit = useEdit(`limits/${bot}/${world.id}/${world.plugin}`, revised(world), async ({ text, revision }) => {
     const limits = limitsOf(JSON.parse(text) as Draft);
-    return revised(await worldApi(bot, world.id).mount({ ...servingVersion(world), limits, revision }));
+    const saved = await worldApi(bot, world.id).mount({ ...servingVersion(world), limits, revision });
+    announceSave(saved);
+    return revised(saved);
   });
   const field = binder(JSON.parse(edit.text) as Draft, (draft) => {
     action.reset();
@@ -81,10 +85,6 @@ export function Limits({ bot, world }: { bot: string; world: World }) {
   const runsPrograms = world.state === "failed" || world.grants.some(({ id }) => id.startsWith("process:"));
   const labelled = (key: keyof Draft) => ({ label: m.labels[key], hint: m.hints[key], ...field(key) });
 
-  async function save(write = edit.save) {
-    await write();
-    toast(common.saved);
-  }
   function discard() {
     edit.discard();
     setAttempt(attempt + 1);
@@ -92,7 +92,7 @@ export function Limits({ bot, world }: { bot: string; world: World }) {
 
   return (
     <Section title={m.title}>
-      <Form class="stack tight" onSubmit={() => action.run(save)}>
+      <Form class="stack tight" onSubmit={() => action.run(edit.save)}>
         <div class="card stack">
           <p class="muted">{m.hint}</p>
           <div key={attempt} class="fields pairs">
@@ -112,7 +112,7 @@ export function Limits({ bot, world }: { bot: string; world: World }) {
           dirty={edit.dirty}
           stale={edit.stale}
           onDiscard={discard}
-          onOverwrite={() => save(edit.overwrite)}
+          onOverwrite={edit.overwrite}
         />
       </Form>
     </Section>

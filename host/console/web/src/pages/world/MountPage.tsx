@@ -3,7 +3,6 @@ import { useCallback } from "preact/hooks";
 import { api } from "../../api";
 import type { BotStatus, World } from "../../api/types";
 import { PluginWords, useWords } from "../../i18n/words";
-import { useAction } from "../../lib/useAction";
 import { useResource } from "../../lib/useResource";
 import { ErrorNotice } from "../../ui/Notice";
 import { PageHeader } from "../../ui/PageHeader";
@@ -12,6 +11,7 @@ import { Tabs } from "../../ui/Tabs";
 import { Prompts } from "../persona/Prompts";
 import { worldApi } from "../worlds/api";
 import { countDenials, worldHref, WorldState } from "../worlds/status";
+import { useMountAction } from "../worlds/useMountAction";
 import { WorldControls } from "../worlds/WorldControls";
 import { Access } from "./Access";
 import { Logs } from "./Logs";
@@ -45,7 +45,7 @@ interface Props {
 /** The page of a World or of the Persona, made from what its plugin declares. */
 export function MountPage({ title, bot, world, rest, query, moreParts }: Props) {
   const m = useWorldText();
-  const action = useAction();
+  const action = useMountAction(world);
   const { id } = world;
   const words = useWords(world);
   const plugins = useResource(api.plugins);

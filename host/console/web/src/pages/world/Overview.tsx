@@ -7,7 +7,8 @@ import { Pending } from "../../ui/states";
 import type { Page } from "../worlds/api";
 import { isMountable, MountDialog } from "../worlds/MountDialog";
 import { Lamps } from "../worlds/status";
-import { HookUrl, WorldTrouble } from "../worlds/WorldCard";
+import { HookUrl } from "../worlds/WorldCard";
+import { WorldTrouble } from "../worlds/WorldTrouble";
 import { Actions, Storage } from "./Actions";
 import { pluginOf, type MountProps } from "./mount";
 import { useWorldText } from "./strings";
@@ -51,7 +52,7 @@ export function Overview(props: MountProps) {
               items={[
                 [m.plugin, `${world.plugin} ${world.version ?? ""}`],
                 [m.digest, world.digest && <code class="copyable">{world.digest}</code>],
-                [m.hook, world.hookPath && <HookUrl path={world.hookPath} />],
+                [m.hook, world.hookPath && <HookUrl path={world.hookPath} address={world.hookAddress} />],
                 [m.links, declared?.links[0] && <Links links={declared.links} />],
               ]}
             />

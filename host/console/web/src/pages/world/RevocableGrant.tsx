@@ -1,23 +1,25 @@
 import type { Grant, World } from "../../api/types";
-import { useAction } from "../../lib/useAction";
 import { Badge } from "../../ui/Badge";
 import { ErrorNotice } from "../../ui/Notice";
 import { PERSONA, worldApi } from "../worlds/api";
 import { GrantText } from "../worlds/GrantList";
+import { useMountAction } from "../worlds/useMountAction";
 import { useWorldText } from "./strings";
 
 export function RevocableGrant({ bot, world, grant }: { bot: string; world: World; grant: Grant }) {
   const m = useWorldText();
-  const action = useAction();
+  const action = useMountAction(world);
   const revoked = world.revoked.includes(grant.id);
+  const unapproved = world.unapproved.includes(grant.id);
   return (
     <>
       <div class="row top">
         <p class={revoked ? "grow muted" : "grow"}>
           <GrantText grant={grant} /> {revoked && <Badge tone="warn">{m.revoked}</Badge>}
+          {unapproved && <Badge tone="bad">{m.unapproved}</Badge>}
         </p>
         {/* A Persona cannot run without the grant of that name. */}
-        {grant.id !== PERSONA && (
+        {grant.id !== PERSONA && !unapproved && (
           <button
             aria-label={revoked ? m.giveBackGrant(grant.id) : m.revokeGrant(grant.id)}
             aria-busy={action.busy}

@@ -1,9 +1,11 @@
 import type { ComponentChildren } from "preact";
+import type { World } from "../../api/types";
 import { useFormText } from "../../forms/strings";
-import { useMessages } from "../../i18n";
+import { t, useMessages } from "../../i18n";
 import type { Action } from "../../lib/useAction";
 import { Badge } from "../../ui/Badge";
 import { ErrorNotice, Notice } from "../../ui/Notice";
+import { toast } from "../../ui/toast";
 import { useWorldText } from "./strings";
 
 interface Props {
@@ -14,6 +16,11 @@ interface Props {
   onOverwrite: () => Promise<void>;
   /** Goes at the far end of the buttons' line. */
   children?: ComponentChildren;
+}
+
+export function announceSave({ error }: World): void {
+  if (error) toast(useWorldText.now().savedInTrouble, "bad");
+  else toast(t().common.saved);
 }
 
 /** Ends a form that changes a mount. */

@@ -1,20 +1,20 @@
 import { useState } from "preact/hooks";
 import type { JsonObject, World } from "../../api/types";
 import { Form } from "../../forms/Form";
+import { useFormAction } from "../../forms/labels";
 import { SchemaForm } from "../../forms/SchemaForm";
 import { hasFields, shapeOf } from "../../forms/shape";
 import { useEdit, type Revised } from "../../forms/useEdit";
 import { useMessages } from "../../i18n";
-import { useAction } from "../../lib/useAction";
 import { Confirm } from "../../ui/Confirm";
 import { CheckField } from "../../ui/inputs";
 import { Section } from "../../ui/Section";
-import { toast } from "../../ui/toast";
 import { PERSONA, worldApi } from "../worlds/api";
 import { filledSecrets, PrefixField, SecretFields } from "../worlds/MountFields";
 import { useMountText } from "../worlds/strings";
-import { pluginOf, servingVersion, type MountProps } from "./mount";
-import { SaveBar } from "./SaveBar";
+import { WorldError } from "../worlds/WorldTrouble";
+import { servingVersion, type MountProps } from "./mount";
+import { announceSave, SaveBar } from "./SaveBar";
 import { useSecretDrafts } from "./secret-drafts";
 import { useWorldText } from "./strings";
 
@@ -37,7 +37,6 @@ export function Settings(props: MountProps) {
   const { common } = useMessages();
   const { bot, world, page } = props;
   const routes = worldApi(bot.name, world.id);
-  const action = useAction();
   const key = `settings/${bot.name}/${world.id}/${world.plugin}`;
   const [secrets, setSecrets] = useSecretDrafts(key);
   const [asJson, setAsJson] = useState(false);
@@ -46,23 +45,27 @@ export function Settings(props: MountProps) {
   const [attempt, setAttempt] = useState(0);
   const edit = useEdit(key, revised(world), async ({ text, revision }) => {
     const same = { ...servingVersion(world), revision };
-    return revised(await routes.mount({ ...same, ...(JSON.parse(text) as Values), secrets: filledSecrets(secrets) }));
+    const saved = await routes.mount({ ...same, ...(JSON.parse(text) as Values), secrets: filledSecrets(secrets) });
+    announceSave(saved);
+    return revised(saved);
   });
 
-  // A mount that did not start has only its file to say what it needs.
-  const declared = world.state === "failed" ? (pluginOf(props) ?? world) : world;
-  const shape = shapeOf(declared.settingsSchema, page.data?.settingsSchema);
+  const shape = shapeOf(world.settingsSchema, page.data?.settingsSchema);
+  const action = useFormAction(asJson ? { kind: "json" } : shape);
   const values = JSON.parse(edit.text) as Values;
-  const change = (changed: Partial<Values>) => edit.setText(textOf({ ...values, ...changed }));
   const dirty = edit.dirty || secrets.size > 0;
   const editable = hasFields(shape) || Object.keys(world.config).length > 0;
 
   async function save(write = edit.save) {
     await write();
     setSecrets();
-    toast(common.saved);
+  }
+  function change(changed: Partial<Values>) {
+    action.reset();
+    edit.setText(textOf({ ...values, ...changed }));
   }
   function discard() {
+    action.reset();
     edit.discard();
     setSecrets();
     setAttempt(attempt + 1);
@@ -76,6 +79,7 @@ export function Settings(props: MountProps) {
   return (
     <>
       <Form class="stack narrow" aria-label={m.tabs.settings} onSubmit={() => action.run(save)}>
+        <WorldError bot={bot.name} world={world} />
         <div class="card stack">
           {editable ? (
             <SchemaForm
@@ -88,14 +92,17 @@ export function Settings(props: MountProps) {
             <p class="muted">{m.noSettings}</p>
           )}
         </div>
-        {declared.secrets.length > 0 && (
+        {world.secrets.length > 0 && (
           <Section title={mount.secrets}>
             <div class="card stack tight">
               <SecretFields
-                declared={declared.secrets}
+                declared={world.secrets}
                 set={world.secretsSet}
                 values={secrets}
-                onChange={setSecrets}
+                onChange={(typed) => {
+                  action.reset();
+                  setSecrets(typed);
+                }}
                 beside={removeButton}
               />
             </div>

@@ -1,5 +1,5 @@
 import { useState } from "preact/hooks";
-import type { Schemas, Tool } from "../../api/types";
+import type { Schemas, Tool, World } from "../../api/types";
 import { Form } from "../../forms/Form";
 import { SchemaForm } from "../../forms/SchemaForm";
 import { blankObject, shapeOf } from "../../forms/shape";
@@ -48,7 +48,7 @@ export function Tools({ bot, world }: MountProps) {
       ) : (
         <ul class="bare card divided" aria-label={m.tools}>
           {world.tools.map((tool) => (
-            <ToolRow key={tool.name} routes={routes} tool={tool} />
+            <ToolRow key={tool.name} routes={routes} tool={tool} world={world} />
           ))}
         </ul>
       )}
@@ -56,7 +56,7 @@ export function Tools({ bot, world }: MountProps) {
   );
 }
 
-function ToolRow({ routes, tool }: Props) {
+function ToolRow({ routes, tool, world }: Props & { world: World }) {
   const m = useWorldText();
   const [open, setOpen] = useState(false);
   const change = useAction();
@@ -67,6 +67,8 @@ function ToolRow({ routes, tool }: Props) {
         <PolicySelect
           label={m.policyOf(tool.name)}
           policy={tool.policy}
+          byDefault={world.defaultPolicy}
+          isOwn={Object.hasOwn(world.policies, tool.name.slice(world.toolPrefix.length))}
           onChange={(policy) => change.run(() => routes.setPolicy(tool.name, policy))}
         />
         <button aria-label={m.tryTool(tool.name)} aria-expanded={open} onClick={() => setOpen(!open)}>

@@ -1,3 +1,4 @@
+import { botRemoved, withoutBot } from "../../lib/removals";
 import { store, useStore } from "../../lib/store";
 
 type Secrets = ReadonlyMap<string, string>;
@@ -5,6 +6,8 @@ type Secrets = ReadonlyMap<string, string>;
 const NONE: Secrets = new Map();
 /** Typed and not saved yet. Like the rest of their form they outlast a visit to another page, but in memory only. */
 const drafts = store<ReadonlyMap<string, Secrets>>(new Map());
+
+botRemoved.listen((bot) => drafts.set(withoutBot(drafts.get(), bot)));
 
 addEventListener("beforeunload", (event) => {
   if (drafts.get().size > 0) event.preventDefault();

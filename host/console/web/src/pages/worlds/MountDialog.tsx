@@ -2,11 +2,11 @@ import { useCallback, useMemo, useState } from "preact/hooks";
 import { ApiError } from "../../api/http";
 import type { BotStatus, JsonObject, Plugin, World } from "../../api/types";
 import { navigate } from "../../app/route";
+import { useFormAction } from "../../forms/labels";
 import { SchemaForm } from "../../forms/SchemaForm";
 import { blankObject, hasFields, shapeOf } from "../../forms/shape";
 import { PluginWords, useWords } from "../../i18n/words";
 import { freeName } from "../../lib/names";
-import { useAction } from "../../lib/useAction";
 import { useResource } from "../../lib/useResource";
 import { Dialog } from "../../ui/Dialog";
 import { Notice } from "../../ui/Notice";
@@ -68,8 +68,8 @@ function Review({
     useCallback((signal: AbortSignal) => pluginApi.preview(plugin.id, signal), [plugin.id]),
     { live: false },
   );
-  const action = useAction();
   const shape = useMemo(() => shapeOf(plugin.settingsSchema), [plugin]);
+  const action = useFormAction(shape);
   const [id, setId] = useState(fixedId ?? freeName(plugin.id, taken, "-"));
   const [prefix, setPrefix] = useState("");
   const [secrets, setSecrets] = useState<ReadonlyMap<string, string>>(new Map());
@@ -109,6 +109,11 @@ function Review({
     }
     onClose();
     if (swapping) navigate(worldHref(bot.name, PERSONA));
+  }
+
+  function change(next: JsonObject) {
+    action.reset();
+    setEdited(next);
   }
 
   async function forget() {
@@ -164,7 +169,7 @@ function Review({
       )}
       {hasFields(shape) && (
         <Section level={3} title={m.settings}>
-          <SchemaForm key={Boolean(keptConfig)} shape={shape} value={config} onChange={setEdited} />
+          <SchemaForm key={Boolean(keptConfig)} shape={shape} value={config} onChange={change} />
         </Section>
       )}
     </Dialog>

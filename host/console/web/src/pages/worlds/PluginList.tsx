@@ -1,13 +1,21 @@
-import { useState } from "preact/hooks";
+import { useEffect, useRef, useState } from "preact/hooks";
 import type { BotStatus, Plugin, World } from "../../api/types";
 import { useMessages } from "../../i18n";
 import { useWords } from "../../i18n/words";
+import { store, useStore } from "../../lib/store";
 import { Badge } from "../../ui/Badge";
 import { ConfirmButton } from "../../ui/Confirm";
+import { Notice } from "../../ui/Notice";
 import { Empty } from "../../ui/states";
 import { pluginApi } from "./api";
 import { isMountable, MountDialog, type Mountable } from "./MountDialog";
+import { worldHref } from "./status";
 import { useMountText, usePluginText } from "./strings";
+import { useUpgradeText } from "./upgrade-strings";
+import { Obstacle } from "./WaitingUpdate";
+
+/** The digest of an upload, until its card has been brought into view. */
+export const justAdded = store<string | undefined>(undefined);
 
 export function PluginList({ bot, plugins, persona }: { bot: BotStatus; plugins: Plugin[]; persona?: World }) {
   const m = usePluginText();
@@ -15,9 +23,11 @@ export function PluginList({ bot, plugins, persona }: { bot: BotStatus; plugins:
   return (
     <>
       {plugins.length === 0 && <Empty title={m.none} />}
-      {plugins.map((plugin) => (
-        <PluginCard key={`${String(plugin.bundled)} ${plugin.file}`} bot={bot} plugin={plugin} onMount={setChosen} />
-      ))}
+      {plugins
+        .toSorted((one, other) => Number(one.bundled) - Number(other.bundled))
+        .map((plugin) => (
+          <PluginCard key={`${String(plugin.bundled)} ${plugin.file}`} bot={bot} plugin={plugin} onMount={setChosen} />
+        ))}
       {chosen && (
         <MountDialog
           bot={bot}
@@ -50,8 +60,18 @@ function PluginCard({
   const isPersona = plugin.kind === "persona";
   const inUse = isPersona ? bot.persona === name : bot.worlds.some((world) => world.plugin === name);
   const verb = isPersona ? mount.swap : inUse ? mount.again : mount.mount;
+  const upgrades = useUpgradeText();
+  const own = isPersona ? [plugin.id] : bot.worlds.filter((world) => world.plugin === name);
+  const serves = own.length > plugin.heldBack.filter((held) => held.bot === bot.name).length;
+  const card = useRef<HTMLElement>(null);
+  const isNew = useStore(justAdded) === plugin.digest;
+  useEffect(() => {
+    if (!isNew) return;
+    card.current?.scrollIntoView({ block: "nearest" });
+    justAdded.set(undefined);
+  }, [isNew]);
   return (
-    <article class="card stack tight" aria-label={name}>
+    <article class="card stack tight" aria-label={name} ref={card}>
       <div class="card-head">
         <div class="row wrap grow">
           <h3>{name}</h3>
@@ -60,7 +80,11 @@ function PluginCard({
           </small>
           {isPersona && <Badge tone="info">{pages.persona}</Badge>}
           {bundled && <Badge>{m.bundled}</Badge>}
-          {plugin.error ? <Badge tone="bad">{m.unloadable}</Badge> : inUse && <Badge tone="good">{m.inUse}</Badge>}
+          {plugin.error ? (
+            <Badge tone="bad">{m.unloadable}</Badge>
+          ) : (
+            inUse && <Badge tone={serves ? "good" : "warn"}>{serves ? m.inUse : m.notServing}</Badge>
+          )}
         </div>
         {!bundled && mounts.length === 0 && (
           <ConfirmButton
@@ -79,6 +103,16 @@ function PluginCard({
         )}
       </div>
       {about && <p class="muted plain">{about}</p>}
+      {plugin.heldBack.map(({ bot, world, serving, update }) => (
+        <Notice
+          key={`${bot}/${world}`}
+          tone={update?.obstacle === "declined" ? "info" : "warn"}
+          title={upgrades.stillRuns(`${bot}/${world}`, serving)}
+        >
+          <p>{update ? <Obstacle update={update} /> : upgrades.underWay}</p>
+          <a href={worldHref(bot, world)}>{m.toMount}</a>
+        </Notice>
+      ))}
       {!bundled && name !== file && (
         <small>
           {[file, plugin.source, mounts.length > 0 && m.usedBy(mounts.join(", "))].filter(Boolean).join(" · ")}

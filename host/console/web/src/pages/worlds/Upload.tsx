@@ -12,6 +12,7 @@ import { ErrorNotice, Notice } from "../../ui/Notice";
 import { Loading } from "../../ui/states";
 import { toast } from "../../ui/toast";
 import { pluginApi } from "./api";
+import { justAdded } from "./PluginList";
 import { usePluginText } from "./strings";
 
 const PLUGIN_BYTES = 128 << 20;
@@ -20,7 +21,13 @@ export function useUpload() {
   const m = usePluginText();
   const action = useAction();
   const [clash, setClash] = useState<{ file: File; reason: string }>();
-  const send = async (file: File, replace: boolean) => toast(m.added((await pluginApi.add(file, replace)).file));
+
+  async function send(file: File, replace: boolean) {
+    const saved = await pluginApi.add(file, replace);
+    justAdded.set(saved.digest);
+    if (saved.heldBack.length > 0) toast(m.addedButHeld(saved.file), "bad");
+    else toast(m.added(saved.file));
+  }
 
   async function add([file, ...others]: File[]) {
     if (!file || others.length > 0) throw new Error(m.oneAtATime);

@@ -1,18 +1,19 @@
 import type { World } from "../../api/types";
 import { PluginWords, useWords } from "../../i18n/words";
-import { useAction } from "../../lib/useAction";
 import { Copy } from "../../ui/Code";
 import { ErrorNotice } from "../../ui/Notice";
 import { countDenials, Lamps, worldHref, WorldState } from "./status";
 import { useWorldsText } from "./strings";
-import { WaitingUpdate } from "./WaitingUpdate";
+import { useMountAction } from "./useMountAction";
 import { WorldControls } from "./WorldControls";
+import { WorldTrouble } from "./WorldTrouble";
 
 export function WorldCard({ bot, world }: { bot: string; world: World }) {
   const m = useWorldsText();
-  const action = useAction();
+  const action = useMountAction(world);
   const name = useWords(world).label(world.plugin);
   const denials = countDenials(world);
+  const inForce = world.grants.filter(({ id }) => !world.revoked.includes(id) && !world.unapproved.includes(id));
   const to = (...rest: string[]) => worldHref(bot, world.id, ...rest);
 
   return (
@@ -34,11 +35,11 @@ export function WorldCard({ bot, world }: { bot: string; world: World }) {
         <WorldTrouble bot={bot} world={world} />
         <Lamps lamps={world.lamps} />
       </PluginWords>
-      {world.hookPath && <HookUrl path={world.hookPath} />}
+      {world.hookPath && <HookUrl path={world.hookPath} address={world.hookAddress} />}
       <div class="world-links">
         <a href={to("settings")}>{m.settings}</a>
         <a href={to("tools")}>{m.toolCount(world.tools.length)}</a>
-        <a href={to("access")}>{m.grantCount(world.grants.filter(({ id }) => !world.revoked.includes(id)).length)}</a>
+        <a href={to("access")}>{m.grantCount(inForce.length)}</a>
         {denials > 0 && (
           <a class="denied" href={to("access")}>
             {m.denialCount(denials)}
@@ -49,20 +50,10 @@ export function WorldCard({ bot, world }: { bot: string; world: World }) {
   );
 }
 
-/** Whatever keeps a mount from serving as it should. */
-export function WorldTrouble({ bot, world }: { bot: string; world: World }) {
-  const m = useWorldsText();
-  return (
-    <>
-      <ErrorNotice error={world.error} />
-      {world.update && <WaitingUpdate key={world.update.digest} bot={bot} world={world} update={world.update} />}
-      {world.drifted && <small>{m.drifted}</small>}
-    </>
-  );
-}
-
-export function HookUrl({ path }: { path: string }) {
-  const url = location.origin + path;
+/** `address` is that of a listener for hooks alone. */
+export function HookUrl({ path, address }: { path: string; address?: string | null }) {
+  const named = address?.replace(/^(0\.0\.0\.0|\[::\])(?=:)/, location.hostname);
+  const url = (named ? `http://${named}` : location.origin) + path;
   return (
     <div class="row">
       <code class="copyable">{url}</code>

@@ -2,12 +2,15 @@ import type { World } from "../../api/types";
 import { href, navigate } from "../../app/route";
 import type { Action } from "../../lib/useAction";
 import { ConfirmButton } from "../../ui/Confirm";
+import { Notice } from "../../ui/Notice";
 import { Section } from "../../ui/Section";
 import { Pending } from "../../ui/states";
 import { toast } from "../../ui/toast";
+import { useWorldText } from "../world/strings";
 import { PERSONA, worldApi } from "./api";
 import { KeptFacts, useKept } from "./Kept";
 import { useKeptText } from "./kept-strings";
+import { RollBack } from "./RollBack";
 import { lastStop } from "./StopReport";
 import { useWorldsText } from "./strings";
 
@@ -37,11 +40,7 @@ export function WorldControls({ bot, world, action }: Props) {
         </button>
       )}
       <button onClick={() => action.run(restart)}>{m.restart}</button>
-      {world.canRollBack && (
-        <ConfirmButton title={m.rollBackTitle(world.id)} confirm={m.rollBack} onConfirm={() => command("rollback")}>
-          <p>{m.rollBackHint}</p>
-        </ConfirmButton>
-      )}
+      {world.canRollBack && <RollBack bot={bot} world={world} />}
       {isWorld && (
         <ConfirmButton title={m.unmountTitle(world.id)} confirm={m.unmount} onConfirm={leave}>
           <UnmountFate bot={bot} world={world} />
@@ -53,12 +52,17 @@ export function WorldControls({ bot, world, action }: Props) {
 
 function UnmountFate({ bot, world }: { bot: string; world: World }) {
   const m = useKeptText();
+  const { policies, otherTools } = useWorldText();
   const kept = useKept(bot, world.id, world.plugin);
+  const restrictions = [...Object.entries(world.policies), [otherTools, world.defaultPolicy] as const]
+    .filter(([, policy]) => policy !== "allow")
+    .map(([tool, policy]) => `${tool}: ${policies[policy]}`);
   return (
     <>
       <Section level={3} title={m.goes}>
         <p>{m.goesHint}</p>
         {world.secretsSet.length > 0 && <p>{m.secrets(world.secretsSet.join(", "))}</p>}
+        {restrictions.length > 0 && <Notice tone="warn">{m.policiesGo(restrictions.join(", "))}</Notice>}
       </Section>
       <Section level={3} title={m.stays}>
         <p>{m.staysHint}</p>

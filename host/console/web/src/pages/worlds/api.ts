@@ -23,10 +23,13 @@ export function worldApi(bot: string, id: string) {
     unmount: () => json<Schemas["StopReport"]>("DELETE", base),
     kept: (plugin: string, signal: AbortSignal) => json<Kept>("GET", base + path`/kept/${plugin}`, { signal }),
     forget: (plugin: string) => send("DELETE", base + path`/kept/${plugin}`),
-    command: (name: "hide" | "show" | "restart" | "rollback") => send("POST", `${base}/${name}`),
+    command: (name: "hide" | "show" | "restart") => send("POST", `${base}/${name}`),
+    rollbackChanges: (signal: AbortSignal) => json<Schemas["Rollback"]>("GET", `${base}/rollback`, { signal }),
+    rollBack: () => json<World>("POST", `${base}/rollback`),
     setGrant: (grant: string, revoked: boolean) => send("POST", `${base}/grants`, { body: { id: grant, revoked } }),
-    setPolicy: (tool: string, policy: ToolPolicy) =>
-      send("PUT", base + path`/tools/${tool}/policy`, { body: { policy } }),
+    /** With none, the tool follows the default. */
+    setPolicy: (tool: string, policy?: ToolPolicy) =>
+      send(policy ? "PUT" : "DELETE", base + path`/tools/${tool}/policy`, { body: policy && { policy } }),
     callTool: (tool: string, body: JsonObject) =>
       json<Schemas["ToolAnswer"]>("POST", base + path`/tools/${tool}`, { body }),
     page: (signal: AbortSignal) => json<Page>("GET", `${base}/page`, { signal }),

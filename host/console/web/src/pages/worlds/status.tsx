@@ -1,4 +1,4 @@
-import type { Lamp, World } from "../../api/types";
+import type { Grant, Lamp, World } from "../../api/types";
 import { href } from "../../app/route";
 import { useWords } from "../../i18n/words";
 import { Badge, Light, type Tone } from "../../ui/Badge";
@@ -22,11 +22,20 @@ export function countDenials({ incidents }: World): number {
   return incidents.reduce((sum, { kind, count }) => sum + (kind === "denial" ? count : 0), 0);
 }
 
+export function revokedGrants({ grants, revoked }: World): Grant[] {
+  return grants.filter(({ id }) => revoked.includes(id));
+}
+
 export function WorldState({ world }: { world: World }) {
   const m = useWorldsText();
+  const isRestricted = world.state === "running" && revokedGrants(world).length > 0;
   return (
     <>
-      <Badge tone={STATE_TONES[world.state]}>{m.states[world.state]}</Badge>
+      {isRestricted ? (
+        <Badge tone="warn">{m.restricted}</Badge>
+      ) : (
+        <Badge tone={STATE_TONES[world.state]}>{m.states[world.state]}</Badge>
+      )}
       {!world.visible && <Badge>{m.hidden}</Badge>}
     </>
   );
