@@ -11,9 +11,10 @@ use serde::{Serialize, Serializer};
 use serde_json::Value;
 
 use crate::config::{Frames, Kind};
+use crate::family::Family;
 use crate::json::is_object;
 use crate::names::{CallIds, tool_name};
-use crate::target::{Family, Target};
+use crate::target::Target;
 
 /// Gemini, Bedrock and some templates refuse a history that does not start with a user message.
 const OPENING: &str = "(The session begins.)";

@@ -11,6 +11,7 @@ mod config;
 mod discovery;
 mod endpoint;
 mod failure;
+mod family;
 mod figures;
 mod history;
 mod json;
@@ -24,6 +25,7 @@ mod provider;
 mod responses;
 mod stream;
 mod target;
+mod thinking;
 mod usage;
 mod wording;
 

@@ -3,7 +3,7 @@
 use reqwest::Url;
 
 use crate::config::{Kind, ProviderConfig};
-use crate::target::Family;
+use crate::family::Family;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Preset {

@@ -19,7 +19,8 @@ use crate::figures::{Figures, Known};
 use crate::ollama::WindowCheck;
 use crate::presets::Switches;
 use crate::stream::StartsInThought;
-use crate::target::{Target, is_given_open_tag};
+use crate::target::Target;
+use crate::thinking::is_given_open_tag;
 use crate::wording::Wording;
 use crate::{anthropic, chat, llamacpp, offline, ollama, responses, usage};
 

@@ -1,17 +1,14 @@
 //! The model that a request is rendered for.
 
-mod family;
-mod thinking;
-
 use insula_core::{Failure, Maker, ModelError};
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
-pub use self::family::Family;
-pub use self::thinking::{Least, claude_version, is_given_open_tag};
 use crate::config::{Frames, Kind, ProviderConfig};
+use crate::family::Family;
 use crate::json::merge;
 use crate::presets::Switches;
+use crate::thinking::{Least, claude_version};
 
 pub struct Target<'a> {
     pub config: &'a ProviderConfig,

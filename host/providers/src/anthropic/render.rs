@@ -6,7 +6,8 @@ use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
 
 use crate::history::{History, Part, Piece, Turn, without_trailing_reasoning};
-use crate::target::{Least, Target, claude_version, to_bytes};
+use crate::target::{Target, to_bytes};
+use crate::thinking::{Least, claude_version};
 
 /// The smallest budget for thinking that is taken.
 const LEAST_BUDGET: u64 = 1024;

@@ -4,10 +4,11 @@ use insula_core::{ModelError, Request, ToolSchema};
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
+use crate::family::Family;
 use crate::history::{History, Image, NO_REASONING, Part, Piece, Turn, join};
 use crate::json::list;
 use crate::presets::{ReasoningField, ThinkingSwitch};
-use crate::target::{Family, Target, to_bytes};
+use crate::target::{Target, to_bytes};
 
 /// What Gemini documents for calls that it did not make.
 const NO_SIGNATURE: &str = "skip_thought_signature_validator";
