@@ -27,8 +27,13 @@ const ANNOUNCED = {
   "0.1.0": {
     // A limit that a request leaves out is kept, so that changing one does not reset the others.
     "openapi.json": LIMITS.map((limit) => `PUT /bots/{bot}/worlds/{world} body.limits.${limit} has another default`),
-    // Launchers such as npx cannot start a server without the network.
-    "bundled.json": ["mcp config.network has another default"],
+    "bundled.json": [
+      // Launchers such as npx cannot start a server without the network.
+      "mcp config.network has another default",
+      // On a network without SASL there was no way to log in.
+      "irc now asks for secret:nickserv_password",
+      "irc now asks for secret:nickserv_password:send:4435f0faf30703039babb339",
+    ],
   },
 };
 

@@ -107,14 +107,27 @@ export async function connection(t) {
     assert.equal((await resumed).path, "/");
   });
 
-  await t.test("it starts no session when the day's are used up, and explains a missing intent", async () => {
+  await t.test("a session that cannot be resumed gives way to a new one, which says what it cannot fetch", async () => {
+    const identified = next(IDENTIFY);
+    gateway.dropsResumes = true;
+    gateway.cut();
+    discord.post({ group, person, text: "unreadable" });
+    discord.readsHistory = false;
+    await bot.press("reconnect");
+
+    await identified;
+    await bot.trouble(/none of what "general".*Read Message History/);
+    [gateway.dropsResumes, discord.readsHistory] = [false, true];
+  });
+
+  await t.test("it starts no session when the day's are nearly used up, and explains a missing intent", async () => {
     const identified = gateway.received(IDENTIFY).length;
-    discord.sessionsLeft = 0;
+    discord.sessionsLeft = 50;
     gateway.socket.close(4009, "Session timed out");
     await bot.lamp("error", /used up its sessions/);
     assert.equal(gateway.received(IDENTIFY).length, identified);
 
-    discord.sessionsLeft = 1;
+    discord.sessionsLeft = 100;
     gateway.allowsContent = false;
     await bot.press("reconnect");
     await bot.lamp("error", /Message Content intent/);

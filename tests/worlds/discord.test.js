@@ -4,6 +4,7 @@ import assert from "node:assert/strict";
 import { describe, test } from "node:test";
 import { until } from "../support/host.js";
 import { assertHeardOnce, connection, reconnect, upgrading } from "./discord-connection.js";
+import { content } from "./discord-content.js";
 import { behavesLikeAChatWorld } from "./support/chat-suite.js";
 import { FakeDiscord, GUILD, ROLE, THREAD } from "./support/discord-fake.js";
 import { PICTURE } from "./support/file-host.js";
@@ -37,13 +38,11 @@ async function messages(t) {
     discord.gateway.dispatch("MESSAGE_UPDATE", { ...message, embeds: [{ title: "preview" }] });
     const edit = { ...message, content: "the typo", edited_timestamp: new Date().toISOString() };
     for (const pinned of [false, true]) discord.gateway.dispatch("MESSAGE_UPDATE", { ...edit, pinned });
-    discord.post({ group, person, text: "a notice", type: 6 });
     const message_snapshots = [{ message: { content: "from elsewhere" } }];
     discord.post({ group, person, message_snapshots, sticker_items: [{ name: "Wave" }] });
 
     await bot.heard('forwarding "from elsewhere", sticker "Wave"');
     await assertHeardOnce(bot, "teh typo", 'edited: "the typo"');
-    assert.deepEqual(await bot.stored("a notice"), []);
   });
 
   await t.test(
@@ -101,6 +100,8 @@ async function messages(t) {
     assert.equal(discord.files.requests.length, before + 3);
     for (const why of [/2097152 bytes, and the limit is 1 MiB/, /longer than 1048576/, /404/]) await bot.trouble(why);
   });
+
+  await content(t, discord, bot);
 
   await t.test("malformed frames are reported, and the connection goes on", async () => {
     const closes = discord.gateway.closes.length;

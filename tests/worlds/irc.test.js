@@ -28,6 +28,7 @@ test("irc", async (t) => {
 
     assert.equal(fake.client.account, "helper-account");
     assert.ok(fake.client.socket.encrypted);
+    await until("the bot mode", () => fake.client.mode === "+B");
   });
 
   await t.test("gives the model a fair sample of a busy channel, and keeps all of it", async () => {
@@ -58,11 +59,13 @@ test("irc", async (t) => {
       [`${from} PRIVMSG @#garden :helpers and helper_`, '"#garden": "helpers and helper_"'],
       [`${from} NOTICE #garden :helper, note`, '"#garden", notice: "helper, note"'],
       [`@time=x;account=acc ${from} PRIVMSG #garden :: a :b`, '"#garden", logged in as "acc": ": a :b"'],
-      [Buffer.from(`${from} PRIVMSG #garden :café`, "latin1"), '"#garden": "café"'],
+      [Buffer.from(`${from} PRIVMSG #garden :café`, "latin1"), '"#garden": "caf\ufffd"'],
+      [`${from} PRIVMSG #garden :helperä and éhelper`, '"#garden": "helperä and éhelper"'],
+      [`${from} PRIVMSG #garden :请问helper在吗`, '"#garden", to you: "请问helper在吗"'],
+      [`@bot ${from} PRIVMSG #garden :helper: beep`, '"#garden", from a bot: "helper: beep"'],
       [Buffer.from(`${from} PRIVMSG #garden :你好`).subarray(0, -1), '"#garden": "你\ufffd"'],
     ];
-    fake.tell(`:${person}!user@host PRIVMSG helper :\x01VERSION\x01`);
-    fake.tell(`:${person}!user@host NOTICE helper :automatic`);
+    fake.tell(":ChanServ!services@services.test NOTICE helper :Welcome");
     fake.tell(":irc.test NOTICE #garden :from the server");
     for (const [line] of cases) fake.tell(line);
     await bot.heard("你");
@@ -71,6 +74,46 @@ test("irc", async (t) => {
       (await bot.stored()).slice(before).map(({ text }) => text),
       cases.map(([, line]) => `"Other" in ${line}`),
     );
+  });
+
+  await t.test("keeps a listed person's notice and query without waking, and a replayed line once", async () => {
+    const replayed = `@time=2024-03-05T08:30:00.000Z :${person}!user@host PRIVMSG #garden :said long ago`;
+    const withId = `@msgid=7 :${person}!user@host PRIVMSG #garden :has an id`;
+    for (const line of [replayed, replayed, withId, replayed, replayed, withId]) fake.tell(line);
+    await fake.post({ text: "after the replay" });
+    await bot.answered("after the replay");
+    fake.tell(`:${person}!user@host NOTICE helper :automatic`);
+    fake.tell(`:${person}!user@host PRIVMSG helper :\x01VERSION\x01`);
+
+    for (const text of ['CTCP "VERSION"', 'notice: "automatic"'])
+      assert.equal(await bot.delivery((await bot.heard(text)).cursor), "pending");
+    assert.ok(fake.client.capabilities.includes("server-time"));
+    assert.equal((await bot.stored('sent 2024-03-05 08:30: "said long ago"')).length, 2);
+    assert.equal((await bot.stored("has an id")).length, 1);
+  });
+
+  await t.test("sends Markdown as control codes, or without where they are refused, and an action", async () => {
+    await bot.press("reconnect");
+    await channels("online", /In 1 of 1/);
+    await fake.speak(bot, { group }, "**a *b*** [c](https://example.com)&#1;\n/me waves");
+    fake.modes[group] = { plain: true };
+    assert.ok(!(await fake.speak(bot, { group }, "`d`")).failed);
+    fake.modes = {};
+
+    assert.deepEqual(
+      fake.sent.slice(-3).map(({ text }) => text),
+      ["\x02a \x1Db\x02\x1D c (https://example.com)", "\x01ACTION waves\x01", "d"],
+    );
+  });
+
+  await t.test("sends a message again that the server says it has dropped for flooding", async () => {
+    const before = fake.sent.length;
+    fake.script("PRIVMSG", () =>
+      fake.tell(":irc.test NOTICE helper :*** Message to #garden throttled due to flooding"),
+    );
+
+    assert.ok(!(await fake.speak(bot, { group }, "in a lively channel")).failed);
+    assert.equal(fake.sent.length, before + 1);
   });
 
   await t.test("reports malformed and oversized lines, and stays connected", async () => {
@@ -109,6 +152,46 @@ test("irc", async (t) => {
     await channels("error", /#garden: kicked by op: too chatty/);
 
     fake.tell(":op!user@host INVITE helper #Garden");
+    await channels("online", /In 1 of 1/);
+  });
+
+  await t.test("leaves a channel that it was forwarded to, and tries a refused one again", async () => {
+    fake.script("JOIN", () => {
+      fake.tell(":irc.test 470 helper #full #overflow :Forwarding to another channel");
+      fake.tell(":irc.test 480 helper #split :Cannot join channel (+j)");
+    });
+    await bot.remount({ channels: [group, "#full", "#split"] });
+
+    await channels("error", /#full: .*#overflow; #split: Cannot join/);
+    await channels("online", /In 3 of 3/);
+    assert.ok(fake.lines.includes("PART #overflow"));
+  });
+
+  await t.test("takes a server and channels as people write them, and says in words what it cannot", async () => {
+    fake.modes["#locked"] = { key: "let-me-in" };
+    const server = ` ircs://${fake.peer.address}/#garden`;
+    await bot.remount({
+      server,
+      tls: false,
+      channels: ["garden, #a", "locked"],
+      channel_keys: { locked: "let-me-in" },
+    });
+    await channels("online", /In 3 of 3/);
+    assert.deepEqual([...fake.client.channels], ["#garden", "#a", "#locked"]);
+
+    await bot.remount({ channels: ["#two words"] });
+    await channels("error", /name has no spaces/);
+    await bot.remount({ server: "127.0.0.1:port" });
+    await bot.lamp("error", /is not a server's address/);
+    await bot.remount();
+    await channels("online", /In 1 of 1/);
+  });
+
+  await t.test("logs in with NickServ, and shows its answer", async () => {
+    fake.secrets.nickserv_password = "nick-word";
+    await bot.remount({}, fake.secrets);
+
+    await bot.badge(/NickServ/, /now identified/);
     await channels("online", /In 1 of 1/);
   });
 

@@ -61,6 +61,19 @@ export async function forward(t) {
     await bot.trouble(/turned away: `url` is set/);
   });
 
+  await t.test("what was written meanwhile is fetched, but nothing from before a chat was listed", async () => {
+    qq.post({ person: qq.people[1], text: "as a stranger" });
+    await bot.badge(/Not listed/, new RegExp(qq.people[1]));
+    await bot.press("listen", { who: `person:${qq.people[1]}` });
+    await bot.kill();
+    for (const to of [{ person: qq.people[1] }, { group, person }])
+      qq.post({ ...to, text: `missed ${to.group ?? "alone"}` });
+    await bot.start();
+
+    await bot.heard(`missed ${group}`);
+    assert.deepEqual([(await bot.stored("missed alone")).length, await bot.stored("as a stranger")], [1, []]);
+  });
+
   await t.test("a restart first stores what has arrived", async () => {
     const download = slowPicture();
     qq.post({ person, message: [picture(qq, download.bytes)] });

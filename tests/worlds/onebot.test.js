@@ -6,6 +6,7 @@ import { calling } from "../support/bot.js";
 import { until } from "../support/host.js";
 import { newest, results } from "../support/requests.js";
 import { forward, reverse, upgrading } from "./onebot-connection.js";
+import { content } from "./onebot-content.js";
 import { behavesLikeAChatWorld } from "./support/chat-suite.js";
 import { PICTURE, slowPicture } from "./support/file-host.js";
 import { FakeOneBot, ME, picture, segment } from "./support/onebot-fake.js";
@@ -172,6 +173,8 @@ async function messages(t) {
     assert.match(text, /file "notes.pdf" not fetched "the server gave no URL"/);
     for (const why of [/2097152 bytes, and the limit is 1 MiB/, /longer than 1048576/]) await bot.trouble(why);
   });
+
+  await content(t, qq, bot);
 
   await t.test("malformed frames are reported, a redelivery is heard once, and the connection goes on", async () => {
     const { socket } = qq;

@@ -6,6 +6,7 @@ import { until } from "../support/host.js";
 import { ChatBot } from "./support/chat-bot.js";
 import { behavesLikeAChatWorld } from "./support/chat-suite.js";
 import { FakeTelegram, ME } from "./support/fake-telegram.js";
+import { formatting, receiving } from "./telegram-content.js";
 
 const MIB = 1 << 20;
 const PICTURE = Buffer.from("\xff\xd8\xff\r\n--picture\0", "latin1");
@@ -33,6 +34,8 @@ test("telegram", async (t) => {
       [true, { text: "/help@helper_bot two", ...entity("bot_command", 0, 16) }],
       [true, { text: "Helper three", ...entity("text_mention", 0, 6, { user: ME }) }],
       [true, { text: "an answer", reply_to_message: own }],
+      [true, { text: "请问@helper_bot在吗" }],
+      [false, { text: "mail@helper_bot.example" }],
       [false, { text: "@helper_bot2 five", ...entity("mention", 0, 12) }],
       [false, { text: "beyond the text", ...entity("mention", 9, 4000) }],
       [false, { text: "from a bot", mention: true, from: { id: 9, is_bot: true, first_name: "Other" } }],
@@ -61,7 +64,8 @@ test("telegram", async (t) => {
     const { cursor } = await bot.heard("location 52.50000 13.40000");
 
     const lines = (await bot.stored()).filter((event) => event.cursor < cursor).map((event) => event.text);
-    assert.match(lines.at(-4), /in its topic/);
+    assert.match(lines.at(-5), /in its topic/);
+    assert.match(lines.at(-4), /, joined by "Helper": ""$/);
     assert.match(lines.at(-3), /, edited: "second try"$/);
     assert.match(lines.at(-2), /^"News" .*, forwarded from "Someone", sent 2023-11-14 22:13: "old"$/);
     assert.match(lines.at(-1), /, sticker "🌱": ""$/);
@@ -174,6 +178,9 @@ test("telegram", async (t) => {
     assert.equal(fake.callsOf("sendMessage").length, before + 2);
     assert.match((await bot.stored("bbbb", "sent"))[0].text, /, unconfirmed: /);
   });
+
+  await receiving(t, bot, fake);
+  await formatting(t, bot, fake);
 
   await t.test("sends nothing of a call that is at fault", async () => {
     const before = fake.sent.length;

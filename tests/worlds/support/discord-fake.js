@@ -8,7 +8,7 @@ import { Gateway } from "./discord-gateway.js";
 import { fileHost } from "./file-host.js";
 import { inTurn } from "./in-turn.js";
 
-export const [GUILD, ROLE, THREAD] = ["5000", "5001", "2100"];
+export const [GUILD, ROLE, OTHER_ROLE, THREAD] = ["5000", "5001", "5002", "2100"];
 const EPOCH = 1_420_070_400_000;
 
 async function payloadOf(request) {
@@ -25,6 +25,7 @@ export class FakeDiscord {
   people = ["3001", "3002"];
   groupsSetting = "channels";
   limit = 2000;
+  hasNames = true;
   keepsBacklog = true;
   token = "first.discord-token";
   secrets = { token: this.token };
@@ -38,6 +39,8 @@ export class FakeDiscord {
   /** Each takes the place of one answer with a channel's messages. */
   historyUpsets = [];
   sessionsLeft = 1000;
+  /** Without that permission, a channel's messages are an empty list. */
+  readsHistory = true;
   #messages = [];
   #attempts;
   #channels = [
@@ -74,7 +77,11 @@ export class FakeDiscord {
 
   guild() {
     const all = this.#channels.map((one) => ({ ...one, last_message_id: this.#history(one.id).at(-1)?.id ?? null }));
-    const roles = [{ id: GUILD }, { id: ROLE, tags: { bot_id: this.me.id } }];
+    const roles = [
+      { id: GUILD, name: "@everyone" },
+      { id: ROLE, name: "islander", tags: { bot_id: this.me.id } },
+      { id: OTHER_ROLE, name: "Gardeners" },
+    ];
     return { id: GUILD, name: "A server", roles, channels: all.slice(0, 2), threads: all.slice(2) };
   }
 
@@ -125,7 +132,7 @@ export class FakeDiscord {
   }
 
   #answer(route, headers, payload) {
-    if (!/^DiscordBot \(.+, .+\)/.test(headers["user-agent"])) return [403, { message: "bad user agent" }];
+    if (!/^DiscordBot \(https?:\S+, .+\)/.test(headers["user-agent"])) return [403, { message: "bad user agent" }];
     if (headers.authorization !== `Bot ${this.token}`) return [401, { code: 0, message: "401: Unauthorized" }];
     const [id] = /(?<=channels\/)\d+/.exec(route) ?? [];
     const channel = this.#channels.find((known) => known.id === id);
@@ -135,10 +142,11 @@ export class FakeDiscord {
     const routes = {
       "GET /users/@me": () => [200, this.me],
       "GET /gateway/bot": () => [200, { url: `ws://${this.address}`, shards: 1, session_start_limit }],
+      [`GET /guilds/${GUILD}/roles`]: () => [200, this.guild().roles],
       "POST /users/@me/channels": () => [200, { id: `9${payload.recipient_id}`, type: 1 }],
       [`GET /channels/${id}`]: () => [200, channel ? { ...channel, guild_id: GUILD } : { id, type: 1 }],
       [`GET /channels/${id}/messages?limit=100`]: () =>
-        this.historyUpsets.shift() ?? [200, this.#history(id).slice(-100).reverse()],
+        this.historyUpsets.shift() ?? [200, this.readsHistory ? this.#history(id).slice(-100).reverse() : []],
       [`POST /channels/${id}/typing`]: () => [204],
       [`POST /channels/${id}/messages`]: () => this.upsets.shift()?.(create) ?? create(),
     };
@@ -148,7 +156,8 @@ export class FakeDiscord {
   #accept(channel, to, payload) {
     const { content = "", nonce, enforce_nonce, files } = payload;
     if (!content.trim() && !files) return [400, { code: 50006, message: "Cannot send an empty message" }];
-    if (content.length > this.limit || nonce?.length > 25) return [400, { code: 50035, message: "Invalid Form Body" }];
+    if (content.length > this.limit || nonce?.length > 25 || files?.length > 10)
+      return [400, { code: 50035, message: "Invalid Form Body" }];
     const earlier = enforce_nonce && this.#messages.find((message) => message.nonce === nonce);
     if (earlier) return [200, earlier];
     const message = this.#create(channel, { author: this.me, content, nonce });

@@ -12,6 +12,7 @@ export class Gateway {
   interval = 41_250;
   acknowledges = true;
   allowsContent = true;
+  dropsResumes = false;
   /** What new sessions are told in place of the right address. */
   resumeUrl;
   #server = new WebSocketServer({ noServer: true });
@@ -55,6 +56,10 @@ export class Gateway {
   #identify(socket, { intents, properties }) {
     if (!properties?.os || !properties.browser || !properties.device) return socket.close(4002, "Decode error");
     if (intents & MESSAGE_CONTENT && !this.allowsContent) return socket.close(4014, "Disallowed intent(s)");
+    if (this.discord.sessionsLeft-- <= 0) {
+      this.discord.token = "reset by Discord";
+      return socket.close(4004, "Authentication failed");
+    }
     const { me, address } = this.discord;
     const guild = this.discord.guild();
     this.socket = socket;
@@ -71,6 +76,7 @@ export class Gateway {
 
   #resume(socket, { session_id, seq }) {
     const { id, events, forgotten } = this.session ?? {};
+    if (this.dropsResumes) return socket.close(4000, "Unknown error");
     if (session_id !== id) return socket.send(JSON.stringify({ op: 9, d: false }));
     if (seq > events.length || seq < forgotten) return socket.close(4007, "Invalid seq");
     this.socket = socket;

@@ -16,11 +16,13 @@ export class FakeIrc {
   limit = 400;
   keepsBacklog = false;
   secrets = { sasl_password: "sésame ouvre", server_password: "door word" };
-  capabilities = "account-tag sasl=EXTERNAL,PLAIN";
+  capabilities = "account-tag message-tags server-time sasl=EXTERNAL,PLAIN";
+  /** By channel: its key, and whether it refuses formatting. */
+  modes = {};
   /** Every line from the bot, and each message that was passed on, cut as a server cuts it. */
   lines = [];
   sent = [];
-  /** The bot's present connection: `{ socket, nick, channels, account }`. */
+  /** The bot's present connection: `{ socket, nick, channels, account, capabilities, mode }`. */
   client;
   /** Maps a command to functions that handle its next uses. */
   #scripts = {};
@@ -82,6 +84,7 @@ export class FakeIrc {
     lines.on("line", (line) => {
       if (socket.destroyed) return;
       this.lines.push(line);
+      if (Buffer.byteLength(line) > 510) return this.tell(`:irc.test 417 ${client.nick} :Input line was too long`);
       const [head, ...trailing] = line.split(" :");
       const [command, ...parameters] = [...head.split(" "), ...(trailing.length ? [trailing.join(" :")] : [])];
       (this.#scripts[command]?.shift() ?? this.#handlers(client)[command])?.(...parameters);
@@ -94,13 +97,30 @@ export class FakeIrc {
     const welcome = () => {
       if (client.password !== this.secrets.server_password) return reply("464 * :Password incorrect");
       reply(`001 ${client.nick} :Welcome`);
+      reply(`005 ${client.nick} BOT=B CHANTYPES=# :are supported by this server`);
+    };
+    const request = (list) => {
+      const offered = this.capabilities.split(" ").map((offer) => offer.split("=")[0]);
+      if (!list.split(" ").every((name) => offered.includes(name))) return reply(`CAP * NAK :${list}`);
+      client.capabilities = list.split(" ");
+      reply(`CAP * ACK :${list}`);
+    };
+    const join = (name, key) => {
+      if (!name.startsWith("#")) return reply(`403 ${client.nick} ${name} :No such channel`);
+      if (key !== this.modes[name]?.key) return reply(`475 ${client.nick} ${name} :Cannot join channel (+k)`);
+      client.channels.add(name);
+      echo(`JOIN :${name}`);
+    };
+    const nickServ = (text) => {
+      const words = text === `IDENTIFY ${this.secrets.nickserv_password}` ? "You are now identified." : "Wrong.";
+      client.socket.write(`:NickServ!services@services.test NOTICE ${client.nick} :${words}\r\n`);
     };
     return {
       PASS: (password) => (client.password = password),
       NICK: (nick) => (client.nick = nick),
       CAP: (verb, list) => {
         if (verb === "LS") ["* :multi-prefix", `:${this.capabilities}`].forEach((part) => reply(`CAP * LS ${part}`));
-        if (verb === "REQ") reply(`CAP * ACK :${list}`);
+        if (verb === "REQ") request(list);
         if (verb === "END") welcome();
       },
       AUTHENTICATE: (data) => {
@@ -111,9 +131,13 @@ export class FakeIrc {
         reply("903 * :SASL authentication successful");
       },
       PING: (token) => reply(`PONG irc.test :${token}`),
-      JOIN: (names) => names.split(",").forEach((name) => (client.channels.add(name), echo(`JOIN :${name}`))),
+      MODE: (nick, mode) => (client.mode = nick === client.nick && mode),
+      JOIN: (names, keys) => names.split(",").forEach((name, index) => join(name, keys?.split(",")[index])),
       PART: (names) => names.split(",").forEach((name) => (client.channels.delete(name), echo(`PART ${name}`))),
       PRIVMSG: (to, text) => {
+        if (to === "NickServ") return nickServ(text);
+        if (!text) return reply(`412 ${client.nick} :No text to send`);
+        if (this.modes[to]?.plain && /\p{Cc}/u.test(text)) return reply(`404 ${client.nick} ${to} :No formatting`);
         const room = 510 - Buffer.byteLength(`:${client.nick}!${USER_AND_HOST} PRIVMSG ${to} :`);
         this.sent.push({ to, text: Buffer.from(text).subarray(0, room).toString(), at: Date.now() });
       },

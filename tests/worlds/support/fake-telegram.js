@@ -4,6 +4,7 @@ import { EventEmitter, once } from "node:events";
 import http from "node:http";
 import { buffer } from "node:stream/consumers";
 import { listen } from "../../support/peers.js";
+import { objectionTo } from "./telegram-entities.js";
 
 export const ME = { id: 7000, is_bot: true, first_name: "Helper", username: "helper_bot" };
 
@@ -20,6 +21,7 @@ export class FakeTelegram {
   groups = ["-100501", "-100502"];
   people = ["4101", "4202"];
   limit = 4096;
+  hasNames = true;
   keepsBacklog = true;
   secrets = { token: "7000:first-Token_value" };
   me = ME;
@@ -33,6 +35,8 @@ export class FakeTelegram {
   #scripts = {};
   #files = new Map();
   #nextMessage = 1;
+  /** Maps the id of each message to its topic, if it has one. */
+  #topics = new Map();
   #news = new EventEmitter();
   #outage;
 
@@ -61,6 +65,7 @@ export class FakeTelegram {
     const words = mention
       ? { text: `@${ME.username} ${text}`, entities: [{ type: "mention", offset: 0, length: ME.username.length + 1 }] }
       : { text };
+    this.#topics.set(this.#nextMessage, more.message_thread_id);
     return { message_id: this.#nextMessage++, date: Math.floor(Date.now() / 1000), from, chat, ...words, ...more };
   }
 
@@ -129,12 +134,43 @@ export class FakeTelegram {
     if (method === "sendChatAction") return ok(true);
     if (method === "getFile") return ok({ file_id: fields.file_id, file_path: `documents/${fields.file_id}` });
     if (method === "download") return () => response.end(this.#files.get(fields.path.replace("documents/", "")));
+    if (method === "sendMediaGroup") return this.#acceptAlbum(fields);
     if (!["sendMessage", "sendPhoto", "sendDocument"].includes(method)) return refusal(404, "Not Found");
-    if (fields.text?.length > this.limit) return refusal(400, "Bad Request: message is too long");
-    if (fields.caption?.length > 1024) return refusal(400, "Bad Request: message caption is too long");
-    const id = this.#nextMessage++;
-    this.sent.push({ id, method, fields, to: String(fields.chat_id), text: fields.text ?? fields.caption ?? "" });
-    return ok({ message_id: id });
+    return this.#accept(method, fields);
+  }
+
+  #acceptAlbum({ media, ...fields }) {
+    const items = JSON.parse(media).map((item) => ({ ...item, file: fields[item.media.replace("attach://", "")] }));
+    const isSound =
+      items.length >= 2 && items.length <= 10 && items.every(({ file, type }) => file && type === items[0].type);
+    if (!isSound) return refusal(400, "Bad Request: wrong media group");
+    const answers = items.map((item) => this.#accept("sendMediaGroup", { ...fields, ...item }));
+    return answers.find(({ ok }) => !ok) ?? { ok: true, result: answers.map(({ result }) => result) };
+  }
+
+  #accept(method, fields) {
+    const parsed = (value) => (typeof value === "string" ? JSON.parse(value) : value);
+    const text = fields.text ?? fields.caption ?? "";
+    const entities = parsed(method === "sendMessage" ? fields.entities : fields.caption_entities) ?? [];
+    const reply = parsed(fields.reply_parameters);
+    const objection = [
+      method === "sendMessage" && !text.trim() && "message text is empty",
+      fields.text?.length > this.limit && "message is too long",
+      fields.caption?.length > 1024 && "message caption is too long",
+      reply &&
+        !reply.allow_sending_without_reply &&
+        !this.#topics.has(reply.message_id) &&
+        "message to be replied not found",
+      objectionTo(text, entities),
+    ].find(Boolean);
+    if (objection) return refusal(400, `Bad Request: ${objection}`);
+
+    const [id, topic] = [this.#nextMessage++, fields.message_thread_id ?? this.#topics.get(reply?.message_id)];
+    this.#topics.set(id, topic);
+    // Telegram ignores the entities after the hundredth.
+    this.sent.push({ id, method, fields, to: String(fields.chat_id), text, topic, entities: entities.slice(0, 100) });
+    const place = topic && { message_thread_id: Number(topic), is_topic_message: true };
+    return { ok: true, result: { message_id: id, ...place } };
   }
 
   async #poll({ offset = 0, timeout = 0 }, response) {

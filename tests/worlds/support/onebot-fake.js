@@ -29,16 +29,24 @@ export class FakeOneBot {
   people = ["30001", "30002"];
   groupsSetting = "groups";
   limit = 1500;
-  keepsBacklog = false;
+  hasNames = true;
+  keepsBacklog = true;
   token = "first-onebot-token";
   secrets = { token: this.token };
   signedIn = true;
   /** As some servers do, it takes a connection with a wrong token and then refuses in a frame. */
   refusesLate = false;
   sent = [];
+  uploads = [];
+  typing = [];
+  /** By id: what `get_forward_msg` gives, and the bytes that NapCat's `download_file_stream` does. */
+  bundles = {};
+  stored = {};
   /** Each takes the place of one answer to a message. */
   upsets = [];
   #messages = [];
+  /** The event of each message that people wrote. */
+  #history = [];
   #attempts;
 
   /** Gives `{ qq, bot }`, with the World online. No setting is left at a default that names QQ's servers. */
@@ -102,8 +110,8 @@ export class FakeOneBot {
     socket.on("error", () => {});
     socket.on("message", (text) => {
       const { action, params, echo } = JSON.parse(text);
-      const answer = this.#answer(action, params);
-      if (answer) socket.send(JSON.stringify({ ...answer, echo }));
+      for (const answer of [this.#answer(action, params) ?? []].flat())
+        socket.send(JSON.stringify({ ...answer, echo }));
     });
     this.emit({ post_type: "meta_event", meta_event_type: "lifecycle", sub_type: "connect" });
   }
@@ -117,13 +125,44 @@ export class FakeOneBot {
       get_status: () => ok({ online: this.signedIn, good: true }),
       get_group_info: () => ok({ group_id, group_name: `群 ${group_id}` }),
       get_msg: () => (earlier ? ok({ message_id, ...earlier }) : failure("no such message")),
+      get_group_member_info: () => ok({ group_id, user_id, nickname: "某人", card: `成员 ${user_id}` }),
+      get_forward_msg: () => (this.bundles[params.id] ? ok(this.bundles[params.id]) : failure("expired")),
+      get_group_msg_history: () => this.#newest(params.count, (event) => event.group_id === group_id),
+      get_friend_msg_history: () => this.#newest(params.count, (event) => !event.group_id && event.user_id === user_id),
+      download_file_stream: () => this.#stream(params),
+      set_input_status: () => (this.typing.push(params), ok(null)),
+      upload_group_file: () => this.#upload(group_id, params),
+      upload_private_file: () => this.#upload(user_id, params),
       send_group_msg: () => send(group_id),
       send_private_msg: () => send(user_id),
     };
     return action in actions ? actions[action]() : failure("no such action", 1404);
   }
 
+  #newest(count, isOfChat) {
+    const messages = this.#history.filter(isOfChat).slice(-count);
+    return messages.length > 0 ? ok({ messages }) : failure("no such message", 1200);
+  }
+
+  #stream({ file_id, chunk_size }) {
+    const bytes = this.stored[file_id];
+    if (!bytes) return failure("file not found", 1200);
+    const chunks = Array.from({ length: Math.ceil(bytes.length / chunk_size) }, (_, index) => {
+      const data = bytes.subarray(index * chunk_size, (index + 1) * chunk_size).toString("base64");
+      return { type: "stream", data_type: "file_chunk", index, data };
+    });
+    const last = { type: "response", data_type: "file_complete", total_bytes: bytes.length };
+    return [{ type: "stream", data_type: "file_info", file_size: bytes.length }, ...chunks, last].map(ok);
+  }
+
+  #upload(to, { file, name }) {
+    if (!to || !name || !file?.startsWith("base64://")) return failure("bad request", 1400);
+    this.uploads.push({ to: String(to), name, bytes: Buffer.from(file.slice("base64://".length), "base64") });
+    return ok({ file_id: "uploaded" });
+  }
+
   #accept(to, message) {
+    if (message.length === 0) return failure("the message is empty", 1400);
     const text = message.map(({ data }) => data.text ?? "").join("");
     if (typeof to !== "number" || text.length > this.limit) return failure("bad request", 1400);
     const sender = { user_id: ME, nickname: "岛民" };
@@ -151,7 +190,9 @@ export class FakeOneBot {
     const sender = { user_id: Number(person), nickname: name, card };
     const where = group ? { message_type: "group", group_id: Number(group) } : { message_type: "private" };
     const message_id = this.#messages.push({ sender, message });
-    return this.emit({ post_type: "message", ...where, user_id: sender.user_id, message_id, sender, message });
+    const event = this.emit({ post_type: "message", ...where, user_id: sender.user_id, message_id, sender, message });
+    this.#history.push(event);
+    return event;
   }
 
   async speak(bot, to, text, more = {}) {

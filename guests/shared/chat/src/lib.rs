@@ -8,33 +8,43 @@ mod download;
 mod form;
 mod id;
 mod link;
+mod markdown;
+mod mention;
 mod message;
 mod page;
 mod platform;
+mod receipt;
 mod roster;
 mod speech;
 mod split;
 mod text;
 mod troubles;
 mod typing;
+mod upload;
 mod world;
 
 use std::cell::RefCell;
 
 use insula_sdk::text::shorten;
-use insula_sdk::{Error, NewEvent, Result, StateWrite, events, mount};
+use insula_sdk::{Error, NewEvent, Result, StateWrite, events, mount, spawn};
 
-pub use download::Downloads;
+pub use download::{Downloads, get_url};
 pub use form::Form;
 pub use id::Id;
 pub use link::Down;
-pub use message::{File, Message, Person, Reply, Room, RoomKind, lateness, note};
+pub use markdown::{Abilities, Span, Style, Styled, split_markdown};
+pub use mention::mentions;
+pub use message::{File, Message, NOTHING_TO_SHOW, Person, Reply, Room, RoomKind, is_stale, lateness, note, passage};
 pub use platform::Platform;
-pub use speech::{Attached, Part, Unsent, Upload};
-pub use split::{Limit, split};
+pub use receipt::Unsent;
+pub use speech::Part;
+pub use split::Limit;
 pub use text::Text;
+pub use upload::{Attached, Upload};
 #[doc(hidden)]
 pub use world::World;
+
+const IDENTITY_KEY: &str = "identity";
 
 /// The state that every chat World has.
 pub struct Chat {
@@ -48,8 +58,7 @@ pub struct Chat {
     typing: typing::Typing,
     /// The bot's name on the platform.
     identity: RefCell<Option<String>>,
-    /// Held while a reply goes out, so that the parts of two replies do not mingle.
-    speaking: futures::lock::Mutex<()>,
+    voice: speech::Voice,
 }
 
 impl Chat {
@@ -60,11 +69,11 @@ impl Chat {
             fold: P::fold,
             reply_to: P::reply_to,
             link: Default::default(),
-            roster: roster::Roster::new(P::GROUPS_SETTING, P::fold),
+            roster: roster::Roster::new(P::GROUPS_SETTING, P::fold, P::groups_in),
             troubles: Default::default(),
             typing: Default::default(),
             identity: Default::default(),
-            speaking: Default::default(),
+            voice: Default::default(),
         }
     }
 
@@ -87,6 +96,7 @@ impl Chat {
     /// As [`listens`](Self::listens), and puts a room that is not listed on the page. Ask before fetching files.
     pub async fn admits(&self, room: &Room) -> Result<bool> {
         if self.listens(room) {
+            self.roster.note_name(room).await?;
             return Ok(true);
         }
         self.roster.note_stranger(room).await?;
@@ -118,12 +128,6 @@ impl Chat {
         }
     }
 
-    /// The event for something that needs no answer and is no reason to wake.
-    pub fn aside(&self, message: Message) -> NewEvent {
-        let chat = self.key_of(&message.room);
-        message.into_event(format!("{}.message", self.name)).in_chat(&chat).trigger(insula_sdk::Trigger::Piggyback)
-    }
-
     /// How the host knows a room. A group and a person can have the same id.
     fn key_of(&self, room: &Room) -> String {
         let id = shorten(&(self.fold)(&room.id), text::NAME_CHARS);
@@ -136,6 +140,8 @@ impl Chat {
         let identity = Some(shorten(identity, text::NAME_CHARS));
         if self.identity.replace(identity.clone()) != identity {
             mount::description_changed();
+            // With it stored, the next start has the same prompt before and after it connects.
+            spawn(async move { drop(insula_sdk::save(IDENTITY_KEY, &identity).await) });
         }
         self.link.set_online();
     }

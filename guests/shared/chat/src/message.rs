@@ -1,18 +1,26 @@
 //! A message from any platform, and the one line that the model reads for it.
 
 use insula_sdk::text::{shorten, stamp};
-use insula_sdk::{Instant, NewAttachment, NewEvent, clock, quote};
+use insula_sdk::{Instant, NewAttachment, NewEvent, Trigger, clock, quote};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use crate::text::NAME_CHARS;
 
-const TEXT_CHARS: usize = 16_000;
+const TEXT_CHARS: usize = 40_000;
+const PASSAGE_CHARS: usize = 8_000;
 const EXCERPT_CHARS: usize = 200;
 const NOTE_CHARS: usize = 500;
+const NOTES: usize = 40;
+/// With the longest text, this keeps an event within the host's limit.
+const NOTES_BYTES: usize = 200_000;
 const LATE_MS: i64 = 120_000;
+const STALE_MS: i64 = 3_600_000;
 /// The host's limit for one event.
 const FILES: usize = 32;
+
+/// The note for a message in which the World found nothing that it knows.
+pub const NOTHING_TO_SHOW: &str = "with nothing that can be shown";
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -48,12 +56,18 @@ pub struct Person {
 }
 
 /// The message that another one answers.
-#[derive(Clone, Debug, Default)]
+#[derive(Default)]
 pub struct Reply {
-    pub id: String,
+    /// None for a message in another chat.
+    pub id: Option<String>,
     pub sender: Option<Person>,
     /// Empty if unknown.
     pub text: String,
+    /// What it holds besides, as for a [`Message`].
+    pub notes: Vec<String>,
+    pub files: Vec<File>,
+    /// The model needs all of it, and not only enough to know it again.
+    pub in_full: bool,
 }
 
 pub struct File {
@@ -74,6 +88,8 @@ pub struct Message {
     pub text: String,
     /// It mentions or answers the bot. Its sender then gets an answer or a notice, as all in a direct room do.
     pub addressed: bool,
+    /// It needs no answer and is no reason to wake, even in a direct room.
+    pub quiet: bool,
     pub reply: Option<Reply>,
     /// The World's remarks, such as `edited`. Any outside text in one must have gone through `quote`.
     pub notes: Vec<String>,
@@ -93,6 +109,16 @@ pub(crate) struct Meta {
 /// A note for a [`Message`], of the World's word and some outside text.
 pub fn note(what: &str, outside: &str) -> String {
     format!("{what} {}", quote(&shorten(outside, NOTE_CHARS)))
+}
+
+/// As [`note`], for text that is the message's substance, such as what it forwards.
+pub fn passage(what: &str, outside: &str) -> String {
+    format!("{what} {}", quote(&shorten(outside, PASSAGE_CHARS)))
+}
+
+/// Whether a change to something this old is more likely a reaction or a pin than news.
+pub fn is_stale(time: Instant) -> bool {
+    time > 0 && clock::now() - time > STALE_MS
 }
 
 /// A note with the time of a message that has waited for long.
@@ -139,11 +165,29 @@ impl Person {
     }
 }
 
+/// As many as an event has room for, and then how many are left out.
+fn fitting(mut notes: Vec<String>) -> Vec<String> {
+    let mut bytes = 0;
+    let has_room = |note: &&String| {
+        bytes += note.len();
+        bytes <= NOTES_BYTES
+    };
+    let kept = notes.iter().take(NOTES).take_while(has_room).count();
+    let left_out = notes.split_off(kept).len();
+    notes.extend((left_out > 0).then(|| format!("{left_out} more things left out")));
+    notes
+}
+
 impl Reply {
     fn note(&self) -> String {
-        let sender = self.sender.as_ref().map(|sender| format!(" by {}", sender.label()));
-        let excerpt = (!self.text.is_empty()).then(|| format!(" {}", quote(&shorten(&self.text, EXCERPT_CHARS))));
-        format!("replying to {}{}{}", token(&self.id), sender.unwrap_or_default(), excerpt.unwrap_or_default())
+        let mut words = vec![format!("replying to {}", self.id.as_deref().map_or("a message elsewhere".into(), token))];
+        words.extend(self.sender.as_ref().map(|sender| format!("by {}", sender.label())));
+        let chars = if self.in_full { PASSAGE_CHARS } else { EXCERPT_CHARS };
+        words.extend((!self.text.is_empty()).then(|| quote(&shorten(&self.text, chars))));
+        let notes = self.notes.iter().filter(|note| self.in_full || note.chars().count() <= EXCERPT_CHARS);
+        let notes = fitting(notes.cloned().collect());
+        words.extend((!notes.is_empty()).then(|| format!("(with {})", notes.join(", "))));
+        words.join(" ")
     }
 }
 
@@ -163,26 +207,34 @@ pub(crate) fn media_type(mime: &str) -> String {
 }
 
 impl File {
-    /// The attachment, or a note on why there is none.
-    fn attach(self) -> Result<NewAttachment, String> {
+    /// The attachment, or a note on why there is none. `whose` follows the World's word for it.
+    fn attach(self, whose: &str) -> Result<NewAttachment, String> {
         let name = self.name.as_deref().map(file_name).filter(|name| !name.trim().is_empty());
+        let kind = format!("{}{whose}", self.kind);
         match self.content {
-            Ok(bytes) => Ok(NewAttachment { name, ..NewAttachment::fresh(media_type(&self.mime), bytes, self.kind) }),
+            Ok(bytes) => Ok(NewAttachment { name, ..NewAttachment::fresh(media_type(&self.mime), bytes, &kind) }),
             Err(why) => {
                 let name = name.map(|name| format!(" {}", quote(&name))).unwrap_or_default();
-                Err(format!("{}{name} not fetched {}", self.kind, quote(&shorten(&why, EXCERPT_CHARS))))
+                Err(format!("{kind}{name} not fetched {}", quote(&shorten(&why, EXCERPT_CHARS))))
             }
         }
     }
 }
 
 impl Message {
+    /// Of all that was fetched for it.
+    pub fn file_bytes(&self) -> usize {
+        let files = self.files.iter().chain(self.reply.iter().flat_map(|reply| &reply.files));
+        files.flat_map(|file| &file.content).map(Vec::len).sum()
+    }
+
     pub(crate) fn is_for_the_bot(&self) -> bool {
-        self.addressed || self.room.kind == RoomKind::Direct
+        !self.quiet && (self.addressed || self.room.kind == RoomKind::Direct)
     }
 
     pub(crate) fn into_event(self, kind: String) -> NewEvent {
-        let Self { mut room, sender, id, text, addressed, reply, notes, files, dedupe_key } = self;
+        let addressed = self.is_for_the_bot();
+        let Self { mut room, sender, id, text, quiet, reply, notes, files, dedupe_key, .. } = self;
         room.name = shorten(&room.name, NAME_CHARS);
         let is_direct = room.kind == RoomKind::Direct;
         let mut head =
@@ -191,20 +243,22 @@ impl Message {
         head.extend(id.as_deref().map(|id| format!("message {}", token(id))));
         head.extend((addressed && !is_direct).then(|| "to you".into()));
         head.extend(reply.as_ref().map(Reply::note));
-        head.extend(notes);
+        head.extend(fitting(notes));
+        let earlier = reply.into_iter().flat_map(|reply| reply.files).map(|file| (file, " of the earlier message"));
+        let files: Vec<_> = files.into_iter().map(|file| (file, "")).chain(earlier).collect();
         head.extend((files.len() > FILES).then(|| format!("{} files left out", files.len() - FILES)));
         let mut attachments = Vec::new();
-        for file in files.into_iter().take(FILES) {
-            file.attach().map_or_else(|note| head.push(note), |attachment| attachments.push(attachment));
+        for (file, whose) in files.into_iter().take(FILES) {
+            file.attach(whose).map_or_else(|note| head.push(note), |attachment| attachments.push(attachment));
         }
 
-        let addressed = addressed || is_direct;
         let line = format!("{}: {}", head.join(", "), quote(&shorten(&text, TEXT_CHARS)));
         NewEvent {
             sender: Some(shorten(&sender.id, NAME_CHARS)),
             meta: Some(json!({ "chat": room.id, "room": room, "message": id, "addressed": addressed }).to_string()),
             attachments,
             dedupe_key,
+            trigger: quiet.then_some(Trigger::Piggyback),
             ..NewEvent::external(kind, line)
         }
     }

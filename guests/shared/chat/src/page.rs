@@ -1,12 +1,14 @@
 //! The World's page, on which the operator sees who has written and chooses whom to listen to.
 
 use insula_sdk::text::shorten;
-use insula_sdk::{Action, Badge, Error, Lamp, Language, PageContent, Result, Storage, Tone, mount};
+use insula_sdk::{Action, Badge, Error, Lamp, PageContent, Result, Storage, Tone, mount};
 use serde::Deserialize;
 use serde_json::json;
 
+use crate::text::NAME_CHARS;
 use crate::{Chat, Platform, Room, RoomKind, Text, text};
 
+const LISTED_SHOWN: usize = 30;
 const LISTEN: &str = "listen";
 const FORGET: &str = "forget";
 const RECONNECT: &str = "reconnect";
@@ -46,11 +48,17 @@ fn forgettable(chat: &Chat) -> Vec<Room> {
     [chat.roster.strangers(), chat.roster.added()].concat()
 }
 
+fn names_of(rooms: &[Room]) -> String {
+    let name = |room: &Room| if room.name.is_empty() { shorten(&room.id, NAME_CHARS) } else { room.label() };
+    let rest = (rooms.len() > LISTED_SHOWN).then(|| format!("+{}", rooms.len() - LISTED_SHOWN));
+    rooms.iter().take(LISTED_SHOWN).map(name).chain(rest).collect::<Vec<_>>().join(", ")
+}
+
 fn badges(chat: &Chat, language: &str) -> Vec<Badge> {
     let badge = |label: Text, value: String, tone| Badge { label: label.pick(language), value, tone };
-    let list = |label: Text, kind| match chat.listed(kind).join(", ") {
-        ids if ids.is_empty() => badge(label, text!("none", "无").pick(language), Tone::Off),
-        ids => badge(label, shorten(&ids, 400), Tone::On),
+    let list = |label: Text, kind| match chat.roster.rooms(kind) {
+        rooms if rooms.is_empty() => badge(label, text!("none", "无").pick(language), Tone::Off),
+        rooms => badge(label, names_of(&rooms), Tone::On),
     };
     let stranger = |room| badge(text!("Not listed", "未列入名单"), title_of(&room).pick(language), Tone::Plain);
 
@@ -101,7 +109,6 @@ pub fn content<P: Platform>(chat: &Chat, language: &str) -> PageContent {
         badges: badges(chat, language),
         actions: actions(chat, language),
         storage: Vec::from_iter(problems),
-        settings_schema: Language::of(language).settings(P::SETTINGS_IN_CHINESE),
         ..PageContent::default()
     }
 }

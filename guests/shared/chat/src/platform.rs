@@ -18,17 +18,26 @@ pub trait Platform: Default + 'static {
     const GROUPS_SETTING: &str;
     /// How to speak here. It follows the common part of the World's prompt. Put `{{prefix}}` before a tool's name.
     const PROMPT: &str;
-    /// Each setting's name, with its description.
-    const SETTINGS_IN_CHINESE: &[(&str, &str)];
-    /// What the host tells whoever addressed the bot, when the answer will come later, and when none will.
-    const NOTICES: [&str; 2] =
-        ["I cannot answer just now. I have your message, and will come back to it.", "Sorry, I could not answer that."];
+    /// What the host tells whoever addressed the bot: that the answer will come later, that none will, and that the
+    /// model was not shown their picture.
+    const NOTICES: [&str; 3] = [
+        "I cannot answer just now. I have your message, and will come back to it.",
+        "Sorry, I could not answer that.",
+        "I could not see the picture that you sent.",
+    ];
+    /// Whether messages can have attachments.
+    const HAS_FILES: bool = true;
     /// How often [`show_typing`](Self::show_typing) must be repeated, on a platform that has it.
     const TYPING_PERIOD: Option<Duration> = None;
 
     /// The form in which two ids are compared.
     fn fold(id: &str) -> String {
         id.into()
+    }
+
+    /// The ids that an entry in the settings' list of groups stands for.
+    fn groups_in(entry: &str) -> Vec<String> {
+        vec![entry.into()]
     }
 
     fn tools(&'static self, chat: &'static Chat) -> Vec<Tool>;

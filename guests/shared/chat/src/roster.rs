@@ -1,6 +1,7 @@
 //! Who is listened to: those in the settings, and those that the operator added on the page.
 
 use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
 
 use futures::lock::Mutex;
 use insula_sdk::text::shorten;
@@ -21,20 +22,24 @@ struct Kept {
     added: Vec<Room>,
     /// Rooms that wrote and are not listed, newest first.
     strangers: Vec<Room>,
+    /// What the rooms in the settings were called when they last wrote.
+    #[serde(default)]
+    named: Vec<Room>,
 }
 
 pub struct Roster {
     groups_setting: &'static str,
     fold: fn(&str) -> String,
+    groups_in: fn(&str) -> Vec<String>,
     configured: RefCell<Vec<Room>>,
     kept: RefCell<Kept>,
     changing: Mutex<()>,
 }
 
 impl Roster {
-    pub fn new(groups_setting: &'static str, fold: fn(&str) -> String) -> Self {
+    pub fn new(groups_setting: &'static str, fold: fn(&str) -> String, groups_in: fn(&str) -> Vec<String>) -> Self {
         let (configured, kept, changing) = Default::default();
-        Self { groups_setting, fold, configured, kept, changing }
+        Self { groups_setting, fold, groups_in, configured, kept, changing }
     }
 
     pub async fn load(&self) -> Result<()> {
@@ -49,7 +54,9 @@ impl Roster {
             let list = settings.as_object_mut().and_then(|settings| settings.remove(setting)).unwrap_or_default();
             let ids = list.as_array().into_iter().flatten();
             let ids = ids.map(|id| id.as_str().map_or_else(|| id.to_string(), |id| id.trim().into()));
-            rooms.extend(ids.filter(|id| !id.is_empty()).map(|id| Room { kind, id, ..Room::default() }));
+            let ids = ids.filter(|id| !id.is_empty());
+            let ids = ids.flat_map(|id| if kind == RoomKind::Group { (self.groups_in)(&id) } else { vec![id] });
+            rooms.extend(ids.map(|id| Room { kind, id, ..Room::default() }));
         }
         self.configured.replace(rooms);
     }
@@ -64,11 +71,22 @@ impl Roster {
         self.configured.borrow().iter().chain(&self.kept.borrow().added).any(lists)
     }
 
-    pub fn ids(&self, kind: RoomKind) -> Vec<String> {
+    /// Each once, with its name if that is known.
+    pub fn rooms(&self, kind: RoomKind) -> Vec<Room> {
         let (configured, kept) = (self.configured.borrow(), self.kept.borrow());
-        let mut seen = std::collections::BTreeSet::new();
+        let known = kept.strangers.iter().chain(&kept.added).chain(&kept.named).filter(|room| room.kind == kind);
+        let names: BTreeMap<_, _> = known.map(|room| ((self.fold)(&room.id), &room.name)).collect();
+        let named = |room: &Room| {
+            let name = names.get(&(self.fold)(&room.id)).map(|name| (*name).clone());
+            Room { name: name.unwrap_or_default(), ..room.clone() }
+        };
+        let mut seen = BTreeSet::new();
         let rooms = configured.iter().chain(&kept.added).filter(|room| room.kind == kind);
-        rooms.filter(|room| seen.insert((self.fold)(&room.id))).map(|room| room.id.clone()).collect()
+        rooms.filter(|room| seen.insert((self.fold)(&room.id))).map(named).collect()
+    }
+
+    pub fn ids(&self, kind: RoomKind) -> Vec<String> {
+        self.rooms(kind).into_iter().map(|room| room.id).collect()
     }
 
     pub fn added(&self) -> Vec<Room> {
@@ -88,6 +106,28 @@ impl Roster {
         self.kept.replace(kept);
         mount::page_changed();
         Ok(())
+    }
+
+    /// Keeps the name of a room that is listed by its own id.
+    pub async fn note_name(&self, room: &Room) -> Result<()> {
+        let name = shorten(&room.name, NAME_CHARS);
+        let is_news = {
+            let (configured, kept) = (self.configured.borrow(), self.kept.borrow());
+            let known = kept.added.iter().chain(&kept.named).chain(&*configured).find(|known| self.same(known, room));
+            !name.is_empty() && known.is_some_and(|known| known.name != name)
+        };
+        if !is_news {
+            return Ok(());
+        }
+        self.change(|kept| {
+            let is_configured = |known: &Room| self.configured.borrow().iter().any(|each| self.same(each, known));
+            kept.named.retain(|known| !self.same(known, room) && is_configured(known));
+            match kept.added.iter_mut().find(|known| self.same(known, room)) {
+                Some(added) => added.name = name,
+                None => kept.named.push(Room { kind: room.kind, ..Room::group(&room.id, name) }),
+            }
+        })
+        .await
     }
 
     pub async fn note_stranger(&self, room: &Room) -> Result<()> {

@@ -1,129 +1,79 @@
-//! Sends a reply part by part, stores what was said, and tells the model no more than the platform confirmed.
+//! Sends a reply part by part, and stores what was said.
 
-use insula_sdk::text::shorten;
-use insula_sdk::{Error, NewAttachment, NewEvent, Result, ToolCall, ToolResult, attachments, calls, quote};
-use schemars::JsonSchema;
-use serde::Deserialize;
+use std::cell::Cell;
+use std::rc::Rc;
+use std::time::Duration;
+
+use futures::channel::oneshot;
+use futures::future::pending;
+use futures::lock::Mutex;
+use insula_sdk::{
+    CallId, Error, NewEvent, Result, Signal, ToolCall, ToolResult, Trigger, calls, quote, spawn, timeout, unless,
+};
 use serde_json::json;
 
-use crate::message::{file_name, media_type, token};
-use crate::{Chat, Limit, Room, split, unlisted};
+use crate::message::token;
+use crate::receipt::Receipt;
+use crate::{Chat, Room, Styled, Unsent, Upload, unlisted};
 
 const PARTS: usize = 20;
-const REASON_CHARS: usize = 300;
-
-#[derive(Deserialize, JsonSchema)]
-pub struct Attached {
-    /// Such as `log:…` from an event, or `mem:PATH` for a file in Memory.
-    handle: String,
-    /// The file name that people see.
-    name: Option<String>,
-}
-
-/// A file that the model has asked to send.
-pub struct Upload {
-    /// None once it can no longer be read.
-    handle: Option<String>,
-    /// It has no quote, slash or line break, so it is safe in a header.
-    pub name: String,
-    pub mime: String,
-    pub bytes: Vec<u8>,
-}
+/// After this, files go on without the call, whose deadline a slow line would pass.
+const FOREGROUND: Duration = Duration::from_secs(60);
+/// Each holds its files in memory.
+const UPLOADS: usize = 3;
+const LAST_WORDS: Duration = Duration::from_secs(2);
 
 /// One message on the platform.
 #[derive(Default)]
 pub struct Part {
-    pub text: String,
+    pub words: Styled,
     pub files: Vec<Upload>,
 }
 
-/// Why a part has no confirmation.
-#[derive(Debug)]
-pub enum Unsent {
-    /// It certainly did not arrive.
-    Refused(String),
-    /// It may have arrived, as when the connection broke before the answer.
-    Unknown(String),
-}
-
-impl From<Error> for Unsent {
-    /// For an error of the call that was to carry the message.
-    fn from(error: Error) -> Self {
-        match error {
-            Error::Denied(why) | Error::Invalid(why) | Error::NotFound(why) => Self::Refused(why),
-            _ => Self::Unknown(error.message().into()),
-        }
-    }
-}
-
-impl Upload {
-    /// Reads a handle from the arguments of the running call. With no `name`, one is made from the handle or the type.
-    pub async fn read(handle: &str, name: Option<&str>, most_bytes: usize) -> Result<Self> {
-        let blob = attachments::read(handle.into()).await?;
-        if blob.bytes.len() > most_bytes {
-            let size = blob.bytes.len();
-            return Err(Error::Limit(format!("{handle} has {size} bytes, and the limit is {most_bytes}")));
-        }
-        let mime = media_type(&blob.mime);
-        let in_memory = handle.strip_prefix("mem:").and_then(|path| path.rsplit('/').next());
-        let name = name.filter(|name| !name.trim().is_empty()).or(in_memory);
-        let name = name.map_or_else(|| format!("file.{}", extension(&mime)), file_name);
-        Ok(Self { handle: Some(handle.into()), name, mime, bytes: blob.bytes })
-    }
-
-    /// `most_bytes` is for all of them together.
-    pub async fn read_all(files: Vec<Attached>, most_files: usize, mut most_bytes: usize) -> Result<Vec<Self>> {
-        if files.len() > most_files {
-            return Err(Error::Limit(format!("one call takes {most_files} files at most, so nothing was sent")));
-        }
-        let mut uploads = Vec::new();
-        for Attached { handle, name } in files {
-            let upload = Self::read(&handle, name.as_deref(), most_bytes).await?;
-            most_bytes -= upload.bytes.len();
-            uploads.push(upload);
-        }
-        Ok(uploads)
-    }
-
-    /// A handle holds only during the call that names it, so such a file is stored with the speech from its bytes.
-    pub fn for_a_later_call(self) -> Self {
-        Self { handle: None, ..self }
-    }
-
-    fn attachment(&self) -> NewAttachment {
-        let attachment = match &self.handle {
-            Some(handle) => NewAttachment::stored(handle, "file"),
-            None => NewAttachment::fresh(&self.mime, self.bytes.clone(), "file"),
-        };
-        NewAttachment { name: Some(self.name.clone()), ..attachment }
-    }
-}
-
-fn extension(mime: &str) -> &str {
-    match mime.split_once('/').map_or("", |(_, subtype)| subtype) {
-        "plain" => "txt",
-        "markdown" => "md",
-        "svg+xml" => "svg",
-        subtype if (1..=4).contains(&subtype.len()) => subtype,
-        _ => "bin",
+impl From<Styled> for Part {
+    fn from(words: Styled) -> Self {
+        Self { words, files: Vec::new() }
     }
 }
 
 impl Part {
-    /// A part for each piece of the text.
-    pub fn split(text: &str, limit: Limit) -> Vec<Self> {
-        split(text, limit).into_iter().map(|text| Self { text, files: Vec::new() }).collect()
-    }
-
-    /// As [`split`](Self::split), with all the files on the last part.
-    pub fn ending_with(files: Vec<Upload>, text: &str, limit: Limit) -> Vec<Self> {
-        let mut parts = Self::split(text, limit);
+    /// A part for each piece of a text, with all the files on the last.
+    pub fn ending_with(files: Vec<Upload>, pieces: impl IntoIterator<Item = Styled>) -> Vec<Self> {
+        let mut parts: Vec<_> = pieces.into_iter().map(Self::from).collect();
         if !files.is_empty() {
             let last = parts.pop().unwrap_or_default();
             parts.push(Self { files, ..last });
         }
         parts
     }
+}
+
+/// What all of a World's replies share.
+#[derive(Default)]
+pub(crate) struct Voice {
+    /// Held while a call sends, so that the parts of two replies do not mingle.
+    turn: Mutex<()>,
+    uploads: Cell<usize>,
+    stopping: Cell<bool>,
+    changed: Signal,
+}
+
+impl Voice {
+    /// Ends the uploads, and lets them tell the model so.
+    pub async fn stop(&self) {
+        self.stopping.set(true);
+        self.changed.notify();
+        let _ends_anyway = timeout(LAST_WORDS, self.changed.until(|| (self.uploads.get() == 0).then_some(()))).await;
+    }
+}
+
+/// One call's parts on their way.
+struct Speech {
+    chat: &'static Chat,
+    call: CallId,
+    room: Room,
+    parts: Vec<Part>,
+    outlives_call: Cell<bool>,
 }
 
 impl Chat {
@@ -147,36 +97,84 @@ impl Chat {
     /// Sends the parts in order to a listed room, and stops at the first that fails.
     ///
     /// `send` gets each part with its index. It returns `Ok` only once the platform has confirmed the part, with the
-    /// message's id if the platform gives one.
+    /// message's id if the platform gives one. It is dropped if the call is cancelled.
     pub async fn say(
-        &self,
+        &'static self,
         call: &ToolCall,
-        room: &Room,
+        room: Room,
         parts: Vec<Part>,
-        mut send: impl AsyncFnMut(usize, &Part) -> Result<Option<String>, Unsent>,
+        send: impl AsyncFnMut(usize, &Part) -> Result<Option<String>, Unsent> + 'static,
     ) -> Result<ToolResult> {
-        self.check(room, &parts)?;
-        let _alone = self.speaking.lock().await;
-        self.typing.end(room);
-        let mut confirmed = Vec::new();
-        for (index, part) in parts.iter().enumerate() {
-            let outcome = match calls::has_ended(call.id) {
-                true => Err(Unsent::Refused("the call was cancelled".into())),
-                false => send(index, part).await,
-            };
-            if !matches!(outcome, Err(Unsent::Refused(_))) {
-                self.record(room, part, outcome.as_ref().ok()).await;
-            }
-            match outcome {
-                Ok(id) => confirmed.push(id),
-                Err(unsent) => return Ok(self.shortfall(&confirmed, parts.len(), part, unsent)),
-            }
+        self.check(&room, &parts)?;
+        let _alone = self.voice.turn.lock().await;
+        self.typing.end(&room);
+        let speech = Rc::new(Speech { chat: self, call: call.id, room, parts, outlives_call: Cell::new(false) });
+        if speech.parts.iter().all(|part| part.files.is_empty()) {
+            return Ok(speech.deliver(send).await);
         }
-        Ok(self.confirmation(&confirmed).into())
+        if self.voice.uploads.get() >= UPLOADS {
+            return Err(Error::Limit(format!("{UPLOADS} uploads are still under way, so nothing was sent")));
+        }
+        let (report, reported) = oneshot::channel();
+        self.voice.uploads.update(|count| count + 1);
+        spawn(speech.clone().upload(send, report));
+        let outcome = timeout(FOREGROUND, reported).await.ok().and_then(|reported| reported.ok());
+        Ok(outcome.unwrap_or_else(|| {
+            speech.outlives_call.set(true);
+            "The upload is slow, and goes on. Do not send it again: an event will say how it ended.".into()
+        }))
+    }
+}
+
+impl Speech {
+    async fn upload(
+        self: Rc<Self>,
+        send: impl AsyncFnMut(usize, &Part) -> Result<Option<String>, Unsent>,
+        report: oneshot::Sender<ToolResult>,
+    ) {
+        if let Err(ToolResult { text, failed, .. }) = report.send(self.deliver(send).await) {
+            let line = format!("Your upload to {} has ended. {text}", self.room.label());
+            let event = NewEvent::external(format!("{}.upload", self.chat.name), line);
+            self.store(event.trigger(if failed { Trigger::Debounce } else { Trigger::Piggyback })).await;
+        }
+        self.chat.voice.uploads.update(|count| count - 1);
+        self.chat.voice.changed.notify();
     }
 
-    /// A failure here must not fail the call, or the model would say it all again.
-    async fn record(&self, room: &Room, part: &Part, confirmed: Option<&Option<String>>) {
+    async fn interruption(&self) {
+        calls::ended(self.call).await;
+        if self.outlives_call.get() {
+            pending().await
+        }
+    }
+
+    async fn deliver(&self, mut send: impl AsyncFnMut(usize, &Part) -> Result<Option<String>, Unsent>) -> ToolResult {
+        let voice = &self.chat.voice;
+        let mut receipt = Receipt { platform: self.chat.label, total: self.parts.len(), confirmed: Vec::new() };
+        for (index, part) in self.parts.iter().enumerate() {
+            let outcome = if !self.outlives_call.get() && calls::has_ended(self.call) {
+                Err(Unsent::Refused("the call was cancelled".into()))
+            } else {
+                let stopped = voice.changed.until(|| voice.stopping.get().then_some(()));
+                match unless(unless(send(index, part), self.interruption()), stopped).await {
+                    Some(Some(outcome)) => outcome,
+                    Some(None) => Err(Unsent::Unknown("the call was cancelled".into())),
+                    None => Err(Unsent::Unknown("the World was stopped".into())),
+                }
+            };
+            if !matches!(outcome, Err(Unsent::Refused(_))) {
+                self.record(part, outcome.as_ref().ok()).await;
+            }
+            match outcome {
+                Ok(id) => receipt.confirmed.push(id),
+                Err(unsent) => return receipt.shortfall(part, unsent),
+            }
+        }
+        receipt.confirmation().into()
+    }
+
+    async fn record(&self, part: &Part, confirmed: Option<&Option<String>>) {
+        let Self { chat, room, .. } = self;
         let id = confirmed.and_then(Option::as_deref);
         let note = match (confirmed, id) {
             (None, _) => ", unconfirmed".into(),
@@ -184,38 +182,104 @@ impl Chat {
             _ => String::new(),
         };
         let meta = json!({ "chat": room.id, "room": room, "message": id, "confirmed": confirmed.is_some() });
-        let line = format!("You to {}{note}: {}", room.label(), quote(&part.text));
+        let line = format!("You to {}{note}: {}", room.label(), quote(&part.words.with_addresses()));
         let event = NewEvent {
             meta: Some(meta.to_string()),
-            attachments: part.files.iter().map(Upload::attachment).collect(),
-            ..NewEvent::speech(format!("{}.sent", self.name), line)
+            attachments: part.files.iter().filter_map(|file| file.attachment(self.outlives_call.get())).collect(),
+            ..NewEvent::speech(format!("{}.sent", chat.name), line)
         };
-        if let Err(why) = event.in_chat(&self.key_of(room)).push().await {
+        self.store(event.in_chat(&chat.key_of(room))).await;
+    }
+
+    /// A failure here must not fail the call, or the model would say it all again.
+    async fn store(&self, event: NewEvent) {
+        if let Err(why) = event.push().await {
             let why = why.message();
-            self.trouble(crate::text!("A sent message could not be stored: {why}", "已发送的消息未能保存：{why}"));
+            self.chat.trouble(crate::text!("A sent message could not be stored: {why}", "已发送的消息未能保存：{why}"));
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::convert::Infallible;
+
+    use insula_sdk::testing::FakeHost;
+    use insula_sdk::{Exported, Plugin, Tool, sleep};
+    use serde_json::Value;
+
+    use super::*;
+    use crate::{Down, Message, Platform, World};
+
+    /// Its one tool sends a file, which takes as many seconds as it is told.
+    #[derive(Default)]
+    struct SlowLine;
+
+    #[derive(serde::Deserialize, schemars::JsonSchema)]
+    struct Length {
+        seconds: u64,
+    }
+
+    impl Platform for SlowLine {
+        const NAME: &str = "slow";
+        const LABEL: &str = "Slow";
+        const GROUPS_SETTING: &str = "groups";
+        const PROMPT: &str = "";
+
+        fn tools(&self, chat: &'static Chat) -> Vec<Tool> {
+            vec![Tool::new("send", "", move |Length { seconds }, call| async move {
+                let send = async move |_, _: &Part| {
+                    sleep(Duration::from_secs(seconds)).await;
+                    Ok(Some("7".into()))
+                };
+                chat.say(&call, Room::direct("1", ""), Part::ending_with(vec![Upload::made_up()], []), send).await
+            })]
+        }
+
+        fn reply_to(_: &Message) -> (&'static str, Value) {
+            ("send", Value::Null)
+        }
+
+        async fn connect(&self, _: &'static Chat) -> Result<Infallible, Down> {
+            pending().await
         }
     }
 
-    fn confirmation(&self, confirmed: &[Option<String>]) -> String {
-        let count = if confirmed.len() == 1 { "1 message".into() } else { format!("{} messages", confirmed.len()) };
-        let ids: Vec<_> = confirmed.iter().flatten().map(|id| token(id)).collect();
-        let ids = if ids.is_empty() { String::new() } else { format!(" (id {})", ids.join(", ")) };
-        format!("{} accepted {count}{ids}.", self.label)
+    impl Exported for World<SlowLine> {
+        const MANIFEST: &str = r#"id = "slow""#;
+
+        fn get() -> &'static Self {
+            unreachable!("the fake host makes its own")
+        }
     }
 
-    fn shortfall(&self, confirmed: &[Option<String>], total: usize, part: &Part, unsent: Unsent) -> ToolResult {
-        let mut sentences = Vec::from_iter((!confirmed.is_empty()).then(|| self.confirmation(confirmed)));
-        let place = confirmed.len() + 1;
-        let which = match total {
-            1 => "The message".into(),
-            _ => format!("Part {place} of {total}, which begins {},", quote(&shorten(&part.text, 40))),
-        };
-        let (fate, why) = match &unsent {
-            Unsent::Refused(why) => ("was not sent", why),
-            Unsent::Unknown(why) => ("was not confirmed, and may or may not have arrived", why),
-        };
-        sentences.push(format!("{which} {fate}: {}.", quote(&shorten(why, REASON_CHARS))));
-        sentences.extend((place < total).then(|| "The rest was not sent.".into()));
-        ToolResult { failed: true, ..sentences.join(" ").into() }
+    fn host() -> FakeHost<World<SlowLine>> {
+        FakeHost::new().setting("people", vec!["1"]).start()
+    }
+
+    fn last_event(host: &FakeHost<World<SlowLine>>) -> String {
+        host.events().pop().unwrap().text
+    }
+
+    #[test]
+    fn a_slow_upload_outlives_its_call_and_holds_up_no_other() {
+        let host = host();
+        assert!(host.call("send", json!({ "seconds": 600 })).text.contains("goes on"));
+        assert_eq!(host.call("send", json!({ "seconds": 59 })).text, "Slow accepted 1 message (id 7).");
+
+        host.advance(Duration::from_secs(600));
+        assert_eq!(last_event(&host), r#"Your upload to "1" has ended. Slow accepted 1 message (id 7)."#);
+        assert_eq!(host.events().iter().filter(|event| event.kind == "slow.sent").count(), 2);
+    }
+
+    #[test]
+    fn an_upload_ends_with_a_cancelled_call_or_with_the_world() {
+        let host = host();
+        let call = host.begin("send", json!({ "seconds": 600 }));
+        assert!(host.cancel(call).text.contains("may or may not have arrived"));
+
+        host.call("send", json!({ "seconds": 600 }));
+        host.wait(host.plugin.stop()).unwrap();
+        assert!(last_event(&host).ends_with(r#"may or may not have arrived: "the World was stopped"."#));
     }
 }

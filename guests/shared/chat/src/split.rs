@@ -1,5 +1,7 @@
 //! Cuts a long text at the platform's limit.
 
+use std::ops::Range;
+
 use unicode_segmentation::UnicodeSegmentation;
 
 /// The most that one message holds, in the unit that the platform counts.
@@ -38,13 +40,39 @@ impl Limit {
 /// Cuts between paragraphs, else lines, sentences, words or whole characters as a reader sees them. Only white space
 /// at the cuts and the ends is lost, and no piece is blank.
 pub fn split(text: &str, limit: Limit) -> Vec<String> {
-    let mut pieces = Vec::new();
-    let mut rest = text.trim_end();
-    while !rest.is_empty() {
-        let (piece, after) = rest.split_at(cut(rest, limit.fitting(rest)));
-        let piece = piece.trim_start_matches(['\r', '\n']).trim_end();
-        pieces.extend((!piece.is_empty()).then(|| piece.to_owned()));
-        rest = after;
+    pieces(text, limit, &[], |_| true).into_iter().map(|piece| text[piece].into()).collect()
+}
+
+/// Where [`split`] finds its pieces. Each must also `fit`, and what is in `whole` is cut only if no piece can hold it.
+pub(crate) fn pieces(
+    text: &str,
+    limit: Limit,
+    whole: &[Range<usize>],
+    fit: impl Fn(Range<usize>) -> bool,
+) -> Vec<Range<usize>> {
+    let text = text.trim_end();
+    let trimmed = |piece: Range<usize>| {
+        let start = piece.end - text[piece.clone()].trim_start_matches(['\r', '\n']).len();
+        start..start + text[start..piece.end].trim_end().len()
+    };
+    let could_be_a_piece = |range: &&Range<usize>| {
+        text.get((*range).clone()).is_some_and(|words| limit.holds(words) && fit((*range).clone()))
+    };
+    let (mut pieces, mut start) = (Vec::new(), 0);
+    while start < text.len() {
+        let rest = &text[start..];
+        let mut room = limit.fitting(rest);
+        let end = loop {
+            let end = start + cut(rest, room);
+            let broken = whole.iter().filter(|range| start < range.start && range.start < end && end < range.end);
+            let end = broken.filter(could_be_a_piece).map(|range| range.start).min().unwrap_or(end);
+            room = rest.floor_char_boundary(room * 15 / 16);
+            if room == 0 || fit(trimmed(start..end)) {
+                break end;
+            }
+        };
+        pieces.extend(Some(trimmed(start..end)).filter(|piece| !piece.is_empty()));
+        start = end;
     }
     pieces
 }

@@ -12,9 +12,11 @@ use serde_json::Value;
 use crate::Settings;
 use crate::limits::Limits;
 
-/// Discord requires this form.
-const USER_AGENT: &str = concat!("DiscordBot (insula, ", env!("CARGO_PKG_VERSION"), ")");
+/// Discord requires this form, with a URL. Insula has no site, so the domain is one that is reserved for none.
+const USER_AGENT: &str = concat!("DiscordBot (https://insula.invalid, ", env!("CARGO_PKG_VERSION"), ")");
 const SILENCE: Duration = Duration::from_secs(30);
+/// Once it has a whole file, Discord is silent while it works on it.
+pub const UPLOAD_SILENCE: Duration = Duration::from_secs(100);
 const ANSWER_BYTES: usize = 16 << 20;
 const LONGEST_WAIT: Duration = Duration::from_secs(30);
 const TRIES: usize = 4;

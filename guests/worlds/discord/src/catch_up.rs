@@ -62,6 +62,13 @@ impl Reader<'_> {
                 return Ok(());
             }
         };
+        // Without that permission Discord gives an empty list, though it has said that there are messages.
+        if newest.is_empty() && guild.is_some() {
+            self.chat.trouble(text!(
+                "Discord gave none of what {label} wrote while the bot was away. Check that it has the permission Read Message History.",
+                "Discord 没有给出机器人离线期间 {label} 的任何消息。请检查它是否有“读取消息历史”权限。",
+            ));
+        }
         let mut missed: Vec<Message> = newest.iter().filter_map(|raw| self.parse("message", raw.get())).collect();
         missed.retain(|message| message.id > after);
         missed.sort_by_key(|message| message.id);

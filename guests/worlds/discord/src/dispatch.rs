@@ -3,7 +3,7 @@
 use insula_chat::{Down, text};
 use insula_sdk::clock;
 use serde::Deserialize;
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, IgnoredAny};
 
 use crate::position::{Gap, Position, Session};
 use crate::read::Reader;
@@ -12,10 +12,17 @@ use crate::types::{Guild, Message, Ready, Snowflake};
 /// How far back a new session looks for what was missed.
 const LONGEST_GAP_MS: i64 = 24 * 3_600_000;
 
-/// A message is also updated when a link in it gets a preview.
+/// A message is also updated when it is pinned, or when a link in it gets a preview.
 #[derive(Deserialize)]
 struct Update {
     edited_timestamp: Option<String>,
+    /// Set on a bot's answer to a command, which may have begun as an empty message.
+    interaction_metadata: Option<IgnoredAny>,
+}
+
+#[derive(Deserialize)]
+struct RoleChange {
+    guild_id: Snowflake,
 }
 
 impl Reader<'_> {
@@ -47,6 +54,11 @@ impl Reader<'_> {
                     self.world.channels.learn(&channel, None);
                 }
             }
+            "GUILD_ROLE_CREATE" | "GUILD_ROLE_UPDATE" => {
+                if let Some(RoleChange { guild_id }) = self.parse(name, data) {
+                    self.world.roles.forget(guild_id);
+                }
+            }
             "MESSAGE_CREATE" => {
                 if let Some(message) = self.parse::<Message>(name, data) {
                     position.newest = Some(message.id);
@@ -54,8 +66,11 @@ impl Reader<'_> {
                 }
             }
             "MESSAGE_UPDATE" => {
-                let is_edit = self.parse::<Update>(name, data).is_some_and(|update| update.edited_timestamp.is_some());
-                if is_edit && let Some(message) = self.parse(name, data) {
+                let may_be_news =
+                    |update: Update| update.edited_timestamp.is_some() || update.interaction_metadata.is_some();
+                if self.parse(name, data).is_some_and(may_be_news)
+                    && let Some(message) = self.parse(name, data)
+                {
                     heard = self.read(message, true).await?;
                 }
             }
@@ -90,6 +105,7 @@ impl Reader<'_> {
     }
 
     async fn join(&self, guild: Guild, position: &mut Position) -> Result<(), Down> {
+        self.world.roles.learn(guild.id, &guild.roles);
         let own =
             guild.roles.iter().find(|role| role.tags.as_ref().is_some_and(|tags| tags.bot_id == Some(self.me.id)));
         if let Some(role) = own.filter(|role| !position.roles.contains(&role.id)) {

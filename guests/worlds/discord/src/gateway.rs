@@ -41,6 +41,10 @@ const READY_WAIT_MS: i64 = 60_000;
 const IDENTIFY_PERIOD: Duration = Duration::from_secs(5);
 /// A second request to reconnect within this time is met with backing off.
 const MOVE_PERIOD_MS: i64 = 10_000;
+/// Discord resets the token of a bot that starts too many sessions in a day, so the last ones are left alone.
+const SPARE_SESSIONS: u64 = 50;
+/// After so many, a new session is started at the general address.
+const FAILED_RESUMES: u8 = 2;
 const QUEUED_BYTES: usize = 64 << 20;
 
 #[derive(Deserialize)]
@@ -94,9 +98,8 @@ async fn enter(api: &Api<'_>, resume_url: Option<&str>) -> Result<Socket, Down> 
         return Ok(socket);
     }
     let Entrance { url, session_start_limit: limit } = api.get("gateway/bot").await?;
-    // Discord answers one session too many by resetting the token.
-    if resume_url.is_none() && limit.remaining == 0 {
-        let why = text!("The bot has used up its sessions for the day.", "机器人今天的会话次数已用完。");
+    if resume_url.is_none() && limit.remaining <= SPARE_SESSIONS {
+        let why = text!("The bot has nearly used up its sessions for the day.", "机器人今天的会话次数即将用完。");
         return Err(Down::Wait(why, Duration::from_millis(limit.reset_after.min(86_400_000))));
     }
     Ok(open(&url).await?)
@@ -118,13 +121,24 @@ pub async fn connect(world: &Discord, chat: &Chat) -> Result<Infallible, Down> {
         acknowledged: Cell::new(true),
         queued_bytes: Cell::new(0),
     };
-    let interval = connection.greet().await?;
-    // What is still queued at the end is not past the position, so the next connection brings it again.
-    let (queue, queued) = mpsc::unbounded();
-    Ok(try_join3(connection.work(queued), connection.listen(queue), connection.keep_beating(interval)).await?.0)
+    let Err(down) = connection.serve().await;
+    let has_failed = connection.resuming && !connection.established.get() && matches!(down, Down::Lost(_));
+    world.failed_resumes.update(|count| if has_failed { count + 1 } else { 0 });
+    if world.failed_resumes.get() >= FAILED_RESUMES {
+        world.failed_resumes.set(0);
+        world.ledger.forget_session();
+    }
+    Err(down)
 }
 
 impl Connection<'_> {
+    async fn serve(&self) -> Result<Infallible, Down> {
+        let interval = self.greet().await?;
+        // What is still queued at the end is not past the position, so the next connection brings it again.
+        let (queue, queued) = mpsc::unbounded();
+        Ok(try_join3(self.work(queued), self.listen(queue), self.keep_beating(interval)).await?.0)
+    }
+
     async fn receive(&self) -> Result<Payload, Down> {
         loop {
             let parsed = match self.socket.receive().await? {

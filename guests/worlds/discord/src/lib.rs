@@ -3,11 +3,13 @@
 mod api;
 mod catch_up;
 mod channels;
+mod contents;
 mod dispatch;
 mod gateway;
 mod limits;
 mod position;
 mod read;
+mod roles;
 mod send;
 mod types;
 
@@ -23,6 +25,7 @@ use crate::api::Api;
 use crate::channels::Channels;
 use crate::limits::Limits;
 use crate::position::Ledger;
+use crate::roles::Roles;
 
 #[derive(Deserialize)]
 struct Settings {
@@ -36,7 +39,10 @@ struct Settings {
 struct Discord {
     limits: Limits,
     channels: Channels,
+    roles: Roles,
     ledger: Ledger,
+    /// Connections in a row that ended before their session was resumed.
+    failed_resumes: Cell<u8>,
     /// When the gateway last asked for a new connection.
     asked_to_move: Cell<Instant>,
 }
@@ -54,17 +60,8 @@ impl Platform for Discord {
     const LABEL: &str = "Discord";
     const GROUPS_SETTING: &str = "channels";
     const PROMPT: &str = "A listed channel includes its threads, and a listed server all its channels. Write there \
-        with `{{prefix}}discord_send`. Simple Markdown works, tables do not, and `<@ID>` \
+        with `{{prefix}}discord_send`. Markdown is shown as formatting, and `<@ID>` \
         mentions a person. To answer in private, give the person's id as the chat.";
-    const SETTINGS_IN_CHINESE: &[(&str, &str)] = &[
-        ("channels", "要接收消息的频道、子区或整个服务器的 ID。频道里有人发言后，也可以在本世界的页面上选择。"),
-        ("people", "可以私聊机器人的用户的 ID。对方来过消息后，也可以在本世界的页面上选择。"),
-        ("message_content", "申请 Message Content 权限，须先在开发者后台开启。不申请则只能收到提及和私信。"),
-        ("file_mib", "下载附件的大小上限，单位为 MiB。设为 0 则不下载。"),
-        ("api", "API 的地址。令牌会发往此处，请仅在自建服务器时修改。"),
-        ("gateway_hosts", "API 给出的网关可以位于哪些主机。令牌也会发往那里。"),
-        ("file_hosts", "可以从哪些主机下载附件。"),
-    ];
     /// Discord shows it for ten seconds.
     const TYPING_PERIOD: Option<Duration> = Some(Duration::from_secs(8));
 

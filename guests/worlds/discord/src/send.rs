@@ -3,15 +3,15 @@
 use std::hash::{BuildHasher, RandomState};
 use std::time::Duration;
 
-use insula_chat::{Attached, Chat, Form, Id, Limit, Part, Room, Unsent, Upload};
+use insula_chat::{Attached, Chat, Form, Id, Limit, Part, Room, Styled, Unsent, Upload, split_markdown};
 use insula_sdk::http::Request;
-use insula_sdk::{Error, Result, ToolCall, ToolResult, cancellable, sleep};
+use insula_sdk::{Error, Result, ToolCall, ToolResult, sleep};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
 use crate::Discord;
-use crate::api::{Api, Fault};
+use crate::api::{Api, Fault, UPLOAD_SILENCE};
 use crate::channels::{address_of, snowflake};
 use crate::types::{Identified, Snowflake};
 
@@ -25,6 +25,7 @@ const RETRY_PAUSE: Duration = Duration::from_millis(500);
 pub struct Outgoing {
     /// The id of a channel or thread, or of a person to write to in private.
     chat: Id,
+    /// Markdown.
     text: Option<String>,
     /// The id of a message in that chat to reply to.
     reply_to: Option<Id>,
@@ -40,25 +41,32 @@ async fn room_of(world: &Discord, chat: &Chat, api: &Api<'_>, id: &str) -> Resul
     }
 }
 
-pub async fn send(world: &Discord, chat: &Chat, outgoing: Outgoing, call: ToolCall) -> Result<ToolResult> {
+pub async fn send(
+    world: &'static Discord,
+    chat: &'static Chat,
+    outgoing: Outgoing,
+    call: ToolCall,
+) -> Result<ToolResult> {
     let api = Api::open(&world.limits)?;
     let room = room_of(world, chat, &api, &outgoing.chat.0).await?;
     let reply_to = Id::given(outgoing.reply_to).map(|id| snowflake("reply_to", &id)).transpose()?;
     let files = Upload::read_all(outgoing.files.unwrap_or_default(), FILES, UPLOAD_BYTES).await?;
-    let parts = Part::ending_with(files, &outgoing.text.unwrap_or_default(), TEXT);
-    let send = async |index, part: &Part| {
-        let channel = address_of(&api, world.ledger.position().bot, &room).await;
+    let pieces = split_markdown(&outgoing.text.unwrap_or_default(), TEXT);
+    let parts = Part::ending_with(files, pieces.into_iter().map(Styled::plain));
+    let receiver = room.clone();
+    let send = async move |index, part: &Part| {
+        let channel = address_of(&api, world.ledger.position().bot, &receiver).await;
         let channel = channel.map_err(|fault| Unsent::Refused(fault.why()))?;
         let request = request(&api, channel, part, reply_to.filter(|_| index == 0))?;
-        let sent = cancellable(call.id, post(chat, &api, &request)).await??;
+        let sent = post(chat, &api, &request).await?;
         Ok(Some(sent.id.to_string()))
     };
-    chat.say(&call, &room, parts, send).await
+    chat.say(&call, room, parts, send).await
 }
 
 fn request(api: &Api, channel: Snowflake, part: &Part, reply_to: Option<Snowflake>) -> Result<Request, Error> {
     let mut message = json!({
-        "content": part.text,
+        "content": part.words.text,
         // Whoever talks the model into writing @everyone gets only the word.
         "allowed_mentions": { "parse": ["users"], "replied_user": true },
         "nonce": RandomState::new().hash_one(()).to_string(),
@@ -74,7 +82,9 @@ fn request(api: &Api, channel: Snowflake, part: &Part, reply_to: Option<Snowflak
     let files = part.files.iter().enumerate();
     message["attachments"] = files.clone().map(|(id, file)| json!({ "id": id, "filename": file.name })).collect();
     let form = Form::default().field("payload_json", &message.to_string());
-    Ok(files.fold(form, |form, (id, file)| form.file(&format!("files[{id}]"), file)).into_body_of(request))
+    Ok(files
+        .fold(form, |form, (id, file)| form.file(&format!("files[{id}]"), file))
+        .into_body_of(request.timeout(UPLOAD_SILENCE)))
 }
 
 /// The nonce makes a second try safe: Discord answers it with the first message, if that arrived.

@@ -5,6 +5,7 @@ use std::fmt;
 use insula_sdk::Instant;
 use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde_json::Value;
 
 const EPOCH: Instant = 1_420_070_400_000;
 const TIME_SHIFT: u32 = 22;
@@ -89,6 +90,8 @@ pub struct Guild {
 #[derive(Deserialize)]
 pub struct Role {
     pub id: Snowflake,
+    #[serde(default)]
+    pub name: String,
     pub tags: Option<RoleTags>,
 }
 
@@ -127,34 +130,59 @@ pub struct Message {
     /// Only from the gateway.
     pub guild_id: Option<Snowflake>,
     #[serde(rename = "type", default)]
-    kind: u16,
+    pub kind: u16,
+    #[serde(default)]
+    flags: u64,
     pub author: User,
     pub member: Option<Member>,
-    #[serde(default)]
-    pub content: String,
     pub edited_timestamp: Option<String>,
     #[serde(default)]
     pub mentions: Vec<User>,
     #[serde(default)]
     pub mention_roles: Vec<Snowflake>,
-    #[serde(default)]
+    /// What it answers, or what its thread starts from.
+    pub referenced_message: Option<Answered>,
+    pub message_reference: Option<Reference>,
+    #[serde(flatten)]
+    pub body: Body,
+}
+
+/// What a message holds.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Body {
+    pub content: String,
     pub attachments: Vec<Attachment>,
-    #[serde(default)]
-    pub embeds: Vec<Embed>,
-    #[serde(default)]
+    pub embeds: Vec<Value>,
+    pub components: Vec<Value>,
     pub sticker_items: Vec<Sticker>,
     pub poll: Option<Poll>,
-    pub referenced_message: Option<Answered>,
     /// What it forwards.
-    #[serde(default)]
     pub message_snapshots: Vec<Snapshot>,
 }
 
 impl Message {
-    /// A message, a reply or the answer to a command, and not a notice such as of a pin.
-    pub fn is_speech(&self) -> bool {
-        matches!(self.kind, 0 | 19 | 20 | 23)
+    pub fn is_reply(&self) -> bool {
+        self.kind == 19
     }
+
+    pub fn starts_thread(&self) -> bool {
+        self.kind == 21
+    }
+
+    /// A bot is still thinking about its answer to a command, which comes as an update.
+    pub fn is_loading(&self) -> bool {
+        self.flags & (1 << 7) != 0
+    }
+
+    pub fn edited_at(&self) -> Option<Instant> {
+        Some(chrono::DateTime::parse_from_rfc3339(self.edited_timestamp.as_ref()?).ok()?.timestamp_millis())
+    }
+}
+
+#[derive(Deserialize)]
+pub struct Reference {
+    pub message_id: Option<Snowflake>,
 }
 
 #[derive(Deserialize)]
@@ -166,20 +194,13 @@ pub struct Member {
 pub struct Answered {
     pub id: Snowflake,
     pub author: User,
-    #[serde(default)]
-    pub content: String,
+    #[serde(flatten)]
+    pub body: Body,
 }
 
 #[derive(Deserialize)]
 pub struct Snapshot {
-    pub message: Forwarded,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-pub struct Forwarded {
-    pub content: String,
-    pub attachments: Vec<Attachment>,
+    pub message: Body,
 }
 
 #[derive(Deserialize)]
@@ -188,12 +209,8 @@ pub struct Attachment {
     pub content_type: Option<String>,
     pub size: u64,
     pub url: String,
-}
-
-#[derive(Deserialize)]
-pub struct Embed {
-    pub title: Option<String>,
-    pub description: Option<String>,
+    /// Only a voice message has one.
+    pub waveform: Option<String>,
 }
 
 #[derive(Deserialize)]

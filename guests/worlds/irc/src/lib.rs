@@ -1,7 +1,9 @@
 //! IRC, plain or over TLS.
 
 mod channels;
+mod compose;
 mod line;
+mod outbox;
 mod read;
 mod register;
 mod sample;
@@ -9,13 +11,13 @@ mod session;
 mod wire;
 
 use std::cell::RefCell;
+use std::collections::BTreeMap;
 use std::convert::Infallible;
 use std::rc::{Rc, Weak};
 
 use insula_chat::{Chat, Down, Part, Platform, Unsent};
-use insula_sdk::{
-    PageContent, Projection, QueuedCandidate, Result, Tool, ToolCall, ToolResult, ToolTag, cancellable, mount,
-};
+use insula_sdk::text::shorten;
+use insula_sdk::{Badge, PageContent, Projection, QueuedCandidate, Result, Tool, ToolCall, ToolResult, ToolTag, mount};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -27,6 +29,8 @@ struct Settings {
     tls: bool,
     nick: String,
     account: String,
+    #[serde(default)]
+    channel_keys: BTreeMap<String, String>,
     sample: usize,
 }
 
@@ -39,7 +43,7 @@ struct Irc {
 struct Outgoing {
     /// A channel such as `#example`, or a nickname to write to in private.
     target: String,
-    /// Plain text. Each line is a message of its own.
+    /// Markdown. Each line is a message of its own, and one that begins with `/me` is an action.
     text: String,
 }
 
@@ -48,15 +52,21 @@ impl Irc {
         self.session.borrow().upgrade().filter(|session| session.is_open())
     }
 
-    async fn send(&self, chat: &Chat, Outgoing { target, text }: Outgoing, call: ToolCall) -> Result<ToolResult> {
+    async fn send(
+        &'static self,
+        chat: &'static Chat,
+        Outgoing { target, text }: Outgoing,
+        call: ToolCall,
+    ) -> Result<ToolResult> {
         let room = chat.room(&target)?;
         let nick_bytes = self.session().map_or(0, |session| session.nick().len());
-        let send = async |_, part: &Part| {
+        let (parts, target) = (compose::parts(&text, &room.id, nick_bytes), room.id.clone());
+        let send = async move |_, part: &Part| {
             let session =
                 self.session().ok_or_else(|| Unsent::Refused("there is no connection to the server".into()))?;
-            cancellable(call.id, session.say(&room.id, &part.text)).await?.map(|()| None)
+            session.say(&target, &part.words).await.map(|()| None)
         };
-        chat.say(&call, &room, line::parts(&text, &room.id, nick_bytes), send).await
+        chat.say(&call, room, parts, send).await
     }
 }
 
@@ -64,28 +74,24 @@ impl Platform for Irc {
     const NAME: &str = "irc";
     const LABEL: &str = "IRC";
     const GROUPS_SETTING: &str = "channels";
-    const PROMPT: &str = "Write there with `{{prefix}}irc_send`. Keep it to a line or two of \
-        plain text, and in a channel begin with the nickname of whom you answer. Anyone can take a free nickname. \
+    const PROMPT: &str = "Write there with `{{prefix}}irc_send`. Keep it to a line or two, \
+        and in a channel begin with the nickname of whom you answer. Anyone can take a free nickname. \
         From a busy channel you get a sample.";
-    const SETTINGS_IN_CHINESE: &[(&str, &str)] = &[
-        ("server", "服务器，格式为 主机:端口，例如 irc.libera.chat:6697。"),
-        ("tls", "该端口是否使用 TLS。"),
-        ("nick", "机器人的昵称。"),
-        ("channels", "要加入的频道，例如 #example。邀请过机器人的频道会出现在本世界的页面上。"),
-        ("people", "可以私聊机器人的昵称。对方来过消息后，也可以在本世界的页面上选择。"),
-        ("account", "通过 SASL 登录的账号，其密码是密钥 sasl_password。"),
-        ("sample", "除提到机器人的消息外，它每次从一个频道读取多少条。其余的留在历史记录中。"),
-    ];
+    const HAS_FILES: bool = false;
 
     /// Some servers fold `[]\~` too. Doing so on the others would let one person pass for another.
     fn fold(id: &str) -> String {
         id.to_ascii_lowercase()
     }
 
+    fn groups_in(entry: &str) -> Vec<String> {
+        channels::names_in(entry)
+    }
+
     fn tools(&'static self, chat: &'static Chat) -> Vec<Tool> {
         let id = mount::id();
         let description = format!("Sends text to an IRC channel or person of `[{id}]`, in 20 short messages at most.");
-        vec![Tool::new("irc_send", description, |what, call| self.send(chat, what, call)).tag(ToolTag::Speak)]
+        vec![Tool::new("irc_send", description, move |what, call| self.send(chat, what, call)).tag(ToolTag::Speak)]
     }
 
     fn reply_to(message: &insula_chat::Message) -> (&'static str, serde_json::Value) {
@@ -95,7 +101,7 @@ impl Platform for Irc {
     async fn connect(&self, chat: &'static Chat) -> Result<Infallible, Down> {
         let settings: Settings = insula_sdk::settings()?;
         let (mut lines, nick) = register::register(chat, &settings).await?;
-        let session = Rc::new(Session::new(chat, lines.wire(), nick, settings.nick));
+        let session = Rc::new(Session::new(chat, lines.wire(), nick, settings));
         self.session.replace(Rc::downgrade(&session));
         session.serve(&mut lines).await
     }
@@ -113,7 +119,10 @@ impl Platform for Irc {
     }
 
     fn add_to_page(&self, _chat: &Chat, page: &mut PageContent, language: &str) {
-        page.lamps.extend(self.session().map(|session| session.channels.lamp(language)));
+        let Some(session) = self.session() else { return };
+        page.lamps.push(session.channels.lamp(language));
+        page.badges
+            .extend(session.nickserv.borrow().as_ref().map(|notice| Badge::new("NickServ", shorten(notice, 400))));
     }
 
     fn project(&self, candidates: Vec<QueuedCandidate>) -> Result<Vec<Projection>> {

@@ -1,15 +1,10 @@
 //! The syntax of IRC's lines and of the text in them.
 
-use insula_chat::{Limit, Part};
-
-const LINE_BYTES: usize = 512;
-/// The server passes a message on with `:NICK!USER@HOST ` before it. This is room for all but the nick.
-const SOURCE_BYTES: usize = 100;
+use insula_sdk::Instant;
 
 #[derive(Debug, PartialEq)]
 pub struct Line {
-    /// The account that the server says the sender is logged in to.
-    pub account: Option<String>,
+    tags: String,
     /// A nickname or a server's name. Empty if there is none.
     pub source: String,
     /// In upper case.
@@ -37,10 +32,7 @@ impl Line {
             rest = after;
         }
         Some(Self {
-            account: tags
-                .split(';')
-                .find_map(|tag| tag.strip_prefix("account="))
-                .map(|name| name.replace("\\\\", "\\")),
+            tags: tags.into(),
             source: source.split(['!', '@']).next().unwrap_or_default().into(),
             command: command.to_ascii_uppercase(),
             parameters,
@@ -54,6 +46,22 @@ impl Line {
 
     pub fn last(&self) -> &str {
         self.parameters.last().map_or("", String::as_str)
+    }
+
+    /// Empty for one that has no value.
+    pub fn tag(&self, name: &str) -> Option<String> {
+        let mut tags = self.tags.split(';').map(|tag| tag.split_once('=').unwrap_or((tag, "")));
+        tags.find(|(key, _)| *key == name).map(|(_, value)| value.replace("\\\\", "\\"))
+    }
+
+    /// When it was first sent, if the server says.
+    pub fn time(&self) -> Option<Instant> {
+        Some(chrono::DateTime::parse_from_rfc3339(&self.tag("time")?).ok()?.timestamp_millis())
+    }
+
+    /// No nickname has a dot, and every server's name does.
+    pub fn is_from_server(&self) -> bool {
+        self.source.is_empty() || self.source.contains('.')
     }
 
     /// Whether it is a numeric reply from the ranges that servers use for errors.
@@ -89,19 +97,4 @@ fn after_colours(text: &str, most: usize, is_digit: fn(&u8) -> bool) -> &str {
     let foreground = after_one(text);
     let background = text[foreground..].strip_prefix(',').map_or(0, after_one);
     &text[if foreground > 0 && background > 0 { foreground + 1 + background } else { foreground }..]
-}
-
-pub fn mentions(text: &str, nick: &str) -> bool {
-    let in_nicks = |c: char| c.is_ascii_alphanumeric() || "-_[]\\`^{}|".contains(c);
-    let (text, nick) = (text.to_ascii_lowercase(), nick.to_ascii_lowercase());
-    let stands_alone =
-        |start: usize| !text[..start].ends_with(in_nicks) && !text[start + nick.len()..].starts_with(in_nicks);
-    text.match_indices(&nick).any(|(start, _)| stands_alone(start))
-}
-
-/// Messages that reach others whole. No control character stays, so that text cannot become a command or a CTCP query.
-pub fn parts(text: &str, target: &str, nick_bytes: usize) -> Vec<Part> {
-    let room = LINE_BYTES.saturating_sub(SOURCE_BYTES + nick_bytes + format!("PRIVMSG {target} :\r\n").len());
-    let lines = text.split(['\r', '\n']).map(|line| line.replace('\t', "    ").replace(char::is_control, ""));
-    lines.flat_map(|line| Part::split(&line, Limit::Bytes(room))).collect()
 }

@@ -26,7 +26,7 @@ struct Registration<'a> {
 }
 
 /// A secret whose grant was revoked counts as not set.
-fn secret(name: &str) -> Option<Secret> {
+pub fn secret(name: &str) -> Option<Secret> {
     secrets::open(name).ok().filter(Secret::is_set)
 }
 
@@ -140,6 +140,6 @@ impl Registration<'_> {
 fn usable(offer: &str) -> Option<&str> {
     match offer.split_once('=') {
         Some(("sasl", mechanisms)) if mechanisms.split(',').any(|name| name == "PLAIN") => Some("sasl"),
-        _ => Some(offer).filter(|name| ["sasl", "account-tag"].contains(name)),
+        _ => Some(offer).filter(|name| ["sasl", "account-tag", "message-tags", "server-time"].contains(name)),
     }
 }

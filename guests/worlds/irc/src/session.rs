@@ -1,34 +1,25 @@
 //! A connection after the server's welcome.
 
-use std::cell::{Cell, RefCell};
+use std::cell::RefCell;
 use std::convert::Infallible;
 use std::rc::Rc;
 use std::time::Duration;
 
-use insula_chat::{Chat, Down, Room, RoomKind, Unsent, text};
-use insula_sdk::{Instant, Result, Signal, clock, sleep, timeout, unless};
+use insula_chat::{Chat, Down, Room, RoomKind, Styled, Unsent, text};
+use insula_sdk::{Backoff, Result, mount, sleep, timeout, unless};
 
+use crate::Settings;
 use crate::channels::{Channels, Standing};
-use crate::line::{Line, is_name};
-use crate::read;
+use crate::line::{Line, is_name, plain};
+use crate::outbox::Outbox;
+use crate::read::Reader;
+use crate::register::secret;
 use crate::wire::{Lines, Wire};
 
 const PING_PERIOD: Duration = Duration::from_secs(60);
-const CONFIRMATION: Duration = Duration::from_secs(30);
 const GOODBYE: Duration = Duration::from_secs(2);
-/// Servers disconnect a client that floods. After a burst, messages go one in each gap.
-const BURST: i64 = 5;
-const GAP_MS: i64 = 1000;
-
-/// A message that is on its way. IRC has no receipts, but a server handles lines in order: if it answers the ping that
-/// follows a message, and has not complained before that, it has taken the message.
-#[derive(Default)]
-struct Awaited {
-    ping: u64,
-    target: String,
-    complaint: Option<String>,
-    answered: bool,
-}
+const FIRST_REJOIN: Duration = Duration::from_secs(2);
+const LONGEST_REJOIN: Duration = Duration::from_secs(15 * 60);
 
 pub struct Session {
     chat: &'static Chat,
@@ -36,11 +27,10 @@ pub struct Session {
     nick: RefCell<String>,
     wanted_nick: String,
     pub channels: Channels,
-    awaited: RefCell<Awaited>,
-    /// When the messages so far will have been paid for, at one in each gap.
-    paid_at: Cell<Instant>,
-    closed: Cell<bool>,
-    changed: Signal,
+    /// Its latest notice, which says whether a login has worked.
+    pub nickserv: RefCell<Option<String>>,
+    reader: Reader,
+    outbox: Outbox,
 }
 
 /// Marks the session as closed, also when its future is dropped.
@@ -48,19 +38,19 @@ struct Serving<'a>(&'a Session);
 
 impl Drop for Serving<'_> {
     fn drop(&mut self) {
-        self.0.closed.set(true);
-        self.0.changed.notify();
+        self.0.outbox.close();
     }
 }
 
 impl Session {
-    pub fn new(chat: &'static Chat, wire: Rc<Wire>, nick: String, wanted_nick: String) -> Self {
-        let (channels, awaited, paid_at, closed, changed) = Default::default();
-        Self { chat, wire, nick: nick.into(), wanted_nick, channels, awaited, paid_at, closed, changed }
+    pub fn new(chat: &'static Chat, wire: Rc<Wire>, nick: String, settings: Settings) -> Self {
+        let (nickserv, reader, outbox) = Default::default();
+        let channels = Channels::new(&settings.channel_keys);
+        Self { chat, wire, nick: nick.into(), wanted_nick: settings.nick, channels, nickserv, reader, outbox }
     }
 
     pub fn is_open(&self) -> bool {
-        !self.closed.get()
+        self.outbox.is_open()
     }
 
     pub fn nick(&self) -> String {
@@ -73,6 +63,7 @@ impl Session {
 
     pub async fn serve(&self, lines: &mut Lines) -> Result<Infallible, Down> {
         let _serving = Serving(self);
+        self.identify().await?;
         self.follow_lists().await;
         self.chat.online(&self.nick());
         let reading = async {
@@ -81,7 +72,7 @@ impl Session {
             }
         };
         let unwritable = || Err(Down::Lost(text!("The server takes no more lines.", "无法再向服务器发送数据。")));
-        unless(reading, self.keep_alive()).await.unwrap_or_else(unwritable)
+        unless(reading, unless(self.keep_alive(), self.keep_joining())).await.unwrap_or_else(unwritable)
     }
 
     async fn keep_alive(&self) -> Result<()> {
@@ -89,6 +80,30 @@ impl Session {
             sleep(PING_PERIOD).await;
             self.wire.send(&["PING :alive"]).await?;
             self.regain_nick().await?;
+        }
+    }
+
+    /// Many refusals pass by themselves, as when a channel is full or the network is split.
+    async fn keep_joining(&self) -> Result<()> {
+        loop {
+            self.channels.until_refused().await;
+            let mut backoff = Backoff::new(FIRST_REJOIN, LONGEST_REJOIN);
+            while !self.channels.rejoin().is_empty() {
+                let wait = sleep(backoff.next_wait());
+                if unless(wait, self.channels.until_refused()).await.is_none() {
+                    backoff.reset();
+                    sleep(backoff.next_wait()).await;
+                }
+                self.send_all(self.channels.rejoin()).await?;
+            }
+        }
+    }
+
+    /// The password is for the bot's own nickname, so it is not sent under another.
+    async fn identify(&self) -> Result<()> {
+        match secret("nickserv_password").filter(|_| self.is_me(&self.wanted_nick)) {
+            Some(password) => self.wire.0.write_secret(&password).await,
+            None => Ok(()),
         }
     }
 
@@ -100,18 +115,25 @@ impl Session {
         }
     }
 
+    async fn send_all(&self, commands: Vec<String>) -> Result<()> {
+        self.wire.send(&commands.iter().map(String::as_str).collect::<Vec<_>>()).await
+    }
+
     pub async fn follow_lists(&self) {
-        let commands = self.channels.follow(self.chat.listed(RoomKind::Group));
-        let _the_reader_will_notice = self.wire.send(&commands.iter().map(String::as_str).collect::<Vec<_>>()).await;
+        let _the_reader_will_notice = self.send_all(self.channels.follow(self.chat.listed(RoomKind::Group))).await;
     }
 
     async fn handle(&self, line: Line) -> Result<(), Down> {
+        self.outbox.observe(&line);
         let (first, second, last) = (line.parameter(0), line.parameter(1), line.last());
         match line.command.as_str() {
-            "PRIVMSG" | "NOTICE" if !self.is_me(&line.source) => {
-                self.kept(read::hear(self.chat, &line, &self.nick()).await)
+            "NOTICE" if line.source.eq_ignore_ascii_case("NickServ") && self.is_me(first) => {
+                self.nickserv.replace(Some(plain(last)));
+                mount::page_changed();
             }
-            "PONG" => self.update_awaited(|awaited| awaited.answered |= last == awaited.ping.to_string()),
+            "PRIVMSG" | "NOTICE" if !self.is_me(&line.source) => {
+                self.kept(self.reader.hear(self.chat, &line, &self.nick()).await)
+            }
             "JOIN" if self.is_me(&line.source) => self.channels.set(first, Standing::Joined),
             // The echo of the bot's own PART may come when the channel is listed again.
             "PART" if self.is_me(&line.source) && self.channels.standing(first) == Some(Standing::Joined) => {
@@ -125,17 +147,35 @@ impl Session {
             "NICK" if self.is_me(&line.source) && is_name(first) => {
                 self.nick.replace(first.into());
                 self.chat.online(first);
+                self.identify().await?;
             }
             "NICK" | "QUIT" if line.source.eq_ignore_ascii_case(&self.wanted_nick) => self.regain_nick().await?,
-            "FAIL" if first == "PRIVMSG" => self.complain(last),
-            // These name no target: no recipient, no text, line too long.
-            "411" | "412" | "417" => self.complain(last),
+            "005" => self.declare_bot(&line).await?,
             // The server is too busy, and has dropped the command.
-            "263" if second == "PRIVMSG" => self.complain(last),
+            "263" if second == "JOIN" => self.channels.refuse_all(last),
+            "470" => self.forwarded(second, line.parameter(2)).await?,
             // This answers a message, even while the JOIN of that channel has no answer.
-            "404" if self.awaits(second) => self.complain(last),
-            _ if line.is_error() => self.refused(second, last),
+            "404" => {}
+            _ if line.is_error() => self.channels.refuse(second, last),
             _ => {}
+        }
+        Ok(())
+    }
+
+    /// The server names the user mode that marks a bot, if it has one.
+    async fn declare_bot(&self, supported: &Line) -> Result<()> {
+        let mode = supported.parameters.iter().find_map(|token| token.strip_prefix("BOT="));
+        match mode.filter(|mode| mode.len() == 1 && is_name(mode)) {
+            Some(mode) => self.wire.send(&[&format!("MODE {} +{mode}", self.nick())]).await,
+            None => Ok(()),
+        }
+    }
+
+    /// The server has put the bot into another channel than it asked for.
+    async fn forwarded(&self, asked: &str, other: &str) -> Result<()> {
+        self.channels.refuse(asked, &format!("the server sends the bot to another channel: {other}"));
+        if is_name(other) && self.channels.standing(other).is_none() {
+            self.wire.send(&[&format!("PART {other}")]).await?;
         }
         Ok(())
     }
@@ -150,9 +190,9 @@ impl Session {
 
     async fn invited(&self, channel: &str) -> Result<()> {
         match self.channels.standing(channel) {
-            Some(Standing::Outside(_)) => {
+            Some(Standing::Refused(_) | Standing::Outside(_)) => {
                 self.channels.set(channel, Standing::Joining);
-                return self.wire.send(&[&format!("JOIN {channel}")]).await;
+                return self.send_all(self.channels.joins(vec![channel.into()])).await;
             }
             Some(_) => {}
             None => self.kept(self.chat.admits(&Room::group(channel, "")).await.map(drop)),
@@ -160,63 +200,15 @@ impl Session {
         Ok(())
     }
 
-    fn refused(&self, target: &str, why: &str) {
-        if self.channels.standing(target) == Some(Standing::Joining) {
-            self.channels.set(target, Standing::Outside(why.into()));
-        } else if self.awaits(target) {
-            self.complain(why);
-        }
-    }
-
-    fn awaits(&self, target: &str) -> bool {
-        self.awaited.borrow().target.eq_ignore_ascii_case(target)
-    }
-
-    fn complain(&self, why: &str) {
-        self.update_awaited(|awaited| awaited.complaint = Some(why.into()));
-    }
-
-    fn update_awaited(&self, change: impl FnOnce(&mut Awaited)) {
-        if !self.awaited.borrow().answered {
-            change(&mut self.awaited.borrow_mut());
-            self.changed.notify();
-        }
-    }
-
-    async fn pace(&self) {
-        let now = clock::now();
-        let paid_at = self.paid_at.get().clamp(now, now + BURST * GAP_MS) + GAP_MS;
-        self.paid_at.set(paid_at);
-        if let Ok(wait @ 1..) = u64::try_from(paid_at - now - BURST * GAP_MS) {
-            sleep(Duration::from_millis(wait)).await;
-        }
-    }
-
-    /// One message at a time, which [`Chat::say`] sees to.
-    pub async fn say(&self, target: &str, text: &str) -> Result<(), Unsent> {
-        self.pace().await;
-        if !is_name(target) || !self.is_open() {
-            let why = if self.is_open() { "that is no channel or nickname" } else { "the connection has ended" };
-            return Err(Unsent::Refused(why.into()));
-        }
-        let ping = self.awaited.borrow().ping + 1;
-        self.awaited.replace(Awaited { ping, target: target.into(), ..Awaited::default() });
-        self.wire.send(&[&format!("PRIVMSG {target} :{text}"), &format!("PING :{ping}")]).await?;
-        let over = self.changed.until(|| (self.awaited.borrow().answered || !self.is_open()).then_some(()));
-        let _awaited_has_the_outcome = timeout(CONFIRMATION, over).await;
-        match &*self.awaited.borrow() {
-            Awaited { complaint: Some(why), .. } => Err(Unsent::Refused(why.clone())),
-            Awaited { answered: true, .. } => Ok(()),
-            _ if self.is_open() => Err(Unsent::Unknown("the server did not answer in time".into())),
-            _ => Err(Unsent::Unknown("the connection ended".into())),
-        }
+    pub async fn say(&self, target: &str, words: &Styled) -> Result<(), Unsent> {
+        self.outbox.say(&self.wire, target, words).await
     }
 
     /// Waits for the server to let go, so that the next version of the World finds its nickname free.
     pub async fn quit(&self) {
         let goodbye = async {
             if self.wire.send(&["QUIT"]).await.is_ok() {
-                self.changed.until(|| (!self.is_open()).then_some(())).await;
+                self.outbox.closing().await;
             }
         };
         let _the_connection_ends_anyway = timeout(GOODBYE, goodbye).await;

@@ -15,6 +15,8 @@ use crate::line::Line;
 const SILENCE: Duration = Duration::from_secs(150);
 /// A line of 512 bytes with the most tags that IRCv3 allows.
 const LINE_BYTES: usize = 512 + 8191;
+const TLS_PORT: u16 = 6697;
+const PLAIN_PORT: u16 = 6667;
 
 pub struct Wire(pub Connection);
 
@@ -38,12 +40,14 @@ pub struct Lines {
 impl Lines {
     pub async fn connect(chat: &'static Chat, settings: &Settings) -> Result<Self, Down> {
         let server = &settings.server;
-        let address = server.rsplit_once(':').and_then(|(host, port)| Some((host, port.parse().ok()?)));
-        let (host, port) = address
-            .ok_or_else(|| Down::Refused(text!("{server} is not host:port", "{server} 不符合 主机:端口 的格式")))?;
+        let (host, port, tls) = address_of(settings).ok_or_else(|| {
+            Down::Refused(text!(
+                "“{server}” is not a server's address. Write it like irc.libera.chat or irc.libera.chat:6697.",
+                "“{server}”不是服务器地址。请写成 irc.libera.chat 或 irc.libera.chat:6697 的形式。",
+            ))
+        })?;
         let idle_timeout_ms = SILENCE.as_millis().try_into().ok();
-        let connection =
-            tcp::Options { idle_timeout_ms, ..tcp::Options::new(host, port, settings.tls) }.connect().await?;
+        let connection = tcp::Options { idle_timeout_ms, ..tcp::Options::new(host, port, tls) }.connect().await?;
         Ok(Self { chat, wire: Rc::new(Wire(connection)), unread: Vec::new(), overlong: false })
     }
 
@@ -76,7 +80,7 @@ impl Lines {
             if let Some(end) = self.unread.iter().position(|byte| *byte == b'\n') {
                 let bytes: Vec<u8> = self.unread.drain(..=end).collect();
                 if !std::mem::take(&mut self.overlong) && bytes.len() <= LINE_BYTES {
-                    return Ok(decode(&bytes).trim_end_matches(['\r', '\n']).into());
+                    return Ok(String::from_utf8_lossy(&bytes).trim_end_matches(['\r', '\n']).into());
                 }
                 self.chat.trouble(text!(
                     "A line of over {LINE_BYTES} bytes was skipped.",
@@ -93,11 +97,17 @@ impl Lines {
     }
 }
 
-/// UTF-8, even if the server has cut the last character in two. Older clients send Latin-1.
-fn decode(bytes: &[u8]) -> String {
-    let first = bytes.utf8_chunks().next();
-    if first.is_some_and(|first| first.invalid().is_empty() || !first.valid().is_ascii()) {
-        return String::from_utf8_lossy(bytes).into();
-    }
-    bytes.iter().copied().map(char::from).collect()
+/// The host, the port, and whether it speaks TLS, from `host`, `host:port` or an `irc:` or `ircs:` URL.
+fn address_of(settings: &Settings) -> Option<(&str, u16, bool)> {
+    let server = settings.server.trim();
+    let (server, tls) = match server.split_once("://") {
+        Some((scheme @ ("irc" | "ircs"), rest)) => (rest.split('/').next()?, settings.tls || scheme == "ircs"),
+        Some(_) => return None,
+        None => (server, settings.tls),
+    };
+    let (host, port) = match server.rsplit_once(':').filter(|_| !server.ends_with(']')) {
+        Some((host, port)) => (host, port.parse().ok()?),
+        None => (server, if tls { TLS_PORT } else { PLAIN_PORT }),
+    };
+    (!host.is_empty() && !host.contains([' ', '/', '#', '@', '*'])).then_some((host, port, tls))
 }

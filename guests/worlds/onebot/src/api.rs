@@ -4,18 +4,22 @@ use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use futures::channel::oneshot;
+use futures::StreamExt;
+use futures::channel::mpsc::{self, UnboundedReceiver, UnboundedSender};
 use insula_chat::Unsent;
 use insula_sdk::websocket::Socket;
 use insula_sdk::{Error, timeout};
 use serde_json::{Value, json};
+
+/// A message goes on without a name or a quotation that takes longer.
+const LOOK_UP: Duration = Duration::from_secs(3);
 
 pub struct Api {
     pub socket: Socket,
     /// The account's QQ number, once the server has said it.
     pub account: RefCell<Option<String>>,
     /// None once the connection has ended.
-    waiting: RefCell<Option<BTreeMap<String, oneshot::Sender<Value>>>>,
+    waiting: RefCell<Option<BTreeMap<String, UnboundedSender<Value>>>>,
     last_echo: Cell<u64>,
 }
 
@@ -44,32 +48,50 @@ impl Api {
 
     /// Gives the answer's `data`.
     pub async fn call(&self, action: &str, params: Value, patience: Duration) -> Result<Value, Unsent> {
+        timeout(patience, async { self.begin(action, params).await?.next().await }).await?
+    }
+
+    pub async fn look_up(&self, action: &str, params: Value) -> Option<Value> {
+        self.call(action, params, LOOK_UP).await.ok()
+    }
+
+    /// For an action that is answered in several frames.
+    pub async fn begin(&self, action: &str, params: Value) -> Result<Answers, Unsent> {
         self.last_echo.update(|echo| echo + 1);
         let echo = self.last_echo.get().to_string();
-        let (sender, answer) = oneshot::channel();
+        let (sender, answers) = mpsc::unbounded();
         {
             let mut waiting = self.waiting.borrow_mut();
             let waiting = waiting.as_mut().ok_or_else(not_connected)?;
-            waiting.retain(|_, earlier| !earlier.is_canceled());
+            waiting.retain(|_, earlier| !earlier.is_closed());
             waiting.insert(echo.clone(), sender);
         }
-        let exchange = async {
-            self.socket.send_text(json!({ "action": action, "params": params, "echo": echo }).to_string()).await?;
-            answer.await.map_err(|_| Error::Unavailable("the connection ended before the server answered".into()))
-        };
-        outcome(timeout(patience, exchange).await??)
+        let frame = json!({ "action": action, "params": params, "echo": echo }).to_string();
+        drop(params);
+        self.socket.send_text(frame).await?;
+        Ok(Answers(answers))
     }
 
     pub fn answered(&self, answer: Value) {
-        let sender = text_of(&answer["echo"]).and_then(|echo| self.waiting.borrow_mut().as_mut()?.remove(&echo));
+        let sender = text_of(&answer["echo"]).and_then(|echo| self.waiting.borrow().as_ref()?.get(&echo).cloned());
         if let Some(sender) = sender {
-            let _caller_may_be_gone = sender.send(answer);
+            let _caller_may_be_gone = sender.unbounded_send(answer);
         }
     }
 
     /// Fails the calls that wait, and all later ones.
     pub fn end(&self) {
         self.waiting.take();
+    }
+}
+
+pub struct Answers(UnboundedReceiver<Value>);
+
+impl Answers {
+    /// Gives the next one's `data`.
+    pub async fn next(&mut self) -> Result<Value, Unsent> {
+        let ended = || Error::Unavailable("the connection ended before the server answered".into());
+        outcome(self.0.next().await.ok_or_else(ended)?)
     }
 }
 

@@ -53,6 +53,7 @@ pub async fn dial(url: &str) -> Result<Socket, Down> {
 }
 
 pub async fn serve(world: &'static OneBot, chat: &'static Chat, socket: Socket) -> Result<Infallible, Down> {
+    world.backlog.open_gap().await?;
     let api = Rc::new(Api::new(socket));
     world.api.replace(Some(api.clone()));
     let (name, signed_out, interval) = Default::default();
@@ -73,6 +74,9 @@ impl Connection {
         self.name.replace(Some(text_of(&login["nickname"]).or(account.clone()).unwrap_or_default()));
         self.api.account.replace(account);
         self.set_lamp();
+        if !self.signed_out.get() {
+            self.world.backlog.fetch(self.chat, &self.api, &self.world.inbox).await;
+        }
         Ok(())
     }
 

@@ -14,6 +14,8 @@ pub struct Draft {
     pub reply_to: Option<String>,
     pub mentions: Vec<String>,
     pub parts: Vec<Part>,
+    /// How many of the parts are messages. Each further one is a file.
+    pub messages: usize,
 }
 
 struct Kept {

@@ -1,9 +1,14 @@
 //! QQ, through a OneBot v11 server on a forward or a reverse WebSocket.
 
 mod api;
+mod catch_up;
 mod connection;
 mod drafts;
+mod files;
+mod forwards;
 mod inbox;
+mod names;
+mod notices;
 mod read;
 mod reverse;
 mod segments;
@@ -14,18 +19,21 @@ use std::convert::Infallible;
 use std::rc::Rc;
 use std::time::Duration;
 
-use insula_chat::{Chat, Down, Platform};
+use insula_chat::{Chat, Down, Platform, Room, RoomKind};
 use insula_sdk::websocket::Socket;
-use insula_sdk::{Notice, Request, Result, Tool, ToolTag, timeout};
+use insula_sdk::{Error, Notice, Request, Result, Tool, ToolTag, timeout};
 use serde::Deserialize;
 
 use crate::api::Api;
+use crate::catch_up::Backlog;
 use crate::drafts::Drafts;
 use crate::inbox::Inbox;
 use crate::reverse::Door;
 
 /// How long `stop` goes on storing what has arrived.
 const LAST_MESSAGES: Duration = Duration::from_secs(15);
+/// The other kind of input, 0, is shown as speaking.
+const TYPING: u8 = 1;
 
 #[derive(Deserialize)]
 struct Settings {
@@ -42,6 +50,7 @@ struct OneBot {
     api: RefCell<Option<Rc<Api>>>,
     door: Door,
     inbox: Inbox,
+    backlog: Backlog,
     drafts: Drafts,
 }
 
@@ -58,16 +67,10 @@ impl Platform for OneBot {
     const PROMPT: &str = "To write there, draft with `{{prefix}}onebot_draft` and then send with \
         `{{prefix}}onebot_confirm`. Drafting shows you what the chat has written meanwhile, so that you can still \
         reword your answer or drop it. A draft that you have not confirmed by the end of your turn is never sent. \
-        Text is shown as it is, so use no Markdown.";
-    const NOTICES: [&str; 2] = ["我暂时无法回复。消息已收到，稍后会处理。", "抱歉，这条消息我没能回复。"];
-    const SETTINGS_IN_CHINESE: &[(&str, &str)] = &[
-        ("url", "OneBot 实现的正向 WebSocket 地址，如 ws://127.0.0.1:3001。留空则等待它连入（反向 WebSocket）。"),
-        ("groups", "要接收消息的群号。对方来过消息后，也可以在本世界的页面上选择。"),
-        ("people", "可以私聊机器人的 QQ 号。对方来过消息后，也可以在本世界的页面上选择。"),
-        ("message_chars", "超过这个字数的文本会分成多条发送。QQ 没有公布长度上限。"),
-        ("file_mib", "下载图片和文件的大小上限，单位为 MiB。设为 0 则不下载。"),
-        ("file_hosts", "可以从哪些主机下载图片和文件。"),
-    ];
+        QQ shows no formatting, so Markdown is made plain text.";
+    const NOTICES: [&str; 3] =
+        ["我暂时无法回复。消息已收到，稍后会处理。", "抱歉，这条消息我没能回复。", "我看不到你发的图片。"];
+    const TYPING_PERIOD: Option<Duration> = Some(Duration::from_secs(5));
 
     fn tools(&'static self, chat: &'static Chat) -> Vec<Tool> {
         let about_draft = "Drafts a QQ message, and shows what its chat has written meanwhile. It sends nothing.";
@@ -82,7 +85,7 @@ impl Platform for OneBot {
     }
 
     fn reply_to(insula_chat::Message { room, .. }: &insula_chat::Message) -> (&'static str, serde_json::Value) {
-        let receiver = if room.kind == insula_chat::RoomKind::Group { "group" } else { "person" };
+        let receiver = if room.kind == RoomKind::Group { "group" } else { "person" };
         ("onebot_confirm", serde_json::json!({ receiver: room.id }))
     }
 
@@ -92,6 +95,18 @@ impl Platform for OneBot {
             "" => reverse::keep_serving(self, chat).await,
             url => connection::serve(self, chat, connection::dial(url).await?).await,
         }
+    }
+
+    async fn lists_changed(&'static self, chat: &'static Chat) {
+        self.backlog.save(chat).await;
+    }
+
+    /// QQ has it only in private, and a server other than NapCat may not know the action.
+    async fn show_typing(&'static self, _chat: &'static Chat, room: &Room) -> Result<()> {
+        let unavailable = || Error::Unavailable("the server does not show typing there".into());
+        let api = self.api().filter(|_| room.kind == RoomKind::Direct).ok_or_else(unavailable)?;
+        let params = serde_json::json!({ "user_id": api::wire_id(&room.id), "event_type": TYPING });
+        api.look_up("set_input_status", params).await.map(drop).ok_or_else(unavailable)
     }
 
     async fn serve_socket(&'static self, chat: &'static Chat, request: Request, socket: Socket) -> Result<()> {
@@ -106,8 +121,9 @@ impl Platform for OneBot {
     }
 
     /// OneBot sends nothing twice, so what has arrived is stored first.
-    async fn stop(&'static self, _chat: &'static Chat) {
+    async fn stop(&'static self, chat: &'static Chat) {
         let _lost_otherwise = timeout(LAST_MESSAGES, self.inbox.emptied()).await;
+        self.backlog.save(chat).await;
     }
 }
 

@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use insula_chat::{Attached, Chat, Id, Limit, Part, Room, RoomKind, Unsent, Upload};
+use insula_chat::{Abilities, Attached, Chat, Id, Limit, Part, Room, RoomKind, Styled, Unsent, Upload};
 use insula_sdk::events::{self, DrainFilter};
-use insula_sdk::{Cursor, Error, Result, ToolCall, ToolResult, cancellable, timeout};
+use insula_sdk::{Cursor, Error, Result, ToolCall, ToolResult, timeout};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -18,10 +18,15 @@ use crate::{OneBot, Settings};
 const PICTURES: usize = 9;
 /// For all the pictures of a draft, which go in one frame.
 const PICTURE_BYTES: usize = 10 << 20;
+const FILES: usize = 5;
+/// For all the files of a draft. Ten drafts can be in memory together.
+const FILE_BYTES: usize = 10 << 20;
 const MENTIONS: usize = 20;
 /// How long a draft waits for a message whose picture is still being fetched.
 const CATCHING_UP: Duration = Duration::from_secs(5);
 const SENDING: Duration = Duration::from_secs(60);
+/// The server is silent until QQ has the whole file.
+const UPLOADING: Duration = Duration::from_secs(600);
 
 #[derive(Deserialize, JsonSchema)]
 pub struct Wording {
@@ -29,7 +34,7 @@ pub struct Wording {
     group: Option<Id>,
     /// Instead of `group`, the id of a person to write to in private.
     person: Option<Id>,
-    /// Plain text.
+    /// Markdown is made plain text.
     text: Option<String>,
     /// The id of a message in that chat to reply to.
     reply_to: Option<Id>,
@@ -37,6 +42,8 @@ pub struct Wording {
     mention: Option<Vec<Id>>,
     /// Up to 9.
     pictures: Option<Vec<Attached>>,
+    /// Up to 5 of any type, which follow the message.
+    files: Option<Vec<Attached>>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -72,12 +79,20 @@ impl Wording {
         }
         let pictures = Upload::read_all(self.pictures.unwrap_or_default(), PICTURES, PICTURE_BYTES).await?;
         if let Some(other) = pictures.iter().find(|file| !file.mime.starts_with("image/")) {
-            return invalid(&format!("OneBot sends only pictures, and one file is {}", other.mime));
+            return invalid(&format!("one of `pictures` is {}, which belongs in `files`", other.mime));
         }
         let limit = Limit::Chars(insula_sdk::settings::<Settings>()?.message_chars);
         let pictures = pictures.into_iter().map(Upload::for_a_later_call).collect();
-        let parts = Part::ending_with(pictures, &self.text.unwrap_or_default(), limit);
-        Ok(Draft { room, reply_to: Id::given(self.reply_to), mentions, parts })
+        let text = Styled::from_markdown(&self.text.unwrap_or_default(), Abilities::None);
+        let mut parts = Part::ending_with(pictures, text.split(limit, |_| true));
+        let (messages, reply_to) = (parts.len(), Id::given(self.reply_to));
+        if messages == 0 && !mentions.is_empty() {
+            return invalid("`mention` needs a text or a picture");
+        }
+        for file in Upload::read_all(self.files.unwrap_or_default(), FILES, FILE_BYTES).await? {
+            parts.push(Part { files: vec![file.for_a_later_call()], ..Part::default() });
+        }
+        Ok(Draft { room, reply_to, mentions, parts, messages })
     }
 }
 
@@ -113,28 +128,41 @@ fn segment(kind: &str, field: &str, value: &str) -> Value {
     json!({ "type": kind, "data": { field: value } })
 }
 
-pub async fn confirm(world: &OneBot, chat: &Chat, choice: Choice, call: ToolCall) -> Result<ToolResult> {
-    let Draft { room, reply_to, mentions, parts } = match choice.draft {
+fn encoded(file: &Upload) -> String {
+    format!("base64://{}", BASE64_STANDARD.encode(&file.bytes))
+}
+
+pub async fn confirm(
+    world: &'static OneBot,
+    chat: &'static Chat,
+    choice: Choice,
+    call: ToolCall,
+) -> Result<ToolResult> {
+    let Draft { room, reply_to, mentions, parts, messages } = match choice.draft {
         Some(Id(number)) => world.drafts.take(&call, &number)?,
         None if choice.wording.text.is_some() => choice.wording.into_draft().await?,
         None => return Err(Error::Invalid("`draft` is missing, so nothing was sent".into())),
     };
-    let (action, receiver) = match room.kind {
-        RoomKind::Group => ("send_group_msg", "group_id"),
-        RoomKind::Direct => ("send_private_msg", "user_id"),
+    let (sending, uploading, receiver) = match room.kind {
+        RoomKind::Group => ("send_group_msg", "upload_group_file", "group_id"),
+        RoomKind::Direct => ("send_private_msg", "upload_private_file", "user_id"),
     };
+    let id = wire_id(&room.id);
     let mut opening = Vec::from_iter(reply_to.map(|id| segment("reply", "id", &id)));
     opening.extend(mentions.iter().flat_map(|id| [segment("at", "qq", id), segment("text", "text", " ")]));
-    // As an array, so that a CQ code in the text is only text.
-    let send = async |_, part: &Part| {
-        let mut message = std::mem::take(&mut opening);
-        message.extend((!part.text.is_empty()).then(|| segment("text", "text", &part.text)));
-        let encoded = part.files.iter().map(|file| format!("base64://{}", BASE64_STANDARD.encode(&file.bytes)));
-        message.extend(encoded.map(|file| segment("image", "file", &file)));
+    let send = async move |index: usize, part: &Part| {
         let api = world.api().ok_or_else(not_connected)?;
-        let params = json!({ receiver: wire_id(&room.id), "message": message });
-        let sent = cancellable(call.id, api.call(action, params, SENDING)).await??;
+        if let Some(file) = part.files.first().filter(|_| index >= messages) {
+            api.call(uploading, json!({ receiver: id, "file": encoded(file), "name": file.name }), UPLOADING).await?;
+            return Ok(None);
+        }
+        // As an array, so that a CQ code in the text is only text.
+        let mut message = std::mem::take(&mut opening);
+        message.extend((!part.words.text.is_empty()).then(|| segment("text", "text", &part.words.text)));
+        message.extend(part.files.iter().map(|file| segment("image", "file", &encoded(file))));
+        let patience = if part.files.is_empty() { SENDING } else { UPLOADING };
+        let sent = api.call(sending, json!({ receiver: id, "message": message }), patience).await?;
         Ok::<_, Unsent>(text_of(&sent["message_id"]))
     };
-    chat.say(&call, &room, parts, send).await
+    chat.say(&call, room, parts, send).await
 }

@@ -16,7 +16,7 @@ use crate::Settings;
 /// How long Telegram may hold a poll.
 pub const POLL_SECONDS: u64 = 25;
 const SILENCE: Duration = Duration::from_secs(POLL_SECONDS + 15);
-/// Telegram is silent until it has the whole file.
+/// Once it has the whole file, Telegram is silent while it works on it.
 const UPLOAD_SILENCE: Duration = Duration::from_secs(100);
 const ANSWER_BYTES: usize = 16 << 20;
 const LONGEST_PAUSE_SECONDS: u64 = 3600;
@@ -24,7 +24,7 @@ const LONGEST_PAUSE_SECONDS: u64 = 3600;
 pub struct Api {
     address: String,
     token: Secret,
-    pub file_bytes: usize,
+    pub file_mib: usize,
 }
 
 pub enum Fault {
@@ -53,11 +53,7 @@ struct Stored {
 impl Api {
     pub fn open() -> Result<Self> {
         let Settings { api, file_mib } = insula_sdk::settings()?;
-        Ok(Self {
-            address: api.trim_end_matches('/').into(),
-            token: secrets::open("token")?,
-            file_bytes: file_mib << 20,
-        })
+        Ok(Self { address: api.trim_end_matches('/').into(), token: secrets::open("token")?, file_mib })
     }
 
     fn request(&self, method: &str, path: &str) -> Request {
@@ -72,13 +68,14 @@ impl Api {
         &self,
         method: &str,
         fields: &Map<String, Value>,
-        (name, file): (&str, &Upload),
+        files: &[(String, &Upload)],
     ) -> Result<T, Fault> {
         let form = fields.iter().fold(Form::default(), |form, (name, value)| match value {
             Value::String(text) => form.field(name, text),
             other => form.field(name, &other.to_string()),
         });
-        self.answer(form.file(name, file).into_body_of(self.request("POST", method).timeout(UPLOAD_SILENCE))).await
+        let form = files.iter().fold(form, |form, (name, file)| form.file(name, file));
+        self.answer(form.into_body_of(self.request("POST", method).timeout(UPLOAD_SILENCE))).await
     }
 
     async fn answer<T: DeserializeOwned>(&self, request: Request) -> Result<T, Fault> {
@@ -96,14 +93,14 @@ impl Api {
         Ok(answer.result.and_then(|result| serde_json::from_str(result.get()).ok()).ok_or_else(unreadable)?)
     }
 
-    pub async fn download(&self, file_id: &str) -> Result<Vec<u8>, Fault> {
+    pub async fn download(&self, file_id: &str, most_bytes: usize) -> Result<Vec<u8>, Fault> {
         let Stored { file_path } = self.call("getFile", &json!({ "file_id": file_id })).await?;
         if file_path.starts_with('/') {
             let why = "the Bot API server runs with --local, and so does not serve files";
             return Err(Error::Invalid(why.into()).into());
         }
         let response = self.request("GET", &format!("file/{file_path}")).send_with(&self.token).await?;
-        Ok(response.error_for_status()?.bytes(self.file_bytes).await?)
+        Ok(response.error_for_status()?.bytes(most_bytes).await?)
     }
 }
 

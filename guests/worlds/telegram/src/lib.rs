@@ -1,8 +1,14 @@
 //! Telegram, through the Bot API by long polling.
 
+mod albums;
 mod api;
+mod body;
+mod entities;
+mod files;
 mod poll;
 mod read;
+mod recent;
+mod rich;
 mod send;
 mod types;
 
@@ -16,6 +22,8 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use crate::api::Api;
+use crate::read::Reader;
+use crate::recent::Recent;
 use crate::types::User;
 
 #[derive(Deserialize)]
@@ -28,27 +36,25 @@ struct Settings {
 struct Telegram {
     /// Telegram passes on only some of a group's messages.
     privacy_mode: Cell<bool>,
+    recent: Recent,
 }
 
 impl Platform for Telegram {
     const NAME: &str = "telegram";
     const LABEL: &str = "Telegram";
     const GROUPS_SETTING: &str = "chats";
-    const PROMPT: &str = "Write there with `{{prefix}}telegram_send`. Text is shown as plain \
-        text, so use no Markdown. To answer in private, give the person's id as the chat.";
-    const SETTINGS_IN_CHINESE: &[(&str, &str)] = &[
-        ("chats", "要接收消息的群组和频道的 ID。对方来过消息后，也可以在本世界的页面上选择。"),
-        ("people", "可以私聊机器人的用户的 ID。对方来过消息后，也可以在本世界的页面上选择。"),
-        ("file_mib", "下载图片和文件的大小上限，单位为 MiB。设为 0 则不下载。"),
-        ("api", "Bot API 的地址，不含路径。令牌会发往此处，请仅在自建服务器时修改。"),
-    ];
+    const PROMPT: &str = "Write there with `{{prefix}}telegram_send`. Markdown is shown as formatting. To answer in \
+        private, give the person's id as the chat.";
     /// Telegram shows it for five seconds.
     const TYPING_PERIOD: Option<Duration> = Some(Duration::from_secs(4));
 
-    fn tools(&self, chat: &'static Chat) -> Vec<Tool> {
+    fn tools(&'static self, chat: &'static Chat) -> Vec<Tool> {
         let id = mount::id();
         let description = format!("Sends text, photos or files to a Telegram chat of `[{id}]`. A long text is split.");
-        vec![Tool::new("telegram_send", description, |what, call| send::send(chat, what, call)).tag(ToolTag::Speak)]
+        vec![
+            Tool::new("telegram_send", description, move |what, call| send::send(chat, &self.recent, what, call))
+                .tag(ToolTag::Speak),
+        ]
     }
 
     fn reply_to(insula_chat::Message { room, id, .. }: &insula_chat::Message) -> (&'static str, serde_json::Value) {
@@ -60,7 +66,7 @@ impl Platform for Telegram {
         let api = Api::open()?;
         let me: User = api.call("getMe", &serde_json::json!({})).await?;
         self.privacy_mode.set(me.can_read_all_group_messages == Some(false));
-        poll::poll(chat, &api, &me).await
+        poll::poll(&Reader { chat, api: &api, me: &me, recent: &self.recent }).await
     }
 
     /// The token may have changed along with the lists, and one bot's offset would confirm another's updates.

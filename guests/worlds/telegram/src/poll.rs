@@ -7,12 +7,12 @@ use std::time::Duration;
 use insula_chat::{Chat, Down, Message, text};
 use insula_sdk::{Instant, Result, StateWrite, clock, sleep};
 use serde::{Deserialize, Serialize};
-use serde_json::json;
 use serde_json::value::RawValue;
+use serde_json::{Value, json};
 
-use crate::api::{Api, POLL_SECONDS};
+use crate::albums::{self, Arrival};
+use crate::api::POLL_SECONDS;
 use crate::read::Reader;
-use crate::types::User;
 
 const KEY: &str = "offset";
 const KINDS: [&str; 5] = ["message", "edited_message", "channel_post", "edited_channel_post", "my_chat_member"];
@@ -22,6 +22,10 @@ const OFFSET_LIFE_MS: i64 = 2 * 24 * 3_600_000;
 const SHORTEST_POLL_MS: i64 = 500;
 /// Files are committed in lots of about this size, to stay within the plugin's memory.
 const LOT_BYTES: usize = 16 << 20;
+/// An album is taken for whole once nothing has been added for this long.
+const ALBUM_PAUSE: Duration = Duration::from_secs(1);
+/// The most updates that one poll gives.
+const BATCH: usize = 100;
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
 struct Offset {
@@ -36,7 +40,8 @@ struct Numbered {
     update_id: i64,
 }
 
-pub async fn poll(chat: &Chat, api: &Api, me: &User) -> Result<Infallible, Down> {
+pub async fn poll(reader: &Reader<'_>) -> Result<Infallible, Down> {
+    let Reader { chat, api, me, .. } = reader;
     let mut offset = insula_sdk::load::<Offset>(KEY).await?.filter(|offset| offset.bot == me.id);
     // The first poll does not wait, so that the lamp soon says whether polling works.
     let mut seconds = 0;
@@ -48,7 +53,7 @@ pub async fn poll(chat: &Chat, api: &Api, me: &User) -> Result<Infallible, Down>
         }
         let updates: Vec<Box<RawValue>> = api.call("getUpdates", &fields).await?;
         chat.online(&me.names.full());
-        match take(&Reader { chat, api, me }, &updates).await? {
+        match take(reader, with_whole_albums(reader, fields, updates).await?).await? {
             Some(reached) => offset = Some(reached),
             None if seconds == 0 => {}
             None => {
@@ -60,23 +65,61 @@ pub async fn poll(chat: &Chat, api: &Api, me: &User) -> Result<Infallible, Down>
     }
 }
 
-/// Stores what the updates hold, and gives the offset after them. One that cannot be read is reported and passed.
-async fn take(reader: &Reader<'_>, updates: &[Box<RawValue>]) -> Result<Option<Offset>> {
-    let malformed = |why: serde_json::Error| {
-        reader.chat.trouble(text!("A malformed update was skipped: {why}", "已跳过一条格式有误的更新：{why}"));
+/// `malformed` is told of each update that cannot be read.
+fn arrivals(updates: &[Box<RawValue>], malformed: impl Fn(serde_json::Error)) -> Vec<Arrival> {
+    let parse = |raw: &str| {
+        let Numbered { update_id } = serde_json::from_str(raw).map_err(&malformed).ok()?;
+        Some((update_id, serde_json::from_str(raw).map_err(&malformed).ok()))
     };
-    let mut reached = None;
-    let mut lot = Vec::new();
-    for raw in updates {
-        let Ok(Numbered { update_id }) = serde_json::from_str(raw.get()).map_err(malformed) else { continue };
-        if let Ok(update) = serde_json::from_str(raw.get()).map_err(malformed) {
-            lot.extend(reader.read(update_id, update).await?);
-        }
-        let offset = Offset { bot: reader.me.id, next: update_id.saturating_add(1), at: clock::now() };
-        if file_bytes(&lot) >= LOT_BYTES {
+    albums::gather(updates.iter().filter_map(|raw| parse(raw.get())).collect())
+}
+
+/// Repeats the poll, which confirms nothing, while an album in it is still growing.
+async fn with_whole_albums(
+    reader: &Reader<'_>,
+    mut poll: Value,
+    mut updates: Vec<Box<RawValue>>,
+) -> Result<Vec<Arrival>, Down> {
+    poll["timeout"] = 0.into();
+    let last_open = |updates: &[Box<RawValue>]| {
+        arrivals(updates, drop).into_iter().filter(Arrival::may_grow).map(|album| album.last).max()
+    };
+    let mut seen = None;
+    while updates.len() < BATCH && last_open(&updates) > seen {
+        seen = last_open(&updates);
+        sleep(ALBUM_PAUSE).await;
+        updates = reader.api.call("getUpdates", &poll).await?;
+    }
+    let mut arrivals = arrivals(&updates, |why| {
+        reader.chat.trouble(text!("A malformed update was skipped: {why}", "已跳过一条格式有误的更新：{why}"));
+    });
+    // The rest of this album may be beyond the batch, so the next poll begins with it.
+    if updates.len() >= BATCH
+        && let [earlier @ .., last] = &arrivals[..]
+        && last.may_grow()
+        && earlier.iter().map(|arrival| arrival.last).max().is_some_and(|highest| highest < last.number)
+    {
+        arrivals.pop();
+    }
+    Ok(arrivals)
+}
+
+/// Stores what has arrived, and gives the offset after it.
+async fn take(reader: &Reader<'_>, arrivals: Vec<Arrival>) -> Result<Option<Offset>> {
+    let (mut reached, mut highest) = (None, i64::MIN);
+    let mut lot: Vec<Message> = Vec::new();
+    for Arrival { number, last, update, album } in arrivals {
+        // No offset lies between an album's messages and what came among them.
+        if let Some(offset) =
+            reached.filter(|_| lot.iter().map(Message::file_bytes).sum::<usize>() >= LOT_BYTES && highest < number)
+        {
             commit(reader.chat, std::mem::take(&mut lot), offset).await?;
         }
-        reached = Some(offset);
+        if let Some(update) = update {
+            lot.extend(reader.read(update, album).await?);
+        }
+        highest = highest.max(last);
+        reached = Some(Offset { bot: reader.me.id, next: highest.saturating_add(1), at: clock::now() });
     }
     if let Some(offset) = reached {
         commit(reader.chat, lot, offset).await?;
@@ -86,8 +129,4 @@ async fn take(reader: &Reader<'_>, updates: &[Box<RawValue>]) -> Result<Option<O
 
 async fn commit(chat: &Chat, messages: Vec<Message>, offset: Offset) -> Result<()> {
     chat.hear(messages, vec![StateWrite::json(KEY, &offset)?]).await
-}
-
-fn file_bytes(messages: &[Message]) -> usize {
-    messages.iter().flat_map(|message| &message.files).flat_map(|file| &file.content).map(Vec::len).sum()
 }

@@ -1,20 +1,48 @@
 //! Turns an update into a message.
 
-use std::time::Duration;
+use insula_chat::{Chat, Downloads, Message, Person, Reply, Room, is_stale, lateness, mentions, note, text};
+use insula_sdk::Result;
+use insula_sdk::text::fingerprint;
 
-use insula_chat::{Chat, File, Message, Person, Reply, Room, lateness, note, text};
-use insula_sdk::{Error, Result, sleep};
-
-use crate::api::{Api, Fault};
-use crate::types::{self, Entity, Media, Membership, Update, User};
-
-const LINKS: usize = 10;
-const DOWNLOAD_PAUSE: Duration = Duration::from_secs(1);
+use crate::api::Api;
+use crate::files::{self, Wanted};
+use crate::recent::Recent;
+use crate::rich::Flat;
+use crate::types::{self, Body, Entity, Membership, Update, User};
 
 pub struct Reader<'a> {
     pub chat: &'a Chat,
     pub api: &'a Api,
     pub me: &'a User,
+    pub recent: &'a Recent,
+}
+
+/// A message's body, with a rich one flattened.
+struct Contents<'a> {
+    body: &'a Body,
+    rich: Flat,
+}
+
+impl<'a> Contents<'a> {
+    fn of(body: &'a Body) -> Self {
+        Self { body, rich: Flat::of(&body.rich_message) }
+    }
+
+    fn text(&self) -> &str {
+        if self.rich.text.is_empty() { &self.body.text } else { &self.rich.text }
+    }
+
+    fn files(&self, api: &Api) -> Vec<Wanted<'_>> {
+        [self.body]
+            .into_iter()
+            .chain(&self.rich.media)
+            .flat_map(|body| files::wanted(body, api.file_mib << 20))
+            .collect()
+    }
+
+    fn notes(&self, api: &Api) -> Vec<String> {
+        self.body.notes(!self.text().is_empty() || !self.files(api).is_empty())
+    }
 }
 
 fn room_of(chat: &types::Chat) -> Room {
@@ -33,73 +61,92 @@ fn sender_of(message: &types::Message) -> Person {
 
 /// In a forum, a message that answers nobody is given as a reply to its topic's first.
 fn answered(message: &types::Message) -> Option<&types::Message> {
-    message.reply_to_message.as_deref().filter(|earlier| earlier.forum_topic_created.is_none())
-}
-
-/// What a message holds besides text and files.
-fn contents(message: &types::Message) -> Vec<String> {
-    let poll = |poll: &types::Poll| {
-        let options: Vec<_> = poll.options.iter().map(|option| option.text.as_str()).collect();
-        note("poll", &format!("{} {}", poll.question, options.join(" / ")))
-    };
-    let contents = [
-        message.sticker.as_ref().map(|sticker| note("sticker", &sticker.emoji)),
-        message.dice.as_ref().map(|dice| format!("{} showing {}", note("dice", &dice.emoji), dice.value.unwrap_or(0))),
-        message.location.as_ref().map(|at| format!("location {:.5} {:.5}", at.latitude, at.longitude)),
-        message.contact.as_ref().map(|who| note("contact", &format!("{} {}", who.first_name, who.phone_number))),
-        message.poll.as_ref().map(poll),
-    ];
-    contents.into_iter().flatten().collect()
+    message.reply_to_message.as_deref().filter(|earlier| !earlier.body.rest.contains_key("forum_topic_created"))
 }
 
 fn circumstances(message: &types::Message, edited: bool) -> Vec<String> {
-    let forwarded = message.forward_origin.as_ref().map(|origin| {
-        let name = origin.sender_user.as_ref().map(types::Names::full).or_else(|| origin.sender_user_name.clone());
-        note("forwarded from", &name.unwrap_or_default())
-    });
+    let forwarded = message.forward_origin.as_ref().map(|origin| note("forwarded from", &origin.name()));
     let late = lateness(message.date.saturating_mul(1000));
-    let links = message.entities.iter().filter_map(|entity| Some(note("link", entity.url.as_ref()?))).take(LINKS);
-    [edited.then(|| "edited".into()), forwarded, late].into_iter().flatten().chain(links).collect()
+    [edited.then(|| "edited".into()), forwarded, late].into_iter().flatten().collect()
 }
 
 impl Reader<'_> {
-    /// Gives none for an update that the model need not or may not see.
-    pub async fn read(&self, number: i64, update: Update) -> Result<Option<Message>> {
+    /// `album` has the later messages that belong to it. Gives none for what the model need not or may not see.
+    pub async fn read(&self, update: Update, album: Vec<types::Message>) -> Result<Option<Message>> {
         if let Some(membership) = &update.my_chat_member {
             self.note_membership(membership).await?;
         }
         let edited = update.edited_message.is_some();
-        let Some(message) = update.message.or(update.edited_message) else { return Ok(None) };
-        let topic = message.message_thread_id.filter(|_| message.is_topic_message).map(|id| id.to_string());
-        let room = Room { topic, ..room_of(&message.chat) };
-        // A live location is edited every few seconds.
-        if !self.chat.admits(&room).await? || (edited && message.text.is_empty()) {
+        let Some(first) = update.message.or(update.edited_message) else { return Ok(None) };
+        let topic = first.message_thread_id.filter(|_| first.is_topic_message).map(|id| id.to_string());
+        let room = Room { topic, ..room_of(&first.chat) };
+        if !self.chat.admits(&room).await? {
             return Ok(None);
         }
-        if let Some(id) = message.migrate_to_chat_id {
+        if let Some(id) = first.body.rest.get("migrate_to_chat_id").and_then(|id| id.as_i64()) {
             self.note_migration(&room, id).await?;
         }
-        let (files, contents) = (if edited { Vec::new() } else { self.files(&message).await }, contents(&message));
-        if message.text.is_empty() && files.is_empty() && contents.is_empty() {
+        let all: Vec<_> = [&first].into_iter().chain(&album).map(|each| (each, Contents::of(&each.body))).collect();
+        let worded = || all.iter().filter(|(_, contents)| !contents.text().is_empty());
+        // A live location is edited every few seconds.
+        if edited && worded().next().is_none() {
             return Ok(None);
         }
+        // An edit of an album, or a reaction to it, comes as the message with the caption.
+        let (lead, contents) = worded().next().unwrap_or(&all[0]);
+        let quiet = lead.body.is_service() || (edited && is_stale(lead.date.saturating_mul(1000)));
+        let addressed = !quiet && all.iter().any(|(message, contents)| self.is_addressed(message, contents));
 
-        let reply = answered(&message).map(|earlier| Reply {
-            id: earlier.message_id.to_string(),
-            sender: Some(sender_of(earlier)),
-            text: message.quote.as_ref().map_or(&earlier.text, |quote| &quote.text).clone(),
-        });
+        let mut downloads = Downloads::new(self.chat, self.api.file_mib);
+        let wanted = all.iter().filter(|_| !edited).flat_map(|(_, contents)| contents.files(self.api)).collect();
+        let files = files::fetch(self.api, &mut downloads, wanted).await;
+        let in_full = !edited && !quiet && (addressed || first.chat.kind == "private");
+        let notes = all.iter().flat_map(|(_, contents)| contents.notes(self.api));
         Ok(Some(Message {
-            sender: sender_of(&message),
-            id: Some(message.message_id.to_string()),
-            addressed: self.is_addressed(&message),
-            notes: [circumstances(&message, edited), contents].concat(),
-            dedupe_key: Some(format!("{}:{number}:{}:{}", self.me.id, room.id, message.message_id)),
-            text: message.text,
+            sender: sender_of(lead),
+            id: Some(lead.message_id.to_string()),
+            text: worded().map(|(_, contents)| contents.text()).collect::<Vec<_>>().join("\n"),
+            notes: circumstances(lead, edited).into_iter().chain(notes).collect(),
+            reply: self.reply(&first, in_full.then_some(&mut downloads)).await,
+            dedupe_key: Some(self.key_of(&room, lead, contents)),
+            addressed,
+            quiet,
             room,
-            reply,
             files,
         }))
+    }
+
+    /// Telegram also reports a reaction as an edit. So an edit counts only if the words differ.
+    fn key_of(&self, room: &Room, message: &types::Message, contents: &Contents) -> String {
+        let links = message.body.entities.iter().filter_map(|entity| entity.url.as_deref());
+        let wording = fingerprint(&[contents.text()].into_iter().chain(links).collect::<String>());
+        let is_undone = self.recent.note(room, message.message_id, wording);
+        let time = message.edit_date.filter(|_| is_undone).unwrap_or_default();
+        format!("{}:{}:{}:{wording:x}:{time}", self.me.id, room.id, message.message_id)
+    }
+
+    /// With `downloads`, all of the earlier message is given. The bot may never have seen it.
+    async fn reply(&self, message: &types::Message, downloads: Option<&mut Downloads<'_>>) -> Option<Reply> {
+        let mut reply = Reply { in_full: downloads.is_some(), ..Reply::default() };
+        let contents = Contents::of(match (answered(message), &message.external_reply) {
+            (Some(earlier), _) => {
+                (reply.id, reply.sender) = (Some(earlier.message_id.to_string()), Some(sender_of(earlier)));
+                &earlier.body
+            }
+            (None, Some(elsewhere)) => {
+                reply.notes.push(note("the sender", &elsewhere.origin.name()));
+                &elsewhere.body
+            }
+            (None, None) => return None,
+        });
+        reply.text = message.quote.as_ref().map_or(contents.text(), |quote| &quote.text).into();
+        let wanted = contents.files(self.api);
+        reply.notes.extend(contents.body.notes(reply.id.is_none() || !reply.text.is_empty() || !wanted.is_empty()));
+        match downloads {
+            Some(downloads) => reply.files = files::fetch(self.api, downloads, wanted).await,
+            None => reply.notes.extend(wanted.iter().map(|file| file.kind.to_owned())),
+        }
+        Some(reply)
     }
 
     /// Adding the bot to a group is enough to put the group on the page.
@@ -127,62 +174,21 @@ impl Reader<'_> {
     }
 
     /// Another bot does not wake this one at once, or two could keep each other talking.
-    fn is_addressed(&self, message: &types::Message) -> bool {
+    fn is_addressed(&self, message: &types::Message, contents: &Contents) -> bool {
         let is_me = |user: &Option<User>| user.as_ref().is_some_and(|user| user.id == self.me.id);
-        let units: Vec<u16> = message.text.encode_utf16().collect();
-        let names_me = |entity: &Entity| {
+        let name = self.me.names.username.as_ref().map(|name| format!("@{name}")).unwrap_or_default();
+        let units: Vec<u16> = message.body.text.encode_utf16().collect();
+        let commands_me = |entity: &Entity| {
             let covered = units.get(entity.offset..entity.offset.saturating_add(entity.length)).unwrap_or_default();
             let covered = String::from_utf16_lossy(covered);
-            let named = covered.split_once('@').zip(self.me.names.username.as_ref());
-            ["mention", "bot_command"].contains(&entity.kind.as_str())
-                && named.is_some_and(|((_, name), mine)| name.eq_ignore_ascii_case(mine))
+            entity.kind == "bot_command"
+                && covered.find('@').is_some_and(|at| covered[at..].eq_ignore_ascii_case(&name))
         };
+        // Telegram marks no mention that touches a letter, as in Chinese it usually does.
+        let names_me = mentions(contents.text(), &name, |c| c.is_ascii_alphanumeric() || c == '_')
+            || contents.rich.mentioned.contains(&self.me.id)
+            || message.body.entities.iter().any(|entity| is_me(&entity.user) || commands_me(entity));
         let from_bot = message.sender_chat.is_none() && message.from.as_ref().is_some_and(|user| user.is_bot);
-        let mentions = message.entities.iter().any(|entity| is_me(&entity.user) || names_me(entity));
-        !from_bot && (mentions || answered(message).is_some_and(|earlier| is_me(&earlier.from)))
-    }
-
-    async fn files(&self, message: &types::Message) -> Vec<File> {
-        let fits = |size: &&Media| size.file_size <= self.api.file_bytes as u64;
-        let photo = message.photo.iter().filter(fits).max_by_key(|size| size.width).or(message.photo.first());
-        let kinds = [
-            ("photo", "image/jpeg", photo),
-            ("file", "", message.document.as_ref()),
-            ("audio", "", message.audio.as_ref()),
-            ("voice message", "audio/ogg", message.voice.as_ref()),
-            ("video", "video/mp4", message.video.as_ref().or(message.video_note.as_ref())),
-        ];
-        let mut files = Vec::new();
-        for (kind, usual_mime, media) in kinds {
-            let Some(media) = media else { continue };
-            let mime = media.mime_type.clone().unwrap_or_else(|| usual_mime.into());
-            files.push(File { kind, name: media.file_name.clone(), mime, content: self.fetch(media).await });
-        }
-        files
-    }
-
-    async fn fetch(&self, media: &Media) -> Result<Vec<u8>, String> {
-        if self.api.file_bytes == 0 {
-            return Err("the operator has files turned off".into());
-        }
-        self.download(media).await.map_err(|fault| {
-            let why = fault.why();
-            self.chat.trouble(text!("A file was not fetched: {why}", "有文件未能下载：{why}"));
-            why
-        })
-    }
-
-    async fn download(&self, media: &Media) -> Result<Vec<u8>, Fault> {
-        let (size, limit) = (media.file_size, self.api.file_bytes);
-        if size > limit as u64 {
-            return Err(Error::Limit(format!("it has {size} bytes, and the limit is {} MiB", limit >> 20)).into());
-        }
-        match self.api.download(&media.file_id).await {
-            Err(fault) if fault.may_pass() => {
-                sleep(DOWNLOAD_PAUSE).await;
-                self.api.download(&media.file_id).await
-            }
-            outcome => outcome,
-        }
+        !from_bot && (names_me || answered(message).is_some_and(|earlier| is_me(&earlier.from)))
     }
 }

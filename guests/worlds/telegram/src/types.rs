@@ -1,7 +1,7 @@
 //! The parts of the Bot API's objects that this World reads.
 
 use serde::Deserialize;
-use serde::de::IgnoredAny;
+use serde_json::{Map, Value};
 
 #[derive(Deserialize)]
 pub struct Update {
@@ -63,28 +63,47 @@ pub struct Message {
     pub message_thread_id: Option<i64>,
     #[serde(default)]
     pub is_topic_message: bool,
+    pub edit_date: Option<i64>,
+    /// The same for all messages of an album.
+    pub media_group_id: Option<String>,
+    pub reply_to_message: Option<Box<Message>>,
+    /// What it answers in another chat or topic.
+    pub external_reply: Option<Elsewhere>,
+    pub quote: Option<Quote>,
+    pub forward_origin: Option<Origin>,
+    #[serde(flatten)]
+    pub body: Body,
+}
+
+#[derive(Deserialize)]
+pub struct Elsewhere {
+    pub origin: Origin,
+    #[serde(flatten)]
+    pub body: Body,
+}
+
+/// What a message holds.
+#[derive(Deserialize)]
+pub struct Body {
     #[serde(default, alias = "caption")]
     pub text: String,
     #[serde(default, alias = "caption_entities")]
     pub entities: Vec<Entity>,
-    pub reply_to_message: Option<Box<Message>>,
-    pub quote: Option<Quote>,
-    pub forward_origin: Option<Origin>,
+    #[serde(default)]
+    pub rich_message: Value,
     /// Several sizes of one picture.
     #[serde(default)]
     pub photo: Vec<Media>,
     pub document: Option<Media>,
+    pub animation: Option<Media>,
     pub audio: Option<Media>,
+    #[serde(alias = "voice_note")]
     pub voice: Option<Media>,
     pub video: Option<Media>,
     pub video_note: Option<Media>,
-    pub sticker: Option<Symbol>,
-    pub dice: Option<Symbol>,
-    pub location: Option<Location>,
-    pub contact: Option<Contact>,
-    pub poll: Option<Poll>,
-    pub forum_topic_created: Option<IgnoredAny>,
-    pub migrate_to_chat_id: Option<i64>,
+    /// All other members, also those that are newer than this World.
+    #[serde(flatten)]
+    pub rest: Map<String, Value>,
 }
 
 /// A stretch of a text, counted in UTF-16 units.
@@ -121,29 +140,10 @@ pub struct Media {
     pub mime_type: Option<String>,
 }
 
-#[derive(Deserialize)]
-pub struct Symbol {
-    #[serde(default)]
-    pub emoji: String,
-    pub value: Option<i64>,
-}
-
-#[derive(Deserialize)]
-pub struct Location {
-    pub latitude: f64,
-    pub longitude: f64,
-}
-
-#[derive(Deserialize)]
-pub struct Contact {
-    pub phone_number: String,
-    pub first_name: String,
-}
-
-#[derive(Deserialize)]
-pub struct Poll {
-    pub question: String,
-    pub options: Vec<Quote>,
+impl Origin {
+    pub fn name(&self) -> String {
+        self.sender_user.as_ref().map(Names::full).or_else(|| self.sender_user_name.clone()).unwrap_or_default()
+    }
 }
 
 impl Names {
