@@ -41,7 +41,7 @@ export class ToolBot extends WorldBot {
   async assertChinese() {
     const { lamps, actions } = await this.page("zh-CN");
     const { plugin, settingsSchema } = await this.get(`worlds/${this.name}`);
-    const { texts } = (await this.host.api("GET", "/translations/zh")).plugins.find(({ id }) => id === plugin);
+    const { texts } = (await this.api("GET", "/translations/zh")).plugins.find(({ id }) => id === plugin);
     const descriptions = Object.values(settingsSchema.properties).map(
       ({ description }) => texts[description] ?? description,
     );
