@@ -86,6 +86,19 @@ test("a World with a network grant", async (t) => {
     assert.match(await bot.refusal("net", get(`${web.url}/redirect?to=`)), /^Limit.*redirected/);
   });
 
+  await t.test("follows the redirects that a browser follows, with its methods", async () => {
+    const moving = (status, location) => `${web.url}/moved?${new URLSearchParams({ status, to: location })}`;
+    const methodAfter = async (status, method) => {
+      await bot.act("net", get(moving(status, `/${status}-${method}`), { method, body: "x" }));
+      return (await arrived(`/${status}-${method}`)).method;
+    };
+
+    const methods = [await methodAfter(302, "POST"), await methodAfter(301, "PUT"), await methodAfter(303, "PUT")];
+    assert.deepEqual(methods, ["GET", "PUT", "GET"]);
+    assert.equal((await bot.act("net", get(moving(302, "/茶")))).url, `${web.url}/%E8%8C%B6`);
+    assert.equal((await bot.act("net", get(moving(304, "/elsewhere")))).status, 304);
+  });
+
   await t.test("cannot reach the host's own port, even when that is named", async () => {
     const { host, port } = new URL(bot.url);
     await bot.grant("other", { hosts: [host, `localhost:${port}`, web.address] });

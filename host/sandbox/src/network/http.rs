@@ -25,7 +25,8 @@ use crate::bindings::wit::Pair;
 use crate::grants::Place;
 
 pub(super) const USUAL_SILENCE: Duration = Duration::from_secs(60);
-const REDIRECTS: usize = 10;
+/// The Fetch Standard's number.
+const REDIRECTS: usize = 20;
 const POOLS: usize = 16;
 /// With these a request could be addressed to one host and meant for another, or smuggle a second one.
 const HOST_ONLY: [&str; 8] = [
@@ -148,8 +149,8 @@ impl Network {
             let location = response
                 .headers()
                 .get(header::LOCATION)
-                .filter(|_| request.follow_redirects && status.is_redirection());
-            let Some(location) = location.and_then(|location| location.to_str().ok()) else {
+                .filter(|_| request.follow_redirects && matches!(status.as_u16(), 301..=303 | 307 | 308));
+            let Some(location) = location.map(|location| String::from_utf8_lossy(location.as_bytes())) else {
                 let shown = |(name, value): (&HeaderName, &HeaderValue)| Pair {
                     name: name.to_string(),
                     value: hidden.redact(&String::from_utf8_lossy(value.as_bytes())),
@@ -160,15 +161,18 @@ impl Network {
             };
             // A secret that the server put into the address goes no further.
             let next = url
-                .join(&hidden.redact(location))
+                .join(&hidden.redact(&location))
                 .map_err(|_| Error::failed("the server redirected to what is not a URL"))?;
             if next.origin() != url.origin() {
                 secrets.clear();
                 [header::AUTHORIZATION, header::COOKIE].iter().for_each(|name| drop(headers.remove(name)));
             }
-            if ![StatusCode::TEMPORARY_REDIRECT, StatusCode::PERMANENT_REDIRECT].contains(&status)
-                && method != Method::HEAD
-            {
+            let becomes_get = match status {
+                StatusCode::MOVED_PERMANENTLY | StatusCode::FOUND => method == Method::POST,
+                StatusCode::SEE_OTHER => method != Method::HEAD,
+                _ => false,
+            };
+            if becomes_get {
                 (method, body) = (Method::GET, Bytes::new());
                 headers.remove(header::CONTENT_TYPE);
             }
