@@ -64,6 +64,11 @@ test("the history World", async (t) => {
     assert.deepEqual([await found({ until: "2001-01-01" }), await found({ since: "2999-01-01" })], [[], []]);
   });
 
+  await t.test("finds a word and its place in any script's letter case", async () => {
+    await bot.hook({ text: `${"x".repeat(9000)} ПРИВЕТ ΟΔΟΣ` });
+    for (const text of ["привет", "οδος"]) assert.match(await bot.works("history_search", { text }), /x ПРИВЕТ ΟΔΟΣ"/);
+  });
+
   await t.test("shows the part of a long event that matches, and reads all of it in parts", async () => {
     const long = `${"长".repeat(9000)} the needle ${"x".repeat(4000)}`;
     const { cursor } = (await bot.hook({ text: long })).body;

@@ -17,7 +17,8 @@ pub fn label(event: &Event) -> String {
 /// How many characters come before the keyword, in any letter case.
 fn position(text: &str, keyword: &str) -> Option<usize> {
     // One character for one, so that positions hold in the original.
-    let fold = |text: &str| text.chars().filter_map(|c| c.to_lowercase().next()).collect::<String>();
+    // A final sigma is the same letter as any other, as it is to the search.
+    let fold = |text: &str| text.chars().filter_map(|c| c.to_lowercase().next()).collect::<String>().replace('ς', "σ");
     let text = fold(text);
     text.find(&fold(keyword)).map(|byte| text[..byte].chars().count())
 }

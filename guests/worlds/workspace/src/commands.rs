@@ -98,11 +98,10 @@ async fn to_its_end(command: Command, call: &ToolCall) -> Result<ToolResult> {
     Ok(result(&in_words(exit), output.take(), exit != Exit::Code(0)))
 }
 
-pub async fn write_file(path: &Path, text: String, reason: String, call: &ToolCall) -> Result<()> {
+pub async fn write_file(path: &Path, bytes: Vec<u8>, reason: String, call: &ToolCall) -> Result<()> {
     let mut command = shell(r#"mkdir -p -- "$(dirname -- "$1")" && cat > "$1" && sync "$1""#);
     command.arguments.extend(["write".into(), format!("./{}", path.display())]);
-    let command =
-        Command { input: Some(text.into()), level: Some(Level::WorkspaceWrite), reason: Some(reason), ..command };
+    let command = Command { input: Some(bytes), level: Some(Level::WorkspaceWrite), reason: Some(reason), ..command };
     let ran = to_its_end(command, call).await?;
     if ran.failed { Err(Error::Failed(ran.text)) } else { Ok(()) }
 }

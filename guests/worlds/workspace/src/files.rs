@@ -10,12 +10,12 @@ use insula_sdk::{Error, NewAttachment, Result, ToolCall, ToolResult, quote};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use crate::contents::Text;
 use crate::{commands, settings};
 
 pub const ROOT: &str = "/folders/workspace";
-pub const FILE_BYTES: u64 = 16 << 20;
-const IMAGES: [(&str, &str); 5] =
-    [("png", "image/png"), ("jpg", "image/jpeg"), ("jpeg", "image/jpeg"), ("gif", "image/gif"), ("webp", "image/webp")];
+const FILE_BYTES: u64 = 16 << 20;
+const IMAGES: [&str; 4] = ["image/png", "image/jpeg", "image/gif", "image/webp"];
 
 /// A path below the workspace. The host would refuse any other, and links that lead out, with a vaguer error.
 pub fn relative(path: &str) -> Result<PathBuf> {
@@ -52,9 +52,8 @@ fn bytes(path: &str) -> Result<Vec<u8>> {
     }
 }
 
-fn text(path: &str) -> Result<String> {
-    let text = String::from_utf8(bytes(path)?).ok().filter(|text| !text.contains('\0'));
-    text.ok_or_else(|| Error::Invalid(format!("{} is not UTF-8 text; use a command", quote(path))))
+fn not_text(path: &str) -> Error {
+    Error::Invalid(format!("{} is not text in UTF-8, or in UTF-16 with a byte-order mark; use a command", quote(path)))
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -67,13 +66,13 @@ pub struct Read {
 }
 
 pub async fn read(Read { path, line, lines }: Read) -> Result<ToolResult> {
-    let extension = Path::new(&path).extension().unwrap_or_default().to_ascii_lowercase();
-    if let Some((_, mime)) = IMAGES.iter().find(|(known, _)| extension == *known) {
-        let image =
-            NewAttachment { name: Some(path.clone()), ..NewAttachment::fresh(*mime, bytes(&path)?, "an image") };
-        return Ok(ToolResult { attachments: vec![image], .."".into() });
-    }
-    let (whole, first, mut room) = (text(&path)?, line.unwrap_or(1).max(1), settings()?.result_chars);
+    let bytes = bytes(&path)?;
+    let Some(Text { text: whole, .. }) = Text::decode(&bytes) else {
+        let mime = infer::get(&bytes).map(|kind| kind.mime_type()).filter(|mime| IMAGES.contains(mime));
+        let image = NewAttachment::fresh(mime.ok_or_else(|| not_text(&path))?, bytes, "an image");
+        return Ok(ToolResult { attachments: vec![NewAttachment { name: Some(path), ..image }], .."".into() });
+    };
+    let (first, mut room) = (line.unwrap_or(1).max(1), settings()?.result_chars);
     let (total, mut shown) = (whole.lines().count(), Vec::new());
     for (number, text) in (1..).zip(whole.lines()).skip(first - 1).take(lines.unwrap_or(usize::MAX).max(1)) {
         let row = format!("{number}\t{text}");
@@ -100,7 +99,7 @@ fn may_be_run_later(below: &Path) -> bool {
 
 /// A command does it, so that the host asks the operator where it would for any other. Where every command asks, or
 /// none can run, plain files are written directly.
-async fn save(path: &str, text: String, reason: Option<String>, call: &ToolCall) -> Result<()> {
+async fn save(path: &str, bytes: Vec<u8>, reason: Option<String>, call: &ToolCall) -> Result<()> {
     let file = inside(path)?;
     match fs::metadata(&file) {
         Ok(facts) if !facts.is_file() => return Err(Error::Invalid(format!("{} is not a file", quote(path)))),
@@ -111,11 +110,11 @@ async fn save(path: &str, text: String, reason: Option<String>, call: &ToolCall)
     let (below, granted) = (relative(path)?, process::granted());
     if granted.is_ok_and(|granted| granted.enforced || granted.level == Level::ReadOnly) || may_be_run_later(&below) {
         let reason = reason.unwrap_or_else(|| format!("To write {path}"));
-        return commands::write_file(&below, text, reason, call).await;
+        return commands::write_file(&below, bytes, reason, call).await;
     }
     // In place, so that the file keeps its mode and its links.
     let written = file.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::File::create(&file));
-    written.and_then(|mut file| file.write_all(text.as_bytes()).and_then(|()| file.sync_all())).map_err(about(path))
+    written.and_then(|mut file| file.write_all(&bytes).and_then(|()| file.sync_all())).map_err(about(path))
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -128,7 +127,7 @@ pub struct Write {
 
 pub async fn write(Write { path, text, reason }: Write, call: ToolCall) -> Result<String> {
     let done = format!("Wrote {} bytes to {}.", text.len(), quote(&path));
-    save(&path, text, reason, &call).await.map(|()| done)
+    save(&path, text.into_bytes(), reason, &call).await.map(|()| done)
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -143,20 +142,17 @@ pub struct Edit {
     reason: Option<String>,
 }
 
-pub async fn edit(Edit { path, mut old, mut new, all, reason }: Edit, call: ToolCall) -> Result<String> {
-    let before = text(&path)?;
-    // Reading does not show a file's carriage returns.
-    if before.contains("\r\n") && !before.replace("\r\n", "").contains('\n') {
-        [old, new] = [old, new].map(|text| text.replace("\r\n", "\n").replace('\n', "\r\n"));
-    }
-    match before.matches(&old).count() {
+pub async fn edit(Edit { path, old, new, all, reason }: Edit, call: ToolCall) -> Result<String> {
+    let mut file = Text::decode(&bytes(&path)?).ok_or_else(|| not_text(&path))?;
+    match line_ends::count(&file.text, &old) {
         _ if old.is_empty() => Err(Error::Invalid("`old` is empty".into())),
         0 => Err(Error::NotFound(format!("`old` is not in {}; read the file again", quote(&path)))),
         count @ 2.. if all != Some(true) => {
             Err(Error::Invalid(format!("`old` occurs {count} times; give more of the text around it, or set `all`")))
         }
         count => {
-            save(&path, before.replace(&old, &new), reason, &call).await?;
+            file.text = line_ends::replace(&file.text, &old, &new);
+            save(&path, file.encode(), reason, &call).await?;
             Ok(format!("Replaced {count} in {}.", quote(&path)))
         }
     }

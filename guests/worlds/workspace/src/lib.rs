@@ -1,7 +1,9 @@
 //! Files and commands in one folder. The host holds both to the level that the operator has set.
 
 mod commands;
+mod contents;
 mod files;
+mod instructions;
 mod output;
 mod page;
 mod search;
@@ -11,7 +13,8 @@ use insula_sdk::{Language, Notice, PageContent, Pair, Plugin, Prompt, Result, To
 use serde::Deserialize;
 
 const PROMPT: &str = "\
-The workspace is the folder {{folder}}. Paths are relative to it, and commands start there. {{access}}";
+The workspace is the folder {{folder}}. Paths are relative to it, and commands start there. {{access}} A folder \
+below it may have an AGENTS.md of its own: read that before you work there.{{instructions}}";
 
 #[derive(Deserialize)]
 struct Settings {
@@ -89,12 +92,21 @@ impl Plugin for Workspace {
 
     fn prompts(&self) -> Vec<Prompt> {
         let prompt = Prompt::world(PROMPT).variable("folder", "The setting `folder`.");
-        vec![prompt.variable("access", "The level and the network in words, or that commands are unconfined.")]
+        let prompt = prompt.variable("access", "The level and the network in words, or that commands are unconfined.");
+        vec![prompt.variable("instructions", "The folder's AGENTS.md, if it has one.")]
     }
 
     async fn variables(&self) -> Option<Vec<Pair>> {
         let folder = settings().map_or("that you name".into(), |settings| insula_sdk::quote(&settings.folder));
-        Some(vec![Pair::new("folder", folder), Pair::new("access", access())])
+        Some(vec![
+            Pair::new("folder", folder),
+            Pair::new("access", access()),
+            Pair::new("instructions", instructions::for_prompt()),
+        ])
+    }
+
+    async fn run(&'static self) -> Result<()> {
+        instructions::watch().await
     }
 
     async fn notify(&self, notice: Notice) -> Result<()> {

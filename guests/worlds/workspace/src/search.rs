@@ -1,21 +1,30 @@
 //! Lists and searches the tree. Links are named and never followed.
 
-use std::fs;
-use std::path::{Path, PathBuf};
+use std::fs::{self, File};
+use std::io::{self, BufRead, BufReader, Read};
+use std::path::Path;
 use std::time::{Duration, Instant};
 
+use encoding_rs_io::DecodeReaderBytesBuilder;
 use insula_sdk::text::shorten;
-use insula_sdk::{Error, Result, sleep};
-use regex_lite::RegexBuilder;
+use insula_sdk::{Error, Result, quote, sleep};
+use regex::{Regex, RegexBuilder};
 use schemars::JsonSchema;
 use serde::Deserialize;
+use walkdir::{DirEntry, WalkDir};
 
-use crate::files::{FILE_BYTES, ROOT, about, inside};
+use crate::files::{ROOT, about, inside};
 use crate::settings;
 
 /// Entered only when they are asked for by name.
 const BULK: [&str; 6] = [".git", "node_modules", "target", "__pycache__", ".venv", ".insula"];
 const LINE_CHARS: usize = 300;
+/// A longer line is searched in overlapping pieces, since all of it could outlast the limit on computing.
+const PIECE_BYTES: usize = 64 << 10;
+const OVERLAP_BYTES: usize = 4 << 10;
+/// Text has no NUL this early, and nearly every other format has.
+const SNIFFED_BYTES: u64 = 8 << 10;
+const SKIPPED_NAMES: usize = 5;
 const PATIENCE: Duration = Duration::from_secs(60);
 /// The host ends a plugin that computes for long without a pause.
 const STRETCH: Duration = Duration::from_millis(200);
@@ -26,12 +35,21 @@ struct Findings {
     began: Instant,
     paused: Instant,
     cut: bool,
+    /// Each with the reason.
+    skipped: Vec<String>,
 }
 
 impl Findings {
     fn new() -> Result<Self> {
         let now = Instant::now();
-        Ok(Self { rows: Vec::new(), room: settings()?.result_chars, began: now, paused: now, cut: false })
+        Ok(Self {
+            rows: Vec::new(),
+            skipped: Vec::new(),
+            room: settings()?.result_chars,
+            began: now,
+            paused: now,
+            cut: false,
+        })
     }
 
     fn add(&mut self, row: String) {
@@ -45,6 +63,15 @@ impl Findings {
         }
     }
 
+    fn skip(&mut self, path: &Path, why: impl ToString) {
+        self.skipped.push(format!("{} ({})", quote(&shown(path).to_string()), why.to_string()));
+    }
+
+    /// Notes an entry that could not be read.
+    fn readable(&mut self, entry: walkdir::Result<DirEntry>) -> Option<DirEntry> {
+        entry.map_err(|why| self.skip(why.path().unwrap_or(Path::new(ROOT)), "cannot be read")).ok()
+    }
+
     async fn goes_on(&mut self) -> bool {
         if self.paused.elapsed() > STRETCH {
             sleep(Duration::from_millis(1)).await;
@@ -56,46 +83,33 @@ impl Findings {
 
     fn text(mut self) -> String {
         self.rows.extend(self.cut.then(|| "[There is more. Ask for a narrower part.]".into()));
-        if self.rows.is_empty() { "Nothing.".into() } else { self.rows.join("\n") }
+        if self.rows.is_empty() {
+            self.rows.push("Nothing.".into());
+        }
+        if !self.skipped.is_empty() {
+            let (count, first) = (self.skipped.len(), &self.skipped[..self.skipped.len().min(SKIPPED_NAMES)]);
+            let rest = if count > first.len() { format!(", and {} more", count - first.len()) } else { String::new() };
+            self.rows.push(format!("[Skipped: {}{rest}.]", first.join(", ")));
+        }
+        self.rows.join("\n")
     }
 }
 
 /// Each entry below a start, or the start itself if it is a file, in order of path.
-struct Walk {
-    waiting: Vec<(PathBuf, fs::Metadata, u32)>,
-}
-
-impl Walk {
-    fn from(path: &str, depth: u32) -> Result<Self> {
-        let start = inside(path)?;
-        let (facts, mut walk) = (fs::metadata(&start).map_err(about(path))?, Self { waiting: Vec::new() });
-        if facts.is_dir() {
-            walk.enter(&start, depth)
-        } else {
-            walk.waiting.push((start, facts, 0))
+fn walk(path: &str, depth: usize) -> Result<impl Iterator<Item = walkdir::Result<DirEntry>> + use<>> {
+    let start = inside(path)?;
+    let is_folder = fs::metadata(&start).map_err(about(path))?.is_dir();
+    let mut entries = WalkDir::new(start).min_depth(is_folder.into()).max_depth(depth).sort_by_file_name().into_iter();
+    Ok(std::iter::from_fn(move || {
+        let entry = entries.next()?;
+        if entry
+            .as_ref()
+            .is_ok_and(|entry| entry.file_type().is_dir() && BULK.iter().any(|name| entry.file_name() == *name))
+        {
+            entries.skip_current_dir();
         }
-        Ok(walk)
-    }
-
-    fn enter(&mut self, directory: &Path, depth: u32) {
-        let entries = fs::read_dir(directory).into_iter().flatten().flatten();
-        let mut found: Vec<_> =
-            entries.filter_map(|entry| Some((entry.path(), entry.metadata().ok()?, depth - 1))).collect();
-        found.sort_by(|(one, ..), (other, ..)| other.cmp(one));
-        self.waiting.extend(found);
-    }
-}
-
-impl Iterator for Walk {
-    type Item = (PathBuf, fs::Metadata);
-
-    fn next(&mut self) -> Option<Self::Item> {
-        let (path, facts, depth) = self.waiting.pop()?;
-        if facts.is_dir() && depth > 0 && !BULK.iter().any(|name| path.ends_with(name)) {
-            self.enter(&path, depth);
-        }
-        Some((path, facts))
-    }
+        Some(entry)
+    }))
 }
 
 fn shown(path: &Path) -> std::path::Display<'_> {
@@ -112,12 +126,14 @@ pub struct List {
 
 pub async fn list(List { path, depth }: List) -> Result<String> {
     let mut found = Findings::new()?;
-    for (path, facts) in Walk::from(path.as_deref().unwrap_or_default(), depth.unwrap_or(2).max(1))? {
-        found.add(match facts {
-            facts if facts.is_dir() => format!("{}/", shown(&path)),
-            facts if facts.is_symlink() => format!("{} (a link)", shown(&path)),
-            facts => format!("{} ({} bytes)", shown(&path), facts.len()),
-        });
+    for entry in walk(path.as_deref().unwrap_or_default(), depth.unwrap_or(2).max(1) as usize)? {
+        let Some(entry) = found.readable(entry) else { continue };
+        match (entry.metadata(), shown(entry.path())) {
+            (Ok(facts), path) if facts.is_dir() => found.add(format!("{path}/")),
+            (Ok(facts), path) if facts.is_symlink() => found.add(format!("{path} (a link)")),
+            (Ok(facts), path) => found.add(format!("{path} ({} bytes)", facts.len())),
+            (Err(_), _) => found.skip(entry.path(), "cannot be read"),
+        }
         if !found.goes_on().await {
             break;
         }
@@ -135,22 +151,63 @@ pub struct Search {
     suffix: Option<String>,
 }
 
+/// A capital after a backslash, as in `\S`, is no letter to find.
+fn has_capital(pattern: &str) -> bool {
+    pattern.chars().zip(" ".chars().chain(pattern.chars())).any(|(c, before)| c.is_uppercase() && before != '\\')
+}
+
+/// The start of the line, or the part around a match that lies beyond that.
+fn excerpt(line: &str, found: usize) -> String {
+    if line[..found].chars().count() < LINE_CHARS / 2 || line.chars().count() <= LINE_CHARS {
+        return shorten(line.trim_end(), LINE_CHARS);
+    }
+    let start = line[..found].char_indices().nth_back(LINE_CHARS / 4).map_or(0, |(start, _)| start);
+    format!("…{}", shorten(line[start..].trim_end(), LINE_CHARS))
+}
+
+/// Reads as it goes, so that a file of any size can be searched.
+async fn search_file(path: &Path, pattern: &Regex, found: &mut Findings) -> io::Result<()> {
+    let (mut decoded, mut start) =
+        (DecodeReaderBytesBuilder::new().strip_bom(true).build(File::open(path)?), Vec::new());
+    decoded.by_ref().take(SNIFFED_BYTES).read_to_end(&mut start)?;
+    if start.contains(&0) {
+        return Err(io::Error::other("not text"));
+    }
+    let mut file = BufReader::with_capacity(PIECE_BYTES, start.as_slice().chain(decoded));
+    let (mut piece, mut number, mut last_match, mut is_utf_8) = (Vec::new(), 1_u64, 0, true);
+    while file.by_ref().take(PIECE_BYTES as u64).read_until(b'\n', &mut piece)? > 0 {
+        let text = String::from_utf8_lossy(&piece);
+        is_utf_8 &= piece.len() >= OVERLAP_BYTES || str::from_utf8(&piece).is_ok();
+        let line = text.trim_end_matches(['\n', '\r']);
+        if let Some(hit) = pattern.find(line).filter(|_| last_match < number) {
+            found.add(format!("{}:{number}: {}", shown(path), excerpt(line, hit.start())));
+            last_match = number;
+        }
+        if (number % 256 == 0 || piece.len() > 1000) && !found.goes_on().await {
+            break;
+        }
+        if piece.ends_with(b"\n") {
+            number += 1;
+            piece.clear();
+        }
+        piece.drain(..piece.len().saturating_sub(OVERLAP_BYTES));
+    }
+    if is_utf_8 || pattern.as_str().is_ascii() { Ok(()) } else { Err(io::Error::other("lines that are not UTF-8")) }
+}
+
 pub async fn search(Search { pattern, path, suffix }: Search) -> Result<String> {
-    let pattern = RegexBuilder::new(&pattern).case_insensitive(!pattern.contains(char::is_uppercase)).build();
+    let pattern = RegexBuilder::new(&pattern).case_insensitive(!has_capital(&pattern)).build();
     let pattern = pattern.map_err(|why| Error::Invalid(format!("the pattern is not a regular expression: {why}")))?;
     let mut found = Findings::new()?;
-    for (path, facts) in Walk::from(path.as_deref().unwrap_or_default(), u32::MAX)? {
-        let is_wanted = path.to_string_lossy().ends_with(suffix.as_deref().unwrap_or_default());
-        let bytes = (is_wanted && facts.is_file() && facts.len() <= FILE_BYTES).then(|| fs::read(&path).ok()).flatten();
-        let bytes = bytes.filter(|bytes| !bytes.contains(&0)).unwrap_or_default();
-        for (number, line) in (1..).zip(String::from_utf8_lossy(&bytes).lines()) {
-            // One line of a minified file could outlast the limit on computing.
-            if pattern.is_match(&line[..line.floor_char_boundary(100_000)]) {
-                found.add(format!("{}:{number}: {}", shown(&path), shorten(line.trim_end(), LINE_CHARS)));
-            }
-            if (number % 256 == 0 || line.len() > 1000) && !found.goes_on().await {
-                break;
-            }
+    for entry in walk(path.as_deref().unwrap_or_default(), usize::MAX)? {
+        let Some(entry) = found.readable(entry) else { continue };
+        // A link is followed only if it was named.
+        let is_file = entry.file_type().is_file() || (entry.depth() == 0 && entry.path().is_file());
+        if is_file
+            && entry.path().to_string_lossy().ends_with(suffix.as_deref().unwrap_or_default())
+            && let Err(why) = search_file(entry.path(), &pattern, &mut found).await
+        {
+            found.skip(entry.path(), why);
         }
         if !found.goes_on().await {
             break;

@@ -1,6 +1,7 @@
 //! The tools for Memory. The host checks paths and keeps the history.
 
 mod edit;
+mod glob;
 mod readers;
 mod search;
 

@@ -2,12 +2,17 @@
 
 use insula_sdk::memory::{self, File};
 use insula_sdk::{Error, Result};
-use regex_lite::{Regex, RegexBuilder};
+use regex_automata::nfa::thompson;
+use regex_automata::nfa::thompson::pikevm::{Cache, PikeVM};
+use regex_automata::util::syntax;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::glob;
 use crate::settings::Settings;
 use crate::text;
+
+const REGEX_BYTES: usize = 10 << 20;
 
 #[derive(Deserialize, JsonSchema)]
 pub struct List {
@@ -36,7 +41,7 @@ pub async fn list(List { folder, offset }: List) -> Result<String> {
 }
 
 pub async fn glob(Glob { pattern, offset }: Glob) -> Result<String> {
-    let glob = compile_glob(&pattern)?;
+    let glob = glob::Glob::new(&pattern)?;
     listing(offset, |path| glob.is_match(path)).await
 }
 
@@ -48,8 +53,8 @@ async fn listing(offset: Option<usize>, wanted: impl Fn(&str) -> bool) -> Result
 
 pub async fn grep(Grep { pattern, glob, offset }: Grep) -> Result<String> {
     let settings = Settings::now()?;
-    let needle = Needle::new(&pattern)?;
-    let glob = compile_glob(glob.as_deref().filter(|glob| !glob.trim().is_empty()).unwrap_or("**"))?;
+    let mut needle = Needle::new(&pattern)?;
+    let glob = glob::Glob::new(glob.as_deref().filter(|glob| !glob.trim().is_empty()).unwrap_or("**"))?;
     let (offset, limit) = (offset.unwrap_or(0), settings.page_chars());
     let mut rows = Vec::new();
     let (mut on_page, mut skipped) = (0_usize, 0_usize);
@@ -84,7 +89,8 @@ pub async fn grep(Grep { pattern, glob, offset }: Grep) -> Result<String> {
 
 /// Matches as a regular expression and as plain text, since a model may mean either.
 struct Needle {
-    regex: Option<Regex>,
+    /// The smallest of the engines that know Unicode.
+    regex: Option<(PikeVM, Cache)>,
     lower_case: String,
 }
 
@@ -93,16 +99,20 @@ impl Needle {
         if pattern.is_empty() {
             return Err(Error::Invalid("the pattern is empty".into()));
         }
-        let regex = RegexBuilder::new(pattern).case_insensitive(true).build().ok();
+        let regex = PikeVM::builder()
+            .syntax(syntax::Config::new().case_insensitive(true))
+            .thompson(thompson::Config::new().nfa_size_limit(Some(REGEX_BYTES)))
+            .build(pattern);
+        let regex = regex.ok().map(|regex| (regex.clone(), regex.create_cache()));
         Ok(Self { regex, lower_case: pattern.to_lowercase() })
     }
 
     /// About how many characters precede the match.
-    fn find(&self, line: &str) -> Option<usize> {
+    fn find(&mut self, line: &str) -> Option<usize> {
         let lower_case = line.to_lowercase();
         let before = match lower_case.find(&self.lower_case) {
             Some(start) => lower_case.get(..start),
-            None => line.get(..self.regex.as_ref()?.find(line)?.start()),
+            None => line.get(..self.regex.as_mut().and_then(|(regex, cache)| regex.find(cache, line))?.start()),
         };
         before.map(|before| before.chars().count())
     }
@@ -114,62 +124,9 @@ fn excerpt(line: &str, found: usize, chars: usize) -> String {
     if start > 0 { format!("…{shown}") } else { shown }
 }
 
-/// Knows `*`, `?`, `**` and `{a,b}`. A pattern with no `/` matches a name in any folder.
-fn compile_glob(pattern: &str) -> Result<Regex> {
-    let pattern = pattern.trim();
-    let mut regex = String::from(if pattern.contains('/') { "^" } else { "(?:^|/)" });
-    let mut chars = pattern.trim_start_matches("./").trim_start_matches('/').chars().peekable();
-    let mut open_braces = 0_usize;
-    while let Some(c) = chars.next() {
-        match c {
-            '*' => {
-                let deep = chars.next_if_eq(&'*').is_some();
-                let folders = deep && chars.next_if_eq(&'/').is_some();
-                regex.push_str(match (deep, folders) {
-                    (false, _) => "[^/]*",
-                    (true, false) => ".*",
-                    (true, true) => "(?:.*/)?",
-                });
-            }
-            '?' => regex.push_str("[^/]"),
-            '{' => {
-                open_braces += 1;
-                regex.push_str("(?:");
-            }
-            ',' if open_braces > 0 => regex.push('|'),
-            '}' if open_braces > 0 => {
-                open_braces -= 1;
-                regex.push(')');
-            }
-            other => regex.push_str(&regex_lite::escape(other.encode_utf8(&mut [0; 4]))),
-        }
-    }
-    regex.push('$');
-    let compiled = RegexBuilder::new(&regex).case_insensitive(true).build();
-    compiled.map_err(|_| Error::Invalid("the glob has an unclosed { or is too long".into()))
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn globs_match_names_and_folders() {
-        let cases = [
-            ("*.md", "people/猫.md", true),
-            ("people/?.md", "people/猫.md", true),
-            ("people/*", "people/old/a.md", false),
-            ("**/a.md", "a.md", true),
-            ("people/**", "people/old/a.md", true),
-            ("*.{md,txt}", "a.txt", true),
-            ("a.md", "banana.md", false),
-            ("a.md", "axmd", false),
-        ];
-        for (pattern, path, expected) in cases {
-            assert_eq!(compile_glob(pattern).unwrap().is_match(path), expected, "{pattern} on {path}");
-        }
-        assert!(compile_glob("{a").is_err());
-    }
 
     #[test]
     fn a_pattern_is_text_or_a_regex_in_any_case() {
@@ -177,6 +134,9 @@ mod tests {
         assert_eq!(find("tea|coffee", "喝 Coffee"), Some(2));
         assert_eq!(find("f(x", "F(X)"), Some(0));
         assert_eq!(find("чай", "ЧАЙ"), Some(0));
+        assert_eq!(find("чай|кофе", "Пей КОФЕ"), Some(4));
+        assert_eq!(find(r"\bécole\b", "À l’École"), Some(4));
+        assert_eq!(find(r"^\w+$", "Привет"), Some(0));
         assert_eq!(find("tea", "water"), None);
     }
 
