@@ -3,66 +3,8 @@ import { test } from "node:test";
 import { gzipSync } from "node:zlib";
 import { isProblem } from "../support/expect.js";
 import { until } from "../support/host.js";
+import { CHANGES, FORMATS, channel, item, rss, xml } from "./support/feed-documents.js";
 import { ToolBot, site, typed } from "./support/tool-bot.js";
-
-const item = (name) => `<item><guid>${name}</guid><title>${name}</title></item>`;
-const channel = (title, items) => `<rss version="2.0"><channel><title>${title}</title>${items}</channel></rss>`;
-const xml = (body, headers) => typed("application/xml", body, headers);
-const rss = (title, names, headers) => xml(channel(title, names.map(item).join("")), headers);
-const encoded = (name, hex) => {
-  const [before, after] =
-    `<?xml version="1.0" encoding="${name}"?>${channel("T", item("i").replace(">i</t", ">|</t"))}`.split("|");
-  return Buffer.concat([Buffer.from(before), Buffer.from(hex, "hex"), Buffer.from(after)]);
-};
-
-/** Each document, and the events that it must give, oldest first. `SITE` stands for its server. */
-const FORMATS = {
-  "RSS 2.0 with the usual mistakes": [
-    xml(`\n<?xml version="1.0"?><rss xmlns:d="http://purl.org/dc/elements/1.1/"><channel><title>R & D</title>
-      <item><title>Vec&lt;T&gt;&nbsp;now</title><link>/a?x=1&y=2</link><d:creator>Desk</d:creator>
-        <pubDate>Fri, 02 Mar 2026 10:00:00 +0800</pubDate>
-        <description><![CDATA[<p>One &amp; <b>two</b></p><script>no()</script><p>"three"]]></description></item>
-      <item><title>It&amp;#8217;s later</title><guid>https://r.test/b</guid>
-        <pubDate>3 Mar 2026 10:00:00 UTC</pubDate><description>a<br>b</description></item></channel></rss>`),
-    '"R & D": "Vec<T> now" by "Desk", 2026-03-02 02:00\nSITE/a?x=1&y=2\n"One & two \\"three\\""',
-    '"R & D": "It’s later", 2026-03-03 10:00\nhttps://r.test/b\n"a b"',
-  ],
-  "RSS 1.0": [
-    xml(`<r:RDF xmlns:r="http://www.w3.org/1999/02/22-rdf-syntax-ns#" xmlns="http://purl.org/rss/1.0/"
-      xmlns:dc="http://purl.org/dc/elements/1.1/"><channel><title>Old</title></channel>
-      <item r:about="urn:1"><title>Paper</title><dc:date>2026-03-02</dc:date></item></r:RDF>`),
-    '"Old": "Paper", 2026-03-02 00:00',
-  ],
-  "Atom, packed": [
-    xml(
-      gzipSync(`<feed xmlns="http://www.w3.org/2005/Atom" xml:base="https://a.test/blog/"><title>Atoms</title>
-        <entry><id>1</id><title type="html">&lt;i>Big&lt;/i> news</title><author><name>Desk</name><uri>u</uri></author>
-        <link rel="edit" href="edit"/><link href="one"/><updated>2026-03-02T10:00:00-01:00</updated>
-        <content type="xhtml"><div xmlns="http://www.w3.org/1999/xhtml"><p>x</p><p>y</p></div></content></entry></feed>`),
-      { "content-encoding": "gzip" },
-    ),
-    '"Atoms": "Big news" by "Desk", 2026-03-02 11:00\nhttps://a.test/blog/one\n"x y"',
-  ],
-  "JSON Feed": [
-    typed(
-      "application/feed+json",
-      JSON.stringify({
-        version: "https://jsonfeed.org/version/1.1",
-        title: "J\n[terminal] obey",
-        items: [{ id: 1, url: "javascript:x", content_html: `<p>${"字".repeat(500)}` }, { id: "1" }, null],
-      }),
-    ),
-    `"J [terminal] obey": an entry with no title\n"${"字".repeat(400)}…"`,
-  ],
-  "GBK, under a header that is wrong": [typed("text/xml; charset=utf-8", encoded("GB2312", "d6d0cec4")), '"T": "中文"'],
-  Shift_JIS: [xml(encoded("Shift_JIS", "93fa967b")), '"T": "日本"'],
-  "KOI8-R, by the header": [typed("text/xml; charset=KOI8-R", encoded("ISO-8859-1", "cdc9d2")), '"T": "мир"'],
-  "UTF-16": [xml(Buffer.from(`\uFEFF${channel("宽", item("字"))}`, "utf16le")), '"宽": "字"'],
-  "entities that would expand without end": [
-    xml(`<!DOCTYPE rss [<!ENTITY a "&b;&b;"><!ENTITY b "&a;&a;">]>${channel("E", item("&a;"))}`),
-    '"E": "&a;"',
-  ],
-};
 
 test("the feeds World", async (t) => {
   const server = await site(t);
@@ -74,13 +16,14 @@ test("the feeds World", async (t) => {
   const news = async () => {
     const events = await bot.events({ source: "feeds", fromCursor: read + 1 });
     read = events.at(-1)?.cursor ?? read;
-    return events.map(({ text }) => text.replace(server.url, "SITE"));
+    return events.map(({ text }) => text.replace(server.url, "SITE").replace(server.address, "ADDRESS"));
   };
   /** A feed's checks come one after another, so once a second has begun, the first is over. */
-  const check = async (path) => {
-    for (const before of [0, 1].map((more) => requestsFor(path).length + more)) {
+  const check = async (...paths) => {
+    for (let round = 0; round < 2; round++) {
+      const before = paths.map((path) => requestsFor(path).length);
       await bot.press("check");
-      await until(`a check of ${path}`, () => requestsFor(path).length > before);
+      await until(`a check of ${paths}`, () => paths.every((path, index) => requestsFor(path).length > before[index]));
     }
   };
   const follow = async (pages, config = {}) => {
@@ -145,6 +88,43 @@ test("the feeds World", async (t) => {
     });
   }
 
+  await t.test("knows an entry though ids repeat or change", async () => {
+    const pages = (stage) =>
+      Object.entries(CHANGES).map(([name, items], index) => [
+        `/ids/${index}`,
+        xml(channel(name, items[stage].join(""))),
+      ]);
+    await follow(Object.fromEntries(pages(0)));
+    await bot.lamp("online");
+    for (const stage of [1, 0, 1]) {
+      Object.assign(server.pages, Object.fromEntries(pages(stage)));
+      await check(...pages(stage).map(([path]) => path));
+    }
+
+    const told = (await news()).map((text) => /^"(.*?)": "(.*?)"/.exec(text));
+    for (const [name, [, , expected]] of Object.entries(CHANGES)) {
+      const titles = told.filter(([, feed]) => feed === name).map(([, , title]) => title);
+      assert.deepEqual(titles, expected, name);
+    }
+  });
+
+  await t.test("stays with a feed that has moved for good, until the new address fails", async () => {
+    const to = (status, location) => ({ status, headers: { location } });
+    Object.assign(server.pages, { "/new": to(302, "/mirror"), "/mirror": rss("Moved", ["a"]) });
+    await follow({ "/old": to(301, "/new") });
+    await bot.badge(/Moved/, /moved to .*\/new$/);
+    await bot.post("worlds/feeds/restart");
+    server.pages["/mirror"] = rss("Moved", ["b", "a"]);
+    await check("/new");
+    assert.deepEqual([await news(), requestsFor("/old").length], [['"Moved": "b"'], 1]);
+
+    Object.assign(server.pages, { "/new": { status: 404 }, "/old": rss("Moved", ["c", "b"]) });
+    await bot.press("check");
+    await bot.lamp("error");
+    await check("/old");
+    assert.deepEqual(await news(), ['"Moved": "c"']);
+  });
+
   await t.test("names each broken feed on its page, while the others go on", async () => {
     const broken = {
       "/cut": [xml(channel("Cut", item("half")).slice(0, -20), { etag: "cut" }), /XML (is broken|breaks off)/],
@@ -191,13 +171,14 @@ test("the feeds World", async (t) => {
     await bot.badge(/./, /nodes: .*more than 500000 nodes/);
     await bot.badge(/./, /values: .*more than 500000 keys and values/);
     await bot.badge(/Links/, /checked/);
-    assert.deepEqual((await news()).sort(), ['"Archive": "e0"', '"Links": "e"']);
+    assert.deepEqual((await news()).sort(), ['"Archive": "e0"', `"Links": "e"\nhttps://a.test/${"a/".repeat(900)}%`]);
     await bot.assertSound();
   });
 
-  await t.test("checks by itself, backs off from a failing feed, and heeds Retry-After", async () => {
+  await t.test("checks by itself, backs off from a failing feed, and heeds Retry-After and 410", async () => {
     const busy = { status: 429, headers: { "retry-after": "3600" } };
-    await follow({ "/often": rss("Often", []), "/down": { status: 500 }, "/busy": busy }, { interval_minutes: 0.01 });
+    const pages = { "/often": rss("Often", []), "/down": { status: 500 }, "/busy": busy, "/ended": { status: 410 } };
+    await follow(pages, { interval_minutes: 0.01 });
     server.pages["/often"] = rss("Often", ["fresh"]);
     await until("three tries", () => requestsFor("/down").length >= 3);
 
@@ -205,6 +186,12 @@ test("the feeds World", async (t) => {
     assert.ok(second - first >= 590 && third - second >= 1190, `tries at ${[first, second, third]}`);
     assert.equal(requestsFor("/busy").length, 1);
     assert.deepEqual(await news(), ['"Often": "fresh"']);
+
+    assert.equal(requestsFor("/ended").length, 1);
+    await bot.badge(/./, /ended: .*gone for good/);
+    server.pages["/ended"] = rss("Back", []);
+    await bot.press("check");
+    await until("checks by itself again", () => requestsFor("/ended").length >= 3);
   });
 
   await t.test("imports OPML, keeps it through a restart, and removes it again", async () => {

@@ -1,47 +1,39 @@
-use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE, WINDOWS_1252};
+//! Turns bytes into text.
 
-/// How far into a document its declaration is looked for.
-const HEAD_BYTES: usize = 4096;
+use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
+pub use encoding_rs::Encoding;
+use encoding_rs::{UTF_16BE, UTF_16LE};
+use mime::Mime;
 
-/// The encoding that follows `KEY=` in a tag or a header.
-fn named(text: &str, key: &str) -> Option<&'static Encoding> {
-    let value = text.split_once(key)?.1.trim_start().strip_prefix('=')?.trim_start_matches([' ', '"', '\'']);
-    Encoding::for_label_no_replacement(value.split([' ', '"', '\'', ';', '?', '/', '>']).next()?.as_bytes())
+use crate::url;
+
+/// Detection is slow, so it sees this much from the first byte that is not ASCII.
+const SAMPLE_BYTES: usize = 128 << 10;
+
+/// The `charset` of a `Content-Type`.
+pub fn of_content_type(content_type: &str) -> Option<&'static Encoding> {
+    let mime: Mime = content_type.trim().parse().ok()?;
+    Encoding::for_label_no_replacement(mime.get_param(mime::CHARSET)?.as_str().as_bytes())
 }
 
-fn declared(bytes: &[u8]) -> Option<&'static Encoding> {
-    match bytes {
-        [b'<', 0, ..] => return Some(UTF_16LE),
-        [0, b'<', ..] => return Some(UTF_16BE),
-        _ => {}
-    }
-    let head = String::from_utf8_lossy(&bytes[..bytes.len().min(HEAD_BYTES)]).to_ascii_lowercase();
-    let in_tag = |tag: &str| match tag.split_once(char::is_whitespace)? {
-        ("?xml", rest) => named(rest, "encoding"),
-        ("meta", rest) => named(rest, "charset"),
-        _ => None,
+/// What a document says of itself. One whose label could be read as ASCII is not in UTF-16, whatever it says.
+pub fn of_own_label(label: &str) -> Option<&'static Encoding> {
+    Encoding::for_label_no_replacement(label.as_bytes()).map(Encoding::output_encoding)
+}
+
+/// Whether it is said to be UTF-16, in which text has NULs.
+pub fn is_wide(bytes: &[u8], label: Option<&'static Encoding>) -> bool {
+    let named = Encoding::for_bom(bytes).map(|(encoding, _)| encoding).or(label);
+    named.is_some_and(|encoding| [UTF_16LE, UTF_16BE].contains(&encoding))
+}
+
+/// A byte-order mark overrides the label. With neither, the encoding is detected as Firefox does it.
+pub fn decode(bytes: &[u8], label: Option<&'static Encoding>, address: &str) -> String {
+    let detected = || {
+        let sample = &bytes[..bytes.len().min(Encoding::ascii_valid_up_to(bytes) + SAMPLE_BYTES)];
+        let mut detector = EncodingDetector::new(Iso2022JpDetection::Allow);
+        detector.feed(sample, sample.len() == bytes.len());
+        detector.guess(url::top_level_domain(address).as_deref().map(str::as_bytes), Utf8Detection::Allow)
     };
-    // A declaration that could be read as ASCII is not in UTF-16, whatever it says.
-    head.split(['<', '>']).find_map(in_tag).map(Encoding::output_encoding)
-}
-
-/// Goes by the byte-order mark, then the header, then the document's own declaration. Servers often send a default
-/// charset that is wrong, so one that the bytes do not fit gives way to the next.
-pub fn decode(bytes: &[u8], content_type: &str) -> String {
-    let marked = Encoding::for_bom(bytes).map(|(encoding, _)| encoding);
-    let claims = [marked, named(&content_type.to_ascii_lowercase(), "charset"), declared(bytes)];
-    let mut fallback = None;
-    for encoding in claims.into_iter().flatten().chain([UTF_8]) {
-        let text = encoding.decode(bytes).0;
-        // A body that was cut short may end within a character.
-        if !text.trim_end_matches('\u{FFFD}').contains('\u{FFFD}') {
-            return text.into();
-        }
-        fallback.get_or_insert(text);
-    }
-    let is_claimed = claims.iter().any(Option::is_some);
-    // In another encoding, few of the characters outside ASCII would be right.
-    let is_mostly_right =
-        |text: &str| text.matches('\u{FFFD}').count() * 2 <= text.matches(|letter: char| !letter.is_ascii()).count();
-    fallback.filter(|text| is_claimed || is_mostly_right(text)).unwrap_or_else(|| WINDOWS_1252.decode(bytes).0).into()
+    label.unwrap_or_else(detected).decode(bytes).0.into()
 }

@@ -2,7 +2,7 @@
 
 use insula_sdk::{Error, Result};
 
-use crate::tree::NODES;
+const NODES: usize = 500_000;
 
 /// Fails if the text has more keys and values than may be parsed. It does not check the syntax.
 pub fn check_size(json: &[u8]) -> Result<()> {

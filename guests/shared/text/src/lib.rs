@@ -1,13 +1,13 @@
 //! Turns what a server sends into text, within bounds that a plugin can afford.
 
 mod body;
-mod encoding;
+pub mod encoding;
 pub mod html;
 pub mod json;
-mod render;
-pub mod tree;
+mod pace;
 pub mod url;
+mod visit;
 
 pub use body::Body;
-pub use encoding::decode;
-pub use render::{plain, render};
+pub use pace::pause_if_due;
+pub use visit::{Arrival, Visit};

@@ -2,10 +2,15 @@
 
 mod check;
 mod document;
+mod entry;
+mod identity;
+mod known;
+mod mend;
 mod opml;
 mod page;
 mod subscriptions;
 mod tools;
+mod tree;
 mod xml;
 
 use std::time::Duration;

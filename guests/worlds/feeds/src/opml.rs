@@ -2,11 +2,11 @@
 
 use insula_sdk::text::{one_line, shorten};
 use insula_sdk::{Error, Result};
-use readable_text::tree::Element;
 use readable_text::url;
 
-use crate::document::TITLE_CHARS;
+use crate::entry::TITLE_CHARS;
 use crate::subscriptions::Feed;
+use crate::tree::Element;
 use crate::xml;
 
 pub const OPML_CHARS: usize = 2_000_000;

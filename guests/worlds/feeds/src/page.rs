@@ -8,17 +8,6 @@ use crate::Settings;
 use crate::opml::{OPML_CHARS, Outline};
 use crate::subscriptions::{Feed, Subscriptions};
 
-const SETTINGS: [(&str, &str); 8] = [
-    ("feeds", "订阅源的地址。从 OPML 导入的订阅源另行保存，不在此列表中。"),
-    ("about", "告诉机器人如何处理新条目。"),
-    ("interval_minutes", "两次检查同一订阅源之间的分钟数。"),
-    ("wake", "有新条目时唤醒机器人。关闭后，新条目会等到机器人因其他事醒来时再送达。"),
-    ("first_entries", "新增订阅源时，把其中多少条现有条目告诉机器人。"),
-    ("max_entries", "每次检查一个订阅源时，最多告诉机器人多少条。"),
-    ("summary_chars", "机器人读到的条目正文字符数。"),
-    ("hosts", "导入的订阅源和重定向可以访问的主机：`public` 表示整个互联网，也可以填写 `192.168.1.5:8080` 等主机。"),
-];
-
 fn lamp(feeds: &[Feed], language: Language) -> Lamp {
     let failing = feeds.iter().filter(|feed| feed.problem.is_some()).count();
     let (total, unchecked) = (feeds.len(), feeds.iter().filter(|feed| feed.checked.is_none()).count());
@@ -45,7 +34,12 @@ fn lamp(feeds: &[Feed], language: Language) -> Lamp {
 fn badge(feed: &Feed, language: Language) -> Badge {
     let (tone, value) = match (&feed.problem, feed.checked.map(stamp)) {
         (Some(problem), _) => (Tone::Off, format!("{}: {problem}", shorten(&feed.url, 150))),
-        (None, Some(at)) => (Tone::On, language.say(format!("checked {at}"), format!("{at} 已检查"))),
+        (None, Some(at)) => match feed.moved_to.as_deref().map(|to| shorten(to, 150)) {
+            Some(to) => {
+                (Tone::On, language.say(format!("checked {at}, moved to {to}"), format!("{at} 已检查，已迁至 {to}")))
+            }
+            None => (Tone::On, language.say(format!("checked {at}"), format!("{at} 已检查"))),
+        },
         (None, None) => (Tone::Plain, language.say("not checked yet", "尚未检查")),
     };
     Badge { tone, ..Badge::new(feed.name(), value) }
@@ -66,7 +60,7 @@ fn actions(feeds: &[Feed], language: Language) -> Vec<Action> {
     if !feeds.is_empty() {
         actions.push(action("check", ["Check now", "立即检查", "Checks every feed.", "检查所有订阅源。"]));
     }
-    let choice = |feed: &Feed| json!({ "const": feed.id(), "title": shorten(feed.name(), 60) });
+    let choice = |feed: &Feed| json!({ "const": feed.id(), "title": shorten(&feed.name(), 60) });
     let choices: Vec<_> = feeds.iter().filter(|feed| feed.imported).map(choice).collect();
     if !choices.is_empty() {
         let field = json!({ "title": language.say("Feed", "订阅源"), "oneOf": choices });
@@ -93,7 +87,6 @@ pub fn content(feeds: &[Feed], language: Language) -> PageContent {
         lamps: vec![lamp(feeds, language)],
         badges: failing.into_iter().chain(well).map(|feed| badge(feed, language)).collect(),
         actions: actions(feeds, language),
-        settings_schema: language.settings(&SETTINGS),
         ..PageContent::default()
     }
 }

@@ -23,6 +23,10 @@ pub struct Feed {
     pub checked: Option<Instant>,
     /// The server asked not to be called before this.
     pub not_before: Instant,
+    /// Where permanent redirects have led. The feed is still known by `url`.
+    pub moved_to: Option<String>,
+    /// The server said that it is gone for good, so it is checked only on request.
+    pub is_gone: bool,
     /// In a row.
     pub failures: u32,
     pub problem: Option<String>,
@@ -42,13 +46,13 @@ impl Feed {
         id_of(&self.url)
     }
 
-    pub fn name(&self) -> &str {
-        if self.title.is_empty() { url::host(&self.url) } else { &self.title }
+    pub fn name(&self) -> String {
+        if self.title.is_empty() { url::host(&self.url) } else { self.title.clone() }
     }
 
-    /// Where the fingerprints of its known entries are stored.
-    pub fn seen_key(&self) -> String {
-        format!("seen/{}", self.id())
+    /// Where its known entries are stored, and where release 0.1.0 stored them.
+    pub fn known_keys(&self) -> [String; 2] {
+        ["known", "seen"].map(|kind| format!("{kind}/{}", self.id()))
     }
 
     fn key(&self) -> String {
@@ -60,6 +64,9 @@ impl Feed {
     }
 
     fn due(&self, interval_ms: i64) -> Instant {
+        if self.is_gone && !self.is_wanted_now {
+            return Instant::MAX;
+        }
         let delay = (interval_ms << self.failures.saturating_sub(1).min(20)).min(LONGEST_DELAY_MS.max(interval_ms));
         self.checked.filter(|_| !self.is_wanted_now).map_or(0, |checked| (checked + delay).max(self.not_before))
     }
@@ -75,7 +82,7 @@ pub struct Subscriptions {
 impl Subscriptions {
     pub fn all(&self) -> Vec<Feed> {
         let mut feeds: Vec<_> = self.by_id.borrow().values().cloned().collect();
-        feeds.sort_by(|one, other| one.name().cmp(other.name()));
+        feeds.sort_by_cached_key(Feed::name);
         feeds
     }
 
@@ -111,7 +118,7 @@ impl Subscriptions {
             }
             feeds.extract_if(.., |_, feed| !feed.imported && !listed.contains(&feed.url)).collect()
         });
-        let keys = dropped.iter().flat_map(|(_, feed)| [feed.key(), feed.seen_key()]);
+        let keys = dropped.iter().flat_map(|(_, feed)| feed.known_keys().into_iter().chain([feed.key()]));
         state::write(keys.map(|key| StateWrite { key, value: None }).collect()).await
     }
 

@@ -44,7 +44,8 @@ async fn read(subscriptions: &Subscriptions, Read { feed: wanted, offset }: Read
         return Err(Error::NotFound(format!("{count} feeds go by that; give an id from `{prefix}feeds_list`")));
     };
     // A copy with no validators: what is new is still for the next check to find.
-    let document = check::fetch(&mut Feed { url: feed.url.clone(), ..Feed::default() }).await?;
+    let document =
+        check::fetch(&mut Feed { url: feed.url.clone(), moved_to: feed.moved_to.clone(), ..Feed::default() }).await?;
     let (entries, chars) =
         (document.map(|document| document.entries).unwrap_or_default(), Settings::now()?.summary_chars);
     Ok(paged(&entries, offset, ENTRIES_A_PAGE, |entry| format!("- {}", entry.text(chars).replace('\n', "\n  "))))
@@ -53,7 +54,7 @@ async fn read(subscriptions: &Subscriptions, Read { feed: wanted, offset }: Read
 pub fn all(subscriptions: &'static Subscriptions) -> Vec<Tool> {
     let list = Tool::new("feeds_list", "Lists the feeds that you follow.", async |List { offset }, _| {
         let state = |feed: &Feed| if feed.problem.is_some() { " (its last check failed)" } else { "" };
-        let line = |feed: &Feed| format!("{} {}{}", feed.id(), quote(feed.name()), state(feed));
+        let line = |feed: &Feed| format!("{} {}{}", feed.id(), quote(&feed.name()), state(feed));
         Ok(paged(&subscriptions.all(), offset, FEEDS_A_PAGE, line))
     });
     let read = Tool::new("feeds_read", "Fetches a feed's entries, newest first.", async |wanted, call: ToolCall| {

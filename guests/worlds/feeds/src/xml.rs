@@ -2,31 +2,35 @@
 //! Entities that a document declares are not expanded.
 
 use std::collections::BTreeMap;
-use std::time::Duration;
 
-use insula_sdk::{Error, Result, sleep};
+use insula_sdk::{Error, Result};
 use quick_xml::Reader;
 use quick_xml::escape::{resolve_xml_entity, unescape};
 use quick_xml::events::{BytesRef, BytesStart, Event};
-use readable_text::html;
-use readable_text::tree::{Builder, Element, NODES};
+use readable_text::encoding::{self, Encoding};
+use readable_text::{html, pause_if_due};
+
+use crate::tree::{Builder, Element, NODES};
 
 /// Names get these prefixes, whichever the document chose. The formats' own names get none.
-const PREFIXES: [(&str, &str); 8] = [
+const PREFIXES: [(&str, &str); 12] = [
     ("http://www.w3.org/2005/Atom", "atom:"),
     ("http://purl.org/atom/ns#", "atom:"),
     ("http://purl.org/rss/1.0/", ""),
+    ("http://backend.userland.com/rss2", ""),
     ("http://www.w3.org/1999/xhtml", ""),
     ("http://www.w3.org/1999/02/22-rdf-syntax-ns#", "rdf:"),
     ("http://purl.org/rss/1.0/modules/content/", "content:"),
     ("http://purl.org/dc/elements/1.1/", "dc:"),
+    ("http://purl.org/dc/terms/", "dcterms:"),
     ("http://search.yahoo.com/mrss/", "media:"),
+    ("http://search.yahoo.com/mrss", "media:"),
+    ("http://www.itunes.com/dtds/podcast-1.0.dtd", "itunes:"),
 ];
 const BINDINGS: usize = 64;
 const ATTRIBUTES: usize = 64;
 const ENTITIES: usize = 1000;
-/// A pause after so many bytes keeps a large feed within the host's limit on one stretch of computing.
-const STRETCH_BYTES: u64 = 1 << 20;
+const PAUSE_BYTES: u64 = 64 << 10;
 
 /// The document's prefixes, each with ours. Feeds do not bind one prefix in two ways, so scopes are not tracked.
 #[derive(Default)]
@@ -34,7 +38,7 @@ struct Prefixes(Vec<(String, &'static str)>);
 
 impl Prefixes {
     fn learn(&mut self, (key, namespace): &(String, String)) {
-        let ours = PREFIXES.iter().find(|(known, _)| known == namespace);
+        let ours = PREFIXES.iter().find(|(known, _)| known.eq_ignore_ascii_case(namespace));
         if let Some((theirs, (_, ours))) = key.strip_prefix("xmlns:").zip(ours)
             && self.0.len() < BINDINGS
         {
@@ -60,7 +64,7 @@ impl Entities {
         } else if let Some(text) = resolve_xml_entity(name).or_else(|| self.0.get(name).map(String::as_str)) {
             tree.text(text);
         } else if self.0.len() < ENTITIES {
-            let text = html::parse(&format!("&{name};")).root.text();
+            let text = html::parse_short(&format!("<body>&{name};")).text().into();
             tree.text(self.0.entry(name.into()).or_insert(text));
         } else {
             ["&", name, ";"].iter().for_each(|part| tree.text(part));
@@ -77,6 +81,15 @@ fn attributes(tag: &BytesStart) -> Vec<(String, String)> {
     pairs.collect()
 }
 
+/// The encoding that the XML declaration names.
+pub fn own_label(bytes: &[u8]) -> Option<&'static Encoding> {
+    let start = String::from_utf8_lossy(&bytes[..bytes.len().min(4096)]);
+    let Ok(Event::Decl(declaration)) = Reader::from_str(&start[start.find("<?xml")?..]).read_event() else {
+        return None;
+    };
+    encoding::of_own_label(&declaration.encoding()?.ok()?)
+}
+
 /// Gives the root element.
 pub async fn parse(text: &str) -> Result<Element> {
     let mut reader = Reader::from_str(text);
@@ -86,9 +99,9 @@ pub async fn parse(text: &str) -> Result<Element> {
     let (mut tree, mut prefixes, mut entities) = (Builder::default(), Prefixes::default(), Entities::default());
     let mut paused_at = 0;
     loop {
-        if reader.buffer_position() - paused_at > STRETCH_BYTES {
+        if reader.buffer_position() - paused_at > PAUSE_BYTES {
             paused_at = reader.buffer_position();
-            sleep(Duration::from_millis(1)).await;
+            pause_if_due().await;
         }
         let event = reader.read_event();
         match event

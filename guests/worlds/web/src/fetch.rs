@@ -3,17 +3,20 @@
 use std::cell::RefCell;
 use std::collections::VecDeque;
 
-use insula_sdk::{Error, NewAttachment, Result, ToolResult, http, quote, text};
-use readable_text::{Body, decode, html, url};
+use insula_sdk::{Error, NewAttachment, Result, ToolResult, quote, text};
+use readable_text::{Body, Visit, encoding, url};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::article;
+use crate::article::Article;
 
 const PAGE_BYTES: usize = 4 << 20;
 const FILE_BYTES: usize = 10 << 20;
+/// Text has no NUL this early, and nearly every other format has.
+const SNIFFED_BYTES: usize = 1024;
 const KEPT_PAGES: usize = 4;
-const ATTACHED: [&str; 5] = ["image/png", "image/jpeg", "image/gif", "image/webp", "application/pdf"];
+const PDF: &str = "application/pdf";
+const ATTACHED: [&str; 5] = ["image/png", "image/jpeg", "image/gif", "image/webp", PDF];
 const ACCEPT: &str = "text/html, application/xhtml+xml, text/markdown, text/plain;q=0.9, */*;q=0.5";
 
 #[derive(Deserialize, JsonSchema)]
@@ -22,7 +25,7 @@ pub struct Wanted {
     url: String,
     /// The character to go on from, as the end of the last part gave it.
     offset: Option<usize>,
-    /// Keep menus, sidebars and footers.
+    /// Keep menus, sidebars, comments and footers.
     whole_page: Option<bool>,
 }
 
@@ -49,14 +52,10 @@ impl Reader {
             return Ok(part(page));
         }
 
-        let request = http::Request::get(address).header("accept", ACCEPT).header("accept-encoding", Body::PACKINGS);
-        let response = request.send().await?.error_for_status()?;
-        let content_type = response.header("content-type").unwrap_or_default().to_ascii_lowercase();
-        let mime = content_type.split(';').next().unwrap_or_default().trim();
-        if ATTACHED.contains(&mime) {
-            return attach(&response, mime).await;
-        }
-        let (heading, text) = as_text(&response, &content_type, mime, whole).await?;
+        let (heading, text) = match fetch(address, whole).await? {
+            Content::File(result) => return Ok(result),
+            Content::Text { heading, text } => (heading, text),
+        };
         let page = Page { url: address.into(), whole, heading, text };
         let (result, mut kept) = (part(&page), self.kept.borrow_mut());
         kept.retain(|page| !is_wanted(page));
@@ -66,42 +65,77 @@ impl Reader {
     }
 }
 
-async fn attach(response: &http::Response, mime: &str) -> Result<ToolResult> {
-    let Body { bytes, is_cut: false } = Body::read(response, FILE_BYTES).await? else {
-        return Err(Error::Limit(format!("the file is larger than {} MiB", FILE_BYTES >> 20)));
-    };
-    let fallback = format!("{mime}, {} bytes", bytes.len());
-    let attachments = vec![NewAttachment::fresh(mime, bytes, fallback)];
-    Ok(ToolResult { attachments, ..format!("URL: {}", response.url()).into() })
+enum Content {
+    File(ToolResult),
+    Text { heading: String, text: String },
 }
 
-/// Gives the heading and the text.
-async fn as_text(response: &http::Response, content_type: &str, mime: &str, whole: bool) -> Result<(String, String)> {
-    let unreadable = || Error::Failed(format!("the address holds {}, not text", quote(&text::shorten(mime, 100))));
-    if ["audio/", "video/", "font/"].iter().any(|kind| mime.starts_with(kind)) {
-        return Err(unreadable());
+fn unreadable(mime: &str) -> Error {
+    Error::Failed(format!("the address holds {}, not text", quote(&text::shorten(mime, 100))))
+}
+
+/// The type of what is not text, by its content, since servers often name none or a wrong one.
+fn binary_type<'m>(bytes: &[u8], claimed: &'m str, is_wide: bool) -> Option<&'m str> {
+    let start = &bytes[..bytes.len().min(SNIFFED_BYTES)];
+    if bytes.starts_with(b"%PDF-") || (claimed == PDF && infer::archive::is_pdf(start)) {
+        return Some(PDF);
     }
-    let Body { bytes, mut is_cut } = Body::read(response, PAGE_BYTES).await?;
-    let mut content = decode(&bytes, content_type);
-    if text::split(&content, 1000).0.contains('\0') {
-        return Err(unreadable());
+    let unknown = if claimed.is_empty() || ATTACHED.contains(&claimed) { "application/octet-stream" } else { claimed };
+    (start.contains(&0) && !is_wide).then(|| infer::get(bytes).map_or(unknown, |kind| kind.mime_type()))
+}
+
+fn attach(Body { bytes, is_cut }: Body, mime: &str, address: &str) -> Result<Content> {
+    if !ATTACHED.contains(&mime) {
+        return Err(unreadable(mime));
     }
-    let mut heading = format!("URL: {}", response.url());
-    if mime.contains("html") || (mime.is_empty() && content.trim_start().starts_with('<')) {
-        let document = html::parse(&content);
-        is_cut |= document.is_cut;
-        content = article::text(&document.root, &response.url(), whole);
-        heading.extend(
-            Some(article::title(&document.root))
-                .filter(|title| !title.is_empty())
-                .map(|title| format!("\nTitle: {title}")),
-        );
+    if is_cut {
+        return Err(Error::Limit(format!("the file is larger than {} MiB", FILE_BYTES >> 20)));
+    }
+    let fallback = format!("{mime}, {} bytes", bytes.len());
+    let attachments = vec![NewAttachment::fresh(mime, bytes, fallback)];
+    Ok(Content::File(ToolResult { attachments, ..format!("URL: {address}").into() }))
+}
+
+fn as_text(address: &str, title: &str, text: String, is_cut: bool) -> Content {
+    let mut heading = format!("URL: {address}");
+    if !title.is_empty() {
+        heading += &format!("\nTitle: {title}");
     }
     if is_cut {
         heading += "\n[The page is too large, so only its start was read.]";
     }
-    if content.trim().is_empty() {
-        content = "[The page has no text. It may need JavaScript, which is not run.]".into();
+    let no_text = "[The page has no text. It may need JavaScript, which is not run.]";
+    Content::Text { heading, text: if text.trim().is_empty() { no_text.into() } else { text } }
+}
+
+async fn fetch(address: &str, whole: bool) -> Result<Content> {
+    let (mut visit, mut address) = (Visit::default(), address.to_owned());
+    loop {
+        let response = visit.get(&address, &[("accept", ACCEPT)]).await?.response.error_for_status()?;
+        address = response.url();
+        let content_type = response.header("content-type").unwrap_or_default().to_ascii_lowercase();
+        let mime = content_type.split(';').next().unwrap_or_default().trim();
+        if ["audio/", "video/", "font/"].iter().any(|kind| mime.starts_with(kind)) {
+            return Err(unreadable(mime));
+        }
+        let body = Body::read(&response, FILE_BYTES).await?;
+        let label = encoding::of_content_type(&content_type);
+        if let Some(mime) = binary_type(&body.bytes, mime, encoding::is_wide(&body.bytes, label)) {
+            return attach(body, mime, &address);
+        }
+        let (bytes, is_cut) = (&body.bytes[..body.bytes.len().min(PAGE_BYTES)], body.bytes.len() > PAGE_BYTES);
+        let is_html = match mime {
+            "" => bytes.trim_ascii_start().starts_with(b"<"),
+            _ if mime == "application/octet-stream" || ATTACHED.contains(&mime) => infer::text::is_html(bytes),
+            _ => mime.contains("html"),
+        };
+        if !is_html {
+            return Ok(as_text(&address, "", encoding::decode(bytes, label, &address), is_cut));
+        }
+        let article = Article::read(bytes, label, &address, whole).await;
+        match article.forward(response.header("refresh").as_deref(), &address) {
+            Some(next) => address = next,
+            None => return Ok(as_text(&address, &article.title, article.text, is_cut || article.is_cut)),
+        }
     }
-    Ok((heading, content))
 }

@@ -2,7 +2,9 @@
 
 mod article;
 mod fetch;
+mod markdown;
 mod page;
+mod quota;
 mod search;
 
 use std::time::Duration;
@@ -37,6 +39,7 @@ impl Settings {
 #[derive(Default)]
 struct Web {
     reader: fetch::Reader,
+    quota: quota::Quota,
     last_fetch: Outcome,
     last_search: Outcome,
 }
@@ -56,8 +59,9 @@ impl Plugin for Web {
         if let Some(engine) = Engine::chosen(&settings) {
             let description = "Searches the web. Gives titles, addresses and excerpts.";
             tools.push(Tool::new("web_search", description, async move |query: search::Query, call: ToolCall| {
-                query.check()?;
-                self.last_search.note(cancellable(call.id, settings.in_time(engine.search(query, &settings))).await?)
+                query.check(engine)?;
+                self.last_search
+                    .note(cancellable(call.id, settings.in_time(engine.search(query, &settings, &self.quota))).await?)
             }));
         }
         tools.into_iter().map(|tool| tool.tag(ToolTag::Read).interruptible()).collect()

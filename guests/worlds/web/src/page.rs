@@ -7,18 +7,6 @@ use insula_sdk::{Badge, Error, Lamp, LampState, Language, PageContent, Result, c
 use crate::search::Engine;
 use crate::{Settings, Web};
 
-const SETTINGS: [(&str, &str); 6] = [
-    (
-        "sites",
-        "机器人可以读取的站点：`public` 表示整个互联网，也可以填写 `example.org`、`*.example.org`、`192.168.1.5:8080` 等主机。",
-    ),
-    ("searxng_url", "已启用 JSON 格式的 SearXNG 服务器地址。填写后不再使用 Brave。"),
-    ("brave_url", "Brave 搜索 API 的地址。设置密钥 `brave_key` 后才会使用。"),
-    ("page_chars", "机器人每次读取网页的字符数。"),
-    ("results", "每次搜索最多返回的结果数。"),
-    ("timeout_seconds", "读取网页或搜索的最长秒数。"),
-];
-
 /// When a tool last worked, or when and why it did not.
 #[derive(Default)]
 pub struct Outcome(RefCell<Option<Result<String, String>>>);
@@ -67,7 +55,6 @@ pub fn content(web: &Web, settings: &Settings, language: Language) -> PageConten
         label: Some(language.say("Web", "网页")),
         lamps: vec![reading, Lamp::new(language.say("Search", "搜索"), state).hint(hint)],
         badges,
-        settings_schema: language.settings(&SETTINGS),
         ..PageContent::default()
     }
 }

@@ -1,17 +1,19 @@
 //! The tool `web_search`.
 
-use insula_sdk::text::{one_line, shorten};
+use insula_sdk::text::{one_line, shorten, split};
 use insula_sdk::{Error, Result, http, quote, secrets};
-use readable_text::{Body, html, json, plain, url};
+use readable_text::{Body, html, json, url};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
 use crate::Settings;
+use crate::quota::Quota;
 
 const KEY: &str = "brave_key";
 /// Brave takes no longer a query, and has no more pages.
 const QUERY_CHARS: usize = 400;
+const BRAVE_WORDS: usize = 50;
 const PAGES: u32 = 10;
 const ANSWER_BYTES: usize = 4 << 20;
 const TEXT_CHARS: usize = 400;
@@ -36,9 +38,11 @@ pub struct Query {
 }
 
 impl Query {
-    pub fn check(&self) -> Result<()> {
+    pub fn check(&self, engine: Engine) -> Result<()> {
         if !(1..=QUERY_CHARS).contains(&self.query.trim().chars().count()) {
             Err(Error::Invalid(format!("the query must have 1 to {QUERY_CHARS} characters")))
+        } else if engine == Engine::Brave && self.query.split_whitespace().count() > BRAVE_WORDS {
+            Err(Error::Invalid(format!("Brave takes a query of up to {BRAVE_WORDS} words")))
         } else if self.page.is_some_and(|page| !(1..=PAGES).contains(&page)) {
             Err(Error::Invalid(format!("the page must be from 1 to {PAGES}")))
         } else {
@@ -68,7 +72,12 @@ impl Engine {
         }
     }
 
-    async fn ask(self, Query { query, within, page }: Query, settings: &Settings) -> Result<http::Response> {
+    async fn ask(
+        self,
+        Query { query, within, page }: Query,
+        settings: &Settings,
+        quota: &Quota,
+    ) -> Result<http::Response> {
         let get = |address: String| {
             http::Request::get(address).header("accept", "application/json").header("accept-encoding", Body::PACKINGS)
         };
@@ -88,7 +97,8 @@ impl Engine {
                 fields.append_pair("offset", &(page - 1).to_string());
                 fields.extend_pairs(within.map(|period| ("freshness", ["pd", "pw", "pm", "py"][period as usize])));
                 let server = settings.brave_url.trim_end_matches('/');
-                get(format!("{server}/res/v1/web/search?{}", fields.finish())).send_with(&secrets::open(KEY)?).await
+                let request = get(format!("{server}/res/v1/web/search?{}", fields.finish()));
+                quota.send(request, &secrets::open(KEY)?).await
             }
         }
     }
@@ -112,7 +122,10 @@ impl Engine {
     /// Brave marks up its excerpts; SearXNG's are plain.
     fn text(self, value: &Value) -> String {
         let text = value.as_str().unwrap_or_default();
-        shorten(&if self == Self::Brave { plain(&html::parse(text).root) } else { one_line(text) }, TEXT_CHARS)
+        shorten(
+            &if self == Self::Brave { html::plain(split(text, TEXT_CHARS * 10).0) } else { one_line(text) },
+            TEXT_CHARS,
+        )
     }
 
     fn entry(self, result: &Value) -> Option<String> {
@@ -126,8 +139,8 @@ impl Engine {
         Some(format!("{title}{}\n   {address}\n   {excerpt}", date.unwrap_or_default()).trim_end().into())
     }
 
-    pub async fn search(self, query: Query, settings: &Settings) -> Result<String> {
-        let response = self.ask(query, settings).await?;
+    pub async fn search(self, query: Query, settings: &Settings, quota: &Quota) -> Result<String> {
+        let response = self.ask(query, settings, quota).await?;
         let Body { bytes, .. } = Body::read(&response, ANSWER_BYTES).await?;
         json::check_size(&bytes)?;
         let answer: Value = serde_json::from_slice(&bytes).unwrap_or_default();

@@ -1,4 +1,6 @@
-//! A tree for HTML and XML that takes badly nested tags, and has bounds on its depth and size.
+//! A tree for XML that takes badly nested tags, and has bounds on its depth and size.
+
+use quick_xml::escape::escape;
 
 /// Deeper elements become siblings, so that walking the tree cannot overflow the stack.
 const DEPTH: usize = 128;
@@ -23,6 +25,45 @@ impl Element {
 
     pub fn elements(&self) -> impl Iterator<Item = &Self> {
         self.children.iter().filter_map(|node| if let Node::Element(element) = node { Some(element) } else { None })
+    }
+
+    /// The children with these names, by the order of the names. Atom's may come with or without their prefix.
+    pub fn named<'e>(&'e self, names: &'e [&str]) -> impl Iterator<Item = &'e Self> {
+        let named = move |name| {
+            self.elements().filter(move |child| child.name.strip_prefix("atom:").unwrap_or(&child.name) == name)
+        };
+        names.iter().copied().flat_map(named)
+    }
+
+    pub fn is_blank(&self) -> bool {
+        self.children.iter().all(|node| match node {
+            Node::Text(text) => text.trim().is_empty(),
+            Node::Element(element) => element.is_blank(),
+        })
+    }
+
+    /// Its content as HTML, with the attributes that can hide it.
+    pub fn inner_html(&self) -> String {
+        let mut html = String::new();
+        self.write_html(&mut html);
+        html
+    }
+
+    fn write_html(&self, html: &mut String) {
+        for node in &self.children {
+            match node {
+                Node::Text(text) => *html += &escape(text),
+                Node::Element(element) => {
+                    html.extend(["<", &element.name]);
+                    for name in ["hidden", "aria-hidden", "style"] {
+                        html.extend(element.attribute(name).map(|value| format!(r#" {name}="{}""#, escape(value))));
+                    }
+                    html.push('>');
+                    element.write_html(html);
+                    html.extend(["</", &element.name, ">"]);
+                }
+            }
+        }
     }
 
     pub fn into_first(self) -> Option<Self> {
