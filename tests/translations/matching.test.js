@@ -62,11 +62,14 @@ test("the words of others stay as they are, even where they are ours too", () =>
 test("where several of the host's templates fit, the one that leaves no English is taken", () => {
   for (const english of [
     'Connect to the hosts in its setting `api` (by default "https://a.test").',
+    'Send the secret `p` to the hosts in its setting `server`, on a line of its own as "AUTH {{secret}}", encoded as ' +
+      'the base64 of "{{secret}}", with the text in its setting `account` (by default ""). The receiver could send ' +
+      "it back to the plugin.",
     'the setting `nick` is wrong: character 1 cannot be "1" (an example is "my-helper")',
     'Send the secret `key` to `a.test`, `b.test`, in the path, after `/file` as "/{{secret}}", with the text in its ' +
       "setting `user`. The receiver could send it back to the plugin.",
   ]) {
-    assert.doesNotMatch(translateMessage(english, host).replace(/`.*?`|".*?"/g, ""), /[a-z]/i);
+    assert.doesNotMatch(translateMessage(english, host).replace(/`.*?`|".*?"|base64/g, ""), /[a-z]/i);
   }
   const foreign = "Saved as relay.wasm, but not every mount runs it";
   assert.equal(translateMessage(foreign, host), foreign);

@@ -1,6 +1,7 @@
 import { useState } from "preact/hooks";
 import type { BotStatus } from "../api/types";
 import { useMessages } from "../i18n";
+import { PluginWords } from "../i18n/words";
 import { ApprovalCard } from "../inbox/ApprovalCard";
 import { QuestionCard } from "../inbox/QuestionCard";
 import { useInboxText } from "../inbox/strings";
@@ -9,7 +10,7 @@ import { Notice } from "../ui/Notice";
 import "../inbox/inbox.css";
 
 /** The approvals and questions that wait for the operator, above every page of the bot. */
-export function Approvals({ bot: { name, approvals, questions } }: { bot: BotStatus }) {
+export function Approvals({ bot: { name, approvals, questions, worlds } }: { bot: BotStatus }) {
   const m = useInboxText();
   const common = useMessages().common;
   const [failure, setFailure] = useState<string>();
@@ -43,7 +44,9 @@ export function Approvals({ bot: { name, approvals, questions } }: { bot: BotSta
           </div>
           <div class="inbox-cards stack tight" hidden={!isOpen}>
             {approvals.map((approval, index) => (
-              <ApprovalCard key={approval.id} approval={approval} {...card(isOpen ? index : -1)} />
+              <PluginWords key={approval.id} plugin={worlds.find(({ id }) => id === approval.mount)?.plugin}>
+                <ApprovalCard approval={approval} {...card(isOpen ? index : -1)} />
+              </PluginWords>
             ))}
             {questions.map((question, index) => (
               <QuestionCard key={question.id} question={question} {...card(isOpen ? approvals.length + index : -1)} />

@@ -79,7 +79,9 @@ function keepsToLink({ literals, holes, wraps }: Template, value: string, index:
   const bare = value.replace(QUOTED, "");
   if (index === 0 && !before) return wraps || !(BREAK.test(bare) || bare.includes(", "));
   if (before.endsWith("`") && value.includes("`")) return false;
-  return Boolean(holes[index]?.nested) || /(: |\()$/.test(before) || !BREAK.test(bare);
+  if (holes[index]?.nested || /(: |\()$/.test(before)) return true;
+  // A quoted value ends with its quotes.
+  return !BREAK.test(bare) && !/^, [a-z]/.test(bare);
 }
 
 /** Chinese has a space beside Latin letters and digits, and none within itself. What fills a hole can be either. */
@@ -137,6 +139,7 @@ class Reader {
   }
 
   private longest(text: string, start: number, ends: number[], depth: number) {
+    if (/^[:;,] /.test(text.slice(start, start + 2))) return undefined;
     for (const strict of [true, false]) {
       for (const end of [...ends].reverse()) {
         const link = text.slice(start, end).trim();
@@ -183,7 +186,7 @@ class Reader {
         : { text: value, left: before.endsWith(": ") ? 0 : lettersIn(value) };
       const isCopied = reading.text === value;
       if (letters < TELLING_LETTERS && isCopied && !/(: |[`"[(])$/.test(before)) {
-        if (value.replace(QUOTED, "").includes(" ")) return undefined;
+        if (/[^,] /.test(value.replace(QUOTED, "0"))) return undefined;
         if (!before && index === 0 && depth === 0 && letters < FRAGMENT_LETTERS) return undefined;
       }
       filled.set(name, reading.text);

@@ -94,7 +94,7 @@ export function useWordsOf(): (place: Place) => Words {
     // A bundled plugin's errors also turn up in alarms and in the host's problems.
     const bundled = files.flatMap(({ bundled, messages }) => (bundled ? messages : []));
     return {
-      label: (text) => translateLabel(text, inUse(file?.bundled ? [...labels, ...hosts] : labels)),
+      label: (text) => translateLabel(text, inUse(labels)),
       // The console's own warnings pass through here too, already in Chinese, and a plugin must not reword them.
       message: (text) => translateMessage(text, inUse([...hosts, ...(CHINESE.test(text) ? [] : own), ...bundled])),
       host: (text) => translateMessage(text, inUse(hosts)),

@@ -1,3 +1,4 @@
+import { useWords } from "../i18n/words";
 import { duration } from "../lib/format";
 import { Badge } from "../ui/Badge";
 import { Exact } from "../ui/Exact";
@@ -41,7 +42,7 @@ export function FileFacts({ command }: { command: Command }) {
         items={[
           [m.command, words([command.program])],
           [m.arguments, words(command.arguments) ?? m.none],
-          [m.reason, command.reason ? <Exact text={command.reason} /> : m.none],
+          [m.reason, command.reason ? <Reason text={command.reason} /> : m.none],
         ]}
       />
     </>
@@ -79,10 +80,16 @@ export function ProcessFacts({ command }: { command: Command }) {
         [m.background, command.background ? m.outlives : m.no],
         [m.input, input === null ? <Badge tone="warn">{m.openInput}</Badge> : fed],
         [m.timeLimit, timeLimitMs === null ? m.none : duration(timeLimitMs)],
-        [m.reason, reason ? <Exact text={reason} /> : m.none],
+        [m.reason, reason ? <Reason text={reason} /> : m.none],
       ]}
     />
   );
+}
+
+/** The plugin's own, or else a model's words, which no catalogue has. */
+function Reason({ text }: { text: string }) {
+  const { label } = useWords();
+  return <Exact text={label(text)} />;
 }
 
 /** Each in a box of its own, so that it is plain where one ends and the next begins. */

@@ -3,7 +3,7 @@ import { api } from "../../api";
 import { useFormAction } from "../../forms/labels";
 import { shapeOf } from "../../forms/shape";
 import { useMessages } from "../../i18n";
-import { useWords } from "../../i18n/words";
+import { useWords, useWordsOf } from "../../i18n/words";
 import { useResource } from "../../lib/useResource";
 import { useSettled } from "../../lib/useSettled";
 import { Dialog } from "../../ui/Dialog";
@@ -36,6 +36,7 @@ export function AddBotDialog({ taken, usual, onClose }: Props) {
   const field = binder(draft, setDraft);
   const { personas = [], providers = [] } = choices.data ?? {};
   const persona = personas.find(({ id }) => id === draft.persona);
+  const wordsOf = useWordsOf();
   const words = useWords({ plugin: persona?.id, digest: persona?.digest });
   // Bundled Personas are trusted.
   const guest = persona?.bundled === false ? persona : undefined;
@@ -87,7 +88,7 @@ export function AddBotDialog({ taken, usual, onClose }: Props) {
           <SelectField
             label={pages.persona}
             hint={words.label(persona?.description ?? "")}
-            options={personas.map(({ id, file }) => [id ?? file, id ?? file])}
+            options={personas.map(({ id, file }) => [id ?? file, wordsOf({ plugin: id }).label(id ?? file)])}
             value={draft.persona}
             onChange={choosePersona}
           />
@@ -102,8 +103,8 @@ export function AddBotDialog({ taken, usual, onClose }: Props) {
             <TextField
               key={name}
               type="password"
-              label={name}
-              hint={description}
+              label={words.label(name)}
+              hint={words.label(description)}
               required={required}
               value={secrets[name] ?? ""}
               onChange={(value) => setSecrets({ ...secrets, [name]: value })}

@@ -3,6 +3,7 @@ import type { BotSummary } from "../../api/types";
 import type { HostPageProps } from "../../app/pages";
 import { hostHref } from "../../app/route";
 import { useMessages } from "../../i18n";
+import { useWords } from "../../i18n/words";
 import { freeName } from "../../lib/names";
 import { useResource } from "../../lib/useResource";
 import { pickedBot } from "../../ui/BotPicker";
@@ -40,6 +41,7 @@ export function FirstRunPage(props: HostPageProps) {
 
 function Steps({ bot, bots, catalogue }: { bot: string; bots: BotSummary[]; catalogue: Catalogue }) {
   const m = useFirstRunText();
+  const words = useWords();
   const [chosen, setChosen] = useState<string>();
   const choices = templates(catalogue);
   const template = choices.find(({ name }) => name === chosen);
@@ -52,7 +54,7 @@ function Steps({ bot, bots, catalogue }: { bot: string; bots: BotSummary[]; cata
           {choices.map(({ name, label }) => (
             <label key={name} class="row">
               <input type="radio" name="provider" checked={name === chosen} onChange={() => setChosen(name)} />
-              {label}
+              {words.host(label)}
             </label>
           ))}
         </div>

@@ -1,5 +1,6 @@
 import { useCallback, useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { Schemas } from "../../api/types";
+import { useWords } from "../../i18n/words";
 import { useResource } from "../../lib/useResource";
 import { Section } from "../../ui/Section";
 import { Pending } from "../../ui/states";
@@ -28,6 +29,7 @@ function usePreview(bot: string, { mount, key }: Prompt, text: string) {
 
 export function PrefixPreview({ bot, prompt, text }: { bot: string; prompt: Prompt; text: string }) {
   const m = usePersonaText();
+  const words = useWords();
   const preview = usePreview(bot, prompt, text);
   const { data } = preview;
   const own = data?.text.trim() ?? "";
@@ -53,7 +55,7 @@ export function PrefixPreview({ bot, prompt, text }: { bot: string; prompt: Prom
           <div class="prefix card stack" ref={box} tabIndex={0} role="group" aria-label={m.prefixText}>
             {data.segments.map((segment, index) => (
               <div key={index}>
-                <p class="caption">{segment.title}</p>
+                <p class="caption">{words.label(segment.title)}</p>
                 <pre>{segment === holder ? <Marked text={segment.text} part={own} /> : segment.text}</pre>
               </div>
             ))}

@@ -5,7 +5,7 @@ import { Differences } from "../../forms/Differences";
 import { Editor } from "../../forms/Editor";
 import { useFormText } from "../../forms/strings";
 import { useDrafts, useEdit, type Revised } from "../../forms/useEdit";
-import { useWordsOf } from "../../i18n/words";
+import { PluginWords, useWordsOf } from "../../i18n/words";
 import { useResource } from "../../lib/useResource";
 import { Badge } from "../../ui/Badge";
 import { ConfirmButton } from "../../ui/Confirm";
@@ -113,7 +113,9 @@ function PromptEditor({ status, prompt }: { status: BotStatus; prompt: Prompt })
           </ul>
         )}
       </div>
-      <PrefixPreview bot={bot} prompt={prompt} text={edit.text} />
+      <PluginWords plugin={status.persona}>
+        <PrefixPreview bot={bot} prompt={prompt} text={edit.text} />
+      </PluginWords>
     </div>
   );
 }
