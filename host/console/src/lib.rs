@@ -82,8 +82,15 @@ async fn health(State(app): State<App>) -> (StatusCode, &'static str) {
     if app.runtime.is_up() { (StatusCode::OK, "ok\n") } else { (StatusCode::SERVICE_UNAVAILABLE, "starting\n") }
 }
 
+/// Cancelled once the client has hung up, for the routes whose work is then of no use.
+#[derive(Clone)]
+struct Abandoned(CancellationToken);
+
 /// A client that hangs up must not leave a mount half done or a plugin in mid-call.
-async fn finish_even_if_abandoned(request: Request, next: Next) -> Response {
+async fn finish_even_if_abandoned(mut request: Request, next: Next) -> Response {
+    let abandoned = CancellationToken::new();
+    request.extensions_mut().insert(Abandoned(abandoned.clone()));
+    let _cancel_when_dropped = abandoned.drop_guard();
     let answered = tokio::spawn(next.run(request)).await;
     answered.unwrap_or_else(|_| {
         Problem::from(Error::failed("the host failed while answering; see its log")).into_response()

@@ -1,8 +1,8 @@
 //! Model providers.
 
-use axum::Json;
 use axum::extract::State;
-use insula_core::Probe;
+use axum::{Extension, Json};
+use insula_core::{Error, Probe};
 use insula_providers::{ModelInfo, ProviderConfig, presets};
 use insula_runtime::ProviderView;
 use serde::{Deserialize, Serialize};
@@ -10,9 +10,9 @@ use utoipa::ToSchema;
 use utoipa_axum::routes;
 
 use super::Routes;
-use crate::App;
 use crate::extract::{Body, Path};
 use crate::problem::Answer;
+use crate::{Abandoned, App};
 
 pub fn routes() -> Routes {
     Routes::new()
@@ -110,14 +110,16 @@ struct ProviderTestResult {
     ollama_window_to_set: Option<u64>,
 }
 
-/// Makes one metered call with a frame, the bot's tools and, if the model takes them, a picture. Says whether the model called the tool that it was asked to.
+/// Makes one metered call with a frame, the bot's tools and, if the model takes them, a picture. Says whether the model called the tool that it was asked to. Hanging up ends the call.
 #[utoipa::path(post, path = "/providers/{name}/test", request_body = ProviderTest, responses((status = 200, body = ProviderTestResult)))]
 async fn test_provider(
     State(app): State<App>,
     Path(name): Path<String>,
+    Extension(Abandoned(abandoned)): Extension<Abandoned>,
     Body(test): Body<ProviderTest>,
 ) -> Answer<Json<ProviderTestResult>> {
-    let (probe, figures) = app.runtime.test_provider(&name, &test.bot).await?;
+    let tested = abandoned.run_until_cancelled(app.runtime.test_provider(&name, &test.bot)).await;
+    let (probe, figures) = tested.ok_or_else(|| Error::cancelled("the test was cancelled"))??;
     let window = figures.window.map(|window| window.tokens);
     Ok(Json(ProviderTestResult { probe, window, ollama_window_to_set: figures.ollama_window_to_set }))
 }
