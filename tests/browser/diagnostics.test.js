@@ -34,6 +34,12 @@ test("the Diagnostics page", async (t) => {
     await check("health");
     host.write("insula.toml", settings);
     await page.getByText("All is well").waitFor();
+
+    const own = host.read("bots/main/bot.toml");
+    host.write("bots/main/bot.toml", own.replace('"offline"', '"gone"'));
+    await role("link", "Go to Providers", role("region", "The host's problems")).waitFor();
+    host.write("bots/main/bot.toml", own);
+    await page.getByText("All is well").waitFor();
   });
 
   await t.test("follows the log, and filters it", async () => {
@@ -87,6 +93,18 @@ test("the Diagnostics page", async (t) => {
     await page.unrouteAll({ behavior: "wait" });
   });
 
+  await t.test("leads from the operator's failed call to its own lines in the log", async () => {
+    await host.call("probe", "act", { op: "no such thing" });
+    await host.call("probe", "act", { op: "nor this" });
+    await open(host, "/diagnostics/runs");
+    await goTo("Tool calls");
+    const row = role("table", "Tool calls").locator("tbody tr").filter({ hasText: "nor this" });
+    await row.locator("summary").click();
+    await row.getByRole("link").click();
+    await lines.getByText("your call of").first().waitFor();
+    assert.equal(await lines.getByText("your call of").count(), 1);
+  });
+
   await t.test("exports a report that holds no secret, even one that a plugin logged", async () => {
     await log(`leaked ${SECRETS.key} ${SECRETS.hook} ${host.token}`);
     await goTo("Health");
@@ -108,7 +126,7 @@ test("the Diagnostics page", async (t) => {
     await role("button", "Clear the log").waitFor();
     await check("storage");
     await clear("Older than a day", "Deleted 0 rows");
-    await clear("Everything", "Deleted 103 rows");
+    await clear("Everything", "Deleted 105 rows");
     assert.deepEqual((await host.api("GET", "/bots/main/tool-log")).calls, []);
     await role("button", "Clear the log").click();
     await role("button", "Clear", dialog).click();

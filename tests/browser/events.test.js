@@ -43,6 +43,25 @@ test("the Events page", async (t) => {
     await shows(builds(70, 21));
   });
 
+  await t.test("returns from an event's context to the same page and place", async () => {
+    const scrolled = () => page.locator(".page-scroll").evaluate(({ scrollTop }) => scrollTop);
+    const context = rows.nth(45).getByRole("link", { name: "Context" });
+    await context.scrollIntoViewIfNeeded();
+    await context.hover();
+    const place = await scrolled();
+    await context.click();
+    await role("link", "Back to the list").click();
+    await shows(builds(70, 21));
+    assert.deepEqual([place > 0, await scrolled()], [true, place]);
+
+    await role("button", "Older").click();
+    await shows(builds(20, 1));
+    await rows.first().getByRole("link", { name: "Context" }).click();
+    await role("link", "Back to the list").click();
+    await role("button", "Newer").click();
+    await shows(builds(70, 21));
+  });
+
   await t.test("searches all history for literal text, newest first, and keeps that in the address", async () => {
     await role("searchbox", "Search all history").fill("failed (");
     await shows([120, 80, 40].map(build));
@@ -94,7 +113,7 @@ test("the Events page", async (t) => {
     await page.getByLabel("To", { exact: true }).fill((await bot.events()).at(-1).ts.slice(0, 10));
     await rows.nth(49).waitFor();
     await check("events");
-    await role("searchbox", "Sender").fill(MARKUP);
+    await role("searchbox", "Sender").fill(`${MARKUP} `);
     await shows([MARKUP]);
   });
 

@@ -49,6 +49,9 @@ test("the Memory page", async (t) => {
     await role("textbox", "Path").fill("windows.txt");
     await role("button", "Create").click();
     await dialog.getByText("windows.txt is already there.").waitFor();
+    await role("textbox", "Path").fill("notes/");
+    await role("button", "Create").click();
+    await dialog.getByText("it names a folder").waitFor();
     await role("textbox", "Path").fill(NOTES);
     await confirm("Create");
     await role("heading", NOTES).waitFor();
@@ -155,5 +158,22 @@ test("the Memory page", async (t) => {
     assert.deepEqual([await versionsOf("windows.txt"), await versionsOf("diary.md")], [[], []]);
   });
 
-  await t.test("logs no errors", () => quiet(404, 409));
+  await t.test("keeps the draft of a file that was deleted meanwhile, and says why another is not shown", async () => {
+    await write("fleeting.txt", "Old.");
+    const headers = { authorization: `Bearer ${host.token}` };
+    const body = Buffer.from([0xff, 0xfe, 0xfd, 0xfc]);
+    await fetch(`${host.url}/api/v1${route("four.bin")}`, { method: "PUT", headers, body });
+    await open(host, "/bots/main/memory");
+    await choose("fleeting.txt");
+    await editor.fill("New.");
+    await choose("four.bin");
+    await page.getByText("not text in UTF-8").waitFor();
+    await host.api("DELETE", route("fleeting.txt"));
+    await host.api("DELETE", route("four.bin"));
+    await page.getByTitle("four.bin").waitFor({ state: "detached" });
+    await choose("fleeting.txt");
+    assert.equal(await editor.inputValue(), "New.");
+  });
+
+  await t.test("logs no errors", () => quiet(400, 404, 409));
 });

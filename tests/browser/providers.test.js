@@ -37,7 +37,7 @@ test("connecting a model", async (t) => {
     await dialog.waitFor({ state: "detached" });
   };
   const working = ({ tools, messages }) => {
-    if (tools.length === 1) return { calls: [["echo", { word: "hello" }]] };
+    if (tools[0]?.function.name === "echo") return { calls: [["echo", { word: "hello" }]] };
     return JSON.stringify(messages).includes("Glad to be here")
       ? {}
       : { calls: [["terminal_send", { text: "Glad to be here" }]] };
@@ -57,7 +57,11 @@ test("connecting a model", async (t) => {
     await role("link", "Connect a model", page.getByRole("note")).click();
     await role("radio", "Another server").check();
     await field("Address").fill(`${model.url}/v1`);
+    await field("API key").fill("a-wrong-one");
+    await role("button", "List models").click();
+    await page.getByRole("alert").getByText(`${model.url}/v1/models`).waitFor();
     await field("API key").fill(KEY);
+    await page.getByRole("alert").waitFor({ state: "detached" });
     await field("Model").fill("scripted");
     model.script = () => ({ status: 401, error: { message: `bad key ${MARKUP}` } });
     await role("button", "Save and test").click();
@@ -180,7 +184,7 @@ test("connecting a model", async (t) => {
     await dialog.getByText("Advanced").click();
     await field("More headers").fill('{"authorization": "x"}');
     await role("button", "Save", dialog).click();
-    await dialog.getByText("must not hold authorization").waitFor();
+    await dialog.getByText("“More headers” must not hold authorization").waitFor();
     await field("More headers").fill("");
   });
 

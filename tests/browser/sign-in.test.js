@@ -29,6 +29,8 @@ test("only the token signs a browser in, and signing out lasts", async (t) => {
   await page.reload();
   await role("button", "Sign in").waitFor();
   assert.equal(await page.evaluate(async () => (await fetch("/api/v1/bots")).status), 401);
+  await signIn(` ${host.consoleUrl.trim()} `);
+  await role("textbox", "Message").waitFor();
   // The browser logs each refusal itself.
   assert.deepEqual(
     complaints.filter((text) => !text.includes("status of 401")),

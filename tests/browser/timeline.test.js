@@ -84,7 +84,7 @@ test("the timeline", async (t) => {
       .evaluateAll((rows) => rows.map((row) => row.ariaLabel ?? row.querySelector("button").innerText));
     assert.deepEqual(names, [
       ...["2 events", "Round 1", "Reasoning", "Thought, not sent", "Tool call act"],
-      ...["Round 2", "main", "Tool call act", "Round 3"],
+      ...["Round 2", "main", "Tool call act", "Round 3", "Tool call mind_ends"],
     ]);
   });
 

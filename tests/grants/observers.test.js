@@ -27,7 +27,7 @@ test("observers", async (t) => {
     },
   });
   // Reading the notes is itself a tool call, by the operator.
-  const seen = async (id) => (await bot.notes(id)).filter((line) => /^observer (?!.*id: "operator")/.test(line));
+  const seen = async (id) => (await bot.notes(id)).filter((line) => /^observer (?!.*id: "operator-)/.test(line));
   const revoke = (id, revoked) => bot.post("worlds/writer/grants", { id, revoked });
   await bot.turn("the first line", calling("act", { op: "echo", value: "an argument" }), { text: "the reply" });
 

@@ -29,12 +29,13 @@ for (const [key, cap, spent] of [
 ]) {
   test(`${key} holds the bot through a restart and a crash, keeps events, and lets go when raised`, async (t) => {
     const { model, host } = await start(t, { [key]: cap });
+    const noRoom = new RegExp(`cap of ${cap} \\w+ a ${key.startsWith("daily") ? "day" : "month"} leaves no room`);
     await host.say("One.");
     await host.say("Two.");
     await tell(host, "Three.");
-    assert.match(await alarm(host, "budget"), new RegExp(`${key}.* is reached`));
-    assert.match(await works(host, ["status"]), new RegExp(`${key}.* is reached`));
-    await until("the log", () => host.output.includes(key));
+    assert.match(await alarm(host, "budget"), noRoom);
+    assert.match(await works(host, ["status"]), new RegExp(`${noRoom.source}.*insula cap`));
+    await until("the log", () => noRoom.test(host.output));
 
     for (const signal of ["SIGTERM", "SIGKILL"]) {
       await host.stop(signal);
@@ -56,7 +57,7 @@ for (const [key, cap, spent] of [
 test("under a cap on cost an unpriced model is refused, until it has a price of zero", async (t) => {
   const { model, mock, host } = await start(t, { daily_cost: 1 }, {});
   await tell(host, "Hello.");
-  assert.match(await alarm(host, "budget"), /openai-chat-model.* no marginal price in USD/);
+  assert.match(await alarm(host, "budget"), /openai-chat-model.* no price in USD/);
   assert.deepEqual(model.requests, []);
   await host.api("PUT", "/providers/mock", {
     settings: { ...mock, prices: [{ currency: "USD", input: 0, output: 0 }] },
@@ -71,7 +72,7 @@ for (const [what, price] of [
   test(`a price in ${what} does not satisfy a cap on cost`, async (t) => {
     const { model, host } = await start(t, { daily_cost: 1 }, { prices: [{ ...PRICES[0], ...price }] });
     await tell(host, "Hello.");
-    assert.match(await alarm(host, "budget"), /no marginal price in USD/);
+    assert.match(await alarm(host, "budget"), /no price in USD/);
     assert.deepEqual(model.requests, []);
   });
 }
@@ -94,7 +95,7 @@ test("a call that a crash cuts short still counts", async (t) => {
   await host.start();
   await until(
     "the cap, or another call",
-    async () => (await host.status()).alarms.length > 0 || model.requests.length > 1,
+    async () => (await host.status()).alarms.some(({ kind }) => kind === "budget") || model.requests.length > 1,
   );
   assert.equal(model.requests.length, 1, "a host that keeps crashing could spend without limit");
   assert.ok((await used(host)) > 1000);
@@ -113,7 +114,7 @@ test("what a World says that its own model used does not count", async (t) => {
 test("the call that tests a provider is under the cap too", async (t) => {
   const { model, host } = await start(t, { daily_tokens: 15_000 });
   await works(host, ["provider", "test"]);
-  assert.match((await host.cli(["provider", "test"])).stderr, /daily_tokens.* is reached/);
+  assert.match((await host.cli(["provider", "test"])).stderr, /15000 tokens a day leaves no room/);
   assert.equal(model.requests.length, 1);
 });
 

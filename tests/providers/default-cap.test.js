@@ -44,7 +44,7 @@ test("a preset's model is priced by the catalogue, warns at 8 USD, stops at 10, 
   assert.match(await works(host, ["cap", "show"]), /daily-cost +8\.1\d* +10 USD +the default/);
   await spend(host, model, worth(1.9));
   await tell(host, "Still there?");
-  assert.match(await alarm(host, "budget"), /default cap of 10 USD a day is reached/);
+  assert.match(await alarm(host, "budget"), /default cap of 10 USD a day leaves no room/);
   assert.equal(model.requests.length, 3);
 
   assert.match(await works(host, ["cap", "lift"]), /No cap applies/);
@@ -65,7 +65,7 @@ test("a model with no known price gets 10 million tokens, and its output is limi
   const limit = await spend(host, model, { output: 28_000 });
   assert.ok(limit > 4096 && limit < 15_000, `${limit}`);
   await tell(host, "Still there?");
-  assert.match(await alarm(host, "budget"), /default cap of 10000000 tokens a day is reached/);
+  assert.match(await alarm(host, "budget"), /default cap of 10000000 tokens a day leaves no room/);
 
   await works(host, ["cap", "set", "--daily-tokens", "50000000"]);
   assert.deepEqual((await replied(host, "Answer 4.")).alarms, []);
@@ -83,7 +83,7 @@ test("a price that lacks a rate cannot slip under a cap", async (t) => {
 
   assert.match(await works(host, ["cap", "set", "--daily-cost", "5"]), /mock has no price in USD/);
   await tell(host, "Hello.");
-  assert.match(await alarm(host, "budget"), /no marginal price in USD/);
+  assert.match(await alarm(host, "budget"), /no price in USD/);
   assert.equal(model.requests.length, 1);
 });
 
@@ -94,7 +94,7 @@ test("OpenRouter's own charge counts, with the vendor's under a key of one's own
   assert.equal(await used(host), 1.05);
   assert.equal(JSON.parse(await works(host, ["usage", "--json"])).totals.cost, 1.05);
   await tell(host, "Still there?");
-  assert.match(await alarm(host, "budget"), /daily_cost.* is reached/);
+  assert.match(await alarm(host, "budget"), /cap of 1 USD a day leaves no room/);
   assert.equal(model.requests.length, 2);
 });
 

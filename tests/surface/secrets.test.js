@@ -131,11 +131,13 @@ test("no secret leaves, whoever quotes it", async (t) => {
   bot.write("insula.toml", `[providers.mock]\n${toml({ ...provider, headers })}`);
   outputs["a bad line"] = await bot.problem(/insula\.toml/);
   const wrong = { plugin: "mcp", approve: true, config: { environment: `TOKEN=${MISPLACED.inBadSetting}` } };
-  outputs["a bad setting"] = (await bot.request("PUT", "/bots/main/worlds/wrong", wrong)).body;
+  const refusal = (await bot.request("PUT", "/bots/main/worlds/wrong", wrong)).body;
+  assert.match(refusal.detail, /environment/i);
   bot.write("secrets.env", `${bot.read("secrets.env")}LAST="${MISPLACED.inBadSecrets}\n`);
   await bot.problem(/secrets\.env/);
 
   for (const [name, output] of Object.entries(outputs)) assert.match(JSON.stringify(output), /\[masked\]/, name);
+  outputs["a bad setting"] = refusal;
   const withoutSettings = (body) => JSON.stringify(body, (key, value) => (key === "config" ? undefined : value));
   const routes = "/host /bots /bots/main /bots/main/worlds/mcp/page /bots/main/turns /logs?limit=1000 /metrics";
   for (const route of routes.split(" ")) outputs[route] = withoutSettings(await bot.api("GET", route));
@@ -171,8 +173,8 @@ test("a key that was pasted in place of a secret's name is not quoted", async (t
     });
   };
 
-  assert.match(await complaint("gsk_Plant4f9a07c2d1e8"), /secret set \[masked\]/);
-  assert.match(await complaint("AZUREOPENAI2024_KEY"), /secret set AZUREOPENAI2024_KEY/);
+  assert.match(await complaint("gsk_Plant4f9a07c2d1e8"), /the secret `\[masked\]`/);
+  assert.match(await complaint("AZUREOPENAI2024_KEY"), /the secret `AZUREOPENAI2024_KEY`/);
 });
 
 test("neither a plugin nor a stranger can learn from masking that a guess is right", async (t) => {

@@ -47,6 +47,6 @@ export function costOf({ charges }: UsageRow, basis: Schemas["Basis"] = "margina
 export function estimateOf({ counted, charges, status, outcome }: UsageRow): string {
   const isWhole = status === 200 && outcome !== "failed";
   if (isWhole && charges.some(({ basis, complete }) => basis === "marginal" && complete)) return "";
-  const amounts = Object.entries(counted?.cost ?? {}).filter(([, amount]) => Number(amount) > 0);
+  const amounts = Object.entries(counted.cost).filter(([, amount]) => Number(amount) > 0);
   return amounts.map(([currency, amount]) => money(Number(amount), currency)).join(" + ");
 }

@@ -5,6 +5,7 @@ import { ApiError } from "../../api/http";
 import { changes } from "../../lib/changes";
 import { messageOf } from "../../lib/errors";
 import { parseJson } from "../../lib/json";
+import { botRemoved } from "../../lib/removals";
 import { remembered, store } from "../../lib/store";
 import { encode } from "./images";
 
@@ -38,8 +39,10 @@ function isInDoubt(cause: unknown): boolean {
   return !(cause instanceof ApiError) || (cause.status >= 500 && !cause.isFromHost);
 }
 
+const keptFor = (bot: string) => remembered(`chat.${bot}`, "sessionStorage");
+
 function createOutbox(bot: string) {
-  const kept = remembered(`chat.${bot}`, "sessionStorage");
+  const kept = keptFor(bot);
   const state = store((parseJson(kept.get()) as Unsent | undefined) ?? { draft: BLANK, sending: [] });
   const change = (changed: Partial<Unsent>) => state.set({ ...state.get(), ...changed });
   let running: AbortController | undefined;
@@ -122,6 +125,12 @@ function createOutbox(bot: string) {
 }
 
 const outboxes = new Map<string, ReturnType<typeof createOutbox>>();
+
+botRemoved.listen((bot) => {
+  outboxes.get(bot)?.stopTrying();
+  outboxes.get(bot)?.edit(BLANK);
+  keptFor(bot).set("");
+});
 
 /** It lasts through a visit to another page, and its text through a reload. */
 export function outboxOf(bot: string) {

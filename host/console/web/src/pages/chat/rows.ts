@@ -32,7 +32,7 @@ export type CallRow = At & {
 
 /** Core answered the call itself, and the tool never had it. */
 export function wasNotRun({ result }: CallRow): boolean {
-  return result?.item.type === "result" && Boolean(result.item.failed) && result.item.text.startsWith("[not executed:");
+  return result?.item.type === "result" && result.item.failed && result.item.text.startsWith("[not executed:");
 }
 
 export type DeliveryRow = At & {

@@ -86,7 +86,7 @@ function withStops(rows: Row[], entries: TranscriptEntry[]): Row[] {
     }
     if (row.kind !== "call" || attempt?.outcome !== "aborted" || !wasNotRun(row)) return row;
     const text = speechIn({ kind: "call", id: row.key, name: row.name, text: row.arguments });
-    return text?.trim() ? { kind: "unsent", key: row.key, ms: row.ms, text, stopped: Boolean(attempt.stopped) } : row;
+    return text?.trim() ? { kind: "unsent", key: row.key, ms: row.ms, text, stopped: attempt.stopped } : row;
   });
   return merge(stops, shown);
 }

@@ -66,8 +66,8 @@ function Cap({ cap }: { cap: Schemas["CapStatus"] }) {
       <p>
         <small>{text}</small>
       </p>
-      {isFull && <p>{m.noRoom(word(needed))}</p>}
       {estimated > 0 && <small>{m.estimated(word(estimated))}</small>}
+      {isFull && <p>{m.noRoom(word(needed))}</p>}
     </div>
   );
 }
