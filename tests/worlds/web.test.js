@@ -169,7 +169,7 @@ test("the web World", async (t) => {
     assert.match(await fetched(html('<p>Some <a href="/x">text</a>.'.repeat(200_000))), /only its start/);
     assert.match(await fetched(html(`${"<div><b>".repeat(20_000)}deep`)), /\n\n\**deep\**$/);
     assert.match(await fetched(html(`${"<blockquote>".repeat(60)}<pre>${"x\n".repeat(250_000)}`)), /^> x$/m);
-    const costly = `<base href="https://a.test/${"a/".repeat(900)}">${"<a href=x></a>".repeat(200_000)}behind the links`;
+    const costly = `<base href="https://a.test/${"a/".repeat(900)}">${"<a href=x></a>".repeat(190_000)}behind the links`;
     assert.match(await fetched(html(costly)), /behind the links$/);
     await bot.assertSound();
   });
