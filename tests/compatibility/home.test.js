@@ -59,7 +59,9 @@ async function goesOn(t, host) {
     }
     assert.match(textOf(request), /under the fern/);
     assert.match(textOf(request, "system"), /The operator calls the witness calm\./);
-    assert.ok(JSON.stringify(request).includes(btoa("not much of a lamp")));
+    // The recorded file only claims to be a picture, so it is read, and the model is told so.
+    const [, handle] = /\[the picture (log:\w+) is not shown: only PNG/.exec(textOf(request));
+    assert.equal(await host.api("GET", `/bots/main/attachments/${handle}`), "not much of a lamp");
     assert.deepEqual([request.temperature, request.seed], [0.5, 7]);
   });
 

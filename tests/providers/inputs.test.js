@@ -48,25 +48,37 @@ test("tools and pictures of any kind", async (t) => {
     await host.api("POST", "/bots/main/clear");
   });
 
-  await t.test("every vendor takes odd schemas, and pictures that are misnamed, too large or of another format", async () => {
-    await offer(ODD);
-    await use(host, VENDORS[0]);
-    const pictures = [["image/jpeg", png(3, 2)], ["image/png", png(9000, 18)], ["application/octet-stream", bmp(5)]];
-    assert.deepEqual(await show(...pictures), ["Fine."]);
-    for (const vendor of VENDORS) {
-      await use(host, vendor);
-      assert.deepEqual(await host.say("And now?"), ["Fine."]);
-      assert.equal(toolsIn(sent()).filter(({ name }) => name.startsWith("mcp_")).length, ODD.length);
-      assert.deepEqual(sizes(), ["3x2", "2000x4", "5x1"]);
-    }
-    assert.deepEqual([model.refusals, (await host.status()).alarms], [[], []]);
-    const { attempts } = await host.api("GET", "/bots/main/usage/attempts?limit=1");
-    assert.deepEqual((await host.api("GET", `/bots/main/requests/${attempts[0].request}`)).body, sent());
-  });
+  await t.test(
+    "every vendor takes odd schemas, and pictures that are misnamed, too large or of another format",
+    async () => {
+      await offer(ODD);
+      await use(host, VENDORS[0]);
+      const pictures = [
+        ["image/jpeg", png(3, 2)],
+        ["image/png", png(9000, 18)],
+        ["application/octet-stream", bmp(5)],
+      ];
+      assert.deepEqual(await show(...pictures), ["Fine."]);
+      for (const vendor of VENDORS) {
+        await use(host, vendor);
+        assert.deepEqual(await host.say("And now?"), ["Fine."]);
+        assert.equal(toolsIn(sent()).filter(({ name }) => name.startsWith("mcp_")).length, ODD.length);
+        assert.deepEqual(sizes(), ["3x2", "2000x4", "5x1"]);
+      }
+      assert.deepEqual([model.refusals, (await host.status()).alarms], [[], []]);
+      const { attempts } = await host.api("GET", "/bots/main/usage/attempts?limit=1");
+      assert.deepEqual((await host.api("GET", `/bots/main/requests/${attempts[0].request}`)).body, sent());
+    },
+  );
 
   await t.test("a tool gets its arguments under their own names and types", async () => {
     const quoted = { in_minutes: "5", daily: "false", note: "Tea" };
-    model.queue.push({ calls: [["mcp_query", { filter_name: "7" }], ["alarm_set", quoted]] });
+    model.queue.push({
+      calls: [
+        ["mcp_query", { filter_name: "7" }],
+        ["alarm_set", quoted],
+      ],
+    });
     await host.say("Go.");
     assert.deepEqual(server.messages("tools/call").at(-1).params.arguments, { "$filter[name]": 7 });
     assert.match(sent().messages.at(-1).content, /^Alarm \S+ rings in 5 min/);

@@ -68,7 +68,10 @@ test("the table, JSON and CSV agree, and split cost by the World that caused it"
 
   await works(host, ["bot", "add", "scout", "--provider", "mock"]);
   await host.say("Hello.", "scout");
-  assert.match(await works(host, ["usage"]), /^main +3 .*\nscout +1 .*\ntotal +4 +16000 +12000 +400 +0\.016400 +USD +0$/m);
+  assert.match(
+    await works(host, ["usage"]),
+    /^main +3 .*\nscout +1 .*\ntotal +4 +16000 +12000 +400 +0\.016400 +USD +0$/m,
+  );
 });
 
 test("a name from a plugin cannot become a formula or another cell in the CSV", async (t) => {

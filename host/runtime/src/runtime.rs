@@ -224,7 +224,7 @@ impl Runtime {
         let bin = self.home().path().join("removed");
         let target = bin.join(format!("{name}-{}-{}", Utc::now().format("%Y%m%d-%H%M%S"), random_hex::<2>()?));
         let move_it = || {
-            let moved = fs::create_dir_all(&bin).and_then(|()| fs::rename(self.home().bots().join(name), &target));
+            let moved = fs::create_dir_all(&bin).and_then(|()| files::rename(&self.home().bots().join(name), &target));
             moved.map_err(|why| explain(&target, why))
         };
         self.seats.remove(name, move_it).await?;

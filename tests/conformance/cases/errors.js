@@ -39,10 +39,10 @@ export const errors = {
       [{ count: true }, /count|true/],
       [{ loud: "yes" }, /loud|yes/],
       [{ tags: "one" }, /tags|one/],
-      [{ tags: [77] }, /tags|77/],
+      [{ tags: [7.7] }, /tags|7\.7/],
       [{ mood: "giddy" }, /mood|giddy/],
       [{ place: { x: 1 } }, /\by\b/],
-      [{ note: 77 }, /note|77/],
+      [{ note: 7.7 }, /note|7\.7/],
     ];
 
     for (const [change, cause] of misfits) assert.match(await bot.refuses("shapes", { ...SHAPES, ...change }), cause);

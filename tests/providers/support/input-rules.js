@@ -3,7 +3,12 @@
 import { Refusal } from "./rules.js";
 
 const TYPES = ["string", "number", "integer", "boolean", "array", "object", "null"];
-const SIGNATURES = { "image/png": /^\x89PNG/, "image/jpeg": /^\xFF\xD8\xFF/, "image/webp": /^RIFF[^]{4}WEBP/, "image/gif": /^GIF8/ };
+const SIGNATURES = {
+  "image/png": /^\x89PNG/,
+  "image/jpeg": /^\xFF\xD8\xFF/,
+  "image/webp": /^RIFF[^]{4}WEBP/,
+  "image/gif": /^GIF8/,
+};
 const MOST_TOOLS = { "openai-chat": 128, gemini: 512 };
 const NO_WEBP = ["llamacpp", "vllm"];
 

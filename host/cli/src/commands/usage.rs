@@ -21,9 +21,9 @@ pub struct Usage {
     currency: Option<String>,
     #[arg(long, value_parser = ["marginal", "equivalent"])]
     basis: Option<String>,
-    /// What each row is: by default a span of time, or a bot if there are several and none is chosen
-    #[arg(long, value_enum)]
-    by: Option<By>,
+    /// What each row is. With several bots and neither --bot nor --bucket, `bot` stands in for `time`
+    #[arg(long, value_enum, default_value_t = By::Time)]
+    by: By,
     /// Print CSV
     #[arg(long, conflicts_with = "json")]
     csv: bool,
@@ -56,7 +56,8 @@ impl Usage {
             Some(bot) => vec![json!({ "name": bot })],
             None => list(&client.get(&["bots"]).await?["bots"]).to_vec(),
         };
-        let (rows, key, head) = match self.by.unwrap_or(if bots.len() > 1 { By::Bot } else { By::Time }) {
+        let (rows, key, head) = match self.by {
+            By::Time if bots.len() > 1 && self.bucket.is_none() => return self.by_bot(client, &bots).await,
             By::Bot => return self.by_bot(client, &bots).await,
             By::Time => ("series", "bucket", None),
             By::Role => ("byRole", "key", Some("role")),

@@ -18,9 +18,8 @@ pub fn append(mut component: Vec<u8>, project: &Path) -> Result<Vec<u8>> {
     files.sort();
     for file in &files {
         let Some(language) = language_of(file) else { continue };
-        let bytes = read(file)?;
-        // Some editors begin a file with a byte order mark, which JSON does not allow.
-        let json = bytes.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(&bytes);
+        let text = insula_runtime::decode_text(&read(file)?).map_err(|why| why.context(file.display()))?;
+        let json = text.as_bytes();
         parse_translations(language, json).map_err(|why| why.context(file.display()))?;
         section::add(&mut component, &format!("{TRANSLATIONS_SECTION}{language}"), json);
     }

@@ -91,7 +91,7 @@ impl Directory {
             let mut file = self.0.create(&draft)?;
             file.write_all(bytes)?;
             file.sync_all()?;
-            self.0.rename(&draft, &self.0, path)
+            self.0.rename(&draft, &self.0, path).inspect(|()| self.sync_parent(path))
         };
         replace().map_err(fault(path)).inspect_err(|_| {
             let _there_may_be_none = self.0.remove_file(&draft);
@@ -106,6 +106,7 @@ impl Directory {
         }
         self.make_way(to)?;
         self.0.rename(path, &self.0, to).map_err(fault(to))?;
+        self.sync_parent(to);
         self.remove_empty_parents(path);
         Ok(())
     }
@@ -122,6 +123,12 @@ impl Directory {
         self.refuse_links(path)?;
         let facts = self.0.metadata(path).map_err(fault(path))?;
         if facts.is_file() { Ok(facts.len()) } else { Err(Error::invalid(format!("{path} is not a file"))) }
+    }
+
+    /// Makes a file's new name outlast a power cut. The file is in place even where a directory cannot be synced.
+    fn sync_parent(&self, path: &str) {
+        let parent = path.rsplit_once('/').map_or(".", |(parent, _)| parent);
+        let _best_effort = self.0.open(parent).and_then(|directory| directory.sync_all());
     }
 
     fn make_way(&self, path: &str) -> Result<()> {
