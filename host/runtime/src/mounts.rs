@@ -133,7 +133,7 @@ impl Bot {
             digest: mounted.as_ref().map(|mounted| mounted.file.digest.clone()),
             update: waiting.or_else(|| mounted.as_ref()?.update.clone()),
             revision: revision(id, Some(&settings), self.wanted(id).as_ref()),
-            can_roll_back: settings.file.is_some() && self.shared.versions(&self.name, id).can_roll_back(),
+            can_roll_back: self.shared.versions(&self.name, id).can_roll_back(),
             limits: MountLimits::of(&settings),
             revoked: settings.revoked,
             default_policy: settings.tools.get("*").copied().unwrap_or_default(),
@@ -145,7 +145,7 @@ impl Bot {
         })
     }
 
-    fn file_of(&self, id: &str, slot: &Slot) -> Option<Arc<PluginFile>> {
+    pub(crate) fn file_of(&self, id: &str, slot: &Slot) -> Option<Arc<PluginFile>> {
         match &slot.mounted {
             Ok(running) => Some(running.file.clone()),
             Err(_) => self.shared.plugin_for(id, &slot.settings).ok().map(|(file, _)| file),

@@ -42,10 +42,12 @@ fn exposed(secret: &Option<SecretString>) -> Option<&str> {
 }
 
 impl Bot {
-    fn plan_rollback(&self, id: &str, now: &MountSettings) -> Result<Plan> {
+    fn plan_rollback(&self, id: &str, slot: &Slot) -> Result<Plan> {
+        let now = &slot.settings;
         let (versions, library) = (self.shared.versions(&self.name, id), &self.shared.library);
-        let files =
-            now.file.as_ref().and_then(|name| versions.serving(library, name).zip(versions.previous(library, name)));
+        let name = now.file.clone().or_else(|| Some(self.file_of(id, slot)?.name.clone()));
+        let files = name.and_then(|name| versions.serving(library, &name).zip(versions.previous(library, &name)));
+        let files = files.filter(|(_, previous)| previous.id() == Some(now.plugin_of(id)));
         let (newer, previous) =
             files.ok_or_else(|| Error::conflict(format!("`{id}` has no earlier version to go back to")))?;
         let manifest = previous.manifest.clone()?;
@@ -72,8 +74,8 @@ impl Bot {
 
     /// Blocks.
     pub fn rollback_of(&self, id: &str) -> Result<Rollback> {
-        let now = self.slot(id)?.settings;
-        let Plan { previous, mount, secrets, .. } = self.plan_rollback(id, &now)?;
+        let slot = self.slot(id)?;
+        let (Plan { previous, mount, secrets, .. }, now) = (self.plan_rollback(id, &slot)?, slot.settings);
         let keys = BTreeSet::from_iter(now.config.keys().chain(mount.config.keys()));
         let named = |has_value: bool| {
             secrets.iter().filter(|(_, value)| value.is_some() == has_value).map(|(name, _)| name.clone()).collect()
@@ -90,8 +92,9 @@ impl Bot {
     pub async fn roll_back(&self, id: &str) -> Result<()> {
         let _between_batches = self.between_batches_if(id == PERSONA).await?;
         let _changing = self.begin_change().await?;
-        let Slot { settings: now, mounted } = self.slot(id)?;
-        let Plan { newer, previous, mount, secrets } = self.plan_rollback(id, &now)?;
+        let slot = self.slot(id)?;
+        let Plan { newer, previous, mount, secrets } = self.plan_rollback(id, &slot)?;
+        let Slot { settings: now, mounted } = slot;
         let (versions, manifest) = (self.shared.versions(&self.name, id), previous.manifest.clone()?);
         self.shared.terms(&self.belongings, id, &mount, &previous)?;
         previous.compile().await?;
