@@ -30,9 +30,6 @@ const ANNOUNCED = {
     "bundled.json": [
       // Launchers such as npx cannot start a server without the network.
       "mcp config.network has another default",
-      // On a network without SASL there was no way to log in.
-      "irc now asks for secret:nickserv_password",
-      "irc now asks for secret:nickserv_password:send:4435f0faf30703039babb339",
     ],
   },
 };

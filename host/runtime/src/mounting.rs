@@ -49,8 +49,16 @@ pub(crate) fn unapproved(file: &PluginFile, manifest: &Manifest, mount: &MountSe
         let mut programs = in_force().filter_map(|id| id.strip_suffix("unconfined"));
         file.bundled && programs.any(|program| program.starts_with("process:") && grant.id.starts_with(program))
     };
-    let is_decided = |grant: &Grant| mount.approved.contains(&grant.id) || mount.revoked.contains(&grant.id);
-    manifest.requested().into_iter().filter(|grant| !(trusted || is_decided(grant) || was_unconfined(grant))).collect()
+    let is_decided = |id: &String| mount.approved.contains(id) || mount.revoked.contains(id);
+    // A release may add an optional secret. It gives nothing until the operator sets it, so it stops no mount.
+    let is_of_added_secret = |grant: &Grant| {
+        let Some(name) = grant.id.strip_prefix("secret:").and_then(|rest| rest.split(':').next()) else { return false };
+        let is_optional = manifest.secrets.get(name).is_some_and(|secret| !secret.required);
+        file.bundled && is_optional && !mount.approved.is_empty() && !is_decided(&format!("secret:{name}"))
+    };
+    let is_settled =
+        |grant: &Grant| trusted || is_decided(&grant.id) || was_unconfined(grant) || is_of_added_secret(grant);
+    manifest.requested().into_iter().filter(|grant| !is_settled(grant)).collect()
 }
 
 /// `shown` is the digest of the file that the operator looked at, if they gave one.

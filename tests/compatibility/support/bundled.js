@@ -31,8 +31,10 @@ export function bundledBreaks(before, after) {
       Object.keys(old.secrets).filter((name) => !now.secrets[name]),
       Object.keys(now.secrets).filter((name) => now.secrets[name].required && !old.secrets[name]?.required),
     ];
-    // Personas come approved. A World would stop until the operator had approved it again.
-    const grants = old.kind === "world" ? now.grants.filter((grant) => !isAmong(old.grants, grant)) : [];
+    // Personas come approved, and so do added secrets. A World would stop until the operator had approved it again.
+    const isOfAddedSecret = (grant) => grant.startsWith("secret:") && !old.secrets[grant.split(":")[1]];
+    const needsApproval = (grant) => !isAmong(old.grants, grant) && !isOfAddedSecret(grant);
+    const grants = old.kind === "world" ? now.grants.filter(needsApproval) : [];
     return [
       ...grants.map((grant) => `${id} now asks for ${grant}`),
       ...gone.map((name) => `${id} no longer has the secret ${name}`),
