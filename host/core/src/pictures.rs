@@ -65,21 +65,24 @@ impl Core {
         let pictures = request.records.iter().flat_map(|record| &record.blobs).filter(|blob| is_picture(blob));
         let handles: Vec<String> = pictures.rev().map(|blob| blob.handle.clone()).collect();
         let (mut room, mut types) = (limits::REQUEST_ATTACHMENT_BYTES, HashMap::new());
+        let (mut places_left, mut older) = (limits::REQUEST_ATTACHMENTS, handles.len());
+        // One that came several times is sent, and so counts, each time.
         for handle in handles {
-            if request.blobs.len() == limits::REQUEST_ATTACHMENTS {
+            if places_left == 0 {
                 break;
             }
-            if gallery.by_handle.contains_key(&handle) {
-                continue;
-            }
-            let (fitted, blob) = self.fitted(&handle, accepts, known.by_handle.remove(&handle)).await;
+            let before = gallery.by_handle.remove(&handle).or_else(|| known.by_handle.remove(&handle));
+            let (fitted, blob) = self.fitted(&handle, accepts, before).await;
             gallery.by_handle.extend(fitted.map(|fitted| (handle.clone(), fitted)));
-            let Some(Blob { mime, bytes }) = blob else { continue };
-            let Some(left) = room.checked_sub(bytes.len()) else { break };
-            room = left;
-            types.insert(handle.clone(), mime);
-            request.blobs.insert(handle, bytes);
+            if let Some(Blob { mime, bytes }) = blob {
+                let Some(left) = room.checked_sub(bytes.len()) else { break };
+                (room, places_left) = (left, places_left - 1);
+                types.insert(handle.clone(), mime);
+                request.blobs.insert(handle, bytes);
+            }
+            older -= 1;
         }
+        leave_out_repeats(request, older);
         request.records.iter_mut().for_each(|record| describe_as_sent(record, &types, gallery));
     }
 
@@ -114,6 +117,21 @@ impl Core {
                 let (_, blob) = self.fitted(handle, &accepts, None).await;
                 request.blobs.extend(blob.map(|blob| (handle.clone(), blob.bytes)));
             }
+        }
+    }
+}
+
+/// So many pictures at the start have no room, even if a later record holds the same one.
+fn leave_out_repeats(request: &mut Request, mut older: usize) {
+    for record in &mut request.records {
+        let mut kept = record.blobs.clone();
+        kept.retain(|blob| {
+            let is_older = older > 0 && is_picture(blob);
+            older -= usize::from(is_older);
+            !(is_older && request.blobs.contains_key(&blob.handle))
+        });
+        if kept.len() < record.blobs.len() {
+            Arc::make_mut(record).blobs = kept;
         }
     }
 }

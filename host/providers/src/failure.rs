@@ -28,8 +28,11 @@ const CREDIT_HELD: &[&str] = &["in_flight_budget_exhausted"];
 const ABOVE_ALLOWANCE: &[&str] = &["request too large for"];
 const DAILY: &[&str] = &["perday", "per day", "per-day"];
 const HELD_FOR_REVIEW: &[&str] = &["misalignment_policy_violation"];
-/// Local servers give these with status 500.
-const BAD_IMAGE: &[&str] = &["image input is not supported", "missing data required for image input"];
+/// Local servers give these with status 500, and OpenRouter with 404.
+const BAD_IMAGE: &[&str] =
+    &["image input is not supported", "missing data required for image input", "support image input"];
+/// Cohere's overflow, which begins with the words of Bedrock's throttling.
+const TOO_MANY_IN_PROMPT: &[&str] = &["too many tokens: total number of tokens"];
 const MODERATED: &[&str] = &[
     "content_filter",
     "content filtering policy",
@@ -72,6 +75,7 @@ const OVERFLOW: &[&str] = &[
     "greater than the context length",
     "longer than the model's context length",
     "max_prompt_tokens_exceeded",
+    "prompt exceeds max length",
     "prompt token count of",
     "prompt too long",
     "range of input length",
@@ -193,6 +197,7 @@ fn classify(status: Option<u16>, codes: &str, reason: &str) -> Failure {
         None | Some(429) if says(DAILY) => Failure::Quota,
         Some(429) => Failure::Transient,
         None | Some(400 | 403 | 422 | 451) if says(MODERATED) => Failure::Declined,
+        _ if says(TOO_MANY_IN_PROMPT) => Failure::Overflow,
         _ if says(THROTTLED) => Failure::Transient,
         Some(413) => Failure::Overflow,
         _ if says(OVERFLOW) => Failure::Overflow,

@@ -39,6 +39,12 @@ impl SentPictures {
         Self { places: sent.into_iter().map(|(place, _)| place).collect(), old }
     }
 
+    /// Leaves out the new ones, or all if none is new.
+    pub fn without_newest(&self) -> Option<Trial> {
+        let from = self.places.get(self.old).filter(|_| self.old > 0).copied().unwrap_or(0);
+        Some(Trial::Pictures { from, to: self.places.last()? + 1 })
+    }
+
     /// Those first that lose least. The cause may be their size or number, or any one of them.
     pub fn trials(&self, failure: &ModelError) -> Vec<Trial> {
         let (old, all) = (self.old, self.places.len());

@@ -98,6 +98,9 @@ impl MainLoop {
             if let Some(delay) = turn.retries.after(&failure) {
                 return Next::Wait(delay);
             }
+            if self.try_without_pictures(turn, &failure) {
+                return Next::Round;
+            }
         } else {
             core.raise(AlarmKind::Provider, failure.message.clone());
         }
@@ -121,6 +124,22 @@ impl MainLoop {
         let is_due = |trial: &Trial| failure.is_about_bytes() && matches!(trial, Trial::Pictures { .. });
         turn.trial = trials.pop_front().filter(is_due);
         turn.trials_left = turn.trial.map(|_| trials);
+        turn.refusal.clone_from(&failure.message);
+        turn.trial.is_some()
+    }
+
+    /// A local server that crashes on a picture answers as in any outage. So if that outlasts a turn, the request is
+    /// tried without the new pictures, and then without any.
+    fn try_without_pictures(&self, turn: &mut Turn, failure: &ModelError) -> bool {
+        if turn.trials_left.is_some() {
+            return false;
+        }
+        turn.trial = match turn.trial {
+            _ if failure.status != Some(500) || self.progress.tries == 0 => None,
+            None => self.sent_pictures(turn).without_newest(),
+            Some(Trial::Pictures { from: 1.., to }) => Some(Trial::Pictures { from: 0, to }),
+            Some(_) => None,
+        };
         turn.refusal.clone_from(&failure.message);
         turn.trial.is_some()
     }

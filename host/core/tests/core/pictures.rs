@@ -130,3 +130,37 @@ async fn a_request_that_is_too_large_without_its_pictures_too_brings_a_handoff()
     assert_eq!(shown(&rig.model.last()), ["cat"]);
     assert_eq!(rig.sent().await, ["ann: ok", "ann: ok"]);
 }
+
+#[tokio::test(start_paused = true)]
+async fn one_that_crashes_the_server_is_left_out_and_an_outage_costs_none() {
+    let rig = with_eyes().await;
+    rig.model.otherwise(|_| fails(500));
+    show(&rig, &["cat"]).await;
+    rig.model.otherwise(|asked| if shown(asked).contains(&"tiny".into()) { fails(500) } else { says("ok") });
+    pass(5.0 * MINUTE).await;
+    assert_eq!(shown(&rig.model.last()), ["cat"]);
+    assert!(!rig.sent().await.contains(&UNSEEN.into()));
+
+    show(&rig, &["tiny"]).await;
+    pass(MINUTE).await;
+    assert_eq!(shown(&rig.model.last()), ["cat"]);
+    let sent = rig.sent().await;
+    assert!(sent.contains(&UNSEEN.into()));
+    assert_eq!(sent.iter().filter(|sent| *sent == "ann: ok").count(), 2);
+
+    rig.model.otherwise(|asked| if shown(asked).is_empty() { says("blind") } else { fails(500) });
+    show(&rig, &["dog"]).await;
+    pass(MINUTE).await;
+    assert!(rig.sent().await.contains(&"ann: blind".into()));
+}
+
+#[tokio::test(start_paused = true)]
+async fn one_that_came_many_times_counts_each_time() {
+    let rig = with_eyes().await;
+    show(&rig, &["cat"; 15]).await;
+    show(&rig, &["cat"; 15]).await;
+
+    let request = rig.model.last().request;
+    let counts = request.records.iter().map(|record| record.blobs.len()).filter(|count| *count > 0);
+    assert_eq!(counts.collect::<Vec<_>>(), [5, 15]);
+}

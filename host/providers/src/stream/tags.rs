@@ -69,6 +69,10 @@ pub struct Tags {
     /// White space that goes out only if text follows it.
     gap: String,
     code: Code,
+    /// What stands on the present line, since the last tag.
+    line: String,
+    /// The pair whose opening tag was only talked about, as its closing tag then is.
+    mentioned: Option<Pair>,
     has_begun: bool,
     has_reasoned: bool,
     /// The present stretch has had more than white space.
@@ -106,6 +110,11 @@ impl Tags {
                 self.held = rest.to_owned();
                 return;
             }
+            start = at;
+            if self.is_mention(pair, tag) {
+                continue;
+            }
+            self.line.clear();
             if tag == pair[0] {
                 self.open(pair)
             } else {
@@ -131,7 +140,7 @@ impl Tags {
         }
         // What came before a call is never taken back.
         self.has_reasoned |= end == End::Call;
-        (self.in_text, self.code) = (false, Code::default());
+        (self.in_text, self.code, self.line, self.mentioned) = Default::default();
     }
 
     /// The text of a further message starts a new paragraph.
@@ -145,6 +154,27 @@ impl Tags {
         let only = open.map(|thought| thought.pair[1]);
         let tags = PAIRS.into_iter().flat_map(|pair| pair.map(|tag| (pair, tag)));
         tags.filter(move |(_, tag)| only.is_none_or(|only| only == *tag))
+    }
+
+    /// Models talk about these tags too, as in `put it between <think> and </think>`.
+    fn is_mention(&mut self, pair: Pair, tag: &str) -> bool {
+        let opens = tag == pair[0];
+        let is_mention = match &self.thought {
+            Some(thought) if opens => !thought.text.trim().is_empty(),
+            // A missed end would cost the whole answer, so here only the second of a pair on one line counts.
+            Some(thought) if thought.pair == pair => {
+                self.line.rfind(pair[0]) > self.line.rfind(pair[1])
+                    && (is_mid_sentence(&self.line) || self.line.ends_with('`'))
+            }
+            _ if opens => is_mid_sentence(&self.line),
+            _ if self.mentioned.take_if(|mentioned| *mentioned == pair).is_some() => true,
+            // Reasoning may break off after any word, but then no space follows it.
+            _ => is_mid_sentence(&self.line) && !ends_in_word(&self.line),
+        };
+        if opens && is_mention {
+            self.mentioned = Some(pair);
+        }
+        is_mention
     }
 
     fn open(&mut self, pair: Pair) {
@@ -181,6 +211,10 @@ impl Tags {
     }
 
     fn pass(&mut self, text: &str, events: &mut Events) {
+        match text.rsplit_once('\n') {
+            Some((_, last)) => last.clone_into(&mut self.line),
+            None => self.line.push_str(text),
+        }
         if let Some(thought) = &mut self.thought {
             let shown = if thought.text.trim_start().is_empty() { text.trim_start() } else { text };
             // Only a tag amid text may have to be given back just as it came.
@@ -201,6 +235,19 @@ impl Tags {
             (self.in_text, self.texts_written) = (true, self.texts_written + 1);
         }
     }
+}
+
+/// Whether what follows this start of a line goes on with a sentence, a quotation or an item of a list.
+fn is_mid_sentence(line: &str) -> bool {
+    let before_marks = line.trim_end_matches(['"', '\'', '*', '_']);
+    let opens_quotation = before_marks.len() < line.len() && before_marks.chars().next_back().is_none_or(|c| c == ' ');
+    let is_list_number = line.strip_suffix(". ").is_some_and(|number| number.trim_start().parse::<u8>().is_ok());
+    let goes_on = |last: char| last.is_alphanumeric() || ",:;(-*/|“‘（「，：、".contains(last);
+    opens_quotation || is_list_number || before_marks.trim_end().ends_with(goes_on)
+}
+
+fn ends_in_word(line: &str) -> bool {
+    line.trim_end_matches(|last: char| last.is_ascii_punctuation()).ends_with(|last: char| last.is_ascii_alphanumeric())
 }
 
 /// The seal holds the tags that the reasoning goes back in. With none, it does not go back.

@@ -42,6 +42,7 @@ async fn limits_are_told_apart_by_what_ends_them() {
         (413, too_large, Failure::Overflow),
         (403, json!({"code": "misalignment_policy_violation", "message": "No."}), Failure::Blocked),
         (500, json!({"message": "image input is not supported - hint: provide the mmproj"}), Failure::Refused),
+        (404, json!({"code": 404, "message": "No endpoints found that support image input"}), Failure::Refused),
     ] {
         assert_eq!(failure(status, &error).await, expected, "{error}");
     }
@@ -63,6 +64,8 @@ async fn an_overflow_is_known_in_each_vendors_words_and_other_maximums_are_not_o
         "prompt token count of 9 exceeds the limit of 8",
         "prompt too long; exceeded max context length by 1 tokens",
         "The input token count (9) exceeds the maximum number of tokens allowed (8)",
+        "too many tokens: total number of tokens in the prompt cannot exceed 8 - received 9",
+        "Prompt exceeds max length",
         "Please reduce the length of the messages or completion.",
     ] {
         assert_eq!(failure(400, &json!({"message": message})).await, Failure::Overflow, "{message}");

@@ -45,6 +45,13 @@ fn tagged_reasoning_is_never_text_however_it_is_split() {
         ("<think>one</think>Four.<think>two</think></think>", "onetwo", "Four."),
         ("<think>never closed", "never closed", ""),
         ("musing</think>\n\nFour.", "musing", "Four."),
+        ("Say \"four\"</think>Four.", "Say \"four\"", "Four."),
+        ("So, four. </think>Four.", "So, four. ", "Four."),
+        ("想好了。</think>四。", "想好了。", "四。"),
+        ("<think>On `<think>` and `</think>` then</think>Four.", "On `<think>` and `</think>` then", "Four."),
+        ("<think>It is <think> they mean.</think>Four.", "It is <think> they mean.", "Four."),
+        ("Hm 🤔 <think>musing</think>Four.", "musing", "Hm 🤔 Four."),
+        ("<think>musing</think>It ends with </think> there.", "musing", "It ends with </think> there."),
     ] {
         let halves = written.char_indices().map(|(at, _)| vec![&written[..at], &written[at..]]);
         for pieces in halves.chain([letters(written)]) {
@@ -63,6 +70,13 @@ fn text_that_only_mentions_a_tag_is_kept_whole() {
         "Models write `<think>` and `</think>`.",
         "```xml\n<reasoning>a</reasoning>\n```\nSo.",
         "The <think> tag opens it.",
+        "It ends its thoughts with </think> and then answers.",
+        "Put it between <think> and </think> please.",
+        "Ask for <thinking></thinking> tags, as in: <thinking>\nsteps\n</thinking>",
+        "It writes <think>...</think> first.",
+        "The tags are \"<think>\" and \"</think>\".",
+        "1. <think> opens\n2. </think> closes\n- **</thought>** too",
+        "思考过程以</think>结束。",
         "  a <b> [link] <thin",
     ] {
         for pieces in [vec![written], letters(written)] {
@@ -121,6 +135,14 @@ async fn a_model_that_only_closes_the_tag_is_known_by_its_name_or_its_first_answ
             let seen = (outcome.reasoning.as_str(), outcome.text.as_str(), outcome.took_back);
             assert_eq!(seen, ("musing", "Four.", took_back), "{model}");
         }
+    }
+}
+
+#[tokio::test]
+async fn reasoning_that_mentions_other_tags_neither_swallows_the_answer_nor_leaks() {
+    for thought in ["They mean the <reasoning> element.", "<b>\n<thought>", "It lacks </reasoning> there."] {
+        let outcome = answers("qwq", &[[thought, " So </think>XML."]]).await.remove(0);
+        assert_eq!((outcome.reasoning, outcome.text.as_str()), (format!("{thought} So "), "XML."));
     }
 }
 
