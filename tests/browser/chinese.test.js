@@ -83,7 +83,7 @@ test("the console in Chinese", async (t) => {
         );
       }
     }
-    await open(host, "/bots/companion/persona/prompts");
+    await open(host, "/bots/main/persona/prompts");
     await page.locator(".prompt-editor").waitFor();
     await hasNoEnglish("the prompts");
   });
