@@ -30,6 +30,8 @@ const ANNOUNCED = {
     "bundled.json": [
       // Launchers such as npx cannot start a server without the network.
       "mcp config.network has another default",
+      // A constitution of a few pages lost its end.
+      "companion config.constitution_chars has another default",
     ],
   },
 };
