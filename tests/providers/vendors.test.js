@@ -111,6 +111,20 @@ test("vendors' ways", async (t) => {
     assert.deepEqual(thoughts, ["musing", "pondering"]);
   });
 
+  await t.test("reasoning at the start of a sent message is left out, and a mention of its tags is not", async () => {
+    const call = (index, name, args) => ({
+      index,
+      id: `c${index}`,
+      function: { name, arguments: JSON.stringify(args) },
+    });
+    const texts = ["<think>musing</think>\nSix.", "R1 writes <think>this</think> first."];
+    const tool_calls = [...texts.map((text, index) => call(index, "terminal_send", { text })), call(2, "end_turn", {})];
+    scripted.answers.push((response) =>
+      response.end(sse({ choices: [{ delta: { tool_calls }, finish_reason: "tool_calls" }] })),
+    );
+    assert.deepEqual(await host.say("And one more?"), ["Six.", texts[1]]);
+  });
+
   await t.test("a message's phase is kept through a restart and sent back", async () => {
     await use(host, "responses");
     const message = (phase, text) => ({ type: "message", phase, content: [{ type: "output_text", text }] });

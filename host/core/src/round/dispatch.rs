@@ -18,10 +18,11 @@ use crate::limits;
 use crate::markers;
 use crate::mounts::{Mount, Offered, ToolTable};
 use crate::observers::{Observation, Step};
+use crate::reasoning::without_reasoning;
 use crate::record::{Call, Record};
 use crate::schema::read_arguments;
 use crate::store::{ToolLogRow, ToolOutcome, Write};
-use crate::tool::{ToolCall, ToolOutput};
+use crate::tool::{ToolCall, ToolOutput, ToolTag};
 
 const LONG_RESULT_CHARS: usize = 8000;
 const LOGGED_CHARS: usize = 4000;
@@ -109,7 +110,9 @@ impl Core {
         let began = Instant::now();
         // Before all else, so that the operator approves, and the log holds, what the tool gets.
         let read = read_arguments(&offered.tool.schema.parameters, &offered.aliases, &call.arguments);
-        let read = read.map(|arguments| Call { arguments, ..call.clone() });
+        let is_models_speech = offered.tool.tags.contains(&ToolTag::Speak) && !place.by_operator;
+        let spoken = is_models_speech.then(|| without_reasoning(read.as_deref().unwrap_or(&call.arguments)));
+        let read = spoken.flatten().or(read).map(|arguments| Call { arguments, ..call.clone() });
         let call = read.as_ref().unwrap_or(call);
         let finish = |outcome, result| self.ran(call, place, Some(&offered.owner), began, outcome, result);
         let failure = |outcome, text| finish(outcome, Record::result(&call.id, text, true));

@@ -5,25 +5,13 @@ use std::mem::{replace, take};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use insula_core::{ModelError, StreamEvent};
+use insula_core::{ModelError, REASONING_TAGS, StreamEvent};
 use serde_json::json;
 
 type Events = VecDeque<Result<StreamEvent, ModelError>>;
 type Pair = [&'static str; 2];
 
-const THINK: Pair = ["<think>", "</think>"];
-const PAIRS: [Pair; 10] = [
-    THINK,
-    ["<thinking>", "</thinking>"],
-    ["<thought>", "</thought>"],
-    ["<reasoning>", "</reasoning>"],
-    ["<seed:think>", "</seed:think>"],
-    ["<mm:think>", "</mm:think>"],
-    ["<|begin_of_thought|>", "<|end_of_thought|>"],
-    ["<|channel>thought", "<channel|>"],
-    ["[THINK]", "[/THINK]"],
-    ["◁think▷", "◁/think▷"],
-];
+const THINK: Pair = REASONING_TAGS[0];
 
 /// Whether a model's chat template opens the tag for it, so that its text starts as reasoning. Each response corrects it.
 #[derive(Clone, Default)]
@@ -152,7 +140,7 @@ impl Tags {
     fn expected(&self) -> impl Iterator<Item = (Pair, &'static str)> {
         let open = self.thought.as_ref().filter(|thought| thought.opened != Opened::ByTemplate);
         let only = open.map(|thought| thought.pair[1]);
-        let tags = PAIRS.into_iter().flat_map(|pair| pair.map(|tag| (pair, tag)));
+        let tags = REASONING_TAGS.into_iter().flat_map(|pair| pair.map(|tag| (pair, tag)));
         tags.filter(move |(_, tag)| only.is_none_or(|only| only == *tag))
     }
 
