@@ -112,6 +112,14 @@ test("telegram", async (t) => {
     assert.equal(fake.sent.at(-1).text, "thought it over");
   });
 
+  await t.test("tells the sender of a photo that the model cannot see it", async () => {
+    await bot.wordPictureNotice("Ich sehe keine Bilder");
+    fake.post({ caption: "a riddle", photo: [fake.file(PICTURE, { width: 800 })] });
+    await bot.answered("a riddle");
+    assert.equal(fake.sent.at(-1).text, "Ich sehe keine Bilder");
+    await bot.wordPictureNotice("");
+  });
+
   await t.test("takes in the largest photo that fits, and sends it back with a caption", async () => {
     const photo = [
       fake.file("thumbnail", { width: 90 }),

@@ -7,6 +7,17 @@ import { WorldBot } from "./world-bot.js";
 export class ChatBot extends WorldBot {
   usualAnswer = SILENCE;
 
+  /** Its model takes no pictures, and the notice of that would come between what a test sends and checks. */
+  static async start(...args) {
+    const bot = await super.start(...args);
+    if (bot.name !== "irc") await bot.wordPictureNotice("");
+    return bot;
+  }
+
+  wordPictureNotice(text) {
+    return this.api("PUT", `/bots/main/prompts/${this.name}/notice-picture`, { text });
+  }
+
   trouble(value) {
     return this.badge(/^Problem/, value);
   }
