@@ -1,8 +1,9 @@
 //! Turns the Markdown that models write into what a platform can show.
 
+mod padding;
 mod render;
 mod source;
-mod stars;
+mod unmeant;
 
 use std::ops::Range;
 
@@ -158,9 +159,51 @@ mod tests {
             "**unclosed and `this",
             r"C:\Users\me and \\server\share",
             "https://example.com/?a=1&copy=2&b_c_d",
+            "https://example.com/d/1a-_bcd_-ef and https://example.com/_next_/a",
+            "3*4*(5+6)",
+            "(a+b)*(c+d)*(e+f)",
+            "x**2 + y**(1/2)",
+            "COUNT(*) and SUM(*)",
+            "src/*/*.rs",
+            "**/*.js and **/*.ts",
+            r"C:\Users\me\.ssh and C:\src\_build",
+            r"\d+\.\d+ and 10\.0 and \(x + 1\) and \\\\",
+            "curl -s \\\n-o out",
+            "std::vector<std::string> and Ann <ann@example.com>",
+            "handlers[0](event)",
+            "[张三]: 你好\n[李四]: 嗨\n[张三]: 再见\n\n完",
         ] {
             check(Abilities::All, &[(text, text)]);
         }
+    }
+
+    #[test]
+    fn nothing_is_lost_where_the_parser_would_drop_it() {
+        check(
+            Abilities::All,
+            &[
+                ("|A|B|\n|-|-|\n|int|null|optional|", "A | B\nint | null | optional <Bold A | B>"),
+                (">5% failed\n\n- >=2 passed", "> 5% failed\n\n• > =2 passed"),
+                ("- [甲]: 好", "• [甲]: 好"),
+            ],
+        );
+        check(Abilities::None, &[("- > b", "• > b")]);
+    }
+
+    #[test]
+    fn escapes_and_emphasis_beside_punctuation_still_work() {
+        check(
+            Abilities::All,
+            &[
+                (r"\*a\* snake\_case\_name \$5", "*a* snake_case_name $5"),
+                (r"1\. one", "1. one"),
+                (
+                    "(*a*) *b*/*c* (_d_) *...e*",
+                    "(a) b/c (d) ...e <Italic a> <Italic b> <Italic c> <Italic d> <Italic ...e>",
+                ),
+                ("```\na\\\n\\.b]: c\n```\nend", "a\\\n\\.b]: c\nend <Block(\"\") a\\\n\\.b]: c>"),
+            ],
+        );
     }
 
     #[test]

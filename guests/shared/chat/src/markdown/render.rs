@@ -2,10 +2,10 @@
 
 use std::ops::Range;
 
-use pulldown_cmark::{CodeBlockKind, Event, Tag, TagEnd};
+use pulldown_cmark::{CodeBlockKind, Event, LinkType, Tag, TagEnd};
 
-use super::stars::{self, PADDING};
-use super::{Abilities, Span, Style, Styled, parser};
+use super::padding::{PADDING, pad};
+use super::{Abilities, Span, Style, Styled, parser, unmeant};
 
 const LINK_BYTES: usize = 500;
 
@@ -15,9 +15,11 @@ enum Ending {
     /// Of the span with this index.
     Span(usize),
     /// These marks were not meant as Markdown, or cannot be shown in another way.
-    Marks(&'static str),
+    Marks(String),
     /// Of a link whose words begin at this offset.
     Link(usize, String),
+    /// Of a table's row, which ends at this offset of the source.
+    Row(usize),
     Quotation,
     List,
 }
@@ -35,15 +37,15 @@ struct Renderer<'a> {
     quotations: usize,
     /// An item's marker has been written, and its first block belongs on that line.
     after_marker: bool,
-    in_first_cell: bool,
+    /// Where in the source the latest cell of this row ends.
+    cell_end: Option<usize>,
     addresses: Vec<String>,
 }
 
 pub fn render(markdown: &str, abilities: Abilities) -> Styled {
-    let source = &*stars::pad(markdown);
-    let (out, open, lists, quotations, after_marker, in_first_cell, addresses) = Default::default();
-    let mut renderer =
-        Renderer { source, abilities, out, open, lists, quotations, after_marker, in_first_cell, addresses };
+    let source = &*pad(markdown);
+    let (out, open, lists, quotations, after_marker, cell_end, addresses) = Default::default();
+    let mut renderer = Renderer { source, abilities, out, open, lists, quotations, after_marker, cell_end, addresses };
     let mut events = parser(source).into_offset_iter();
     let mut after_block = false;
     for (event, range) in &mut events {
@@ -113,9 +115,17 @@ impl Renderer<'_> {
         Ending::Span(self.out.spans.len() - 1)
     }
 
-    fn keep_marks(&mut self, marks: &'static str) -> Ending {
-        self.write(marks);
-        Ending::Marks(marks)
+    fn keep_marks(&mut self, opening: &str, closing: &str) -> Ending {
+        self.write(opening);
+        Ending::Marks(closing.into())
+    }
+
+    /// Of a run of backslashes the parser takes every other one for an escape, from the first.
+    fn has_lost_a_backslash(&self, at: usize) -> bool {
+        let run = self.source[..at].bytes().rev().take_while(|byte| *byte == b'\\').count();
+        run % 2 == 1
+            && self.source[at..].starts_with(|c: char| c.is_ascii_punctuation())
+            && unmeant::follows_a_plain_backslash(self.source, at)
     }
 
     fn take(&mut self, event: Event, range: Range<usize>) {
@@ -134,11 +144,12 @@ impl Renderer<'_> {
                 self.write(&code);
                 self.end(ending);
             }
-            // Two backslashes are far more often a network path than an escape.
-            Event::Text(text) if text.starts_with('\\') && self.source[..range.start].ends_with('\\') => {
+            Event::Text(text) if self.has_lost_a_backslash(range.start) => {
                 self.write(&format!("\\{text}"));
             }
             Event::Text(text) | Event::Html(text) | Event::InlineHtml(text) => self.write(&text),
+            // A command goes on in the next line, or a folder's name ends.
+            Event::HardBreak if self.source[range.clone()].starts_with('\\') => self.write("\\\n"),
             Event::SoftBreak | Event::HardBreak => self.write("\n"),
             Event::Rule => {
                 self.begin_block(range.start);
@@ -155,30 +166,46 @@ impl Renderer<'_> {
     fn begin(&mut self, tag: Tag, range: Range<usize>) -> Ending {
         let source = self.source;
         let written = &source[range.clone()];
-        let is_word = |c: char| c.is_ascii_alphanumeric();
-        let in_a_word = source[..range.start].ends_with(is_word) && source[range.end..].starts_with(is_word);
         match tag {
-            // As in `2*3*4`, `2**3 + 4**5`, `__init__` and `好的~谢谢~`.
-            Tag::Emphasis if in_a_word => self.keep_marks("*"),
-            Tag::Strong if written.starts_with('_') => self.keep_marks("__"),
-            Tag::Strong if in_a_word => self.keep_marks("**"),
-            Tag::Strikethrough if !written.starts_with("~~") => self.keep_marks("~"),
-            Tag::Strikethrough if self.abilities == Abilities::None => self.keep_marks("~~"),
+            Tag::Emphasis if unmeant::is_no_emphasis(source, range.clone()) => {
+                let mark = if written.starts_with('_') { "_" } else { "*" };
+                self.keep_marks(mark, mark)
+            }
+            Tag::Strong if unmeant::is_power(source, range.clone()) && written.starts_with('*') => {
+                self.keep_marks("**", "**")
+            }
+            // As in `__init__`, `好的~谢谢~`, `Vec<std::string>` and `handlers[0](event)`.
+            Tag::Strong if written.starts_with('_') => self.keep_marks("__", "__"),
+            Tag::Strikethrough if !written.starts_with("~~") => self.keep_marks("~", "~"),
+            Tag::Link { link_type: LinkType::Autolink | LinkType::Email, .. } if !written.contains("://") => {
+                self.keep_marks("<", ">")
+            }
+            Tag::Link { link_type: LinkType::Inline, dest_url, .. }
+                if unmeant::follows_a_word(source, range.start) && !dest_url.contains("://") =>
+            {
+                self.keep_marks("[", written.rfind("](").map_or("]", |start| &written[start..]))
+            }
+            Tag::Strikethrough if self.abilities == Abilities::None => self.keep_marks("~~", "~~"),
             Tag::Emphasis => self.begin_span(Style::Italic),
             Tag::Strong => self.begin_span(Style::Bold),
             Tag::Strikethrough => self.begin_span(Style::Struck),
             Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. } => {
-                Ending::Link(self.out.text.len(), dest_url.to_string())
+                Ending::Link(self.out.text.len(), dest_url.replace(PADDING, ""))
             }
             Tag::TableCell => {
-                if !std::mem::take(&mut self.in_first_cell) {
+                if self.cell_end.replace(range.end).is_some() {
                     self.write(" | ");
                 }
                 Ending::Nothing
             }
+            Tag::TableRow => {
+                self.begin_block(range.start);
+                self.cell_end = None;
+                Ending::Row(range.end)
+            }
             block => {
                 self.begin_block(range.start);
-                self.in_first_cell = true;
+                self.cell_end = None;
                 self.begin_kind_of_block(block, written)
             }
         }
@@ -191,8 +218,13 @@ impl Renderer<'_> {
                 self.begin_span(Style::Block(info.split([' ', ',']).next().unwrap_or_default().into()))
             }
             Tag::CodeBlock(CodeBlockKind::Indented) => self.begin_span(Style::Block(String::new())),
-            Tag::BlockQuote(_) if self.abilities == Abilities::All => self.begin_span(Style::Quotation),
+            Tag::BlockQuote(_) if self.abilities == Abilities::All && !unmeant::is_comparison(written) => {
+                self.begin_span(Style::Quotation)
+            }
             Tag::BlockQuote(_) => {
+                if self.after_marker {
+                    self.out.text += "> ";
+                }
                 self.quotations += 1;
                 Ending::Quotation
             }
@@ -222,7 +254,8 @@ impl Renderer<'_> {
         match ending {
             Ending::Nothing => {}
             Ending::Span(index) => self.out.spans[index].range.end = self.out.text.trim_end_matches('\n').len(),
-            Ending::Marks(marks) => self.write(marks),
+            Ending::Marks(marks) => self.write(&marks),
+            Ending::Row(end) => self.end_row(end),
             Ending::Link(start, address) => self.end_link(start, address),
             Ending::Quotation => self.quotations -= 1,
             Ending::List => {
@@ -231,6 +264,16 @@ impl Renderer<'_> {
                     self.out.text.pop();
                 }
             }
+        }
+    }
+
+    /// The parser drops the cells that a row has more of than the head, as a `|` in its code makes them.
+    fn end_row(&mut self, end: usize) {
+        let source = self.source;
+        let rest = self.cell_end.and_then(|start| source.get(start..end)).unwrap_or_default();
+        let rest = rest.trim().trim_matches('|').trim();
+        if !rest.is_empty() {
+            self.write(&format!(" | {rest}"));
         }
     }
 
