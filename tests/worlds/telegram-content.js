@@ -76,6 +76,32 @@ export async function receiving(t, bot, fake) {
     assert.equal(await bot.delivery((await bot.heard("from last week")).cursor), "pending");
   });
 
+  await t.test("takes a swapped photo for an edit, with a caption or without", async () => {
+    const edit = (message, more) => fake.push({ edited_message: { ...message, edit_date: now(), ...more } });
+    const [bare, captioned] = [{}, { caption: "the bed" }].map((more) => fake.message({ photo: photo(6), ...more }));
+    const album = [{ caption: "two beds" }, {}].map((more) =>
+      fake.message({ media_group_id: "b", photo: photo(6), ...more }),
+    );
+    for (const message of [bare, captioned, ...album]) fake.push({ message });
+    const { cursor } = await bot.answered("two beds");
+
+    for (const message of [bare, captioned, ...album]) edit(message);
+    edit(captioned, { caption: "the new bed" });
+    for (const message of [bare, captioned, album[1]]) {
+      const swap = { photo: photo(7) };
+      edit(message, swap);
+      edit(message, swap);
+    }
+    fake.post({ text: "after the swaps" });
+    await bot.answered("after the swaps");
+
+    const edits = (await bot.stored("edited")).filter((event) => event.cursor > cursor);
+    assert.deepEqual(
+      edits.map(({ text, blobs = [] }) => [Number(/message (\d+)/.exec(text)[1]), blobs.length]),
+      [captioned, bare, captioned, album[1]].map(({ message_id }, index) => [message_id, index === 0 ? 0 : 1]),
+    );
+  });
+
   await t.test("makes one turn of an album, though it comes in several polls and is slow to fetch", async () => {
     const [requests, polls] = [bot.requests.length, fake.callsOf("getUpdates").length];
     fake.post({ media_group_id: "a", photo: photo(1) });

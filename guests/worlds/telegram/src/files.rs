@@ -13,7 +13,7 @@ const RETRY_PAUSE: Duration = Duration::from_secs(1);
 pub struct Wanted<'a> {
     pub kind: &'static str,
     usual_mime: &'static str,
-    media: &'a Media,
+    pub media: &'a Media,
 }
 
 /// Of a photo, the largest size that has no more than `most_bytes`.

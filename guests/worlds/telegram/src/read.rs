@@ -6,7 +6,7 @@ use insula_sdk::text::fingerprint;
 
 use crate::api::Api;
 use crate::files::{self, Wanted};
-use crate::recent::Recent;
+use crate::recent::{Recent, Version};
 use crate::rich::Flat;
 use crate::types::{self, Body, Entity, Membership, Update, User};
 
@@ -38,6 +38,13 @@ impl<'a> Contents<'a> {
             .chain(&self.rich.media)
             .flat_map(|body| files::wanted(body, api.file_mib << 20))
             .collect()
+    }
+
+    fn version(&self, api: &Api) -> Version {
+        let links = self.body.entities.iter().filter_map(|entity| entity.url.as_deref());
+        let files: String = self.files(api).iter().map(|file| file.media.file_unique_id.as_str()).collect();
+        let words: String = [self.text()].into_iter().chain(links).collect();
+        Version { words: fingerprint(&words), files: fingerprint(&files) }
     }
 
     fn notes(&self, api: &Api) -> Vec<String> {
@@ -88,17 +95,21 @@ impl Reader<'_> {
         }
         let all: Vec<_> = [&first].into_iter().chain(&album).map(|each| (each, Contents::of(&each.body))).collect();
         let worded = || all.iter().filter(|(_, contents)| !contents.text().is_empty());
+        let has_new_files = !edited || self.may_swap_files(&room, &first, &all[0].1);
         // A live location is edited every few seconds.
-        if edited && worded().next().is_none() {
+        if !has_new_files && worded().next().is_none() {
             return Ok(None);
         }
         // An edit of an album, or a reaction to it, comes as the message with the caption.
         let (lead, contents) = worded().next().unwrap_or(&all[0]);
+        for (message, contents) in all.iter().filter(|(message, _)| message.message_id != lead.message_id) {
+            self.recent.note(&room, message.message_id, contents.version(self.api));
+        }
         let quiet = lead.body.is_service() || (edited && is_stale(lead.date.saturating_mul(1000)));
         let addressed = !quiet && all.iter().any(|(message, contents)| self.is_addressed(message, contents));
 
         let mut downloads = Downloads::new(self.chat, self.api.file_mib);
-        let wanted = all.iter().filter(|_| !edited).flat_map(|(_, contents)| contents.files(self.api)).collect();
+        let wanted = all.iter().filter(|_| has_new_files).flat_map(|(_, contents)| contents.files(self.api)).collect();
         let files = files::fetch(self.api, &mut downloads, wanted).await;
         let in_full = !edited && !quiet && (addressed || first.chat.kind == "private");
         let notes = all.iter().flat_map(|(_, contents)| contents.notes(self.api));
@@ -116,13 +127,21 @@ impl Reader<'_> {
         }))
     }
 
-    /// Telegram also reports a reaction as an edit. So an edit counts only if the words differ.
+    /// Of a message that is not remembered, the dedupe key will tell. An album has only one for all its messages.
+    fn may_swap_files(&self, room: &Room, edit: &types::Message, contents: &Contents) -> bool {
+        let files = contents.version(self.api).files;
+        match &self.recent.versions(room, edit.message_id)[..] {
+            [] => edit.media_group_id.is_none() && !contents.files(self.api).is_empty(),
+            earlier => earlier.iter().any(|version| version.files != files),
+        }
+    }
+
+    /// Telegram also reports a reaction as an edit. So an edit counts only if the words or the files differ.
     fn key_of(&self, room: &Room, message: &types::Message, contents: &Contents) -> String {
-        let links = message.body.entities.iter().filter_map(|entity| entity.url.as_deref());
-        let wording = fingerprint(&[contents.text()].into_iter().chain(links).collect::<String>());
-        let is_undone = self.recent.note(room, message.message_id, wording);
+        let version @ Version { words, files } = contents.version(self.api);
+        let is_undone = self.recent.note(room, message.message_id, version);
         let time = message.edit_date.filter(|_| is_undone).unwrap_or_default();
-        format!("{}:{}:{}:{wording:x}:{time}", self.me.id, room.id, message.message_id)
+        format!("{}:{}:{}:{words:x}:{files:x}:{time}", self.me.id, room.id, message.message_id)
     }
 
     /// With `downloads`, all of the earlier message is given. The bot may never have seen it.

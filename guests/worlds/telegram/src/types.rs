@@ -132,6 +132,9 @@ pub struct Origin {
 #[derive(Deserialize)]
 pub struct Media {
     pub file_id: String,
+    /// Unlike `file_id`, it stays the same for a file.
+    #[serde(default)]
+    pub file_unique_id: String,
     #[serde(default)]
     pub file_size: u64,
     #[serde(default)]
