@@ -177,6 +177,16 @@ test("the webhook World takes what other services send", async (t) => {
       assert.equal((await bot.events({ source: "webhook" })).filter(({ text }) => text.includes(service)).length, 1);
     });
 
+  await t.test("takes no signature for what was not signed as a body", async () => {
+    for (const signed of [`${now - 400}.{"late": 1}`, `v0:${now - 400}:{"late": 2}`]) {
+      isProblem(await post({ "X-Hub-Signature-256": `sha256=${mac(secret, signed)}` }, signed), 401);
+    }
+    assert.equal((await post({ "X-Hub-Signature-256": `sha256=${mac(secret, "12.5 °C")}` }, "12.5 °C")).status, 202);
+
+    const whole = signers["Standard Webhooks"](`start.${now}.end`, now, "msg_9");
+    isProblem(await post({ ...whole, "Webhook-Id": `msg_9.${now}.start` }, "end"), 401);
+  });
+
   await t.test("tells two messages with one body apart by their signed ids", async () => {
     const send = async (id) => (await post(signers["Standard Webhooks"]("ding", now, id), "ding")).body.cursor;
     assert.equal((await send("msg_2")) + 1, await send("msg_3"));

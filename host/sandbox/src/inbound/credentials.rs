@@ -10,6 +10,7 @@ use crate::grants::Signature;
 
 /// How far a signed time may be from ours, so that a captured request is soon worthless.
 const SKEW_SECONDS: u64 = 300;
+const TIME_DIGITS: usize = 10;
 const GITLAB_TOKEN: &str = "x-gitlab-token";
 const SLACK: &str = "x-slack-signature";
 const STRIPE: &str = "stripe-signature";
@@ -34,6 +35,14 @@ pub struct Claim {
 
 fn is_same(presented: &str, secret: &str) -> bool {
     Sha256::digest(secret).ct_eq(&Sha256::digest(presented.trim())).into()
+}
+
+/// Whether it starts as what Slack or Stripe signs does. With a shared secret, their signature would pass for one of
+/// a body without a time, and never grow old.
+pub fn starts_with_a_signed_time(body: &[u8]) -> bool {
+    let (rest, end) = body.strip_prefix(b"v0:").map_or((body, b'.'), |rest| (rest, b':'));
+    rest.get(..TIME_DIGITS).is_some_and(|time| time.iter().all(u8::is_ascii_digit))
+        && rest.get(TIME_DIGITS) == Some(&end)
 }
 
 impl<'h> Headers<'h> {
@@ -74,6 +83,10 @@ impl<'h> Headers<'h> {
     /// Standard Webhooks.
     fn standard(self, secret: &str) -> Option<Claim> {
         let (id, time) = (self.get("webhook-id")?, self.get("webhook-timestamp")?);
+        // Dots part what is signed, so such an id could make the end of a signed body pass for a whole one.
+        if id.contains('.') {
+            return None;
+        }
         let encoded = self.get(STANDARD)?.split(' ').filter_map(|entry| entry.strip_prefix("v1,"));
         Some(Claim {
             key: BASE64_STANDARD.decode(secret.strip_prefix("whsec_").unwrap_or(secret)).ok()?,

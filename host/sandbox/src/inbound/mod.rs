@@ -6,7 +6,7 @@ use chrono::Utc;
 use insula_core::{Error, Result, limits};
 use secrecy::ExposeSecret;
 
-use self::credentials::{Claim, Headers, SERVICES_HEADERS};
+use self::credentials::{Claim, Headers, SERVICES_HEADERS, starts_with_a_signed_time};
 use crate::accepted::serve_socket;
 use crate::bindings::guest::inbound;
 use crate::convert::{pairs, wit_pairs};
@@ -66,8 +66,9 @@ impl Terms {
             return Ok((Admission::Bearer, None));
         }
         let own = |terms: &Signature| headers.claim_as(terms, self.secret(&terms.secret)?.expose_secret());
+        let may_be_a_services = shared.is_some() && body.is_some_and(starts_with_a_signed_time);
         let claims = [
-            signature.as_ref().and_then(own),
+            signature.as_ref().filter(|_| !may_be_a_services).and_then(own),
             shared.and_then(|shared| headers.claim_of_a_service(shared.expose_secret())),
         ];
         let claim = claims.into_iter().flatten().find(|claim| body.is_none_or(|body| claim.holds_for(body)));
