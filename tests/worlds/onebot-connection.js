@@ -56,6 +56,20 @@ export async function forward(t) {
     assert.equal(bot.requests.length, 0);
   });
 
+  await t.test("fetches what was written while the account was signed out", async () => {
+    qq.post({ person, text: "still there" });
+    await bot.answered("still there");
+    qq.signedIn = false;
+    qq.heartbeat();
+    await bot.lamp("error", /not signed in/);
+    qq.post({ person, text: "while signed out" });
+    qq.signedIn = true;
+    qq.heartbeat();
+
+    await bot.answered("while signed out");
+    assert.equal((await bot.stored("still there")).length, 1);
+  });
+
   await t.test("a reverse connection is turned away while `url` is set", async () => {
     await qq.dial(bot);
     await bot.trouble(/turned away: `url` is set/);

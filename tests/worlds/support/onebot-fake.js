@@ -175,7 +175,7 @@ export class FakeOneBot {
 
   emit(fields) {
     const event = { time: Math.floor(Date.now() / 1000), self_id: ME, ...fields };
-    this.socket.send(JSON.stringify(event), () => {});
+    if (this.signedIn || event.post_type !== "message") this.socket.send(JSON.stringify(event), () => {});
     return event;
   }
 

@@ -51,6 +51,12 @@ impl Api {
         timeout(patience, async { self.begin(action, params).await?.next().await }).await?
     }
 
+    /// As [`call`](Self::call), but the time counts from when the server has all of it. The host ends a stalled write.
+    pub async fn upload(&self, action: &str, params: Value, patience: Duration) -> Result<Value, Unsent> {
+        let mut answers = self.begin(action, params).await?;
+        timeout(patience, answers.next()).await?
+    }
+
     pub async fn look_up(&self, action: &str, params: Value) -> Option<Value> {
         self.call(action, params, LOOK_UP).await.ok()
     }

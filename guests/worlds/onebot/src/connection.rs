@@ -8,7 +8,7 @@ use std::time::Duration;
 use futures::future::try_join;
 use insula_chat::{Chat, Down, Unsent, text};
 use insula_sdk::websocket::{self, Closing, Frame, Incoming, Options, Socket};
-use insula_sdk::{Error, Result, secrets, timeout};
+use insula_sdk::{Error, Result, Signal, secrets, timeout};
 use serde_json::{Value, json};
 
 use crate::OneBot;
@@ -27,6 +27,7 @@ struct Connection {
     name: RefCell<Option<String>>,
     /// The server runs, but its account is not signed in to QQ.
     signed_out: Cell<bool>,
+    signed_in_or_out: Signal,
     /// The server's own, once it has sent a heartbeat.
     interval: Cell<Option<Duration>>,
 }
@@ -56,8 +57,8 @@ pub async fn serve(world: &'static OneBot, chat: &'static Chat, socket: Socket) 
     world.backlog.open_gap().await?;
     let api = Rc::new(Api::new(socket));
     world.api.replace(Some(api.clone()));
-    let (name, signed_out, interval) = Default::default();
-    let connection = Connection { world, chat, api, name, signed_out, interval };
+    let (name, signed_out, signed_in_or_out, interval) = Default::default();
+    let connection = Connection { world, chat, api, name, signed_out, signed_in_or_out, interval };
     Ok(try_join(connection.listen(), connection.greet()).await?.0)
 }
 
@@ -74,10 +75,17 @@ impl Connection {
         self.name.replace(Some(text_of(&login["nickname"]).or(account.clone()).unwrap_or_default()));
         self.api.account.replace(account);
         self.set_lamp();
-        if !self.signed_out.get() {
+        self.keep_catching_up().await
+    }
+
+    /// Messages are also missed while the connection stands, if the account is signed out.
+    async fn keep_catching_up(&self) -> Result<(), Down> {
+        loop {
+            self.signed_in_or_out.until(|| (!self.signed_out.get()).then_some(())).await;
             self.world.backlog.fetch(self.chat, &self.api, &self.world.inbox).await;
+            self.signed_in_or_out.until(|| self.signed_out.get().then_some(())).await;
+            self.world.backlog.open_gap().await?;
         }
-        Ok(())
     }
 
     fn set_lamp(&self) {
@@ -139,6 +147,7 @@ impl Connection {
         self.interval.set(interval.map(|ms| Duration::from_millis(ms.clamp(300, 3_600_000))));
         let signed_out = heartbeat["status"]["online"] == false;
         if self.signed_out.replace(signed_out) != signed_out {
+            self.signed_in_or_out.notify();
             self.set_lamp();
         }
     }

@@ -153,7 +153,7 @@ pub async fn confirm(
     let send = async move |index: usize, part: &Part| {
         let api = world.api().ok_or_else(not_connected)?;
         if let Some(file) = part.files.first().filter(|_| index >= messages) {
-            api.call(uploading, json!({ receiver: id, "file": encoded(file), "name": file.name }), UPLOADING).await?;
+            api.upload(uploading, json!({ receiver: id, "file": encoded(file), "name": file.name }), UPLOADING).await?;
             return Ok(None);
         }
         // As an array, so that a CQ code in the text is only text.
@@ -161,7 +161,7 @@ pub async fn confirm(
         message.extend((!part.words.text.is_empty()).then(|| segment("text", "text", &part.words.text)));
         message.extend(part.files.iter().map(|file| segment("image", "file", &encoded(file))));
         let patience = if part.files.is_empty() { SENDING } else { UPLOADING };
-        let sent = api.call(sending, json!({ receiver: id, "message": message }), patience).await?;
+        let sent = api.upload(sending, json!({ receiver: id, "message": message }), patience).await?;
         Ok::<_, Unsent>(text_of(&sent["message_id"]))
     };
     chat.say(&call, room, parts, send).await

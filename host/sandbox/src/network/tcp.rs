@@ -18,6 +18,8 @@ use crate::bindings::host::tcp::Options;
 use crate::grants::Place;
 
 const READ_BYTES: usize = 16 << 10;
+/// Each piece of a write has its own deadline, so that a slow peer is not taken for a silent one.
+const WRITE_BYTES: usize = 8 << 10;
 
 struct Writer {
     half: Option<WriteHalf<Box<dyn Io>>>,
@@ -47,7 +49,10 @@ impl Writer {
         let half = self.half.as_mut().ok_or_else(closed)?;
         // False until all is written, so that a write that was cut off does not count as a finished line.
         let was_at_start = std::mem::take(&mut self.at_line_start);
-        within(silence, async { half.write_all(bytes).await.and(half.flush().await) }).await?;
+        for piece in bytes.chunks(WRITE_BYTES) {
+            within(silence, half.write_all(piece)).await?;
+        }
+        within(silence, half.flush()).await?;
         self.at_line_start = bytes.last().map_or(was_at_start, |last| *last == b'\n');
         Ok(())
     }
@@ -118,6 +123,31 @@ impl Network {
         for (_, text) in self.placed(secret, &[Place::Line], &writer.peer)?.into_iter().take(1) {
             writer.write(format!("{}\r\n", text.expose_secret()).as_bytes(), connection.silence).await?;
         }
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use tokio::time::sleep;
+
+    use super::*;
+
+    #[tokio::test(start_paused = true)]
+    async fn a_write_lasts_while_the_peer_takes_bytes() -> Result<()> {
+        let (silence, bytes) = (Duration::from_secs(60), vec![0; 10 * WRITE_BYTES]);
+        let (near, mut far) = tokio::io::duplex(WRITE_BYTES);
+        let peer = Peer { host: String::new(), port: 0, private: true };
+        let mut writer = Writer { half: Some(split(Box::new(near) as Box<dyn Io>).1), peer, at_line_start: true };
+        let take_slowly = async {
+            for _ in 0..10 {
+                sleep(silence / 2).await;
+                within(silence, far.read_exact(&mut [0; WRITE_BYTES])).await?;
+            }
+            Ok(())
+        };
+        tokio::try_join!(writer.write(&bytes, silence), take_slowly)?;
+        assert!(writer.write(&bytes, silence).await.is_err());
         Ok(())
     }
 }

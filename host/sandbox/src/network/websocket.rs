@@ -20,6 +20,7 @@ use tokio_tungstenite::tungstenite::protocol::{CloseFrame, Role, WebSocketConfig
 use tokio_util::task::AbortOnDropHandle;
 
 use super::http::{Outgoing, Sent, parse_headers, parse_url};
+use super::upload::Progress;
 use super::{CONNECT, Network, Peer, silence_limit, silent};
 use crate::bindings::host::websocket::{Closing, Frame, Incoming, Options};
 use crate::grants::Place;
@@ -35,7 +36,12 @@ pub trait Io: AsyncRead + AsyncWrite + Send + Unpin + 'static {}
 impl<T: AsyncRead + AsyncWrite + Send + Unpin + 'static> Io for T {}
 
 type Stream = WebSocketStream<Box<dyn Io>>;
-type Sink = Arc<Mutex<SplitSink<Stream, Message>>>;
+
+#[derive(Clone)]
+struct Sink {
+    half: Arc<Mutex<SplitSink<Stream, Message>>>,
+    progress: Progress,
+}
 
 pub struct Socket {
     pub(crate) protocol: Option<String>,
@@ -67,8 +73,11 @@ impl Socket {
     ) -> Self {
         let config = WebSocketConfig::default().read_buffer_size(16 << 10).max_message_size(Some(MESSAGE_BYTES));
         let role = if peer.is_some() { Role::Client } else { Role::Server };
-        let (sink, stream) = WebSocketStream::from_raw_socket(io, role, Some(config)).await.split();
-        let (sink, (sender, incoming)) = (Arc::new(Mutex::new(sink)), mpsc::channel(READ_AHEAD));
+        let progress = Progress::default();
+        let (half, stream) =
+            WebSocketStream::from_raw_socket(progress.watch_writes(io), role, Some(config)).await.split();
+        let sink = Sink { half: Arc::new(Mutex::new(half)), progress };
+        let (sender, incoming) = mpsc::channel(READ_AHEAD);
         let reader = AbortOnDropHandle::new(tokio::spawn(read(stream, sink.clone(), sender, silence)));
         Self { protocol, peer, sink, incoming: Mutex::new(incoming), silence, _reader: reader, _slot: slot }
     }
@@ -98,16 +107,14 @@ impl Socket {
 }
 
 async fn write(sink: &Sink, message: Message, silence: Duration) -> Result<()> {
-    timeout(silence, async { sink.lock().await.send(message).await })
-        .await
-        .map_err(|_| silent(silence))?
-        .map_err(broken)
+    sink.progress.unless_silent(silence, async { sink.half.lock().await.send(message).await }).await?.map_err(broken)
 }
 
 async fn read(mut stream: SplitStream<Stream>, sink: Sink, plugin: mpsc::Sender<Result<Message>>, silence: Duration) {
     let mut pinged = false;
     loop {
-        let incoming = match timeout(silence / 2, stream.next()).await {
+        // A peer that is taking a long message is alive, and could not answer a ping before its end.
+        let incoming = match sink.progress.unless_silent(silence / 2, stream.next()).await {
             Err(_) if pinged => Err(silent(silence)),
             Err(_) => {
                 pinged = true;
@@ -116,7 +123,7 @@ async fn read(mut stream: SplitStream<Stream>, sink: Sink, plugin: mpsc::Sender<
             }
             Ok(Some(Ok(message @ (Message::Text(_) | Message::Binary(_))))) => Ok(message),
             Ok(Some(Ok(closing @ Message::Close(_)))) => {
-                let _answered_if_it_can_be = timeout(silence, async { sink.lock().await.flush().await }).await;
+                let _answered_if_it_can_be = timeout(silence, async { sink.half.lock().await.flush().await }).await;
                 Ok(closing)
             }
             Ok(Some(Ok(_))) => {
@@ -219,9 +226,46 @@ impl Network {
 
 #[cfg(test)]
 mod tests {
+    use tokio::io::AsyncReadExt;
     use tokio::sync::Semaphore;
+    use tokio::time::{Instant, sleep};
 
     use super::*;
+
+    #[tokio::test(start_paused = true)]
+    async fn a_write_lasts_while_the_peer_takes_bytes() -> Result<()> {
+        let (near, mut far) = tokio::io::duplex(1000);
+        let slot = Arc::new(Semaphore::new(1)).try_acquire_owned().map_err(broken)?;
+        let socket = Socket::accepted(Box::new(near), slot).await;
+        let send = || write(&socket.sink, Message::binary(vec![0; 20_000]), socket.silence);
+        let take_slowly = async {
+            for _ in 0..20 {
+                sleep(USUAL_SILENCE / 3).await;
+                far.read_exact(&mut [0; 1000]).await.map_err(broken)?;
+            }
+            Ok(())
+        };
+        tokio::try_join!(send(), take_slowly)?;
+        assert!(socket.incoming.lock().await.is_empty());
+
+        let began = Instant::now();
+        assert!(send().await.is_err());
+        assert!(began.elapsed() < USUAL_SILENCE * 2);
+        Ok(())
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn writes_that_only_fill_a_buffer_do_not_hide_a_dead_peer() -> Result<()> {
+        let (near, _far) = tokio::io::duplex(1000);
+        let slot = Arc::new(Semaphore::new(1)).try_acquire_owned().map_err(broken)?;
+        let socket = Socket::accepted(Box::new(near), slot).await;
+        for _ in 0..4 {
+            write(&socket.sink, Message::text("beat"), socket.silence).await?;
+            sleep(USUAL_SILENCE / 3).await;
+        }
+        assert!(matches!(socket.incoming.lock().await.try_recv(), Ok(Err(_))));
+        Ok(())
+    }
 
     #[tokio::test]
     async fn only_short_messages_are_read_ahead() -> Result<()> {
