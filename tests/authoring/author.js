@@ -75,9 +75,9 @@ export class Author {
     fs.writeFileSync(this.path(file), after);
   }
 
-  /** Starts `plugin dev`. Gives `{ prints(pattern), stop() }`; each wait looks only at what follows the last match. */
-  develop(test, project) {
-    const child = spawn(BINARY, ["plugin", "dev"], { cwd: this.path(project), env: this.env });
+  /** Starts `plugin dev`. Gives `{ pid, prints(pattern), stop() }`; a wait looks only at what follows the last match. */
+  develop(test, project, options) {
+    const child = spawn(BINARY, ["plugin", "dev"], { cwd: this.path(project), env: this.env, ...options });
     const exited = once(child, "exit");
     const stop = () => (child.kill("SIGINT"), exited);
     test.after(stop);
@@ -91,6 +91,6 @@ export class Author {
       });
       unread = unread.slice(found.index + found[0].length);
     };
-    return { prints, stop };
+    return { pid: child.pid, prints, stop };
   }
 }

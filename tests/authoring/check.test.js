@@ -64,8 +64,8 @@ test("other grants that could never give anything are found", async (t) => {
 
   await finds(t, host, asking(DICE, `grants.network = ["app.example"]\n${elsewhere}`), /not in the network grant/);
   const deaf = patched(DICE, "insula:plugin/observer@", "insula:plugin/outsider@");
-  await finds(t, host, asking(deaf, "grants.observe = true"), /does not export `observer`/);
-  await works(host, ["plugin", "check", saved(t, "sound.wasm", asking(DICE, "grants.observe = true"))]);
+  await finds(t, host, asking(deaf, "grants.observe = true\ngrants.prompt = true"), /does not export `observer`/);
+  await works(host, ["plugin", "check", saved(t, "only-taps.wasm", asking(deaf, "grants.observe = true"))]);
 });
 
 test("a plugin for another version of the contract is found", async (t) => {

@@ -79,4 +79,9 @@ test("`plugin dev` begins a Python build before the save, keeps it through a fau
 
   assert.deepEqual(await dev.stop(), [0, null]);
   await until("the toolchain to be cleared away", () => fs.readdirSync(temporary).length === 0);
+
+  const { pid } = author.develop(t, "live", { detached: true });
+  await until("a build to begin", () => drafts().some((name) => fs.existsSync(`${temporary}/${name}/sdk/module`)));
+  process.kill(-pid, "SIGHUP");
+  await until("a closed terminal to leave nothing", () => fs.readdirSync(temporary).length === 0);
 });

@@ -181,6 +181,27 @@ test("a login that Docker has stored", async (t) => {
     await works(withDocker(t, { auths: { [stand.address]: { identitytoken: "a&b" } } }), push);
   });
 
+  await t.test("never leaves this machine without TLS", async (t) => {
+    // As the proxy, it stands for every other machine.
+    const far = await registry(t);
+    const auths = { [stand.address]: { auth }, "far.invalid": { auth } };
+    const host = withDocker(t, { auths }, { HTTP_PROXY: far.url, INSULA_REGISTRY_PASSWORD: "stored-password" });
+    const addFar = ["plugin", "add", "oci://far.invalid/dice:1.0", "--plain-http"];
+    const asking = (challenge) => (request, response) =>
+      request.headers.authorization !== BASIC && response.writeHead(401, { "www-authenticate": challenge }).end();
+
+    stand.intercept = far.intercept = asking("Basic");
+    await works(host, push);
+    assert.equal(far.requests.length, 0);
+
+    await fails(host, addFar, /never sent without TLS/);
+    stand.intercept = asking('Bearer realm="http://far.invalid/token"');
+    await fails(host, add, /never sent without TLS/);
+    assert.ok(far.requests.every(({ headers }) => !headers.authorization));
+
+    await works(host, [...addFar, "--username", "author"]);
+  });
+
   await t.test("is named when it has lapsed, and keeps nobody from what is public", async (t) => {
     const host = withDocker(t, { auths: { [stand.address]: { auth } } });
 

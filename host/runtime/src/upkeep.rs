@@ -130,6 +130,7 @@ impl Runtime {
         }
     }
 
+    /// Blocks, since it hashes the interpreter in each plugin.
     fn prune_cache(&self) {
         let mut wanted: HashSet<_> = self.library().list().into_iter().map(|(file, _)| file.digest.clone()).collect();
         wanted
@@ -150,7 +151,8 @@ impl Runtime {
         let upkeep = async move {
             loop {
                 runtime.shared.logs.prune();
-                runtime.prune_cache();
+                let pruning = runtime.clone();
+                let _tried_again_later = tokio::task::spawn_blocking(move || pruning.prune_cache()).await;
                 for bot in runtime.bots().into_values().flatten() {
                     bot.apply_retention().await;
                 }

@@ -4,6 +4,7 @@ import argparse
 import contextlib
 import json
 import shutil
+import signal
 import sys
 import tempfile
 from pathlib import Path
@@ -91,6 +92,21 @@ def _serve(builder: Builder) -> None:
                 builder.prepare()
 
 
+def _tidy_up_when_ended() -> None:
+    """By default, closing the terminal would end this at once, and leave the draft's files behind."""
+    endings = [number for number in signal.Signals if number.name in ("SIGHUP", "SIGTERM")]
+
+    def end(number: int, _frame: object) -> None:
+        for ending in endings:
+            signal.signal(ending, signal.SIG_IGN)
+        sys.exit(128 + number)
+
+    for ending in endings:
+        # `nohup` has it ignored.
+        if signal.getsignal(ending) == signal.SIG_DFL:
+            signal.signal(ending, end)
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description="Builds the Python plugin in the current directory.")
     parser.add_argument("--wit", type=Path, required=True, help="the directory of Insula's WIT files")
@@ -103,6 +119,7 @@ def main() -> int:
     )
     arguments = parser.parse_args()
     builder = Builder(arguments.wit, arguments.out, arguments.manifest)
+    _tidy_up_when_ended()
     try:
         if not arguments.serve:
             return 0 if _builds(builder) else 1

@@ -1,24 +1,32 @@
 //! Fetches from servers that nobody vouches for: bounded in size and time, and checked against a digest.
 
+use std::net::IpAddr;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
-use reqwest::{Client, Response};
+use reqwest::{Client, Response, Url};
 use sha2::{Digest, Sha256};
 
-pub fn client() -> Result<Client> {
-    client_waiting(Duration::from_secs(120))
+pub fn is_loopback(url: &Url) -> bool {
+    let host = url.host_str().unwrap_or_default();
+    host == "localhost" || host.trim_matches(['[', ']']).parse().is_ok_and(|address: IpAddr| address.is_loopback())
+}
+
+pub fn client(server: &Url) -> Result<Client> {
+    client_waiting(server, Duration::from_secs(120))
 }
 
 /// The wait for an answer begins with the request, so it includes the whole upload.
-pub fn upload_client() -> Result<Client> {
-    client_waiting(Duration::from_secs(30 * 60))
+pub fn upload_client(server: &Url) -> Result<Client> {
+    client_waiting(server, Duration::from_secs(30 * 60))
 }
 
-fn client_waiting(silence: Duration) -> Result<Client> {
+fn client_waiting(server: &Url, silence: Duration) -> Result<Client> {
     insula_providers::install_tls();
     let agent = concat!("insula/", env!("CARGO_PKG_VERSION"));
     let builder = Client::builder().user_agent(agent).connect_timeout(Duration::from_secs(30));
+    // A proxy has a loopback of its own, and would see passwords that no TLS covers.
+    let builder = if is_loopback(server) { builder.no_proxy() } else { builder };
     builder.read_timeout(silence).build().context("TLS cannot be set up")
 }
 

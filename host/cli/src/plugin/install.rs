@@ -55,7 +55,7 @@ impl Add {
                     .as_ref()
                     .context("a URL needs the file's checksum: give --sha256, as its author published it")?;
                 let response =
-                    download::client()?.get(url.clone()).send().await.and_then(|sent| sent.error_for_status());
+                    download::client(&url)?.get(url.clone()).send().await.and_then(|sent| sent.error_for_status());
                 let response =
                     response.map_err(reqwest::Error::without_url).context("the file could not be fetched")?;
                 // These can hold a credential.

@@ -145,7 +145,11 @@ fn in_exports(manifest: &Manifest, exports: &[String], faults: &mut Vec<String>)
             manifest.takes_requests() && !has("inbound") && !has("inbound-socket"),
             "it asks to answer requests, but exports neither `inbound` nor `inbound-socket`",
         ),
-        ((grants.observe || grants.prompt) && !has("observer"), "it asks to observe, but does not export `observer`"),
+        (
+            grants.observe && !["observer", "tap", "notices"].into_iter().any(has),
+            "it asks to observe, but exports none of `observer`, `tap` and `notices`",
+        ),
+        (grants.prompt && !has("observer"), "it asks to add to the prompt, but does not export `observer`"),
         (is_world && grants.prompt && !grants.observe, "the grant `prompt` does nothing without `observe`"),
         (is_world && !manifest.protected.is_empty(), "it protects files in Memory, which only a Persona has"),
     ];
@@ -230,7 +234,11 @@ mod tests {
     #[test]
     fn a_grant_needs_the_export_that_it_is_used_through() {
         assert!(faults("grants.inbound = {}", &["observer"])[0].contains("exports neither"));
-        assert!(faults("grants.observe = true", &["inbound"])[0].contains("does not export `observer`"));
+        assert!(faults("grants.observe = true", &["inbound"])[0].contains("exports none of"));
+        for export in ["observer", "tap", "notices"] {
+            assert_eq!(faults("grants.observe = true", &[export]), [""; 0]);
+        }
+        assert!(faults("grants = { observe = true, prompt = true }", &["tap"])[0].contains("not export `observer`"));
         assert!(faults("grants.prompt = true", &["observer"])[0].contains("without `observe`"));
         let all = "grants = { inbound = {}, observe = true, prompt = true }";
         assert_eq!(faults(all, &["inbound-socket", "observer"]), [""; 0]);

@@ -8,6 +8,8 @@ pub const PASSWORD: &str = "INSULA_REGISTRY_PASSWORD";
 pub enum Login {
     Given(DockerCredential),
     Stored(DockerCredential),
+    /// Docker's logins are not looked at, since one would cross a network without TLS.
+    Withheld,
     /// With what kept Docker's logins from being read, if anything did.
     Nobody(Option<&'static str>),
 }
@@ -38,7 +40,7 @@ impl Login {
     pub fn credential(&self) -> Option<&DockerCredential> {
         match self {
             Self::Given(credential) | Self::Stored(credential) => Some(credential),
-            Self::Nobody(_) => None,
+            Self::Withheld | Self::Nobody(_) => None,
         }
     }
 
@@ -48,6 +50,9 @@ impl Login {
             Self::Given(_) => format!("the registry refused that --username and password for {name}"),
             Self::Stored(_) => format!(
                 "the registry refused the login that Docker has stored for {name}; run `docker login` again, or give --username"
+            ),
+            Self::Withheld => format!(
+                "the registry wants you to sign in for {name}, and a login that Docker has stored is never sent without TLS; give --username, and the password in {PASSWORD}"
             ),
             Self::Nobody(trouble) => format!(
                 "the registry wants you to sign in for {name}{}; run `docker login`, or give --username, and the password in {PASSWORD}",

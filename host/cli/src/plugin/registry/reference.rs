@@ -1,11 +1,9 @@
 //! `oci://REGISTRY/NAME:TAG`, or with `@sha256:DIGEST`.
 
-use std::net::IpAddr;
-
 use anyhow::{Context, Result};
 use reqwest::Url;
 
-use crate::plugin::download::parse_sha256;
+use crate::plugin::download::{is_loopback, parse_sha256};
 
 pub struct Reference {
     /// As it was written, with its port.
@@ -16,11 +14,6 @@ pub struct Reference {
     pub base: Url,
     /// A tag or a digest.
     pub version: String,
-}
-
-fn is_loopback(url: &Url) -> bool {
-    let host = url.host_str().unwrap_or_default();
-    host == "localhost" || host.trim_matches(['[', ']']).parse().is_ok_and(|address: IpAddr| address.is_loopback())
 }
 
 impl Reference {

@@ -58,8 +58,9 @@ impl TokenService {
     }
 
     /// None if it refuses.
-    async fn token(&self, http: &Client, credential: Option<&DockerCredential>) -> Result<Option<String>> {
-        let answer = send_patiently(|| self.request(http, credential)).await.context("signing in failed")?;
+    async fn token(&self, credential: Option<&DockerCredential>) -> Result<Option<String>> {
+        let http = download::client(&self.realm)?;
+        let answer = send_patiently(|| self.request(&http, credential)).await.context("signing in failed")?;
         if may_pass(answer.status()) {
             let Refusal { status, said, .. } = Refusal::read(answer).await;
             bail!("signing in failed: the registry's token service answered {status}{said}; try again later");
@@ -88,18 +89,26 @@ pub struct Session {
 
 impl Session {
     pub fn new(reference: Reference, login: Option<Login>, purpose: Purpose) -> Result<Self> {
-        let http = if purpose == Purpose::Push { download::upload_client()? } else { download::client()? };
+        let http = match purpose {
+            Purpose::Pull => download::client(&reference.base)?,
+            Purpose::Push => download::upload_client(&reference.base)?,
+        };
         Ok(Self { reference, purpose, http, login, pass: Pass::None })
     }
 
     async fn sign_in(&mut self, service: Option<TokenService>) -> Result<Pass> {
+        let is_exposed = |url: &Url| url.scheme() != "https" && !download::is_loopback(url);
+        let is_exposed = is_exposed(&self.reference.base) || service.as_ref().is_some_and(|at| is_exposed(&at.realm));
+        if is_exposed && !matches!(self.login, Some(Login::Given(_))) {
+            self.login = Some(Login::Withheld);
+        }
         let login = self.login.get_or_insert_with(|| Login::stored(&self.reference.registry));
         let Some(service) = service else { return Ok(Pass::Password) };
         if service.realm.scheme() != "https" && self.reference.base.scheme() == "https" {
             bail!("the registry wants its password sent without TLS, to {}", service.realm);
         }
         if let Some(credential) = login.credential()
-            && let Some(token) = service.token(&self.http, Some(credential)).await?
+            && let Some(token) = service.token(Some(credential)).await?
         {
             return Ok(Pass::Token(token));
         }
@@ -107,7 +116,7 @@ impl Session {
             return Ok(Pass::None);
         }
         // A stored login that has lapsed must not keep anyone from what is public.
-        Ok(service.token(&self.http, None).await?.map_or(Pass::None, Pass::AnonymousToken))
+        Ok(service.token(None).await?.map_or(Pass::None, Pass::AnonymousToken))
     }
 
     fn with_pass(&self, url: &Url, request: RequestBuilder) -> RequestBuilder {
