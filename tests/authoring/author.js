@@ -75,7 +75,7 @@ export class Author {
     fs.writeFileSync(this.path(file), after);
   }
 
-  /** Starts `plugin dev`. Gives `{ pid, prints(pattern), stop() }`; a wait looks only at what follows the last match. */
+  /** Starts `plugin dev`. Gives `{ pid, prints(pattern), stop() }`; a wait looks only past the last match. */
   develop(test, project, options) {
     const child = spawn(BINARY, ["plugin", "dev"], { cwd: this.path(project), env: this.env, ...options });
     const exited = once(child, "exit");
