@@ -30,6 +30,8 @@ const TOOLCHAINS = {
   ".local/bin/of-uv": { link: "../share/uv/tools/tool/bin/of-uv" },
   ".local/share/uv/tools/tool/bin/of-uv": beside("../lib/word"),
   ".local/share/uv/tools/tool/lib/word": "uv",
+  ".local/bin/uv": "#!/bin/sh\n",
+  ".local/share/uv/python/cpython-3.13/bin/python": "#!/bin/sh\necho managed\n",
 };
 const PRIVATE = [
   ...[".ssh/id_ed25519", "Documents/taxes.txt", ".npmrc", ".cargo/credentials.toml"],
@@ -83,6 +85,8 @@ for (const [name, system] of Object.entries(SYSTEMS)) {
 
     await t.test("runs the toolchains on the user's PATH, and changes none", async () => {
       assert.equal(await bot.prints("of-nvm && of-pyenv && rustup && of-uv"), "nvm pyenv rustup uv");
+      fs.symlinkSync(ofUser(".local/share/uv/python/cpython-3.13/bin/python"), bot.file("python-of-venv"));
+      assert.equal(await bot.prints("./python-of-venv"), "managed");
       const shim = ofUser(".pyenv/shims/of-pyenv");
       await bot.fails(`echo more >> ${shim}`, HIDDEN);
       await bot.python(`
@@ -192,14 +196,19 @@ except OSError: print("refused")`;
       await bot.fails("for _ in $(seq 30); do sleep 600 & done; wait", /over 20 processes.*`program_processes`/);
 
       await bot.remount({ programSeconds: 1 });
-      await bot.run("trap 'echo yes > tidied' TERM; sleep 600 & wait", { background: true });
+      // The outer shell ends at once, as `npm` or `make` may.
+      await bot.run("(trap 'sleep 0.1; echo yes > tidied' TERM; sleep 600 & wait); true", { background: true });
       await until("its end", async () => /time limit/.test((await bot.use("output", { job: 1 })).text));
       assert.equal(bot.content("tidied"), "yes\n");
     });
 
     if (system.NO_NAMESPACES) return;
-    await t.test("ends with all that it started when the host is killed", async () => {
+    await t.test("has terminals of its own", async () => {
       await bot.remount();
+      assert.match(await bot.python("import pty\npty.spawn('tty')"), /^\/dev\/pts\/0/);
+    });
+
+    await t.test("ends with all that it started when the host is killed", async () => {
       await bot.run(`setsid ${family("pids")}`, { background: true });
       const pids = await familyOf(bot, "pids");
       await bot.kill();

@@ -50,6 +50,16 @@ test("a host that ends while a command runs", async (t) => {
     assert.equal(await bot.prints("cat .envrc"), "later");
     assert.deepEqual(recordsOf(bot), []);
   });
+
+  await t.test("lets it tidy up, and has a last look, if the host was asked to stop", async () => {
+    const command = "trap 'sleep 0.1; echo theirs > .exrc' TERM; touch begun; sleep 600 & wait";
+    await bot.run(command, { background: true });
+    await until("its start", () => bot.content("begun") === "");
+    await bot.stop();
+
+    assert.deepEqual([bot.content(".exrc"), bot.content(".exrc.unapproved")], [undefined, "theirs\n"]);
+    assert.deepEqual(recordsOf(bot), []);
+  });
 });
 
 test("a user who works beside a command", async (t) => {

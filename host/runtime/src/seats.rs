@@ -240,7 +240,9 @@ impl Seats {
     /// Returns what each bot's plugins had to report.
     pub async fn stop(&self) -> Vec<(String, StopReport)> {
         let seats = self.seats.lock().clone();
-        join_all(seats.iter().map(|(name, seat)| seat.stop(name))).await.concat()
+        let reports = join_all(seats.iter().map(|(name, seat)| seat.stop(name))).await.concat();
+        insula_sandbox::programs_ended().await;
+        reports
     }
 }
 

@@ -54,7 +54,7 @@ pub(crate) use call;
 #[derive(Default)]
 struct Life {
     ended: CancellationToken,
-    /// Its store is dropped.
+    /// Its store is dropped, and its programs have ended.
     gone: CancellationToken,
     cause: OnceLock<String>,
 }
@@ -109,7 +109,7 @@ impl Instance {
         let life = Arc::<Life>::default();
         let state = State::new(terms)?;
         let (log, awaited_forks, network) = (state.log.clone(), state.awaited_forks.clone(), state.network.clone());
-        let turn = (!code.manifest.concurrent).then(Arc::default);
+        let (programs, turn) = (state.programs.clone(), (!code.manifest.concurrent).then(Arc::default));
         let (code, own_life, meter) = (code.clone(), life.clone(), CpuMeter::new(terms.environment.limits.cpu));
         let task = async move {
             // Also if the host's own side panics, so that no caller waits for ever.
@@ -119,6 +119,7 @@ impl Instance {
                 log.backtrace(&trap);
                 own_life.end(log.panic_message(&trap).unwrap_or_else(|| printable(&root_cause(&trap))));
             }
+            programs.all_ended().await;
         };
         tokio::spawn(task.in_current_span());
         Ok(Self { jobs, life, turn, awaited_forks, network })

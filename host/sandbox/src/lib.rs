@@ -42,7 +42,7 @@ pub use metering::Limits;
 pub use mount::{Change, WasmPlugin};
 pub use network::{Io, accept_key};
 pub use page::{Action, Badge, Lamp, LampState, Link, Page, Storage};
-pub use process::{ProgramConfinement, is_enforced as can_confine_programs, program_confinement};
+pub use process::{ProgramConfinement, is_enforced as can_confine_programs, program_confinement, programs_ended};
 pub use supervisor::Health;
 pub use terms::{Environment, Secrets};
 pub use translations::{TRANSLATIONS_SECTION, Translations, parse_translations, translation_sections};

@@ -53,7 +53,7 @@ pub(crate) struct State {
     wasi: WasiCtx,
     http: (WasiHttpCtx, HttpHooks),
     folders: Vec<Folder>,
-    programs: Arc<Programs>,
+    pub programs: Arc<Programs>,
     /// In KiB, what waiting imports may still hold of the host's memory.
     loans: Arc<Semaphore>,
     /// The places among its connections that its `wasi:sockets` hold, by handle.

@@ -1,15 +1,15 @@
 //! A program that is running: its input, its output and its end.
 
 use std::process::Stdio;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use async_trait::async_trait;
 use insula_core::{Error, Result};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::process::{self, ChildStdin};
-use tokio::sync::{Mutex, OwnedSemaphorePermit, mpsc};
-use tokio::time::{Instant, sleep, sleep_until, timeout};
+use tokio::sync::{Mutex, OwnedSemaphorePermit, mpsc, watch};
+use tokio::time::{Instant, sleep, sleep_until};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 use crate::bindings::host::process::{Command, Exit, Output};
@@ -22,6 +22,9 @@ const AGES: Duration = Duration::from_secs(100 * 365 * 86_400);
 const GRACE: Duration = Duration::from_secs(1);
 const KILLED: Exit = Exit::Signal(9);
 
+/// Has a receiver for each program of this host.
+pub(super) static RUNNING: LazyLock<watch::Sender<()>> = LazyLock::new(|| watch::Sender::new(()));
+
 /// Holds a running program to what the kernel does not.
 #[async_trait]
 pub trait Warden: Send {
@@ -30,7 +33,8 @@ pub trait Warden: Send {
     fn pause(&self) -> Duration;
     /// Gives how long the program was held still, or nothing if it has to end.
     async fn look(&mut self) -> Option<Duration>;
-    async fn ask_to_end(&mut self);
+    /// Returns when all its processes have ended, or after `grace`.
+    async fn ask_to_end(&mut self, grace: Duration);
     /// After the program's end: how that counts, and what its starter should be told.
     async fn settle(&mut self, exit: Exit) -> (Exit, Vec<String>);
 }
@@ -65,8 +69,13 @@ impl Child {
 struct Group(process::Child, Option<u32>);
 
 #[cfg(unix)]
+fn group_of(leader: Option<u32>) -> Option<rustix::process::Pid> {
+    rustix::process::Pid::from_raw(leader?.try_into().ok()?)
+}
+
+#[cfg(unix)]
 fn signal_group(leader: Option<u32>, signal: rustix::process::Signal) {
-    if let Some(group) = leader.and_then(|id| rustix::process::Pid::from_raw(id.try_into().ok()?)) {
+    if let Some(group) = group_of(leader) {
         let _already_gone = rustix::process::kill_process_group(group, signal);
     }
 }
@@ -79,14 +88,21 @@ impl Group {
     }
 
     async fn ask_to_end(&mut self, warden: &mut Option<Box<dyn Warden>>) {
-        match warden {
-            Some(warden) => warden.ask_to_end().await,
-            #[cfg(unix)]
-            None => signal_group(self.1, rustix::process::Signal::TERM),
-            #[cfg(not(unix))]
-            None => return,
+        if let Some(warden) = warden {
+            return warden.ask_to_end(GRACE).await;
         }
-        let _killed_either_way = timeout(GRACE, self.0.wait()).await;
+        #[cfg(unix)]
+        if let Some(group) = group_of(self.1) {
+            signal_group(self.1, rustix::process::Signal::TERM);
+            let all_ended = async {
+                let _reaped = self.0.wait().await;
+                // A shell ends at once, while what it started still tidies up.
+                while rustix::process::test_kill_process_group(group).is_ok() {
+                    sleep(GRACE / 50).await;
+                }
+            };
+            let _killed_either_way = tokio::time::timeout(GRACE, all_ended).await;
+        }
     }
 
     async fn until_its_end(&mut self, time_limit: Duration, warden: &mut Option<Box<dyn Warden>>) -> Exit {
@@ -129,7 +145,7 @@ pub(super) fn start(
     }
     let feed = command.input.and_then(|bytes| Some((input.take()?, bytes)));
     let (stop, (sender, output)) = (CancellationToken::new(), mpsc::channel(READ_AHEAD));
-    let (stopped, mut group) = (stop.clone(), Group(child, id));
+    let (stopped, mut group, counted) = (stop.clone(), Group(child, id), RUNNING.subscribe());
     tokio::spawn(async move {
         let ending = async {
             let exit = tokio::select! {
@@ -159,7 +175,7 @@ pub(super) fn start(
             tokio::select! { _ = passing => {}, () = sender.closed() => {} }
         };
         let ((exit, remarks), (), ()) = tokio::join!(ending, feeding, reading);
-        let _tidied = tokio::task::spawn_blocking(|| drop((warden, held_meanwhile))).await;
+        let _tidied = tokio::task::spawn_blocking(|| drop((warden, held_meanwhile, counted))).await;
         for remark in remarks {
             let _unread = sender.send(Output::Stderr(format!("insula: {remark}\n").into_bytes())).await;
         }

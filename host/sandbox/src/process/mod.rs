@@ -40,6 +40,8 @@ use crate::grants::Place;
 use crate::terms::Terms;
 
 const AT_ONCE: usize = 16;
+/// For an ended instance's programs to tidy up, and for the last look at what they wrote.
+const WINDING_UP: Duration = Duration::from_secs(5);
 /// With these a named program could be made to run other code before it has started.
 const HOST_ONLY: [&str; 4] = ["LD_", "DYLD_", "PATH", "GCONV_"];
 
@@ -82,6 +84,11 @@ pub(crate) struct Programs {
     confiner: Arc<Confiner>,
     /// Made for the first program, and removed after the instance's last.
     temporary: Mutex<Option<Arc<TempDir>>>,
+}
+
+/// For when all plugins have stopped. A host that exits sooner kills their programs with no warning.
+pub async fn programs_ended() {
+    let _killed_either_way = tokio::time::timeout(WINDING_UP, child::RUNNING.closed()).await;
 }
 
 fn on_host(folders: &[Folder], directory: Option<&str>) -> Result<Option<PathBuf>> {
@@ -128,6 +135,11 @@ impl Programs {
             confiner: Arc::new(Confiner::new(terms)),
             temporary: Mutex::default(),
         })
+    }
+
+    /// For when the instance is gone, so that its successor does not meet them.
+    pub async fn all_ended(self: Arc<Self>) {
+        let _killed_either_way = tokio::time::timeout(WINDING_UP, self.running.acquire_many(AT_ONCE as u32)).await;
     }
 
     fn temporary(&self) -> Result<Arc<TempDir>> {

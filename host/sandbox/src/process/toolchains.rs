@@ -77,6 +77,14 @@ impl Toolchains {
             found.paths.insert(rustup.clone());
             found.variables.push(("RUSTUP_HOME", rustup));
         }
+        if find_program("uv").is_some() {
+            // A project's virtual environment links to one of these, which need not be on the `PATH`.
+            let data = env::var_os("XDG_DATA_HOME").map_or_else(|| found.user_home.join(".local/share"), PathBuf::from);
+            let pythons = env::var_os("UV_PYTHON_INSTALL_DIR").map_or_else(|| data.join("uv/python"), PathBuf::from);
+            if !found.is_common(&pythons) && !passes_through(&pythons, &found.writable) {
+                found.paths.insert(pythons);
+            }
+        }
         found
     }
 

@@ -100,9 +100,14 @@ impl Family {
         Some(pulse)
     }
 
-    pub fn signal_each_but(&self, spared: Option<u32>, signal: Signal) {
-        let others = self.0.iter().filter(|process| Some(process.id) != spared);
-        for process in others.filter_map(|process| Pid::from_raw(process.id.try_into().ok()?)) {
+    /// That process, and the others.
+    pub fn split_off(self, id: Option<u32>) -> (Self, Self) {
+        let (one, others) = self.0.into_iter().partition(|process| Some(process.id) == id);
+        (Self(one), Self(others))
+    }
+
+    pub fn signal_each(&self, signal: Signal) {
+        for process in self.0.iter().filter_map(|process| Pid::from_raw(process.id.try_into().ok()?)) {
             let _already_gone = kill_process(process, signal);
         }
     }

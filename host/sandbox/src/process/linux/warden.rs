@@ -221,11 +221,17 @@ impl Warden for Watch {
         looked.map_err(|why| self.report(format!("the program was ended: {why}"))).ok()
     }
 
-    async fn ask_to_end(&mut self) {
-        // Bubblewrap would end at once, and take the program with it.
-        let spared = self.watched.writer.leader().filter(|_| self.is_in_bubblewrap);
+    async fn ask_to_end(&mut self, grace: Duration) {
+        // Bubblewrap is held still: it would end with the first process, and take those that still tidy up with it.
+        let bubblewrap = self.watched.writer.leader().filter(|_| self.is_in_bubblewrap);
         let ask = move |watched: &Watched| {
-            watched.family().signal_each_but(spared, Signal::TERM);
+            let (outer, program) = watched.family().split_off(bubblewrap);
+            outer.signal_each(Signal::STOP);
+            program.signal_each(Signal::TERM);
+            let began = Instant::now();
+            while !watched.family().split_off(bubblewrap).1.has_ended() && began.elapsed() < grace {
+                std::thread::sleep(grace / 50);
+            }
             Ok(())
         };
         let _killed_either_way = self.watched.blocking(ask).await;
