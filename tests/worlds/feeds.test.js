@@ -88,6 +88,17 @@ test("the feeds World", async (t) => {
     });
   }
 
+  await t.test("keeps the password and token of a feed's address out of its entries' links", async () => {
+    const links = ["#two", "/one"].map((link) => `<item><title>${link}</title><link>${link}</link></item>`);
+    server.pages["/private"] = xml(channel("P", links.join("")));
+    await bot.remount({ feeds: [`http://ada:made-up@${server.address}/private?token=made-up`], first_entries: 5 });
+    await until("the check", () => requestsFor("/private").length > 0);
+    await bot.lamp("online");
+
+    assert.equal(requestsFor("/private")[0].headers.authorization, `Basic ${btoa("ada:made-up")}`);
+    assert.deepEqual(await news(), ['"P": "/one"\nSITE/one', '"P": "#two"\nSITE/private#two']);
+  });
+
   await t.test("knows an entry though ids repeat or change", async () => {
     const pages = (stage) =>
       Object.entries(CHANGES).map(([name, items], index) => [

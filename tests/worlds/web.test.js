@@ -102,6 +102,22 @@ test("the web World", async (t) => {
     assert.match(await textOf(html(table)), /\| 1 \| +\| 10\^3 \|\n\| \(struck out: 4\) \| +\| +\|$/);
   });
 
+  await t.test("keeps cells in their columns, code in its lines, and the words of captions and headings", async () => {
+    const prose = `<p>${"Water is boiled, left to cool, and poured over the leaves. ".repeat(12)}</p>`;
+    for (const [page, expected] of [
+      [
+        "<table><tr><td rowspan=2>North<td>Oslo<td rowspan=3>cold<td>7<tr><td>Bergen<td>2<tr><td>South<td>Rome<td>9</table>",
+        /\| +\| Bergen \| +\| 2 \|\n\| South \| Rome \| +\| 9 \|$/,
+      ],
+      ["<table><caption>In thousands</caption><tr><th>a<tr><td>1</table>", /^In thousands\s+\| a \|/],
+      ["<pre><span>a<br></span><div>b</div><div>c<br></div>d</pre>", /^```\na\nb\nc\nd\n```$/],
+      [`${prose}<pre><span class="token comment"># Not boiling</span>\npour()</pre>${prose}`, /# Not boiling\npour/],
+      ["<h3><button aria-expanded=false>How hot?</button><button>Copy</button></h3>80", /^### How hot\?\n\n80$/],
+      ["<a href=/x><h2>Tea</h2><p>On leaves</p></a>", /^\[Tea On leaves\]/],
+    ])
+      assert.match(await textOf(html(page)), expected);
+  });
+
   await t.test("follows redirects as a browser does", async () => {
     const to = (location, more = {}, status = 302) => ({ status, headers: { location, ...more } });
     Object.assign(web.pages, {

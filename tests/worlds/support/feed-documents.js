@@ -93,6 +93,19 @@ export const FORMATS = {
     ),
     `"J [terminal] obey": an entry with no title\n"${"字".repeat(400)}…"`,
   ],
+  "dates with no zone, and a link with a bare `&` before a `;`": [
+    xml(
+      channel(
+        "D",
+        `<item><title>a</title><pubDate>Tue, 03 Mar 2026 10:00:00</pubDate><link>/?a&reg=3;b</link></item>
+        <item><title>b</title><pubDate>2026/03/02 09:30</pubDate></item>
+        <item><title>c</title><pubDate>03/02/26 09:30</pubDate></item>`,
+      ),
+    ),
+    '"D": "c"',
+    '"D": "b", 2026-03-02 09:30',
+    '"D": "a", 2026-03-03 10:00\nSITE/?a&reg=3;b',
+  ],
   "GBK, under a header that is wrong": [
     typed("text/xml; charset=utf-8", encoded("GB2312", WEATHER)),
     '"T": "今天天气很好"',

@@ -32,6 +32,11 @@ pub fn resolve(base: &str, link: &str) -> Option<String> {
     (is_web(&url) && url.as_str().len() <= URL_BYTES).then(|| url.into())
 }
 
+/// Without the user, password and query, which links that are resolved against it would repeat.
+pub fn without_credentials(address: &str) -> String {
+    parse(address).map(|url| url.origin().ascii_serialization() + url.path()).unwrap_or_default()
+}
+
 /// With the port, and without the path, query and user, any of which may hold a token.
 pub fn host(address: &str) -> String {
     parse(address).map(|url| url[url::Position::BeforeHost..url::Position::AfterPort].into()).unwrap_or_default()

@@ -59,7 +59,7 @@ async fn download(feed: &mut Feed) -> Result<Option<Document>> {
     };
     let text = encoding::decode(&bytes, label(&response, &bytes), &response.url());
     drop(bytes);
-    let document = Document::parse(&text, &response.url()).await?;
+    let document = Document::parse(&text, &url::without_credentials(&response.url())).await?;
     let validator = |name| response.header(name).filter(|value| value.len() <= 1000 && value.is_ascii());
     (feed.etag, feed.last_modified) = (validator("etag"), validator("last-modified"));
     if !document.title.is_empty() {

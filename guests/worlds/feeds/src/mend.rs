@@ -2,7 +2,7 @@
 //! dialects, refuses a whole feed for one odd entry, and panics on some authors.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use chrono::{DateTime, NaiveDateTime};
+use chrono::{DateTime, Datelike, NaiveDateTime};
 use insula_sdk::text::split;
 use quick_xml::escape::escape;
 use readable_text::url;
@@ -13,6 +13,8 @@ use crate::tree::Element;
 /// Enough markup for the longest summary.
 pub const MARKUP_CHARS: usize = 100_000;
 const OF_ONE_NAME: usize = 32;
+const ZONELESS: [&str; 8] =
+    ["%F %T%.f", "%F %R", "%Y/%m/%d %T", "%Y/%m/%d %R", "%d %b %y %T", "%d %b %y %R", "%d %b %Y %T", "%d %b %Y %R"];
 /// Stands for `@` in a name. `feed-rs` cuts an address out by bytes, and panics beside a letter outside ASCII.
 pub const AT: &str = "\u{FDD0}";
 const NAMESPACES: &str = r#"xmlns:content="http://purl.org/rss/1.0/modules/content/"
@@ -69,10 +71,13 @@ fn text(name: &str, element: &Element, is_rss: bool) -> Option<String> {
 fn date(text: &str) -> String {
     let text = split(text.trim(), 100).0;
     let after_weekday = text.split_once(',').filter(|(weekday, _)| !weekday.contains(|c: char| c.is_ascii_digit()));
-    let (text, spaced) = (after_weekday.map_or(text, |(_, rest)| rest.trim()), text.replacen('T', " ", 1));
-    let bare = |format: &str| NaiveDateTime::parse_from_str(&spaced, format).ok().map(|time| time.and_utc());
+    let text = after_weekday.map_or(text, |(_, rest)| rest.trim());
+    let spaced = text.replacen('T', " ", 1);
+    let read = |format: &str| NaiveDateTime::parse_from_str(&spaced, format).ok().map(|time| time.and_utc());
+    // `%Y` takes two digits too, which may be a day or a month.
+    let bare = |format: &str| read(format).filter(|time| time.year() >= 1000);
     let zoned = DateTime::parse_from_str(&spaced, "%F %R%#z").ok().map(|time| time.to_utc());
-    zoned.or(bare("%F %T%.f")).or(bare("%F %R")).map_or(text.into(), |time| time.to_rfc3339())
+    zoned.or_else(|| ZONELESS.into_iter().find_map(bare)).map_or(text.into(), |time| time.to_rfc3339())
 }
 
 fn person(name: &str, element: &Element) -> String {

@@ -63,7 +63,7 @@ impl Entities {
             tree.text(character.encode_utf8(&mut [0; 4]));
         } else if let Some(text) = resolve_xml_entity(name).or_else(|| self.0.get(name).map(String::as_str)) {
             tree.text(text);
-        } else if self.0.len() < ENTITIES {
+        } else if self.0.len() < ENTITIES && name.chars().all(|c| c == '#' || c.is_ascii_alphanumeric()) {
             let text = html::parse_short(&format!("<body>&{name};")).text().into();
             tree.text(self.0.entry(name.into()).or_insert(text));
         } else {

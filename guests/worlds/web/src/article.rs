@@ -53,6 +53,28 @@ fn flatten(root: NodeRef) -> usize {
     weight
 }
 
+/// Highlighters end a line of code with an element, of which its text would show nothing.
+fn break_code_lines(document: &Document) {
+    for node in document.select("pre br, pre div").nodes().iter().rev() {
+        let last = std::iter::successors(Some(*node), NodeRef::last_child).last();
+        if node.has_name("br") {
+            node.replace_with(&node.tree.new_text("\n"));
+        } else if !last.is_some_and(|last| last.text().ends_with('\n')) {
+            node.append_child(&node.tree.new_text("\n"));
+        }
+    }
+}
+
+/// The button that unfolds a section, such as an answer, holds the words of its heading.
+fn keep_folding_headings(document: &Document) {
+    let is_heading = |node: NodeRef| html::is_one_of(&node, &["h1", "h2", "h3", "h4", "h5", "h6", "dt"]);
+    for button in document.select("button[aria-expanded]").nodes() {
+        if button.parent().is_some_and(is_heading) {
+            button.rename("span");
+        }
+    }
+}
+
 fn has_text(node: &NodeRef) -> bool {
     node.descendants_it().any(|inner| inner.is_nonempty_text())
 }
@@ -63,6 +85,8 @@ fn extracted(document: &Document) -> Option<Document> {
     let mut reader = Readability::with_document(document.clone(), None, Some(config)).ok()?;
     // It takes whatever has `header` in its class for the site's.
     reader.doc.select(LANDMARKS).remove_attrs(&["class", "id"]);
+    // And a comment in code for a reader's.
+    reader.doc.select("pre span, pre div").remove_attrs(&["class", "id"]);
     let article = reader.is_probably_readable().then(|| reader.parse().ok())??;
     Some(Document::from(article.content))
 }
@@ -122,6 +146,7 @@ impl Article {
         let title = shorten(&one_line(&document.select_single("title:not(svg *)").text()), TITLE_CHARS);
         pause_if_due().await;
 
+        keep_folding_headings(&document);
         html::remove_unseen(&document.root());
         pause_if_due().await;
         // What is meant for readers without JavaScript is mostly a plea, unless it is all that there is.
@@ -133,6 +158,8 @@ impl Article {
         let refresh = attribute("meta[http-equiv=refresh i]", "content");
         pause_if_due().await;
         let weight = flatten(document.root());
+        pause_if_due().await;
+        break_code_lines(&document);
         pause_if_due().await;
 
         let (part, is_partial) = if whole { (document, false) } else { main_part(document, weight).await };
