@@ -14,6 +14,7 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 use crate::belongings::Belongings;
+use crate::checkpoint::Checkpoint;
 use crate::files;
 use crate::memory::FileMemory;
 use crate::mounts::Slot;
@@ -99,6 +100,7 @@ impl Bot {
         let settings: BotSettings = settings::read(&directory.join("bot.toml"))?;
         // Before anything is written to `data/`, which may be all that has gone.
         crate::data::refuse_missing(&directory)?;
+        Checkpoint::recover_all(&shared, name, &settings)?;
         let (belongings, mount) =
             (Belongings::open(name, directory.clone(), &shared.secrets)?, settings.persona_in_full());
         let prepared =
@@ -242,6 +244,10 @@ impl Bot {
     /// Lists or clears a problem with one part of the bot's files.
     pub(crate) fn note(&self, part: &str, outcome: Result<()>) {
         self.shared.note(&format!("bots/{}/{part}", self.name), outcome);
+    }
+
+    pub(crate) fn checkpoint(&self, id: &str) -> Checkpoint {
+        Checkpoint::of(&self.shared, &self.name, id)
     }
 
     pub(crate) fn settings_file(&self) -> PathBuf {

@@ -76,6 +76,11 @@ pub fn rename(from: &Path, to: &Path) -> io::Result<()> {
     [to, from].into_iter().filter_map(Path::parent).try_for_each(sync_directory)
 }
 
+/// A removal that outlasts a power cut.
+pub fn remove(path: &Path) -> Result<()> {
+    fs::remove_file(path).and_then(|()| path.parent().map_or(Ok(()), sync_directory)).map_err(|why| explain(path, why))
+}
+
 pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
     tokio::task::spawn_blocking(work).await.map_err(|why| Error::failed(why.to_string()))?
 }

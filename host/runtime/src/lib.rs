@@ -5,6 +5,7 @@
 mod backup;
 mod belongings;
 mod bot;
+mod checkpoint;
 pub mod cortico;
 mod data;
 mod files;

@@ -5,12 +5,13 @@ use std::sync::Arc;
 
 use insula_core::{Error, PERSONA, Result};
 use insula_sandbox::{Change, PluginFile, Secrets};
-use secrecy::{ExposeSecret, SecretString};
+use secrecy::SecretString;
 use serde::Serialize;
 use utoipa::ToSchema;
 
 use crate::bot::Bot;
 use crate::mounts::Slot;
+use crate::secrets::{SecretChange, exposed};
 use crate::settings::MountSettings;
 
 /// What a rollback would change, beside the key-value state.
@@ -27,18 +28,12 @@ pub struct Rollback {
     deleted_secrets: Vec<String>,
 }
 
-/// By name. None deletes it.
-type SecretChanges = Vec<(String, Option<SecretString>)>;
-
 struct Plan {
     newer: Arc<PluginFile>,
     previous: Arc<PluginFile>,
     mount: MountSettings,
-    secrets: SecretChanges,
-}
-
-fn exposed(secret: &Option<SecretString>) -> Option<&str> {
-    secret.as_ref().map(|secret| secret.expose_secret())
+    /// By their short names. None deletes one.
+    secrets: Vec<(String, Option<SecretString>)>,
 }
 
 impl Bot {
@@ -88,6 +83,24 @@ impl Bot {
         })
     }
 
+    /// Writes all three or none.
+    fn write_together(
+        &self,
+        id: &str,
+        mount: &MountSettings,
+        secrets: &[SecretChange],
+        swap_code: impl FnOnce() -> Result<()>,
+    ) -> Result<()> {
+        let checkpoint = self.checkpoint(id);
+        checkpoint.begin(self.saved()?.mount(id), mount, secrets)?;
+        let written = swap_code().and_then(|()| self.shared.secrets.change(secrets));
+        let written = written.and_then(|()| self.save_mount(id, mount, None));
+        if written.is_err() {
+            checkpoint.restore()?;
+        }
+        checkpoint.end().and(written)
+    }
+
     /// Also for a mount that could not start. What only the newer version asked for is no longer approved.
     pub async fn roll_back(&self, id: &str) -> Result<()> {
         let _between_batches = self.between_batches_if(id == PERSONA).await?;
@@ -100,27 +113,19 @@ impl Bot {
         previous.compile().await?;
 
         let present = self.belongings.in_place(id);
-        let secrets_now: SecretChanges = secrets.iter().map(|(name, _)| (name.clone(), present.get(name))).collect();
-        let write_down = |mount: &MountSettings, secrets: SecretChanges| -> Result<()> {
-            let secrets = secrets.into_iter().map(|(name, value)| (present.full_name(&name), value));
-            self.shared.secrets.change(&Vec::from_iter(secrets))?;
-            self.save_mount(id, mount, None)
-        };
+        let secrets = Vec::from_iter(secrets.into_iter().map(|(name, value)| (present.full_name(&name), value)));
+        let secrets_now = Vec::from_iter(secrets.iter().map(|(name, _)| (name.clone(), self.shared.secrets.get(name))));
         let mut running = mounted.ok();
         // On disk first, so that a host that is killed meanwhile starts the old code with all that belongs to it.
         self.core.begin_rollback(id, &manifest.id, &previous.digest).await?;
-        let changed = async {
-            versions.rolled_back(&newer)?;
-            write_down(&mount, secrets)?;
-            match &mut running {
-                Some(running) => self.change(running, &mount, &previous, Change::Rollback).await,
-                None => Ok(()),
+        let mut changed = self.write_together(id, &mount, &secrets, || versions.rolled_back(&newer));
+        if let Some(running) = running.as_mut().filter(|_| changed.is_ok()) {
+            changed = self.change(running, &mount, &previous, Change::Rollback).await;
+            if changed.is_err() {
+                self.write_together(id, &now, &secrets_now, || versions.upgraded(&previous, &newer))?;
             }
-        };
-        let changed = changed.await;
+        }
         if let Err(why) = changed {
-            versions.upgraded(&previous, &newer)?;
-            write_down(&now, secrets_now)?;
             if let Some(running) = running {
                 running.plugin.confirm_upgrade().await?;
             }

@@ -238,12 +238,14 @@ impl Runtime {
         self.shared.secrets.names()
     }
 
-    /// With no value, removes the secret.
+    /// With no value, removes the secret, and its earlier value that is kept for a rollback.
     pub async fn set_secret(&self, name: &str, value: Option<SecretString>) -> Result<()> {
         if value.is_none() && self.shared.secrets.get(name).is_none() {
             return Err(Error::not_found(format!("there is no secret {name:?}")));
         }
-        self.edit_and_reload(|| self.shared.secrets.change(&[(name.into(), value)])).await
+        let copy = value.is_none().then(|| (crate::versions::name_of_previous(name), None));
+        let changes = Vec::from_iter(copy.into_iter().chain([(name.to_owned(), value)]));
+        self.edit_and_reload(|| self.shared.secrets.change(&changes)).await
     }
 
     /// Reads the plugins directory now, without waiting for the watcher, and compiles what is new in the background.

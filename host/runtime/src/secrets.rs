@@ -16,6 +16,13 @@ const VALUE_BYTES: usize = 64 << 10;
 /// A plugin can replace a secret without end, so only this many of the values that it stored stay masked.
 const STORED_VALUES_MASKED: usize = 16;
 
+/// By full name. None deletes it.
+pub(crate) type SecretChange = (String, Option<SecretString>);
+
+pub(crate) fn exposed(secret: &Option<SecretString>) -> Option<&str> {
+    secret.as_ref().map(|secret| secret.expose_secret())
+}
+
 pub(crate) struct SecretFile {
     path: PathBuf,
     values: Mutex<BTreeMap<String, SecretString>>,
@@ -119,7 +126,7 @@ impl SecretFile {
     }
 
     /// Sets or, with none, removes each. Other lines and comments stay.
-    pub fn change(&self, changes: &[(String, Option<SecretString>)]) -> Result<()> {
+    pub fn change(&self, changes: &[SecretChange]) -> Result<()> {
         if changes.is_empty() {
             return Ok(());
         }
@@ -164,8 +171,14 @@ impl MountSecrets {
     }
 
     /// The changes that would remove them all.
-    pub fn removals(&self) -> Vec<(String, Option<SecretString>)> {
+    pub fn removals(&self) -> Vec<SecretChange> {
         self.names().iter().map(|name| (self.full_name(name), None)).collect()
+    }
+
+    /// The changes that would make these the same as the others.
+    pub fn copy_of(&self, others: &Self) -> Vec<SecretChange> {
+        let copies = others.names().into_iter().map(|name| (self.full_name(&name), others.get(&name)));
+        self.removals().into_iter().chain(copies).collect()
     }
 }
 

@@ -110,20 +110,36 @@ impl Bot {
         mount: &MountSettings,
         file: &Arc<PluginFile>,
     ) -> Result<()> {
-        let (old, was_given) = (running.file.clone(), running.given.clone());
-        self.shared.check_secrets(
-            &self.belongings,
-            &running.spec.id,
-            &file.manifest.clone()?.without(&mount.revoked),
-        )?;
+        let (id, old, was_given) = (running.spec.id.clone(), running.file.clone(), running.given.clone());
+        let (before, checkpoint) = (self.slot(&id)?.settings, self.checkpoint(&id));
+        self.shared.check_secrets(&self.belongings, &id, &file.manifest.clone()?.without(&mount.revoked))?;
         running.failed = Some((file.digest.clone(), mount.clone()));
-        self.change(running, mount, file, Change::Upgrade).await?;
+        // The operator's request has opened it, and its settings are not saved yet.
+        let is_requested = checkpoint.is_open();
+        if !is_requested {
+            checkpoint.begin(None, mount, &[])?;
+        }
+        let write_down = || {
+            let versions = self.shared.versions(&self.name, &id);
+            versions.keep_previous_terms(&was_given)?;
+            versions.upgraded(&old, file)?;
+            if is_requested { self.save_mount(&id, mount, None) } else { Ok(()) }
+        };
+        let started = self.change(running, mount, file, Change::Upgrade).await;
+        let written = started.clone().and_then(|()| write_down());
+        if started.is_ok() && written.is_err() {
+            // What runs must be what the next start would find.
+            let restored = checkpoint.restore_versions();
+            self.change(running, &before, &old, Change::Rollback).await?;
+            restored?;
+        }
+        if written.is_ok() || !is_requested {
+            checkpoint.end()?;
+        }
+        written?;
         (running.failed, running.update) = (None, None);
-        self.core.span().in_scope(|| tracing::info!(mount = running.spec.id, "upgraded from {}", file.name));
-        let versions = self.shared.versions(&self.name, &running.spec.id);
-        versions.keep_previous_terms(&was_given)?;
-        versions.upgraded(&old, file)?;
-        self.claim(&running.spec.id, &running.plugin.manifest());
+        self.core.span().in_scope(|| tracing::info!(mount = id, "upgraded from {}", file.name));
+        self.claim(&id, &running.plugin.manifest());
         running.plugin.confirm_upgrade().await
     }
 

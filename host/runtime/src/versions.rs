@@ -19,6 +19,11 @@ const PREVIOUS_CONFIG: &str = "previous-config.json";
 /// The digest of the file that the operator rolled back from.
 const DECLINED: &str = "declined";
 
+/// The name under which a secret's value from before the last upgrade is kept.
+pub(crate) fn name_of_previous(full_name: &str) -> String {
+    full_name.replacen('.', ".__", 1)
+}
+
 pub(crate) struct Versions {
     directory: PathBuf,
     secret_file: Arc<SecretFile>,
@@ -30,6 +35,11 @@ impl Versions {
         // No id starts with `_`, so these are no mount's secrets.
         let previous_secrets = MountSecrets::new(secret_file, bot, &format!("__{id}"));
         Self { directory, secret_file: secret_file.clone(), previous_secrets }
+    }
+
+    /// Each that there can be, by name.
+    pub fn files(&self) -> impl Iterator<Item = (&'static str, PathBuf)> {
+        [SERVING, PREVIOUS, PREVIOUS_CONFIG, DECLINED].into_iter().map(|name| (name, self.directory.join(name)))
     }
 
     pub fn previous_config(&self) -> Option<Map<String, Value>> {
@@ -81,6 +91,9 @@ impl Versions {
         } else if !fs::read(self.directory.join(SERVING)).is_ok_and(|kept| kept == file.bytes) {
             self.forget();
             files::write(&self.directory.join(SERVING), &file.bytes)?;
+        } else if !self.can_roll_back() {
+            // A host that was killed during a rollback has left them.
+            self.forget_previous_terms();
         }
         Ok(())
     }

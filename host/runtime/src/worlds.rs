@@ -144,15 +144,35 @@ impl Bot {
         let set_secrets = |values: Vec<Option<SecretString>>| {
             self.shared.secrets.change(&Vec::from_iter(names.iter().map(|name| own.full_name(name)).zip(values)))
         };
-        set_secrets(secrets.into_values().map(Some).collect())?;
+        let new = Vec::from_iter(secrets.into_iter().map(|(name, value)| (own.full_name(&name), Some(value))));
+        let (checkpoint, table) = (self.checkpoint(id), self.saved()?.mount(id));
+        let has_past = old.as_ref().is_some_and(|old| old.plugin_of(id) == mount.plugin_of(id));
+        let can_lose = has_past && !(file.bundled && new.is_empty());
+        if can_lose {
+            checkpoint.begin(table, &mount, &new)?;
+        }
+        if let Err(why) = self.shared.secrets.change(&new) {
+            return checkpoint.end().and(Err(why));
+        }
         // What a table that was deleted by hand has left waits for that table, and is not for a new mount.
         if old.is_none() && self.wanted(id).is_none() {
             self.take_down(id).await;
         }
         let applied = if keeps_code { self.adjust(id, &mount).await } else { self.put(id, &mount, Some(file)).await };
         let saved = applied.and_then(|()| self.save_mount(id, &mount, old.as_ref()));
+        // An upgrade ends the checkpoint. It stands with its settings and secrets, even if the rest then fails.
+        let is_upgraded = can_lose && !checkpoint.is_open();
+        if let Some(old) = old.clone().filter(|_| saved.is_err() && is_upgraded) {
+            let upgraded = MountSettings { config: mount.config, approved: mount.approved, ..old };
+            self.put_or_note(id, &upgraded).await;
+            return self.save_mount(id, &upgraded, None).and(saved);
+        }
         if saved.is_err() {
+            checkpoint.restore()?;
             set_secrets(before)?;
+        }
+        checkpoint.end()?;
+        if saved.is_err() {
             match old {
                 Some(old) if keeps_code => drop(self.adjust(id, &old).await),
                 Some(old) => drop(self.put_or_note(id, &old).await),
