@@ -3,6 +3,7 @@ export const en = {
   locale: "en",
   languageName: "English",
   common: {
+    colon: ": ",
     loading: "Loading…",
     retry: "Try again",
     cancel: "Cancel",

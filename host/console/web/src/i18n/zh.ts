@@ -4,6 +4,7 @@ export const zh: Messages = {
   locale: "zh-CN",
   languageName: "中文",
   common: {
+    colon: "：",
     loading: "加载中…",
     retry: "重试",
     cancel: "取消",

@@ -1,3 +1,4 @@
+import { useWords } from "../i18n/words";
 import { duration } from "../lib/format";
 import { Facts } from "../ui/Facts";
 import { Time } from "../ui/Time";
@@ -7,6 +8,7 @@ import { useRequestText } from "./strings";
 
 export function AttemptFacts({ attempt }: { attempt: UsageRow }) {
   const m = useRequestText();
+  const words = useWords();
   const { meters } = attempt;
 
   function tokens(total: number | null | undefined, shares: (keyof typeof m.shares)[]) {
@@ -27,7 +29,7 @@ export function AttemptFacts({ attempt }: { attempt: UsageRow }) {
         [m.outcome, <Outcome attempt={attempt} />],
         [m.reason, attempt.error && <Reason text={attempt.error} />],
         [m.role, attempt.diagnostic ? m.test : roleOf(attempt)],
-        [m.model, [attempt.provider, attempt.model].filter(Boolean).join(" · ")],
+        [m.model, [attempt.provider, words.host(attempt.model)].filter(Boolean).join(" · ")],
         [m.world, attempt.world],
         [m.input, tokens(meters.input, ["cachedInput", "cacheWrite"])],
         [m.output, tokens(meters.output, ["reasoning"])],

@@ -1,6 +1,7 @@
 import { useCallback } from "preact/hooks";
 import { api } from "../api";
 import type { BotSummary, Lamp } from "../api/types";
+import { useMessages } from "../i18n";
 import { PluginWords, useWordsOf } from "../i18n/words";
 import { useResource } from "../lib/useResource";
 import { PERSONA, worldApi } from "../pages/worlds/api";
@@ -32,6 +33,7 @@ export function useRedLamps(bots: BotSummary[]) {
 }
 
 export function RedLamps({ lamps }: { lamps: RedLamp[] }) {
+  const { colon } = useMessages().common;
   const wordsOf = useWordsOf();
   return (
     <>
@@ -42,7 +44,8 @@ export function RedLamps({ lamps }: { lamps: RedLamp[] }) {
           </a>
           {hint && (
             <PluginWords plugin={plugin}>
-              : <HostText text={hint} />
+              {colon}
+              <HostText text={hint} />
             </PluginWords>
           )}
         </Notice>

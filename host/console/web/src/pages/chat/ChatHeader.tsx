@@ -1,6 +1,7 @@
 import { useState } from "preact/hooks";
 import { api } from "../../api";
 import type { BotCommand, BotStatus } from "../../api/types";
+import { useWords } from "../../i18n/words";
 import { useAction } from "../../lib/useAction";
 import { Badge } from "../../ui/Badge";
 import { BotState } from "../../ui/BotState";
@@ -22,6 +23,7 @@ interface Props {
 export function ChatHeader({ bot, queuedLines, withActivity, onActivity }: Props) {
   const m = useChatText();
   const action = useAction();
+  const words = useWords();
   const [asking, setAsking] = useState<"discard-pending" | "clear">();
   const command = (name: BotCommand) => action.run(() => api.command(bot.name, name));
   const queued = bot.behind + queuedLines;
@@ -31,7 +33,7 @@ export function ChatHeader({ bot, queuedLines, withActivity, onActivity }: Props
 
   return (
     <>
-      <PageHeader title={m.title} detail={`${bot.name} · ${model}`}>
+      <PageHeader title={m.title} detail={`${bot.name} · ${words.host(model)}`}>
         <div class="vitals">
           <span role="status" aria-label={m.phase}>
             <BotState bot={bot} />

@@ -1,6 +1,7 @@
 import { useCallback, useState } from "preact/hooks";
 import type { Schemas } from "../../api/types";
 import { money, number } from "../../lib/format";
+import { useMessages } from "../../i18n";
 import { useResource } from "../../lib/useResource";
 import { Facts } from "../../ui/Facts";
 import { Pending } from "../../ui/states";
@@ -13,12 +14,13 @@ import { useFirstRunText } from "./strings";
 /** What the model costs, and the caps that the bot will have on it. */
 export function Spending({ bot, provider, figures }: { bot: string; provider: string; figures: Figures }) {
   const m = useFirstRunText();
+  const { colon } = useMessages().common;
   const usage = useUsageText();
   const facts = useFigureFacts(figures);
   const settings = useResource(useCallback((signal: AbortSignal) => botApi.settings(bot, signal), [bot]));
   const [editing, setEditing] = useState(false);
   const budget = settings.data?.budget;
-  const caps = budget && capsOn(figures, budget).map(([name, limit]) => `${usage.capNames[name]}: ${limit}`);
+  const caps = budget && capsOn(figures, budget).map(([name, limit]) => `${usage.capNames[name]}${colon}${limit}`);
 
   return (
     <div class="stack tight" role="group" aria-label={m.spending}>

@@ -1,6 +1,7 @@
 import { useCallback } from "preact/hooks";
 import type { Schemas } from "../../api/types";
 import { setQuery } from "../../app/route";
+import { useWords } from "../../i18n/words";
 import { duration, number } from "../../lib/format";
 import { usePages } from "../../lib/usePages";
 import { costOf, ledger, roleOf, type Attempt } from "../../request/ledger";
@@ -24,6 +25,7 @@ interface Props {
 export function Attempts({ bot, period: { from, to }, basis }: Props) {
   const m = useUsageText();
   const words = useRequestText();
+  const { host } = useWords();
   const { resource, rows, pager } = usePages<Attempt>(
     useCallback((paging, signal) => ledger.attempts(bot, { from, to, ...paging }, signal), [bot, from, to]),
   );
@@ -55,7 +57,7 @@ export function Attempts({ bot, period: { from, to }, basis }: Props) {
           columns={[
             { title: words.time, cell: opener },
             { title: words.role, cell: (row) => (row.diagnostic ? words.test : roleOf(row)) },
-            { title: words.model, kind: "text", cell: ({ model }) => model },
+            { title: words.model, kind: "text", cell: ({ model }) => host(model) },
             { title: words.world, cell: ({ world }) => world },
             { title: words.outcome, cell: (row) => <Outcome attempt={row} /> },
             meter(words.input, "input"),

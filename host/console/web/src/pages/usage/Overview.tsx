@@ -1,5 +1,6 @@
 import type { Schemas } from "../../api/types";
 import { useMessages } from "../../i18n";
+import { useWords } from "../../i18n/words";
 import { compact, money, number, percent } from "../../lib/format";
 import { useRequestText } from "../../request/strings";
 import { Section } from "../../ui/Section";
@@ -23,8 +24,11 @@ export function Overview({ report, grouping }: { report: Report; grouping: Group
   const cost = (amount: number) => money(amount, report.currency);
   const costOf = (sums: Sums) => (sums.pricedCalls === 0 && sums.cost === 0 ? "–" : cost(sums.cost));
   const { test } = useRequestText();
+  const words = useWords();
   const nameOf = ({ key, label }: Group) =>
-    grouping === "role" && key === TEST_ROLE ? test : (label ?? (key === "unknown" ? m.unknown[grouping] : key));
+    grouping === "role" && key === TEST_ROLE
+      ? test
+      : words.message(label ?? (key === "unknown" ? m.unknown[grouping] : key));
 
   const drawn = bands(report, grouping);
   const buckets = drawn.keys.map(bucketNamer(report.bucket, locale));

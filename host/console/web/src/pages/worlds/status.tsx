@@ -1,5 +1,6 @@
 import type { Grant, Lamp, World } from "../../api/types";
 import { href } from "../../app/route";
+import { useMessages } from "../../i18n";
 import { useWords } from "../../i18n/words";
 import { Badge, Light, type Tone } from "../../ui/Badge";
 import { HostText } from "../../ui/HostText";
@@ -44,13 +45,16 @@ export function WorldState({ world }: { world: World }) {
 export function Lamps({ lamps }: { lamps: Lamp[] }) {
   const m = useWorldsText();
   const words = useWords();
+  const { colon } = useMessages().common;
   if (lamps.length === 0) return null;
   return (
     <ul class="bare lamps" aria-label={m.lampList}>
       {lamps.map(({ label, state, hint }, index) => (
         <li key={index}>
           <Light tone={LAMP_TONES[state]}>
-            <bdi>{words.label(label)}</bdi>: {m.lamps[state]}
+            <bdi>{words.label(label)}</bdi>
+            {colon}
+            {m.lamps[state]}
           </Light>
           {hint && (
             <small>
