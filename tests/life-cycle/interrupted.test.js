@@ -100,4 +100,15 @@ test("a change of version that is cut short", async (t) => {
     assert.equal(bot.read("secrets.env"), "main.probe.key=first-key\n");
     assert.deepEqual(fs.readdirSync(bot.path("bots/main/data/unfinished")), []);
   });
+
+  await t.test("by a refusal after the upgrade, which keeps its own settings and secrets", async () => {
+    await bot.mount("other", { plugin: "plain", toolPrefix: "taken_" });
+    const request = { plugin: "probe", approve: true, config: { word: "third" }, secrets, toolPrefix: "taken_" };
+    assert.match((await bot.request("PUT", "/bots/main/worlds/probe", request)).body.detail, /taken_/);
+    await bot.restart("SIGKILL");
+    const now = await facts();
+    assert.ok(now.digest.endsWith(digestOf(THIRD)));
+    assert.deepEqual([now.state, now.config], ["running", { word: "third" }]);
+    assert.ok(now.secrets.includes("main.probe.three=third-only"));
+  });
 });
