@@ -79,6 +79,7 @@ test("the timeline", async (t) => {
 
   await t.test("keeps each of them once, in the order in which they happened", async () => {
     await role("group", "Tool call act", log).getByText("Failed", { exact: true }).waitFor();
+    await role("group", "Tool call mind_ends", log).waitFor();
     const names = await log
       .locator("> *")
       .evaluateAll((rows) => rows.map((row) => row.ariaLabel ?? row.querySelector("button").innerText));
