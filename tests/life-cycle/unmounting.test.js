@@ -21,7 +21,10 @@ test("a chat World says whom it would hear again, and can start afresh", async (
   const said = await works(bot, ["world", "unmount", "telegram"]);
   assert.match(said, new RegExp(`Gone: .*policies.*the secret token[^]*Kept[^]*listens to .*${stranger}[^]*world`));
   assert.deepEqual((await bot.api("GET", "/secrets")).secrets, []);
-  assert.match((await mount()).stderr, new RegExp(`listens to .*${stranger}[^]*prompts world[^]*asks for`));
+  assert.match(
+    (await mount()).stderr,
+    new RegExp(`listens to .*${stranger}[^]*prompts notice-picture, world[^]*asks for`),
+  );
 
   await works(bot, ["world", "forget", "telegram"]);
   assert.doesNotMatch((await mount()).stderr, /finds again/);

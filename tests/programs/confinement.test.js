@@ -106,7 +106,7 @@ for cut in (lambda: os.truncate("${shim}", 0), lambda: os.open("${shim}", os.O_R
     await t.test("has shared memory, and can end its own children", async () => {
       const pool = "import multiprocessing as m\nwith m.get_context('fork').Pool(2) as p: print(p.map(abs, [-1, -2]))";
       assert.equal(await bot.python(pool), "[1, 2]");
-      assert.match(await bot.prints("sleep 600 & kill $! && wait $!; echo $?"), /143$/);
+      assert.match(await bot.prints("sleep 600 & kill $! && wait $!; echo $?"), /^143$/m);
       assert.equal(await bot.prints("timeout 0.1 sleep 600; echo $?"), "124");
     });
 
