@@ -38,7 +38,8 @@ test("a host that ends while a command runs", async (t) => {
   });
 
   await t.test("keeps what the user changed afterwards", async () => {
-    await bot.run("sleep 600", { background: true });
+    await bot.run("touch asleep; sleep 600", { background: true });
+    await until("its start", () => bot.content("asleep") === "");
     await bot.kill();
     const [record] = recordsOf(bot);
     const aMinuteAgo = new Date(Date.now() - 60_000);

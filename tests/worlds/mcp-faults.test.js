@@ -215,6 +215,22 @@ test("the mcp World with a server that misbehaves", async (t) => {
     await listening();
   });
 
+  await t.test("takes up no stream in the stateless revision", async () => {
+    server.instead = {
+      "server/discover": () => ({ supportedVersions: ["2026-07-28"], capabilities: { tools: {} } }),
+      "tools/list": () => ({ tools: server.pages[0] }),
+      "tools/call": (_, response) => void FakeMcp.stream(response).end("id: e2\nretry: 10\ndata:\n\n"),
+    };
+    await bot.press("reconnect");
+    await bot.badge(/Protocol/, /2026-07-28/);
+    await bot.fails("mcp_act", {}, /the stream ended, so the outcome is unknown/);
+    assert.ok(!server.seen.some(({ headers }) => headers["last-event-id"] === "e2"));
+
+    server.instead = {};
+    await bot.press("reconnect");
+    await listening();
+  });
+
   await t.test("says what a refusal of its token is about", async () => {
     const refusing = (status, challenge, body) => (_, response) =>
       void response.writeHead(status, { "www-authenticate": challenge }).end(body);
