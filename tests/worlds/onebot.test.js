@@ -161,6 +161,15 @@ async function messages(t) {
     await bot.trouble(/muted in "群 20001"/);
   });
 
+  await t.test("a stranger's request or invitation is told to the operator, and not to the model", async () => {
+    const request = { post_type: "request", user_id: 70007, comment: "let me in" };
+    qq.emit({ ...request, request_type: "friend" });
+    await bot.trouble(/70007 asks to be the bot's friend/);
+    qq.emit({ ...request, request_type: "group", sub_type: "invite", group_id: 80008 });
+    await bot.trouble(/70007 invites the bot to the group 80008/);
+    assert.deepEqual(await bot.stored("let me in"), []);
+  });
+
   await t.test("a file that cannot be fetched is named, and the rest of its message arrives", async () => {
     const large = Buffer.alloc(2 << 20);
     const card = JSON.stringify({ prompt: "[分享]", meta: { news: { title: "标题", desc: "摘要" } } });

@@ -11,8 +11,8 @@ use insula_sdk::websocket::{self, Closing, Frame, Incoming, Options, Socket};
 use insula_sdk::{Error, Result, Signal, secrets, timeout};
 use serde_json::{Value, json};
 
-use crate::OneBot;
 use crate::api::{Api, text_of};
+use crate::{OneBot, notices};
 
 const GREETING: Duration = Duration::from_secs(15);
 /// So many heartbeats may be missing before the server counts as dead.
@@ -131,6 +131,7 @@ impl Connection {
         match frame["post_type"].as_str() {
             Some("message" | "notice") => self.world.inbox.add(self.chat, frame, bytes),
             Some("meta_event") if frame["meta_event_type"] == "heartbeat" => self.note_heartbeat(&frame),
+            Some("request") => notices::report_request(self.chat, &frame),
             Some(_) => {}
             None if !frame["echo"].is_null() => self.api.answered(frame),
             None if TOKEN_RETCODES.iter().any(|code| frame["retcode"] == *code) => return Err(token_refused()),

@@ -44,3 +44,21 @@ pub fn read(chat: &Chat, event: &Value, room: Room, me: &str) -> Option<Message>
         _ => None,
     }
 }
+
+/// Only the operator can answer one, in QQ. Its words are a stranger's, so they go no further.
+pub fn report_request(chat: &Chat, event: &Value) {
+    let number = |name: &str| text_of(&event[name]).and_then(|id| id.parse::<u64>().ok()).unwrap_or_default();
+    let (user, group) = (number("user_id"), number("group_id"));
+    chat.trouble(match (event["request_type"].as_str(), event["sub_type"].as_str()) {
+        (Some("friend"), _) => {
+            text!("{user} asks to be the bot's friend. Answer in QQ.", "{user} 请求加机器人为好友。请在 QQ 中处理。")
+        }
+        (_, Some("invite")) => text!(
+            "{user} invites the bot to the group {group}. Answer in QQ.",
+            "{user} 邀请机器人加入群 {group}。请在 QQ 中处理。",
+        ),
+        _ => {
+            text!("{user} asks to join the group {group}. Answer in QQ.", "{user} 申请加入群 {group}。请在 QQ 中处理。")
+        }
+    });
+}
