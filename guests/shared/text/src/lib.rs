@@ -5,9 +5,11 @@ pub mod encoding;
 pub mod html;
 pub mod json;
 mod pace;
+mod retry;
 pub mod url;
 mod visit;
 
 pub use body::Body;
 pub use pace::pause_if_due;
+pub use retry::retry_after_ms;
 pub use visit::{Arrival, Visit};

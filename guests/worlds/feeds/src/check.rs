@@ -2,9 +2,8 @@
 
 use std::time::Duration;
 
-use chrono::DateTime;
 use insula_sdk::{Error, NewEvent, Result, StateWrite, Trigger, clock, events, http, mount, quote, state, timeout};
-use readable_text::{Arrival, Body, Visit, encoding, pause_if_due, url};
+use readable_text::{Arrival, Body, Visit, encoding, pause_if_due, retry_after_ms, url};
 
 use crate::document::Document;
 use crate::entry::Entry;
@@ -17,12 +16,6 @@ const FETCHING: Duration = Duration::from_secs(60);
 const GONE: &str = "the server says that the feed is gone for good (410), so it is checked only when you ask";
 const ACCEPT: &str =
     "application/atom+xml, application/rss+xml, application/feed+json, application/xml;q=0.9, */*;q=0.5";
-
-fn retry_after_ms(response: &http::Response) -> Option<i64> {
-    let value = response.header("retry-after")?;
-    let until_date = || Some(DateTime::parse_from_rfc2822(&value).ok()?.timestamp_millis() - clock::now());
-    value.trim().parse().ok().map(|seconds: i64| seconds.saturating_mul(1000)).or_else(until_date)
-}
 
 /// A server's charset is often only its default, and a declaration often outlives a conversion. Where they disagree,
 /// neither is believed.

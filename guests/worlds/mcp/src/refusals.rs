@@ -1,9 +1,10 @@
 //! What a failing HTTP status means.
 
-use std::time::{Duration, UNIX_EPOCH};
+use std::time::Duration;
 
+use insula_sdk::Error;
 use insula_sdk::http::Response;
-use insula_sdk::{Error, clock};
+use readable_text::retry_after_ms;
 use serde_json::Value;
 
 use crate::inbox::{Fault, excerpt};
@@ -12,10 +13,7 @@ const BODY_BYTES: usize = 64 << 10;
 const LONGEST_WAIT: Duration = Duration::from_secs(3600);
 
 fn asked_wait(response: &Response) -> Option<Duration> {
-    let value = response.header("retry-after")?;
-    let now = UNIX_EPOCH + Duration::from_millis(clock::now().unsigned_abs());
-    let until_date = || httpdate::parse_http_date(value.trim()).ok()?.duration_since(now).ok();
-    Some(value.trim().parse().ok().map(Duration::from_secs).or_else(until_date)?.min(LONGEST_WAIT))
+    Some(Duration::from_millis(retry_after_ms(response)?.try_into().ok()?).min(LONGEST_WAIT))
 }
 
 fn advice(status: u16, challenge: &str, has_secrets: bool) -> &'static str {
