@@ -13,12 +13,17 @@ export const GGUF = path.join(TOOLS, "smol.gguf");
 const TEMPLATE = fileURLToPath(new URL("../tools.jinja", import.meta.url));
 export const ARGS = ["--offline", "--parallel", "1", "--threads", "1", "--chat-template-file", TEMPLATE];
 
+/** Why `fetch` left something out, if it did. */
+function reasonsIn(tools) {
+  const notes = ["llama", "smol.gguf"].map((name) => path.join(tools, `${name}.missing`));
+  return notes.filter((note) => fs.existsSync(note)).map((note) => fs.readFileSync(note, "utf8").trim());
+}
+
 /** Gives the path of `llama-server`. Without it or the model, skips the test; under CI, fails it. */
-export function needLlama(test) {
-  const fetched = path.join(TOOLS, "llama/bin/llama-server");
-  const program = fs.existsSync(fetched) ? fetched : need(test, "llama-server");
-  if (!program || fs.existsSync(GGUF)) return program;
-  const reason = "needs the model SmolLM2-135M-Instruct; run tests/providers/fetch";
+export function needLlama(test, tools = TOOLS) {
+  const [fetched, model] = [path.join(tools, "llama/bin/llama-server"), path.join(tools, "smol.gguf")];
+  if (fs.existsSync(model)) return fs.existsSync(fetched) ? fetched : need(test, "llama-server");
+  const reason = `needs llama.cpp and SmolLM2-135M-Instruct. ${reasonsIn(tools)[0] ?? "Run tests/providers/fetch"}`;
   assert.ok(!process.env.CI, reason);
   test.skip(reason);
   return undefined;
