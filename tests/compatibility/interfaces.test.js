@@ -1,42 +1,27 @@
 import assert from "node:assert/strict";
+import fs from "node:fs";
 import path from "node:path";
 import { test } from "node:test";
 import { Host, ROOT } from "../support/host.js";
 import { bundledBreaks, bundledPlugins } from "./support/bundled.js";
 import { commandBreaks, readCommands } from "./support/commands.js";
 import { apiBreaks } from "./support/openapi.js";
-import { releases } from "./support/releases.js";
+import { HERE, releases } from "./support/releases.js";
 import { parseWit, witBreaks, witSource } from "./support/wit.js";
 
-const LIMITS = [
-  "memoryMib",
-  "cpuSeconds",
-  "hookSeconds",
-  "toolSeconds",
-  "mostUrgentTrigger",
-  "eventsPerMinute",
-  "wakesPerMinute",
-  "stateMib",
-  "folderMib",
-  "connections",
-  "silenceSeconds",
-];
+/** The deliberate breaks of what a release declared. */
+const ANNOUNCED = JSON.parse(fs.readFileSync(path.join(HERE, "announced.json"), "utf8"));
 
-/** The breaks that CHANGELOG.md gives an upgrade step for, by the release and the file that they break. */
-const ANNOUNCED = {
-  "0.1.0": {
-    // A limit that a request leaves out is kept, so that changing one does not reset the others.
-    "openapi.json": LIMITS.map((limit) => `PUT /bots/{bot}/worlds/{world} body.limits.${limit} has another default`),
-    "bundled.json": [
-      // Launchers such as npx cannot start a server without the network.
-      "mcp config.network has another default",
-      // A constitution of a few pages lost its end.
-      "companion config.constitution_chars has another default",
-    ],
-  },
-};
+test("each deliberate break names what users gain, and has its upgrade step in the changelog", () => {
+  const changelog = fs.readFileSync(path.join(ROOT, "CHANGELOG.md"), "utf8");
+  for (const { file, gain, step, breaks } of ANNOUNCED) {
+    assert.ok(fs.existsSync(path.join(HERE, file)), `${file} was not recorded`);
+    assert.ok(gain, `no gain is named for ${breaks}`);
+    assert.ok(step && changelog.includes(step), `CHANGELOG.md lacks the step for ${breaks}: ${step}`);
+  }
+});
 
-test("nothing that a release declared has been taken away or changed", async (t) => {
+test("nothing that a release declared has been taken away or changed unannounced", async (t) => {
   const host = await Host.start(t);
   const parts = [
     ["the WIT", "wit.json", witBreaks, parseWit(witSource(path.join(ROOT, "wit")))],
@@ -47,7 +32,8 @@ test("nothing that a release declared has been taken away or changed", async (t)
   for (const release of releases()) {
     for (const [part, file, breaks, now] of parts) {
       await t.test(`${part} of ${release.version}`, () => {
-        assert.deepEqual(new Set(breaks(release.json(file), now)), new Set(ANNOUNCED[release.version]?.[file]));
+        const announced = ANNOUNCED.filter((one) => one.file === `${release.version}/${file}`);
+        assert.deepEqual(new Set(breaks(release.json(file), now)), new Set(announced.flatMap((one) => one.breaks)));
       });
     }
   }
