@@ -12,7 +12,7 @@ import { scratch } from "../support/peers.js";
 
 /** Toolchains need their own settings, such as a registry's mirror and certificate, and nothing else. */
 const TOOLCHAIN_SETTING =
-  /^(PATH|CARGO_HOME|RUSTUP_\w+|PYENV_\w+|PIP_\w+|NPM_CONFIG_\w+|NODE_EXTRA_CA_CERTS|SSL_CERT_\w+|\w+_PROXY)$/i;
+  /^(PATH|CARGO_HOME|CARGO_PROFILE_\w+|RUSTUP_\w+|PYENV_\w+|PIP_\w+|NPM_CONFIG_\w+|NODE_EXTRA_CA_CERTS|SSL_CERT_\w+|\w+_PROXY)$/i;
 
 export function saved(test, name, content) {
   const file = path.join(scratch(test), name);

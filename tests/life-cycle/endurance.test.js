@@ -5,6 +5,7 @@ import fs from "node:fs";
 import { describe, test } from "node:test";
 import { Bot } from "../support/bot.js";
 import { until } from "../support/host.js";
+import { sized } from "../support/length.js";
 import { relay, upgrade } from "../support/versions.js";
 
 function footprint(pid) {
@@ -18,10 +19,11 @@ function footprint(pid) {
   };
 }
 
+const [UPGRADES, MOUNTS, WARM_UP] = [sized(10, 100), sized(120, 1000), sized(40, 100)];
 const skip = process.platform !== "linux" && "it reads /proc";
 
 describe("with no restart", { concurrency: true }, () => {
-  test("100 upgrades of a webhook under load fail no request, and lose and repeat no event", async (t) => {
+  test(`${UPGRADES} upgrades of a webhook under load fail no request, and lose and repeat no event`, async (t) => {
     const versions = [relay("1.0.0"), relay("2.0.0")];
     const bot = await Bot.start(t, { files: { "plugins/relay.wasm": versions[0] } });
     await bot.mount("relay", { secrets: { token: "for-senders" } });
@@ -45,7 +47,7 @@ describe("with no restart", { concurrency: true }, () => {
 
     const senders = [..."abcd"].map(send);
     try {
-      for (let round = 1; round <= 100; round++) {
+      for (let round = 1; round <= UPGRADES; round++) {
         const before = waits.length;
         await upgrade(bot, "relay", versions[round % 2]);
         await until("a request in this round", () => waits.length > before);
@@ -75,7 +77,7 @@ describe("with no restart", { concurrency: true }, () => {
     );
   });
 
-  test("1,000 mounts and unmounts leave memory, threads and descriptors flat", { skip }, async (t) => {
+  test(`${MOUNTS} mounts and unmounts leave memory, threads and descriptors flat`, { skip }, async (t) => {
     const bot = await Bot.start(t);
     // Each instance leaves a task waiting, which must go with it.
     const config = { on: { run: { op: "sleep", ms: 3_600_000 } } };
@@ -88,10 +90,10 @@ describe("with no restart", { concurrency: true }, () => {
       return footprint(bot.pid);
     };
 
-    const warm = await cycle(100);
-    const end = await cycle(900);
+    const warm = await cycle(WARM_UP);
+    const end = await cycle(MOUNTS - WARM_UP);
 
-    t.diagnostic(`after 100: ${JSON.stringify(warm)}; after 1,000: ${JSON.stringify(end)}`);
+    t.diagnostic(`after ${WARM_UP}: ${JSON.stringify(warm)}; after ${MOUNTS}: ${JSON.stringify(end)}`);
     for (const [name, slack] of Object.entries({ kib: 8192, threads: 4, descriptors: 4, mappings: 60 })) {
       assert.ok(end[name] <= warm[name] + slack, `${name} went from ${warm[name]} to ${end[name]}`);
     }

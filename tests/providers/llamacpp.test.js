@@ -10,6 +10,9 @@ import { need } from "../support/needs.js";
 import { alarm, attempts, startBot, tell, use } from "./support/bots.js";
 import { ARGS, GGUF, needLlama } from "./support/llama.js";
 
+/** What the model is asked does not matter here, and reading a bot's tools would take it most of the time. */
+const BRIEF = ["--chat-template-file", path.join(import.meta.dirname, "brief.jinja")];
+
 function isRunning(pid) {
   return /^\s*[^Z\s]/.test(spawnSync("ps", ["-o", "stat=", "-p", String(pid)], { encoding: "utf8" }).stdout);
 }
@@ -25,7 +28,7 @@ function withServer(name, body, options = {}) {
   test(name, options, async (t) => {
     const program = needLlama(t);
     if (!program || !need(t, "ps")) return;
-    const local = { kind: "llamacpp", model: GGUF, context_window: 4096, max_tokens: 4, args: ARGS };
+    const local = { kind: "llamacpp", model: GGUF, context_window: 4096, max_tokens: 4, args: [...ARGS, ...BRIEF] };
     const providers = { local, missing: { ...local, model: "/no/such/model.gguf" } };
     const host = await startBot(t, providers, { bot: { provider: "offline" }, env: { PATH: path.dirname(program) } });
     const started = async () => {
@@ -38,7 +41,7 @@ function withServer(name, body, options = {}) {
   });
 }
 
-const gone = (server) => until("the server to end", () => !isRunning(server.pid), 10_000);
+const gone = (server) => until("the server to end", () => !isRunning(server.pid));
 
 withServer(
   "it starts at first use behind a key, starts again when killed, and stops with the host",

@@ -9,7 +9,7 @@ import { needLlama, startLlama } from "./support/llama.js";
 
 const WINDOW = 2048;
 /** The model runs on the processor, beside other tests. */
-const ANSWER_MS = 120_000;
+const ANSWER_MS = 300_000;
 
 /** A bot with a short prefix, on a scripted model for now, and with the provider `real`. */
 async function start(t, real) {
@@ -18,7 +18,13 @@ async function start(t, real) {
     mock: { kind: "openai-chat", base_url: `${teacher.url}/v1`, model: "teacher" },
     real: { model: "smol", temperature: 0, max_tokens: 40, ...real },
   };
-  const persona = { plugin: "probe-persona", file: "probe-persona.wasm", approved: ["persona"], config: { hard: 1 } };
+  const persona = {
+    plugin: "probe-persona",
+    file: "probe-persona.wasm",
+    approved: ["persona"],
+    config: { hard: 1 },
+    tools: { "*": "off" },
+  };
   const host = await startBot(t, providers, { bot: { provider: "mock", persona } });
   host.turnMs = ANSWER_MS;
   return { teacher, host };
@@ -33,6 +39,8 @@ test("a real model behind llama-server", async (t) => {
     await t.test(`${kind}: the window is detected, frames are taken and metered, and a call runs`, async (t) => {
       const { teacher, host } = await start(t, { kind, base_url: `${url}/v1` });
       await host.mount("probe");
+      await host.api("PUT", "/bots/main/worlds/probe/tools/act/policy", { policy: "allow" });
+      await host.api("PUT", "/bots/main/worlds/probe/tools/*/policy", { policy: "off" });
       teacher.script = () => ({ calls: [["terminal_send", { text: "pong" }]] });
       for (let example = 0; example < 3; example++) await host.say("ping");
 

@@ -1,14 +1,16 @@
 // The console in headless Chromium.
 
 import assert from "node:assert/strict";
+import fs from "node:fs";
 import path from "node:path";
-import axe from "axe-core";
 import { chromium } from "playwright-core";
-import { need } from "./needs.js";
+import { PATIENCE_MS, START_MS } from "./host.js";
+import { find, need } from "./needs.js";
 
 /** For any field that a plugin, a model or a sender controls. It must show as it is. */
 export const MARKUP = "<img src=x onerror=alert(1)><b data-injected>bold</b>";
 
+const AXE = new URL(import.meta.resolve("axe-core/axe.min.js"));
 const WIDE = { width: 1280, height: 800 };
 const PHONE = { width: 375, height: 740 };
 
@@ -17,11 +19,13 @@ const PHONE = { width: 375, height: 740 };
  * page logs or throws, breaches of its security policy, and requests for other machines, which are not sent.
  */
 export async function browse(test) {
-  const executablePath = need(test, "chromium");
+  // The shell is the same engine without the rest of a browser, which costs much of the time.
+  const executablePath = find("chromium-headless-shell") ?? need(test, "chromium");
   if (!executablePath) return undefined;
-  const browser = await chromium.launch({ executablePath });
+  const browser = await chromium.launch({ executablePath, timeout: START_MS });
   test.after(() => browser.close());
-  const page = await browser.newPage({ viewport: WIDE, locale: "en-US" });
+  const page = await browser.newPage({ viewport: WIDE, locale: "en-US", reducedMotion: "reduce" });
+  page.setDefaultTimeout(PATIENCE_MS);
   const complaints = [];
   page.on("pageerror", (error) => complaints.push(error.message));
   page.on("console", (message) => message.type() === "error" && complaints.push(message.text()));
@@ -83,7 +87,7 @@ async function check(page, name) {
 
 async function faults(page) {
   // Evaluated, because the security policy refuses a script tag.
-  if (!(await page.evaluate(() => "axe" in window))) await page.evaluate(axe.source);
+  if (!(await page.evaluate(() => "axe" in window))) await page.evaluate(fs.readFileSync(AXE, "utf8"));
   return page.evaluate(async () => {
     const { violations } = await window.axe.run({ iframes: false, resultTypes: ["violations"] });
     return violations.flatMap(({ id, nodes }) => nodes.map((node) => `${id}: ${node.html} ${node.failureSummary}`));

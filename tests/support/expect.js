@@ -1,6 +1,8 @@
 // Assertions on what the command line and the API answer.
 
 import assert from "node:assert/strict";
+import { isDeepStrictEqual } from "node:util";
+import { until } from "./host.js";
 
 /** Runs a command that must work, and gives what it printed. */
 export async function works(host, words, input) {
@@ -16,6 +18,12 @@ export async function fails(host, words, message) {
   assert.match(stderr, message);
   assert.doesNotMatch(stderr, /panicked/);
   return stderr;
+}
+
+/** Waits until `read` gives this value. If it never does, the failure shows the difference. */
+export async function becomes(read, expected, message) {
+  const agrees = async () => isDeepStrictEqual(await read(), expected);
+  await until("the value", agrees).catch(async () => assert.deepEqual(await read(), expected, message));
 }
 
 /** Checks that an answer is a problem document with this status and detail. */

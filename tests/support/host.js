@@ -8,20 +8,28 @@ import os from "node:os";
 import path from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
+import { prepareCache } from "./cache.js";
 
 export const ROOT = fileURLToPath(new URL("../..", import.meta.url));
 export const BINARY = process.env.INSULA_BIN ?? path.join(ROOT, "target/debug/insula");
 /** Tools and models that the tests fetch, and compiled plugins that they share. */
 export const TOOLS = path.join(ROOT, "target/test-tools");
+const CACHE = prepareCache(path.join(TOOLS, "cache"));
+/** These end a test that hangs. The first is below the minute after which the host itself drops a silent connection. */
+export const PATIENCE_MS = 50_000;
+export const START_MS = 300_000;
 
 /** Polls until `check` gives something truthy, and returns that. */
-export async function until(what, check, ms = 30_000) {
-  const deadline = Date.now() + ms;
+export async function until(what, check, ms = PATIENCE_MS) {
+  const began = performance.now();
   for (;;) {
-    const found = await check();
+    const answer = check();
+    const found = await answer;
     if (found) return found;
-    assert.ok(Date.now() < deadline, `gave up waiting for ${what}`);
-    await delay(20);
+    const waited = performance.now() - began;
+    assert.ok(waited < ms, `gave up waiting for ${what}`);
+    // Asking another process costs the processor, so a long wait asks less often.
+    await delay(answer instanceof Promise ? Math.min(15 + waited / 8, 200) : 15);
   }
 }
 
@@ -42,9 +50,7 @@ export class Host {
       await this.kill();
       fs.rmSync(home, { recursive: true, force: true });
     });
-    // Compiling the bundled plugins afresh for every test would take most of the time.
-    fs.mkdirSync(path.join(TOOLS, "cache"), { recursive: true });
-    if (!fs.existsSync(this.path("cache"))) fs.symlinkSync(path.join(TOOLS, "cache"), this.path("cache"));
+    if (!fs.existsSync(this.path("cache"))) fs.symlinkSync(CACHE, this.path("cache"));
   }
 
   /** `files` maps paths in the home to their content. */
@@ -100,9 +106,9 @@ export class Host {
       assert.equal(child.exitCode, null, this.output);
       return /(http:\S+)\/#token=(\S+)\n/.exec(this.output.slice(from));
     };
-    [this.consoleUrl, this.url, this.token] = await until("the host to start", banner, 120_000);
+    [this.consoleUrl, this.url, this.token] = await until("the host to start", banner, START_MS);
     const areStarted = async () => !(await this.api("GET", "/bots")).bots.some((bot) => bot.starting);
-    if (!this.impatient) await until("its bots to start", areStarted, 120_000);
+    if (!this.impatient) await until("its bots to start", areStarted, START_MS);
     return this;
   }
 
@@ -148,7 +154,7 @@ export class Host {
     return new Promise((resolve) => {
       const done = (error, stdout, stderr) =>
         resolve({ code: error ? (error.code ?? error.signal) : 0, stdout, stderr });
-      const child = execFile(BINARY, ["--home", this.home, ...words], { env: this.env, timeout: 120_000 }, done);
+      const child = execFile(BINARY, ["--home", this.home, ...words], { env: this.env, timeout: START_MS }, done);
       child.stdin.on("error", () => {}).end(input);
     });
   }

@@ -13,10 +13,15 @@ function isProgram(file) {
   }
 }
 
+/** Gives the path of a program on PATH, if there is one. */
+export function find(program) {
+  const directories = (process.env.PATH ?? "").split(path.delimiter).filter(Boolean);
+  return directories.map((directory) => path.resolve(directory, program)).find(isProgram);
+}
+
 /** Gives the program's path. If it is not on PATH, skips the test and gives undefined; under CI, fails it. */
 export function need(test, program) {
-  const directories = (process.env.PATH ?? "").split(path.delimiter).filter(Boolean);
-  const found = directories.map((directory) => path.resolve(directory, program)).find(isProgram);
+  const found = find(program);
   if (found) return found;
   const reason = `needs the program \`${program}\`, which is not on PATH`;
   assert.ok(!process.env.CI, reason);

@@ -5,9 +5,8 @@ import { spawn } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";
 import { fileURLToPath } from "node:url";
-import { TOOLS, until } from "../../support/host.js";
+import { START_MS, TOOLS, until } from "../../support/host.js";
 import { need } from "../../support/needs.js";
-import { freePort } from "../../support/wire.js";
 
 export const GGUF = path.join(TOOLS, "smol.gguf");
 const TEMPLATE = fileURLToPath(new URL("../tools.jinja", import.meta.url));
@@ -31,17 +30,16 @@ export function needLlama(test, tools = TOOLS) {
 
 /** Serves the model until the test ends, and gives the address. */
 export async function startLlama(test, program, window) {
-  const port = await freePort();
-  const args = ["-m", GGUF, "--host", "127.0.0.1", "--port", port, "-c", window, "--jinja", ...ARGS].map(String);
+  const args = ["-m", GGUF, "--host", "127.0.0.1", "--port", 0, "-c", window, "--jinja", ...ARGS].map(String);
   const child = spawn(program, args, { env: {}, stdio: ["ignore", "ignore", "pipe"] });
   test.after(() => child.kill("SIGKILL"));
   let log = "";
   child.stderr.on("data", (text) => (log += text));
-  const url = `http://127.0.0.1:${port}`;
+  const address = () => /listening on (http:\/\/127\.0\.0\.1:[1-9]\d*)\s/.exec(log)?.[1];
   const healthy = async () => {
     assert.equal(child.exitCode, null, log);
-    return (await fetch(`${url}/health`).catch(() => undefined))?.ok;
+    return address() && (await fetch(`${address()}/health`).catch(() => undefined))?.ok;
   };
-  await until("llama-server to load the model", healthy, 120_000);
-  return url;
+  await until("llama-server to load the model", healthy, START_MS);
+  return address();
 }

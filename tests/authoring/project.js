@@ -1,4 +1,4 @@
-// From `plugin new` in an empty directory to a mounted plugin, in each language, and the loop of `plugin dev`.
+// From `plugin new` in an empty directory to a mounted plugin, in any language.
 
 import assert from "node:assert/strict";
 import fs from "node:fs";
@@ -6,14 +6,19 @@ import path from "node:path";
 import test from "node:test";
 import { LANGUAGES } from "../conformance/guests.js";
 import { Bot } from "../support/bot.js";
-import { Host, ROOT } from "../support/host.js";
+import { ROOT } from "../support/host.js";
 import { texts } from "../support/requests.js";
 import { Author } from "./author.js";
 
 /** `unitTest` has the commands that the template's README gives, and `passed` is how they report their one test. */
 const TEMPLATES = {
-  // The release profile has already compiled the SDK's macros, which take most of the time.
-  rust: { source: "src/lib.rs", program: "cargo", unitTest: [["cargo", "test", "--release"]], passed: /\b1 passed/ },
+  // With the build's profile and a target named, the SDK's macros, which take most of the time, are not compiled again.
+  rust: {
+    source: "src/lib.rs",
+    program: "cargo",
+    unitTest: [["cargo", "test", "--release", "--target", "host-tuple"]],
+    passed: /\b1 passed/,
+  },
   python: { source: "plugin.py", program: "python3", unitTest: [["python3", "-m", "unittest"]], passed: /Ran [1-9]/ },
   js: {
     source: "src/index.ts",
@@ -26,8 +31,8 @@ const TEMPLATES = {
   },
 };
 
-const insula = (...words) => ["insula", ...words];
-const greeting = (author, world) => author.works(insula("world", "call", world, "greet", '{"name": "世界"}'));
+export const insula = (...words) => ["insula", ...words];
+export const greeting = (author, world) => author.works(insula("world", "call", world, "greet", '{"name": "世界"}'));
 
 async function passesItsOwnTest(author, project, { unitTest, passed }) {
   let printed;
@@ -39,7 +44,8 @@ async function passesItsOwnTest(author, project, { unitTest, passed }) {
   assert.match(printed, passed);
 }
 
-for (const language of LANGUAGES) {
+export function testProjectIn(language) {
+  if (!LANGUAGES.includes(language)) return;
   test(`a project in ${language}`, async (t) => {
     const [bot, template] = [await Bot.start(t), TEMPLATES[language]];
     const author = new Author(t, bot);
@@ -108,51 +114,3 @@ for (const language of LANGUAGES) {
     });
   });
 }
-
-test("`plugin dev` upgrades the mount at each save, shows its log, and outlasts a compile error", async (t) => {
-  const author = new Author(t, await Host.start(t));
-  const source = "live/src/lib.rs";
-  await author.works(insula("plugin", "new", "live", "--lang", "rust"));
-  const dev = author.develop(t, "live");
-
-  await dev.prints(/Mounted live/);
-  assert.equal(await greeting(author, "live"), "Hello, 世界!\n");
-  await dev.prints(/greeting 世界/);
-
-  author.edit(source, 'Ok(format!("Hello, {name}!"))', "Ok(oops)");
-  await dev.prints(/cannot find value `oops`[^]*goes on serving/);
-  assert.equal(await greeting(author, "live"), "Hello, 世界!\n");
-
-  const panics =
-    'assert_ne!(name, "trouble", "no trouble here");\nif name == "late" { panic!("{:?}", std::time::Duration::MAX * 2) }';
-  author.edit(source, "Ok(oops)", `${panics}\nOk(format!("Welcome, {name}!"))`);
-  await dev.prints(/Upgraded live/);
-  assert.equal(await greeting(author, "live"), "Welcome, 世界!\n");
-
-  const lines = fs.readFileSync(author.path(source), "utf8").split("\n");
-  const place = (code) => `src/lib\\.rs:${lines.findIndex((line) => line.includes(code)) + 1}\\b`;
-  const failure = async (name) => {
-    const { stdout, stderr } = await author.run(insula("world", "call", "live", "greet", JSON.stringify({ name })));
-    return stdout + stderr;
-  };
-  const ownLine = `panicked at ${place("assert_ne!")}[^]*no trouble here[^]*right: "trouble"`;
-  assert.match(await failure("trouble"), new RegExp(ownLine));
-  await dev.prints(new RegExp(`${ownLine}[^]*wasm backtrace[^]*live\\.wasm!`));
-  // The standard library names a line of its own for this one.
-  assert.match(await failure("late"), new RegExp(`overflow.*in the tool declared at ${place("Tool::new")}`));
-  assert.deepEqual(await dev.stop(), [0, null]);
-});
-
-test("`plugin new` refuses a bad name, and touches no directory that has files", async (t) => {
-  const author = new Author(t, new Host(t));
-  const refusal = (name) => author.fails(insula("plugin", "new", name, "--lang", "rust"));
-  fs.mkdirSync(author.path("taken"));
-  fs.writeFileSync(author.path("taken/README.md"), "mine");
-
-  assert.match(await refusal("My Plugin"), /My Plugin/);
-  assert.match(await refusal("webhook"), /bundled/);
-  assert.match(await refusal("taken"), /already exists/);
-
-  assert.deepEqual(fs.readdirSync(author.directory, { recursive: true }), ["taken", "taken/README.md"]);
-  assert.match(await author.fails(insula("plugin", "build", "taken")), /insula plugin new/);
-});

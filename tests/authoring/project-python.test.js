@@ -1,0 +1,3 @@
+import { testProjectIn } from "./project.js";
+
+testProjectIn("python");
