@@ -3,6 +3,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { browse, MARKUP } from "../support/browser.js";
+import { becomes } from "../support/expect.js";
 import { Host, until } from "../support/host.js";
 import { ScriptedModel } from "../support/model.js";
 import { probe } from "../support/plugins.js";
@@ -47,7 +48,7 @@ test("the console in Chinese", async (t) => {
       }
       return found;
     });
-  const hasNoEnglish = async (what, within) => assert.deepEqual(await english(within), [], what);
+  const hasNoEnglish = (what, within) => becomes(() => english(within), [], what);
 
   await t.test("fetches its catalogues only when Chinese is chosen, and changes in place", async () => {
     await open(host, "/bots/main/worlds");
@@ -60,7 +61,7 @@ test("the console in Chinese", async (t) => {
     await chooseLanguage("zh");
     await page.getByText(description).waitFor({ state: "detached" });
     await until("the host's catalogue", () => scripts().length >= before + 2);
-    await until("the lamps to be in Chinese", async () => (await english()).length === 0).catch(() => hasNoEnglish());
+    await hasNoEnglish("the lamps");
     await check("chinese-worlds");
     await chooseLanguage("zh");
   });
@@ -75,12 +76,8 @@ test("the console in Chinese", async (t) => {
         await page.locator(".mount-page .card, .mount-page section").first().waitFor();
         await hasNoEnglish(id + part);
         if (part !== "/settings") continue;
-        const labels = await page.locator(".mount-page :is(label, legend)").allInnerTexts();
-        assert.deepEqual(
-          labels.filter((label) => !CHINESE.test(label)),
-          [],
-          id,
-        );
+        const labels = () => page.locator(".mount-page :is(label, legend)").allInnerTexts();
+        await becomes(async () => (await labels()).filter((label) => !CHINESE.test(label)), [], id);
       }
     }
     await open(host, "/bots/main/persona/prompts");

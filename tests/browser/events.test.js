@@ -3,7 +3,7 @@ import fs from "node:fs";
 import { test } from "node:test";
 import { Bot, world } from "../support/bot.js";
 import { browse, MARKUP } from "../support/browser.js";
-import { until } from "../support/host.js";
+import { becomes } from "../support/expect.js";
 
 test("the Events page", async (t) => {
   const tab = await browse(t);
@@ -16,10 +16,7 @@ test("the Events page", async (t) => {
   const build = (number) => `Build ${number} ${number % 40 === 0 ? "FAILED (lint)" : "passed"}`;
   const builds = (from, to) => Array.from({ length: from - to + 1 }, (_, index) => build(from - index));
 
-  async function shows(expected) {
-    const agrees = async () => JSON.stringify(await texts()) === JSON.stringify(expected);
-    await until("the events", agrees, 15_000).catch(async () => assert.deepEqual(await texts(), expected));
-  }
+  const shows = (expected) => becomes(texts, expected);
 
   await t.test("starts empty, and shows events as they come", async () => {
     await open(bot, "/bots/main/events");
@@ -52,7 +49,8 @@ test("the Events page", async (t) => {
     await context.click();
     await role("link", "Back to the list").click();
     await shows(builds(70, 21));
-    assert.deepEqual([place > 0, await scrolled()], [true, place]);
+    assert.ok(place > 0);
+    await becomes(scrolled, place);
 
     await role("button", "Older").click();
     await shows(builds(20, 1));

@@ -44,7 +44,7 @@ test("what is kept", async (t) => {
     await check("remount");
     await role("button", "Delete it").click();
     await kept.waitFor({ state: "detached" });
-    assert.equal(await dialog.getByText("Be very brief.").count(), 0);
+    await dialog.getByText("Be very brief.").waitFor({ state: "detached" });
     assert.deepEqual((await bot.get("worlds/telegram/kept/telegram")).letIn, []);
     await role("button", "Cancel", dialog).click();
   });

@@ -8,7 +8,6 @@ test("overseeing a World", async (t) => {
   const tab = await browse(t);
   if (!tab) return;
   const { page, role, say, complaints } = tab;
-  page.setDefaultTimeout(60_000);
   const host = await Host.start(t, { "plugins/probe.wasm": probe("grants = { history = true }") });
   const first = await host.mount("probe");
   const card = role("article", "probe", role("region", "Mounted Worlds"));

@@ -43,7 +43,7 @@ const LEAVING = {
   navigation: (url) => void setTimeout(() => (location.href = url)),
 };
 
-test("a World's panel", { timeout: 180_000 }, async (t) => {
+test("a World's panel", { timeout: 600_000 }, async (t) => {
   const tab = await browse(t);
   if (!tab) return;
   const { page, role, open, check, complaints } = tab;

@@ -5,6 +5,7 @@ import fs from "node:fs";
 import { test } from "node:test";
 import { Bot, calling, probePersona, SILENCE, world } from "../support/bot.js";
 import { browse, MARKUP } from "../support/browser.js";
+import { becomes } from "../support/expect.js";
 import { until } from "../support/host.js";
 
 const PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNkYPhfDwAChwGA60e6kgAAAABJRU5ErkJggg==";
@@ -224,7 +225,7 @@ test("the timeline", async (t) => {
   await t.test("shows the events that wait, and the context's size", async () => {
     await bot.act("ci", { op: "push", text: "Build 414 passed", trigger: "piggyback" });
     await role("group", "1 event waits").getByText("Build 414 passed").waitFor();
-    assert.equal(await role("meter", "Context").getAttribute("value"), String((await bot.status()).estTokens));
+    await becomes(() => role("meter", "Context").getAttribute("value"), String((await bot.status()).estTokens));
   });
 
   await t.test("clears the context after asking, and keeps the timeline", async () => {

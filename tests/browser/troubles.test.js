@@ -3,8 +3,10 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { browse, MARKUP } from "../support/browser.js";
+import { becomes } from "../support/expect.js";
 import { Host, until } from "../support/host.js";
 import { ScriptedModel, serve } from "../support/model.js";
+import { NOON } from "../support/time.js";
 
 const USAGE = { prompt_tokens: 1000, completion_tokens: 100, prompt_tokens_details: { cached_tokens: 0 } };
 const PRICES = [{ currency: "USD", input: 10, output: 10 }];
@@ -16,7 +18,7 @@ test("troubles in the console", async (t) => {
   const answering = () => ({ text: `Answer ${model.requests.length}.`, usage: USAGE });
   const hanging = (_, stream) => stream.closed.then(() => undefined);
   const model = await ScriptedModel.start(t, answering);
-  const host = await Host.start(t, { "insula.toml": model.settings("temperature = 0.25") });
+  const host = await Host.start(t, { "insula.toml": model.settings("temperature = 0.25") }, { env: { TZ: NOON } });
   await host.api("PUT", "/bots/main/provider", { name: "mock" });
   const save = (name, more) =>
     host.api("PUT", `/providers/${name}`, {
@@ -69,7 +71,7 @@ test("troubles in the console", async (t) => {
       [(await confirmed.json()).cursor],
     );
     assert.equal(await composer.inputValue(), "Half a thought");
-    assert.equal(await page.getByRole("alert").count(), 0);
+    await becomes(() => page.getByRole("alert").count(), 0);
   });
 
   await t.test("keeps what a stopped reply had said, and offers to send the line again", async () => {
@@ -138,7 +140,7 @@ test("troubles in the console", async (t) => {
     await role("button", "Cancel").click();
     await until("the host to end the call", () => closed);
     await role("button", "Test").waitFor();
-    assert.equal(await page.getByRole("alert").count(), 0);
+    await becomes(() => page.getByRole("alert").count(), 0);
   });
 
   await t.test("drops a refusal once a test passes, and has one name for tests", async () => {
@@ -186,7 +188,7 @@ test("troubles in the console", async (t) => {
     await page.getByText("All is well").waitFor();
     await host.api("POST", "/bots/main/chat", { text: "Knock knock" });
     await alert("out of order").getByText("Next try at").waitFor();
-    assert.equal(await page.getByText("All is well").count(), 0);
+    await page.getByText("All is well").waitFor({ state: "detached" });
     await role("navigation", "Bots").getByText("Waiting to retry").waitFor();
     await check("failing");
     await save("mock");

@@ -4,17 +4,12 @@ import { test } from "node:test";
 import { Bot, world } from "../support/bot.js";
 import { browse, MARKUP } from "../support/browser.js";
 import { need } from "../support/needs.js";
+import { NOON } from "../support/time.js";
 
 const DAY_MS = 86_400_000;
 const PRICES = [{ currency: "USD", cached_input: 10, uncached_input: 100, output: 1000 }];
 /** 0.03 + 0.1 + 0.1 USD. */
 const USAGE = { prompt_tokens: 4000, completion_tokens: 100, prompt_tokens_details: { cached_tokens: 3000 } };
-
-/** A zone in which it is about noon, so that the day cannot change under the test. */
-function zoneAtNoon() {
-  const behind = new Date().getUTCHours() - 12;
-  return `Etc/GMT${behind < 0 ? "" : "+"}${behind}`;
-}
 
 /** A row of the ledger with 1,000 tokens of input and none of output. */
 function spent(daysAgo, role, cost, cachedInput, currency = "USD") {
@@ -32,7 +27,7 @@ test("the Usage page", async (t) => {
   if (!tab) return;
   const { page, role, open, check, quiet } = tab;
   const bot = await Bot.start(t, {
-    timezone: zoneAtNoon(),
+    timezone: NOON,
     provider: { prices: PRICES },
     worlds: { ci: world("plain") },
   });

@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { browse, MARKUP } from "../support/browser.js";
+import { becomes } from "../support/expect.js";
 import { Host } from "../support/host.js";
 import { plugin } from "../support/plugins.js";
 
@@ -38,10 +39,10 @@ test("a World's page", async (t) => {
 
   await t.test("shows lamps, badges and web links as text", async () => {
     await shown(marked("Feed reader"));
-    const lamps = await role("list", "Lamps").getByRole("listitem").allInnerTexts();
+    const lamps = () => role("list", "Lamps").getByRole("listitem").allInnerTexts();
     const states = { Reader: "online", Index: "loading", Mirror: "error", Mail: "offline" };
     const line = ([label, state]) => `${marked(label)}: ${state} · ${marked("Checked just now.")}`;
-    assert.deepEqual(lamps, Object.entries(states).map(line));
+    await becomes(lamps, Object.entries(states).map(line));
     await shown(marked("Polling"));
     const links = role("region", "About").getByRole("link");
     assert.deepEqual(await links.allInnerTexts(), [marked("Manual")]);

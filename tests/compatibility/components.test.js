@@ -16,7 +16,7 @@ for (const release of releases()) {
       return then.filter((line) => !seen.includes(line));
     };
     // Notices and observations can still be on their way. If some never come, the assertion names them.
-    await until("the last notices", async () => (await unseen()).length === 0, 10_000).catch(() => {});
+    await until("the last notices", async () => (await unseen()).length === 0).catch(() => {});
     assert.deepEqual(await unseen(), []);
   });
 }

@@ -46,22 +46,26 @@ for (const language of LANGUAGES) {
     });
 
     await t.test("shows a lost connection, and comes back more slowly each time until a message arrives", async () => {
+      /** Gives the pause that it announced, in seconds. It may take longer than that, but never less. */
       const pauseAfter = async (hangUp) => {
-        const [old, start] = [feed.client, performance.now()];
+        const [old, from, start] = [feed.client, bot.output.length, performance.now()];
+        const admit = feed.holdSockets();
         hangUp(old);
         assert.ok((await lamp("error")).hint);
         assert.match(await bot.refuses("ticker_send", { text: "lost" }, "ticker"), /the feed is not connected/);
+        admit();
         await until("a new connection", () => feed.client !== old);
-        const pause = performance.now() - start;
+        const [, seconds] = await until("its line", () => /trying again in ([0-9]+) s/.exec(bot.output.slice(from)));
+        assert.ok(performance.now() - start > seconds * 1000 - 50);
         await lamp("online");
-        return pause;
+        return Number(seconds);
       };
 
-      assert.ok((await pauseAfter((client) => client.close(1001))) > 950);
-      assert.ok((await pauseAfter((client) => client.terminate())) > 1950);
+      assert.equal(await pauseAfter((client) => client.close(1001)), 1);
+      assert.equal(await pauseAfter((client) => client.terminate()), 2);
       await send("back");
       await bot.event('The feed says: "back"');
-      assert.ok((await pauseAfter((client) => client.close())) < 4000);
+      assert.equal(await pauseAfter((client) => client.close()), 1);
     });
 
     await t.test("moves to a new address", async (subtest) => {

@@ -99,7 +99,7 @@ test("when the disk fills during a model call, everything that reports still ans
   const promptly = async (asking) => {
     let answer;
     asking.then((given) => (answer = given)).catch((fault) => (answer = fault));
-    return until("an answer while the disk is full", () => answer, 20_000);
+    return until("an answer while the disk is full", () => answer);
   };
   // The home is mounted where only the host sees it, and `path` leads there.
   const cli = (...words) => bot.cli.call({ home: bot.path(), env: bot.env }, words);

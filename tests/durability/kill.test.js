@@ -7,9 +7,10 @@ import { setTimeout as delay } from "node:timers/promises";
 import { Bot, calling, companion, world } from "../support/bot.js";
 import { assertDeliveredOnce } from "../support/delivery.js";
 import { until } from "../support/host.js";
+import { sized } from "../support/length.js";
 import { assertPaired, textOf } from "../support/requests.js";
 
-const KILLS = Number(process.env.INSULA_KILLS ?? 8);
+const KILLS = Number(process.env.INSULA_KILLS ?? sized(8, 100));
 const SEED = process.env.INSULA_SEED ?? "1";
 const SENDERS = 4;
 
@@ -57,12 +58,23 @@ test("no acknowledged event is lost or repeated, and no call runs twice, wheneve
     return calling("act", { steps: [mark, { op: "sleep", ms: 40 }] });
   };
 
+  const anotherCall = async () => {
+    const newest = async () => (await bot.events({ source: "probe", limit: 1 }))[0]?.cursor;
+    const before = await newest();
+    await until("a call", async () => (await newest()) !== before);
+  };
+
   const load = { running: true, over: false, retries: 0, acknowledged: new Map() };
   t.after(() => Object.assign(load, { running: false, over: true }));
   const senders = Array.from({ length: SENDERS }, (_, sender) => send(bot, sender, load));
   for (let kill = 0; kill < KILLS; kill++) {
+    // Some kills wait for a call, so that there is work to interrupt however slow the machine is.
+    if (kill % 4 === 0) await anotherCall();
     await delay(chance(`kill ${kill}`) ** 2 * 800);
-    await bot.restart("SIGKILL");
+    const { retries } = load;
+    await bot.kill();
+    await until("a sender to be turned away", () => load.retries > retries);
+    await bot.start();
   }
   load.running = false;
   await Promise.all(senders);

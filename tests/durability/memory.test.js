@@ -5,6 +5,8 @@ import fs from "node:fs";
 import { test } from "node:test";
 import { isProblem } from "../support/expect.js";
 import { Host, until } from "../support/host.js";
+import { sized } from "../support/length.js";
+import { HAS_PROC, ticksSpent } from "../support/time.js";
 
 const MEMORY = "/bots/main/memory";
 const write = (host, path, text) => host.api("PUT", `${MEMORY}/file?path=${path}`, text);
@@ -21,7 +23,7 @@ test("every write that was answered has its version, however often the host is k
   const host = await Host.start(t);
   const answered = { "a.md": [], "b.md": [], "c/d.md": [] };
   let count = 0;
-  for (let kill = 0; kill < 8; kill++) {
+  for (let kill = 0; kill < sized(8, 50); kill++) {
     const keepWriting = async ([path, texts]) => {
       for (;;) {
         const text = `write ${count++}`;
@@ -50,22 +52,15 @@ test("every write that was answered has its version, however often the host is k
 
 test("Memory with 10,000 files", async (t) => {
   const host = await Host.start(t);
-  /** In clock ticks of the processor, which other work on the machine does not change. */
-  const costOfWrites = async () => {
-    const spent = () => {
-      const [user, system] = fs.readFileSync(`/proc/${host.pid}/stat`, "utf8").split(") ")[1].split(" ").slice(11, 13);
-      return Number(user) + Number(system);
-    };
-    const before = spent();
-    for (let count = 0; count < 100; count++) {
-      const { failed } = await host.call("persona", "memory_write", { path: "notes/hot.md", text: `write ${count}` });
-      assert.ok(!failed);
-    }
-    return spent() - before;
-  };
-  const hasProc = fs.existsSync("/proc/self/stat");
+  const costOfWrites = () =>
+    ticksSpent(host.pid, async () => {
+      for (let count = 0; count < 100; count++) {
+        const { failed } = await host.call("persona", "memory_write", { path: "notes/hot.md", text: `write ${count}` });
+        assert.ok(!failed);
+      }
+    });
   await write(host, "notes/hot.md", "first");
-  const withFew = hasProc && (await costOfWrites());
+  const withFew = HAS_PROC && (await costOfWrites());
   for (let count = 2; count < 10_000; count++)
     fs.writeFileSync(host.path(`bots/main/memory/notes/${count}.md`), `${count}`);
 
@@ -80,7 +75,7 @@ test("Memory with 10,000 files", async (t) => {
     assert.deepEqual(await contents(host, "notes/8.md"), ["8"]);
   });
 
-  await t.test("costs no more for a write", { skip: !hasProc && "it reads /proc" }, async () => {
+  await t.test("costs no more for a write", { skip: !HAS_PROC && "it reads /proc" }, async () => {
     const withMany = await costOfWrites();
     t.diagnostic(`100 writes took ${withFew} ticks with 2 files, and ${withMany} with 10,000`);
     assert.ok(withMany < 2 * withFew + 20);

@@ -172,7 +172,7 @@ test("a World with a network grant", async (t) => {
     await bot.assertHealthy();
 
     assert.match((await call).text, /deadline/);
-    await until("the request to be dropped", () => seen.closed, 5000);
+    await until("the request to be dropped", () => seen.closed);
     await bot.noted("net", /^went on$/);
     assert.ok((await bot.notes("net")).includes("same instance"));
   });

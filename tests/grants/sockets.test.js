@@ -64,7 +64,7 @@ test("wasi:sockets", async (t) => {
       if (version === "0.3") await assert.rejects(say(op, "stall"), /crashed: a socket's peer was silent for 1 s/);
       else assert.match(await say(op, "stall"), /^Err/);
       assert.equal((await silences()).count, before + 1);
-      await until("the connection to close", () => peer.open.size === 0, 5000);
+      await until("the connection to close", () => peer.open.size === 0);
     });
 
     await t.test(`${version} sends much to a peer that reads, and gives up on one that does not`, async () => {
@@ -98,7 +98,7 @@ test("wasi:sockets", async (t) => {
       assert.match(await bot.act("few", { op: "wasi3-tcp", address: peer.address, text: "long" }), /^Ok/);
       assert.equal(await connect("nothing"), 'Ok("")');
     }
-    await until("the connections to close", () => patient.open.size === 0, 5000);
+    await until("the connections to close", () => patient.open.size === 0);
   });
 
   for (const keep of ["socket", "receiving", "sending"]) {

@@ -1,11 +1,14 @@
 // What the host keeps for a mount, and how mounts begin, end and live side by side.
 
 import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
 import test from "node:test";
 import { Bot, calling, world } from "../support/bot.js";
 import { until } from "../support/host.js";
+import { need } from "../support/needs.js";
 import { frames, results, toolNames } from "../support/requests.js";
 
+const HOUR_MS = 3_600_000;
 const two = (kind) => ({ probe: world(kind), other: world("plain", {}, { tool_prefix: "other_" }) });
 const textsOf = (events) => events.map((event) => event.text);
 
@@ -24,19 +27,16 @@ test("state belongs to one mount, and outlasts a kill", async (t) => {
 });
 
 test("timers that came due while the host was down fire in order, except a cancelled one", async (t) => {
+  const sqlite = need(t, "sqlite3");
+  if (!sqlite) return;
   const bot = await Bot.start(t, { worlds: { probe: world("plain") } });
-  const timer = (id, ms) => ({ op: "timer", id, ms, text: id, trigger: "flush" });
-  const steps = [
-    timer("second", 1600),
-    timer("first", 1500),
-    timer("never", 1400),
-    { op: "cancel-timer", id: "never" },
-  ];
+  const timer = (id, hours) => ({ op: "timer", id, ms: hours * HOUR_MS, text: id, trigger: "flush" });
+  const steps = [timer("second", 3), timer("first", 2), timer("never", 1), { op: "cancel-timer", id: "never" }];
   assert.deepEqual((await bot.act("probe", [...steps, { op: "timers" }])).at(-1), ["first", "second"]);
-  const due = Date.now() + 1600;
 
   await bot.kill();
-  await until("both to be overdue", () => Date.now() > due);
+  const fourHoursPass = `UPDATE timers SET at = at - ${4 * HOUR_MS}`;
+  execFileSync(sqlite, [bot.path("bots/main/data/bot.sqlite"), fourHoursPass]);
   await bot.start();
 
   const lines = frames(await bot.requestWith("[probe] second")).flatMap((frame) => frame.split("\n").slice(1));

@@ -91,16 +91,16 @@ test("with an acting tap a call runs mid-stream, and its result outlasts a broke
   const bot = await start(t, "trusted", { tap: "acting" });
 
   const last = await bot.turn("begin", async (_, stream) => {
-    stream.call("act_hasty", echo("early"));
+    stream.call("act_interruptible", echo("early"));
     stream.call("act_ends", '{"op": "ec');
-    await bot.noted("probe", /^call act_hasty main/);
+    await bot.noted("probe", /^call act_interruptible main/);
     stream.cut();
   });
 
   assertPaired(last);
-  assert.deepEqual(results(last, "act_hasty"), ['"early"']);
+  assert.deepEqual(results(last, "act_interruptible"), ['"early"']);
   const calls = (await bot.notes("probe")).filter((line) => /^call .* main$/.test(line));
-  assert.deepEqual(calls, ["call act_hasty main"]);
+  assert.deepEqual(calls, ["call act_interruptible main"]);
 });
 
 test("a failed model call is tried again with what came meanwhile, and plugins learn of it", async (t) => {

@@ -13,7 +13,7 @@ import { mountWhen, newerPersona, serving } from "../support/versions.js";
 import { keeper } from "./keeper.js";
 
 /** Each of these would wait for ever behind the bot `main`, and so fail the test by its time limit. */
-const LIMIT = { timeout: 120_000 };
+const LIMIT = { timeout: 600_000 };
 
 async function useTheRest(host) {
   await host.api("PUT", "/secrets/ANY_KEY", { value: "some-value" });

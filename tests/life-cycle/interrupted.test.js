@@ -67,9 +67,10 @@ test("a change of version that is cut short", async (t) => {
 
   await t.test("by settings that cannot be saved", async () => {
     const settings = bot.read(SETTINGS);
-    const answer = upgrade(starting("spoiling now", { op: "sleep", ms: 1000 }));
-    await logged("spoiling now");
+    const answer = upgrade(starting("spoiling now", { op: "ask", text: "Go on?" }));
+    const { questions } = await bot.statusWhen("the new version to wait", ({ questions }) => questions.length > 0);
     bot.write(SETTINGS, "[unfinished");
+    await bot.post(`questions/${questions[0].id}`, { text: "Yes" });
     assert.match((await answer).body.detail, /mend the settings first/);
     bot.write(SETTINGS, settings);
     await bot.problem();

@@ -3,6 +3,7 @@
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import test from "node:test";
+import { listed } from "../conformance/guests.js";
 import { Bot, calling, world } from "../support/bot.js";
 import { isProblem, works } from "../support/expect.js";
 import { until } from "../support/host.js";
@@ -30,14 +31,26 @@ async function heldBack(bot, reason) {
 
 test("a call in flight finishes on the old code, and the next one meets the new", async (t) => {
   const bot = await start(t);
-  // With both versions compiled, the upgrade begins well within the call.
+  // With both versions compiled, the upgrade begins as soon as the file is read.
   await upgrade(bot, "probe", WORLD.second);
-  const slow = [{ op: "note", text: "under way" }, { op: "sleep", ms: 2000 }, { op: "settings" }];
-  bot.answer(calling("act", { steps: slow }), calling("act", { op: "settings" }));
+  const slow = [
+    { op: "note", text: "under way" },
+    [
+      { op: "await", text: "go" },
+      { op: "sleep", ms: 300 },
+    ],
+    { op: "settings" },
+  ];
+  bot.answer(calling("act", { steps: slow }), async () => {
+    await serving(bot, "probe", WORLD.first);
+    return calling("act", { op: "settings" });
+  });
   const cursor = await bot.tell("begin");
   await bot.noted("probe", /under way/);
 
-  await upgrade(bot, "probe", WORLD.first);
+  bot.write("plugins/probe.wasm", WORLD.first);
+  await listed(bot, WORLD.first);
+  await bot.act("probe", { op: "note", text: "go" });
   await bot.turnWith(cursor);
 
   const [across, after] = results(bot.requests.at(-1), "act").map((text) => JSON.parse(text));

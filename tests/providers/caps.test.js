@@ -4,19 +4,18 @@ import assert from "node:assert/strict";
 import test from "node:test";
 import { isProblem, works } from "../support/expect.js";
 import { until } from "../support/host.js";
-import { NOON, alarm, botSettings, replied, replies, saying, startBot, tell } from "./support/bots.js";
+import { alarm, botSettings, replied, replies, saying, startBot, tell } from "./support/bots.js";
 import { sse } from "./support/streams.js";
 import { StrictModel } from "./support/strict.js";
 
 /** Costs 0.021 at `PRICES`. */
 const USAGE = { input: 19_000, output: 1000 };
 const PRICES = [{ currency: "USD", input: 1, output: 2 }];
-const timezone = NOON;
 
 async function start(t, budget, more = { prices: PRICES }) {
   const model = await StrictModel.start(t, () => saying(`Answer ${model.requests.length}.`, { usage: USAGE }));
   const mock = model.provider("openai-chat", { max_tokens: 1000, ...more });
-  return { model, mock, host: await startBot(t, { mock }, { bot: { timezone, budget } }) };
+  return { model, mock, host: await startBot(t, { mock }, { bot: { budget } }) };
 }
 
 const used = async (host) => (await host.status()).caps[0].used;
@@ -46,7 +45,7 @@ for (const [key, cap, spent] of [
     }
     assert.equal(model.requests.length, 2);
 
-    host.write("bots/main/bot.toml", botSettings({ timezone, budget: { [key]: cap * 10 } }));
+    host.write("bots/main/bot.toml", botSettings({ budget: { [key]: cap * 10 } }));
     await until("all that was kept", () =>
       /Three.*After SIGTERM.*After SIGKILL/.test(JSON.stringify(model.requests.at(-1))),
     );

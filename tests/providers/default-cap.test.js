@@ -4,10 +4,10 @@ import assert from "node:assert/strict";
 import test from "node:test";
 import { works } from "../support/expect.js";
 import { until } from "../support/host.js";
-import { NOON, alarm, attempts, replied, saying, startBot, tell, use } from "./support/bots.js";
+import { alarm, attempts, replied, saying, startBot, tell, use } from "./support/bots.js";
 import { StrictModel } from "./support/strict.js";
 
-const BOT = { timezone: NOON, persona: { config: { tidy: false } } };
+const BOT = { persona: { config: { tidy: false } } };
 
 async function start(t, vendor, more, bot) {
   const model = await StrictModel.start(t, () => saying(`Answer ${model.requests.length}.`));

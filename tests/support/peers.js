@@ -41,6 +41,7 @@ const ROUTES = {
 /**
  * Answers `hello`, unless the path ends in a name from `ROUTES`. `requests` has each request, with `closed` set once
  * it is over. Its WebSockets echo, and `frames` has what they got; the one at `/deaf` answers no ping.
+ * `holdSockets()` keeps new ones waiting until the function that it gives is called.
  */
 export async function webServer(test, server = http.createServer()) {
   const [requests, frames] = [[], []];
@@ -53,8 +54,15 @@ export async function webServer(test, server = http.createServer()) {
     const route = ROUTES[path.posix.basename(pathname)] ?? (() => response.end("hello"));
     route(response, searchParams, request);
   });
-  server.on("upgrade", (request, socket, head) => {
+  let admitted;
+  const holdSockets = () => {
+    let admit;
+    admitted = new Promise((resolve) => (admit = resolve));
+    return admit;
+  };
+  server.on("upgrade", async (request, socket, head) => {
     requests.push({ url: request.url, headers: request.headers });
+    await admitted;
     const sockets = new WebSocketServer({ noServer: true, autoPong: request.url !== "/deaf" });
     sockets.handleUpgrade(request, socket, head, (client) => {
       client.on("error", () => {});
@@ -67,7 +75,7 @@ export async function webServer(test, server = http.createServer()) {
     });
   });
   const peer = await listen(test, server);
-  return Object.assign(peer, { requests, frames, pings: 0, url: `http://${peer.address}` });
+  return Object.assign(peer, { requests, frames, holdSockets, pings: 0, url: `http://${peer.address}` });
 }
 
 /** A directory outside any home, by its real path. */

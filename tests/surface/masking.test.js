@@ -3,6 +3,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { Bot, world } from "../support/bot.js";
+import { HAS_PROC, ticksSpent } from "../support/time.js";
 
 test("ordinary settings stay readable in errors", async (t) => {
   const config = {
@@ -23,15 +24,18 @@ test("ordinary settings stay readable in errors", async (t) => {
   assert.ok(text.includes(`${ordinary} [masked]`), text);
 });
 
-test("thousands of secrets that begin alike do not slow masking down", async (t) => {
+const skip = !HAS_PROC && "it reads /proc";
+
+test("thousands of secrets that begin alike do not slow masking down", { skip }, async (t) => {
   const bot = await Bot.start(t, { worlds: { probe: world("trusted") } });
   const lines = Array.from({ length: 6000 }, (_, index) => `aaaa${String(index).padStart(4, "0")}`);
   await bot.act("probe", { op: "store-secret", name: "login", text: lines.join(" --pw ").slice(0, 60_000) });
 
-  const began = performance.now();
-  for (let round = 0; round < 10; round += 1) {
-    const { text } = await bot.attempt("probe", { op: "fail", text: `aaaa0017 ${"a".repeat(12_000)}` });
-    assert.match(text, /\[masked\] aaaa/);
-  }
-  assert.ok(performance.now() - began < 5000, `it took ${performance.now() - began} ms`);
+  const ticks = await ticksSpent(bot.pid, async () => {
+    for (let round = 0; round < 10; round += 1) {
+      const { text } = await bot.attempt("probe", { op: "fail", text: `aaaa0017 ${"a".repeat(12_000)}` });
+      assert.match(text, /\[masked\] aaaa/);
+    }
+  });
+  assert.ok(ticks < 500, `it took ${ticks / 100} s of the processor`);
 });

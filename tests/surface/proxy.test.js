@@ -10,7 +10,7 @@ import { test } from "node:test";
 import { Bot } from "../support/bot.js";
 import { ROOT, until } from "../support/host.js";
 import { need } from "../support/needs.js";
-import { bare, freePort } from "../support/wire.js";
+import { bare } from "../support/wire.js";
 
 const NAME = "bots.example.org";
 // Debian keeps nginx where only root's PATH looks.
@@ -20,12 +20,13 @@ process.env.PATH += `${path.delimiter}/usr/sbin`;
 async function proxy(t, bot, server) {
   const [nginx, openssl] = [need(t, "nginx"), need(t, "openssl")];
   if (!nginx || !openssl) return undefined;
-  const [port, directory] = [await freePort(), fs.mkdtempSync(bot.path("nginx-"))];
+  const directory = fs.mkdtempSync(bot.path("nginx-"));
+  const socketPath = path.join(directory, "socket");
   const [key, certificate] = ["key.pem", "certificate.pem"].map((name) => path.join(directory, name));
   const request = `req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=${NAME}`.split(" ");
   execFileSync(openssl, [...request, "-keyout", key, "-out", certificate], { stdio: "ignore" });
   const local = server
-    .replace("listen 443", `listen 127.0.0.1:${port}`)
+    .replace("listen 443", `listen unix:${socketPath}`)
     .replace(/ssl_certificate .*/, `ssl_certificate ${certificate};`)
     .replace(/ssl_certificate_key .*/, `ssl_certificate_key ${key};`)
     .replaceAll("http://127.0.0.1:7788", bot.url);
@@ -36,9 +37,9 @@ async function proxy(t, bot, server) {
   t.after(() => child.kill("SIGKILL"));
 
   const send = async (method, route, headers = {}, body = undefined) => {
-    const trust = { ca: fs.readFileSync(certificate), servername: NAME, agent: false };
+    const trust = { ca: fs.readFileSync(certificate), servername: NAME, agent: false, socketPath };
     const options = { method, headers: { host: NAME, origin: `https://${NAME}`, ...headers }, ...trust };
-    const sent = https.request(`https://127.0.0.1:${port}${route}`, options).on("error", () => {});
+    const sent = https.request(`https://localhost${route}`, options).on("error", () => {});
     const [response] = await once(sent.end(body && JSON.stringify(body)), "response");
     t.after(() => response.destroy());
     return response.on("error", () => {}).setEncoding("utf8");
@@ -72,14 +73,14 @@ test("the console behind nginx with TLS", async (t) => {
       send("GET", "/api/v1/bots/main/stream", { cookie }).then((stream) =>
         stream.on("data", (more) => (heard += more)),
       );
-      await until("the stream to begin", () => heard.includes("changed"), 10_000);
+      await until("the stream to begin", () => heard.includes("changed"));
       let release;
       bot.answer(async (_, stream) => {
         stream.text("The first piece");
         await new Promise((resolve) => (release = resolve));
       });
       assert.ok((await send("POST", "/api/v1/bots/main/chat", { cookie }, { text: "Hello" })).statusCode < 300);
-      await until("the first piece, before the model has ended", () => heard.includes("The first piece"), 10_000);
+      await until("the first piece, before the model has ended", () => heard.includes("The first piece"));
       release();
       await bot.rest();
     });

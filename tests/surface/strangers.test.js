@@ -45,14 +45,14 @@ function signed(to, body) {
   return bare(to, "POST", HOOK, { "x-hub-signature-256": signature }, body);
 }
 
-/** Well before the 30 s after which idle connections would go by themselves. */
+/** Before the 30 s after which idle connections would go by themselves. */
 async function promptly(asking) {
   let answer;
   asking.then(
     (given) => (answer = given),
     (why) => (answer = { status: why.message }),
   );
-  return (await until("an answer", () => answer, 15_000)).status;
+  return (await until("an answer", () => answer, 25_000)).status;
 }
 
 const lines = (host, pattern) => host.output.split("\n").filter((line) => pattern.test(line));

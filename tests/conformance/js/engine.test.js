@@ -1,24 +1,17 @@
 // What the JavaScript SDK supplies beyond the common contract, in the real engine: web globals, stacks, files and more.
 
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
 import { once } from "node:events";
 import fs from "node:fs";
 import net from "node:net";
 import path from "node:path";
 import test from "node:test";
 import WebSocket from "ws";
-import { BINARY, TOOLS, until } from "../../support/host.js";
+import { until } from "../../support/host.js";
 import { listen, webServer } from "../../support/peers.js";
-import { GuestBot, listed } from "../guests.js";
+import { GuestBot, guest, listed } from "../guests.js";
 
 const PROJECT = path.join(import.meta.dirname, "engine");
-
-function build() {
-  const env = { INSULA_TOOLCHAINS: path.join(TOOLS, "toolchains"), ...process.env };
-  const printed = execFileSync(BINARY, ["plugin", "build", PROJECT], { env, encoding: "utf8" });
-  return fs.readFileSync(printed.trim().split("\n").at(-1));
-}
 
 function lineOf(text) {
   const lines = fs.readFileSync(path.join(PROJECT, "src/index.ts"), "utf8").split("\n");
@@ -26,7 +19,7 @@ function lineOf(text) {
 }
 
 test("the JavaScript engine", async (t) => {
-  const [wasm, bot, web] = [build(), await GuestBot.start(t), await webServer(t)];
+  const [wasm, bot, web] = [guest("js-engine"), await GuestBot.start(t), await webServer(t)];
   const echo = await listen(
     t,
     net.createServer({ allowHalfOpen: true }, (socket) => socket.pipe(socket)),

@@ -1,30 +1,19 @@
-// The parts of the Python SDK that the conformance guests leave out, in the real host. It builds `runtime/` itself.
+// The parts of the Python SDK that the conformance guests leave out, in the real host.
 
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
 import { once } from "node:events";
-import fs from "node:fs";
 import net from "node:net";
-import path from "node:path";
 import test from "node:test";
 import WebSocket from "ws";
-import { BINARY, ROOT, TOOLS, until } from "../../support/host.js";
-import { listen, scratch, webServer } from "../../support/peers.js";
+import { until } from "../../support/host.js";
+import { listen, webServer } from "../../support/peers.js";
 import { textOf } from "../../support/requests.js";
-import { GuestBot, listed } from "../guests.js";
+import { GuestBot, guest, listed } from "../guests.js";
 
 const ID = "python-runtime";
 
-function build(t) {
-  const out = path.join(scratch(t), "runtime.wasm");
-  const project = path.join(ROOT, "tests/conformance/python/runtime");
-  const env = { INSULA_TOOLCHAINS: path.join(TOOLS, "toolchains"), ...process.env };
-  execFileSync(BINARY, ["plugin", "build", project, "--out", out], { env, stdio: "pipe" });
-  return fs.readFileSync(out);
-}
-
 test("a Python plugin in the sandbox", async (t) => {
-  const wasm = build(t);
+  const wasm = guest(ID);
   const web = await webServer(t);
   const echo = await listen(
     t,
@@ -52,9 +41,11 @@ test("a Python plugin in the sandbox", async (t) => {
 
   await t.test("serves other calls beside a task that is always ready", async () => {
     let spun = false;
-    const spinning = text("spin", { seconds: 1.5 }).then(() => (spun = true));
+    const spinning = text("spin").then(() => (spun = true));
+    await logged(/spinning/);
     for (let round = 0; round < 3; round++) await text("coordinate");
     assert.ok(!spun);
+    await text("stop_spinning");
     await spinning;
   });
 

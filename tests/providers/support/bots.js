@@ -3,18 +3,15 @@
 import assert from "node:assert/strict";
 import { Host, until } from "../../support/host.js";
 import { plugin, probe } from "../../support/plugins.js";
+import { NOON } from "../../support/time.js";
 import { toml } from "../../support/toml.js";
 
 export const PROTOCOLS = ["openai-chat", "openai-responses", "anthropic"];
 export const PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAAAAAA6fptVAAAACklEQVR4nGNgAAAAAgABSK+kcQAAAABJRU5ErkJggg==";
 
-const hours = new Date().getUTCHours() - 12;
-/** A zone where it is about noon, so that no day ends during a test. */
-export const NOON = `Etc/GMT${hours < 0 ? "" : "+"}${hours}`;
-
 /** A `bot.toml` on the provider `mock`, with these keys over it. */
 export function botSettings(more = {}) {
-  return toml({ provider: "mock", timezone: "UTC", ...more });
+  return toml({ provider: "mock", timezone: NOON, ...more });
 }
 
 /** Starts a host with these providers. The probe World and the probe Persona are there to be mounted. */

@@ -55,11 +55,22 @@ async def coordinate() -> list[Any]:
     return taken
 
 
+stopped = asyncio.Event()
+
+
+@world.tool
+def stop_spinning() -> str:
+    """Lets `spin` end."""
+    stopped.set()
+    return "told"
+
+
 @world.tool(interruptible=True)
-async def spin(seconds: float) -> str:
-    """Stays busy, pausing only with `sleep(0)`, until a timer and a call to the host have both ended."""
-    waited = asyncio.gather(asyncio.sleep(seconds), insula.state.keys())
-    while not waited.done():
+async def spin() -> str:
+    """Stays busy, pausing only with `sleep(0)`, until a timer and a call to the host have ended and it is told to."""
+    logging.info("spinning")
+    waited = asyncio.gather(asyncio.sleep(0.05), insula.state.keys())
+    while not (waited.done() and stopped.is_set()):
         await asyncio.sleep(0)
     return "spun"
 
