@@ -128,13 +128,17 @@ Result
   });
 
   await t.test("tells why it waits to try again, each time, and Ctrl-C ends the wait", async () => {
-    for (const times of [1, 2]) {
-      bot.answer({ status: 503, error: { message: "busy" } });
+    const { usualAnswer } = bot;
+    // Each try fails, so the turn is still there if a wait ends before the key arrives.
+    bot.usualAnswer = { status: 503, error: { message: "busy" } };
+    for (let round = 0; round < 2; round++) {
+      terminal.clear();
       await terminal.enter("Try");
-      await terminal.shows("503: busy", times);
+      await terminal.shows("503: busy");
       await terminal.press(KEYS.ctrlC);
-      await terminal.shows("(stopped", times);
+      await terminal.shows("(stopped");
     }
+    bot.usualAnswer = usualAnswer;
   });
 
   await t.test("skips a question, and says when one was answered elsewhere", async () => {

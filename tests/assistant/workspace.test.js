@@ -119,7 +119,13 @@ test("the workspace", async (t) => {
   await t.test("gives a command its input, its directory and its time limit", async () => {
     await gives(run("cat; pwd", { input: "fed\n", directory: "src" }), `${EXITED}\nfed\n${bot.file("src")}`);
     await fails(run("echo wrong >&2; exit 3"), /exited with 3\.\]\nwrong$/);
-    await fails(run("echo begun; sleep 600", { seconds: 1 }), /at its time limit\.\]\nbegun$/);
+    // On a busy machine the limit can come before the command has begun, so it grows until that has.
+    let seconds = 1;
+    const limited = await until("a command that has begun", async () => {
+      const result = await run("echo begun; touch begun; sleep 600", { seconds: seconds++ });
+      return fs.existsSync(bot.file("begun")) && result;
+    });
+    await fails(limited, /at its time limit\.\]\nbegun$/);
     await fails(run("true", { seconds: 111 }), /must run in the background/);
   });
 

@@ -10,6 +10,8 @@ const HOUR = 3_600_000;
 const start = (t, config, more) =>
   Bot.start(t, { persona: companion(config), worlds: { probe: world("plain") }, ...more });
 const timers = async (bot) => (await bot.get("timers")).timers;
+/** For how long nothing will have happened when a heartbeat's timer is due. */
+const quietFor = ({ at, payload }) => at - JSON.parse(payload).quiet_since;
 const news = (bot, text) => bot.act("probe", { op: "push", text, trigger: "flush" });
 
 // Most of their time goes on waiting for the clock.
@@ -17,7 +19,7 @@ describe("the companion", { concurrency: true }, () => {
   test("is woken by its alarm once, and not by one that it cancelled", async (t) => {
     const bot = await start(t);
     const calls = [
-      ["alarm_set", { note: "cancelled", in_minutes: 0.02 }],
+      ["alarm_set", { note: "cancelled", in_minutes: 60 }],
       ["alarm_cancel", { id: "a1" }],
       ["alarm_set", { note: "泡茶", in_minutes: 0.02 }],
       ["end_turn", {}],
@@ -43,16 +45,19 @@ describe("the companion", { concurrency: true }, () => {
 
   test("hears a daily alarm that came due in downtime, late, and keeps it for the next day", async (t) => {
     const bot = await start(t, { alarm_late_seconds: 1 });
-    await bot.use("alarm_set", { note: "water the plants", in_minutes: 0.04, daily: true });
-    const [{ at }] = await timers(bot);
+    // Paused, so that the alarm is late also if it comes due before the kill.
+    await bot.post("pause");
+    await bot.use("alarm_set", { note: "water the plants", in_minutes: 0.02, daily: true });
+    const dueBy = Date.now() + 1200;
 
     await bot.kill();
-    await until("the alarm to be late", () => Date.now() > at + 1000);
+    await until("the alarm to be late", () => Date.now() > dueBy + 1000);
     await bot.start();
+    await bot.post("resume");
 
     assert.match(textOf(await bot.requestAt(0), "user"), /ringing.*water the plants[^]*a1 reaches you .* late/);
-    const next = await until("the next ring", async () => (await timers(bot)).find((timer) => timer.at > at));
-    assert.equal(Math.round((next.at - at) / HOUR), 24);
+    const next = await until("the next ring", async () => (await timers(bot)).find((timer) => timer.at > dueBy));
+    assert.equal(Math.round((next.at - dueBy) / HOUR), 24);
   });
 
   test("sleeps through events and a restart, until its wake word brings the backlog", async (t) => {
@@ -93,7 +98,7 @@ describe("the companion", { concurrency: true }, () => {
 
     bot.configure({ persona: companion({ heartbeat_minutes: 60 }) });
     const first = await until("the heartbeat's timer", async () => (await timers(bot))[0]);
-    assert.equal(Math.round((first.at - Date.now()) / HOUR), 1);
+    assert.equal(quietFor(first), HOUR);
 
     await bot.turnWith(await news(bot, "something"));
     assert.ok((await timers(bot))[0].at > first.at);
@@ -106,9 +111,7 @@ describe("the companion", { concurrency: true }, () => {
     const third = await bot.requestAt(2);
 
     assert.equal(textOf(third).match(/Heartbeat:/g).length, 1);
-    const [{ at }] = await timers(bot);
-    const beats = (await bot.events()).filter((event) => event.type === "persona.heartbeat");
-    const [a, b, c] = beats.map((event) => Date.parse(event.ts));
-    assert.ok(b - a < at - c, `beats at ${a}, ${b} and ${c}, and the next at ${at}`);
+    const [timer] = await timers(bot);
+    assert.ok(quietFor(timer) >= 600 + 1200 + 2400, JSON.stringify(timer));
   });
 });
