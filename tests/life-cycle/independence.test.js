@@ -166,7 +166,7 @@ test(
     const host = await Host.start(t);
     await host.stop();
     // No other run has compiled these bytes. Their entry in the shared cache goes with the test.
-    const wasm = withManifest(plugin("probe_world"), `${manifest("fresh")}# ${host.home}\n`);
+    const wasm = withManifest(plugin("probe_world"), `${manifest("fresh")}# ${host.home}\n`, { uncompiled: true });
     host.write("plugins/fresh.wasm", wasm);
     host.write("bots/waiter/bot.toml", 'provider = "offline"\n[worlds.fresh]\n');
     host.impatient = true;

@@ -9,7 +9,7 @@ import { toml } from "./toml.js";
 
 const HOOK_TOKEN = "token-for-senders";
 
-/** The probe World under three manifests. Each manifest costs a compile, so tests share these. */
+/** The probe World under three manifests. */
 const PROBES = {
   plain: { manifest: "", approved: [] },
   trusted: {

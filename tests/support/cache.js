@@ -1,5 +1,6 @@
 // The compiled plugins that all hosts share. Compiling them afresh for every test would take most of the time.
 
+import { createHash } from "node:crypto";
 import fs from "node:fs";
 import path from "node:path";
 
@@ -22,4 +23,26 @@ export function prepareCache(directory) {
     }
   }
   return directory;
+}
+
+/**
+ * A host knows compiled code by its file's digest, so it would compile a plugin again for each manifest that a test
+ * gives it. This enters `copy` under the code of another copy of `original`, if one has been compiled.
+ */
+export function shareCode(directory, original, copy) {
+  const [family, digest] = [original, copy].map((wasm) => createHash("sha256").update(wasm).digest("hex"));
+  const register = path.join(`${directory}-copies`, family);
+  fs.mkdirSync(register, { recursive: true });
+  fs.writeFileSync(path.join(register, digest), "");
+  const [relatives, entries] = [new Set([family, ...fs.readdirSync(register)]), new Set(fs.readdirSync(directory))];
+  for (const name of entries) {
+    const own = digest + name.slice(digest.length);
+    if (!relatives.has(name.slice(0, digest.length)) || entries.has(own)) continue;
+    try {
+      fs.linkSync(path.join(directory, name), path.join(directory, own));
+      entries.add(own);
+    } catch (why) {
+      if (!["EEXIST", "ENOENT"].includes(why.code)) throw why;
+    }
+  }
 }

@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import { Bot, world } from "./bot.js";
 import { probe } from "./plugins.js";
 
-/** Every grant comes from a setting, so that one compile serves all mounts. */
+/** Every grant comes from a setting, so that one file serves all mounts. */
 const MANIFEST = `
 private_folder = true
 

@@ -14,7 +14,7 @@ export const ROOT = fileURLToPath(new URL("../..", import.meta.url));
 export const BINARY = process.env.INSULA_BIN ?? path.join(ROOT, "target/debug/insula");
 /** Tools and models that the tests fetch, and compiled plugins that they share. */
 export const TOOLS = path.join(ROOT, "target/test-tools");
-const CACHE = prepareCache(path.join(TOOLS, "cache"));
+export const CACHE = prepareCache(path.join(TOOLS, "cache"));
 /** These end a test that hangs. The first is below the minute after which the host itself drops a silent connection. */
 export const PATIENCE_MS = 50_000;
 export const START_MS = 300_000;

@@ -2,7 +2,8 @@
 
 import fs from "node:fs";
 import path from "node:path";
-import { ROOT } from "./host.js";
+import { shareCode } from "./cache.js";
+import { CACHE, ROOT } from "./host.js";
 
 const SECTION = "insula-manifest";
 
@@ -17,11 +18,13 @@ function leb128(number) {
 }
 
 /** Renames the manifest that the SDK put in, and appends this text as the manifest. */
-export function withManifest(wasm, toml) {
+export function withManifest(wasm, toml, { uncompiled = false } = {}) {
   const copy = Buffer.from(wasm);
   copy.write("former-manifest", copy.indexOf(`${SECTION}api = `));
   const body = Buffer.concat([Buffer.from([SECTION.length]), Buffer.from(SECTION + toml)]);
-  return Buffer.concat([copy, Buffer.from([0, ...leb128(body.length)]), body]);
+  const whole = Buffer.concat([copy, Buffer.from([0, ...leb128(body.length)]), body]);
+  if (!uncompiled) shareCode(CACHE, wasm, whole);
+  return whole;
 }
 
 /** The least that a World's manifest says. */

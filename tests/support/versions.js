@@ -1,4 +1,4 @@
-// Versions of one plugin, and waiting for a mount to take them up. Each costs a compile, so tests share these.
+// Versions of one plugin, and waiting for a mount to take them up.
 
 import { createHash } from "node:crypto";
 import { until } from "./host.js";

@@ -68,7 +68,7 @@ def stop_spinning() -> str:
 @world.tool(interruptible=True)
 async def spin() -> str:
     """Stays busy, pausing only with `sleep(0)`, until a timer and a call to the host have ended and it is told to."""
-    logging.info("spinning")
+    logging.getLogger("guest").info("spinning")
     waited = asyncio.gather(asyncio.sleep(0.05), insula.state.keys())
     while not (waited.done() and stopped.is_set()):
         await asyncio.sleep(0)
