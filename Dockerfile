@@ -1,5 +1,6 @@
 FROM node:22-bookworm-slim AS web
-WORKDIR /src
+WORKDIR /src/host/console/web
+COPY docs/openapi.json /src/docs/
 COPY host/console/web .
 RUN npm ci --include=dev && npm run build -- --outDir /web
 

@@ -86,7 +86,7 @@ export function help() {
     const usage = `--${name} ${kind.value ?? ""}`;
     return `  ${usage.padEnd(22)} ${about}${preset === undefined ? "" : ` (${preset})`}`;
   });
-  const about = "Builds Insula for release and measures it. A missed goal is reported; a wrong answer fails the run.";
+  const about = "Builds the release archive's binary and measures it. A missed goal is reported; a wrong answer fails.";
   return ["Usage: bench/run [OPTION]...", "", about, "", ...lines].join("\n");
 }
 
@@ -118,6 +118,6 @@ export function readOptions(args) {
     "the section calls needs --inner beside --bin; give it, or choose other sections with --only",
   );
   demand(!options.plugins || fs.existsSync(options.plugins), `--plugins: there is no ${options.plugins}`);
-  options.plugins ??= path.join(ROOT, "target/guests/wasm32-wasip2/plugin");
+  options.plugins ??= path.join(ROOT, "target/guests/wasm32-wasip2", options.bin ? "plugin" : "plugin-dist");
   return options;
 }

@@ -1,7 +1,5 @@
 //! Builds the bundled plugins for wasm, and lists the WIT and the SDKs. The binary carries all of those.
 
-mod link;
-
 use std::path::{Path, PathBuf};
 use std::process::{Command, exit};
 use std::{env, fs};
@@ -40,20 +38,34 @@ fn add_target() {
     }
 }
 
-/// Each file below `relative` as an entry for `include!`, without tests and what tools have left there.
-fn list_kit(root: &Path, relative: &str) -> Vec<String> {
+/// The names in a directory, apart: those that go into the binary, and those of tests and of what tools have left.
+fn sort_out(root: &Path, relative: &str) -> Option<(Vec<String>, Vec<String>)> {
     let path = root.join(relative);
-    let Ok(entries) = fs::read_dir(&path) else {
-        return vec![format!("({relative:?}, include_bytes!({path:?})),")];
-    };
     let is_wanted = |name: &String| {
         let is_own_tests = name == "tests" && !relative.contains("templates");
         let is_hidden = name.starts_with('.') && path.join(name).is_dir();
         !is_own_tests && !is_hidden && !["node_modules", "__pycache__", "target", "dist"].contains(&name.as_str())
     };
-    let mut names: Vec<_> = entries.flatten().filter_map(|entry| entry.file_name().into_string().ok()).collect();
+    let entries = fs::read_dir(&path).ok()?.flatten();
+    let mut names: Vec<_> = entries.filter_map(|entry| entry.file_name().into_string().ok()).collect();
     names.sort();
-    names.into_iter().filter(is_wanted).flat_map(|name| list_kit(root, &format!("{relative}/{name}"))).collect()
+    Some(names.into_iter().partition(is_wanted))
+}
+
+/// Each wanted file below `relative`, as an entry for `include!`.
+fn list_kit(root: &Path, relative: &str) -> Vec<String> {
+    match sort_out(root, relative) {
+        Some((wanted, _)) => wanted.iter().flat_map(|name| list_kit(root, &format!("{relative}/{name}"))).collect(),
+        None => vec![format!("({relative:?}, include_bytes!({:?})),", root.join(relative))],
+    }
+}
+
+/// The fewest paths that cover the wanted files below `relative` and no others. Cargo watches a directory to its depth.
+fn paths_to_watch(root: &Path, relative: &str) -> Vec<String> {
+    let (wanted, unwanted) = sort_out(root, relative).unwrap_or_default();
+    let children: Vec<_> = wanted.iter().map(|name| format!("{relative}/{name}")).collect();
+    let below: Vec<_> = children.iter().flat_map(|child| paths_to_watch(root, child)).collect();
+    if unwanted.is_empty() && below == children { vec![relative.into()] } else { below }
 }
 
 fn write_list(name: &str, entries: &str) {
@@ -82,7 +94,7 @@ fn bundle(id: &str, root: &Path, built: &Path, out: &Path) -> String {
     });
     let manifest = manifest.unwrap_or_else(|| fail(&format!("{id} has no manifest")));
     let (digest, packed) = (hex::encode(Sha256::digest(&component)), format!("{id}.deflate"));
-    let written = fs::write(out.join(&packed), miniz_oxide::deflate::compress_to_vec(&component, 9));
+    let written = fs::write(out.join(&packed), miniz_oxide::deflate::compress_to_vec(&component, 6));
     written.unwrap_or_else(|why| fail(&format!("{packed}: {why}")));
     let manifest = manifest.escape_ascii();
     let translations = BUNDLED.map(|parent| list_translations(&root.join(parent).join(id))).concat();
@@ -91,31 +103,16 @@ fn bundle(id: &str, root: &Path, built: &Path, out: &Path) -> String {
     )
 }
 
-fn main() {
-    link::configure();
-    let root = variable("CARGO_MANIFEST_DIR").join("../..");
-    write_list("kit.rs", &[list_kit(&root, "wit"), list_kit(&root, "sdk")].concat().concat());
-    for input in ["guests", "sdk", "wit", "Cargo.toml", "Cargo.lock"] {
-        println!("cargo::rerun-if-changed={}", root.join(input).display());
-    }
-    if !has_target() {
-        add_target();
-    }
-
-    let crates = BUNDLED.iter().flat_map(|parent| fs::read_dir(root.join(parent)).into_iter().flatten().flatten());
-    let crates = crates.filter(|entry| entry.path().join("Cargo.toml").exists());
-    let mut bundled: Vec<_> = crates.filter_map(|entry| entry.file_name().into_string().ok()).collect();
-    bundled.sort();
-
+/// Builds the plugins, and returns the directory that they are in.
+fn build_plugins(root: &Path, out: &Path, names: &[String]) -> PathBuf {
+    // `out` is somewhere in TARGET_DIR/PROFILE/build.
+    let of_profile = out.ancestors().find(|path| path.ends_with("build")).and_then(Path::parent).unwrap_or(out);
+    let profile = if of_profile.ends_with("dist") { "plugin-dist" } else { "plugin" };
     // The outer build holds the lock on its own directory. This one is beside it, and serves every profile.
-    let out = variable("OUT_DIR");
-    let directory = out.ancestors().nth(4).unwrap_or(&out).join("guests");
+    let directory = of_profile.with_file_name("guests");
     let mut cargo = Command::new(variable("CARGO"));
-    cargo
-        .current_dir(&root)
-        .args(["build", "--locked", "--profile", "plugin", "--target", TARGET, "--target-dir"])
-        .arg(&directory);
-    cargo.args(bundled.iter().flat_map(|name| ["--package", name]));
+    cargo.current_dir(root).args(["build", "--locked", "--profile", profile, "--target", TARGET, "--target-dir"]);
+    cargo.arg(&directory).args(names.iter().flat_map(|name| ["--package", name]));
     for for_the_host in [
         "CARGO_ENCODED_RUSTFLAGS",
         "RUSTFLAGS",
@@ -130,7 +127,26 @@ fn main() {
         String::from_utf8_lossy(&built.stderr).lines().for_each(|line| println!("cargo::warning={line}"));
         fail("the bundled plugins did not build");
     }
+    directory.join(TARGET).join(profile)
+}
 
-    let entries = bundled.iter().map(|id| bundle(id, &root, &directory.join(TARGET).join("plugin"), &out));
-    write_list("bundled.rs", &entries.collect::<String>());
+fn main() {
+    let (root, out) = (variable("CARGO_MANIFEST_DIR").join("../.."), variable("OUT_DIR"));
+    write_list("kit.rs", &[list_kit(&root, "wit"), list_kit(&root, "sdk")].concat().concat());
+    for input in ["guests", "sdk", "wit", "Cargo.toml", "Cargo.lock"].map(|input| paths_to_watch(&root, input)).concat()
+    {
+        println!("cargo::rerun-if-changed={}", root.join(input).display());
+    }
+    // `cargo install --git` does not read `.cargo`, whose check has otherwise seen to this.
+    if !has_target() {
+        add_target();
+    }
+
+    let crates = BUNDLED.iter().flat_map(|parent| fs::read_dir(root.join(parent)).into_iter().flatten().flatten());
+    let crates = crates.filter(|entry| entry.path().join("Cargo.toml").exists());
+    let mut bundled: Vec<_> = crates.filter_map(|entry| entry.file_name().into_string().ok()).collect();
+    bundled.sort();
+
+    let built = build_plugins(&root, &out, &bundled);
+    write_list("bundled.rs", &bundled.iter().map(|id| bundle(id, &root, &built, &out)).collect::<String>());
 }
