@@ -109,11 +109,9 @@ pub fn lists(features: &Value, wanted: &str) -> Option<bool> {
 async fn ask_llamacpp(endpoint: &Endpoint) -> Option<Detected> {
     let props = endpoint.look_up(endpoint.root_url("props"), None).await.ok()?;
     let window = size(&props["default_generation_settings"]["n_ctx"])?;
-    let by_template = props["chat_template"].as_str().map(|template| template.contains("tools"));
-    let tools = props["chat_template_caps"]["supports_tools"].as_bool().or(by_template);
     Some(Detected {
         window: Some(window),
-        tools,
+        tools: props["chat_template_caps"]["supports_tools"].as_bool(),
         images: props["modalities"]["vision"].as_bool(),
         ..Detected::default()
     })
