@@ -6,8 +6,8 @@ use std::time::Instant;
 
 use anyhow::{Result, ensure};
 use fastrand::Rng;
-use insula_core::{Event, EventFilter, Store, Write};
-use insula_store::SqliteStore;
+use insula_core::{Event, EventFilter, Write};
+use insula_store::Database;
 use serde_json::{Value, json};
 
 const BATCH: usize = 1000;
@@ -29,7 +29,7 @@ fn events(count: usize) -> Vec<Event> {
 }
 
 pub async fn measure(scratch: &Path, count: usize) -> Result<Value> {
-    let (store, events) = (SqliteStore::open(&scratch.join("bot.sqlite"))?, events(count));
+    let (store, events) = (Database::in_directory(scratch).open().await?, events(count));
     let last_text = events.last().map(|event| event.text.clone()).unwrap_or_default();
     let mut writes = events.into_iter().map(|event| Write::Append { event, dedupe_key: None }).peekable();
 

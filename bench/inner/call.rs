@@ -73,9 +73,9 @@ pub async fn measure(scratch: &Path, plugins: &Path, calls: u32) -> Result<Value
     let (runtime, bot) = bot::start(scratch, plugins, &["terminal"]).await?;
     let world = WasmPlugin::new(&*runtime.library().find("dice", None)?, Environment::default()).await?;
     let repeater = Arc::new(Repeater { world, calls, means: Mutex::default() });
-    bot.core.mount_world(repeater.clone(), MountSpec::world("dice", "dice")).await?;
+    bot.core().mount_world(repeater.clone(), MountSpec::world("dice", "dice")).await?;
     for _ in 0..BATCHES {
-        let core = bot.core.clone();
+        let core = bot.core().clone();
         // On a worker thread, like the main loop.
         let called = tokio::spawn(async move { core.call_tool("dice", "roll", r#"{"count":2}"#.into()).await });
         let (text, failed) = called.await??;

@@ -70,24 +70,24 @@ pub async fn measure(scratch: &Path, plugins: &Path, tokens: u64) -> Result<Valu
     let config = toml::from_str("kind = 'openai-chat'\nbase_url = 'http://127.0.0.1:1/v1'\nmodel = 'instant'")?;
     let (rendered, mut requests) = mpsc::unbounded_channel();
     let model = InstantModel { provider: Provider::new("instant", config, None), rendered };
-    bot.core.set_models(Models { primary: Ok(Arc::new(model)), fallback: None });
+    bot.core().set_models(Models { primary: Ok(Arc::new(model)), fallback: None });
 
     // The context grows by real turns, and the last of them are the samples.
     let (mut rounds, mut serialisings) = (Vec::new(), Vec::new());
     let last = loop {
-        let cursor = bot.chat(SENTENCE.repeat(4), Vec::new()).await?;
+        let cursor = bot.chat(None, SENTENCE.repeat(4), Vec::new()).await?;
         // Asking for the status only afterwards keeps that work out of the round.
         let both = timeout(PATIENCE, async { requests.recv().await.zip(requests.recv().await) }).await;
         let (first, second) = both.ok().flatten().context("a round is missing")?;
         let status = loop {
-            let status = bot.core.status().await?;
+            let status = bot.core().status().await?;
             if status.last_turn.as_ref().is_some_and(|turn| turn.cursors.contains(&cursor)) {
                 break status;
             }
             sleep(Duration::from_millis(5)).await;
         };
         ensure!(second.records == first.records + 3, "the second request must add a text, a call and its result");
-        if status.est_tokens >= tokens {
+        if status.context.estimated_tokens >= tokens {
             rounds.push(second.at - first.at);
             let request = serde_json::from_slice(&second.body)?;
             serialisings.push(serialising(&request).min(serialising(&request)));

@@ -9,7 +9,8 @@ import { literalsOf, templateOf } from "./rust.js";
 const NOT_FOR_THE_CONSOLE = [
   /\/(tests?|testing)(\/|\.rs$)/,
   // The command line's.
-  /^host\/runtime\/src\/(backup|cortico|memory\/to_git)\b/,
+  /^host\/cortico\//,
+  /^host\/runtime\/src\/(home\/backup|transfer|memory\/to_git)\b/,
   // For other programs, or the log.
   /^host\/console\/src\/(api\/metrics|strangers)\b/,
   // For models.

@@ -6,6 +6,7 @@ use std::time::Duration;
 use anyhow::{Result, anyhow, bail};
 use insula_core::ErrorKind;
 use insula_runtime::{Home, Leftover};
+use insula_store::Database;
 use serde_json::{Value, json};
 
 use crate::client::{Client, Options};
@@ -27,13 +28,13 @@ fn lacks_descriptors(problem: &str) -> bool {
     problem.contains("Too many open files")
 }
 
-/// The subject and the advice. SQLite does not say why it cannot open a file, so other problems have to.
+/// The subject and the advice. A database does not say why it cannot be opened, so other problems have to.
 fn about_problem(problem: &str, any_lacks_descriptors: bool) -> (&'static str, &'static str) {
-    if lacks_descriptors(problem) || (any_lacks_descriptors && problem.contains("unable to open database file")) {
+    if lacks_descriptors(problem) || (any_lacks_descriptors && Database::failed_to_open_in(problem)) {
         ("host", MORE_DESCRIPTORS)
     } else if problem.contains("the disk is full") || problem.contains("No space left on device") {
         ("disk", "make room, and restart")
-    } else if problem.contains("bot.sqlite") {
+    } else if Database::is_named_in(problem) {
         ("bots", "see to that database, and restart")
     } else {
         ("settings", "mend it; a running host applies that at once")

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Subcommand;
-use insula_runtime::cortico::{self, Report};
+use insula_cortico::Report;
 use serde_json::json;
 
 use crate::client::Options;
@@ -72,11 +72,11 @@ impl Command {
         let (home, bot) = (options.home()?, options.bot.as_deref());
         match self {
             Self::Import(Source::Cortico { directory }) => {
-                let report = cortico::import(&home, &directory, bot, &progress()).await?;
+                let report = insula_cortico::import(&home, &directory, bot, &progress()).await?;
                 options.show(&json!(report), || in_words(format!("Imported the bot {}:", report.bot), &report))
             }
             Self::Export { directory } => {
-                let report = cortico::export(&home, bot, &directory, &progress()).await?;
+                let report = insula_cortico::export(&home, bot, &directory, &progress()).await?;
                 options.show(&json!(report), || in_words(format!("Wrote {}:", directory.display()), &report))
             }
             Self::Backup { file } => {

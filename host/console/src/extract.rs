@@ -10,7 +10,7 @@ use axum::http::{StatusCode, header};
 use serde::de::DeserializeOwned;
 use tokio::time::{error::Elapsed, timeout};
 
-use crate::door::header_text;
+use crate::headers::header_text;
 use crate::problem::{Answer, Problem};
 
 pub const BODY_WITHIN: Duration = Duration::from_secs(60);

@@ -18,9 +18,9 @@ use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
-use crate::App;
-use crate::door::{SANDBOX, header_text};
+use crate::app::App;
 use crate::extract::{BODY_WITHIN, Path, too_slow};
+use crate::headers::{SANDBOX, header_text};
 use crate::problem::{Answer, Problem};
 use crate::strangers::{Refusal, Visit};
 

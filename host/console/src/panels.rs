@@ -3,59 +3,24 @@
 //! A panel's frame has no origin, so it has no cookie either. Its ticket opens one panel of one World and nothing
 //! else, and its content policy lets it load only from below that ticket.
 
-use std::collections::VecDeque;
-use std::time::{Duration, Instant};
-
 use axum::extract::{DefaultBodyLimit, FromRequest, Request, State};
 use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use axum::{Extension, Router};
 use insula_core::{Blob, Error, limits};
-use parking_lot::Mutex;
 use serde::Deserialize;
-use subtle::ConstantTimeEq;
 
-use crate::App;
-use crate::door::header_text;
+use crate::app::App;
 use crate::extract::{Path, Text, parse_json};
+use crate::headers::header_text;
 use crate::hooks::websocket;
 use crate::problem::{Answer, Problem};
 use crate::strangers::Visit;
+use crate::tickets::Ticket;
 
-const TICKETS: usize = 256;
 /// Chromium ignores the content policy's `webrtc`, and takes this.
 const NO_WEBRTC: (&str, &str) = ("connection-allowlist", "(response-origin); webrtc=block");
-const VALID_FOR: Duration = Duration::from_secs(12 * 3600);
-
-#[derive(Clone)]
-pub struct Ticket {
-    pub bot: String,
-    pub world: String,
-    /// Another plugin under the same id is another World.
-    pub plugin: String,
-    pub panel: String,
-    pub language: String,
-    /// The console's, as the browser sees it.
-    pub site: String,
-}
-
-#[derive(Default)]
-pub struct Tickets(Mutex<VecDeque<(String, Instant, Ticket)>>);
-
-impl Tickets {
-    pub fn issue(&self, ticket: Ticket) -> Answer<String> {
-        let key = insula_runtime::random_hex::<24>()?;
-        let mut all = self.0.lock();
-        all.push_front((key.clone(), Instant::now(), ticket));
-        all.truncate(TICKETS);
-        Ok(key)
-    }
-
-    pub fn revoke_all(&self) {
-        self.0.lock().clear();
-    }
-}
 
 #[derive(Deserialize)]
 struct Target {
@@ -82,10 +47,7 @@ pub fn routes() -> Router<App> {
 
 fn open(app: &App, key: &str) -> Answer<(Ticket, std::sync::Arc<insula_sandbox::WasmPlugin>)> {
     let expired = || Error::not_found("this panel has expired; open it again from the console");
-    let is_it = |(known, issued, _): &&(String, Instant, Ticket)| {
-        issued.elapsed() < VALID_FOR && bool::from(known.as_bytes().ct_eq(key.as_bytes()))
-    };
-    let (.., ticket) = app.panels.0.lock().iter().find(is_it).cloned().ok_or_else(expired)?;
+    let ticket = app.tickets.find(key).ok_or_else(expired)?;
     let plugin = app.runtime.bot(&ticket.bot)?.plugin(&ticket.world)?;
     if plugin.manifest().id == ticket.plugin { Ok((ticket, plugin)) } else { Err(expired().into()) }
 }

@@ -6,7 +6,6 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use tokio::time::{Instant, sleep};
-use utoipa::ToSchema;
 
 use crate::bot::{Core, keys};
 use crate::clock::Millis;
@@ -21,8 +20,7 @@ const REPEAT_AFTER: [Duration; 2] = [Duration::from_secs(15 * 60), Duration::fro
 const FAILURES_KEPT_MS: Millis = 3_600_000;
 const FAILURES_FOR_ALARM: u32 = 5;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, ToSchema)]
-#[serde(rename_all = "kebab-case")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum AlarmKind {
     /// The database cannot be read or written.
     Store,
@@ -61,8 +59,7 @@ pub enum AlarmKind {
 }
 
 /// What the operator has to look at to end an alarm. Each client knows its own way there.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, ToSchema)]
-#[serde(rename_all = "lowercase")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Cure {
     Provider,
     /// The model's price, or else the cap on cost that needs it.
@@ -76,7 +73,7 @@ pub enum Cure {
     Log,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, ToSchema)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Alarm {
     pub kind: AlarmKind,
     pub cure: Cure,

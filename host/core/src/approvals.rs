@@ -7,7 +7,6 @@ use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use tokio::sync::oneshot;
 use tokio::time::timeout;
-use utoipa::ToSchema;
 
 use crate::bot::Core;
 use crate::calls::CallId;
@@ -21,7 +20,7 @@ use crate::status::Update;
 const PATIENCE: Duration = Duration::from_secs(120);
 const WAITING_AT_ONCE: usize = 64;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum ToolPolicy {
     #[default]
@@ -34,15 +33,14 @@ pub enum ToolPolicy {
     Off,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, ToSchema)]
-#[serde(rename_all = "lowercase")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ApprovalKind {
     Tool,
     /// A program that would run with more than its mount is granted.
     Process,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, ToSchema)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Approval {
     pub id: String,
     pub mount: String,

@@ -5,10 +5,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use parking_lot::Mutex;
-use serde::Serialize;
 use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
-use utoipa::ToSchema;
 
 use crate::bot::Core;
 use crate::clock::Millis;
@@ -39,7 +37,7 @@ pub struct ForkSpec {
     pub single_call: bool,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, ToSchema)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct ForkStatus {
     pub id: u64,
     pub key: String,

@@ -1,7 +1,6 @@
 //! Times when somebody got no answer or work was left undone. They stay listed after their alarm has ended.
 
 use serde::{Deserialize, Serialize};
-use utoipa::ToSchema;
 
 use crate::alarms::AlarmKind;
 use crate::bot::{Core, keys};
@@ -11,7 +10,7 @@ use crate::store::Write;
 const KEPT: usize = 20;
 const KEPT_MS: Millis = 24 * 3_600_000;
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Lapse {
     pub ts: Millis,
     /// Who or what was left, and why.

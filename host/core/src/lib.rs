@@ -70,7 +70,7 @@ pub use questions::{Answer, NewQuestion, Question};
 pub use reasoning::REASONING_TAGS;
 pub use record::*;
 pub use round::LoggedRequest;
-pub use status::{ContextGauge, EndedTurn, LastUsage, Phase, Status, Update};
+pub use status::{ContextGauge, EndedTurn, Phase, Status, Update};
 pub use store::*;
 pub use template::{fill, placeholders};
 pub use tool::*;

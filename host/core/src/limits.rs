@@ -8,6 +8,11 @@ pub const EVENT_TEXT_BYTES: usize = 1 << 20;
 pub const JSON_BYTES: usize = 256 << 10;
 /// Event kinds, senders, dedupe keys, state keys, timer ids, attachment names and the like.
 pub const NAME_BYTES: usize = 512;
+/// The id of a bot, mount, plugin or provider.
+pub const ID_CHARS: usize = 32;
+pub const CURRENCY_BYTES: usize = 16;
+/// The operator's answer to a question.
+pub const ANSWER_CHARS: usize = 8000;
 pub const EVENTS_PER_PUSH: usize = 10_000;
 /// Items of one mount that wait on the bus.
 pub const BACKLOG: usize = 100_000;
@@ -36,6 +41,12 @@ pub const PAGE_BYTES: usize = 4 << 20;
 pub const GREP_CONTEXT: usize = 50;
 /// Candidates' sources that are delivered as they are when their projector cannot run.
 pub const RAW_SOURCES: usize = 200;
+
+/// The default cap on a day: in money where the model's price is known, and otherwise in tokens.
+pub const DEFAULT_DAILY_USD: u64 = 10;
+pub const DEFAULT_DAILY_TOKENS: u64 = 10_000_000;
+/// The share of a cap from which the operator is warned.
+pub const CAP_WARNING_PERCENT: u64 = 80;
 
 pub const HOOK: Duration = Duration::from_secs(10);
 pub const TOOL: Duration = Duration::from_secs(120);

@@ -1,13 +1,11 @@
 use async_trait::async_trait;
 use bytes::Bytes;
-use serde::Serialize;
-use utoipa::ToSchema;
 
 use crate::clock::Millis;
 use crate::error::Result;
 use crate::event::Blob;
 
-#[derive(Clone, Debug, PartialEq, Serialize, ToSchema)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct MemoryFile {
     pub path: String,
     pub size: u64,

@@ -3,8 +3,6 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use serde::Serialize;
-use utoipa::ToSchema;
 
 use crate::calls::CallHandle;
 use crate::clock::Millis;
@@ -82,7 +80,7 @@ pub struct Description {
     pub tap: TapMode,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, ToSchema)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Prompt {
     pub key: String,
     pub title: String,
@@ -109,7 +107,7 @@ impl Prompt {
 }
 
 /// A placeholder that a prompt may use.
-#[derive(Clone, Debug, PartialEq, Serialize, ToSchema)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct PromptVariable {
     pub name: String,
     pub description: String,
@@ -141,16 +139,14 @@ pub enum Output {
     Aborted(String),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, ToSchema)]
-#[serde(rename_all = "kebab-case")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum OutsideStatus {
     Ended,
     StillLive,
     Unknown,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, ToSchema)]
-#[serde(rename_all = "camelCase")]
+#[derive(Clone, Debug, PartialEq)]
 pub struct OutsideCheck {
     pub label: String,
     pub status: OutsideStatus,
@@ -176,8 +172,7 @@ pub struct Projection {
     pub event: NewEvent,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, ToSchema)]
-#[serde(rename_all = "lowercase")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum TurnOutcome {
     Completed,
     Capped,
@@ -185,8 +180,7 @@ pub enum TurnOutcome {
     Failed,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, ToSchema)]
-#[serde(rename_all = "camelCase")]
+#[derive(Clone, Debug, PartialEq)]
 pub struct TurnReport {
     pub id: u64,
     pub outcome: TurnOutcome,
@@ -194,7 +188,6 @@ pub struct TurnReport {
     pub tools: Vec<String>,
     pub usage: Meters,
     /// What `usage` is the sum of, as plugins get it.
-    #[serde(skip)]
     pub usage_by_call: Vec<Meters>,
     pub cursors: Vec<Cursor>,
 }
@@ -241,7 +234,7 @@ impl SessionSpec {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, ToSchema)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Segment {
     pub title: String,
     pub text: String,

@@ -3,10 +3,8 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
-use serde::Serialize;
 use serde_json::json;
 use tokio::time::Instant;
-use utoipa::ToSchema;
 
 use crate::bot::{Core, Halted};
 use crate::context::{delivery_records, estimate_request};
@@ -26,8 +24,7 @@ const PICTURE: &[u8] = include_bytes!("probe.png");
 const PICTURE_TYPE: &str = "image/png";
 
 /// What one metered test call found.
-#[derive(Clone, Debug, Serialize, ToSchema)]
-#[serde(rename_all = "camelCase")]
+#[derive(Clone, Debug)]
 pub struct Probe {
     /// The model made the call that it was asked to make.
     pub calls_tools: bool,

@@ -9,7 +9,6 @@ use serde::{Deserialize, Serialize};
 use tokio::sync::oneshot;
 use tokio::time::{Instant, sleep, timeout};
 use tokio_util::sync::{CancellationToken, DropGuard};
-use utoipa::ToSchema;
 
 use crate::bot::{Core, keys, load};
 use crate::bus::{Payload, Queued};
@@ -27,7 +26,6 @@ use crate::{limits, markers};
 const TEXT_CHARS: usize = 2000;
 const OPTIONS: usize = 10;
 const OPTION_CHARS: usize = 200;
-const ANSWER_CHARS: usize = 8000;
 const OPEN_FOR_A_MOUNT: usize = 32;
 const USUAL_WAIT: Duration = Duration::from_secs(5 * 60);
 const USUAL_POSTING: Duration = Duration::from_secs(24 * 3600);
@@ -43,7 +41,7 @@ pub struct NewQuestion {
     pub timeout: Option<Duration>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Question {
     pub id: String,
     pub mount: String,
@@ -122,7 +120,7 @@ impl Core {
     /// No text, or a blank one, skips the question.
     pub async fn answer(&self, id: &str, text: Option<&str>) -> Result<()> {
         let text = text.map(str::trim).filter(|text| !text.is_empty());
-        chars_fit("the answer", text.unwrap_or_default(), ANSWER_CHARS)?;
+        chars_fit("the answer", text.unwrap_or_default(), limits::ANSWER_CHARS)?;
         self.close_question(id, text.map_or(Answer::Skipped, |text| Answer::Answered(text.into()))).await
     }
 

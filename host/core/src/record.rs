@@ -2,7 +2,6 @@
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use utoipa::ToSchema;
 
 use crate::clock::Millis;
 use crate::event::{Attachment, Cursor, EventTag};
@@ -10,7 +9,7 @@ use crate::event::{Attachment, Cursor, EventTag};
 /// The synthetic call whose result carries external events. No tool may take this name.
 pub const FRAME_TOOL: &str = "external_event_frame";
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Role {
     System,
@@ -18,7 +17,7 @@ pub enum Role {
     Assistant,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Call {
     pub id: String,
     pub name: String,
@@ -29,7 +28,7 @@ pub struct Call {
     pub opaque: Option<Value>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "lowercase")]
 pub enum Item {
     Message {
@@ -52,7 +51,7 @@ pub enum Item {
 }
 
 /// Where one event stands in a record's text, in bytes.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct EventSpan {
     pub cursor: Cursor,
     pub ts: Millis,
@@ -66,13 +65,13 @@ pub struct EventSpan {
 }
 
 /// The provider entry and model that wrote a record. Reasoning goes back to them alone.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Maker {
     pub provider: String,
     pub model: String,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Record {
     pub item: Item,
     #[serde(default, skip_serializing_if = "Option::is_none")]

@@ -1,15 +1,13 @@
 //! What a bot is doing, for whoever watches.
 
-use serde::Serialize;
 use tokio::sync::broadcast;
 use tokio::time::Instant;
-use utoipa::ToSchema;
 
 use crate::alarms::Alarm;
 use crate::approvals::Approval;
 use crate::bot::Core;
 use crate::bus::Gate;
-use crate::clock::{Millis, iso_time};
+use crate::clock::Millis;
 use crate::error::Result;
 use crate::event::Cursor;
 use crate::fork::ForkStatus;
@@ -20,8 +18,7 @@ use crate::questions::Question;
 use crate::record::{Call, Maker};
 use crate::usage::Meters;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, ToSchema)]
-#[serde(rename_all = "lowercase")]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Phase {
     #[default]
     Idle,
@@ -41,9 +38,8 @@ pub enum Update {
 }
 
 /// A turn that is over, with its hooks.
-#[derive(Clone, Debug, Serialize, ToSchema)]
+#[derive(Clone, Debug)]
 pub struct EndedTurn {
-    #[serde(flatten)]
     pub report: TurnReport,
     pub began: Millis,
     pub ended: Millis,
@@ -68,53 +64,40 @@ pub(crate) struct Activity {
     pub call: Option<Call>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, ToSchema)]
-#[serde(rename_all = "camelCase")]
+/// How full the main session is.
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct ContextGauge {
+    /// Without the prefix.
+    pub records: usize,
+    /// The size of the next request.
+    pub estimated_tokens: u64,
+    /// The part of that which the provider counted.
+    pub counted_tokens: u64,
     /// The most that a request may hold, if the model's window is known.
     pub hard_tokens: Option<u64>,
-    /// The part of `estTokens` that the provider counted.
-    pub counted_tokens: u64,
-    pub keep_past_thinking: bool,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, ToSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct LastUsage {
-    pub prompt_tokens: Option<u64>,
-    pub completion_tokens: Option<u64>,
-    pub cache_hit_tokens: Option<u64>,
-    pub cache_miss_tokens: Option<u64>,
-    pub reasoning_tokens: Option<u64>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, ToSchema)]
-#[serde(rename_all = "camelCase")]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Status {
     pub running: bool,
     pub phase: Phase,
     /// The tool call that the main session is waiting for.
     pub call: Option<Call>,
-    /// A handoff is under way or asked for.
-    pub truncating: bool,
+    /// A handoff is to be made at the next boundary.
+    pub handoff_requested: bool,
     /// The session is to be emptied at the next boundary.
-    pub clearing: bool,
-    /// Records in the session, the prefix included.
-    pub message_count: usize,
-    /// The size of the next request.
-    pub est_tokens: u64,
+    pub clear_requested: bool,
     pub context: ContextGauge,
+    pub keep_past_thinking: bool,
     pub batches_handled: u64,
-    pub rounds_last_batch: u32,
-    /// When the last handoff was.
-    pub last_truncate_at: Option<String>,
+    pub last_turn_rounds: u32,
+    pub last_handoff: Option<Millis>,
     pub paused: bool,
     /// The model's last text in a turn is the bot's reply, and not private.
     pub text_is_reply: bool,
-    /// The Persona has a gate in place.
-    pub schedule_blocked: bool,
     pub gate: Option<Gate>,
-    pub last_usage: Option<LastUsage>,
+    /// Of the main session's last model call.
+    pub last_usage: Option<Meters>,
     /// No event up to this cursor is waiting.
     pub last_delivered_cursor: Cursor,
     /// External events that wait for delivery.
@@ -148,37 +131,33 @@ impl Core {
             let bus = self.bus.lock();
             (bus.is_paused(), bus.gate().cloned())
         };
-        let (handoff_requested, clearing) = {
+        let (handoff_requested, clear_requested) = {
             let requests = self.requests.lock();
             (requests.handoff, requests.clear)
         };
         let drifted_worlds = self.mounts.lock().drifted();
         let alarms = self.alarms();
         let text_is_reply = self.context.lock().sessions.iter().any(|session| session.main && session.text_is_reply);
-        let stamp = |ts| iso_time(ts, self.zone());
         Ok(Status {
             running: activity.running,
             phase: activity.phase,
             call: activity.call,
-            truncating: handoff_requested || activity.phase == Phase::Handoff,
-            clearing,
-            message_count: records + 1,
-            est_tokens: size.total,
-            context: ContextGauge { hard_tokens: self.hard_tokens(), counted_tokens: size.counted, keep_past_thinking },
+            handoff_requested,
+            clear_requested,
+            context: ContextGauge {
+                records,
+                estimated_tokens: size.total,
+                counted_tokens: size.counted,
+                hard_tokens: self.hard_tokens(),
+            },
+            keep_past_thinking,
             batches_handled: activity.batches,
-            rounds_last_batch: activity.rounds_last_batch,
-            last_truncate_at: activity.last_handoff.map(stamp),
+            last_turn_rounds: activity.rounds_last_batch,
+            last_handoff: activity.last_handoff,
             paused,
             text_is_reply,
-            schedule_blocked: gate.is_some(),
             gate,
-            last_usage: activity.last_usage.map(|meters| LastUsage {
-                prompt_tokens: meters.input,
-                completion_tokens: meters.output,
-                cache_hit_tokens: meters.cached_input,
-                cache_miss_tokens: meters.uncached_input,
-                reasoning_tokens: meters.reasoning,
-            }),
+            last_usage: activity.last_usage,
             last_delivered_cursor: backlog.watermark,
             behind: backlog.behind,
             last_error: activity.last_error,

@@ -6,7 +6,6 @@ use async_trait::async_trait;
 use chrono::NaiveDate;
 use chrono_tz::Tz;
 use serde::{Deserialize, Serialize};
-use utoipa::ToSchema;
 
 use crate::clock::Millis;
 use crate::error::Result;
@@ -78,7 +77,7 @@ impl Write {
 }
 
 /// Why a request is not simply the last one with more at its end.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Cause {
     Handoff,
@@ -93,7 +92,7 @@ pub enum Cause {
 }
 
 /// Either a record or a boundary.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct TranscriptEntry {
     pub id: u64,
     pub ts: Millis,
@@ -121,7 +120,7 @@ pub enum JournalEntry {
     Finished { result: Record, ends_turn: bool },
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Timer {
     pub id: String,
     pub at: Millis,
@@ -129,7 +128,7 @@ pub struct Timer {
     pub payload: String,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum ToolOutcome {
     Ok,
@@ -139,7 +138,7 @@ pub enum ToolOutcome {
     NotExecuted,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct ToolLogRow {
     /// Given by the store.

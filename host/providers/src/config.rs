@@ -165,8 +165,8 @@ impl ProviderConfig {
         if self.max_tokens.zip(self.context_window).is_some_and(|(output, window)| output >= window) {
             return Err("`max_tokens` must be less than `context_window`, which holds the input too".into());
         }
-        if self.temperature.is_some_and(|temperature| !(0.0..=2.0).contains(&temperature)) {
-            return Err("`temperature` must be between 0 and 2".into());
+        if self.temperature.is_some_and(|temperature| !(0.0..=limits::TEMPERATURE).contains(&temperature)) {
+            return Err(format!("`temperature` must be between 0 and {}", limits::TEMPERATURE));
         }
         Ok(())
     }

@@ -160,7 +160,7 @@ fn client_for(url: &Url) -> Result<Client, ModelError> {
     static REMOTE: OnceLock<Result<Client, ModelError>> = OnceLock::new();
     static LOOPBACK: OnceLock<Result<Client, ModelError>> = OnceLock::new();
     static LOOPBACK_TLS: OnceLock<Result<Client, ModelError>> = OnceLock::new();
-    let client = match (is_loopback(url), url.scheme()) {
+    let client = match (is_local_server(url), url.scheme()) {
         (true, "http") => LOOPBACK.get_or_init(|| build_client(true, false)),
         (true, _) => LOOPBACK_TLS.get_or_init(|| build_client(true, true)),
         (false, _) => REMOTE.get_or_init(|| build_client(false, true)),
@@ -191,10 +191,18 @@ fn build_client(loopback: bool, certificates: bool) -> Result<Client, ModelError
     builder.build().map_err(|error| account(failure::transport("could not set up HTTPS", error).message))
 }
 
-fn is_loopback(url: &Url) -> bool {
-    let host = url.host_str().unwrap_or("");
-    match host.trim_matches(['[', ']']).parse::<IpAddr>() {
-        Ok(address) => address.to_canonical().is_loopback() || address.is_unspecified(),
-        Err(_) => host == "localhost" || host.ends_with(".localhost"),
-    }
+/// Whether the host is surely this machine, so that it needs neither a proxy nor TLS.
+pub fn is_loopback(url: &Url) -> bool {
+    url.host_str() == Some("localhost") || address_of(url).is_some_and(|address| address.to_canonical().is_loopback())
+}
+
+/// Model servers also print the address that they listen on, or take a name under `localhost`.
+fn is_local_server(url: &Url) -> bool {
+    is_loopback(url)
+        || address_of(url).is_some_and(|address| address.is_unspecified())
+        || url.host_str().is_some_and(|host| host.ends_with(".localhost"))
+}
+
+fn address_of(url: &Url) -> Option<IpAddr> {
+    url.host_str()?.trim_matches(['[', ']']).parse().ok()
 }

@@ -1,8 +1,10 @@
 //! A model's price, limits and image support, and where each comes from.
 
+use std::collections::BTreeSet;
+
 use chrono::{DateTime, NaiveDate, Utc};
 use insula_core::Price;
-use insula_core::usage::{Basis, price_for};
+use insula_core::usage::{Basis, cap_currencies, price_for};
 use rust_decimal::Decimal;
 use serde::Serialize;
 use utoipa::ToSchema;
@@ -10,6 +12,7 @@ use utoipa::ToSchema;
 use crate::catalogue::{self, Listing};
 use crate::config::{Kind, ProviderConfig};
 use crate::discovery::Detected;
+use crate::limits::{CACHE_MINUTES, LONG_CACHE_MINUTES};
 use crate::presets::Switches;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, ToSchema)]
@@ -71,6 +74,8 @@ pub struct Figures {
     pub billed: bool,
     /// Its answers say what they cost, and that counts in place of the price.
     pub reports_charge: bool,
+    /// The currencies in which a cap on cost can count its calls. Null if they are free, so that any will do.
+    pub cap_currencies: Option<BTreeSet<String>>,
     /// How long its cache lasts, where the settings can choose.
     pub cache_minutes: Option<u32>,
     /// The catalogue's date and sources.
@@ -87,6 +92,8 @@ pub struct Known<'a> {
 
 impl Known<'_> {
     pub fn figures(&self, now: DateTime<Utc>) -> Figures {
+        let prices: Vec<_> = self.prices(now).collect();
+        let cache_minutes = if self.config.has_long_cache() { LONG_CACHE_MINUTES } else { CACHE_MINUTES };
         Figures {
             window: self.window(),
             ollama_window_to_set: self.ollama_window_to_set(),
@@ -95,7 +102,8 @@ impl Known<'_> {
             price: self.price(now),
             billed: self.is_billed(),
             reports_charge: self.reports_charge(),
-            cache_minutes: self.config.marks_cache().then(|| if self.config.has_long_cache() { 60 } else { 5 }),
+            cap_currencies: cap_currencies(&prices, self.config.model_name(), self.reports_charge()),
+            cache_minutes: self.config.marks_cache().then_some(cache_minutes),
             catalogue: catalogue::EDITION,
         }
     }

@@ -31,7 +31,7 @@ mod wording;
 
 pub use config::{Frames, Kind, ProviderConfig};
 pub use discovery::{Detected, ModelInfo};
-pub use endpoint::install_tls;
+pub use endpoint::{install_tls, is_loopback};
 pub use figures::{FigureSource, Figures, ImageFigure, PriceFigure, TokenFigure};
 pub use ollama::OllamaModel;
 pub use presets::{Preset, presets};

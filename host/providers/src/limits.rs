@@ -30,3 +30,8 @@ pub const TOKENS: u64 = 1_000_000_000_000;
 /// A larger charge for one call, in USD, is not believed.
 pub const CHARGE: f64 = 1_000_000.0;
 pub const RETRY_AFTER: Duration = Duration::from_secs(24 * 60 * 60);
+
+pub const TEMPERATURE: f64 = 2.0;
+/// How long Claude's cache lasts, without and with `long_cache`.
+pub const CACHE_MINUTES: u32 = 5;
+pub const LONG_CACHE_MINUTES: u32 = 60;

@@ -2,14 +2,14 @@
 
 use std::fs;
 use std::io::{self, ErrorKind, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use insula_core::{Error, Result, limits};
 use insula_store::sync_directory;
 use serde::Serialize;
 use sha2::{Digest, Sha256};
 
-const SETTINGS_BYTES: usize = 4 << 20;
+use crate::defaults::SETTINGS_BYTES;
 
 pub fn explain(path: &Path, why: io::Error) -> Error {
     let message = format!("{}: {why}", path.display());
@@ -55,6 +55,11 @@ pub fn read_text(path: &Path) -> Result<Option<String>> {
         .map_err(|why| why.context(path.display()))
 }
 
+/// What a directory holds. One that cannot be read holds nothing.
+pub fn inside(directory: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    fs::read_dir(directory).into_iter().flatten().flatten().map(|entry| entry.path())
+}
+
 /// Only the owner can read the result. A link is followed, so that settings kept elsewhere stay linked.
 pub fn write(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
     let replace = || {
@@ -79,6 +84,14 @@ pub fn rename(from: &Path, to: &Path) -> io::Result<()> {
 /// A removal that outlasts a power cut.
 pub fn remove(path: &Path) -> Result<()> {
     fs::remove_file(path).and_then(|()| path.parent().map_or(Ok(()), sync_directory)).map_err(|why| explain(path, why))
+}
+
+/// With all that it holds. It is no fault if there is none.
+pub fn remove_directory(path: &Path) -> Result<()> {
+    match fs::remove_dir_all(path) {
+        Err(why) if why.kind() != ErrorKind::NotFound => Err(explain(path, why)),
+        _ => Ok(()),
+    }
 }
 
 pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {

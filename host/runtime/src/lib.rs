@@ -1,61 +1,43 @@
-//! The home, its settings and its bots, put together: the operations that the API and the command line offer.
+//! Makes what runs agree with what is wanted, and offers the operations of the API and the command line.
 //!
-//! The files in the home are the truth. An operation edits them, and `reload` makes what runs agree with them.
+//! The catalog says what is wanted. An operation edits it, and each bot's supervisor follows. From the top down, with
+//! each using only what comes after it: `host`, `bot`, `mount`, `in_force`, `shared`, `home`, `catalog`, `settings`.
 
-mod backup;
-mod belongings;
 mod bot;
-mod checkpoint;
-pub mod cortico;
-mod data;
+mod catalog;
+pub mod defaults;
 mod files;
 mod home;
-mod kept;
+mod host;
+mod in_force;
 mod logs;
 mod masking;
 mod memory;
-mod misfits;
-mod mounting;
-mod mounts;
-mod new_bot;
-mod patterns;
-mod permissions;
-mod persona;
+mod mount;
 mod pictures;
-mod plugins;
-mod preferences;
-mod prompts;
+mod plugin_check;
 mod providers;
-mod rollback;
-mod runtime;
-mod saving;
-mod seats;
-mod secrets;
+mod random;
 mod settings;
-mod upgrades;
-mod upkeep;
-mod versions;
-mod watch;
-mod worlds;
+mod shared;
+mod spelling;
+pub mod transfer;
 
-pub use backup::{backup, restore};
-pub use bot::{Bot, ProviderInUse};
-pub use data::Leftover;
+pub use bot::Bot;
 pub use files::{decode as decode_text, revision, write as write_file};
-pub use home::{Home, random_hex};
-pub use insula_store::{DataKind, DataSize};
-pub use kept::Kept;
-pub use logs::{LogArea, LogLevel, LogLine, LogQuery, Logs, Run};
-pub use memory::{FileMemory, MemoryChange, MemorySize, MemoryVersion, unpack_repository};
-pub use mounts::{WorldState, WorldView};
-pub use new_bot::NewBot;
-pub use plugins::{Checked, HeldBack, Offer, check_plugin};
-pub use preferences::Preferences;
-pub use prompts::PromptView;
+pub use home::{Home, Leftover, backup, restore};
+pub use host::{HeldBack, Runtime};
+pub use in_force::ProviderInUse;
+pub use insula_store::{
+    Bucket, DataKind, DataSize, MemoryChange, MemorySize, MemoryVersion, UsageAggregate, UsageQuery,
+};
+pub use logs::{LogLine, LogQuery, Logs, Run};
+pub use memory::unpack_repository;
+pub use mount::{
+    Kept, LetIn, MountError, MountRequest, NewBot, Obstacle, PromptView, Rollback, Update, WorldState, WorldView,
+};
+pub use plugin_check::{Checked, Offer, check_plugin};
 pub use providers::ProviderView;
-pub use rollback::Rollback;
-pub use runtime::{Mode, Runtime};
-pub use settings::{HostSettings, LimitChanges, MountLimits, present};
-pub use upgrades::{Obstacle, Update};
-pub use upkeep::Retention;
-pub use worlds::{MountError, MountRequest};
+pub use random::random_hex;
+pub use settings::{HostSettings, LimitChanges, LogArea, LogLevel, MountLimits, Preferences, Retention, present};
+pub use shared::Mode;

@@ -1,13 +1,11 @@
 //! Finds the secrets in a home's files, and makes a report fit to be shown to others.
 
-use insula_masking::{MASK, mask_json, remember, remember_settings, remember_text, remember_unknown_name};
+use insula_masking::{MASK, mask_json, remember, remember_settings};
 use secrecy::ExposeSecret;
 use serde_json::{Map, Value};
 
-use crate::files;
+use crate::catalog::{Entry, Vault};
 use crate::home::Home;
-use crate::runtime::Runtime;
-use crate::secrets::SecretFile;
 
 /// Whatever is under a key that contains one of these may be a credential, though it is not in `secrets.env`.
 const SUSPECT: [&str; 12] =
@@ -44,28 +42,18 @@ fn mask(value: &mut Value, suspect: bool) {
 }
 
 /// Each settings file by its path in the home, without its comments.
-fn settings_files(home: &Home) -> Map<String, Value> {
-    let names = home.bot_names().into_iter().map(|bot| format!("bots/{bot}/bot.toml"));
-    let read = |name: String| {
-        let text = files::read_text(&home.path().join(&name)).ok().flatten();
-        (name, toml::from_str(&text.unwrap_or_default()).unwrap_or_else(|_| "This file is not TOML.".into()))
+pub(crate) fn settings_files(home: &Home) -> Map<String, Value> {
+    let catalog = home.catalog();
+    let read = |entry: Entry<'_>| -> Value {
+        toml::from_str(&catalog.text(entry).unwrap_or_default()).unwrap_or_else(|_| "This file is not TOML.".into())
     };
-    ["insula.toml".into()].into_iter().chain(names).map(read).collect()
-}
-
-/// For a line of a settings file that an error is about to quote.
-pub(crate) fn remember_line(line: &str) {
-    // That one holds the name of a secret, which the operator needs to see.
-    if let Some((_, name)) = line.split_once('=').filter(|(key, _)| key.trim() == "secret") {
-        return remember_unknown_name(name);
-    }
-    remember_text(line);
-    remember_settings(&toml::from_str::<Value>(line).unwrap_or_default(), None);
+    let bots = catalog.bots().into_iter().map(|bot| (format!("bots/{bot}/bot.toml"), read(Entry::Bot(&bot))));
+    [("insula.toml".into(), read(Entry::Host))].into_iter().chain(bots).collect()
 }
 
 /// Takes note of all that the home's files hold, also in settings that are not in force. Blocks.
 pub(crate) fn remember_home(home: &Home) {
-    let _good_lines_count = SecretFile::new(home.secrets_file()).reload();
+    let _good_lines_count = Vault::new(home.catalog().clone()).reload();
     home.token().iter().for_each(|token| remember(token.expose_secret()));
     let entries = |table: &Value| table.as_object().cloned().unwrap_or_default().into_values();
     for file in settings_files(home).values() {
@@ -80,19 +68,12 @@ pub(crate) fn remember_home(home: &Home) {
     }
 }
 
-impl Runtime {
-    /// Each settings file by its path in the home, without its comments.
-    pub fn settings_files(&self) -> Map<String, Value> {
-        settings_files(self.home())
-    }
-
-    /// Beside the known secrets, this masks whatever might be one, at the cost of much that is not.
-    pub fn masked(&self, mut value: Value) -> Value {
-        remember_home(self.home());
-        mask_json(&mut value);
-        mask(&mut value, false);
-        value
-    }
+/// Beside the known secrets, this masks whatever might be one, at the cost of much that is not. Blocks.
+pub(crate) fn masked(home: &Home, mut value: Value) -> Value {
+    remember_home(home);
+    mask_json(&mut value);
+    mask(&mut value, false);
+    value
 }
 
 #[cfg(test)]

@@ -4,29 +4,21 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Once, Weak};
 use std::time::Duration;
 
-use insula_core::{Error, Model, MountSpec, Probe, Result};
-use insula_providers::{Figures, Kind, ModelInfo, Provider, ProviderConfig};
+use insula_core::{Error, Model, Result};
+use insula_providers::{Figures, Kind, Provider, ProviderConfig};
 use parking_lot::Mutex;
 use secrecy::{ExposeSecret, SecretString};
 use serde::Serialize;
 use utoipa::ToSchema;
 
+use crate::catalog::Vault;
+use crate::defaults::OFFLINE;
 use crate::files;
-use crate::runtime::Runtime;
-use crate::secrets::SecretFile;
-use crate::settings::{self, HostSettings, closest};
+use crate::settings::HostSettings;
+use crate::spelling::closest;
 
-const OFFLINE: &str = "offline";
 const FIRST_DETECT_DELAY: Duration = Duration::from_secs(5);
-const DETECT_BEFORE_TEST: Duration = Duration::from_secs(5);
 const LONGEST_DETECT_DELAY: Duration = Duration::from_secs(10 * 60);
-
-pub(crate) fn check_provider_name(name: &str) -> Result<()> {
-    if name == OFFLINE {
-        return Err(Error::invalid("`offline` is built in; choose another name"));
-    }
-    MountSpec::check_id(name)
-}
 
 struct Entry {
     provider: Arc<Provider>,
@@ -58,7 +50,7 @@ pub struct ProviderView {
 impl Providers {
     /// A provider whose settings and key are unchanged stays the same object. One that goes stops once it is unused.
     /// Returns whether any has changed.
-    pub fn update(&self, settings: &HostSettings, secrets: &SecretFile) -> bool {
+    pub fn update(&self, settings: &HostSettings, secrets: &Vault) -> bool {
         let mut entries = self.0.lock();
         let offline = (OFFLINE.to_owned(), ProviderConfig::default());
         let wanted = [offline].into_iter().chain(settings.providers.clone()).map(|(name, config)| {
@@ -103,6 +95,24 @@ impl Providers {
         }
     }
 
+    pub fn views(&self) -> Vec<ProviderView> {
+        let view = |(name, entry): (&String, &Arc<Entry>)| {
+            let (facts, settings) = (entry.provider.facts(), entry.provider.config().clone());
+            let key_missing = settings.secret.is_some() && entry.key.is_none();
+            ProviderView {
+                name: name.clone(),
+                kind: settings.kind,
+                model: facts.maker.model,
+                window: facts.window,
+                key_missing,
+                figures: entry.provider.figures(),
+                revision: files::revision_of(&settings),
+                settings,
+            }
+        };
+        self.0.lock().iter().map(view).collect()
+    }
+
     pub async fn stop(&self) {
         let entries: Vec<_> = self.0.lock().values().cloned().collect();
         futures::future::join_all(entries.iter().map(|entry| entry.provider.stop())).await;
@@ -132,103 +142,5 @@ async fn detect(name: String, provider: Weak<Provider>) {
         drop(provider);
         tokio::time::sleep(delay).await;
         delay = LONGEST_DETECT_DELAY.min(delay * 2);
-    }
-}
-
-fn unavailable(why: insula_core::ModelError) -> Error {
-    Error::unavailable(why.message)
-}
-
-impl Runtime {
-    pub fn providers(&self) -> Vec<ProviderView> {
-        let view = |(name, entry): (&String, &Arc<Entry>)| {
-            let (facts, settings) = (entry.provider.facts(), entry.provider.config().clone());
-            let key_missing = settings.secret.is_some() && entry.key.is_none();
-            ProviderView {
-                name: name.clone(),
-                kind: settings.kind,
-                model: facts.maker.model,
-                window: facts.window,
-                key_missing,
-                figures: entry.provider.figures(),
-                revision: files::revision_of(&settings),
-                settings,
-            }
-        };
-        self.shared.providers.0.lock().iter().map(view).collect()
-    }
-
-    /// Adds or replaces a provider. A key is stored under the name in its `secret`, or one made from its own.
-    pub async fn save_provider(
-        &self,
-        name: &str,
-        mut config: ProviderConfig,
-        key: Option<SecretString>,
-        revision: Option<&str>,
-    ) -> Result<()> {
-        check_provider_name(name)?;
-        if key.is_some() {
-            config.secret.get_or_insert_with(|| format!("{}_API_KEY", name.to_uppercase().replace('-', "_")));
-        }
-        config.check().map_err(Error::invalid)?;
-        self.edit_and_reload(|| {
-            let saved =
-                self.home().settings().map_err(|why| Error::conflict(format!("mend the settings first: {why}")))?;
-            let now = saved.providers.get(name).map_or("none".into(), files::revision_of);
-            if revision == Some("none") && now != "none" {
-                return Err(Error::conflict(format!("there is already a provider {name:?}; choose another name")));
-            }
-            files::refuse_other_revision(&format!("the provider `{name}`"), &now, revision)?;
-            let key = config.secret.clone().zip(key).map(|(name, key)| (name, Some(key)));
-            self.shared.secrets.change(key.as_slice())?;
-            let set = |document: &mut _| settings::set_entry(document, "providers", name, &config);
-            settings::edit::<HostSettings>(&self.home().settings_file(), set).map(drop)
-        })
-        .await
-    }
-
-    pub async fn remove_provider(&self, name: &str) -> Result<()> {
-        self.shared.providers.entry(name)?;
-        let user = self.bots().into_iter().find(|(_, bot)| bot.as_ref().is_ok_and(|bot| bot.uses_provider(name)));
-        match user {
-            _ if name == OFFLINE => return Err(Error::invalid("`offline` is built in and cannot be removed")),
-            Some((bot, _)) => {
-                return Err(Error::conflict(format!("the bot `{bot}` uses {name:?}; give it another provider first")));
-            }
-            None => {}
-        }
-        let remove = |document: &mut _| {
-            settings::remove_entry(document, "providers", name);
-            Ok(())
-        };
-        self.edit_and_reload(|| settings::edit::<HostSettings>(&self.home().settings_file(), remove).map(drop)).await
-    }
-
-    /// The provider of that name, if it still has that model.
-    pub fn provider_with(&self, name: &str, model: &str) -> Option<Arc<Provider>> {
-        self.shared.providers.get(name).ok().filter(|known| known.facts().maker.model == model)
-    }
-
-    pub async fn provider_models(&self, name: &str) -> Result<Vec<ModelInfo>> {
-        self.shared.providers.get(name)?.models().await.map_err(unavailable)
-    }
-
-    /// Lists an endpoint's models before it has been saved, and so before a model has been chosen.
-    pub async fn endpoint_models(&self, config: ProviderConfig, key: Option<SecretString>) -> Result<Vec<ModelInfo>> {
-        let stored = || config.secret.as_ref().and_then(|name| self.shared.secrets.get(name));
-        Provider::new("new", config.clone(), key.or_else(stored)).models().await.map_err(unavailable)
-    }
-
-    /// One call, on a bot's ledger. Also returns the provider's figures as they are then known.
-    pub async fn test_provider(&self, name: &str, bot: &str) -> Result<(Probe, Figures)> {
-        let (provider, bot) = (self.shared.providers.get(name)?, self.bot(bot)?);
-        // Whether it takes pictures decides what is sent. A server that cannot say is no fault.
-        let _unknown = tokio::time::timeout(DETECT_BEFORE_TEST, provider.detect()).await;
-        let probe = bot.core.probe(provider.clone()).await?;
-        let model: Arc<dyn Model> = provider.clone();
-        self.bots().into_values().flatten().for_each(|bot| bot.core.note_working(&model));
-        // Again, as the call may have made the server load the model.
-        let _unknown = provider.detect().await;
-        Ok((probe, provider.figures()))
     }
 }

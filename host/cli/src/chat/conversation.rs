@@ -4,12 +4,13 @@ use std::collections::HashSet;
 use std::time::Duration;
 
 use anyhow::Result;
+use insula_runtime::defaults::TERMINAL;
 use serde_json::{Value, json};
 
 use crate::client::Client;
 use crate::print::{list, text};
 
-const PAGE: usize = 1000;
+const PAGE: usize = insula_core::limits::QUERY_EVENTS;
 /// The kinds of alarm under which the model is not asked.
 const HOLDING: [&str; 5] = ["provider", "budget", "prefix", "persona", "store"];
 /// How often, and how many times, to look whether a bot under an alarm takes up a line after all.
@@ -120,7 +121,7 @@ impl<'a> Conversation<'a> {
         replies.retain(|event| {
             matches!(
                 (event["source"].as_str(), event["type"].as_str()),
-                (Some("terminal"), Some("terminal.reply")) | (Some("persona"), Some("reply"))
+                (Some(TERMINAL), Some("terminal.reply")) | (Some("persona"), Some("reply"))
             )
         });
 

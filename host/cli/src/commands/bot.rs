@@ -3,6 +3,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use clap::Subcommand;
 use insula_core::PERSONA;
+use insula_runtime::defaults::{OFFLINE, PERSONA_PLUGIN};
 use serde_json::{Value, json};
 
 use crate::client::Client;
@@ -13,9 +14,9 @@ pub enum Command {
     /// Add a bot
     Add {
         name: String,
-        #[arg(long, default_value = "companion")]
+        #[arg(long, default_value = PERSONA_PLUGIN)]
         persona: String,
-        #[arg(long, default_value = "offline")]
+        #[arg(long, default_value = OFFLINE)]
         provider: String,
         /// Mount the World `workspace` on this folder, read-only, with its grants approved
         #[arg(long, value_name = "DIR")]

@@ -14,8 +14,13 @@ pub enum Command {
     Set(Amounts),
     /// Lift some caps, or all. Lifting a daily one lifts the default cap too
     Lift { caps: Vec<Cap> },
-    /// Go back to the default cap alone: 10 USD a day, or 10 million tokens where the price is not known
+    #[command(about = about_reset())]
     Reset,
+}
+
+fn about_reset() -> String {
+    let [money, tokens] = figures::default_cap();
+    format!("Go back to the default cap alone: {money} a day, or {tokens} where the price is not known")
 }
 
 #[derive(Args)]

@@ -1,5 +1,6 @@
 //! A provider's price, limits and image support, in words.
 
+use insula_core::limits::{DEFAULT_DAILY_TOKENS, DEFAULT_DAILY_USD};
 use serde_json::Value;
 
 use crate::print::{table, text};
@@ -8,13 +9,12 @@ const UNKNOWN: &str = "unknown";
 
 /// Whether a cap on cost in this currency can count the provider's calls.
 pub fn is_priced_in(figures: &Value, currency: &str) -> bool {
-    let price = &figures["price"];
-    let in_currency = price["whole"] == true && (price["currency"] == currency || is_free(price));
-    in_currency || (figures["reportsCharge"] == true && currency == "USD")
+    figures["capCurrencies"].as_array().is_none_or(|all| all.iter().any(|counted| *counted == currency))
 }
 
-fn is_free(price: &Value) -> bool {
-    ["input", "output"].iter().all(|rate| text(&price[rate]).parse::<f64>() == Ok(0.0))
+/// The default cap's amounts: in money, and in tokens.
+pub fn default_cap() -> [String; 2] {
+    [format!("{DEFAULT_DAILY_USD} USD"), format!("{} million tokens", DEFAULT_DAILY_TOKENS as f64 / 1e6)]
 }
 
 fn rate(value: &Value) -> String {
@@ -61,7 +61,8 @@ pub fn cost_and_cap(figures: &Value) -> String {
         Value::Null => "Its price is not known.".into(),
         price => format!("Its price is {}, from {}.", rates(price), source(figures, "price")),
     };
-    let cap = if is_priced_in(figures, "USD") { "10 USD" } else { "10 million tokens" };
+    let [money, tokens] = default_cap();
+    let cap = if is_priced_in(figures, "USD") { money } else { tokens };
     format!("\n{cost}\nBy default each bot may spend {cap} a day on it; `insula cap` changes or lifts that.")
 }
 

@@ -2,6 +2,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use clap::Args;
+use insula_core::limits::QUERY_EVENTS;
 use serde_json::Value;
 
 use crate::client::Client;
@@ -58,7 +59,7 @@ pub async fn newest(client: &Client) -> Result<u64> {
 /// Returns only when the host has stopped.
 pub async fn follow(client: &Client, filter: Filter, mut after: u64) -> Result<()> {
     loop {
-        let paging = [("after", Some(after.to_string())), ("limit", Some("1000".into()))];
+        let paging = [("after", Some(after.to_string())), ("limit", Some(QUERY_EVENTS.to_string()))];
         let answer = client.query(&["logs"], &[&filter[..], &paging].concat()).await?;
         list(&answer["lines"]).iter().try_for_each(|line| print::item(client.json, line, || in_words(line)))?;
         match last_id(&answer) {

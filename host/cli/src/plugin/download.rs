@@ -1,16 +1,11 @@
 //! Fetches from servers that nobody vouches for: bounded in size and time, and checked against a digest.
 
-use std::net::IpAddr;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
+use insula_providers::is_loopback;
 use reqwest::{Client, Response, Url};
 use sha2::{Digest, Sha256};
-
-pub fn is_loopback(url: &Url) -> bool {
-    let host = url.host_str().unwrap_or_default();
-    host == "localhost" || host.trim_matches(['[', ']']).parse().is_ok_and(|address: IpAddr| address.is_loopback())
-}
 
 pub fn client(server: &Url) -> Result<Client> {
     client_waiting(server, Duration::from_secs(120))

@@ -2,16 +2,20 @@
 
 use axum::Json;
 use axum::extract::State;
-use insula_core::usage::CapStatus;
-use insula_core::{Alarm, Maker, Millis, PERSONA, Phase, Status};
+use insula_core::{Millis, PERSONA};
+use insula_runtime::defaults::{OFFLINE, PERSONA_PLUGIN};
 use insula_runtime::{ProviderInUse, WorldState};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
-use super::Routes;
 use super::world_view::{World, worlds_of};
-use crate::App;
+use crate::answers::alarms::Alarm;
+use crate::answers::mirror::each;
+use crate::answers::records::Maker;
+use crate::answers::status::{Phase, Status};
+use crate::answers::usage::CapStatus;
+use crate::app::{App, Routes};
 use crate::extract::{Body, Language, Path};
 use crate::problem::Answer;
 
@@ -60,17 +64,17 @@ async fn list_bots(State(app): State<App>) -> Json<Bots> {
             BotSummary {
                 created: app.runtime.home().bot_created(&name),
                 name,
-                phase: Some(bot.core.phase()),
-                paused: bot.core.is_paused(),
+                phase: Some(bot.core().phase().into()),
+                paused: bot.core().is_paused(),
                 troubled_mounts: troubled.map(|(id, _)| id.clone()).collect(),
                 persona: Some(bot.persona()),
                 provider: Some(bot.provider()),
                 worlds: mounts.iter().filter(|(id, _)| id != PERSONA).count(),
-                alarms: bot.core.alarms(),
-                last_error: bot.core.last_error(),
-                retry_at: bot.core.retry_at(),
-                stand_in: bot.core.stand_in(),
-                waiting: bot.core.approvals().len() + bot.core.questions().len(),
+                alarms: each(bot.core().alarms()),
+                last_error: bot.core().last_error(),
+                retry_at: bot.core().retry_at(),
+                stand_in: bot.core().stand_in().map(Into::into),
+                waiting: bot.core().approvals().len() + bot.core().questions().len(),
                 starting: false,
                 error: None,
             }
@@ -104,13 +108,13 @@ struct BotStatus {
 async fn get_bot(State(app): State<App>, Path(bot): Path<String>, language: Language) -> Answer<Json<BotStatus>> {
     let bot = app.runtime.bot(&bot)?;
     Ok(Json(BotStatus {
-        name: bot.name.clone(),
-        timezone: bot.core.zone().name(),
+        name: bot.name().into(),
+        timezone: bot.core().zone().name(),
         persona: bot.persona(),
         provider: bot.provider(),
         worlds: worlds_of(&bot, &language).await,
-        caps: bot.core.caps().await?,
-        status: bot.core.status().await?,
+        caps: each(bot.core().caps().await?),
+        status: Status::of(bot.core().status().await?, bot.core().zone()),
     }))
 }
 
@@ -134,7 +138,7 @@ struct NewBot {
 #[utoipa::path(put, path = "/bots/{bot}", request_body = NewBot, responses((status = 200, body = Bots)))]
 async fn add_bot(State(app): State<App>, Path(bot): Path<String>, Body(new): Body<NewBot>) -> Answer<Json<Bots>> {
     let NewBot { provider, persona, workspace, approve, digest } = new;
-    let (provider, persona) = (provider.unwrap_or("offline".into()), persona.unwrap_or("companion".into()));
+    let (provider, persona) = (provider.unwrap_or(OFFLINE.into()), persona.unwrap_or(PERSONA_PLUGIN.into()));
     app.runtime.add_bot(&bot, insula_runtime::NewBot { provider, persona, workspace, approve, digest }).await?;
     Ok(list_bots(State(app)).await)
 }
@@ -169,6 +173,6 @@ async fn use_provider(
     Body(choice): Body<ProviderChoice>,
 ) -> Answer<Json<ProviderInUse>> {
     let bot = app.runtime.bot(&bot)?;
-    bot.use_provider(choice.name.as_deref(), choice.fallback)?;
+    bot.use_provider(choice.name.as_deref(), choice.fallback).await?;
     Ok(Json(bot.provider()))
 }

@@ -12,8 +12,7 @@ use axum::{Router, body};
 use utoipa::openapi::RefOr;
 use utoipa::openapi::path::{Operation, Parameter, ParameterIn};
 
-use super::{PREFIX, Routes};
-use crate::App;
+use crate::app::{App, Routes};
 use crate::extract::{Query, Text};
 use crate::problem::{Answer, Problem};
 
@@ -35,7 +34,7 @@ impl Inputs {
     }
 }
 
-pub fn strict(routes: Routes) -> Router<App> {
+pub fn strict(prefix: &str, routes: Routes) -> Router<App> {
     let (router, document) = routes.split_for_parts();
     let mut declared = Declared::new();
     for (path, item) in document.paths.paths {
@@ -46,7 +45,7 @@ pub fn strict(routes: Routes) -> Router<App> {
             (Method::DELETE, item.delete),
         ];
         for (method, operation) in operations {
-            declared.extend(operation.map(|operation| ((method, format!("{PREFIX}{path}")), Inputs::of(operation))));
+            declared.extend(operation.map(|operation| ((method, format!("{prefix}{path}")), Inputs::of(operation))));
         }
     }
     router.route_layer(middleware::from_fn_with_state(Arc::new(declared), check))

@@ -5,20 +5,25 @@ use std::time::Duration;
 use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
-use insula_core::{Millis, Status, parse_bound, past_deadline};
+use insula_core::{Millis, parse_bound, past_deadline};
 use insula_runtime::{DataKind, DataSize, LogLine, LogQuery, Run};
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use serde_json::{Value, json};
-use utoipa::{IntoParams, ToSchema};
+use utoipa::ToSchema;
 use utoipa_axum::routes;
 
-use super::{Routes, limit};
-use crate::App;
+use super::paging::{Older, limit};
+use crate::answers::alarms::Alarm;
+use crate::answers::mirror::each;
+use crate::answers::mounts::Incident;
+use crate::answers::status::Status;
+use crate::app::{App, Routes};
 use crate::extract::{Path, Query};
 use crate::problem::Answer;
 
 /// A bot whose database fails is the one that the report is needed for.
 const STATUS_WITHIN: Duration = Duration::from_secs(2);
+pub const EXPORTED_LINES: usize = 1000;
 
 pub fn routes() -> Routes {
     Routes::new()
@@ -72,15 +77,7 @@ struct Stored {
 /// How much of each kind of data a bot has.
 #[utoipa::path(get, path = "/bots/{bot}/storage", responses((status = 200, body = Stored)))]
 async fn get_bot_storage(State(app): State<App>, Path(bot): Path<String>) -> Answer<Json<Stored>> {
-    Ok(Json(Stored { data: app.runtime.bot(&bot)?.store.sizes().await?, log_bytes: app.runtime.logs().bytes() }))
-}
-
-#[derive(Deserialize, IntoParams)]
-#[serde(deny_unknown_fields)]
-#[into_params(parameter_in = Query)]
-pub(super) struct Older {
-    /// ISO 8601, in the bot's zone if it has no offset. By default, all.
-    pub before: Option<String>,
+    Ok(Json(Stored { data: app.runtime.bot(&bot)?.data_sizes().await?, log_bytes: app.runtime.logs().bytes() }))
 }
 
 #[derive(Serialize, ToSchema)]
@@ -96,7 +93,7 @@ async fn clear_bot_storage(
     Query(older): Query<Older>,
 ) -> Answer<Json<Deleted>> {
     let bot = app.runtime.bot(&bot)?;
-    let before = older.before.map(|text| parse_bound(&text, bot.core.zone(), false)).transpose()?;
+    let before = older.before.map(|text| parse_bound(&text, bot.core().zone(), false)).transpose()?;
     Ok(Json(Deleted { deleted: bot.delete_before(kind, before.unwrap_or(Millis::MAX)).await? }))
 }
 
@@ -109,20 +106,17 @@ async fn export_diagnostics(State(app): State<App>) -> Answer<Json<Value>> {
     for (name, bot) in runtime.bots() {
         let Ok(bot) = bot.inspect_err(|why| bots.push(json!({ "name": name, "error": why.message }))) else { continue };
         let mounts = bot.world(insula_core::PERSONA).into_iter().chain(bot.worlds()).map(|mount| {
-            json!({ "id": mount.id, "plugin": mount.plugin, "digest": mount.digest, "state": mount.state, "error": mount.error, "incidents": mount.incidents })
+            let incidents: Vec<Incident> = each(mount.incidents);
+            json!({ "id": mount.id, "plugin": mount.plugin, "digest": mount.digest, "state": mount.state, "error": mount.error, "incidents": incidents })
         });
         let mounts: Vec<_> = mounts.collect();
-        let status = tokio::time::timeout(STATUS_WITHIN, bot.core.status()).await;
+        let status = tokio::time::timeout(STATUS_WITHIN, bot.core().status()).await;
         let status = match status.unwrap_or_else(|_| Err(past_deadline(STATUS_WITHIN))) {
-            Ok(status) => json!(Status {
-                call: None,
-                last_turn: None,
-                approvals: Vec::new(),
-                questions: Vec::new(),
-                gate: None,
-                ..status
-            }),
-            Err(why) => json!({ "error": why.message, "alarms": bot.core.alarms() }),
+            Ok(status) => json!(Status::of(status, bot.core().zone()).without_content()),
+            Err(why) => {
+                let alarms: Vec<Alarm> = each(bot.core().alarms());
+                json!({ "error": why.message, "alarms": alarms })
+            }
         };
         bots.push(json!({ "name": name, "provider": bot.provider(), "status": status, "mounts": mounts }));
     }
@@ -133,7 +127,7 @@ async fn export_diagnostics(State(app): State<App>) -> Answer<Json<Value>> {
         "runs": runtime.logs().runs(),
         "settings": Vec::from_iter(runtime.settings_files()),
         "bots": bots,
-        "log": runtime.logs().read(LogQuery::default(), 1000).await?,
+        "log": runtime.logs().read(LogQuery::default(), EXPORTED_LINES).await?,
     });
     Ok(Json(runtime.masked(report)))
 }

@@ -4,18 +4,16 @@ use axum::Json;
 use axum::extract::State;
 use axum::http::{StatusCode, header};
 use axum::response::IntoResponse;
-use insula_core::{
-    Attachment, Blob, Core, Cursor, Delivery, Error, ErrorKind, EventFilter, EventTag, Origin, iso_time, parse_bound,
-};
+use insula_core::{Blob, Core, Cursor, Error, ErrorKind, EventFilter, parse_bound};
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
-use super::{Routes, limit};
-use crate::App;
-use crate::door::SANDBOX;
+use super::paging::limit;
+use crate::answers::events::{Delivery, Event, Origin};
+use crate::app::{App, Routes};
 use crate::extract::{Path, Query};
+use crate::headers::SANDBOX;
 use crate::problem::Answer;
 
 pub fn routes() -> Routes {
@@ -27,65 +25,9 @@ pub fn routes() -> Routes {
         .routes(routes!(read_attachment))
 }
 
-#[derive(Serialize, ToSchema)]
-#[serde(rename_all = "kebab-case")]
-enum ContextDelivery {
-    Deliver,
-    ArchiveOnly,
-}
-
-#[derive(Serialize, ToSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct Event {
-    cursor: Cursor,
-    run: String,
-    #[serde(rename = "type")]
-    kind: String,
-    /// ISO 8601, in the bot's zone.
-    ts: String,
-    source: String,
-    origin: Origin,
-    text: String,
-    context_delivery: ContextDelivery,
-    /// What has become of it.
-    delivery: Delivery,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    tags: Vec<EventTag>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    sender_key: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    #[schema(value_type = Option<Object>, additional_properties)]
-    meta: Option<Map<String, Value>>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    blobs: Vec<Attachment>,
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    ephemeral: bool,
-}
-
 /// Asking for too much is a bad request. 413 is for a body that is too large.
 fn bad_query(why: Error) -> Error {
     if why.kind == ErrorKind::Limit { Error::invalid(why.message) } else { why }
-}
-
-pub fn shown(core: &Core, events: Vec<insula_core::Event>) -> Vec<Event> {
-    let zone = core.zone();
-    let show = |event: insula_core::Event| Event {
-        cursor: event.cursor,
-        run: event.run.to_string(),
-        kind: event.kind,
-        ts: iso_time(event.ts, zone),
-        source: event.source,
-        origin: event.origin,
-        text: event.text,
-        context_delivery: if event.archive_only { ContextDelivery::ArchiveOnly } else { ContextDelivery::Deliver },
-        delivery: event.delivery,
-        tags: event.tags,
-        sender_key: event.sender,
-        meta: event.meta,
-        blobs: event.blobs,
-        ephemeral: event.ephemeral,
-    };
-    events.into_iter().map(show).collect()
 }
 
 /// Bounds are inclusive.
@@ -122,9 +64,9 @@ impl Filter {
                 to_ts,
                 sender: self.sender_key,
                 source,
-                origin,
+                origin: origin.map(Into::into),
                 kind,
-                delivery,
+                delivery: delivery.map(Into::into),
                 ..EventFilter::default()
             },
             limit(self.limit)?,
@@ -144,9 +86,10 @@ async fn list_events(
     Path(bot): Path<String>,
     Query(filter): Query<Filter>,
 ) -> Answer<Json<Events>> {
-    let core = &app.runtime.bot(&bot)?.core;
+    let bot = app.runtime.bot(&bot)?;
+    let core = bot.core();
     let (filter, limit) = filter.read(core)?;
-    Ok(Json(Events { events: shown(core, core.history().range(filter, limit).await?) }))
+    Ok(Json(Events { events: Event::all(core.history().range(filter, limit).await?, core.zone()) }))
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -180,13 +123,17 @@ async fn grep_events(
     Query(search): Query<Search>,
     Query(filter): Query<Filter>,
 ) -> Answer<Json<Hits>> {
-    let core = &app.runtime.bot(&bot)?.core;
+    let bot = app.runtime.bot(&bot)?;
+    let core = bot.core();
     let (filter, limit) = filter.read(core)?;
     let filter = EventFilter { newest_hits: search.newest == Some(true), ..filter };
     let hits =
         core.history().grep(&search.keyword, filter, search.context.unwrap_or(0), limit).await.map_err(bad_query)?;
     Ok(Json(Hits {
-        hits: hits.into_iter().map(|hit| Hit { hit_cursor: hit.cursor, events: shown(core, hit.events) }).collect(),
+        hits: hits
+            .into_iter()
+            .map(|hit| Hit { hit_cursor: hit.cursor, events: Event::all(hit.events, core.zone()) })
+            .collect(),
     }))
 }
 
@@ -207,13 +154,14 @@ async fn list_events_around(
     Path(bot): Path<String>,
     Query(around): Query<Around>,
 ) -> Answer<Json<Events>> {
-    let core = &app.runtime.bot(&bot)?.core;
+    let bot = app.runtime.bot(&bot)?;
+    let core = bot.core();
     let events = core
         .history()
         .around(around.cursor, around.before.unwrap_or(0), around.after.unwrap_or(0))
         .await
         .map_err(bad_query)?;
-    Ok(Json(Events { events: shown(core, events) }))
+    Ok(Json(Events { events: Event::all(events, core.zone()) }))
 }
 
 /// Deletes the events stored since the host started. Their cursors are not used again.
@@ -233,5 +181,5 @@ async fn read_attachment(
     State(app): State<App>,
     Path((bot, handle)): Path<(String, String)>,
 ) -> Answer<impl IntoResponse> {
-    Ok(download(app.runtime.bot(&bot)?.core.attachment(&handle).await?))
+    Ok(download(app.runtime.bot(&bot)?.core().attachment(&handle).await?))
 }

@@ -8,8 +8,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
-use super::Routes;
-use crate::App;
+use crate::app::{App, Routes};
 use crate::extract::{Body, Path};
 use crate::problem::{Answer, Problem};
 use crate::strangers::{Refusal, Visit};
@@ -50,7 +49,7 @@ async fn sign_in(
 #[utoipa::path(delete, path = "/session", responses((status = 204)), security(()))]
 async fn sign_out(State(app): State<App>, headers: HeaderMap) -> impl IntoResponse {
     if app.door.admits(&headers) {
-        app.panels.revoke_all();
+        app.tickets.revoke_all();
     }
     (StatusCode::NO_CONTENT, [(header::SET_COOKIE, app.door.sign_out(&headers))])
 }

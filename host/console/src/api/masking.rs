@@ -6,7 +6,7 @@ use axum::response::{IntoResponse, Response};
 use insula_masking::mask_json;
 use serde_json::Value;
 
-use crate::door::header_text;
+use crate::headers::header_text;
 use crate::problem::Problem;
 
 /// The members, at any depth, that may quote a file, a plugin or a server.

@@ -7,16 +7,17 @@ use axum::body::Bytes;
 use axum::extract::State;
 use axum::http::header;
 use axum::response::IntoResponse;
-use insula_core::{Memory, MemoryFile, Millis, parse_bound};
+use insula_core::{Millis, parse_bound};
 use insula_runtime::{MemorySize, MemoryVersion, revision};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
-use super::diagnostics::Older;
 use super::events::download;
-use super::{Routes, limit};
-use crate::App;
+use super::paging::{Older, limit};
+use crate::answers::memory::MemoryFile;
+use crate::answers::mirror::each;
+use crate::app::{App, Routes};
 use crate::extract::{Body, Path, Query, Raw};
 use crate::problem::Answer;
 
@@ -41,7 +42,7 @@ struct MemoryFiles {
 /// The files in Memory.
 #[utoipa::path(get, path = "/bots/{bot}/memory", responses((status = 200, body = MemoryFiles)))]
 async fn list_memory(State(app): State<App>, Path(bot): Path<String>) -> Answer<Json<MemoryFiles>> {
-    Ok(Json(MemoryFiles { files: app.runtime.bot(&bot)?.memory.files().await? }))
+    Ok(Json(MemoryFiles { files: each(app.runtime.bot(&bot)?.memory_files().await?) }))
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -60,11 +61,7 @@ async fn read_memory(
     Path(bot): Path<String>,
     Query(file): Query<FileQuery>,
 ) -> Answer<impl IntoResponse> {
-    let memory = &app.runtime.bot(&bot)?.memory;
-    let blob = match file.version {
-        Some(version) => memory.read_version(version, &file.path).await?,
-        None => memory.read(&file.path).await?,
-    };
+    let blob = app.runtime.bot(&bot)?.read_memory(&file.path, file.version).await?;
     Ok(([(header::ETAG, format!("\"{}\"", revision(&blob.bytes)))], download(blob)))
 }
 
@@ -84,8 +81,7 @@ struct Saved {
 
 async fn change(app: &App, bot: &str, file: FileChange, bytes: Option<Bytes>) -> Answer<Json<Saved>> {
     let (bot, revision) = (app.runtime.bot(bot)?, bytes.as_ref().map_or("none".into(), revision));
-    bot.memory.edit(&file.path, bytes, file.revision).await?;
-    bot.core.reload_prefix();
+    bot.edit_memory(&file.path, bytes, file.revision).await?;
     Ok(Json(Saved { revision }))
 }
 
@@ -137,8 +133,7 @@ async fn list_memory_history(
         versions: app
             .runtime
             .bot(&bot)?
-            .memory
-            .versions(query.before, query.path.as_deref(), limit(query.limit)?)
+            .memory_versions(query.before, query.path.as_deref(), limit(query.limit)?)
             .await?,
     }))
 }
@@ -159,15 +154,14 @@ async fn restore_memory(
     Body(restore): Body<Restore>,
 ) -> Answer<Json<MemoryFiles>> {
     let bot = app.runtime.bot(&bot)?;
-    bot.memory.restore(restore.version, restore.path.as_deref()).await?;
-    bot.core.reload_prefix();
-    Ok(Json(MemoryFiles { files: bot.memory.files().await? }))
+    bot.restore_memory(restore.version, restore.path.as_deref()).await?;
+    Ok(Json(MemoryFiles { files: each(bot.memory_files().await?) }))
 }
 
 /// How much room Memory's history takes.
 #[utoipa::path(get, path = "/bots/{bot}/memory/storage", responses((status = 200, body = MemorySize)))]
 async fn get_memory_storage(State(app): State<App>, Path(bot): Path<String>) -> Answer<Json<MemorySize>> {
-    Ok(Json(app.runtime.bot(&bot)?.memory.size().await?))
+    Ok(Json(app.runtime.bot(&bot)?.memory_size().await?))
 }
 
 #[derive(Serialize, ToSchema)]
@@ -186,9 +180,9 @@ async fn clear_memory_history(
     Query(older): Query<Older>,
 ) -> Answer<Json<Erased>> {
     let bot = app.runtime.bot(&bot)?;
-    let before = older.before.map(|text| parse_bound(&text, bot.core.zone(), false)).transpose()?;
+    let before = older.before.map(|text| parse_bound(&text, bot.core().zone(), false)).transpose()?;
     let deleted = bot.delete_memory_history_before(before.unwrap_or(Millis::MAX)).await?;
-    Ok(Json(Erased { deleted, leftovers: bot.memory.leftovers() }))
+    Ok(Json(Erased { deleted, leftovers: bot.memory_leftovers() }))
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -207,15 +201,14 @@ async fn forget_memory(
     Body(forget): Body<Forget>,
 ) -> Answer<Json<Erased>> {
     let bot = app.runtime.bot(&bot)?;
-    let deleted = bot.memory.forget(&forget.path).await;
-    bot.core.reload_prefix();
-    Ok(Json(Erased { deleted: deleted?, leftovers: bot.memory.leftovers() }))
+    let deleted = bot.forget_memory(&forget.path).await?;
+    Ok(Json(Erased { deleted, leftovers: bot.memory_leftovers() }))
 }
 
 /// Memory's history as the bare git repository `memory.git`, in a tar file.
 #[utoipa::path(get, path = "/bots/{bot}/memory/export", responses((status = 200, content_type = "application/x-tar")))]
 async fn export_memory(State(app): State<App>, Path(bot): Path<String>) -> Answer<impl IntoResponse> {
-    let archive = app.runtime.bot(&bot)?.memory.export().await?;
+    let archive = app.runtime.bot(&bot)?.export_memory().await?;
     let next = |archive: std::fs::File| async move {
         let read = move || -> std::io::Result<Option<(Vec<u8>, std::fs::File)>> {
             let mut chunk = Vec::new();

@@ -8,13 +8,13 @@ use axum::extract::State;
 use axum::http::header;
 use axum::response::IntoResponse;
 use futures::{StreamExt, stream};
-use insula_core::usage::{Basis, Bucket, UsageQuery, report};
+use insula_core::usage::Basis;
 use insula_core::{Phase, Result};
-use insula_runtime::{Bot, WorldState};
+use insula_runtime::{Bot, Bucket, UsageQuery, WorldState};
 use utoipa_axum::routes;
 
-use super::Routes;
-use crate::App;
+use crate::answers::alarms::AlarmKind;
+use crate::app::{App, Routes};
 
 /// A bot whose database takes longer counts as down, and holds up no other.
 const BOT_WITHIN: Duration = Duration::from_secs(2);
@@ -70,16 +70,16 @@ impl Metrics {
 
     /// What is known without the database, and so also while that fails.
     fn add_activity(&mut self, bot: &Bot) {
-        let core = &bot.core;
+        let core = bot.core();
         let mut add = |name, help, more: &[(&str, &str)], value| {
-            self.add(name, help, &[&[("bot", bot.name.as_str())], more].concat(), value)
+            self.add(name, help, &[&[("bot", bot.name())], more].concat(), value)
         };
         add("insula_bot_busy", "Whether it is in a turn or a handoff.", &[], flag(core.phase() != Phase::Idle));
         add("insula_bot_paused", "Whether delivery is paused.", &[], flag(core.is_paused()));
         let alarms = core.alarms();
         add("insula_alarms", "Alarms that are raised.", &[], alarms.len() as f64);
         for alarm in alarms {
-            let kind = serde_json::json!(alarm.kind);
+            let kind = serde_json::json!(AlarmKind::from(alarm.kind));
             add("insula_alarm", "An alarm that is raised.", &[("kind", kind.as_str().unwrap_or_default())], 1.0);
         }
         let waiting = core.approvals().len() + core.questions().len();
@@ -91,16 +91,16 @@ impl Metrics {
     }
 
     async fn add_stored(&mut self, bot: &Bot) -> Result<()> {
-        let core = &bot.core;
+        let core = bot.core();
         let query = UsageQuery { bucket: Some(Bucket::Month), ..UsageQuery::default() };
-        let (status, usage) = (core.status().await?, report(core.store(), core.zone(), query).await?);
-        let (latest, caps) = (core.store().latest().await?, core.caps().await?);
+        let (status, usage) = (core.status().await?, bot.usage_report(query).await?);
+        let (latest, caps) = (bot.latest_cursor().await?, core.caps().await?);
         let mut add = |name, help, more: &[(&str, &str)], value| {
-            self.add(name, help, &[&[("bot", bot.name.as_str())], more].concat(), value)
+            self.add(name, help, &[&[("bot", bot.name())], more].concat(), value)
         };
         add("insula_events_total", "Events ever stored.", &[], latest as f64);
         add("insula_events_waiting", "External events that wait for delivery.", &[], status.behind as f64);
-        add("insula_context_tokens", "The size of the next request.", &[], status.est_tokens as f64);
+        add("insula_context_tokens", "The size of the next request.", &[], status.context.estimated_tokens as f64);
         add("insula_forks", "Forks that are running.", &[], status.forks.len() as f64);
         add("insula_model_failures_total", "Model calls that failed or were aborted.", &[], usage.failed.calls as f64);
         for model in &usage.by_model {

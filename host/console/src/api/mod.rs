@@ -5,10 +5,12 @@ mod declared;
 mod diagnostics;
 mod events;
 mod host;
+mod limits;
 mod masking;
 mod memory;
 mod metrics;
 mod pages;
+mod paging;
 mod plugins;
 mod prompts;
 mod providers;
@@ -26,21 +28,16 @@ use axum::extract::DefaultBodyLimit;
 use axum::http::{StatusCode, header};
 use axum::routing::get;
 use axum::{Router, middleware};
-use insula_core::{Page, limits};
-use serde::Deserialize;
+use utoipa::OpenApi;
 use utoipa::openapi::security::{Http, HttpAuthScheme, SecurityScheme};
 use utoipa::openapi::{Content, Ref, ResponseBuilder};
-use utoipa::{IntoParams, OpenApi};
-use utoipa_axum::router::OpenApiRouter;
 
-use crate::problem::{Answer, Problem};
-use crate::{App, door};
+use crate::app::{App, Routes};
+use crate::guards;
+use crate::problem::Problem;
 
 const PREFIX: &str = "/api/v1";
-const SIGN_IN_BYTES: usize = 4096;
-const USUAL_LIMIT: usize = 100;
-
-type Routes = OpenApiRouter<App>;
+pub const SIGN_IN_BYTES: usize = 4096;
 
 #[derive(OpenApi)]
 #[openapi(
@@ -50,35 +47,6 @@ type Routes = OpenApiRouter<App>;
     components(schemas(Problem))
 )]
 struct Document;
-
-/// With `after`, the oldest rows after that id. Otherwise the newest. Ascending either way.
-#[derive(Deserialize, IntoParams)]
-#[serde(deny_unknown_fields)]
-#[into_params(parameter_in = Query)]
-struct Paging {
-    /// Only ids below this.
-    before: Option<u64>,
-    /// Only ids above this.
-    after: Option<u64>,
-    /// 100 by default, and 1000 at most.
-    limit: Option<usize>,
-}
-
-fn limit(asked: Option<usize>) -> Answer<usize> {
-    match asked.unwrap_or(USUAL_LIMIT) {
-        limit @ ..=limits::QUERY_EVENTS => Ok(limit),
-        _ => Err(Problem::new(
-            StatusCode::BAD_REQUEST,
-            format!("`limit` can be {} at most; ask page by page", limits::QUERY_EVENTS),
-        )),
-    }
-}
-
-impl Paging {
-    fn page(&self) -> Answer<Page> {
-        Ok(Page { before: self.before, after: self.after, limit: limit(self.limit)? })
-    }
-}
 
 fn guarded() -> Routes {
     let reporting = |routes: Routes| routes.layer(middleware::map_response(masking::reports));
@@ -117,21 +85,22 @@ pub fn document() -> String {
             operation.responses.responses.insert("default".into(), failure.clone().into());
         }
     }
+    document.extensions = Some([("x-limits", limits::described())].into_iter().collect());
     document.to_pretty_json().unwrap_or_default()
 }
 
 pub fn router(app: &App) -> Router<App> {
     let wrong_method = async || Problem::new(StatusCode::METHOD_NOT_ALLOWED, "this route takes another method");
-    let sign_in = declared::strict(host::sign_in_routes()).layer(DefaultBodyLimit::max(SIGN_IN_BYTES));
-    let api = declared::strict(guarded())
+    let sign_in = declared::strict(PREFIX, host::sign_in_routes()).layer(DefaultBodyLimit::max(SIGN_IN_BYTES));
+    let api = declared::strict(PREFIX, guarded())
         .route("/openapi.json", get(async || ([(header::CONTENT_TYPE, "application/json")], document())))
         .fallback(async || {
             Problem::new(StatusCode::NOT_FOUND, "there is no such route; /api/v1/openapi.json lists them")
         })
         .method_not_allowed_fallback(wrong_method)
         .layer(middleware::map_response(masking::problems))
-        .layer(middleware::from_fn_with_state(app.clone(), door::require_token))
+        .layer(middleware::from_fn_with_state(app.clone(), guards::require_token))
         .merge(sign_in.method_not_allowed_fallback(wrong_method));
-    let scraped = get(metrics::get_metrics).layer(middleware::from_fn_with_state(app.clone(), door::require_token));
+    let scraped = get(metrics::get_metrics).layer(middleware::from_fn_with_state(app.clone(), guards::require_token));
     Router::new().nest(PREFIX, api).route("/metrics", scraped)
 }

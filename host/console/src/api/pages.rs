@@ -10,12 +10,11 @@ use serde_json::Value;
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
-use super::Routes;
-use crate::App;
-use crate::door::header_text;
+use crate::app::{App, Routes};
 use crate::extract::{Body, Language, Path};
-use crate::panels::Ticket;
+use crate::headers::header_text;
 use crate::problem::Answer;
+use crate::tickets::Ticket;
 
 pub fn routes() -> Routes {
     Routes::new()
@@ -56,7 +55,7 @@ async fn open_panel(
     let origin = header_text(&headers, header::ORIGIN).and_then(|origin| Some(origin.split_once("://")?.1));
     let site = origin.or(header_text(&headers, header::HOST)).unwrap_or_default().into();
     let ticket =
-        app.panels.issue(Ticket { bot, world, plugin: plugin.manifest().id.clone(), panel, language, site })?;
+        app.tickets.issue(Ticket { bot, world, plugin: plugin.manifest().id.clone(), panel, language, site })?;
     Ok(Json(OpenPanel { url: format!("/panels/{ticket}/index.html") }))
 }
 

@@ -2,7 +2,7 @@
 
 use axum::Json;
 use axum::extract::{DefaultBodyLimit, State};
-use insula_core::{Error, Tool, ToolPolicy, ToolTag};
+use insula_core::{Error, ToolPolicy};
 use insula_runtime::{HeldBack, Offer, Runtime};
 use insula_sandbox::{Grant, Manifest, PLUGIN_BYTES, PluginFile, PluginKind, SecretSpec};
 use serde::{Deserialize, Serialize};
@@ -10,31 +10,14 @@ use serde_json::Value;
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
-use super::Routes;
-use crate::App;
+use crate::answers::tools::Tool;
+use crate::app::{App, Routes};
 use crate::extract::{Path, Query, Raw};
 use crate::problem::Answer;
 
 pub fn routes() -> Routes {
     let upload = Routes::new().routes(routes!(list_plugins, add_plugin)).layer(DefaultBodyLimit::max(PLUGIN_BYTES));
     upload.routes(routes!(remove_plugin)).routes(routes!(preview_plugin))
-}
-
-#[derive(Serialize, ToSchema)]
-#[schema(as = Tool)]
-pub struct ToolInfo {
-    name: String,
-    description: String,
-    /// A JSON Schema.
-    parameters: Value,
-    tags: Vec<ToolTag>,
-    policy: ToolPolicy,
-}
-
-impl From<(Tool, ToolPolicy)> for ToolInfo {
-    fn from((Tool { schema, tags, .. }, policy): (Tool, ToolPolicy)) -> Self {
-        Self { name: schema.name, description: schema.description, parameters: schema.parameters, tags, policy }
-    }
 }
 
 #[derive(Serialize, ToSchema)]
@@ -149,7 +132,7 @@ async fn remove_plugin(State(app): State<App>, Path(id): Path<String>) -> Answer
 #[derive(Serialize, ToSchema)]
 struct Preview {
     digest: String,
-    tools: Vec<ToolInfo>,
+    tools: Vec<Tool>,
     prompt: Option<String>,
     /// About what its prompt and tools add to each request.
     tokens: u64,

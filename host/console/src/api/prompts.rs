@@ -3,16 +3,14 @@
 use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
-use insula_core::{Segment, limits};
-use insula_runtime::PromptView;
-use serde::Deserialize;
-use serde::Serialize;
-use utoipa::IntoParams;
-use utoipa::ToSchema;
+use insula_core::limits;
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
-use super::Routes;
-use crate::App;
+use crate::answers::mirror::each;
+use crate::answers::prompts::{PromptView, Segment};
+use crate::app::{App, Routes};
 use crate::extract::{Body, Path, Query};
 use crate::problem::Answer;
 
@@ -32,7 +30,7 @@ struct Prefix {
 /// The system prefix as the model has it now.
 #[utoipa::path(get, path = "/bots/{bot}/prefix", responses((status = 200, body = Prefix)))]
 async fn get_prefix(State(app): State<App>, Path(bot): Path<String>) -> Answer<Json<Prefix>> {
-    Ok(Json(Prefix { segments: app.runtime.bot(&bot)?.core.prefix() }))
+    Ok(Json(Prefix { segments: each(app.runtime.bot(&bot)?.core().prefix()) }))
 }
 
 #[derive(Serialize, ToSchema)]
@@ -43,7 +41,7 @@ struct Prompts {
 /// The editable prompts of the Persona and the Worlds.
 #[utoipa::path(get, path = "/bots/{bot}/prompts", responses((status = 200, body = Prompts)))]
 async fn list_prompts(State(app): State<App>, Path(bot): Path<String>) -> Answer<Json<Prompts>> {
-    Ok(Json(Prompts { prompts: app.runtime.bot(&bot)?.prompts().await }))
+    Ok(Json(Prompts { prompts: each(app.runtime.bot(&bot)?.prompts().await) }))
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -102,6 +100,6 @@ async fn preview_prompt(
     Body(new): Body<PromptText>,
 ) -> Answer<Json<PromptPreview>> {
     limits::fits("the prompt", new.text.len(), limits::PROMPT_BYTES)?;
-    let (segments, text, in_prefix) = app.runtime.bot(&bot)?.core.preview_prompt(&mount, &key, &new.text)?;
-    Ok(Json(PromptPreview { segments, text, in_prefix }))
+    let (segments, text, in_prefix) = app.runtime.bot(&bot)?.core().preview_prompt(&mount, &key, &new.text)?;
+    Ok(Json(PromptPreview { segments: each(segments), text, in_prefix }))
 }

@@ -2,17 +2,18 @@
 
 use axum::extract::State;
 use axum::{Extension, Json};
-use insula_core::{Error, Probe};
+use insula_core::Error;
 use insula_providers::{ModelInfo, ProviderConfig, presets};
 use insula_runtime::ProviderView;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
-use super::Routes;
+use crate::abandonment::Abandoned;
+use crate::answers::usage::Probe;
+use crate::app::{App, Routes};
 use crate::extract::{Body, Path};
 use crate::problem::Answer;
-use crate::{Abandoned, App};
 
 pub fn routes() -> Routes {
     Routes::new()
@@ -121,5 +122,5 @@ async fn test_provider(
     let tested = abandoned.run_until_cancelled(app.runtime.test_provider(&name, &test.bot)).await;
     let (probe, figures) = tested.ok_or_else(|| Error::cancelled("the test was cancelled"))??;
     let window = figures.window.map(|window| window.tokens);
-    Ok(Json(ProviderTestResult { probe, window, ollama_window_to_set: figures.ollama_window_to_set }))
+    Ok(Json(ProviderTestResult { probe: probe.into(), window, ollama_window_to_set: figures.ollama_window_to_set }))
 }

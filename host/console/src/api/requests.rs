@@ -1,20 +1,20 @@
 //! What was sent to the model, what that cost, and why.
 
-use std::sync::Arc;
-
 use axum::Json;
 use axum::extract::State;
-use insula_core::usage::UsageRow;
-use insula_core::{Error, Page, Record, ToolSchema};
+use insula_core::{Error, Page};
 use insula_providers::{Provider, Wording};
 use serde::Serialize;
 use serde_json::Value;
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
-use super::Routes;
-use super::events::{Event, shown};
-use crate::App;
+use crate::answers::events::Event;
+use crate::answers::mirror::each;
+use crate::answers::records::Record;
+use crate::answers::tools::ToolSchema;
+use crate::answers::usage::UsageRow;
+use crate::app::{App, Routes};
 use crate::extract::Path;
 use crate::problem::Answer;
 
@@ -31,9 +31,8 @@ struct ModelRequest {
     /// The first 100 events that the turn had taken in. A fork has none, nor has a turn that was taken up again.
     woken_by: Vec<Event>,
     system: String,
-    #[schema(value_type = Vec<ToolSchema>)]
-    tools: Arc<[ToolSchema]>,
-    records: Vec<Arc<Record>>,
+    tools: Vec<ToolSchema>,
+    records: Vec<Record>,
     /// The body in the provider's protocol, worded by the settings that it had then. Of a request that 0.1.0 made,
     /// by its present ones, and none if it has gone or has another model.
     body: Option<Value>,
@@ -50,24 +49,23 @@ fn gone(what: String) -> Error {
 #[utoipa::path(get, path = "/bots/{bot}/requests/{id}", responses((status = 200, body = ModelRequest)))]
 async fn get_request(State(app): State<App>, Path((bot, id)): Path<(String, String)>) -> Answer<Json<ModelRequest>> {
     let bot = app.runtime.bot(&bot)?;
-    let (logged, mut request) =
-        bot.store.request(id.clone()).await?.ok_or_else(|| gone(format!("the request {id:?}")))?;
-    let rows = bot.core.store().usage_rows(logged.ts, logged.ts, Page { limit: 1000, ..Page::default() }).await?;
+    let (logged, mut request) = bot.request(id.clone()).await?.ok_or_else(|| gone(format!("the request {id:?}")))?;
+    let rows = bot.usage_rows(logged.ts, logged.ts, Page { limit: 1000, ..Page::default() }).await?;
     let attempt = rows.into_iter().map(|(_, row)| row).find(|row| row.request.as_ref() == Some(&id));
     let wording = logged.wording.and_then(|kept| serde_json::from_value::<Wording>(kept).ok());
     let mut exact = wording.as_ref().is_some_and(Wording::is_of_this_version);
-    bot.core.restore_pictures(&mut request, &logged.attached).await;
+    bot.core().restore_pictures(&mut request, &logged.attached).await;
     exact &= logged.attached.iter().all(|handle| request.blobs.contains_key(handle) && !handle.starts_with("mem:"));
     let present = || attempt.as_ref().and_then(|row| app.runtime.provider_with(row.provider.as_ref()?, &row.model));
     let provider = wording.map(Provider::as_worded).or_else(present);
     Ok(Json(ModelRequest {
         body: provider.and_then(|provider| serde_json::from_slice(&provider.render(&request).ok()?).ok()),
         exact,
-        woken_by: shown(&bot.core, bot.core.store().events(logged.woken_by).await?),
+        woken_by: Event::all(bot.events(logged.woken_by).await?, bot.core().zone()),
         system: request.system.to_string(),
-        tools: request.tools,
-        records: request.records,
-        attempt,
+        tools: each(request.tools.iter().cloned()),
+        records: each(request.records),
+        attempt: attempt.map(Into::into),
         id,
     }))
 }
@@ -78,6 +76,6 @@ async fn get_round_request(
     State(app): State<App>,
     Path((bot, round)): Path<(String, u64)>,
 ) -> Answer<Json<ModelRequest>> {
-    let id = app.runtime.bot(&bot)?.store.request_of_round(round).await?;
+    let id = app.runtime.bot(&bot)?.request_of_round(round).await?;
     get_request(State(app), Path((bot, id.ok_or_else(|| gone(format!("the request of round {round}")))?))).await
 }

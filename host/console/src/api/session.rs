@@ -1,17 +1,20 @@
 //! What a bot has done and is doing: transcript, tool log, forks and timers.
 
-use std::sync::Arc;
-
 use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
-use insula_core::{EndedTurn, Error, Record, Timer, ToolLogRow, TranscriptEntry};
+use insula_core::Error;
 use serde::Serialize;
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
-use super::{Paging, Routes};
-use crate::App;
+use super::paging::Paging;
+use crate::answers::mirror::each;
+use crate::answers::mounts::Timer;
+use crate::answers::records::{Record, TranscriptEntry};
+use crate::answers::tools::ToolLogRow;
+use crate::answers::turns::EndedTurn;
+use crate::app::{App, Routes};
 use crate::extract::{Path, Query};
 use crate::problem::Answer;
 
@@ -37,7 +40,7 @@ async fn list_transcript(
     Path(bot): Path<String>,
     Query(paging): Query<Paging>,
 ) -> Answer<Json<Transcript>> {
-    Ok(Json(Transcript { entries: app.runtime.bot(&bot)?.core.store().transcript(paging.page()?).await? }))
+    Ok(Json(Transcript { entries: each(app.runtime.bot(&bot)?.transcript(paging.page()?).await?) }))
 }
 
 #[derive(Serialize, ToSchema)]
@@ -52,11 +55,11 @@ async fn list_turns(
     Path(bot): Path<String>,
     Query(paging): Query<Paging>,
 ) -> Answer<Json<Turns>> {
-    let (page, mut turns) = (paging.page()?, app.runtime.bot(&bot)?.core.ended_turns());
+    let (page, mut turns) = (paging.page()?, app.runtime.bot(&bot)?.core().ended_turns());
     turns.retain(|turn| Some(turn.report.id) > page.after && page.before.is_none_or(|before| turn.report.id < before));
     turns.drain(..if page.after.is_some() { 0 } else { turns.len().saturating_sub(page.limit) });
     turns.truncate(page.limit);
-    Ok(Json(Turns { turns }))
+    Ok(Json(Turns { turns: each(turns) }))
 }
 
 #[derive(Serialize, ToSchema)]
@@ -71,12 +74,12 @@ async fn list_tool_log(
     Path(bot): Path<String>,
     Query(paging): Query<Paging>,
 ) -> Answer<Json<ToolLog>> {
-    Ok(Json(ToolLog { calls: app.runtime.bot(&bot)?.core.store().tool_log(paging.page()?).await? }))
+    Ok(Json(ToolLog { calls: each(app.runtime.bot(&bot)?.tool_log(paging.page()?).await?) }))
 }
 
 #[derive(Serialize, ToSchema)]
 struct ForkContext {
-    records: Vec<Arc<Record>>,
+    records: Vec<Record>,
 }
 
 fn no_fork(id: u64) -> Error {
@@ -86,13 +89,13 @@ fn no_fork(id: u64) -> Error {
 /// A running fork's context so far. The bot's status lists the forks.
 #[utoipa::path(get, path = "/bots/{bot}/forks/{id}", responses((status = 200, body = ForkContext)))]
 async fn get_fork(State(app): State<App>, Path((bot, id)): Path<(String, u64)>) -> Answer<Json<ForkContext>> {
-    Ok(Json(ForkContext { records: app.runtime.bot(&bot)?.core.fork_records(id).ok_or_else(|| no_fork(id))? }))
+    Ok(Json(ForkContext { records: each(app.runtime.bot(&bot)?.core().fork_records(id).ok_or_else(|| no_fork(id))?) }))
 }
 
 /// Cancels a fork.
 #[utoipa::path(delete, path = "/bots/{bot}/forks/{id}", responses((status = 204)))]
 async fn cancel_fork(State(app): State<App>, Path((bot, id)): Path<(String, u64)>) -> Answer<StatusCode> {
-    Ok(app.runtime.bot(&bot)?.core.cancel_fork(id).then_some(StatusCode::NO_CONTENT).ok_or_else(|| no_fork(id))?)
+    Ok(app.runtime.bot(&bot)?.core().cancel_fork(id).then_some(StatusCode::NO_CONTENT).ok_or_else(|| no_fork(id))?)
 }
 
 #[derive(Serialize, ToSchema)]
@@ -110,7 +113,13 @@ struct Timers {
 /// The timers that plugins have set.
 #[utoipa::path(get, path = "/bots/{bot}/timers", responses((status = 200, body = Timers)))]
 async fn list_timers(State(app): State<App>, Path(bot): Path<String>) -> Answer<Json<Timers>> {
-    let timers = app.runtime.bot(&bot)?.core.all_timers().into_iter().map(|(mount, timer)| MountTimer { mount, timer });
+    let timers = app
+        .runtime
+        .bot(&bot)?
+        .core()
+        .all_timers()
+        .into_iter()
+        .map(|(mount, timer)| MountTimer { mount, timer: timer.into() });
     Ok(Json(Timers { timers: timers.collect() }))
 }
 
@@ -120,6 +129,6 @@ async fn cancel_timer(
     State(app): State<App>,
     Path((bot, mount, id)): Path<(String, String, String)>,
 ) -> Answer<StatusCode> {
-    app.runtime.bot(&bot)?.core.cancel_timer(&mount, &id).await?;
+    app.runtime.bot(&bot)?.core().cancel_timer(&mount, &id).await?;
     Ok(StatusCode::NO_CONTENT)
 }

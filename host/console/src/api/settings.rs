@@ -11,8 +11,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
-use super::Routes;
-use crate::App;
+use crate::app::{App, Routes};
 use crate::extract::{Body, Path};
 use crate::problem::Answer;
 
@@ -198,7 +197,7 @@ fn settings_of(bot: &Bot) -> Json<BotSettings> {
     let Batching { quiet_gap_ms, burst_gap_ms, min_age_ms, max_age_ms, max_size } = preferences.batching;
     Json(BotSettings {
         revision: preferences.revision(),
-        timezone: bot.core.zone().name(),
+        timezone: bot.core().zone().name(),
         follows_system_zone: preferences.timezone.is_none(),
         batching: BatchingSettings { quiet_gap_ms, burst_gap_ms, min_age_ms, max_age_ms, max_size },
         budget: Budget::of(preferences.budget),
@@ -221,7 +220,7 @@ async fn change_settings(
     Body(mut change): Body<SettingsChange>,
 ) -> Answer<Json<BotSettings>> {
     let (bot, revision) = (app.runtime.bot(&bot)?, change.revision.take());
-    let zone = bot.core.zone().name();
+    let zone = bot.core().zone().name();
     bot.change_preferences(revision.as_deref(), |preferences| change.apply(preferences, zone)).await?;
     Ok(settings_of(&bot))
 }

@@ -5,13 +5,13 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use insula_core::{AttachmentContent, Blob, Cursor, Error, NewAttachment, Status};
+use insula_core::{AttachmentContent, Blob, Cursor, Error, NewAttachment};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
-use super::Routes;
-use crate::App;
+use crate::answers::status::Status;
+use crate::app::{App, Routes};
 use crate::extract::{Body, Path};
 use crate::problem::Answer;
 
@@ -67,9 +67,7 @@ async fn send_chat(
         Ok(NewAttachment { content, name, fallback_text: String::new() })
     };
     let attachments = line.attachments.into_iter().map(decode).collect::<Result<_, Error>>()?;
-    let bot = app.runtime.bot(&bot)?;
-    let core = bot.core.clone();
-    let cursor = core.hand_line("terminal", line.id, async move { bot.chat(line.text, attachments).await }).await?;
+    let cursor = app.runtime.bot(&bot)?.chat(line.id, line.text, attachments).await?;
     Ok((StatusCode::ACCEPTED, Json(Accepted { cursor })))
 }
 
@@ -86,7 +84,7 @@ async fn decide_approval(
     Path((bot, id)): Path<(String, String)>,
     Body(decision): Body<Decision>,
 ) -> Answer<StatusCode> {
-    app.runtime.bot(&bot)?.core.decide(&id, decision.allow)?;
+    app.runtime.bot(&bot)?.core().decide(&id, decision.allow)?;
     Ok(StatusCode::NO_CONTENT)
 }
 
@@ -104,7 +102,7 @@ async fn answer_question(
     Path((bot, id)): Path<(String, String)>,
     Body(answer): Body<QuestionAnswer>,
 ) -> Answer<StatusCode> {
-    app.runtime.bot(&bot)?.core.answer(&id, answer.text.as_deref()).await?;
+    app.runtime.bot(&bot)?.core().answer(&id, answer.text.as_deref()).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
@@ -114,9 +112,10 @@ macro_rules! command {
         $(#[doc = $doc])*
         #[utoipa::path(post, path = $path, responses((status = 200, body = Status)))]
         async fn $name(State(app): State<App>, Path(bot): Path<String>) -> Answer<Json<Status>> {
-            let $core = &app.runtime.bot(&bot)?.core;
+            let bot = app.runtime.bot(&bot)?;
+            let $core = bot.core();
             $action;
-            Ok(Json($core.status().await?))
+            Ok(Json(Status::of($core.status().await?, $core.zone())))
         }
     };
 }
@@ -150,5 +149,5 @@ struct Discarded {
 /// Settles every waiting event without delivering it.
 #[utoipa::path(post, path = "/bots/{bot}/discard-pending", responses((status = 200, body = Discarded)))]
 async fn discard_pending(State(app): State<App>, Path(bot): Path<String>) -> Answer<Json<Discarded>> {
-    Ok(Json(Discarded { discarded: app.runtime.bot(&bot)?.core.discard_pending().await? }))
+    Ok(Json(Discarded { discarded: app.runtime.bot(&bot)?.core().discard_pending().await? }))
 }

@@ -12,8 +12,7 @@ use tokio::sync::broadcast::error::RecvError;
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
-use super::Routes;
-use crate::App;
+use crate::app::{App, Routes};
 use crate::extract::Path;
 use crate::problem::Answer;
 
@@ -59,7 +58,7 @@ enum StreamMessage {
 /// Server-sent events, starting with `changed`. A client that falls behind loses pieces, and gets `lagged` and `changed`.
 #[utoipa::path(get, path = "/bots/{bot}/stream", responses((status = 200, body = StreamMessage, content_type = "text/event-stream")))]
 async fn follow_bot(State(app): State<App>, Path(bot): Path<String>) -> Answer<impl IntoResponse> {
-    let sources = (app.runtime.bot(&bot)?.core.subscribe(), app.runtime.changes());
+    let sources = (app.runtime.bot(&bot)?.core().subscribe(), app.runtime.changes());
     let messages = stream::unfold(sources, async |(mut updates, mut host)| {
         loop {
             let update =

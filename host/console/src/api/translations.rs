@@ -8,8 +8,7 @@ use serde::Serialize;
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
-use super::Routes;
-use crate::App;
+use crate::app::{App, Routes};
 use crate::extract::Path;
 
 pub fn routes() -> Routes {

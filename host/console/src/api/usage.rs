@@ -2,14 +2,15 @@
 
 use axum::Json;
 use axum::extract::State;
-use insula_core::usage::{UsageAggregate, UsageQuery, UsageRow, report};
 use insula_core::{Millis, parse_bound};
+use insula_runtime::{UsageAggregate, UsageQuery};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
-use super::{Paging, Routes};
-use crate::App;
+use super::paging::Paging;
+use crate::answers::usage::UsageRow;
+use crate::app::{App, Routes};
 use crate::extract::{Path, Query};
 use crate::problem::Answer;
 
@@ -24,8 +25,7 @@ async fn get_usage(
     Path(bot): Path<String>,
     Query(query): Query<UsageQuery>,
 ) -> Answer<Json<UsageAggregate>> {
-    let core = &app.runtime.bot(&bot)?.core;
-    Ok(Json(report(core.store(), core.zone(), query).await?))
+    Ok(Json(app.runtime.bot(&bot)?.usage_report(query).await?))
 }
 
 #[derive(Serialize, ToSchema)]
@@ -63,9 +63,10 @@ async fn list_attempts(
     Path(bot): Path<String>,
     Query(query): Query<LedgerQuery>,
 ) -> Answer<Json<Ledger>> {
-    let (core, LedgerQuery { from, to, before, after, limit }) = (&app.runtime.bot(&bot)?.core, query);
+    let (bot, LedgerQuery { from, to, before, after, limit }) = (app.runtime.bot(&bot)?, query);
+    let core = bot.core();
     let bound = |text: Option<String>, upper| text.map(|text| parse_bound(&text, core.zone(), upper)).transpose();
     let (from, to) = (bound(from, false)?.unwrap_or(Millis::MIN), bound(to, true)?.unwrap_or(Millis::MAX));
-    let rows = core.store().usage_rows(from, to, Paging { before, after, limit }.page()?).await?;
-    Ok(Json(Ledger { attempts: rows.into_iter().map(|(id, row)| Attempt { id, row }).collect() }))
+    let rows = bot.usage_rows(from, to, Paging { before, after, limit }.page()?).await?;
+    Ok(Json(Ledger { attempts: rows.into_iter().map(|(id, row)| Attempt { id, row: row.into() }).collect() }))
 }

@@ -5,14 +5,16 @@ use std::time::Duration;
 
 use axum::Json;
 use futures::future::join_all;
-use insula_core::{Incident, ToolPolicy};
 use insula_runtime::{Bot, MountLimits, Update, WorldState, WorldView};
 use insula_sandbox::{Grant, Lamp};
 use serde::Serialize;
 use serde_json::{Map, Value};
 use utoipa::ToSchema;
 
-use super::plugins::{SecretInfo, ToolInfo};
+use super::plugins::SecretInfo;
+use crate::answers::mirror::each;
+use crate::answers::mounts::Incident;
+use crate::answers::tools::{Tool, ToolPolicy};
 use crate::extract::Language;
 use crate::problem::Answer;
 
@@ -32,7 +34,7 @@ pub struct World {
     visible: bool,
     /// The model does not have its latest prompt and tools yet.
     drifted: bool,
-    tools: Vec<ToolInfo>,
+    tools: Vec<Tool>,
     /// All that it asks for.
     grants: Vec<Grant>,
     /// The ids of those that it runs without.
@@ -108,17 +110,17 @@ async fn describe(bot: &Bot, view: WorldView, Language(language): &Language) -> 
     let manifest = manifest.as_deref();
     let takes_requests = running.is_some() && manifest.is_some_and(|all| all.without(&revoked).takes_requests());
     World {
-        default_policy,
-        policies,
+        default_policy: default_policy.into(),
+        policies: policies.into_iter().map(|(tool, policy)| (tool, policy.into())).collect(),
         secrets: manifest.map(SecretInfo::all).unwrap_or_default(),
         settings_schema: manifest.and_then(|manifest| manifest.settings.clone()),
         version: manifest.map(|manifest| manifest.version.clone()),
         grants,
         unapproved,
-        hook_path: takes_requests.then(|| format!("/hooks/{}/{id}", bot.name)),
+        hook_path: takes_requests.then(|| format!("/hooks/{}/{id}", bot.name())),
         hook_address: bot.hooks_address().filter(|_| takes_requests).map(|address| address.to_string()),
         protected: manifest.map(|manifest| manifest.protected.clone()).unwrap_or_default(),
-        tools: tools.into_iter().map(ToolInfo::from).collect(),
+        tools: each(tools),
         id,
         plugin,
         digest,
@@ -128,7 +130,7 @@ async fn describe(bot: &Bot, view: WorldView, Language(language): &Language) -> 
         drifted,
         lamps,
         revoked,
-        incidents,
+        incidents: each(incidents),
         update,
         can_roll_back,
         config,

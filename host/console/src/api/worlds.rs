@@ -5,16 +5,17 @@ use std::collections::BTreeMap;
 use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
-use insula_core::{Error, StopReport, ToolPolicy};
-use insula_runtime::{Kept, LimitChanges, MountRequest, Rollback};
+use insula_core::Error;
+use insula_runtime::{LimitChanges, MountRequest, Rollback};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
-use super::Routes;
 use super::world_view::{World, world_of};
-use crate::App;
+use crate::answers::mounts::{Kept, StopReport};
+use crate::answers::tools::ToolPolicy;
+use crate::app::{App, Routes};
 use crate::extract::{Body, Language, Path, Text};
 use crate::problem::Answer;
 
@@ -91,7 +92,7 @@ async fn mount_world(
 /// prompts stay.
 #[utoipa::path(delete, path = "/bots/{bot}/worlds/{world}", responses((status = 200, body = StopReport)))]
 async fn unmount_world(State(app): State<App>, Path((bot, world)): Path<(String, String)>) -> Answer<Json<StopReport>> {
-    Ok(Json(app.runtime.bot(&bot)?.unmount(&world).await?))
+    Ok(Json(app.runtime.bot(&bot)?.unmount(&world).await?.into()))
 }
 
 /// What a plugin has left under a World's id or `persona`, and would find if it were mounted there.
@@ -100,7 +101,7 @@ async fn get_kept(
     State(app): State<App>,
     Path((bot, world, plugin)): Path<(String, String, String)>,
 ) -> Answer<Json<Kept>> {
-    Ok(Json(app.runtime.bot(&bot)?.kept(&world, &plugin).await?))
+    Ok(Json(app.runtime.bot(&bot)?.kept(&world, &plugin).await?.into()))
 }
 
 /// Deletes what a plugin has left under an id, so that it starts afresh. Refused while it is mounted there.
@@ -137,11 +138,11 @@ macro_rules! command {
 
 command! {
     /// Hides a World from the bot. It keeps running, and its events are only archived.
-    hide_world, "/bots/{bot}/worlds/{world}/hide", |bot, world| bot.core.set_visible(world, false)
+    hide_world, "/bots/{bot}/worlds/{world}/hide", |bot, world| bot.core().set_visible(world, false)
 }
 command! {
     /// Makes a World visible again. What it pushed meanwhile is not delivered.
-    show_world, "/bots/{bot}/worlds/{world}/show", |bot, world| bot.core.set_visible(world, true)
+    show_world, "/bots/{bot}/worlds/{world}/show", |bot, world| bot.core().set_visible(world, true)
 }
 command! {
     /// Goes back to the version before the last upgrade, with the key-value state, settings and secrets that it had.
@@ -187,7 +188,7 @@ async fn set_policy(
     Body(change): Body<PolicyChange>,
 ) -> Answer<Json<World>> {
     let bot = app.runtime.bot(&bot)?;
-    bot.set_tool_policy(&world, &name, Some(change.policy)).await?;
+    bot.set_tool_policy(&world, &name, Some(change.policy.into())).await?;
     world_of(&bot, &world, language).await
 }
 
@@ -218,6 +219,6 @@ async fn call_tool(
 ) -> Answer<Json<ToolAnswer>> {
     let bot = app.runtime.bot(&bot)?;
     bot.plugin(&world)?;
-    let (text, failed) = bot.core.call_tool(&world, &name, arguments).await?;
+    let (text, failed) = bot.core().call_tool(&world, &name, arguments).await?;
     Ok(Json(ToolAnswer { text, failed }))
 }

@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
 use super::crowd::{Crowd, Place};
-use crate::door::header_text;
+use crate::headers::header_text;
 
 /// Among the extensions of every request.
 #[derive(Clone)]

@@ -2,9 +2,6 @@
 
 use std::collections::VecDeque;
 
-use serde::Serialize;
-use utoipa::ToSchema;
-
 use super::{Host, Lease};
 use crate::clock::Millis;
 use crate::error::Error;
@@ -15,15 +12,14 @@ const KEPT: usize = 100;
 const HOUR_MS: Millis = 3_600_000;
 const MESSAGE_CHARS: usize = 500;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, ToSchema)]
-#[serde(rename_all = "lowercase")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum IncidentKind {
     Denial,
     Change,
 }
 
 /// Repeats of one message are counted, so that a flood pushes nothing else out.
-#[derive(Clone, Debug, PartialEq, Serialize, ToSchema)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Incident {
     pub kind: IncidentKind,
     pub message: String,

@@ -73,7 +73,8 @@ impl MountSpec {
     /// Ids stand in labels before the model, in URLs and in file names.
     pub fn check_id(id: &str) -> Result<()> {
         let allowed = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '_' || c == '-';
-        if !id.starts_with(|c: char| c.is_ascii_lowercase()) || id.len() > 32 || !id.chars().all(allowed) {
+        if !id.starts_with(|c: char| c.is_ascii_lowercase()) || id.len() > limits::ID_CHARS || !id.chars().all(allowed)
+        {
             let rule = "up to 32 lower-case letters, digits, `_` and `-`, starting with a letter";
             return Err(Error::invalid(format!("{id:?} cannot be an id: use {rule}")));
         }

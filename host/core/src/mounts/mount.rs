@@ -4,10 +4,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
-use serde::Serialize;
 use tokio::sync::mpsc;
 use tokio::time::timeout;
-use utoipa::ToSchema;
 
 use super::mail::Mail;
 use super::{Lease, Offered, table};
@@ -92,7 +90,7 @@ impl Mount {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, ToSchema)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct StopReport {
     pub id: String,
     pub failure: Option<String>,

@@ -1,17 +1,15 @@
 //! Daily and monthly caps: which are in force for a model, and what counts toward each.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rust_decimal::Decimal;
 use serde::{Deserialize, Serialize};
-use utoipa::ToSchema;
 
-use super::{Basis, price_for};
+use super::{Basis, Price, price_for};
 use crate::error::{Error, Result};
+use crate::limits::{DEFAULT_DAILY_TOKENS, DEFAULT_DAILY_USD};
 use crate::model::ModelFacts;
 
-const DEFAULT_DAILY_USD: u64 = 10;
-const DEFAULT_DAILY_TOKENS: u64 = 10_000_000;
 const TOKENS: &str = "tokens";
 const USD: &str = "USD";
 
@@ -41,7 +39,7 @@ impl Default for Caps {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Spent {
     pub tokens: u64,
@@ -49,7 +47,6 @@ pub struct Spent {
     #[serde(rename = "unpricedTokens", skip_serializing_if = "is_zero")]
     pub unpriced_tokens: u64,
     /// Marginal cost by currency.
-    #[schema(value_type = BTreeMap<String, String>)]
     pub cost: BTreeMap<String, Decimal>,
 }
 
@@ -82,7 +79,7 @@ impl Spent {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, ToSchema)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct CapStatus {
     /// The cap's key in `[budget]`.
     pub key: &'static str,
@@ -130,6 +127,15 @@ impl Cap {
     }
 }
 
+/// The currencies in which a cap on cost can count a model's calls. None if they are free, so that any will do.
+pub fn cap_currencies(prices: &[Price], model: &str, reports_charge: bool) -> Option<BTreeSet<String>> {
+    let price = price_for(prices, model, Basis::Marginal).filter(|price| price.is_whole());
+    if price.is_some_and(|price| price.ceiling(1, 1).is_zero()) {
+        return None;
+    }
+    Some(price.map(|price| price.currency.clone()).into_iter().chain(reports_charge.then(|| USD.into())).collect())
+}
+
 pub(super) fn rounded(amount: Decimal) -> Decimal {
     amount.round_dp(6).normalize()
 }
@@ -165,7 +171,8 @@ impl Caps {
 
     pub(super) fn refuse_unpriced(&self, facts: &ModelFacts) -> Result<()> {
         let (currency, maker) = (&self.currency, &facts.maker);
-        let is_priced = Spent::at_most(facts, 1, 1).is_priced_in(currency) || (facts.reports_charge && currency == USD);
+        let is_priced =
+            cap_currencies(&facts.prices, &maker.model, facts.reports_charge).is_none_or(|all| all.contains(currency));
         if is_priced || self.daily_cost.or(self.monthly_cost).is_none() {
             return Ok(());
         }

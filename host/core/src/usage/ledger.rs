@@ -2,7 +2,6 @@
 
 use rust_decimal::Decimal;
 use serde::{Deserialize, Serialize};
-use utoipa::ToSchema;
 
 use super::{Basis, Charge, Meters, Spent, is_currency};
 use crate::clock::Millis;
@@ -14,7 +13,7 @@ use crate::store::{Cause, Write};
 /// The most that a World may say one call used or cost. It keeps every sum within range.
 const MAX_REPORTED: u64 = 1_000_000_000_000;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Outcome {
     #[default]
@@ -26,7 +25,7 @@ pub enum Outcome {
 }
 
 /// One attempt at a model call.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct UsageRow {
     pub ts: Millis,
@@ -86,7 +85,7 @@ pub struct Group {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub(super) struct Ledger {
+pub struct Ledger {
     pub sum: Charge,
     pub priced: u64,
     pub partial: u64,
@@ -95,13 +94,13 @@ pub(super) struct Ledger {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Tally {
-    pub(super) calls: u64,
-    pub(super) meters: Meters,
-    pub(super) unclassified_input: u64,
-    pub(super) unknown_usage_calls: u64,
-    pub(super) ledgers: Vec<Ledger>,
+    pub calls: u64,
+    pub meters: Meters,
+    pub unclassified_input: u64,
+    pub unknown_usage_calls: u64,
+    pub ledgers: Vec<Ledger>,
     pub(super) counted: Spent,
-    pub(super) latest: Millis,
+    pub latest: Millis,
 }
 
 impl UsageRow {

@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 
 use rust_decimal::Decimal;
 use serde::{Deserialize, Serialize};
-use utoipa::ToSchema;
 
 use super::Meters;
+use crate::limits::CURRENCY_BYTES;
 
 /// Separate ledgers, never added to each other.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Basis {
     /// What the same call would have cost at list price, under a subscription or on one's own machine.
@@ -50,20 +50,16 @@ pub struct Price {
 }
 
 /// What one attempt cost in one ledger, frozen when it was made.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Charge {
     pub currency: String,
     pub basis: Basis,
     /// False if a rate was missing, or a meter with a rate above zero was unknown. The amounts are then the known part.
     pub complete: bool,
-    #[schema(value_type = String)]
     pub cached_input: Decimal,
-    #[schema(value_type = String)]
     pub uncached_input: Decimal,
-    #[schema(value_type = String)]
     pub output: Decimal,
-    #[schema(value_type = String)]
     pub other: Decimal,
 }
 
@@ -75,7 +71,8 @@ impl Charge {
 
 /// A code such as `USD`, or one word for a unit of the operator's own.
 pub fn is_currency(name: &str) -> bool {
-    (1..=16).contains(&name.len()) && !name.contains(|c: char| c.is_whitespace() || c.is_control() || c == ',')
+    (1..=CURRENCY_BYTES).contains(&name.len())
+        && !name.contains(|c: char| c.is_whitespace() || c.is_control() || c == ',')
 }
 
 impl Price {

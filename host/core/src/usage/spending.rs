@@ -16,6 +16,7 @@ use crate::bot::{Core, Halted};
 use crate::clock::zoned;
 use crate::error::{Error, Result};
 use crate::event::Receipt;
+use crate::limits::CAP_WARNING_PERCENT;
 use crate::model::ModelFacts;
 use crate::record::Maker;
 use crate::store::Write;
@@ -59,7 +60,7 @@ struct Standing {
 impl Standing {
     fn warning(&self) -> Option<String> {
         let Self { cap, used, needed, .. } = self;
-        if *used * Decimal::from(5) >= cap.limit * Decimal::from(4) && !used.is_zero() {
+        if *used >= cap.limit / Decimal::ONE_HUNDRED * Decimal::from(CAP_WARNING_PERCENT) && !used.is_zero() {
             return Some(format!("over 80% of {} is used; at the cap the bot stops answering", cap.name()));
         }
         (*used + *needed > cap.limit).then(|| no_room(cap, *used, *needed))

@@ -65,7 +65,7 @@ async fn a_gate_holds_everything_until_it_is_cleared_by_its_id() {
     assert!(!rig.persona.host().clear_gate("nap", true).await.unwrap());
     pass(HOUR).await;
     assert_eq!(rig.model.count(), 0);
-    assert!(rig.status().await.schedule_blocked);
+    assert!(rig.status().await.gate.is_some());
 
     assert!(rig.persona.host().clear_gate("night", true).await.unwrap());
     settle().await;

@@ -1,12 +1,13 @@
 //! The row of each attempt, and the report that sums them.
 
 use chrono_tz::Tz;
-use insula_core::usage::{Basis, Bucket, Outcome, UsageAggregate, UsageGroupStat, UsageQuery};
+use insula_core::usage::{Basis, Outcome};
+use insula_store::{Bucket, UsageAggregate, UsageGroupStat, UsageQuery};
 
 use crate::support::*;
 
 async fn report(rig: &Rig, query: UsageQuery) -> UsageAggregate {
-    usage::report(rig.core.store(), rig.core.zone(), query).await.unwrap()
+    insula_store::report(rig.core.store(), rig.core.zone(), query).await.unwrap()
 }
 
 fn days(from: &str, to: &str) -> UsageQuery {

@@ -149,7 +149,7 @@ async fn the_size_is_the_providers_count_plus_an_estimate_of_what_came_after() {
     rig.hear("go").await;
 
     let status = rig.status().await;
-    assert_eq!((status.est_tokens, status.context.counted_tokens), (1050 + 8 + 30, 1050));
+    assert_eq!((status.context.estimated_tokens, status.context.counted_tokens), (1050 + 8 + 30, 1050));
     assert_eq!(status.context.hard_tokens, Some(5000));
 }
 
@@ -161,12 +161,12 @@ async fn tool_schemas_and_attachments_count_toward_the_size() {
     wordy.schema.description = filler(900);
     rig.chat.offers(wordy);
     settle().await;
-    let with_tool = rig.status().await.est_tokens;
+    let with_tool = rig.status().await.context.estimated_tokens;
     assert!(with_tool > 900);
 
     rig.chat.push(NewEvent { attachments: vec![picture(b"whiskers")], ..message("look") }).await;
     pass(MINUTE).await;
-    assert!(rig.status().await.est_tokens > with_tool + 300);
+    assert!(rig.status().await.context.estimated_tokens > with_tool + 300);
 }
 
 #[tokio::test(start_paused = true)]
@@ -175,7 +175,7 @@ async fn past_reasoning_is_neither_sent_nor_counted_when_it_is_not_kept() {
     rig.configure(|settings| settings.keep_past_thinking = false);
     rig.model.will([reply().thinks("musing").says("ok").uses(Meters { reasoning: Some(30), ..meters(1000, 50) })]);
     rig.hear("one").await;
-    assert_eq!(rig.status().await.est_tokens, 1020);
+    assert_eq!(rig.status().await.context.estimated_tokens, 1020);
 
     rig.hear("two").await;
     assert_eq!(rig.model.last().mentions("musing"), 0);

@@ -269,7 +269,7 @@ async fn the_status_follows_a_turn_through_its_phases() {
         pass(1.0).await;
     }
     let status = rig.status().await;
-    assert!(status.running && !status.truncating && status.last_truncate_at.is_some());
+    assert!(status.running && status.phase != Handoff && !status.handoff_requested && status.last_handoff.is_some());
     assert_eq!(status.batches_handled, 1);
-    assert_eq!(status.last_usage.unwrap().prompt_tokens, Some(70));
+    assert_eq!(status.last_usage.unwrap().input, Some(70));
 }

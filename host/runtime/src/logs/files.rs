@@ -9,7 +9,8 @@ use std::time::Duration;
 
 use chrono::Utc;
 
-use super::{LogLine, LogQuery, LogSettings};
+use super::line::{LogLine, LogQuery};
+use crate::settings::LogSettings;
 
 /// Small enough to be read whole for each query.
 const FILE_BYTES: u64 = 512 << 10;

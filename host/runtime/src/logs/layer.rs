@@ -11,7 +11,13 @@ use tracing_subscriber::filter::filter_fn;
 use tracing_subscriber::layer::Context;
 use tracing_subscriber::registry::LookupSpan;
 
-use super::{LogArea, LogLevel, LogLine, Logs};
+use super::line::LogLine;
+use crate::settings::{LogArea, LogLevel};
+
+pub(super) trait Sink: Send + Sync {
+    fn wants(&self, area: LogArea, level: LogLevel) -> bool;
+    fn write(&self, line: LogLine);
+}
 
 /// None for a library's.
 fn area(about: &Metadata) -> Option<LogArea> {
@@ -60,7 +66,7 @@ impl Visit for LogLine {
     }
 }
 
-struct Recorder(Arc<Logs>);
+struct Recorder(Arc<dyn Sink>);
 
 impl<S: Subscriber + for<'a> LookupSpan<'a>> Layer<S> for Recorder {
     fn on_new_span(&self, attributes: &Attributes, id: &Id, context: Context<S>) {
@@ -82,9 +88,6 @@ impl<S: Subscriber + for<'a> LookupSpan<'a>> Layer<S> for Recorder {
     }
 }
 
-impl Logs {
-    /// Of libraries it takes only warnings and errors.
-    pub fn layer<S: Subscriber + for<'a> LookupSpan<'a>>(self: &Arc<Self>) -> impl Layer<S> + use<S> {
-        Recorder(self.clone()).with_filter(filter_fn(|about| area(about).is_some() || level(about) >= LogLevel::Warn))
-    }
+pub(super) fn writing_to<S: Subscriber + for<'a> LookupSpan<'a>>(sink: Arc<dyn Sink>) -> impl Layer<S> + use<S> {
+    Recorder(sink).with_filter(filter_fn(|about| area(about).is_some() || level(about) >= LogLevel::Warn))
 }

@@ -1,16 +1,16 @@
 //! The files of Memory. No path leads out of the directory, through a link, or into a hidden file such as `.git`.
 
 use std::io::{self, ErrorKind, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::UNIX_EPOCH;
 
 use cap_std::fs::Dir;
 use insula_core::{Error, MemoryFile, Result, limits};
 
 use crate::files::explain;
-use crate::home::random_hex;
+use crate::random::random_hex;
 
-pub const FILE_BYTES: usize = limits::ATTACHMENT_BYTES;
+pub const FILE_BYTES: usize = crate::defaults::MEMORY_FILE_BYTES;
 const DEPTH: usize = 16;
 
 /// The one spelling of a path, or why it cannot be used.
@@ -36,6 +36,14 @@ pub fn tidy_path(path: &str) -> Result<String> {
 
 /// Takes paths that `tidy_path` has passed.
 pub struct Directory(Dir);
+
+/// The directory is opened for each use, so that an idle bot holds nothing.
+pub async fn in_directory<T: Send + 'static>(
+    path: PathBuf,
+    work: impl FnOnce(&Directory) -> Result<T> + Send + 'static,
+) -> Result<T> {
+    crate::files::blocking(move || work(&Directory::open(&path)?)).await
+}
 
 fn fault(path: &str) -> impl Fn(io::Error) -> Error {
     move |why| match why.kind() {

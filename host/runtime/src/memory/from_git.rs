@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::SystemTime;
 
 use gix::ObjectId;
@@ -160,7 +161,7 @@ impl Repository {
         if hash == id { Ok(bytes) } else { Err("it does not match its hash".into()) }
     }
 
-    fn copy_to(&self, log: &MemoryLog) -> Result<Vec<String>> {
+    fn copy_to(&self, log: &dyn MemoryLog) -> Result<Vec<String>> {
         let mut unread = Vec::new();
         let commits = self.commits(&mut unread);
         let (line, mut last_tree) = (self.line(&commits, &mut unread), None);
@@ -178,20 +179,20 @@ impl Repository {
             if changes.is_empty() {
                 log.add_empty(&version)?;
             }
-            let files = changes.into_iter().filter_map(|(path, blob)| {
+            let mut files = changes.into_iter().filter_map(|(path, blob)| {
                 let content = blob.map(|blob| self.content(blob)).transpose();
                 let note = |why: &String| unread.push(format!("{path} of the version {id} cannot be read: {why}"));
                 let content = content.inspect_err(note).ok()?;
                 Some((path, content))
             });
-            log.add(&version, files)?;
+            log.add(&version, &mut files)?;
         }
         log.mark_adopted(SystemClock.now()).map(|()| unread)
     }
 }
 
 /// Versions keep their commits' ids. Returns a line for each thing that could not be read or has no place.
-pub async fn read_repository(history: &MemoryHistory, path: PathBuf) -> Result<Vec<String>> {
+pub async fn read_repository(history: &Arc<dyn MemoryHistory>, path: PathBuf) -> Result<Vec<String>> {
     let read = history.extend(move |log| match gix::odb::at(path.join("objects"), gix::hash::Kind::Sha1) {
         Ok(objects) => Repository { path, objects }.copy_to(log),
         Err(why) => Ok(vec![format!("its objects cannot be read: {why}")]),

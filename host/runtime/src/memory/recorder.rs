@@ -5,15 +5,15 @@
 
 use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use bytes::Bytes;
 use insula_core::{Clock, Error, ErrorKind, MemoryFile, Millis, Result, SystemClock, limits};
 use insula_store::{MemoryHistory, NewVersion};
 
-use super::directory::{Directory, FILE_BYTES, tidy_path};
-use super::in_directory;
+use super::directory::{Directory, FILE_BYTES, in_directory, tidy_path};
 use crate::files;
-use crate::home::random_hex;
+use crate::random::random_hex;
 
 const BY_HAND: &str = "Keep changes made outside the bot";
 const FILES: usize = 10_000;
@@ -82,7 +82,7 @@ fn unstamped(paths: &[String]) -> Vec<Suspect> {
 
 pub struct Recorder {
     path: PathBuf,
-    history: MemoryHistory,
+    history: Arc<dyn MemoryHistory>,
     /// The files of the newest version, each with the stamp at which it is known to be as recorded.
     recorded: HashMap<String, Option<Stamp>>,
     is_loaded: bool,
@@ -90,7 +90,7 @@ pub struct Recorder {
 }
 
 impl Recorder {
-    pub fn new(path: PathBuf, history: MemoryHistory) -> Self {
+    pub fn new(path: PathBuf, history: Arc<dyn MemoryHistory>) -> Self {
         Self { path, history, recorded: HashMap::new(), is_loaded: false, totals: None }
     }
 
@@ -139,7 +139,7 @@ impl Recorder {
         });
         let (files, stamps, left) = read.await?;
         let version = NewVersion { id: random_hex::<20>()?, ts: SystemClock.now(), message: message.into() };
-        self.history.extend(move |log| log.add(&version, files)).await?;
+        self.history.extend(move |log| log.add(&version, &mut files.into_iter())).await?;
         for (path, stamp) in stamps {
             match stamp {
                 Some(stamp) => self.recorded.insert(path, stamp),

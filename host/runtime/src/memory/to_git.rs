@@ -10,8 +10,8 @@ use gix::refs::transaction::PreviousValue;
 use insula_core::{Error, Result};
 use insula_store::Replayed;
 
-use crate::data::EXPORT;
 use crate::files::explain;
+use crate::home::data::EXPORT;
 
 pub const AUTHOR: &str = "Insula";
 /// In the tar file.

@@ -7,11 +7,23 @@ use insula_core::Trigger;
 use serde::{Deserialize, Deserializer, Serialize};
 use utoipa::ToSchema;
 
-use super::MountSettings;
+use super::mount::MountSettings;
 
 /// For a member of a change, so that null, which resets it, differs from leaving it out.
 pub fn present<'de, D: Deserializer<'de>, T: Deserialize<'de>>(from: D) -> Result<Option<T>, D::Error> {
     T::deserialize(from).map(Some)
+}
+
+/// Ordered by urgency.
+#[derive(ToSchema)]
+#[schema(as = Trigger, rename_all = "lowercase")]
+#[expect(dead_code, reason = "it only describes Core's `Trigger`")]
+enum TriggerName {
+    Piggyback,
+    Debounce,
+    Flush,
+    Preempt,
+    Interrupt,
 }
 
 /// `MountSettings` cannot flatten these, since serde would then let unknown keys pass.
@@ -61,7 +73,7 @@ mount_limits! {
     cpu_seconds: NonZeroU16 as u16,
     hook_seconds: NonZeroU16 as u16,
     tool_seconds: NonZeroU16 as u16,
-    most_urgent_trigger: Trigger as Trigger,
+    most_urgent_trigger: Trigger as TriggerName,
     events_per_minute: u32 as u32,
     wakes_per_minute: u32 as u32,
     state_mib: u16 as u16,
@@ -73,4 +85,19 @@ mount_limits! {
     program_seconds: NonZeroU32 as u32,
     program_reads: Vec<PathBuf> as Vec<String>,
     program_writes: Vec<PathBuf> as Vec<String>
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+    use utoipa::PartialSchema;
+
+    use super::*;
+
+    #[test]
+    fn the_description_names_every_trigger_that_is_taken() {
+        let described: Vec<String> = serde_json::from_value(json!(TriggerName::schema())["enum"].take()).unwrap();
+        let refusal = serde_json::from_value::<Trigger>(json!("never")).unwrap_err().to_string();
+        assert_eq!(refusal, format!("unknown variant `never`, expected one of `{}`", described.join("`, `")));
+    }
 }

@@ -7,7 +7,7 @@ use chrono_tz::{TZ_VARIANTS, Tz};
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer};
 
-use super::closest;
+use crate::spelling::closest;
 
 pub(super) fn named<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Tz>, D::Error> {
     of_setting(String::deserialize(from)?.trim()).map(Some).map_err(D::Error::custom)

@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use insula_core::{Delivery, Event, EventFilter, Origin, Page, Record, Role, Store, TranscriptEntry, Write, limits};
+use insula_core::{Delivery, Event, EventFilter, Origin, Page, Record, Role, TranscriptEntry, Write, limits};
 
 use crate::support::{ALL, Db, cursors, entry, event};
 
 #[tokio::test]
 async fn a_range_stops_after_the_event_that_passes_its_bytes() {
-    let db = Db::empty();
+    let db = Db::empty().await;
     db.add((0..10).map(|_| event(&"x".repeat(100)))).await;
     let within = |bytes, from_start| EventFilter { most_bytes: Some(bytes), from_start, ..EventFilter::default() };
 
@@ -19,7 +19,7 @@ async fn a_range_stops_after_the_event_that_passes_its_bytes() {
 
 #[tokio::test]
 async fn waiting_events_come_in_pages_of_bytes() {
-    let db = Db::empty();
+    let db = Db::empty().await;
     db.add((0..6).map(|_| event(&"x".repeat(limits::PAGE_BYTES / 4)))).await;
 
     assert_eq!(cursors(&db.store.waiting(0, 100).await.unwrap()), [1, 2, 3, 4, 5]);
@@ -28,7 +28,7 @@ async fn waiting_events_come_in_pages_of_bytes() {
 
 #[tokio::test]
 async fn a_page_of_the_transcript_stops_at_its_bytes_and_the_next_goes_on() {
-    let db = Db::empty();
+    let db = Db::empty().await;
     let record = Some(Arc::new(Record::message(Role::User, "x".repeat(limits::QUERY_BYTES / 4))));
     db.commit((1..=5).map(|id| Write::Transcribe(TranscriptEntry { record: record.clone(), ..entry(id) }))).await;
     let ids = async |page| db.store.transcript(page).await.unwrap().iter().map(|entry| entry.id).collect::<Vec<_>>();
@@ -39,7 +39,7 @@ async fn a_page_of_the_transcript_stops_at_its_bytes_and_the_next_goes_on() {
 
 #[tokio::test]
 async fn rare_origins_and_deliveries_are_found_through_their_indexes() {
-    let db = Db::empty();
+    let db = Db::empty().await;
     let states = [Delivery::Pending, Delivery::Candidate, Delivery::Delivered, Delivery::Hidden, Delivery::PassedOver];
     let origins = [Origin::External, Origin::Internal];
     db.add(states.into_iter().flat_map(|delivery| origins.map(|origin| Event { delivery, origin, ..event("a") })))
@@ -61,7 +61,7 @@ async fn rare_origins_and_deliveries_are_found_through_their_indexes() {
 
 #[tokio::test]
 async fn a_range_by_time_goes_on_below_the_newest_events() {
-    let db = Db::empty();
+    let db = Db::empty().await;
     db.add((1..=5000).map(|number| Event { ts: if number % 1000 == 0 { 9 } else { 1 }, ..event("a") })).await;
     let since = EventFilter { from_ts: Some(5), ..EventFilter::default() };
 

@@ -2,7 +2,7 @@
 
 use std::task::Poll;
 
-use insula_core::{Blob, Delivery, JournalEntry, Store, Timer, Write};
+use insula_core::{Blob, Delivery, JournalEntry, Timer, Write};
 
 use crate::support::{ALL, Db, append, entry, event, put};
 
@@ -40,7 +40,7 @@ async fn effects(db: &Db) -> [bool; 8] {
 
 #[tokio::test]
 async fn a_commit_whose_last_write_fails_leaves_nothing_and_can_be_made_again() {
-    let db = Db::empty();
+    let db = Db::empty().await;
     db.add([event("first")]).await;
     let mut writes = one_of_each();
     writes.push(Write::Transcribe(entry(1)));
@@ -55,16 +55,16 @@ async fn a_commit_whose_last_write_fails_leaves_nothing_and_can_be_made_again() 
 
 #[tokio::test]
 async fn every_kind_of_write_is_there_after_reopening() {
-    let db = Db::empty();
+    let db = Db::empty().await;
     db.add([event("first")]).await;
     db.commit(one_of_each()).await;
 
-    assert_eq!(effects(&db.reopen()).await, [true; 8]);
+    assert_eq!(effects(&db.reopen().await).await, [true; 8]);
 }
 
 #[tokio::test]
 async fn a_commit_takes_effect_though_its_caller_stops_waiting() {
-    let db = Db::empty();
+    let db = Db::empty().await;
     let mut abandoned = db.store.commit(vec![Write::Transcribe(entry(1))].into());
     std::future::poll_fn(|context| {
         let _begun = abandoned.as_mut().poll(context);
@@ -78,7 +78,7 @@ async fn a_commit_takes_effect_though_its_caller_stops_waiting() {
 
 #[tokio::test]
 async fn commits_take_effect_in_the_order_in_which_they_began() {
-    let db = Db::empty();
+    let db = Db::empty().await;
     let all = tokio::join!(biased; db.add([event("a"), event("b")]), db.add([event("c")]), db.add([event("d")]));
 
     assert_eq!(all, (vec![1, 2], vec![3], vec![4]));

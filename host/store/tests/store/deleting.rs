@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use insula_core::{Delivery, Event, EventFilter, Millis, Record, Role, Store, Write};
+use insula_core::{Delivery, Event, EventFilter, Millis, Record, Role, Write};
 use insula_store::DataKind;
 use serde_json::{Value, json};
 
@@ -17,7 +17,7 @@ fn delivered(ts: Millis, text: &str) -> Event {
 
 /// Some old events with the word, and then new ones without, all indexed.
 async fn with_events(old: usize, new: usize) -> Db {
-    let db = Db::empty();
+    let db = Db::empty().await;
     db.add((0..old).map(|number| delivered(1, &format!("{WORD} {number}")))).await;
     db.add((0..new).map(|number| delivered(100, &format!("harmless {number}")))).await;
     db.store.index_all().await.unwrap();
@@ -61,7 +61,7 @@ async fn clearing_all_events_gives_their_room_back() {
 #[tokio::test]
 async fn a_cleared_run_leaves_the_disk_whether_short_or_long() {
     for (earlier, current) in [(2000, 3), (10, 600)] {
-        let db = Db::empty();
+        let db = Db::empty().await;
         db.add((0..earlier).map(|_| delivered(1, "harmless"))).await;
         db.add((0..current).map(|_| Event { run: "second".into(), ..event(WORD) })).await;
         db.store.index_all().await.unwrap();
@@ -74,7 +74,7 @@ async fn a_cleared_run_leaves_the_disk_whether_short_or_long() {
 
 #[tokio::test]
 async fn compacting_removes_the_copies_that_moving_rows_left() {
-    let (db, mut dice) = (Db::empty(), fastrand::Rng::with_seed(1));
+    let (db, mut dice) = (Db::empty().await, fastrand::Rng::with_seed(1));
     for _ in 0..5 {
         let either = |_| {
             if dice.u8(..4) == 0 { delivered(100, "harmless") } else { delivered(1, &WORD.repeat(dice.usize(1..90))) }
@@ -111,7 +111,7 @@ async fn what_schema_1_had_deleted_goes_with_its_copy_at_the_first_deletion() {
          INSERT INTO event_grams (rowid, text) SELECT cursor, text FROM events;
          UPDATE meta SET value = 3 WHERE key = 'indexed';
          DELETE FROM events WHERE cursor = 3"
-    ));
+    )).await;
     assert_eq!((hits(&db, "old").await, index_holds(&db, WORD), db.disk_holds(WORD)), (1, false, true));
     assert_eq!(db.store.delete_before(DataKind::Events, 0).await, Ok(0));
     assert!(db.disk_holds(WORD), "the copy stays until something is deleted");
@@ -141,13 +141,13 @@ fn chain() -> [Value; 5] {
 
 #[tokio::test]
 async fn requests_go_by_their_own_age_and_the_newer_stay_whole() {
-    let new = Db::empty();
+    let new = Db::empty().await;
     new.commit(chain().map(|row| Write::LogRequest(serde_json::from_value(row).unwrap()))).await;
     let stored = |row: Value| {
         format!("INSERT INTO requests VALUES ('{}', 1, {}, '{row}');", row["id"].as_str().unwrap(), row["round"])
     };
 
-    for db in [new, Db::of_schema_1(&chain().map(stored).concat())] {
+    for db in [new, Db::of_schema_1(&chain().map(stored).concat()).await] {
         let read = async |id: &str| {
             let found = db.store.request(id.into()).await.unwrap();
             found.map(|(logged, request)| (logged.ts, request.system, request.records))

@@ -1,6 +1,6 @@
 //! The event log: cursors, dedupe keys, delivery states and ranges.
 
-use insula_core::{Attachment, Backlog, Delivery, Event, EventFilter, EventTag, Origin, Receipt, Store, Write};
+use insula_core::{Attachment, Backlog, Delivery, Event, EventFilter, EventTag, Origin, Receipt, Write};
 use serde_json::json;
 
 use crate::support::{Db, cursors, event, passes, random_event, random_filter};
@@ -49,16 +49,16 @@ async fn an_event_comes_back_with_every_field_as_it_was() {
         in_state(Delivery::Candidate),
     ];
     events.extend(SETTLED.map(in_state));
-    let db = Db::empty();
+    let db = Db::empty().await;
     db.add(events.clone()).await;
 
     let numbered: Vec<Event> = events.into_iter().zip(1..).map(|(event, cursor)| Event { cursor, ..event }).collect();
-    assert_eq!(db.reopen().events().await, numbered);
+    assert_eq!(db.reopen().await.events().await, numbered);
 }
 
 #[tokio::test]
 async fn events_asked_for_by_cursor_come_in_that_order_without_the_missing() {
-    let db = Db::empty();
+    let db = Db::empty().await;
     db.add([event("a"), event("b"), event("c")]).await;
 
     assert_eq!(cursors(&db.store.events(vec![3, 0, 9, 1, u64::MAX]).await.unwrap()), [3, 1]);
@@ -66,12 +66,12 @@ async fn events_asked_for_by_cursor_come_in_that_order_without_the_missing() {
 
 #[tokio::test]
 async fn clearing_a_run_keeps_earlier_runs_and_never_frees_a_cursor() {
-    let db = Db::empty();
+    let db = Db::empty().await;
     assert_eq!(db.store.latest().await.unwrap(), 0);
     assert_eq!(db.add([in_run("first"), in_run("second"), in_run("second")]).await, [1, 2, 3]);
     db.commit([Write::ClearRun("second".into())]).await;
 
-    let db = db.reopen();
+    let db = db.reopen().await;
     assert_eq!(cursors(&db.events().await), [1]);
     assert_eq!(db.store.latest().await.unwrap(), 3);
     assert_eq!(db.add([in_run("third")]).await, [4]);
@@ -79,17 +79,17 @@ async fn clearing_a_run_keeps_earlier_runs_and_never_frees_a_cursor() {
 
 #[tokio::test]
 async fn cursors_go_on_rising_after_the_only_run_is_cleared() {
-    let db = Db::empty();
+    let db = Db::empty().await;
     db.add([in_run("first"), in_run("first")]).await;
     db.commit([Write::ClearRun("first".into())]).await;
 
     assert_eq!(db.store.backlog().await.unwrap(), Backlog { watermark: 2, behind: 0 });
-    assert_eq!(db.reopen().add([in_run("second")]).await, [3]);
+    assert_eq!(db.reopen().await.add([in_run("second")]).await, [3]);
 }
 
 #[tokio::test]
 async fn clearing_a_run_with_no_events_deletes_nothing() {
-    let db = Db::empty();
+    let db = Db::empty().await;
     db.add([in_run("first")]).await;
     db.commit([Write::ClearRun("second".into())]).await;
 
@@ -99,12 +99,12 @@ async fn clearing_a_run_with_no_events_deletes_nothing() {
 #[tokio::test]
 async fn a_repeated_dedupe_key_gives_the_first_event_of_that_source() {
     let (fresh, repeat) = (|cursor| Receipt { cursor, duplicate: false }, |cursor| Receipt { cursor, duplicate: true });
-    let db = Db::empty();
+    let db = Db::empty().await;
     let receipts = db.commit([keyed("chat", "k", "one"), keyed("chat", "k", "two"), keyed("feed", "k", "three")]).await;
     assert_eq!(receipts, [fresh(1), repeat(1), fresh(2)]);
     db.commit([Write::Settle { cursors: vec![1], to: Delivery::Delivered }]).await;
 
-    let db = db.reopen();
+    let db = db.reopen().await;
     assert_eq!(db.commit([keyed("chat", "k", "four"), keyed("chat", "K", "five")]).await, [repeat(1), fresh(3)]);
     let texts: Vec<String> = db.events().await.into_iter().map(|event| event.text).collect();
     assert_eq!(texts, ["one", "three", "five"]);
@@ -112,7 +112,7 @@ async fn a_repeated_dedupe_key_gives_the_first_event_of_that_source() {
 
 #[tokio::test]
 async fn an_event_is_settled_once() {
-    let db = Db::empty();
+    let db = Db::empty().await;
     for state in SETTLED {
         let both = db.add([in_state(Delivery::Pending), in_state(Delivery::Candidate)]).await;
         db.commit([Write::Settle { cursors: both.clone(), to: state }]).await;
@@ -126,7 +126,7 @@ async fn an_event_is_settled_once() {
 
 #[tokio::test]
 async fn the_watermark_stops_before_any_waiting_event_and_only_pending_external_ones_are_behind() {
-    let db = Db::empty();
+    let db = Db::empty().await;
     assert_eq!(db.store.backlog().await.unwrap(), Backlog { watermark: 0, behind: 0 });
     let internal = Event { origin: Origin::Internal, ..event("note") };
     db.add([in_state(Delivery::StoreOnly), internal, in_state(Delivery::Candidate), event("a"), event("b")]).await;
@@ -140,7 +140,7 @@ async fn the_watermark_stops_before_any_waiting_event_and_only_pending_external_
 
 #[tokio::test]
 async fn waiting_events_are_read_oldest_first_a_page_at_a_time() {
-    let db = Db::empty();
+    let db = Db::empty().await;
     db.add([Delivery::Pending, Delivery::Hidden, Delivery::Candidate, Delivery::Pending].map(in_state)).await;
 
     assert_eq!(cursors(&db.store.waiting(0, 2).await.unwrap()), [1, 3]);
@@ -151,7 +151,7 @@ async fn waiting_events_are_read_oldest_first_a_page_at_a_time() {
 #[tokio::test]
 async fn a_range_is_the_newest_events_that_pass_every_filter_in_ascending_order() {
     let dice = &mut fastrand::Rng::with_seed(1);
-    let db = Db::empty();
+    let db = Db::empty().await;
     let events: Vec<Event> = (1..=120).map(|cursor| Event { cursor, ..random_event(dice, "hello") }).collect();
     db.add(events.clone()).await;
 
@@ -170,7 +170,7 @@ async fn a_range_is_the_newest_events_that_pass_every_filter_in_ascending_order(
 #[tokio::test]
 async fn a_senders_events_are_found_across_a_long_log_with_gaps() {
     let dice = &mut fastrand::Rng::with_seed(2);
-    let db = Db::empty();
+    let db = Db::empty().await;
     let around_powers_of_two = (3..62).flat_map(|bits| (1_u64 << bits) - 2..(1 << bits) + 2);
     let events: Vec<Event> =
         around_powers_of_two.map(|cursor| Event { cursor, ..random_event(dice, "hello") }).collect();
@@ -199,7 +199,7 @@ async fn a_senders_events_are_found_across_a_long_log_with_gaps() {
 
 #[tokio::test]
 async fn bounds_at_the_ends_of_their_types_are_no_bounds() {
-    let db = Db::empty();
+    let db = Db::empty().await;
     db.add([event("a"), event("b")]).await;
     let widest = EventFilter {
         from_cursor: Some(0),

@@ -6,7 +6,7 @@ use chrono::{DateTime, NaiveDate};
 use chrono_tz::Tz;
 use fastrand::Rng;
 use insula_core::usage::{Group, Tally, UsageRow};
-use insula_core::{Millis, Page, Store, Write};
+use insula_core::{Millis, Page, Write};
 use serde_json::json;
 
 use crate::support::{ALL, Db};
@@ -64,18 +64,18 @@ async fn assert_sums(db: &Db, rows: &[UsageRow], zone: Tz) {
 #[tokio::test]
 async fn daily_sums_equal_the_sums_of_the_rows_as_the_ledger_grows() {
     let (dice, mut rows) = (&mut Rng::with_seed(1), Vec::new());
-    let mut db = Db::empty();
+    let mut db = Db::empty().await;
     for count in [0, 1, 100, 27, 1, 1, 300, 5] {
         add(&db, dice, &mut rows, count).await;
         assert_sums(&db, &rows, Tz::Asia__Shanghai).await;
-        db = db.reopen();
+        db = db.reopen().await;
     }
 }
 
 #[tokio::test]
 async fn daily_sums_follow_a_change_of_zone() {
     let (dice, mut rows) = (&mut Rng::with_seed(2), Vec::new());
-    let db = Db::empty();
+    let db = Db::empty().await;
     for zone in [Tz::UTC, Tz::America__New_York, Tz::Asia__Kolkata, Tz::UTC] {
         for count in [200, 20] {
             add(&db, dice, &mut rows, count).await;
@@ -87,7 +87,7 @@ async fn daily_sums_follow_a_change_of_zone() {
 #[tokio::test]
 async fn paging_through_a_span_of_time_gives_each_of_its_rows_once() {
     let (dice, mut rows) = (&mut Rng::with_seed(3), Vec::new());
-    let db = Db::empty();
+    let db = Db::empty().await;
     add(&db, dice, &mut rows, 200).await;
     let mut times: Vec<Millis> = rows.iter().map(|row| row.ts).collect();
     times.sort_unstable();

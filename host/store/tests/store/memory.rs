@@ -1,6 +1,7 @@
 //! Memory's history, against a list of whole snapshots.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use insula_core::{ErrorKind, Millis};
 use insula_store::{MemoryHistory, NewVersion};
@@ -13,13 +14,13 @@ fn id(number: Millis) -> String {
     format!("{number:04}{}", "f".repeat(36))
 }
 
-async fn add(history: &MemoryHistory, number: Millis, message: &str, files: &[(&str, Option<&str>)]) {
+async fn add(history: &Arc<dyn MemoryHistory>, number: Millis, message: &str, files: &[(&str, Option<&str>)]) {
     let version = NewVersion { id: id(number), ts: number, message: message.into() };
     let files: Vec<_> = files.iter().map(|(path, text)| (path.to_string(), text.map(Vec::from))).collect();
-    history.extend(move |log| log.add(&version, files)).await.unwrap();
+    history.extend(move |log| log.add(&version, &mut files.into_iter())).await.unwrap();
 }
 
-async fn snapshot(history: &MemoryHistory, number: Millis) -> BTreeMap<&'static str, String> {
+async fn snapshot(history: &Arc<dyn MemoryHistory>, number: Millis) -> BTreeMap<&'static str, String> {
     let mut files = BTreeMap::new();
     for path in PATHS {
         if let Ok(bytes) = history.content(id(number), path.into()).await {
@@ -29,15 +30,15 @@ async fn snapshot(history: &MemoryHistory, number: Millis) -> BTreeMap<&'static 
     files
 }
 
-async fn messages(history: &MemoryHistory) -> Vec<String> {
+async fn messages(history: &Arc<dyn MemoryHistory>) -> Vec<String> {
     history.versions(None, None, 1000).await.unwrap().into_iter().map(|version| version.message).collect()
 }
 
 #[tokio::test]
 async fn every_moment_since_the_time_survives_deleting_what_is_older() {
     for seed in 0..5 {
-        let (db, mut dice) = (Db::empty(), fastrand::Rng::with_seed(seed));
-        let (history, mut now, mut snapshots) = (MemoryHistory::of(&db.store), BTreeMap::new(), Vec::new());
+        let (db, mut dice) = (Db::empty().await, fastrand::Rng::with_seed(seed));
+        let (history, mut now, mut snapshots) = (db.store.memory_history(), BTreeMap::new(), Vec::new());
         for number in 1..=60 {
             let before = now.clone();
             let mut changes = BTreeMap::new();
@@ -72,8 +73,8 @@ async fn every_moment_since_the_time_survives_deleting_what_is_older() {
 
 #[tokio::test]
 async fn a_version_from_before_the_clock_was_set_back_is_not_deleted() {
-    let db = Db::empty();
-    let history = MemoryHistory::of(&db.store);
+    let db = Db::empty().await;
+    let history = db.store.memory_history();
     for number in [1, 2, 900, 3, 4] {
         add(&history, number, "change", &[("a.md", Some(&number.to_string()))]).await;
     }
@@ -84,8 +85,8 @@ async fn a_version_from_before_the_clock_was_set_back_is_not_deleted() {
 
 #[tokio::test]
 async fn forgetting_follows_moves_and_leaves_other_files_alone() {
-    let db = Db::empty();
-    let history = MemoryHistory::of(&db.store);
+    let db = Db::empty().await;
+    let history = db.store.memory_history();
     add(&history, 1, "Another life", &[("a.md", Some("unrelated"))]).await;
     add(&history, 2, "Its end", &[("a.md", None)]).await;
     add(&history, 3, "By hand", &[("a.md", Some("hush one")), ("e.md", Some("kept"))]).await;
@@ -104,8 +105,8 @@ async fn forgetting_follows_moves_and_leaves_other_files_alone() {
 async fn forgetting_follows_a_move_by_hand_whose_halves_were_found_apart() {
     let (went, came) = (("a.md", None), ("b.md", Some("hush two")));
     for (first, second) in [(went, came), (came, went)] {
-        let db = Db::empty();
-        let history = MemoryHistory::of(&db.store);
+        let db = Db::empty().await;
+        let history = db.store.memory_history();
         add(&history, 1, "Write a.md", &[("a.md", Some("hush one"))]).await;
         add(&history, 2, "Write a.md", &[("a.md", Some("hush two"))]).await;
         add(&history, 3, "By hand", &[first]).await;
@@ -120,8 +121,8 @@ async fn forgetting_follows_a_move_by_hand_whose_halves_were_found_apart() {
 
 #[tokio::test]
 async fn forgetting_spares_deleted_files_that_only_had_the_same_content() {
-    let db = Db::empty();
-    let history = MemoryHistory::of(&db.store);
+    let db = Db::empty().await;
+    let history = db.store.memory_history();
     add(&history, 1, "By hand", &[("a.md", Some("[]")), ("e.md", Some("{}"))]).await;
     add(&history, 2, "By hand", &[("b.md", Some("[]"))]).await;
     add(&history, 3, "Delete a.md", &[("a.md", None)]).await;
@@ -134,8 +135,8 @@ async fn forgetting_spares_deleted_files_that_only_had_the_same_content() {
 
 #[tokio::test]
 async fn a_version_is_found_by_a_start_that_only_it_has() {
-    let db = Db::empty();
-    let history = MemoryHistory::of(&db.store);
+    let db = Db::empty().await;
+    let history = db.store.memory_history();
     add(&history, 12340, "one", &[("a.md", Some("one"))]).await;
     add(&history, 12341, "two", &[("a.md", Some("two"))]).await;
     let read = async |name: &str| history.content(name.into(), "a.md".into()).await.map_err(|why| why.kind);

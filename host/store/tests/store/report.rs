@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use chrono_tz::Tz;
 use insula_core::Write;
-use insula_core::usage::{UsageQuery, report};
+use insula_store::{UsageQuery, report};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -70,12 +70,12 @@ async fn the_report_agrees_with_cortico_field_for_field() {
     let ledger = fs::read_to_string(folder.join("ledger.jsonl")).unwrap();
     let cases: Vec<Case> = serde_json::from_slice(&fs::read(folder.join("cases.json")).unwrap()).unwrap();
     assert!(!cases.is_empty());
-    let db = Db::empty();
+    let db = Db::empty().await;
     db.commit(ledger.lines().map(|line| Write::Usage(serde_json::from_str(line).unwrap()))).await;
 
     for Case { query, mut expected } in cases {
         let parsed: UsageQuery = serde_json::from_value(query.clone()).unwrap();
-        let ours = serde_json::to_value(report(&db.store, Tz::Asia__Shanghai, parsed).await.unwrap()).unwrap();
+        let ours = serde_json::to_value(report(&*db.store, Tz::Asia__Shanghai, parsed).await.unwrap()).unwrap();
         rank_ties_by_name(&mut expected);
         assert_eq!(difference(&ours, &expected), None, "for the query {query}");
     }

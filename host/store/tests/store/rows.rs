@@ -1,8 +1,6 @@
 //! The session, the logs, attachments, state and timers.
 
-use insula_core::{
-    Blob, Cause, JournalEntry, Page, Record, Store, Timer, ToolLogRow, ToolOutcome, TranscriptEntry, Write,
-};
+use insula_core::{Blob, Cause, JournalEntry, Page, Record, Timer, ToolLogRow, ToolOutcome, TranscriptEntry, Write};
 
 use crate::support::{ALL, Db, entry, put};
 
@@ -26,7 +24,7 @@ fn tool_row(number: u64) -> ToolLogRow {
 
 #[tokio::test]
 async fn a_page_is_the_newest_rows_or_the_oldest_after_an_id_and_always_ascends() {
-    let db = Db::empty();
+    let db = Db::empty().await;
     db.commit((1..=6).flat_map(|id| [Write::Transcribe(entry(id)), Write::LogTool(tool_row(id))])).await;
     let page = |before: Option<u64>, after: Option<u64>, limit: usize| Page { before, after, limit };
     let cases: [(Page, &[u64]); 8] = [
@@ -51,7 +49,7 @@ async fn a_page_is_the_newest_rows_or_the_oldest_after_an_id_and_always_ascends(
 async fn retired_records_and_boundaries_are_in_the_transcript_but_not_in_the_session() {
     let boundary = TranscriptEntry { record: None, boundary: Some(Cause::Handoff), ..entry(4) };
     let entries = [entry(1), entry(2), entry(3), boundary];
-    let db = Db::empty();
+    let db = Db::empty().await;
     db.commit(entries.clone().map(Write::Transcribe)).await;
     db.commit([Write::Retire(vec![2, 99])]).await;
 
@@ -68,7 +66,7 @@ async fn the_journal_keeps_its_order_until_it_is_cleared() {
         JournalEntry::Started("c".into()),
         JournalEntry::Finished { result: Record::result("c", "sent", false), ends_turn: true },
     ];
-    let db = Db::empty();
+    let db = Db::empty().await;
     db.commit(steps.clone().map(Write::Journal)).await;
     assert_eq!(db.store.session().await.unwrap().journal, steps);
 
@@ -85,7 +83,7 @@ async fn a_blob_is_given_only_to_the_owners_that_stored_it() {
         owner: owner.into(),
         blob: blob.clone(),
     };
-    let db = Db::empty();
+    let db = Db::empty().await;
     db.commit([stored("log:1", "chat", &blob), stored("log:1", "chat", &blob), stored("log:1", "feed", &blob)]).await;
     db.commit([stored("log:2", "game", &empty)]).await;
 
@@ -104,7 +102,7 @@ async fn a_blob_is_given_only_to_the_owners_that_stored_it() {
 
 #[tokio::test]
 async fn state_is_replaced_and_deleted_for_its_owner_alone() {
-    let db = Db::empty();
+    let db = Db::empty().await;
     db.commit([put("chat", "k", Some("old")), put("feed", "k", Some("theirs")), put("chat", "k", Some(""))]).await;
     assert_eq!(db.get("chat", "k").await.as_deref(), Some(""));
 
@@ -116,7 +114,7 @@ async fn state_is_replaced_and_deleted_for_its_owner_alone() {
 #[tokio::test]
 async fn a_key_prefix_is_literal_and_case_sensitive() {
     let keys = ["", "A/1", "a", "a%", "a/1", "a/2", "a/\u{10FFFF}z", "a0", "a_", "b", "你", "你好"];
-    let db = Db::empty();
+    let db = Db::empty().await;
     db.commit(keys.iter().rev().map(|key| put("chat", key, Some("v")))).await;
     db.commit([put("chat2", "a/3", Some("v"))]).await;
 
@@ -130,7 +128,7 @@ async fn a_key_prefix_is_literal_and_case_sensitive() {
 async fn a_timer_is_replaced_and_removed_by_its_owner_and_id() {
     let timer = |at: i64| Timer { id: "tea".into(), at, payload: format!("[{at}]") };
     let set = |owner: &str, at: i64| Write::SetTimer { owner: owner.into(), timer: timer(at) };
-    let db = Db::empty();
+    let db = Db::empty().await;
     db.commit([set("chat", 1), set("feed", 2), set("chat", 3)]).await;
     db.commit([Write::RemoveTimer { owner: "feed".into(), id: "tea".into() }]).await;
 

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use fastrand::Rng;
-use insula_core::{Cursor, Event, EventFilter, Store, Write};
+use insula_core::{Cursor, Event, EventFilter, Write};
 
 use crate::support::{Db, event, passes, random_event, random_filter};
 
@@ -89,7 +89,7 @@ async fn search_finds_what_a_scan_finds_before_during_and_after_indexing() {
     for seed in 0..4 {
         let alphabet = CASES.iter().flat_map(|forms| forms.chars()).chain(CASELESS.chars()).collect();
         let mut trial = Trial { seed, dice: Rng::with_seed(seed), alphabet, events: Vec::new() };
-        let db = Db::empty();
+        let db = Db::empty().await;
         // So few that the store does not begin to index them unasked.
         trial.add(&db, 150).await;
         trial.compare(&db, "with no index").await;
@@ -107,7 +107,7 @@ async fn search_finds_what_a_scan_finds_before_during_and_after_indexing() {
 /// Virtual time stands still while the database works, so no pause ends in the flood.
 #[tokio::test(start_paused = true)]
 async fn the_index_steps_back_in_a_flood_and_then_catches_up_by_itself() {
-    let db = Db::empty();
+    let db = Db::empty().await;
     db.add((0..10_000).map(|_| event("hay"))).await;
     for _ in 0..20 {
         tokio::join!(db.add([event("more")]), db.add([event("and more")]));
@@ -148,7 +148,7 @@ async fn keywords_are_literal_and_match_in_any_case_and_script() {
         ("GRÖß", &[10]),
         ("e\u{1}", &[]),
     ];
-    let db = Db::empty();
+    let db = Db::empty().await;
     db.add(texts.map(event)).await;
     for indexed in [false, true] {
         for (keyword, hits) in cases {
@@ -160,7 +160,7 @@ async fn keywords_are_literal_and_match_in_any_case_and_script() {
 
 #[tokio::test]
 async fn a_character_that_begins_hundreds_of_different_words_is_found_in_all() {
-    let db = Db::empty();
+    let db = Db::empty().await;
     let all = db.add(('一'..).take(250).map(|next| event(&format!("的{next}")))).await;
     db.store.index_all().await.unwrap();
 
@@ -169,14 +169,14 @@ async fn a_character_that_begins_hundreds_of_different_words_is_found_in_all() {
 
 #[tokio::test]
 async fn cleared_events_are_not_found_and_later_ones_are() {
-    let db = Db::empty();
+    let db = Db::empty().await;
     db.add([event("needle"), Event { run: "second".into(), ..event("needle") }]).await;
     db.store.index_all().await.unwrap();
     db.commit([Write::ClearRun("second".into())]).await;
     db.add([event("hay"), event("a needle")]).await;
     assert_eq!(find(&db, "needle").await, [1, 4]);
 
-    let db = db.reopen();
+    let db = db.reopen().await;
     db.store.index_all().await.unwrap();
     assert_eq!(find(&db, "needle").await, [1, 4]);
 }

@@ -3,37 +3,37 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use insula_core::{Cursor, Event, EventFilter, Origin, Page, Receipt, Record, Role, Store, TranscriptEntry, Write};
-use insula_store::SqliteStore;
+use insula_core::{Cursor, Event, EventFilter, Origin, Page, Receipt, Record, Role, TranscriptEntry, Write};
+use insula_store::{BotStore, Database};
 use tempfile::TempDir;
 
 pub const ALL: Page = Page { before: None, after: Some(0), limit: usize::MAX };
 
 pub struct Db {
-    pub store: SqliteStore,
+    pub store: Arc<dyn BotStore>,
     folder: TempDir,
 }
 
 fn path_in(folder: &TempDir) -> PathBuf {
-    folder.path().join("bot.db")
+    folder.path().join("bot.sqlite")
 }
 
 impl Db {
-    pub fn empty() -> Self {
-        Self::open(tempfile::tempdir().unwrap())
+    pub async fn empty() -> Self {
+        Self::open(tempfile::tempdir().unwrap()).await
     }
 
-    fn open(folder: TempDir) -> Self {
-        Self { store: SqliteStore::open(&path_in(&folder)).unwrap(), folder }
+    async fn open(folder: TempDir) -> Self {
+        Self { store: Database::in_directory(folder.path()).open().await.unwrap(), folder }
     }
 
     /// As the first release left it, after this SQL.
-    pub fn of_schema_1(sql: &str) -> Self {
+    pub async fn of_schema_1(sql: &str) -> Self {
         let folder = tempfile::tempdir().unwrap();
-        let schema = include_str!("../../src/schema.sql");
+        let schema = include_str!("../../src/sqlite/schema.sql");
         let old = format!("PRAGMA auto_vacuum = INCREMENTAL; {schema}; PRAGMA user_version = 1; {sql}");
         rusqlite::Connection::open(path_in(&folder)).unwrap().execute_batch(&old).unwrap();
-        Self::open(folder)
+        Self::open(folder).await
     }
 
     pub fn connect(&self) -> rusqlite::Connection {
@@ -61,8 +61,8 @@ impl Db {
         (path_in(&folder), folder)
     }
 
-    pub fn reopen(self) -> Self {
-        Self::open(self.close().1)
+    pub async fn reopen(self) -> Self {
+        Self::open(self.close().1).await
     }
 
     pub async fn commit(&self, writes: impl IntoIterator<Item = Write>) -> Vec<Receipt> {

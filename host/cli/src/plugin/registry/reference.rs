@@ -1,9 +1,10 @@
 //! `oci://REGISTRY/NAME:TAG`, or with `@sha256:DIGEST`.
 
 use anyhow::{Context, Result};
+use insula_providers::is_loopback;
 use reqwest::Url;
 
-use crate::plugin::download::{is_loopback, parse_sha256};
+use crate::plugin::download::parse_sha256;
 
 pub struct Reference {
     /// As it was written, with its port.

@@ -97,7 +97,7 @@ impl Session {
     }
 
     async fn sign_in(&mut self, service: Option<TokenService>) -> Result<Pass> {
-        let is_exposed = |url: &Url| url.scheme() != "https" && !download::is_loopback(url);
+        let is_exposed = |url: &Url| url.scheme() != "https" && !insula_providers::is_loopback(url);
         let is_exposed = is_exposed(&self.reference.base) || service.as_ref().is_some_and(|at| is_exposed(&at.realm));
         if is_exposed && !matches!(self.login, Some(Login::Given(_))) {
             self.login = Some(Login::Withheld);

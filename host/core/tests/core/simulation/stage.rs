@@ -8,7 +8,7 @@ use insula_core::{
     AttachmentContent, Blob, Candidate, Clock, Cursor, Delivery, Host, Millis, NewAttachment, NewEvent, Origin,
     Receipt, Trigger, VirtualClock,
 };
-use insula_store::SqliteStore;
+use insula_store::BotStore;
 use parking_lot::Mutex;
 use serde_json::{Map, Value};
 
@@ -95,7 +95,7 @@ pub struct Books {
 
 pub struct Stage {
     pub setup: Setup,
-    pub db: SqliteStore,
+    pub db: Arc<dyn BotStore>,
     books: Mutex<Books>,
     dice: Mutex<Rng>,
     clock: Mutex<Option<Arc<VirtualClock>>>,
@@ -109,7 +109,7 @@ pub fn serial(meta: Option<&Map<String, Value>>) -> Option<usize> {
 impl Stage {
     pub fn new(setup: Setup, tracing: bool) -> Self {
         Self {
-            db: SqliteStore::in_memory().expect("a database in memory"),
+            db: insula_store::in_memory().expect("a database in memory"),
             books: Mutex::default(),
             dice: Mutex::new(Rng::with_seed(setup.seed)),
             clock: Mutex::default(),

@@ -8,17 +8,17 @@ use chrono::NaiveDate;
 use chrono_tz::Tz;
 use insula_core::usage::{Group, Tally, UsageRow};
 use insula_core::*;
-use insula_store::SqliteStore;
+use insula_store::BotStore;
 
 pub struct Disk {
-    inner: SqliteStore,
+    inner: Arc<dyn BotStore>,
     full: AtomicBool,
     dead: AtomicBool,
     commits: AtomicUsize,
 }
 
 impl Disk {
-    pub fn over(inner: SqliteStore) -> Arc<Self> {
+    pub fn over(inner: Arc<dyn BotStore>) -> Arc<Self> {
         Arc::new(Self {
             inner,
             full: AtomicBool::new(false),
@@ -39,7 +39,7 @@ impl Disk {
         self.dead.store(true, Ordering::Relaxed);
     }
 
-    async fn live(&self) -> &SqliteStore {
+    async fn live(&self) -> &Arc<dyn BotStore> {
         if self.dead.load(Ordering::Relaxed) {
             std::future::pending::<()>().await;
         }

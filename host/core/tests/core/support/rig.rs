@@ -9,7 +9,7 @@ use async_trait::async_trait;
 use bytes::Bytes;
 use insula_core::usage::UsageRow;
 use insula_core::*;
-use insula_store::SqliteStore;
+use insula_store::BotStore;
 use parking_lot::Mutex;
 
 use super::{Disk, Puppet, ScriptedModel, instant, settle};
@@ -97,7 +97,7 @@ impl Pictures for Darkroom {
 
 /// All that outlives a Core.
 pub struct Home {
-    pub store: SqliteStore,
+    pub store: Arc<dyn BotStore>,
     pub clock: Arc<WallClock>,
     pub model: Arc<ScriptedModel>,
     pub persona: Arc<Puppet>,
@@ -174,7 +174,7 @@ impl Rig {
     pub async fn start_at(time: &str) -> Self {
         let chat = Puppet::world();
         let home = Home {
-            store: SqliteStore::in_memory().unwrap(),
+            store: insula_store::in_memory().unwrap(),
             clock: Arc::new(WallClock { steady: VirtualClock::starting_at(instant(time)), jumped: AtomicI64::new(0) }),
             model: ScriptedModel::named("first"),
             persona: Puppet::persona(),

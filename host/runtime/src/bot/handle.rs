@@ -1,0 +1,438 @@
+//! A bot that runs, as the API and the commands use it. No read waits for a turn or for a change of its mounts.
+
+use std::fs::File;
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use bytes::Bytes;
+use insula_core::usage::UsageRow;
+use insula_core::{
+    Blob, Core, Cursor, Error, Event, LoggedRequest, Memory, MemoryFile, Millis, NewAttachment, PERSONA, Page, Request,
+    Result, StopReport, ToolLogRow, ToolPolicy, TranscriptEntry,
+};
+use insula_sandbox::{PluginFile, WasmPlugin};
+use insula_store::{BotStore, DataKind, DataSize, MemorySize, MemoryVersion, UsageAggregate, UsageQuery};
+use parking_lot::Mutex;
+use tokio::sync::oneshot;
+
+use super::opening::{self, Parts};
+use super::retention::Eraser;
+use crate::defaults::TERMINAL;
+use crate::in_force::{Overrides, ProviderInUse, SettingsInForce};
+use crate::memory::FileMemory;
+use crate::mount::{
+    self, Change, Command, Done, Kept, MountError, MountRequest, Mounts, PromptView, Queue, Rollback, WorldState,
+    WorldView, follow, view, worker,
+};
+use crate::settings::{Preferences, Retention};
+use crate::shared::{Mode, Shared};
+
+pub struct Bot {
+    name: String,
+    shared: Arc<Shared>,
+    core: Arc<Core>,
+    store: Arc<dyn BotStore>,
+    memory: Arc<FileMemory>,
+    settings: Arc<SettingsInForce>,
+    prompts: Arc<Overrides>,
+    mounts: Arc<Mounts>,
+    queue: Queue,
+    /// When each of the files of Memory that the Persona protects was last seen to change.
+    protected_changed: Mutex<Vec<Option<SystemTime>>>,
+}
+
+/// For its supervisor and the host.
+impl Bot {
+    pub(super) async fn start(shared: Arc<Shared>, name: &str) -> Result<Arc<Self>> {
+        let Parts { core, store, memory, settings, prompts, mounts } = opening::open(&shared, name).await?;
+        let protected_changed = Mutex::new(protected_changed(&mounts, &memory));
+        if shared.mode == Mode::Serve {
+            let between_batches = core.between_batches().await;
+            follow::persona(&mounts, true).await;
+            drop(between_batches);
+            let _none_was_running = follow::worlds(&mounts).await;
+            core.start();
+        }
+        let (name, queue) = (name.to_owned(), worker::spawn(mounts.clone()));
+        Ok(Arc::new(Self { name, shared, core, store, memory, settings, prompts, mounts, queue, protected_changed }))
+    }
+
+    /// Once it is listed: the providers may have changed while it was not, and its problems can now be shown.
+    pub(super) async fn catch_up(&self) {
+        self.choose_models().await;
+        self.settings.note_unfit_waits();
+        let prompts = self.mounts.reload_prompts().await;
+        self.shared.note_of(&self.name, "", prompts);
+    }
+
+    /// Applies all of the catalog that it can, and notes what it could not. Another Persona is left waiting.
+    pub(super) async fn reload(&self) {
+        let retention = self.settings.get().retention;
+        let read = self.settings.reload().await;
+        self.follow_protected_files().await;
+        self.follow_retention(&retention).await;
+        let prompts = self.mounts.reload_prompts().await;
+        let refused = if self.shared.mode == Mode::Serve { self.follow_mounts().await } else { Ok(()) };
+        if !self.shared.closing.is_cancelled() {
+            self.shared.note_of(&self.name, "", read.and(refused).and(prompts));
+        }
+    }
+
+    async fn follow_mounts(&self) -> Result<()> {
+        self.ask(Command::FollowPersona).await?;
+        // Not in the queue, so that a grant can be revoked meanwhile.
+        for file in mount::uncompiled(&self.shared, &self.settings.get()) {
+            let _told_when_it_is_mounted = self.shared.unless_closing(file.compile()).await?;
+        }
+        self.ask(Command::FollowWorlds).await
+    }
+
+    /// `done` goes when the Persona that was left waiting has taken over, or has to wait for long.
+    pub(super) fn swap_waiting_persona(&self, done: Done) {
+        if self.mounts.waiting_persona().is_some() {
+            self.queue.send(Command::SwapPersona(done));
+        }
+    }
+
+    pub(super) async fn shutdown(&self) -> Vec<StopReport> {
+        self.queue.close();
+        self.core.shutdown().await
+    }
+
+    pub(crate) async fn choose_models(&self) {
+        self.settings.choose_models().await;
+    }
+
+    /// The Persona puts these files of Memory into the prefix, so an edit by hand renews that.
+    pub(crate) async fn follow_protected_files(&self) {
+        let changed = protected_changed(&self.mounts, &self.memory);
+        let before = std::mem::replace(&mut *self.protected_changed.lock(), changed.clone());
+        if before != changed {
+            self.core.reload_prefix();
+        }
+    }
+
+    async fn follow_retention(&self, before: &Retention) {
+        if self.settings.get().retention != *before && self.shared.mode == Mode::Serve {
+            self.apply_retention().await;
+        }
+    }
+
+    pub(crate) async fn apply_retention(&self) {
+        self.eraser().apply(self.settings.get().retention).await;
+    }
+
+    /// Whether its settings name this plugin, or the file of this name.
+    pub(crate) fn wants_plugin(&self, plugin: &str, file: &str) -> bool {
+        let personas =
+            self.settings.mount(PERSONA).into_iter().chain(self.mounts.slot(PERSONA).map(|slot| slot.settings));
+        let mut mounts = self.settings.worlds().into_iter().chain(personas.map(|mount| (PERSONA.to_owned(), mount)));
+        mounts.any(|(id, mount)| mount.plugin_of(&id) == plugin || mount.file.as_deref() == Some(file))
+    }
+
+    /// The ids under which it is to run this file.
+    pub(crate) fn mounts_of(&self, file: &PluginFile) -> Vec<String> {
+        let mut wanted = self.settings.worlds();
+        wanted.extend(self.mounts.slot(PERSONA).map(|slot| (PERSONA.to_owned(), slot.settings)));
+        wanted.retain(|id, mount| match &mount.file {
+            Some(name) => !file.bundled && *name == file.name,
+            None => file.id() == Some(mount.plugin_of(id)),
+        });
+        wanted.into_keys().collect()
+    }
+
+    /// The ids that run what this file held at another time, each with that version.
+    pub(crate) fn other_versions_of(&self, file: &PluginFile) -> Vec<(String, String)> {
+        let versions = self.mounts.map_slots(|id, slot| {
+            let running = slot.mounted.as_ref().ok().filter(|running| !running.file.bundled && !file.bundled)?;
+            let is_other = running.file.name == file.name && running.file.digest != file.digest;
+            is_other.then(|| (id.to_owned(), running.plugin.manifest().version.clone()))
+        });
+        versions.into_iter().flatten().collect()
+    }
+
+    pub(crate) fn uses_provider(&self, name: &str) -> bool {
+        let used = self.provider();
+        used.name == name || used.fallback.as_deref() == Some(name)
+    }
+
+    async fn ask<T, E: From<Error>>(
+        &self,
+        command: impl FnOnce(oneshot::Sender<Result<T, E>>) -> Command,
+    ) -> Result<T, E> {
+        self.queue.ask(command).await.unwrap_or_else(|| Err(self.shared.unanswered(&self.name).into()))
+    }
+
+    async fn change(&self, id: &str, change: Change) -> Result<()> {
+        self.ask(|reply| Command::Change(id.into(), change, reply)).await
+    }
+
+    fn eraser(&self) -> Eraser<'_> {
+        Eraser { name: &self.name, shared: &self.shared, core: &self.core, store: &*self.store, memory: &self.memory }
+    }
+}
+
+fn protected_changed(mounts: &Mounts, memory: &FileMemory) -> Vec<Option<SystemTime>> {
+    mounts.running(PERSONA).map(|(_, persona)| memory.changed(&persona.plugin.manifest().protected)).unwrap_or_default()
+}
+
+/// Its session and its settings.
+impl Bot {
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Core's own handle, for the session: its status, its output, and steering it.
+    pub fn core(&self) -> &Arc<Core> {
+        &self.core
+    }
+
+    /// Hands a line from the operator to the World mounted as `terminal`. One whose `id` is known is not handed twice.
+    pub async fn chat(&self, id: Option<String>, text: String, attachments: Vec<NewAttachment>) -> Result<Cursor> {
+        let mounts = self.mounts.clone();
+        let handing = async move {
+            let (_, terminal) =
+                mounts.running(TERMINAL).map_err(|why| why.context("chat needs the World `terminal`"))?;
+            terminal.plugin.chat(text, attachments).await
+        };
+        self.core.hand_line(TERMINAL, id, handing).await
+    }
+
+    pub fn provider(&self) -> ProviderInUse {
+        self.settings.provider()
+    }
+
+    /// Sets the bot's provider, or its fallback. Only the fallback can be none.
+    pub async fn use_provider(&self, provider: Option<&str>, as_fallback: bool) -> Result<()> {
+        self.settings.save_provider(provider, as_fallback).await
+    }
+
+    pub fn preferences(&self) -> Preferences {
+        Preferences::of(self.settings.get())
+    }
+
+    /// Writes only the keys that `change` changes.
+    pub async fn change_preferences(
+        &self,
+        revision: Option<&str>,
+        change: impl FnOnce(&mut Preferences) -> Result<()>,
+    ) -> Result<()> {
+        let retention = self.settings.get().retention;
+        self.settings.save_preferences(revision, change).await?;
+        self.follow_retention(&retention).await;
+        Ok(())
+    }
+
+    pub async fn prompts(&self) -> Vec<PromptView> {
+        view::prompts(&self.mounts).await.into_iter().map(|(_, view)| view).collect()
+    }
+
+    /// With no text, the plugin's own applies again.
+    pub async fn override_prompt(
+        &self,
+        mount: &str,
+        key: &str,
+        text: Option<&str>,
+        revision: Option<&str>,
+    ) -> Result<()> {
+        let found = view::prompts(&self.mounts)
+            .await
+            .into_iter()
+            .find(|(_, view)| view.mount == mount && view.prompt.key == key);
+        let (folder, _) = found.ok_or_else(|| Error::not_found(format!("{mount:?} has no prompt {key:?}")))?;
+        // An edit by hand that has not been reported yet counts too.
+        let _reported_by_the_next_reload = self.mounts.reload_prompts().await;
+        if self.prompts.set(&folder, key, text, revision)? {
+            self.core.reload_prefix();
+        }
+        Ok(())
+    }
+}
+
+/// Its mounts. Where it makes sense, `persona` can stand for a World's id. Changes are made in the order of asking.
+impl Bot {
+    pub fn worlds(&self) -> Vec<WorldView> {
+        view::worlds(&self.mounts)
+    }
+
+    pub fn world(&self, id: &str) -> Result<WorldView> {
+        view::world(&self.mounts, id)
+    }
+
+    /// By id, the Persona included. Much cheaper than their views.
+    pub fn mount_states(&self) -> Vec<(String, WorldState)> {
+        view::states(&self.mounts)
+    }
+
+    /// The id of the plugin that is the Persona.
+    pub fn persona(&self) -> String {
+        self.mounts.slot(PERSONA).map(|slot| slot.settings.plugin_of(PERSONA).to_owned()).unwrap_or_default()
+    }
+
+    pub fn plugin(&self, id: &str) -> Result<Arc<WasmPlugin>> {
+        self.mounts.running(id).map(|(_, running)| running.plugin)
+    }
+
+    /// Where the host listens for hooks alone, if it does.
+    pub fn hooks_address(&self) -> Option<SocketAddr> {
+        self.shared.listeners.get(1).copied()
+    }
+
+    /// Mounts a World, changes or upgrades a mount, or swaps the Persona. If that fails, nothing is saved.
+    pub async fn mount(&self, id: &str, request: MountRequest) -> Result<(), MountError> {
+        self.ask(|reply| Command::Mount(id.into(), Box::new(request), reply)).await
+    }
+
+    /// Its settings, approval, policies, secrets, timers and questions go. Its events and all that is `kept` stay.
+    pub async fn unmount(&self, id: &str) -> Result<StopReport> {
+        self.ask(|reply| Command::Unmount(id.into(), reply)).await
+    }
+
+    /// Starts it again, and gives a newer file that failed another try.
+    pub async fn restart_world(&self, id: &str) -> Result<()> {
+        self.change(id, Change::Restart).await
+    }
+
+    /// What a rollback would change. Blocks.
+    pub fn rollback_of(&self, id: &str) -> Result<Rollback> {
+        mount::preview_rollback(&self.mounts, id)
+    }
+
+    pub async fn roll_back(&self, id: &str) -> Result<()> {
+        self.change(id, Change::RollBack).await
+    }
+
+    /// Takes a grant away from a mount, or gives one back that was approved before.
+    pub async fn set_revoked(&self, id: &str, grant: &str, revoked: bool) -> Result<()> {
+        self.change(id, Change::Grant { grant: grant.into(), revoked }).await
+    }
+
+    /// For one tool, or with `*` for all that have no policy of their own.
+    pub async fn set_tool_policy(&self, id: &str, tool: &str, policy: Option<ToolPolicy>) -> Result<()> {
+        self.change(id, Change::Policy { tool: tool.into(), policy }).await
+    }
+
+    /// What a plugin would find if it were mounted under this id.
+    pub async fn kept(&self, id: &str, plugin: &str) -> Result<Kept> {
+        mount::kept(&self.mounts, id, plugin).await
+    }
+
+    /// Deletes all that, so that the plugin starts afresh.
+    pub async fn forget(&self, id: &str, plugin: &str) -> Result<()> {
+        self.change(id, Change::Forget { plugin: plugin.into() }).await
+    }
+}
+
+/// What it has stored.
+impl Bot {
+    pub async fn events(&self, cursors: Vec<Cursor>) -> Result<Vec<Event>> {
+        self.store.events(cursors).await
+    }
+
+    pub async fn latest_cursor(&self) -> Result<Cursor> {
+        self.store.latest().await
+    }
+
+    pub async fn transcript(&self, page: Page) -> Result<Vec<TranscriptEntry>> {
+        self.store.transcript(page).await
+    }
+
+    pub async fn tool_log(&self, page: Page) -> Result<Vec<ToolLogRow>> {
+        self.store.tool_log(page).await
+    }
+
+    pub async fn usage_rows(&self, from: Millis, to: Millis, page: Page) -> Result<Vec<(u64, UsageRow)>> {
+        self.store.usage_rows(from, to, page).await
+    }
+
+    pub async fn usage_report(&self, query: UsageQuery) -> Result<UsageAggregate> {
+        insula_store::report(&*self.store, self.core.zone(), query).await
+    }
+
+    pub async fn request(&self, id: String) -> Result<Option<(LoggedRequest, Request)>> {
+        self.store.request(id).await
+    }
+
+    pub async fn request_of_round(&self, round: u64) -> Result<Option<String>> {
+        self.store.request_of_round(round).await
+    }
+
+    pub async fn data_sizes(&self) -> Result<Vec<DataSize>> {
+        self.store.sizes().await
+    }
+
+    pub async fn delete_before(&self, kind: DataKind, before: Millis) -> Result<u64> {
+        self.eraser().delete_before(kind, before).await
+    }
+
+    /// Deletes the events stored since the host started.
+    pub async fn clear_run(&self) -> Result<()> {
+        self.eraser().clear_run().await
+    }
+}
+
+/// Its Memory. The prefix may quote that, so each change renews it.
+impl Bot {
+    pub async fn memory_files(&self) -> Result<Vec<MemoryFile>> {
+        self.memory.files().await
+    }
+
+    /// As it is, or as it was at a version.
+    pub async fn read_memory(&self, path: &str, version: Option<String>) -> Result<Blob> {
+        match version {
+            Some(version) => self.memory.read_version(version, path).await,
+            None => self.memory.read(path).await,
+        }
+    }
+
+    /// With no bytes, a deletion. With a revision, only if the file is still at that.
+    pub async fn edit_memory(&self, path: &str, bytes: Option<Bytes>, revision: Option<String>) -> Result<()> {
+        self.memory.edit(path, bytes, revision).await?;
+        self.core.reload_prefix();
+        Ok(())
+    }
+
+    /// Newest first, starting below the version `before`. With a path, only those that changed that file.
+    pub async fn memory_versions(
+        &self,
+        before: Option<String>,
+        path: Option<&str>,
+        limit: usize,
+    ) -> Result<Vec<MemoryVersion>> {
+        self.memory.versions(before, path, limit).await
+    }
+
+    /// Brings back one file, or all of Memory, as it was.
+    pub async fn restore_memory(&self, version: String, path: Option<&str>) -> Result<()> {
+        self.memory.restore(version, path).await?;
+        self.core.reload_prefix();
+        Ok(())
+    }
+
+    /// Deletes a file and all its versions. Returns how many those were.
+    pub async fn forget_memory(&self, path: &str) -> Result<u64> {
+        let deleted = self.memory.forget(path).await;
+        self.core.reload_prefix();
+        deleted
+    }
+
+    /// Returns how many versions went.
+    pub async fn delete_memory_history_before(&self, before: Millis) -> Result<u64> {
+        self.eraser().delete_memory_history_before(before).await
+    }
+
+    /// Where deleted versions may still be.
+    pub fn memory_leftovers(&self) -> Vec<String> {
+        self.memory.leftovers()
+    }
+
+    pub async fn memory_size(&self) -> Result<MemorySize> {
+        self.memory.size().await
+    }
+
+    /// A tar file with no name, which holds the history as a bare git repository.
+    pub async fn export_memory(&self) -> Result<File> {
+        self.memory.export().await
+    }
+}

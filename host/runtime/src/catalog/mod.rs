@@ -1,0 +1,13 @@
+//! What is wanted: the host's and the bots' settings, secrets and prompts, behind a trait. Files hold them.
+
+mod contract;
+mod files;
+mod secret_lines;
+mod secrets;
+#[cfg(test)]
+mod tests;
+
+pub(crate) use contract::{Catalog, Changes, Entry, NOTHING, Presence, PromptTexts};
+pub(crate) use files::FileCatalog;
+pub(crate) use secret_lines::{SecretChange, parse_secrets};
+pub(crate) use secrets::{MountSecrets, Vault, exposed};

@@ -1,0 +1,5 @@
+//! The decisions about a mount, as tables.
+
+mod approval;
+mod plan;
+mod plugin;

@@ -1,0 +1,107 @@
+//! One connection writes and another reads, so that a long search never holds up a push. Neither has a thread of its
+//! own, which keeps an idle bot cheap.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Instant;
+
+use insula_core::{Error, Result};
+use rusqlite::Connection;
+use tokio::sync::Mutex;
+
+use super::error::{READ_DEADLINE, Sql, explain};
+use super::schema;
+
+/// SQLite's steps between two looks at the clock.
+const STEPS_PER_LOOK: i32 = 1000;
+
+pub struct Connections {
+    /// None for a database in memory, which has one connection and works on the caller's thread.
+    path: Option<PathBuf>,
+    /// Opened at the first read of history. It closes first, so that the writer can fold the log into the file.
+    reader: Arc<Mutex<Option<Connection>>>,
+    writer: Arc<Mutex<Connection>>,
+}
+
+impl Connections {
+    pub fn new(path: Option<PathBuf>, writer: Connection) -> Self {
+        Self { path, reader: Arc::default(), writer: Arc::new(Mutex::new(writer)) }
+    }
+
+    pub fn path(&self) -> Option<&Path> {
+        self.path.as_deref()
+    }
+
+    pub fn is_writing(&self) -> bool {
+        self.writer.try_lock().is_err()
+    }
+
+    /// The lock is fair and is released by the work itself, so work happens in order even if its caller goes away.
+    pub async fn on_writer<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&mut Connection) -> Sql<T> + Send + 'static,
+    ) -> Result<T> {
+        let mut writer = self.writer.clone().lock_owned().await;
+        if self.path.is_none() {
+            return work(&mut writer).map_err(explain);
+        }
+        blocking(move || work(&mut writer)).await
+    }
+
+    pub async fn on_reader<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Connection) -> Sql<T> + Send + 'static,
+    ) -> Result<T> {
+        let Some(path) = self.path.clone() else { return self.on_writer(|writer| work(writer)).await };
+        let deadline = Instant::now() + READ_DEADLINE;
+        let mut reader = self.reader.clone().lock_owned().await;
+        blocking(move || {
+            let reader = match &mut *reader {
+                Some(reader) => reader,
+                none => none.insert(schema::open_reader(&path)?),
+            };
+            interrupt_at(reader, deadline)?;
+            work(reader)
+        })
+        .await
+    }
+
+    /// For a read of everything, which takes as long as it takes and holds up no other.
+    pub async fn on_own_reader<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Connection) -> Sql<T> + Send + 'static,
+    ) -> Result<T> {
+        let Some(path) = self.path.clone() else { return self.on_writer(|writer| work(writer)).await };
+        blocking(move || work(&schema::open_reader(&path)?)).await
+    }
+
+    #[cfg(test)]
+    pub async fn occupy_reader(&self) -> tokio::sync::OwnedMutexGuard<Option<Connection>> {
+        self.reader.clone().lock_owned().await
+    }
+}
+
+fn interrupt_at(db: &mut Connection, deadline: Instant) -> Sql<()> {
+    db.progress_handler(STEPS_PER_LOOK, Some(move || Instant::now() > deadline))
+}
+
+pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Sql<T> + Send + 'static) -> Result<T> {
+    let done = tokio::task::spawn_blocking(work).await;
+    done.map_err(|why| Error::unavailable(format!("the database did not answer: {why}")))?.map_err(explain)
+}
+
+#[cfg(test)]
+#[allow(clippy::unwrap_used)]
+mod tests {
+    use std::time::Duration;
+
+    use super::*;
+
+    #[test]
+    fn a_query_that_would_never_end_is_stopped_at_its_deadline() {
+        let mut db = Connection::open_in_memory().unwrap();
+        interrupt_at(&mut db, Instant::now() + Duration::from_millis(20)).unwrap();
+        let endless = "WITH RECURSIVE up(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM up) SELECT max(n) FROM up";
+        assert_eq!(explain(db.execute_batch(endless).unwrap_err()).kind, insula_core::ErrorKind::TimedOut);
+    }
+}

@@ -1,0 +1,168 @@
+//! The event log.
+
+use insula_core::{Backlog, Cursor, Delivery, Event, EventFilter, EventTag, Origin, Receipt, limits};
+use rusqlite::{Connection, ErrorCode, OptionalExtension, Row, params};
+
+use super::delivery::{STATES, code};
+use super::error::Sql;
+use super::rows::{from_json, signed, to_json, unsigned};
+use super::walk::Walk;
+
+const SNAPSHOT: u8 = 1;
+const SPEAK: u8 = 1 << 1;
+const ARCHIVE_ONLY: u8 = 1 << 2;
+const DURABLE: u8 = 1 << 3;
+const EPHEMERAL: u8 = 1 << 4;
+const OPERATOR_LINE: u8 = 1 << 5;
+
+/// How far back from the end a query by time looks before it turns to the index of times.
+const RECENT: i64 = 2048;
+
+const SELECT: &str =
+    "SELECT cursor, ts, state, internal, flags, run, type, source, sender, text, meta, blobs FROM events";
+
+fn read(row: &Row) -> Sql<Event> {
+    let flags: u8 = row.get(4)?;
+    let has = |flag: u8| flags & flag != 0;
+    let tags = [(SNAPSHOT, EventTag::Snapshot), (SPEAK, EventTag::Speak)];
+    let state: u8 = row.get(2)?;
+    Ok(Event {
+        cursor: unsigned(row, 0)?,
+        ts: row.get(1)?,
+        delivery: *STATES.get(usize::from(state)).ok_or(rusqlite::Error::IntegralValueOutOfRange(2, state.into()))?,
+        origin: if row.get(3)? { Origin::Internal } else { Origin::External },
+        run: row.get(5)?,
+        kind: row.get(6)?,
+        source: row.get(7)?,
+        sender: row.get(8)?,
+        text: row.get(9)?,
+        meta: from_json(row, 10)?,
+        blobs: from_json::<Option<_>>(row, 11)?.unwrap_or_default(),
+        tags: tags.into_iter().filter(|(flag, _)| has(*flag)).map(|(_, tag)| tag).collect(),
+        archive_only: has(ARCHIVE_ONLY),
+        durable: has(DURABLE),
+        ephemeral: has(EPHEMERAL),
+        operator_line: has(OPERATOR_LINE),
+    })
+}
+
+pub fn append(db: &Connection, event: &Event, dedupe_key: Option<&str>) -> Sql<Receipt> {
+    if let Some(key) = dedupe_key {
+        let mut first = db.prepare_cached("SELECT cursor FROM events WHERE source = ? AND dedupe_key = ?")?;
+        if let Some(cursor) = first.query_one([&event.source, key], |row| unsigned(row, 0)).optional()? {
+            return Ok(Receipt { cursor, duplicate: true });
+        }
+    }
+    Ok(Receipt { cursor: insert(db, None, event, dedupe_key)?, duplicate: false })
+}
+
+/// Stores events under their own cursors. Returns the positions of those whose cursor was taken, which are not stored.
+pub fn restore(db: &mut Connection, events: &[Event]) -> Sql<Vec<usize>> {
+    let (transaction, mut taken) = (db.transaction()?, Vec::new());
+    for (position, event) in events.iter().enumerate() {
+        match insert(&transaction, Some(signed(event.cursor)), event, None) {
+            Err(why) if why.sqlite_error_code() == Some(ErrorCode::ConstraintViolation) => taken.push(position),
+            inserted => drop(inserted?),
+        }
+    }
+    transaction.commit().map(|()| taken)
+}
+
+fn insert(db: &Connection, cursor: Option<i64>, event: &Event, dedupe_key: Option<&str>) -> Sql<Cursor> {
+    let flags = [
+        (SNAPSHOT, event.tags.contains(&EventTag::Snapshot)),
+        (SPEAK, event.tags.contains(&EventTag::Speak)),
+        (ARCHIVE_ONLY, event.archive_only),
+        (DURABLE, event.durable),
+        (EPHEMERAL, event.ephemeral),
+        (OPERATOR_LINE, event.operator_line),
+    ];
+    let sql =
+        "INSERT INTO events (cursor, ts, state, internal, flags, run, type, source, sender, dedupe_key, text, meta, blobs)
+               VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
+    let cursor = db.prepare_cached(sql)?.insert(params![
+        cursor,
+        event.ts,
+        code(event.delivery),
+        event.origin == Origin::Internal,
+        flags.iter().filter(|(_, set)| *set).map(|(flag, _)| flag).sum::<u8>(),
+        &*event.run,
+        event.kind,
+        event.source,
+        event.sender,
+        dedupe_key,
+        event.text,
+        event.meta.as_ref().map(to_json).transpose()?,
+        (!event.blobs.is_empty()).then(|| to_json(&event.blobs)).transpose()?,
+    ])?;
+    Ok(cursor.unsigned_abs())
+}
+
+pub fn settle(db: &Connection, cursors: &[Cursor], to: Delivery) -> Sql<()> {
+    let mut statement = db.prepare_cached("UPDATE events SET state = ? WHERE cursor = ? AND state <= 1")?;
+    cursors.iter().try_for_each(|cursor| statement.execute([code(to), signed(*cursor)]).map(drop))
+}
+
+pub fn by_cursor(db: &Connection, cursors: &[Cursor]) -> Sql<Vec<Event>> {
+    let mut statement = db.prepare_cached(&format!("{SELECT} WHERE cursor = ?"))?;
+    cursors.iter().filter_map(|cursor| statement.query_one([signed(*cursor)], read).optional().transpose()).collect()
+}
+
+pub fn latest(db: &Connection) -> Sql<Cursor> {
+    let mut statement = db.prepare_cached("SELECT seq FROM sqlite_sequence WHERE name = 'events'")?;
+    Ok(statement.query_one([], |row| unsigned(row, 0)).optional()?.unwrap_or(0))
+}
+
+struct Found {
+    events: Vec<Event>,
+    bytes: usize,
+    limit: usize,
+    most_bytes: usize,
+}
+
+impl Found {
+    /// Returns whether there is room for more.
+    fn add(&mut self, row: &Row) -> Sql<bool> {
+        let event = read(row)?;
+        self.bytes += event.bytes();
+        self.events.push(event);
+        Ok(self.events.len() < self.limit && self.bytes <= self.most_bytes)
+    }
+}
+
+pub fn waiting(db: &Connection, after: Cursor, limit: usize) -> Sql<Vec<Event>> {
+    let sql = format!("{SELECT} INDEXED BY events_waiting WHERE state <= 1 AND cursor > ? ORDER BY cursor LIMIT ?");
+    let mut statement = db.prepare(&sql)?;
+    let mut rows = statement.query([signed(after), signed(limit)])?;
+    let mut found = Found { events: Vec::new(), bytes: 0, limit, most_bytes: limits::PAGE_BYTES };
+    while let Some(row) = rows.next()?
+        && found.add(row)?
+    {}
+    Ok(found.events)
+}
+
+pub fn backlog(db: &Connection) -> Sql<Backlog> {
+    let sql = "SELECT coalesce(min(cursor) - 1, (SELECT seq FROM sqlite_sequence WHERE name = 'events'), 0),
+                      count(*) FILTER (WHERE state = 0 AND NOT internal)
+               FROM events INDEXED BY events_waiting WHERE state <= 1";
+    db.prepare_cached(sql)?.query_one([], |row| Ok(Backlog { watermark: unsigned(row, 0)?, behind: unsigned(row, 1)? }))
+}
+
+pub fn range(db: &Connection, filter: &EventFilter, limit: usize) -> Sql<Vec<Event>> {
+    let _snapshot = db.unchecked_transaction()?;
+    let mut walk = Walk::new(db, SELECT, filter, filter.from_start)?;
+    let mut found = Found { events: Vec::new(), bytes: 0, limit, most_bytes: filter.most_bytes.unwrap_or(usize::MAX) };
+    let (first, mut last) = walk.cursors();
+    let mut has_room = limit > 0;
+    // Narrowing by time costs as much as there are events since, and the newest mostly fill the answer.
+    if has_room && filter.from_ts.is_some() && !filter.from_start {
+        let older = last.min(signed(latest(db)?)) - RECENT;
+        has_room = walk.visit((first.max(older + 1), last), |row| found.add(row))?;
+        last = older;
+    }
+    if has_room {
+        walk.visit(walk.narrow_by_time((first, last))?, |row| found.add(row))?;
+    }
+    found.events.sort_by_key(|event| event.cursor);
+    Ok(found.events)
+}
