@@ -44,6 +44,49 @@ test("mending a World", async (t) => {
     await card.getByRole("alert").waitFor({ state: "detached" });
   });
 
+  /** The page's list of Worlds stays as it is until `meanwhile` has ended. */
+  async function withStaleList(meanwhile) {
+    let release;
+    const released = new Promise((resolve) => (release = resolve));
+    const held = [];
+    await page.route("**/api/v1/bots/main", (route) => held.push(released.then(() => route.continue())));
+    try {
+      await meanwhile();
+      await until("the page to ask for its list", () => held.length > 0);
+    } finally {
+      release();
+    }
+  }
+  async function failToRestart() {
+    await host.api("DELETE", "/secrets/main.webhook.token");
+    await role("button", "Restart", card).click();
+    await card.getByRole("alert").getByText("needs the secret").waitFor();
+  }
+
+  await t.test("the error goes though the page never saw its cause", async () => {
+    // Once the card shows this, it has the list as it is now.
+    await host.api("POST", "/bots/main/worlds/webhook/hide");
+    await role("button", "Show", card).waitFor();
+    await withStaleList(async () => {
+      await failToRestart();
+      await host.api("PUT", "/secrets/main.webhook.token", { value: TOKEN });
+    });
+    await card.getByRole("alert").waitFor({ state: "detached" });
+  });
+
+  await t.test("the error stays when the page sees its cause only later", async () => {
+    await withStaleList(async () => {
+      await host.api("POST", "/bots/main/worlds/webhook/show");
+      await failToRestart();
+    });
+    await role("button", "Hide", card).waitFor();
+    // The effects of that render have run by the frame after the next.
+    await page.evaluate(() => new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done))));
+    assert.equal(await card.getByRole("alert").count(), 1);
+    await host.api("PUT", "/secrets/main.webhook.token", { value: TOKEN });
+    await card.getByRole("alert").waitFor({ state: "detached" });
+  });
+
   await t.test("one that could not start lists its grants, and they can be revoked", async () => {
     await host.api("DELETE", "/secrets/main.webhook.token");
     await host.api("DELETE", "/bots/main/worlds/webhook");

@@ -45,7 +45,7 @@ interface Props {
 /** The page of a World or of the Persona, made from what its plugin declares. */
 export function MountPage({ title, bot, world, rest, query, moreParts }: Props) {
   const m = useWorldText();
-  const action = useMountAction(world);
+  const action = useMountAction(bot.name, world);
   const { id } = world;
   const words = useWords(world);
   const plugins = useResource(api.plugins);

@@ -8,7 +8,7 @@ import { useWorldText } from "./strings";
 
 export function RevocableGrant({ bot, world, grant }: { bot: string; world: World; grant: Grant }) {
   const m = useWorldText();
-  const action = useMountAction(world);
+  const action = useMountAction(bot, world);
   const revoked = world.revoked.includes(grant.id);
   const unapproved = world.unapproved.includes(grant.id);
   return (

@@ -12,7 +12,7 @@ import { useMountAction } from "./useMountAction";
 
 export function WaitingUpdate({ bot, world, update }: { bot: string; world: World; update: PluginUpdate }) {
   const m = useUpgradeText();
-  const action = useMountAction(world);
+  const action = useMountAction(bot, world);
   const [settingUp, setSettingUp] = useState(false);
   const { digest, version, obstacle, grants, needsInput } = update;
   const settled = useSettled(digest ?? "");

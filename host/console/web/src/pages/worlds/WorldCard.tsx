@@ -10,7 +10,7 @@ import { WorldTrouble } from "./WorldTrouble";
 
 export function WorldCard({ bot, world }: { bot: string; world: World }) {
   const m = useWorldsText();
-  const action = useMountAction(world);
+  const action = useMountAction(bot, world);
   const name = useWords(world).label(world.plugin);
   const denials = countDenials(world);
   const inForce = world.grants.filter(({ id }) => !world.revoked.includes(id) && !world.unapproved.includes(id));

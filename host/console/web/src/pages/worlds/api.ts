@@ -18,7 +18,7 @@ export const pluginApi = {
 export function worldApi(bot: string, id: string) {
   const base = path`/bots/${bot}/worlds/${id}`;
   return {
-    get: (signal: AbortSignal) => json<World>("GET", base, { signal }),
+    get: (signal?: AbortSignal) => json<World>("GET", base, { signal }),
     mount: (body: MountRequest) => json<World>("PUT", base, { body }),
     unmount: () => json<Schemas["StopReport"]>("DELETE", base),
     kept: (plugin: string, signal: AbortSignal) => json<Kept>("GET", base + path`/kept/${plugin}`, { signal }),
