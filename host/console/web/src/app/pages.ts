@@ -1,7 +1,5 @@
 import type { ComponentType } from "preact";
-import type { BotStatus, BotSummary, Host, StreamMessage } from "../api/types";
 import type { Messages } from "../i18n/en";
-import type { Emitter } from "../lib/emitter";
 import { BotsPage } from "../pages/bots/BotsPage";
 import { ChatPage } from "../pages/chat/ChatPage";
 import { DiagnosticsPage } from "../pages/diagnostics/DiagnosticsPage";
@@ -14,24 +12,7 @@ import { UsagePage } from "../pages/usage/UsagePage";
 import { WorldPage } from "../pages/world/WorldPage";
 import { WorldsPage } from "../pages/worlds/WorldsPage";
 import type { IconName } from "../ui/Icon";
-
-interface Place {
-  host: Host;
-  /** The parts of the address after the page's id. */
-  rest: string[];
-  query: URLSearchParams;
-}
-
-export interface PageProps extends Place {
-  bot: BotStatus;
-  stream: Emitter<StreamMessage>;
-}
-
-export interface HostPageProps extends Place {
-  bots: BotSummary[];
-  /** The bot that was looked at last. */
-  current?: BotSummary;
-}
+import type { HostPageProps, PageProps } from "./page-props";
 
 export interface Page<Props> {
   id: keyof Messages["pages"];

@@ -1,5 +1,5 @@
 import type { BotSummary } from "../api/types";
-import type { HostPageProps } from "../app/pages";
+import type { HostPageProps } from "../app/page-props";
 import { setQuery } from "../app/route";
 import { useMessages } from "../i18n";
 import { Filter } from "./Toolbar";

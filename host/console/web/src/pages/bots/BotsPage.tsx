@@ -1,5 +1,5 @@
 import { useState } from "preact/hooks";
-import type { HostPageProps } from "../../app/pages";
+import type { HostPageProps } from "../../app/page-props";
 import { useMessages } from "../../i18n";
 import { Icon } from "../../ui/Icon";
 import { Notice } from "../../ui/Notice";

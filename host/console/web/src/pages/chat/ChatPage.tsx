@@ -1,5 +1,5 @@
 import { useMemo, useRef, useState } from "preact/hooks";
-import type { PageProps } from "../../app/pages";
+import type { PageProps } from "../../app/page-props";
 import { preference, useStore } from "../../lib/store";
 import { useAction } from "../../lib/useAction";
 import { useResource } from "../../lib/useResource";

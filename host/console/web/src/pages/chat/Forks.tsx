@@ -1,7 +1,7 @@
 import { useCallback, useEffect, useState } from "preact/hooks";
 import { json, path, send } from "../../api/http";
 import type { Schemas } from "../../api/types";
-import type { PageProps } from "../../app/pages";
+import type { PageProps } from "../../app/page-props";
 import { useWords } from "../../i18n/words";
 import { useResource } from "../../lib/useResource";
 import { Records } from "../../request/Records";

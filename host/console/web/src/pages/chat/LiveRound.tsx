@@ -1,5 +1,5 @@
 import { useEffect, useState } from "preact/hooks";
-import type { PageProps } from "../../app/pages";
+import type { PageProps } from "../../app/page-props";
 import { useStore, type Store } from "../../lib/store";
 import { Markdown } from "../../markdown/Markdown";
 import { Icon } from "../../ui/Icon";

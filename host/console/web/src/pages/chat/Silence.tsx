@@ -1,5 +1,5 @@
 import { useEffect, useState } from "preact/hooks";
-import type { PageProps } from "../../app/pages";
+import type { PageProps } from "../../app/page-props";
 import { duration } from "../../lib/format";
 import { Cures } from "../../ui/Troubles";
 import { useChatText } from "./strings";

@@ -1,4 +1,4 @@
-import type { HostPageProps } from "../../app/pages";
+import type { HostPageProps } from "../../app/page-props";
 import { hostHref, href } from "../../app/route";
 import { useMessages } from "../../i18n";
 import { downloadJson } from "../../lib/download";

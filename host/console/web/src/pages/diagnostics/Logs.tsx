@@ -1,6 +1,6 @@
 import { useCallback, useState } from "preact/hooks";
 import type { Schemas } from "../../api/types";
-import type { HostPageProps } from "../../app/pages";
+import type { HostPageProps } from "../../app/page-props";
 import { setQuery } from "../../app/route";
 import { usePages } from "../../lib/usePages";
 import { Badge, type Tone } from "../../ui/Badge";

@@ -1,6 +1,6 @@
 import { useState } from "preact/hooks";
 import type { BotSummary } from "../../api/types";
-import type { HostPageProps } from "../../app/pages";
+import type { HostPageProps } from "../../app/page-props";
 import { hostHref } from "../../app/route";
 import { useMessages } from "../../i18n";
 import { useWords } from "../../i18n/words";

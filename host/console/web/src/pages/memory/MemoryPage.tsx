@@ -1,5 +1,5 @@
 import { useCallback, useState } from "preact/hooks";
-import type { PageProps } from "../../app/pages";
+import type { PageProps } from "../../app/page-props";
 import { href } from "../../app/route";
 import { useDrafts } from "../../forms/useEdit";
 import { useMessages } from "../../i18n";

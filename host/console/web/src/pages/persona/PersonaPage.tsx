@@ -1,5 +1,5 @@
 import { useCallback } from "preact/hooks";
-import type { PageProps } from "../../app/pages";
+import type { PageProps } from "../../app/page-props";
 import { useMessages } from "../../i18n";
 import { useResource } from "../../lib/useResource";
 import { PageHeader } from "../../ui/PageHeader";

@@ -1,6 +1,8 @@
 // The report's days and buckets are wall-clock times in the bot's zone. They are handled as if in UTC, which has no gaps.
 
-import type { Bucket } from "./report";
+import type { Schemas } from "../../api/types";
+
+type Bucket = Schemas["Bucket"];
 
 const DAY_MS = 86_400_000;
 /** A chart cannot show more bars than this, so beyond it the quiet buckets are left out. */

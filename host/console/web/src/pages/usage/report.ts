@@ -6,7 +6,6 @@ import { bucketKeys, daysBefore, today } from "./calendar";
 
 export type Report = Schemas["UsageAggregate"];
 export type Sums = Schemas["UsageAccum"];
-export type Bucket = Schemas["Bucket"];
 
 /** In days, today included. */
 const RANGES = { today: 1, week: 7, month: 30, quarter: 90, year: 365 };

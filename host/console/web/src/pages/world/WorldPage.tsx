@@ -1,4 +1,4 @@
-import type { PageProps } from "../../app/pages";
+import type { PageProps } from "../../app/page-props";
 import { href } from "../../app/route";
 import { useMessages } from "../../i18n";
 import { PageHeader } from "../../ui/PageHeader";

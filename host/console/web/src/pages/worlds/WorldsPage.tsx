@@ -1,6 +1,6 @@
 import { useState } from "preact/hooks";
 import { api } from "../../api";
-import type { PageProps } from "../../app/pages";
+import type { PageProps } from "../../app/page-props";
 import { takesFiles } from "../../forms/files";
 import { useMessages } from "../../i18n";
 import { usePolling } from "../../lib/usePolling";
