@@ -8,6 +8,7 @@ import { literalsOf, templateOf } from "./rust.js";
 
 const NOT_FOR_THE_CONSOLE = [
   /\/(tests?|testing)(\/|\.rs$)/,
+  /^guests\/shared\/checks\//,
   // The command line's.
   /^host\/cortico\//,
   /^host\/runtime\/src\/(home\/backup|transfer|memory\/to_git)\b/,
