@@ -1,4 +1,4 @@
-//! What plugins may rely on: the API can gain lines, and must lose none that a release had.
+//! What plugins may rely on: the API can gain lines, and loses one that a release had only if that is announced.
 
 mod listing;
 
@@ -23,18 +23,29 @@ fn released() -> BTreeSet<String> {
     lists.flat_map(|list| list.lines().map(String::from).collect::<Vec<_>>()).collect()
 }
 
+/// The lines that were given up on purpose.
+fn announced() -> BTreeSet<String> {
+    #[derive(serde::Deserialize)]
+    struct Announced {
+        file: String,
+        breaks: Vec<String>,
+    }
+    let text = fs::read_to_string(Path::new(RELEASES).join("announced.json")).expect("the list is there");
+    let all: Vec<Announced> = serde_json::from_str(&text).expect("it is a list of breaks");
+    all.into_iter().filter(|one| one.file.ends_with(RECORDING)).flat_map(|one| one.breaks).collect()
+}
+
 /// The released lines that would be lost to this edit.
 fn lost_to(edited: &str, from: &str, to: &str) -> Vec<String> {
     assert!(source(edited).is_some_and(|text| text.contains(from)), "{edited} does not hold {from}");
     let api =
         public_api(&|file| source(file).map(|text| if file == edited { text.replacen(from, to, 1) } else { text }));
-    released().difference(&api).cloned().collect()
+    (&released() - &announced()).difference(&api).cloned().collect()
 }
 
 #[test]
-fn nothing_that_a_release_had_is_gone_or_changed() {
-    let lost: Vec<_> = released().difference(&public_api(&source)).cloned().collect();
-    assert!(lost.is_empty(), "plugins may rely on these:\n{}", lost.join("\n"));
+fn nothing_that_a_release_had_is_gone_or_changed_unannounced() {
+    assert_eq!(&released() - &public_api(&source), announced(), "plugins may rely on these");
 }
 
 #[test]
