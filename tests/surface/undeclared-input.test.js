@@ -8,29 +8,24 @@ test("input that would have no effect is refused", async (t) => {
   await host.say("Hello");
   const before = await host.events();
 
-  await t.test("a query parameter that the route does not declare, on every route", async () => {
-    const { paths } = await host.api("GET", "/openapi.json");
-    for (const [route, operations] of Object.entries(paths)) {
-      for (const method of Object.keys(operations)) {
-        const answer = await host.request(method.toUpperCase(), `${route.replaceAll(/{\w+}/g, "main")}?befor=1`);
-        isProblem(answer, 400, /"befor" is not known/);
-      }
-    }
-    isProblem(await host.request("GET", "/bots/main/events?sender=x"), 400, /takes .*senderKey/);
+  // The router's own refusals are in host/console/src/tests. These need a bot that runs.
+  await t.test("a misspelt filter or a body that is not taken, which changes nothing", async () => {
+    isProblem(await host.request("DELETE", "/bots/main/events/current-run?befor=1"), 400, /"befor" is not known/);
     assert.deepEqual(await host.events(), before);
-  });
-
-  await t.test("a body where the route takes none, an array for an object, and an unknown member", async () => {
     isProblem(await host.request("POST", "/bots/main/pause", { minutes: 5 }), 400, /no body/);
     assert.equal((await host.status()).paused, false);
-    await host.api("POST", "/bots/main/resume", "{ }");
-    isProblem(await host.request("POST", "/bots/main/chat", ["Hello"]), 400, /JSON object/);
-    isProblem(await host.request("PUT", "/secrets/KEY", { value: "a", bot: "main" }), 400, /unknown field `bot`/);
   });
 
-  await t.test("a query for too much, as a bad request", async () => {
+  await t.test("a query for too much or for no time, as a bad request", async () => {
+    isProblem(await host.request("GET", "/bots/main/events?limit=1001"), 400, /1000/);
     isProblem(await host.request("GET", "/bots/main/events/grep?keyword=a&context=51"), 400, /50/);
     isProblem(await host.request("GET", "/bots/main/events/around?cursor=1&before=5000"), 400, /999/);
+    isProblem(await host.request("GET", "/bots/main/events?fromTs=yesterday"), 400, /yesterday/);
+  });
+
+  await t.test("a line that is empty or too long", async () => {
+    isProblem(await host.request("POST", "/bots/main/chat", { text: " " }), 400, /empty/);
+    isProblem(await host.request("POST", "/bots/main/chat", { text: "x".repeat(2 << 20) }), 413, /limit/);
   });
 
   await t.test("a flag that the command would not use", async () => {
