@@ -1,4 +1,5 @@
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import { LIMITS } from "../api/limits";
 import { useAction } from "../lib/useAction";
 import { Icon } from "../ui/Icon";
 import { ErrorNotice } from "../ui/Notice";
@@ -7,8 +8,6 @@ import { FileButton } from "./FileButton";
 import { readText, takesFiles } from "./files";
 import type { ShapeOf } from "./shape";
 import { useFormText } from "./strings";
-
-const FILE_BYTES = 4 << 20;
 
 interface Props {
   control: Partial<Control>;
@@ -32,7 +31,7 @@ export function TextInput({ control, label, shape, value, onChange }: Props) {
     value,
     onInput: (event: { currentTarget: { value: string } }) => onChange(event.currentTarget.value),
   };
-  const fill = (file?: File) => file && reading.run(() => readText(file, FILE_BYTES).then(onChange));
+  const fill = (file?: File) => file && reading.run(() => readText(file, LIMITS.settingsBytes).then(onChange));
 
   if (shape.masked) return <input {...shared} type="password" autocomplete="new-password" />;
   if (shape.multiline || opened || value.includes("\n")) {

@@ -1,3 +1,5 @@
+import { LIMITS } from "../api/limits";
+
 /** Its shape is the type that every other language must fill. */
 export const en = {
   locale: "en",
@@ -12,7 +14,7 @@ export const en = {
     httpStatus: (status: number) => `The host answered with status ${status}.`,
     crashed: "This page could not be shown",
     name: "Name",
-    nameHint: "A lower-case letter, then up to 31 lower-case letters, digits, - or _.",
+    nameHint: `A lower-case letter, then up to ${LIMITS.idChars - 1} lower-case letters, digits, - or _.`,
     bot: "Bot",
     close: "Close",
     save: "Save",

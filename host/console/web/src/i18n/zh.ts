@@ -1,3 +1,4 @@
+import { LIMITS } from "../api/limits";
 import type { Messages } from "./en";
 
 export const zh: Messages = {
@@ -13,7 +14,7 @@ export const zh: Messages = {
     httpStatus: (status) => `宿主返回了状态码 ${status}。`,
     crashed: "无法显示此页面",
     name: "名称",
-    nameHint: "以小写字母开头，其后最多 31 个小写字母、数字、- 或 _。",
+    nameHint: `以小写字母开头，其后最多 ${LIMITS.idChars - 1} 个小写字母、数字、- 或 _。`,
     bot: "机器人",
     close: "关闭",
     save: "保存",

@@ -1,5 +1,6 @@
 import { useState } from "preact/hooks";
 import { path, send } from "../api/http";
+import { LIMITS } from "../api/limits";
 import type { Schemas } from "../api/types";
 import { Form } from "../forms/Form";
 import { ErrorNotice } from "../ui/Notice";
@@ -7,15 +8,13 @@ import { useInboxText } from "./strings";
 import { TimeLeft } from "./TimeLeft";
 import { useAnswer, type CardProps } from "./useAnswer";
 
-const ANSWER_CHARACTERS = 8000;
-
 export function QuestionCard({ question, ...card }: CardProps & { question: Schemas["Question"] }) {
   const m = useInboxText();
   const { give, settled, busy } = useAnswer(card);
   const [text, setText] = useState("");
   // The host counts code points. `maxLength` would count UTF-16 units, and cut a pasted answer without a word.
   const length = Array.from(text.trim()).length;
-  const isTooLong = length > ANSWER_CHARACTERS;
+  const isTooLong = length > LIMITS.answerChars;
   const answer = (given?: string) =>
     give(() => send("POST", path`/bots/${card.bot}/questions/${question.id}`, { body: { text: given } }));
 
@@ -50,7 +49,7 @@ export function QuestionCard({ question, ...card }: CardProps & { question: Sche
           {m.skip}
         </button>
       </Form>
-      <ErrorNotice error={isTooLong ? m.tooLong(length, ANSWER_CHARACTERS) : undefined} />
+      <ErrorNotice error={isTooLong ? m.tooLong(length, LIMITS.answerChars) : undefined} />
       <TimeLeft until={question.expires} words={question.waiting ? m.waitsFor : m.openFor} />
     </article>
   );

@@ -14,9 +14,6 @@ interface Props {
 
 type Attributes = Pick<InputHTMLAttributes, "placeholder" | "pattern" | "min" | "max" | "step" | "maxLength">;
 
-/** The names of bots, providers and mounts. */
-export const NAME_PATTERN = "[a-z][a-z0-9_\\-]{0,31}";
-
 export function TextField({
   label,
   hint,

@@ -1,5 +1,6 @@
 import { useState } from "preact/hooks";
 import { api } from "../../api";
+import { LIMITS } from "../../api/limits";
 import { useFormAction } from "../../forms/labels";
 import { shapeOf } from "../../forms/shape";
 import { useMessages } from "../../i18n";
@@ -7,7 +8,7 @@ import { useWords, useWordsOf } from "../../i18n/words";
 import { useResource } from "../../lib/useResource";
 import { useSettled } from "../../lib/useSettled";
 import { Dialog } from "../../ui/Dialog";
-import { binder, NAME_PATTERN, SelectField, TextField } from "../../ui/inputs";
+import { binder, SelectField, TextField } from "../../ui/inputs";
 import { Section } from "../../ui/Section";
 import { Pending } from "../../ui/states";
 import { providerApi } from "../providers/api";
@@ -32,7 +33,12 @@ export function AddBotDialog({ taken, usual, onClose }: Props) {
   const { common, pages } = useMessages();
   const choices = useResource(loadChoices);
   const action = useFormAction(shapeOf({ properties: { folder: { title: m.workspace } } }));
-  const [draft, setDraft] = useState({ name: "", workspace: "", persona: "companion", provider: usual ?? "offline" });
+  const [draft, setDraft] = useState({
+    name: "",
+    workspace: "",
+    persona: LIMITS.defaults.persona,
+    provider: usual ?? LIMITS.defaults.provider,
+  });
   const field = binder(draft, setDraft);
   const { personas = [], providers = [] } = choices.data ?? {};
   const persona = personas.find(({ id }) => id === draft.persona);
@@ -42,7 +48,7 @@ export function AddBotDialog({ taken, usual, onClose }: Props) {
   const guest = persona?.bundled === false ? persona : undefined;
   const settled = useSettled(guest?.digest ?? "");
   const [secrets, setSecrets] = useState<Record<string, string>>({});
-  const provider = providers.some(({ name }) => name === draft.provider) ? draft.provider : "offline";
+  const provider = providers.some(({ name }) => name === draft.provider) ? draft.provider : LIMITS.defaults.provider;
 
   function choosePersona(id: string) {
     setDraft({ ...draft, persona: id });
@@ -81,7 +87,7 @@ export function AddBotDialog({ taken, usual, onClose }: Props) {
       onConfirm={add}
       onClose={onClose}
     >
-      <TextField label={common.name} hint={common.nameHint} required pattern={NAME_PATTERN} {...field("name")} />
+      <TextField label={common.name} hint={common.nameHint} required pattern={LIMITS.idPattern} {...field("name")} />
       <Pending resource={choices} />
       {choices.data && (
         <>

@@ -1,5 +1,6 @@
 import { useCallback, useState } from "preact/hooks";
 import { ApiError } from "../../api/http";
+import { LIMITS } from "../../api/limits";
 import { useMessages } from "../../i18n";
 import { useAction } from "../../lib/useAction";
 import { useResource } from "../../lib/useResource";
@@ -14,7 +15,6 @@ import { changeOf, draftOf, editsOf, keepsLess, KEPT, USUAL_DAYS, WAITS, type Dr
 import { useBotsText } from "./strings";
 
 const DAY_SECONDS = 86_400;
-const MOST_DAYS = 65_535;
 
 export function SettingsDialog({ bot, onClose }: { bot: string; onClose: () => void }) {
   const m = useBotsText();
@@ -119,7 +119,7 @@ function Fields({ draft, systemZone, onChange }: FieldsProps) {
               label={m.fields[kind]}
               type="number"
               min={1}
-              max={MOST_DAYS}
+              max={LIMITS.retentionDays}
               placeholder={String(USUAL_DAYS[kind] ?? m.forEver)}
               {...field(kind)}
             />

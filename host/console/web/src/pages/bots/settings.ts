@@ -1,11 +1,12 @@
 // A bot's settings, between the API's form and the text of the fields.
 
+import { LIMITS } from "../../api/limits";
 import type { BotSettings, SettingsChange } from "./api";
 
 export const WAITS = ["quietGapMs", "burstGapMs", "minAgeMs", "maxAgeMs"] as const;
 export const KEPT = ["eventsDays", "attachmentsDays", "transcriptDays", "memoryDays"] as const;
 /** What a blank field means, where that is not for ever. */
-export const USUAL_DAYS: Partial<Record<(typeof KEPT)[number], number>> = { memoryDays: 90 };
+export const USUAL_DAYS: Partial<Record<(typeof KEPT)[number], number>> = { memoryDays: LIMITS.defaults.memoryDays };
 
 /** Waits are in seconds here, and a blank zone is the system's. */
 export type Draft = Record<(typeof WAITS | typeof KEPT)[number] | "maxSize" | "timezone", string> & {

@@ -1,10 +1,11 @@
 // Images on their way into a chat line.
 
+import { LIMITS } from "../../api/limits";
 import { isPicture } from "../../ui/Attachments";
 
-export const MOST_IMAGES = 32;
+export const MOST_IMAGES = LIMITS.attachments;
 /** In base64 this still fits the body of a request. */
-export const MOST_BYTES = 32 << 20;
+export const MOST_BYTES = LIMITS.attachmentBytes;
 
 export type Refusal = "type" | "count" | "size";
 

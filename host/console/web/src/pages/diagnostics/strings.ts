@@ -1,3 +1,4 @@
+import { LIMITS } from "../../api/limits";
 import { translated } from "../../i18n";
 import { number } from "../../lib/format";
 
@@ -17,8 +18,7 @@ export const useDiagnosticsText = translated(
       plugins: "Plugins",
       report: "Report a fault",
       export: "Export diagnostics",
-      reportHint:
-        "One file with settings, health and the newest 1,000 lines of the log. Secrets are masked. It has no conversations or Memory, but a plugin's log lines can quote them, so read it before you share it.",
+      reportHint: `One file with settings, health and the newest ${LIMITS.exportedLogLines.toLocaleString("en")} lines of the log. Secrets are masked. It has no conversations or Memory, but a plugin's log lines can quote them, so read it before you share it.`,
     },
     logs: {
       filters: "Filters",
@@ -117,8 +117,7 @@ export const useDiagnosticsText = translated(
       plugins: "插件目录",
       report: "报告故障",
       export: "导出诊断信息",
-      reportHint:
-        "导出一个文件，包含设置、健康状况和最近 1,000 行日志，密钥已遮盖。其中不含对话和记忆，但插件的日志可能引用它们，分享前请先过目。",
+      reportHint: `导出一个文件，包含设置、健康状况和最近 ${LIMITS.exportedLogLines.toLocaleString("en")} 行日志，密钥已遮盖。其中不含对话和记忆，但插件的日志可能引用它们，分享前请先过目。`,
     },
     logs: {
       filters: "筛选",

@@ -1,4 +1,5 @@
 import { useCallback, useRef, useState } from "preact/hooks";
+import { LIMITS } from "../../api/limits";
 import type { BotEvent } from "../../api/types";
 import { href } from "../../app/route";
 import { useResource } from "../../lib/useResource";
@@ -12,7 +13,7 @@ import { useEventsText } from "./strings";
 const FIRST = 10;
 const STEP = 40;
 /** On each side, which keeps both within what one query may give. */
-const MOST = 490;
+const MOST = LIMITS.pageItems / 2 - FIRST;
 
 /** An event among its neighbours, whatever the filters. */
 export function Context({ bot, query, cursor }: { bot: string; query: URLSearchParams; cursor: string }) {

@@ -1,4 +1,5 @@
 import { useCallback, useState } from "preact/hooks";
+import { LIMITS } from "../../api/limits";
 import type { Schemas } from "../../api/types";
 import { money, number } from "../../lib/format";
 import { useMessages } from "../../i18n";
@@ -7,7 +8,7 @@ import { Facts } from "../../ui/Facts";
 import { Pending } from "../../ui/states";
 import { botApi } from "../bots/api";
 import { isPricedIn, useFigureFacts, type Figures } from "../providers/figures";
-import { CAPS, CapsDialog, DEFAULT_CAP } from "../usage/CapsDialog";
+import { CAPS, CapsDialog } from "../usage/CapsDialog";
 import { useUsageText } from "../usage/strings";
 import { useFirstRunText } from "./strings";
 
@@ -37,12 +38,13 @@ export function Spending({ bot, provider, figures }: { bot: string; provider: st
 
 function capsOn(figures: Figures, budget: Schemas["Budget"]) {
   const isDefault = figures.billed && budget.defaultCap && (budget.dailyCost ?? budget.dailyTokens ?? null) === null;
-  const byDefault = isPricedIn("USD", figures) ? { dailyCost: DEFAULT_CAP.usd } : { dailyTokens: DEFAULT_CAP.tokens };
+  const { usd, tokens } = LIMITS.defaults.dailyCap;
+  const byDefault = isPricedIn("USD", figures) ? { dailyCost: usd } : { dailyTokens: tokens };
   const limits = { ...budget, ...(isDefault ? byDefault : {}) };
   return Object.values(CAPS).flatMap((name) => {
     const limit = limits[name];
     if (typeof limit !== "number") return [];
-    const currency = isDefault && name === "dailyCost" ? "USD" : (budget.currency ?? "USD");
+    const currency = isDefault && name === "dailyCost" ? "USD" : (budget.currency ?? LIMITS.defaults.currency);
     return [[name, name.endsWith("Cost") ? money(limit, currency) : number(limit)] as const];
   });
 }

@@ -1,3 +1,4 @@
+import { LIMITS } from "../../api/limits";
 import { translated } from "../../i18n";
 
 export const useFirstRunText = translated(
@@ -10,7 +11,7 @@ export const useFirstRunText = translated(
     test: "Save and test",
     hello: "Say hello",
     spending: "Price and caps",
-    capHint: "You are warned at 80% of a cap. At the cap, messages wait.",
+    capHint: `You are warned at ${LIMITS.capWarningPercent}% of a cap. At the cap, messages wait.`,
     firstMessage: "First message",
     greeting: "Hello! Who are you, and what can you do?",
     send: (provider: string) => `Use ${provider} and send`,
@@ -23,7 +24,7 @@ export const useFirstRunText = translated(
     test: "保存并测试",
     hello: "打个招呼",
     spending: "价格与上限",
-    capHint: "用到上限的 80% 时会提醒你；达到上限后，消息会排队等待。",
+    capHint: `用到上限的 ${LIMITS.capWarningPercent}% 时会提醒你；达到上限后，消息会排队等待。`,
     firstMessage: "第一条消息",
     greeting: "你好！你是谁，能做些什么？",
     send: (provider) => `启用 ${provider} 并发送`,

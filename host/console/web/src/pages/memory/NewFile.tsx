@@ -1,5 +1,6 @@
 import { useState } from "preact/hooks";
 import { ApiError } from "../../api/http";
+import { LIMITS } from "../../api/limits";
 import { href, navigate } from "../../app/route";
 import { Field } from "../../forms/Field";
 import { FileButton } from "../../forms/FileButton";
@@ -7,7 +8,7 @@ import { checkSize } from "../../forms/files";
 import { bytes } from "../../lib/format";
 import { useAction } from "../../lib/useAction";
 import { Dialog } from "../../ui/Dialog";
-import { FILE_BYTES, memoryApi, NO_FILE } from "./api";
+import { memoryApi, NO_FILE } from "./api";
 import { useMemoryText } from "./strings";
 
 export function NewFile({ bot, onClose }: { bot: string; onClose: () => void }) {
@@ -18,7 +19,7 @@ export function NewFile({ bot, onClose }: { bot: string; onClose: () => void }) 
 
   async function create() {
     const path = typed.trim();
-    if (upload) checkSize(upload, FILE_BYTES);
+    if (upload) checkSize(upload, LIMITS.memoryFileBytes);
     try {
       await memoryApi(bot).write(path, upload ?? new Blob(), NO_FILE);
     } catch (error) {

@@ -4,7 +4,6 @@ import { decodeText } from "../../forms/files";
 
 export type Version = Schemas["MemoryVersion"];
 
-export const FILE_BYTES = 32 << 20;
 /** A longer text would make typing slow. */
 export const EDITABLE_BYTES = 1 << 20;
 export const NO_FILE = "none";

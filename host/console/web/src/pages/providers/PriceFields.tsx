@@ -1,4 +1,5 @@
 import type { ComponentChildren } from "preact";
+import { LIMITS } from "../../api/limits";
 import { useMessages } from "../../i18n";
 import { Icon } from "../../ui/Icon";
 import { binder, SelectField, TextField } from "../../ui/inputs";
@@ -15,7 +16,7 @@ export function PriceFields(prices: Edit<PriceDraft[]>) {
   return (
     <>
       <small>{m.hint}</small>
-      <Groups {...prices} title={m.price} add={m.add} blank={priceDraft({ currency: "USD" })}>
+      <Groups {...prices} title={m.price} add={m.add} blank={priceDraft({ currency: LIMITS.defaults.currency })}>
         {(price) => <OnePrice {...price} />}
       </Groups>
     </>

@@ -1,4 +1,5 @@
 import { useState } from "preact/hooks";
+import { LIMITS } from "../../api/limits";
 import type { BotSummary } from "../../api/types";
 import { useMessages } from "../../i18n";
 import { useAction } from "../../lib/useAction";
@@ -24,7 +25,7 @@ export function ProviderCard({ provider, bots, bot, onEdit }: Props) {
   const m = useProviderText();
   const { common } = useMessages();
   const { name, settings } = provider;
-  const isBuiltIn = name === "offline";
+  const isBuiltIn = name === LIMITS.defaults.provider;
   const users = bots.flatMap((each) =>
     each.provider?.name === name ? [each.name] : each.provider?.fallback === name ? [m.asFallback(each.name)] : [],
   );

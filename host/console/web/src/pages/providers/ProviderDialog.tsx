@@ -1,10 +1,11 @@
 import { useState } from "preact/hooks";
+import { LIMITS } from "../../api/limits";
 import { useMessages } from "../../i18n";
 import { useWords } from "../../i18n/words";
 import { freeName } from "../../lib/names";
 import { useAction } from "../../lib/useAction";
 import { Dialog } from "../../ui/Dialog";
-import { binder, MoreFields, NAME_PATTERN, SelectField, TextField } from "../../ui/inputs";
+import { binder, MoreFields, SelectField, TextField } from "../../ui/inputs";
 import { toast } from "../../ui/toast";
 import { providerApi, UNSAVED, type Catalogue, type Provider } from "./api";
 import { ConnectionFields } from "./ConnectionFields";
@@ -64,7 +65,13 @@ export function ProviderDialog({ catalogue, provider, onClose }: Props) {
             options={choices.map(({ name, label }) => [name, words.host(label)])}
             onChange={choose}
           />
-          <TextField label={common.name} hint={common.nameHint} required pattern={NAME_PATTERN} {...field("name")} />
+          <TextField
+            label={common.name}
+            hint={common.nameHint}
+            required
+            pattern={LIMITS.idPattern}
+            {...field("name")}
+          />
         </div>
       )}
       <ConnectionFields key={template} draft={draft} providers={providers} onChange={setDraft} />

@@ -1,3 +1,4 @@
+import { LIMITS } from "../../api/limits";
 import { binder, LinesField, SelectField, TextField } from "../../ui/inputs";
 import { choosesCache, type Draft } from "./draft";
 import { useProviderText } from "./strings";
@@ -18,7 +19,7 @@ export function TuningFields({ draft, onChange }: { draft: Draft; onChange: (dra
         label={m.temperature}
         type="number"
         min={0}
-        max={2}
+        max={LIMITS.temperature}
         step="any"
         placeholder={m.byDefault}
         {...field("temperature")}
@@ -45,13 +46,13 @@ export function TuningFields({ draft, onChange }: { draft: Draft; onChange: (dra
           label={m.cache}
           hint={m.cacheHint}
           options={[
-            ["", m.minutes(5)],
-            ["true", m.minutes(60)],
+            ["", m.minutes(LIMITS.cacheMinutes)],
+            ["true", m.minutes(LIMITS.longCacheMinutes)],
           ]}
           {...field("long_cache")}
         />
       )}
-      <TextField label={m.secret} hint={m.secretHint} pattern="[A-Za-z_]\w*" {...field("secret")} />
+      <TextField label={m.secret} hint={m.secretHint} pattern={LIMITS.providerSecretPattern} {...field("secret")} />
       {draft.kind === "llamacpp" && <LinesField label={m.args} hint={m.argsHint} {...field("args")} />}
       <LinesField label={m.headers} hint={m.headersHint} {...field("headers")} />
       <LinesField label={m.extraBody} hint={m.extraBodyHint} {...field("extra_body")} />

@@ -9,10 +9,8 @@ import { useProviderText } from "./strings";
 export type Figures = Schemas["Figures"];
 
 /** Whether a cap on cost in this currency can count its calls. */
-export function isPricedIn(currency: string, { price, reportsCharge }: Figures): boolean {
-  if (reportsCharge && currency === "USD") return true;
-  if (!price?.whole) return false;
-  return price.currency === currency || Number(price.input) + Number(price.output) === 0;
+export function isPricedIn(currency: string, { capCurrencies }: Figures): boolean {
+  return capCurrencies?.includes(currency) ?? true;
 }
 
 export function useFigureFacts(figures: Figures): [name: string, value: ComponentChildren][] {

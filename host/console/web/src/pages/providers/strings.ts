@@ -1,3 +1,4 @@
+import { LIMITS } from "../../api/limits";
 import { translated } from "../../i18n";
 import { number } from "../../lib/format";
 
@@ -43,7 +44,7 @@ export const useProviderText = translated(
     framesCall: "A tool result",
     framesText: "User text",
     cache: "Cache lasts",
-    cacheHint: "An hour costs more to write, and pays when most turns come 5 to 60 minutes after the last.",
+    cacheHint: `An hour costs more to write, and pays when most turns come ${LIMITS.cacheMinutes} to ${LIMITS.longCacheMinutes} minutes after the last.`,
     minutes: (count: number) => `${count} minutes`,
     secret: "Name of the key",
     secretHint: "In `secrets.env` or the environment.",
@@ -158,7 +159,7 @@ export const useProviderText = translated(
     framesCall: "工具结果",
     framesText: "用户文本",
     cache: "缓存时长",
-    cacheHint: "一小时缓存的写入费用更高；多数回合间隔 5 到 60 分钟时更划算。",
+    cacheHint: `一小时缓存的写入费用更高；多数回合间隔 ${LIMITS.cacheMinutes} 到 ${LIMITS.longCacheMinutes} 分钟时更划算。`,
     minutes: (count) => `${count} 分钟`,
     secret: "密钥名称",
     secretHint: "位于 `secrets.env` 或环境变量中。",

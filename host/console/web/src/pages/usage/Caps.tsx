@@ -1,11 +1,12 @@
 import { useState } from "preact/hooks";
+import { LIMITS } from "../../api/limits";
 import type { BotStatus, Schemas } from "../../api/types";
 import { money, number, percent } from "../../lib/format";
 import { Badge } from "../../ui/Badge";
 import { CAPS, CapsDialog } from "./CapsDialog";
 import { useUsageText } from "./strings";
 
-const NEARLY_USED = 0.8;
+const NEARLY_USED = LIMITS.capWarningPercent / 100;
 
 export function Caps({ bot }: { bot: BotStatus }) {
   const m = useUsageText();

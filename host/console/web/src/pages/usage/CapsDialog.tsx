@@ -1,4 +1,5 @@
 import { useCallback, useState } from "preact/hooks";
+import { LIMITS } from "../../api/limits";
 import type { Schemas } from "../../api/types";
 import { useMessages } from "../../i18n";
 import { money, number } from "../../lib/format";
@@ -22,8 +23,6 @@ export const CAPS = {
   daily_tokens: "dailyTokens",
   monthly_tokens: "monthlyTokens",
 } as const;
-/** For a day, while no daily cap is set: money where the price is known, and otherwise tokens. */
-export const DEFAULT_CAP = { usd: 10, tokens: 10_000_000 };
 const HIGHEST_CAP = 1e15;
 
 type Budget = Schemas["Budget"];
@@ -79,7 +78,9 @@ export function CapsDialog({ bot, providers, onClose }: Props) {
       {settings.data && (
         <div class="stack tight">
           <CheckField label={m.defaultCap} checked={defaultCap} onChange={setWantsDefault} />
-          <small>{m.defaultCapHint(money(DEFAULT_CAP.usd, "USD"), number(DEFAULT_CAP.tokens))}</small>
+          <small>
+            {m.defaultCapHint(money(LIMITS.defaults.dailyCap.usd, "USD"), number(LIMITS.defaults.dailyCap.tokens))}
+          </small>
         </div>
       )}
       {settings.data && (
@@ -96,7 +97,13 @@ export function CapsDialog({ bot, providers, onClose }: Props) {
               {...bind(name)}
             />
           ))}
-          <TextField label={m.currency} hint={m.currencyHint} required maxLength={16} {...bind("currency")} />
+          <TextField
+            label={m.currency}
+            hint={m.currencyHint}
+            required
+            maxLength={LIMITS.currencyBytes}
+            {...bind("currency")}
+          />
         </div>
       )}
       {unpriced.map(({ name, model }) => (

@@ -1,3 +1,4 @@
+import { LIMITS } from "../../api/limits";
 import { translated } from "../../i18n";
 import { number } from "../../lib/format";
 
@@ -68,8 +69,7 @@ export const useUsageText = translated(
       `${amount} of this is an estimate, for calls that were stopped or that the provider did not report on. The sums below leave it out.`,
     wouldHold: (model: string, currency: string) =>
       `${model} has no price in ${currency}, so under a cap on cost it will not be called. Give it one, or cap tokens instead.`,
-    capsHint:
-      "You are warned at 80% of a cap, and a little short of it the bot stops calling its model. Events wait until the next day or month, or until you raise the cap.",
+    capsHint: `You are warned at ${LIMITS.capWarningPercent}% of a cap, and a little short of it the bot stops calling its model. Events wait until the next day or month, or until you raise the cap.`,
     currencyHint: "Under a cap on cost, a model with no price in this currency is not called.",
   },
   {
@@ -137,8 +137,7 @@ export const useUsageText = translated(
     estimated: (amount) => `其中 ${amount} 是估算值，来自被停止的调用或提供方未报告用量的调用。下面的汇总不含这部分。`,
     wouldHold: (model, currency) =>
       `${model} 没有以 ${currency} 计的价格，设了费用上限后将不会被调用。请为它设置价格，或改设 token 上限。`,
-    capsHint:
-      "用到上限的 80% 时会提醒你。快到上限时，机器人会停止调用模型。事件会排队，直到第二天、下个月，或你调高上限。",
+    capsHint: `用到上限的 ${LIMITS.capWarningPercent}% 时会提醒你。快到上限时，机器人会停止调用模型。事件会排队，直到第二天、下个月，或你调高上限。`,
     currencyHint: "设了费用上限后，没有该币种价格的模型不会被调用。",
   },
 );

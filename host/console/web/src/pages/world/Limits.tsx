@@ -1,4 +1,5 @@
 import { useState } from "preact/hooks";
+import { LIMITS } from "../../api/limits";
 import type { World } from "../../api/types";
 import { Form } from "../../forms/Form";
 import { useFormAction } from "../../forms/labels";
@@ -17,23 +18,7 @@ type Figure = Exclude<keyof MountLimits, "mostUrgentTrigger" | (typeof PATHS)[nu
 /** The fields as typed. A blank one has its default. */
 type Draft = Record<keyof MountLimits, string>;
 
-const U16 = 2 ** 16 - 1;
-const U32 = 2 ** 32 - 1;
-const FIGURES: Record<Figure, { usual: number; min: number; max: number }> = {
-  memoryMib: { usual: 256, min: 1, max: U16 },
-  stateMib: { usual: 64, min: 0, max: U16 },
-  folderMib: { usual: 256, min: 0, max: U32 },
-  cpuSeconds: { usual: 5, min: 1, max: U16 },
-  hookSeconds: { usual: 10, min: 1, max: U16 },
-  toolSeconds: { usual: 120, min: 1, max: U16 },
-  connections: { usual: 64, min: 0, max: U16 },
-  silenceSeconds: { usual: 600, min: 1, max: U16 },
-  eventsPerMinute: { usual: 200_000, min: 0, max: U32 },
-  wakesPerMinute: { usual: 600, min: 0, max: U32 },
-  programMemoryMib: { usual: 4096, min: 1, max: U32 },
-  programProcesses: { usual: 2048, min: 1, max: U16 },
-  programSeconds: { usual: 14_400, min: 1, max: U32 },
-};
+const FIGURES: Record<Figure, { usual: number; min: number; max: number }> = LIMITS.mount;
 const KEYS = Object.keys(FIGURES) as Figure[];
 const PATHS = ["programReads", "programWrites"] as const;
 const TRIGGERS = ["interrupt", "preempt", "flush", "debounce", "piggyback"] as const;
@@ -101,7 +86,10 @@ export function Limits({ bot, world }: { bot: string; world: World }) {
               return <TextField key={key} type="number" placeholder={number(usual)} {...range} {...labelled(key)} />;
             })}
             <SelectField
-              options={[["", m.byDefault(TRIGGERS[0])], ...TRIGGERS.map((id): [string, string] => [id, id])]}
+              options={[
+                ["", m.byDefault(LIMITS.defaults.mostUrgentTrigger)],
+                ...TRIGGERS.map((id): [string, string] => [id, id]),
+              ]}
               {...labelled("mostUrgentTrigger")}
             />
             {runsPrograms && PATHS.map((key) => <LinesField key={key} {...labelled(key)} />)}

@@ -1,11 +1,11 @@
 import { useCallback } from "preact/hooks";
+import { LIMITS } from "../../api/limits";
 import { useResource } from "../../lib/useResource";
 import { Facts } from "../../ui/Facts";
-import { NAME_PATTERN } from "../../ui/inputs";
 import { worldApi, type Kept } from "./api";
 import { useKeptText } from "./kept-strings";
 
-const NAME = new RegExp(`^${NAME_PATTERN}$`);
+const NAME = new RegExp(`^${LIMITS.idPattern}$`);
 
 /** What a plugin has left under an id. It is null while that is no possible id. */
 export function useKept(bot: string, id: string, plugin: string) {

@@ -1,8 +1,10 @@
 import type { ComponentChildren } from "preact";
+import { LIMITS } from "../../api/limits";
 import type { SecretDeclaration } from "../../api/types";
 import { Field } from "../../forms/Field";
 import { useWords } from "../../i18n/words";
-import { NAME_PATTERN, TextField } from "../../ui/inputs";
+import { useMessages } from "../../i18n";
+import { TextField } from "../../ui/inputs";
 import { useMountText } from "./strings";
 
 interface NameProps {
@@ -12,7 +14,7 @@ interface NameProps {
 
 export function IdField(props: NameProps) {
   const m = useMountText();
-  return <TextField {...props} label={m.id} hint={m.idHint} pattern={NAME_PATTERN} required />;
+  return <TextField {...props} label={m.id} hint={useMessages().common.nameHint} pattern={LIMITS.idPattern} required />;
 }
 
 export function PrefixField(props: NameProps) {

@@ -1,5 +1,6 @@
 import { useState } from "preact/hooks";
 import { ApiError } from "../../api/http";
+import { LIMITS } from "../../api/limits";
 import type { Plugin } from "../../api/types";
 import { FileButton } from "../../forms/FileButton";
 import { checkSize, takesFiles } from "../../forms/files";
@@ -15,8 +16,6 @@ import { pluginApi } from "./api";
 import { justAdded } from "./PluginList";
 import { usePluginText } from "./strings";
 
-const PLUGIN_BYTES = 128 << 20;
-
 export function useUpload() {
   const m = usePluginText();
   const action = useAction();
@@ -31,7 +30,7 @@ export function useUpload() {
 
   async function add([file, ...others]: File[]) {
     if (!file || others.length > 0) throw new Error(m.oneAtATime);
-    checkSize(file, PLUGIN_BYTES);
+    checkSize(file, LIMITS.pluginBytes);
     try {
       await send(file, false);
     } catch (error) {
