@@ -23,21 +23,25 @@ async function beginMount(bot, id, op) {
   return () => caller.abort();
 }
 
-test("a World whose start hangs holds up neither its bot's turns and settings, nor the host's end", LIMIT, async (t) => {
-  const bot = await Bot.start(t, { worlds: { probe: world("plain") } });
-  await beginMount(bot, "stuck", { op: "hang" });
+test(
+  "a World whose start hangs holds up neither its bot's turns and settings, nor the host's end",
+  LIMIT,
+  async (t) => {
+    const bot = await Bot.start(t, { worlds: { probe: world("plain") } });
+    await beginMount(bot, "stuck", { op: "hang" });
 
-  assert.equal((await bot.world("probe")).state, "running");
-  await bot.tell("are you there");
-  await bot.requestWith("are you there");
-  await bot.post("pause");
-  assert.equal((await bot.status()).paused, true);
-  bot.configure({ timezone: "Asia/Tokyo" });
-  await bot.statusWhen("the edit by hand", ({ timezone }) => timezone === "Asia/Tokyo");
-  await bot.api("PUT", "/bots/main/settings", { timezone: "Europe/Berlin" });
-  assert.equal((await bot.status()).timezone, "Europe/Berlin");
-  assert.equal(await bot.stop(), 0);
-});
+    assert.equal((await bot.world("probe")).state, "running");
+    await bot.tell("are you there");
+    await bot.requestWith("are you there");
+    await bot.post("pause");
+    assert.equal((await bot.status()).paused, true);
+    bot.configure({ timezone: "Asia/Tokyo" });
+    await bot.statusWhen("the edit by hand", ({ timezone }) => timezone === "Asia/Tokyo");
+    await bot.api("PUT", "/bots/main/settings", { timezone: "Europe/Berlin" });
+    assert.equal((await bot.status()).timezone, "Europe/Berlin");
+    assert.equal(await bot.stop(), 0);
+  },
+);
 
 test("a change that has begun is finished and saved, though its caller hangs up", LIMIT, async (t) => {
   const bot = await Bot.start(t);
@@ -47,5 +51,5 @@ test("a change that has begun is finished and saved, though its caller hangs up"
   // This is taken after the mount, so it finds the World there.
   const { state } = await bot.api("PUT", "/bots/main/worlds/slow/tools/*/policy", { policy: "ask" });
   assert.equal(state, "running");
-  assert.match(bot.read("bots/main/bot.toml"), /\[worlds\.slow\]/);
+  assert.match(bot.read("bots/main/bot.toml"), /tool_prefix = "slow_"/);
 });
