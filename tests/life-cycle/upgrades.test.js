@@ -1,7 +1,6 @@
 // Replacing a mounted World's file.
 
 import assert from "node:assert/strict";
-import fs from "node:fs";
 import test from "node:test";
 import { listed } from "../conformance/guests.js";
 import { Bot, calling, world } from "../support/bot.js";
@@ -100,11 +99,11 @@ for (const [name, [wasm, reason]] of Object.entries(BROKEN)) {
   });
 }
 
-test("the old version outlasts a broken file even when the cache is gone", async (t) => {
+test("the old version outlasts a broken file even when its compiled code is gone", async (t) => {
   const bot = await start(t);
   await bot.stop();
   bot.write("plugins/probe.wasm", "not a component");
-  fs.unlinkSync(bot.path("cache"));
+  bot.uncache(digestOf(WORLD.first));
 
   await bot.start();
 

@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import test from "node:test";
-import { works } from "../support/expect.js";
+import { fails, works } from "../support/expect.js";
 import { until } from "../support/host.js";
 import { alarm, attempts, replied, saying, startBot, tell, use } from "./support/bots.js";
 import { StrictModel } from "./support/strict.js";
@@ -123,9 +123,7 @@ test("`insula cap` changes one cap and keeps the others, also while no host runs
   assert.deepEqual(await after("set", "--monthly-cost", "40"), [monthly, byDefault]);
   assert.deepEqual(await after("set", "--daily-cost", "2.5"), [["daily_cost", 2.5, false], monthly]);
   assert.deepEqual(await after("lift", "daily-cost"), [monthly]);
-  for (const words of [[], ["--daily-cost", "inf"], ["--daily-cost=-1"], ["--daily-tokens", "many"]]) {
-    assert.notEqual((await host.cli(["cap", "set", ...words])).code, 0, words.join(" "));
-  }
+  await fails(host, ["cap", "set", "--daily-cost", "inf"], /a number from 0 up/);
   assert.deepEqual(await after("show"), [monthly]);
 
   await host.stop();

@@ -60,6 +60,14 @@ export class Host {
     return host.start();
   }
 
+  /** Gives the home a cache of its own, which has all the shared code but that of the plugin with this digest. */
+  uncache(digest) {
+    fs.unlinkSync(this.path("cache"));
+    fs.mkdirSync(this.path("cache"));
+    for (const name of fs.readdirSync(CACHE))
+      if (!name.startsWith(digest)) fs.symlinkSync(path.join(CACHE, name), this.path("cache", name));
+  }
+
   /** Waits until the host reports no problem with its files or, given a pattern, one that matches. Gives that one. */
   problem(pattern) {
     return until(pattern ? `a problem like ${pattern}` : "the problems to go", async () => {

@@ -3,11 +3,11 @@ import fs from "node:fs";
 import { test } from "node:test";
 import { Host } from "../support/host.js";
 import { plugin } from "../support/plugins.js";
+import { digestOf } from "../support/versions.js";
 
 test("the compile cache", async (t) => {
   const host = new Host(t);
-  // Not the cache that the other tests share.
-  fs.unlinkSync(host.path("cache"));
+  host.uncache(digestOf(plugin("dice")));
   host.write("plugins/dice.wasm", plugin("dice"));
   await host.start();
   const { digest } = await host.mount("dice");
@@ -24,7 +24,7 @@ test("the compile cache", async (t) => {
   };
 
   await t.test("is used again at the next start", async () => {
-    const written = () => entries().map((name) => fs.statSync(host.path("cache", name)).mtimeMs);
+    const written = () => entries().map((name) => fs.lstatSync(host.path("cache", name)).mtimeMs);
     const before = written();
     await rollsAfterStart();
     assert.deepEqual(written(), before);

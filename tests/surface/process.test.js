@@ -33,7 +33,6 @@ test("a port in use is named, whether it comes from --listen or from insula.toml
   await fails(host, ["run", "--listen", taken], message);
   host.write("insula.toml", `listen = "${taken}"\n`);
   await fails(host, [], message);
-  await fails(host, ["run", "--listen", "7788"], /an address and a port/);
   assert.equal((await (await host.start()).say("Hello")).length, 1);
 });
 

@@ -10,7 +10,6 @@ import { test } from "node:test";
 import { Bot } from "../support/bot.js";
 import { ROOT, until } from "../support/host.js";
 import { need } from "../support/needs.js";
-import { bare } from "../support/wire.js";
 
 const NAME = "bots.example.org";
 // Debian keeps nginx where only root's PATH looks.
@@ -92,12 +91,5 @@ test("the console behind nginx with TLS", async (t) => {
     const headers = { authorization: `Bearer ${bot.token}` };
     const answer = await send("POST", "/api/v1/bots/main/chat", headers, { text: "x".repeat(2 << 20) });
     assert.equal(answer.headers["content-type"], "application/problem+json");
-  });
-
-  await t.test("the cookie is Secure only behind TLS, as a browser would drop it otherwise", async () => {
-    const cookieWith = async (headers) =>
-      (await bare(bot, "POST", "/api/v1/session", headers, JSON.stringify(bot, ["token"]))).headers.get("set-cookie");
-    assert.doesNotMatch(await cookieWith({ origin: bot.url }), /Secure/);
-    assert.match(await cookieWith({ "x-forwarded-proto": "https" }), /; Secure/);
   });
 });

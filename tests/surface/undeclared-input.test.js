@@ -29,12 +29,7 @@ test("input that would have no effect is refused", async (t) => {
   });
 
   await t.test("a flag that the command would not use", async () => {
-    await fails(host, ["--listen", "127.0.0.1:1", "bot", "list"], /--listen is for `insula run`/);
     await fails(host, ["--bot", "other", "bot", "remove", "main"], /no --bot/);
-    await fails(host, ["--bot", "main", "backup", host.path("all.tar.gz")], /no --bot/);
-    for (const command of ["bot list", "provider list", "plugin list", "doctor", "completions bash", "openapi"]) {
-      await fails(host, ["--bot", "main", ...command.split(" ")], /no --bot/);
-    }
     await fails(host, ["--json", "usage", "--csv"], /--csv/);
     assert.match(await works(host, ["bot", "list"]), /main/);
   });

@@ -160,5 +160,4 @@ test("completions", async (t) => {
   for (const shell of ["zsh", "fish", "powershell", "elvish"]) {
     assert.match(await works(host, ["completions", shell]), /cortico/);
   }
-  await fails(host, ["completions", "csh"], /possible values: bash/);
 });

@@ -8,6 +8,8 @@ mod host;
 mod moving;
 mod plugin;
 mod print;
+#[cfg(test)]
+mod tests;
 
 use std::net::SocketAddr;
 use std::process::ExitCode;
