@@ -70,7 +70,7 @@ pub async fn measure(scratch: &Path, plugins: &Path, tokens: u64) -> Result<Valu
     let config = toml::from_str("kind = 'openai-chat'\nbase_url = 'http://127.0.0.1:1/v1'\nmodel = 'instant'")?;
     let (rendered, mut requests) = mpsc::unbounded_channel();
     let model = InstantModel { provider: Provider::new("instant", config, None), rendered };
-    bot.core().set_models(Models { primary: Ok(Arc::new(model)), fallback: None });
+    bot.core().set_models(Models { primary: Ok(Arc::new(model)), fallback: None }).await;
 
     // The context grows by real turns, and the last of them are the samples.
     let (mut rounds, mut serialisings) = (Vec::new(), Vec::new());

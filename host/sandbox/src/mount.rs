@@ -108,7 +108,7 @@ impl WasmPlugin {
         }
         old.retire().await;
 
-        host.set_grants(candidate.terms.manifest.core_grants());
+        host.set_grants(candidate.terms.manifest.core_grants()).await;
         let started = match change {
             Change::Upgrade => upgrade(&candidate, &old.code.digest).await,
             Change::Rollback => host.end_upgrade(&candidate.code.digest).await,
@@ -118,7 +118,7 @@ impl WasmPlugin {
             Ok(()) => (new, candidate),
             Err(_) => {
                 let version = self.version.lock().clone();
-                host.set_grants(old.terms.manifest.core_grants());
+                host.set_grants(old.terms.manifest.core_grants()).await;
                 (version.clone(), version.supervised(&host))
             }
         };

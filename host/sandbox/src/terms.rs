@@ -67,7 +67,7 @@ impl Terms {
     /// Records a denial for the operator, and returns it as the error for the plugin.
     pub fn deny(&self, message: impl Into<String>) -> Error {
         match &self.host {
-            Some(host) => host.deny(message),
+            Some(host) => host.deny(message.into()),
             None => Error::denied(message),
         }
     }

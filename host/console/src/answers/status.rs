@@ -13,7 +13,7 @@ use super::turns::{ForkStatus, TurnReport};
 
 mirror! {
     #[serde(rename_all = "lowercase")]
-    pub enum Phase for insula_core::Phase {
+    pub enum Phase for insula_core::Activity {
         Idle,
         Delivering,
         Model,
@@ -124,9 +124,9 @@ impl Status {
         let insula_core::ContextGauge { records, estimated_tokens, counted_tokens, hard_tokens } = status.context;
         Self {
             running: status.running,
-            phase: status.phase.into(),
+            phase: status.activity.into(),
             call: status.call.map(Into::into),
-            truncating: status.handoff_requested || status.phase == insula_core::Phase::Handoff,
+            truncating: status.handoff_requested || status.activity == insula_core::Activity::Handoff,
             clearing: status.clear_requested,
             message_count: records + 1,
             est_tokens: estimated_tokens,

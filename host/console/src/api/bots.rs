@@ -64,7 +64,7 @@ async fn list_bots(State(app): State<App>) -> Json<Bots> {
             BotSummary {
                 created: app.runtime.home().bot_created(&name),
                 name,
-                phase: Some(bot.core().phase().into()),
+                phase: Some(bot.core().activity().into()),
                 paused: bot.core().is_paused(),
                 troubled_mounts: troubled.map(|(id, _)| id.clone()).collect(),
                 persona: Some(bot.persona()),

@@ -9,7 +9,7 @@ use axum::http::header;
 use axum::response::IntoResponse;
 use futures::{StreamExt, stream};
 use insula_core::usage::Basis;
-use insula_core::{Phase, Result};
+use insula_core::{Activity, Result};
 use insula_runtime::{Bot, Bucket, UsageQuery, WorldState};
 use utoipa_axum::routes;
 
@@ -74,7 +74,7 @@ impl Metrics {
         let mut add = |name, help, more: &[(&str, &str)], value| {
             self.add(name, help, &[&[("bot", bot.name())], more].concat(), value)
         };
-        add("insula_bot_busy", "Whether it is in a turn or a handoff.", &[], flag(core.phase() != Phase::Idle));
+        add("insula_bot_busy", "Whether it is in a turn or a handoff.", &[], flag(core.activity() != Activity::Idle));
         add("insula_bot_paused", "Whether delivery is paused.", &[], flag(core.is_paused()));
         let alarms = core.alarms();
         add("insula_alarms", "Alarms that are raised.", &[], alarms.len() as f64);

@@ -100,6 +100,15 @@ async fn preview_prompt(
     Body(new): Body<PromptText>,
 ) -> Answer<Json<PromptPreview>> {
     limits::fits("the prompt", new.text.len(), limits::PROMPT_BYTES)?;
-    let (segments, text, in_prefix) = app.runtime.bot(&bot)?.core().preview_prompt(&mount, &key, &new.text)?;
-    Ok(Json(PromptPreview { segments: each(segments), text, in_prefix }))
+    let bot = app.runtime.bot(&bot)?;
+    let (variables, now) = bot.core().last_render(&mount, &key)?;
+    let (mut segments, text) = (bot.core().prefix(), insula_core::fill(new.text.trim_end(), &variables));
+    let made_from_it =
+        |segment: &insula_core::Segment| mount == insula_core::PERSONA && segment.prompt.as_ref() == Some(&key);
+    let holds_it = |segment: &insula_core::Segment| !now.trim().is_empty() && segment.text.contains(now.trim());
+    let place = segments.iter().position(made_from_it).or_else(|| segments.iter().position(holds_it));
+    if let Some(segment) = place.map(|place| &mut segments[place]) {
+        segment.text = if holds_it(segment) { segment.text.replacen(now.trim(), text.trim(), 1) } else { text.clone() };
+    }
+    Ok(Json(PromptPreview { segments: each(segments), text, in_prefix: place.is_some() }))
 }

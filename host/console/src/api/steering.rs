@@ -84,7 +84,7 @@ async fn decide_approval(
     Path((bot, id)): Path<(String, String)>,
     Body(decision): Body<Decision>,
 ) -> Answer<StatusCode> {
-    app.runtime.bot(&bot)?.core().decide(&id, decision.allow)?;
+    app.runtime.bot(&bot)?.core().decide(&id, decision.allow).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
@@ -134,7 +134,7 @@ command! {
 }
 command! {
     /// Asks for a handoff at the next boundary.
-    request_handoff, "/bots/{bot}/handoff", |core| core.request_handoff()
+    request_handoff, "/bots/{bot}/handoff", |core| core.request_handoff().await
 }
 command! {
     /// Asks for the session to be emptied at the next boundary. Events, transcript and Memory stay.

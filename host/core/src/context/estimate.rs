@@ -1,10 +1,7 @@
 //! Token estimates, for what no provider has counted yet.
 
-use crate::event::Event;
-use crate::model::Request;
-use crate::pictures::is_picture;
-use crate::record::Record;
-use crate::tool::ToolSchema;
+use super::gallery::is_picture;
+use crate::types::{Event, Record, Request, ToolSchema};
 
 pub(crate) const PER_RECORD: u64 = 8;
 /// About what providers charge for a picture of ordinary size.
@@ -26,7 +23,7 @@ pub fn estimate_text(text: &str) -> u64 {
 }
 
 /// The longest start of the text that fits.
-pub(super) fn start_within(text: &str, tokens: u64) -> &str {
+pub(crate) fn start_within(text: &str, tokens: u64) -> &str {
     let mut tenths = 0;
     let end = text.char_indices().find(|(_, c)| {
         tenths += weight(*c);
@@ -46,7 +43,7 @@ pub(crate) fn estimate_record(record: &Record) -> u64 {
     PER_RECORD + estimate_text(record.text()) + record.as_call().map_or(0, |call| estimate_text(&call.name))
 }
 
-pub(super) fn estimate_attachments(record: &Record, accepts: &[String]) -> u64 {
+pub(crate) fn estimate_attachments(record: &Record, accepts: &[String]) -> u64 {
     record.blobs.iter().filter(|blob| !accepts.is_empty() && is_picture(blob)).count() as u64 * PER_ATTACHMENT
 }
 

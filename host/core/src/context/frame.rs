@@ -3,9 +3,7 @@
 use serde_json::Value;
 
 use super::estimate::{PER_RECORD, estimate_record, estimate_text, estimate_whole, start_within};
-use crate::event::{Event, Origin};
-use crate::markers;
-use crate::record::{EventSpan, FRAME_TOOL, Item, Record, Role};
+use crate::types::{Event, EventSpan, FRAME_TOOL, Item, Origin, Record, Role, markers};
 
 /// Below this an event is not worth its own marker.
 const SMALLEST_EVENT: u64 = 30;

@@ -1,7 +1,6 @@
 use std::collections::{HashMap, HashSet, VecDeque};
 
-use crate::markers;
-use crate::record::Record;
+use crate::types::{Record, markers};
 
 /// Makes any list of records one that providers accept: the calls of a response are followed at once by one result
 /// each, call ids are unique, and no result lacks its call.

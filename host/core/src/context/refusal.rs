@@ -6,10 +6,8 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use super::Entry;
-use crate::markers;
-use crate::model::{Failure, ModelError};
-use crate::record::{Item, Record, Role};
+use super::window::Entry;
+use crate::types::{Failure, Item, ModelError, Record, Role, markers};
 
 /// So many new pictures are left out one by one even if the provider does not say that one is the cause.
 const FEW_PICTURES: usize = 4;

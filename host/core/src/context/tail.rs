@@ -2,7 +2,7 @@
 
 use super::estimate::estimate_whole;
 use super::frame::fold;
-use crate::record::{Record, Role};
+use crate::types::{Record, Role};
 
 /// What is left of an old result once it is folded.
 const FOLDED_RESULT: u64 = 120;

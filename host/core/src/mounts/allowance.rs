@@ -1,48 +1,25 @@
 //! Holds a mount to its share of events, wake-ups and stored state.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use tokio::time::Instant;
 
-use super::{Host, Lease};
-use crate::bot::Core;
-use crate::error::{Error, Result};
-use crate::event::Trigger;
-use crate::limits;
-use crate::store::Write;
+use super::terms::Terms;
+use crate::ports::Write;
+use crate::types::{Error, Result, StateChanges, Trigger, limits};
 
 /// An event counts once, and once more for each of these that it and its attachments hold.
 const BYTES_PER_EVENT: usize = 4096;
 const BYTES_PER_KEY: usize = 64;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Allowance {
-    /// A more urgent trigger counts as this one.
-    pub most_urgent: Trigger,
-    pub events_per_minute: u32,
-    /// Past this, triggers that would wake the bot at once are debounced instead.
-    pub wakes_per_minute: u32,
-    pub state_bytes: usize,
-}
-
-impl Default for Allowance {
-    fn default() -> Self {
-        Self {
-            most_urgent: Trigger::Interrupt,
-            events_per_minute: 200_000,
-            wakes_per_minute: 600,
-            state_bytes: 64 << 20,
-        }
-    }
-}
-
 /// A minute's worth can be used at once, and comes back evenly.
 #[derive(Default)]
-pub(super) struct Bucket(Option<(f64, Instant)>);
+struct Bucket(Option<(f64, Instant)>);
 
 impl Bucket {
-    fn take(&mut self, amount: usize, per_minute: u32) -> bool {
-        let (now, full) = (Instant::now(), f64::from(per_minute));
+    fn take(&mut self, amount: usize, per_minute: u32, now: Instant) -> bool {
+        let full = f64::from(per_minute);
         let left = self.0.map_or(full, |(left, then)| full.min(left + (now - then).as_secs_f64() / 60.0 * full));
         let enough = left >= amount as f64;
         self.0 = Some((if enough { left - amount as f64 } else { left }, now));
@@ -50,57 +27,64 @@ impl Bucket {
     }
 }
 
-impl Lease {
-    pub fn spend_events(&self, events: usize, bytes: usize) -> Result<()> {
-        let limit = self.spec.allowance.events_per_minute;
-        if self.event_bucket.lock().take(events + bytes / BYTES_PER_EVENT, limit) {
+/// How much of its allowance a mount has used.
+pub(crate) struct Consumption {
+    terms: Arc<Terms>,
+    events: Bucket,
+    wakes: Bucket,
+    /// By key, counting the writes that are still on their way to the store.
+    state_sizes: HashMap<String, usize>,
+    knows_sizes: bool,
+}
+
+impl Consumption {
+    pub fn new(terms: Arc<Terms>) -> Self {
+        let (events, wakes, state_sizes) = Default::default();
+        Self { terms, events, wakes, state_sizes, knows_sizes: false }
+    }
+
+    pub fn spend_events(&mut self, events: usize, bytes: usize, now: Instant) -> Result<()> {
+        let limit = self.terms.spec.allowance.events_per_minute;
+        if self.events.take(events + bytes / BYTES_PER_EVENT, limit, now) {
             return Ok(());
         }
         let message = format!("it is over its {limit} events a minute; try again shortly");
-        Err(Error::unavailable(self.deny(message).message))
+        Err(Error::unavailable(self.terms.deny(message).message))
     }
 
     /// The trigger that the mount gets for the one that it asked for.
-    pub(super) fn spend_wake(&self, asked: Trigger) -> Trigger {
-        let allowance = self.spec.allowance;
+    pub fn spend_wake(&mut self, asked: Trigger, now: Instant) -> Trigger {
+        let allowance = self.terms.spec.allowance;
         let trigger = asked.min(allowance.most_urgent);
-        if trigger < Trigger::Flush || self.wake_bucket.lock().take(1, allowance.wakes_per_minute) {
+        if trigger < Trigger::Flush || self.wakes.take(1, allowance.wakes_per_minute, now) {
             return trigger;
         }
-        self.deny(format!(
+        self.terms.deny(format!(
             "it is over its {} wake-ups a minute, so its events are debounced",
             allowance.wakes_per_minute
         ));
         Trigger::Debounce
     }
-}
 
-pub(super) type StateSizes = Option<HashMap<String, usize>>;
-
-impl Host {
-    /// `state_writes` counts its changes at once. If they are not stored after all, the sizes are read anew.
-    pub(super) async fn settling_state<T>(&self, commit: impl Future<Output = Result<T>>) -> Result<T> {
-        let committed = commit.await;
-        if committed.is_err() {
-            *self.lease.state_sizes.lock().await = None;
-        }
-        committed
+    pub fn knows_sizes(&self) -> bool {
+        self.knows_sizes
     }
 
-    pub(super) async fn state_writes(
-        &self,
-        core: &Core,
-        changes: Vec<(String, Option<Vec<u8>>)>,
-    ) -> Result<Vec<Write>> {
-        if changes.is_empty() {
-            return Ok(Vec::new());
+    /// Of two readings the first stands, since writes may have been counted on top of it.
+    pub fn learn_sizes(&mut self, sizes: Vec<(String, usize)>) {
+        if !std::mem::replace(&mut self.knows_sizes, true) {
+            self.state_sizes = sizes.into_iter().collect();
         }
+    }
+
+    /// For when writes that were counted may not have been stored, or the state was replaced.
+    pub fn doubt_sizes(&mut self) {
+        self.knows_sizes = false;
+    }
+
+    pub fn spend_state(&mut self, changes: StateChanges) -> Result<Vec<Write>> {
         limits::at_most("state writes", changes.len(), limits::EVENTS_PER_PUSH)?;
-        let mut known = self.lease.state_sizes.lock().await;
-        let sizes = match &mut *known {
-            Some(sizes) => sizes,
-            none => none.insert(core.store.state_sizes(self.lease.owner.clone()).await?.into_iter().collect()),
-        };
+        let sizes = &mut self.state_sizes;
         let mut new = HashMap::new();
         for (key, value) in &changes {
             limits::fits("a state key", key.len(), limits::NAME_BYTES)?;
@@ -110,11 +94,10 @@ impl Host {
         let cost = |key: &String, size: usize| key.len() + size + BYTES_PER_KEY;
         let freed: usize = new.keys().filter_map(|key| Some(cost(key, *sizes.get(*key)?))).sum();
         let added: usize = new.iter().filter_map(|(key, size)| Some(cost(key, (*size)?))).sum();
-        let limit = self.lease.spec.allowance.state_bytes;
+        let limit = self.terms.spec.allowance.state_bytes;
         if added > freed && sizes.iter().map(|(key, size)| cost(key, *size)).sum::<usize>() + added - freed > limit {
-            return Err(Error::limit(
-                self.lease.deny(format!("its state would be over its {} MiB", limit >> 20)).message,
-            ));
+            let denial = self.terms.deny(format!("its state would be over its {} MiB", limit >> 20));
+            return Err(Error::limit(denial.message));
         }
         for (key, size) in new {
             match size {
@@ -122,6 +105,6 @@ impl Host {
                 None => sizes.remove(key),
             };
         }
-        Ok(changes.into_iter().map(|(key, value)| Write::Put { owner: self.lease.owner.clone(), key, value }).collect())
+        Ok(changes.into_iter().map(|(key, value)| Write::Put { owner: self.terms.owner.clone(), key, value }).collect())
     }
 }

@@ -1,46 +1,48 @@
 //! What the operator should know of a mount: what it was denied, and how its words to the model have changed.
 
 use std::collections::VecDeque;
+use std::sync::Arc;
 
-use super::{Host, Lease};
-use crate::clock::Millis;
-use crate::error::Error;
-use crate::plugin::Description;
+use parking_lot::Mutex;
+
+use crate::ports::Clock;
+use crate::types::{Description, Incident, IncidentKind, Millis};
 
 /// Of each kind, so that denials cannot push out changes.
 const KEPT: usize = 100;
 const HOUR_MS: Millis = 3_600_000;
 const MESSAGE_CHARS: usize = 500;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum IncidentKind {
-    Denial,
-    Change,
-}
-
-/// Repeats of one message are counted, so that a flood pushes nothing else out.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Incident {
-    pub kind: IncidentKind,
-    pub message: String,
-    pub count: u64,
-    /// The last time.
-    pub ts: Millis,
+/// A log that nothing is decided by. It has a lock of its own, so that a plugin which is denied in a tight loop
+/// cannot fill the queue of the bot's task.
+pub(crate) struct Incidents {
+    mount: Arc<str>,
+    clock: Arc<dyn Clock>,
+    noted: Mutex<Noted>,
 }
 
 #[derive(Default)]
-pub(super) struct Incidents {
-    pub recent: VecDeque<Incident>,
+struct Noted {
+    recent: VecDeque<Incident>,
     /// The hour in which lines were last logged, and how many of each kind.
     logged: (Millis, [usize; 2]),
 }
 
-impl Lease {
+impl Incidents {
+    pub fn new(mount: Arc<str>, clock: Arc<dyn Clock>) -> Self {
+        Self { mount, clock, noted: Mutex::default() }
+    }
+
+    /// Newest first.
+    pub fn recent(&self) -> Vec<Incident> {
+        self.noted.lock().recent.iter().cloned().collect()
+    }
+
     /// Gives the line to log, unless it is a repeat or one too many.
     fn note(&self, kind: IncidentKind, message: &str) -> Option<String> {
         let message: String =
             message.chars().take(MESSAGE_CHARS).map(|c| if c.is_control() { ' ' } else { c }).collect();
-        let mut incidents = self.incidents.lock();
+        let mut incidents = self.noted.lock();
         let earlier = incidents.recent.iter().position(|incident| incident.message == message);
         let count = earlier.and_then(|index| incidents.recent.remove(index)).map_or(1, |incident| incident.count + 1);
         let ts = self.clock.now();
@@ -59,20 +61,13 @@ impl Lease {
         line
     }
 
-    fn warn(&self, kind: IncidentKind, message: &str) {
+    pub fn warn(&self, kind: IncidentKind, message: &str) {
         if let Some(line) = self.note(kind, message) {
-            tracing::warn!(mount = &*self.id, "{line}");
+            tracing::warn!(mount = &*self.mount, "{line}");
         }
     }
 
-    /// Records a denial, and returns it as the error for the plugin.
-    pub fn deny(&self, message: impl Into<String>) -> Error {
-        let denial = Error::denied(message);
-        self.warn(IncidentKind::Denial, &denial.message);
-        denial
-    }
-
-    pub(super) fn note_changes(&self, old: &Description, new: &Description) {
+    pub fn note_changes(&self, old: &Description, new: &Description) {
         let changed = |what: String| self.warn(IncidentKind::Change, &what);
         for tool in &new.tools {
             match old.tools.iter().find(|known| known.schema.name == tool.schema.name) {
@@ -96,16 +91,7 @@ impl Lease {
         if old.variables != new.variables
             && let Some(line) = self.note(IncidentKind::Change, "the values in its prompt have changed")
         {
-            tracing::info!(mount = &*self.id, "{line}");
+            tracing::info!(mount = &*self.mount, "{line}");
         }
-    }
-}
-
-impl Host {
-    /// For the grants that are enforced outside Core.
-    pub fn deny(&self, message: impl Into<String>) -> Error {
-        let denial = self.lease.deny(message);
-        self.page_changed();
-        denial
     }
 }

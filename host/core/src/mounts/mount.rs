@@ -1,35 +1,47 @@
-//! One mounted plugin: calls to it under its deadlines, and what it offers.
+//! The way to one mounted plugin: calls under its deadlines, and a queue of mail that nobody has to wait for.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
-use tokio::sync::mpsc;
+use tokio::sync::{mpsc, oneshot};
 use tokio::time::timeout;
 
-use super::mail::Mail;
-use super::{Lease, Offered, table};
-use crate::calls::past_deadline;
-use crate::error::{Error, Result};
-use crate::limits;
-use crate::plugin::{Description, OutsideCheck, Plugin, TapMode};
-use crate::schema::portable;
-use crate::tool::{Tool, ToolSchema};
+use super::terms::Terms;
+use crate::ports::Plugin;
+use crate::types::{Error, Moment, Notice, Observation, Output, Result, Step, StopReport, limits, past_deadline};
+
+/// When a plugin is this far behind, further mail to it is dropped and that is logged.
+pub(crate) const MAIL_QUEUE: usize = 4096;
+
+pub(crate) enum Mail {
+    Notice(Notice),
+    Moment(Moment),
+    Output(Output),
+    /// With a way back for the text that it adds, if that is wanted.
+    Observation(Arc<(Step, Observation)>, Option<oneshot::Sender<String>>),
+    /// Answered when all mail before it has been handed over.
+    Marker(oneshot::Sender<()>),
+}
 
 pub(crate) struct Mount {
-    pub lease: Arc<Lease>,
+    pub terms: Arc<Terms>,
     pub plugin: Arc<dyn Plugin>,
-    pub(super) mail: mpsc::Sender<Mail>,
+    mail: mpsc::Sender<Mail>,
 }
 
 impl Mount {
+    pub fn new(terms: Terms, plugin: Arc<dyn Plugin>) -> (Arc<Self>, mpsc::Receiver<Mail>) {
+        let (mail, queue) = mpsc::channel(MAIL_QUEUE);
+        (Arc::new(Self { terms: Arc::new(terms), plugin, mail }), queue)
+    }
+
     pub async fn hook<T>(&self, call: impl Future<Output = Result<T>>) -> Result<T> {
-        self.starting_now(self.lease.spec.hook_deadline, call).await
+        self.starting_now(self.terms.spec.hook_deadline, call).await
     }
 
     /// Waits out a change of the plugin's code.
     pub async fn settled(&self) {
-        self.lease.ended.run_until_cancelled(self.plugin.settled()).await;
+        self.terms.ended.run_until_cancelled(self.plugin.settled()).await;
     }
 
     /// For calls whose failure would lose something, so that an upgrade does not use up their time.
@@ -43,62 +55,45 @@ impl Mount {
     }
 
     pub async fn while_mounted<T>(&self, call: impl Future<Output = Result<T>>) -> Result<T> {
-        let gone = || Err(Error::crashed(format!("`{}` was unmounted", self.lease.id)));
-        self.lease.ended.run_until_cancelled(call).await.unwrap_or_else(gone)
+        let gone = || Err(Error::crashed(format!("`{}` was unmounted", self.terms.id)));
+        self.terms.ended.run_until_cancelled(call).await.unwrap_or_else(gone)
     }
 
-    /// Asks the plugin again. After a failure its last good answer stands.
-    pub async fn describe(&self) -> Result<()> {
-        let mut description = self.hook(self.plugin.describe()).await?;
-        table::check(&description, &self.lease.spec.tool_prefix)?;
-        if !self.lease.grants().observe && std::mem::take(&mut description.tap) != TapMode::Off {
-            self.lease.deny("taking the model's output needs the `observe` grant");
+    pub async fn stop(&self) -> StopReport {
+        match self.starting_now(limits::STOP, self.plugin.stop()).await {
+            Ok(checks) => StopReport { id: self.terms.id.to_string(), failure: None, checks },
+            Err(why) => StopReport::failed(&self.terms.id, why),
         }
-        static DESCRIPTIONS: AtomicU64 = AtomicU64::new(0);
-        let now = DESCRIPTIONS.fetch_add(1, Ordering::Relaxed);
-        let mut declared = self.lease.declared.lock();
-        let names = description.tools.iter().map(|tool| &tool.schema.name);
-        *declared = names.map(|name| (name.clone(), declared.get(name).copied().unwrap_or(now))).collect();
-        let old = std::mem::replace(&mut *self.lease.description.lock(), Arc::new(description));
-        if *old != Description::default() {
-            self.lease.note_changes(&old, &self.lease.description());
-        }
-        Ok(())
     }
 
-    pub fn offered(&self) -> Vec<Offered> {
-        let offer = |tool: &Tool| {
-            let name = format!("{}{}", self.lease.spec.tool_prefix, tool.schema.name);
-            let (parameters, aliases) = portable(&tool.schema.parameters);
-            Offered {
-                owner: self.lease.id.clone(),
-                schema: ToolSchema { name, description: tool.schema.description.clone(), parameters },
-                aliases,
-                tool: tool.clone(),
-                policy: self.lease.policy(&tool.schema.name),
-                declared: self.lease.declared.lock().get(&tool.schema.name).copied().unwrap_or(u64::MAX),
+    /// A hook that fails is logged, and the work goes on without its answer.
+    pub fn shrug<T>(&self, hook: &str, answer: Result<T>) -> Option<T> {
+        let log = |why: Error| {
+            if !self.terms.ended.is_cancelled() {
+                tracing::warn!(mount = &*self.terms.id, "{hook} failed: {why}");
             }
         };
-        self.lease.description().tools.iter().map(offer).collect()
+        answer.map_err(log).ok()
     }
 
-    pub(super) async fn stop(&self) -> StopReport {
-        match self.starting_now(limits::STOP, self.plugin.stop()).await {
-            Ok(checks) => StopReport { id: self.lease.id.to_string(), failure: None, checks },
-            Err(why) => StopReport::failed(&self.lease.id, why),
+    /// Waits for the text that the observer adds, for as long as a hook may take.
+    pub async fn ask_observer(&self, seen: Arc<(Step, Observation)>) -> Option<String> {
+        let (reply, text) = oneshot::channel();
+        self.post(Mail::Observation(seen, Some(reply)));
+        self.hook(async { Ok(text.await.ok()) }).await.ok()?
+    }
+
+    /// Gives the plugin a notice after its earlier mail, and waits for it for as long as a hook may take.
+    pub async fn notify_and_wait(&self, notice: Notice) {
+        let (marker, reached) = oneshot::channel();
+        self.post(Mail::Notice(notice));
+        self.post(Mail::Marker(marker));
+        let _logged_by_the_carrier = self.hook(async { Ok(reached.await) }).await;
+    }
+
+    pub fn post(&self, mail: Mail) {
+        if self.mail.try_send(mail).is_ok() && self.mail.capacity() == 0 {
+            tracing::warn!(mount = &*self.terms.id, "it is {MAIL_QUEUE} notices behind; further ones are dropped");
         }
-    }
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct StopReport {
-    pub id: String,
-    pub failure: Option<String>,
-    pub checks: Vec<OutsideCheck>,
-}
-
-impl StopReport {
-    pub(crate) fn failed(id: &str, why: Error) -> Self {
-        Self { id: id.into(), failure: Some(why.message), checks: Vec::new() }
     }
 }

@@ -4,12 +4,12 @@ use std::collections::HashSet;
 
 use serde_json::{Map, Value, json};
 
-use super::{add_to_description, list, target};
-use crate::limits;
+use super::pieces::{add_to_description, list, target};
+use crate::types::limits;
 
 type Schema = Map<String, Value>;
 
-pub(super) fn mended(mut top: Schema, declared: &Value) -> Schema {
+pub(crate) fn mended(mut top: Schema, declared: &Value) -> Schema {
     let mut mender = Mender { declared, moved: Vec::new(), room: limits::TOOL_SCHEMA_BYTES };
     mender.mend_keywords(&mut top);
     let mut index = 0;
@@ -146,7 +146,7 @@ fn type_named(name: &Value) -> Option<&'static str> {
 }
 
 /// None if it names none, or one that is unknown.
-pub(super) fn types_in(declared: &Value) -> Option<Vec<&'static str>> {
+pub(crate) fn types_in(declared: &Value) -> Option<Vec<&'static str>> {
     let mut types = Vec::new();
     for name in declared.as_array().map_or(std::slice::from_ref(declared), Vec::as_slice) {
         let name = type_named(name)?;

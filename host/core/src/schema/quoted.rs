@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::mend::types_in;
-use super::{list, target};
+use super::pieces::{list, target};
 
 /// Deeper than any schema that a model can follow.
 const DEPTH: usize = 16;
@@ -12,7 +12,7 @@ const FORMS: usize = 256;
 /// Up to here a float holds every whole number.
 const EXACT: f64 = (1_u64 << 53) as f64;
 
-pub(super) fn read_as_meant(root: &Value, arguments: &mut Value) {
+pub(crate) fn read_as_meant(root: &Value, arguments: &mut Value) {
     read(root, vec![root], arguments, 0);
 }
 

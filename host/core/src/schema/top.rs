@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value, json};
 
-use super::{add_to_description, list, target};
+use super::pieces::{add_to_description, list, target};
 
 /// More parts than any real schema has at its top, and an end to one that refers to itself.
 const PARTS: usize = 128;
@@ -16,7 +16,7 @@ struct Members {
     choices: Vec<String>,
 }
 
-pub(super) fn flattened(declared: &Value) -> Map<String, Value> {
+pub(crate) fn flattened(declared: &Value) -> Map<String, Value> {
     let mut parts_left = PARTS;
     let Members { properties, required, choices } = members(declared, declared, &mut parts_left);
     let mut top = declared.as_object().cloned().unwrap_or_default();

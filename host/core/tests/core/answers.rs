@@ -118,7 +118,7 @@ async fn an_outage_brings_one_notice_through_restarts_and_then_the_answer() {
 #[tokio::test(start_paused = true)]
 async fn at_a_cap_each_chat_is_told_at_once_but_not_without_end() {
     let rig = Rig::with_chats().await;
-    rig.configure(|settings| settings.caps = Caps { daily_tokens: Some(1), ..Caps::default() });
+    rig.configure(|settings| settings.caps = Caps { daily_tokens: Some(1), ..Caps::default() }).await;
     rig.ask("ann", "hello").await;
     pass(HOUR).await;
     for _ in 0..10 {
@@ -147,7 +147,7 @@ async fn a_paused_bot_sends_no_notice_and_a_stopped_turn_does() {
 #[tokio::test(start_paused = true)]
 async fn a_reply_obeys_the_tools_policy_and_its_failure_is_told() {
     let rig = Rig::with_chats().await;
-    rig.core.set_tool_policies("chat", &[("send".into(), ToolPolicy::Deny)].into()).unwrap();
+    rig.core.set_tool_policies("chat", &[("send".into(), ToolPolicy::Deny)].into()).await.unwrap();
     rig.ask("ann", "hello").await;
     assert!(rig.sent().await.is_empty());
     assert!(rig.lapses().await[0].ends_with("was not sent: [not executed: the operator has forbidden this tool]"));
@@ -263,11 +263,11 @@ async fn a_long_tool_call_or_an_open_question_brings_a_notice_and_no_lapse() {
 #[tokio::test(start_paused = true)]
 async fn stop_ends_a_replys_wait_for_approval_and_the_notice_that_follows_needs_none() {
     let rig = Rig::with_chats().await;
-    rig.core.set_tool_policies("chat", &[("send".into(), ToolPolicy::Ask)].into()).unwrap();
+    rig.core.set_tool_policies("chat", &[("send".into(), ToolPolicy::Ask)].into()).await.unwrap();
     rig.ask("ann", "hello").await;
     assert_eq!((rig.core.approvals().len(), rig.sent().await), (1, vec![]));
     rig.core.stop().await.unwrap();
     settle().await;
     assert_eq!((rig.core.approvals().len(), rig.sent().await), (0, vec![never("ann")]));
-    assert_eq!(rig.core.phase(), Phase::Idle);
+    assert_eq!(rig.core.activity(), Activity::Idle);
 }

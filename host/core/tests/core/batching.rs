@@ -27,7 +27,7 @@ async fn chatter_that_never_goes_quiet_is_delivered_at_the_maximum_age() {
 #[tokio::test(start_paused = true)]
 async fn a_batch_waits_for_the_minimum_age() {
     let rig = Rig::start().await;
-    rig.configure(|settings| settings.batching.min_age_ms = 6000);
+    rig.configure(|settings| settings.batching.min_age_ms = 6000).await;
     rig.chat.say("a").await;
     pass(MINUTE).await;
 
@@ -50,10 +50,10 @@ async fn a_hundred_events_are_due_at_once() {
 #[tokio::test(start_paused = true)]
 async fn candidates_count_toward_the_size_and_riders_and_deferred_events_do_not() {
     let rig = Rig::start().await;
-    rig.configure(|settings| settings.batching.max_size = 2);
+    rig.configure(|settings| settings.batching.max_size = 2).await;
     rig.chat.say("counts").await;
     rig.chat.send("rides", Trigger::Piggyback).await;
-    rig.chat.defer("later");
+    rig.chat.defer("later").await;
     rig.persona.push(NewEvent { trigger: Some(Trigger::Debounce), ..note("internal") }).await;
     pass(1.0).await;
     rig.chat.propose(candidate("counts too")).await;
@@ -67,7 +67,7 @@ async fn new_settings_apply_to_what_already_waits() {
     let rig = Rig::start().await;
     rig.chat.say("a").await;
     pass(1.0).await;
-    rig.configure(|settings| settings.batching.quiet_gap_ms = 1500);
+    rig.configure(|settings| settings.batching.quiet_gap_ms = 1500).await;
     pass(MINUTE).await;
 
     assert_eq!(rig.model.times(), [1.5]);

@@ -13,7 +13,8 @@ async fn spending(time: &str, caps: Caps) -> Rig {
     rig.configure(|settings| {
         settings.zone = Tz::Asia__Shanghai;
         settings.caps = caps;
-    });
+    })
+    .await;
     rig
 }
 
@@ -67,7 +68,7 @@ async fn a_turn_that_meets_the_cap_goes_on_when_the_cap_is_raised() {
     pass(HOUR).await;
     assert_eq!(rig.model.count(), 1);
 
-    rig.configure(|settings| settings.caps.daily_tokens = Some(10_000));
+    rig.configure(|settings| settings.caps.daily_tokens = Some(10_000)).await;
     settle().await;
     assert_eq!(rig.model.last().last_line(), "result: look done");
     assert!(rig.alarms().await.is_empty());
@@ -142,7 +143,7 @@ async fn under_a_money_cap_a_model_needs_a_marginal_price_in_that_currency_even_
     }
 
     rig.model.facts.lock().prices = vec![flat_price("0")].into();
-    rig.core.set_models(only(&rig.model));
+    rig.core.set_models(only(&rig.model)).await;
     settle().await;
     assert_eq!(rig.model.batches(), ["hello, hello, hello"]);
 }

@@ -36,7 +36,7 @@ async fn a_filter_a_refusal_and_a_cut_in_thinking_fail_the_turn_with_an_alarm_an
 async fn the_fallback_answers_in_their_place() {
     for no_answer in no_answers() {
         let (rig, second) = (Rig::with_chats().await, ScriptedModel::named("second"));
-        rig.core.set_models(Models { fallback: Some(second as Arc<dyn Model>), ..only(&rig.model) });
+        rig.core.set_models(Models { fallback: Some(second as Arc<dyn Model>), ..only(&rig.model) }).await;
         rig.model.will([no_answer()]);
         rig.ask("ann", "hello").await;
         assert_eq!((rig.sent().await, rig.alarms().await), (vec!["ann: ok".into()], vec![AlarmKind::Provider]));
@@ -148,7 +148,7 @@ async fn a_block_for_review_pauses_the_bot_and_is_not_got_round() {
     let mut rig = Rig::start().await;
     let spare = ScriptedModel::named("spare");
     let fallback: Arc<dyn Model> = spare.clone();
-    rig.core.set_models(Models { fallback: Some(fallback), ..only(&rig.model) });
+    rig.core.set_models(Models { fallback: Some(fallback), ..only(&rig.model) }).await;
     rig.model.will([reply().fails(ModelError::new(Failure::Blocked, "it sent files away"))]);
     rig.hear("first").await;
     rig.hear("second").await;

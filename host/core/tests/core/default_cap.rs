@@ -16,7 +16,7 @@ async fn billed(prices: Vec<Price>) -> Rig {
 async fn calls_made_of(rig: &Rig, wakes: usize) -> usize {
     for _ in 0..wakes {
         rig.hear("hello").await;
-        rig.core.request_clear();
+        rig.core.clear().await.unwrap();
     }
     rig.model.count()
 }
@@ -61,11 +61,11 @@ async fn a_model_that_nobody_bills_has_none_and_uses_none_up() {
 #[tokio::test(start_paused = true)]
 async fn a_daily_cap_replaces_it_a_monthly_one_does_not_and_it_can_be_lifted() {
     let rig = billed(vec![flat_price("1")]).await;
-    rig.configure(|settings| settings.caps.monthly_cost = Some(decimal("500")));
+    rig.configure(|settings| settings.caps.monthly_cost = Some(decimal("500"))).await;
     assert_eq!(caps(&rig).await, [("monthly_cost", 500.0, false), ("daily_cost", 10.0, true)]);
-    rig.configure(|settings| settings.caps = Caps { daily_cost: Some(decimal("12")), ..Caps::default() });
+    rig.configure(|settings| settings.caps = Caps { daily_cost: Some(decimal("12")), ..Caps::default() }).await;
     assert_eq!(calls_made_of(&rig, 13).await, 12);
-    rig.configure(|settings| settings.caps = Caps { default_cap: false, ..Caps::default() });
+    rig.configure(|settings| settings.caps = Caps { default_cap: false, ..Caps::default() }).await;
     settle().await;
     assert_eq!((rig.model.count(), rig.alarms().await), (13, vec![]));
 }
@@ -85,7 +85,7 @@ async fn output_is_limited_only_when_the_cap_is_near_and_then_to_what_is_left() 
     for (cap, limit) in [(1_000_000_000, None), (300_000, None), (200_000, Some(32_768)), (5000, Some(4096))] {
         let rig = billed(Vec::new()).await;
         rig.model.facts.lock().max_output = None;
-        rig.configure(|settings| settings.caps.monthly_tokens = Some(cap));
+        rig.configure(|settings| settings.caps.monthly_tokens = Some(cap)).await;
         rig.hear("hello").await;
         assert_eq!(rig.model.last().request.max_output, limit, "under {cap}");
     }
@@ -109,7 +109,7 @@ async fn a_disk_that_fills_during_a_model_call_holds_up_neither_status_nor_caps(
 async fn a_limit_on_output_that_the_model_refuses_is_lowered_until_it_is_taken() {
     let rig = billed(Vec::new()).await;
     rig.model.facts.lock().max_output = None;
-    rig.configure(|settings| settings.caps.daily_tokens = Some(200_000));
+    rig.configure(|settings| settings.caps.daily_tokens = Some(200_000)).await;
     let too_large = ModelError { status: Some(400), ..ModelError::new(Failure::Refused, "max_tokens is too large") };
     rig.model.otherwise(move |asked| {
         if asked.request.max_output > Some(8192) { reply().fails(too_large.clone()) } else { says("ok") }

@@ -5,10 +5,10 @@ use std::time::Duration;
 
 use crate::support::*;
 
-fn add_fallback(rig: &Rig) -> Arc<ScriptedModel> {
+async fn add_fallback(rig: &Rig) -> Arc<ScriptedModel> {
     let spare = ScriptedModel::named("spare");
     let fallback: Arc<dyn Model> = spare.clone();
-    rig.core.set_models(Models { fallback: Some(fallback), ..only(&rig.model) });
+    rig.core.set_models(Models { fallback: Some(fallback), ..only(&rig.model) }).await;
     spare
 }
 
@@ -130,12 +130,12 @@ async fn failures_are_remembered_for_an_hour_and_through_a_restart() {
 #[tokio::test(start_paused = true)]
 async fn events_wait_for_a_missing_provider() {
     let rig = Rig::start().await;
-    rig.core.set_models(Models { primary: Err(Error::not_found("no provider is set")), fallback: None });
+    rig.core.set_models(Models { primary: Err(Error::not_found("no provider is set")), fallback: None }).await;
     rig.hear("hello").await;
     pass(HOUR).await;
     assert!(rig.alarms().await.contains(&AlarmKind::Provider));
 
-    rig.core.set_models(only(&rig.model));
+    rig.core.set_models(only(&rig.model)).await;
     settle().await;
     assert_eq!(rig.model.batches(), ["hello"]);
     assert!(!rig.alarms().await.contains(&AlarmKind::Provider));
@@ -149,7 +149,7 @@ async fn a_wrong_key_is_reported_and_the_turn_is_answered_once_it_is_mended() {
     pass(HOUR).await;
     assert_eq!(rig.alarms().await, [AlarmKind::Provider]);
 
-    rig.core.set_models(only(&rig.model));
+    rig.core.set_models(only(&rig.model)).await;
     settle().await;
     assert_eq!(rig.persona.outcomes(), [TurnOutcome::Failed, TurnOutcome::Completed]);
     assert!(rig.alarms().await.is_empty());
@@ -213,7 +213,7 @@ async fn reasoning_that_has_gone_stale_is_dropped_and_the_request_repeated() {
 #[tokio::test(start_paused = true)]
 async fn the_fallback_answers_when_retries_run_out_and_later_gives_way_again() {
     let rig = Rig::start().await;
-    let spare = add_fallback(&rig);
+    let spare = add_fallback(&rig).await;
     rig.model.will([fails(503), fails(503), fails(503)]);
     rig.hear("first").await;
     pass(MINUTE).await;
@@ -230,7 +230,7 @@ async fn the_fallback_answers_when_retries_run_out_and_later_gives_way_again() {
 #[tokio::test(start_paused = true)]
 async fn a_working_fallback_does_not_hide_the_primarys_wrong_key() {
     let rig = Rig::start().await;
-    let spare = add_fallback(&rig);
+    let spare = add_fallback(&rig).await;
     rig.model.otherwise(|_| fails(401));
     rig.hear("hello").await;
 

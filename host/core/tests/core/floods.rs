@@ -65,12 +65,14 @@ async fn a_lively_chat_is_no_flood() {
 async fn what_waits_has_a_limit_in_bytes() {
     let rig = Rig::start().await;
     rig.core.set_paused(true).await.unwrap();
-    let defer =
-        || rig.chat.host().push_deferred(Deferred { payload: "x".repeat(limits::JSON_BYTES), ..Deferred::default() });
-    (0..limits::BACKLOG_BYTES / limits::JSON_BYTES).for_each(|_| defer().unwrap());
+    let host = rig.chat.host();
+    let defer = || host.push_deferred(Deferred { payload: "x".repeat(limits::JSON_BYTES), ..Deferred::default() });
+    for _ in 0..limits::BACKLOG_BYTES / limits::JSON_BYTES {
+        defer().await.unwrap();
+    }
     let refused = rig.chat.host().push(vec![message("one more")], Vec::new()).await.unwrap_err();
     assert_eq!(refused.message, "256 MiB of events of `chat` are waiting, and the limit is 256 MiB");
-    assert!(defer().is_err());
+    assert!(defer().await.is_err());
 }
 
 #[tokio::test(start_paused = true)]

@@ -115,7 +115,7 @@ async fn a_fork_runs_beside_the_main_loop_on_the_provider_that_it_began_with() {
     rig.model.will([says("half").waits(10.0).calls("look"), says("whole")]);
     let fork = begin(&rig, errand("go")).await;
     let second = ScriptedModel::named("second");
-    rig.core.set_models(only(&second));
+    rig.core.set_models(only(&second)).await;
     rig.hear("hello").await;
 
     assert_eq!(second.batches(), ["hello"]);
@@ -162,7 +162,7 @@ async fn a_fork_may_call_the_plugin_that_awaits_it_and_outlast_its_deadline() {
         Ok(Some(Tail { records: vec![Record::message(Role::User, text)], trim: false }))
     });
     rig.model.will([reply().waits(10.0 * MINUTE).calls("remember"), says("the summary")]);
-    rig.core.request_handoff();
+    rig.core.request_handoff().await;
     pass(HOUR).await;
     rig.hear("hello").await;
 

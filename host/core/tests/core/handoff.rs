@@ -26,7 +26,7 @@ async fn the_personas_tail_replaces_the_session_under_a_fresh_prefix() {
         Ok(Some(Tail { records, trim: false }))
     });
     *rig.persona.identity.lock() = "You are older.".into();
-    rig.core.request_handoff();
+    rig.core.request_handoff().await;
     settle().await;
     assert_eq!(rig.core.prefix()[0].text, "You are older.");
     assert!(rig.chat.notices.lock().contains(&Notice::HandoffEnded));
@@ -45,9 +45,9 @@ async fn handoffs_come_one_at_a_time_and_hold_delivery() {
         pass(5.0).await;
         Ok(summary("so far"))
     });
-    assert!(rig.core.request_handoff());
+    assert!(rig.core.request_handoff().await);
     settle().await;
-    assert!(!rig.core.request_handoff());
+    assert!(!rig.core.request_handoff().await);
     rig.hear("meanwhile").await;
     pass(MINUTE).await;
 
@@ -75,7 +75,7 @@ async fn a_crash_during_a_handoff_leaves_the_old_session_whole() {
     let mut rig = Rig::start().await;
     rig.hear("before").await;
     rig.persona.at_handoff.hangs();
-    rig.core.request_handoff();
+    rig.core.request_handoff().await;
     settle().await;
     rig.crash().await;
     rig.hear("after").await;
@@ -101,7 +101,7 @@ async fn a_tail_that_is_too_large_is_cut_to_fit() {
     let rig = Rig::start().await;
     rig.model.holds(1000);
     rig.persona.at_handoff.returns(|_| Ok(summary(&format!("in brief: {}", filler(5000)))));
-    rig.core.request_handoff();
+    rig.core.request_handoff().await;
     settle().await;
     rig.hear("hello").await;
 
@@ -118,7 +118,7 @@ async fn cores_own_tail_folds_old_long_results_before_it_drops_anything() {
     rig.model.will([calls("read"), says("first answer"), says("second answer")]);
     rig.hear("first question").await;
     rig.hear("second question").await;
-    rig.core.request_handoff();
+    rig.core.request_handoff().await;
     settle().await;
     rig.hear("third question").await;
 
@@ -174,7 +174,7 @@ async fn a_backlog_that_overflows_an_unknown_window_is_answered_in_parts_even_ac
     let answered: Vec<Asked> = rig.model.requests().into_iter().filter(fits).collect();
     let first_seen = |text: &String| answered.iter().position(|asked| asked.mentions(text) == 1).unwrap();
     assert!(texts.iter().map(first_seen).is_sorted());
-    assert_eq!((rig.status().await.phase, rig.alarms().await), (Phase::Idle, Vec::new()));
+    assert_eq!((rig.status().await.activity, rig.alarms().await), (Activity::Idle, Vec::new()));
 }
 
 #[tokio::test(start_paused = true)]
@@ -203,7 +203,7 @@ async fn a_prefix_too_large_by_itself_gives_an_alarm_and_no_loop_and_can_be_mend
     settle().await;
     assert_eq!(rig.model.batches(), ["hello"]);
     assert!(!rig.alarms().await.contains(&AlarmKind::Prefix));
-    rig.core.request_handoff();
+    rig.core.request_handoff().await;
     settle().await;
     assert_eq!(rig.boundaries().await, [Cause::Handoff]);
 }

@@ -7,7 +7,7 @@ use insula_store::{Bucket, UsageAggregate, UsageGroupStat, UsageQuery};
 use crate::support::*;
 
 async fn report(rig: &Rig, query: UsageQuery) -> UsageAggregate {
-    insula_store::report(rig.core.store(), rig.core.zone(), query).await.unwrap()
+    insula_store::report(&*rig.store, rig.core.zone(), query).await.unwrap()
 }
 
 fn days(from: &str, to: &str) -> UsageQuery {
@@ -158,7 +158,7 @@ async fn a_heartbeat_is_not_charged_to_a_world_that_only_rode_along() {
 #[tokio::test(start_paused = true)]
 async fn buckets_and_inclusive_dates_are_in_the_bots_zone() {
     let rig = Rig::start_at("2026-05-31T23:30:00+08:00").await;
-    rig.configure(|settings| settings.zone = Tz::Asia__Shanghai);
+    rig.configure(|settings| settings.zone = Tz::Asia__Shanghai).await;
     rig.hear("on Sunday").await;
     pass(HOUR).await;
     rig.hear("on Monday").await;

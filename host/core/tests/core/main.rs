@@ -18,6 +18,7 @@ mod history;
 mod holding;
 mod ledger;
 mod observers;
+mod owner;
 mod pictures;
 mod policy;
 mod prefix;

@@ -69,7 +69,7 @@ async fn added_text_extends_the_request_and_comes_again_in_each_new_session() {
     rig.hear("three").await;
     assert_eq!(rig.model.last().mentions("house rules"), 1);
 
-    rig.core.request_clear();
+    rig.core.clear().await.unwrap();
     rig.hear("four").await;
     let last = rig.model.last();
     assert_eq!((last.mentions("house rules"), last.mentions("a reminder")), (1, 1));

@@ -9,7 +9,7 @@ use crate::support::*;
 async fn paying(policy: ToolPolicy) -> Rig {
     let rig = Rig::start().await;
     rig.chat.offers(tool("pay"));
-    rig.core.set_tool_policies("chat", &BTreeMap::from([("pay".to_owned(), policy)])).unwrap();
+    rig.core.set_tool_policies("chat", &BTreeMap::from([("pay".to_owned(), policy)])).await.unwrap();
     settle().await;
     rig
 }
@@ -19,7 +19,7 @@ async fn answer(rig: &Rig, allow: bool) -> Approval {
     let mut waiting = rig.core.approvals();
     assert_eq!(waiting.len(), 1, "{waiting:?}");
     let approval = waiting.remove(0);
-    rig.core.decide(&approval.id, allow).unwrap();
+    rig.core.decide(&approval.id, allow).await.unwrap();
     settle().await;
     approval
 }
@@ -76,7 +76,7 @@ async fn one_approval_covers_one_call_and_the_model_is_told_each_outcome() {
 
     let first = answer(&rig, true).await;
     assert_eq!([first.mount, first.name, first.arguments], ["chat", "pay", r#"{"sum":5}"#]);
-    assert_eq!(rig.core.decide(&first.id, true).unwrap_err().kind, ErrorKind::NotFound);
+    assert_eq!(rig.core.decide(&first.id, true).await.unwrap_err().kind, ErrorKind::NotFound);
     answer(&rig, false).await;
 
     let results = rig.model.last().results();
@@ -94,7 +94,7 @@ async fn two_minutes_of_silence_are_a_no() {
     let approval = rig.core.approvals().remove(0);
     pass(2.0).await;
 
-    assert_eq!(rig.core.decide(&approval.id, true).unwrap_err().kind, ErrorKind::NotFound);
+    assert_eq!(rig.core.decide(&approval.id, true).await.unwrap_err().kind, ErrorKind::NotFound);
     assert_eq!(rig.model.times(), [0.0, 120.0]);
     assert_failed(&rig.model.last().results()[0], "did not approve it in time");
     assert!(rig.chat.ran.lock().is_empty());
@@ -104,7 +104,7 @@ async fn two_minutes_of_silence_are_a_no() {
 async fn waiting_for_a_person_does_not_use_up_a_tools_deadline() {
     let rig = paying(ToolPolicy::Ask).await;
     rig.chat.offers_slow(tool("slow"), 100.0);
-    rig.core.set_tool_policies("chat", &BTreeMap::from([("*".to_owned(), ToolPolicy::Ask)])).unwrap();
+    rig.core.set_tool_policies("chat", &BTreeMap::from([("*".to_owned(), ToolPolicy::Ask)])).await.unwrap();
     rig.model.will([calls("slow")]);
     rig.hear("go").await;
     pass(100.0).await;
@@ -149,7 +149,7 @@ async fn an_interrupt_or_a_shutdown_withdraws_the_question_and_nothing_runs() {
     let first = rig.core.approvals().remove(0);
     rig.chat.send("wait", Trigger::Interrupt).await;
     settle().await;
-    assert_eq!(rig.core.decide(&first.id, true).unwrap_err().kind, ErrorKind::NotFound);
+    assert_eq!(rig.core.decide(&first.id, true).await.unwrap_err().kind, ErrorKind::NotFound);
     assert_failed(&rig.model.last().results()[0], "cut short");
 
     assert_eq!(rig.core.approvals().len(), 1);

@@ -7,12 +7,12 @@ fn variables(pairs: &[(&str, &str)]) -> Option<Vec<(String, String)>> {
 }
 
 /// Makes the change between two turns, and checks all that must follow from it.
-async fn check_break(cause: Cause, change: impl FnOnce(&Rig)) {
+async fn check_break(cause: Cause, change: impl AsyncFnOnce(&Rig)) {
     let rig = Rig::start().await;
     rig.model.will([reply().thinks_sealed("musing").says("ok").uses(meters(500, 20))]);
     rig.hear("before").await;
     assert_eq!(rig.status().await.context.counted_tokens, 520);
-    change(&rig);
+    change(&rig).await;
     settle().await;
     rig.hear("after").await;
     rig.hear("again").await;
@@ -48,7 +48,7 @@ async fn the_operator_can_override_a_worlds_prompt() {
     rig.chat.prompts("Chat in {{room}}.", variables(&[("room", "the lobby")]));
     settle().await;
     rig.overrides.0.lock().insert("chat".into(), "Whisper in {{room}}.".into());
-    rig.core.reload_prefix();
+    rig.core.reload_prefix().await;
     rig.hear("hello").await;
 
     assert_eq!(&*rig.model.last().request.system, "You are Ada.\n\nWhisper in the lobby.");
@@ -94,7 +94,7 @@ async fn each_request_continues_the_last_even_through_an_idle_reload_and_a_resta
     rig.model.will([reply().thinks_sealed("musing").calls("look"), fails(500)]);
     rig.hear("one").await;
     pass(HOUR).await;
-    rig.core.reload_prefix();
+    rig.core.reload_prefix().await;
     rig.hear("two").await;
     rig.restart().await;
     rig.hear("three").await;
@@ -107,12 +107,12 @@ async fn each_request_continues_the_last_even_through_an_idle_reload_and_a_resta
 
 #[tokio::test(start_paused = true)]
 async fn whatever_breaks_the_cache_resets_the_count_drops_bound_reasoning_and_is_recorded() {
-    check_break(Cause::Prefix, |rig| rig.chat.prompts("New.", variables(&[]))).await;
-    check_break(Cause::Tools, |rig| drop(rig.chat.offers(tool("wave")))).await;
-    check_break(Cause::Head, |rig| rig.persona.head.lock().push(Record::message(Role::User, "Today."))).await;
-    check_break(Cause::Provider, |rig| rig.model.facts.lock().maker.provider = "another".into()).await;
-    check_break(Cause::Clear, |rig| rig.core.request_clear()).await;
-    check_break(Cause::Handoff, |rig| assert!(rig.core.request_handoff())).await;
+    check_break(Cause::Prefix, async |rig| rig.chat.prompts("New.", variables(&[]))).await;
+    check_break(Cause::Tools, async |rig| drop(rig.chat.offers(tool("wave")))).await;
+    check_break(Cause::Head, async |rig| rig.persona.head.lock().push(Record::message(Role::User, "Today."))).await;
+    check_break(Cause::Provider, async |rig| rig.model.facts.lock().maker.provider = "another".into()).await;
+    check_break(Cause::Clear, async |rig| rig.core.clear().await.unwrap()).await;
+    check_break(Cause::Handoff, async |rig| assert!(rig.core.request_handoff().await)).await;
 }
 
 #[tokio::test(start_paused = true)]
@@ -172,7 +172,7 @@ async fn tool_schemas_and_attachments_count_toward_the_size() {
 #[tokio::test(start_paused = true)]
 async fn past_reasoning_is_neither_sent_nor_counted_when_it_is_not_kept() {
     let rig = Rig::start().await;
-    rig.configure(|settings| settings.keep_past_thinking = false);
+    rig.configure(|settings| settings.keep_past_thinking = false).await;
     rig.model.will([reply().thinks("musing").says("ok").uses(Meters { reasoning: Some(30), ..meters(1000, 50) })]);
     rig.hear("one").await;
     assert_eq!(rig.status().await.context.estimated_tokens, 1020);

@@ -83,12 +83,12 @@ async fn a_world_can_make_its_own_event_more_urgent_and_never_less() {
     let rig = Rig::start().await;
     let other = rig.mount("other", Grants::default()).await;
     let rider = rig.chat.send("rider", Trigger::Piggyback).await;
-    assert!(!other.host().promote(rider, Trigger::Flush).unwrap());
+    assert!(!other.host().promote(rider, Trigger::Flush).await.unwrap());
     pass(10.0).await;
-    assert!(rig.chat.host().promote(rider, Trigger::Flush).unwrap());
+    assert!(rig.chat.host().promote(rider, Trigger::Flush).await.unwrap());
     pass(10.0).await;
     let plain = rig.chat.say("plain").await;
-    rig.chat.host().promote(plain, Trigger::Piggyback).unwrap();
+    rig.chat.host().promote(plain, Trigger::Piggyback).await.unwrap();
     pass(MINUTE).await;
 
     assert_eq!(rig.model.times(), [10.0, 22.5]);
@@ -98,7 +98,7 @@ async fn a_world_can_make_its_own_event_more_urgent_and_never_less() {
 async fn a_deferred_event_is_rendered_and_stored_only_at_delivery() {
     let rig = Rig::start().await;
     rig.chat.on_render.returns(|payload| Ok(Some(message(&format!("the {payload} now")))));
-    rig.chat.defer("scene");
+    rig.chat.defer("scene").await;
     pass(2.0).await;
     assert_eq!(rig.chat.on_render.times(), 0);
     pass(1.0).await;
@@ -120,10 +120,10 @@ async fn a_render_that_is_empty_fails_or_is_late_is_dropped_unstored() {
         }
     });
     for payload in ["none", "blank", "failing", "late", "in time"] {
-        rig.chat.defer(payload);
+        rig.chat.defer(payload).await;
     }
     pass(MINUTE).await;
-    rig.chat.defer("none");
+    rig.chat.defer("none").await;
     pass(MINUTE).await;
 
     assert_eq!(rig.model.batches(), ["in time"]);
@@ -193,7 +193,7 @@ async fn sources_are_delivered_as_they_are_when_the_projector_traps() {
 #[tokio::test(start_paused = true)]
 async fn a_successor_is_not_asked_about_what_its_predecessor_queued() {
     let rig = Rig::start().await;
-    rig.chat.defer("scene");
+    rig.chat.defer("scene").await;
     rig.chat.propose(candidate("raw")).await;
     let successor = Puppet::world();
     rig.core.remount_world(successor.clone(), MountSpec::world("chat", "puppet")).await.unwrap();
@@ -208,7 +208,7 @@ async fn hiding_a_world_leaves_what_it_had_queued() {
     let rig = Rig::start().await;
     rig.chat.on_render.returns(|payload| Ok(Some(message(&payload))));
     rig.chat.say("plain").await;
-    rig.chat.defer("deferred");
+    rig.chat.defer("deferred").await;
     rig.core.set_visible("chat", false).await.unwrap();
     pass(MINUTE).await;
 

@@ -107,14 +107,15 @@ async fn a_crash_among_calls_gives_each_a_true_result_and_runs_none_again() {
 #[tokio::test(start_paused = true)]
 async fn a_call_cut_off_by_a_crash_is_in_the_tool_log() {
     let mut rig = Rig::start().await;
+    rig.persona.sessions.lock()[0].id = "parlour".into();
     rig.chat.offers(tool("pay")).hangs();
     rig.model.will([calls("pay")]);
     rig.hear("pay the bill").await;
     rig.crash().await;
 
     let log = rig.tool_log().await;
-    let logged: Vec<_> = log.iter().map(|row| (row.name.as_str(), row.outcome)).collect();
-    assert_eq!(logged, [("pay", ToolOutcome::Unknown)]);
+    let logged: Vec<_> = log.iter().map(|row| (row.session.as_str(), row.name.as_str(), row.outcome)).collect();
+    assert_eq!(logged, [("parlour", "pay", ToolOutcome::Unknown)]);
 }
 
 #[tokio::test(start_paused = true)]
@@ -153,7 +154,7 @@ async fn a_stopped_turn_stays_stopped_through_a_crash() {
 async fn the_persona_is_told_how_its_session_opens() {
     let mut rig = Rig::start().await;
     rig.restart().await;
-    rig.core.request_clear();
+    rig.core.clear().await.unwrap();
     settle().await;
 
     assert_eq!(*rig.persona.moments.lock(), [Opening::New, Opening::Restarted, Opening::Cleared].map(Moment::Opening));

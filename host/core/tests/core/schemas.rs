@@ -162,7 +162,7 @@ async fn the_operator_approves_and_the_log_holds_the_arguments_that_run() {
 
     let asked = rig.core.approvals().remove(0);
     assert_eq!(asked.arguments, r#"{"it":false}"#);
-    rig.core.decide(&asked.id, true).unwrap();
+    rig.core.decide(&asked.id, true).await.unwrap();
     settle().await;
     assert!(rig.model.last().last_line().starts_with(&format!("result: {}", asked.arguments)));
     assert_eq!(rig.tool_log().await[0].arguments, asked.arguments);

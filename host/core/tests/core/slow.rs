@@ -28,7 +28,7 @@ async fn a_long_steady_answer_raises_no_alarm_and_outlasts_a_change_of_provider(
     rig.hear("hello").await;
     pass(100.0).await;
     assert!(rig.alarms().await.is_empty());
-    rig.core.set_models(only(&second));
+    rig.core.set_models(only(&second)).await;
     pass(110.0).await;
     assert_eq!((second.count(), rig.persona.outcomes()), (0, vec![TurnOutcome::Completed]));
 }
@@ -55,7 +55,7 @@ async fn another_provider_takes_over_at_once_from_a_hang_a_trickle_or_a_wait_for
         rig.model.will([stuck]);
         rig.ask("ann", "hello").await;
         pass(5.0).await;
-        rig.core.set_models(only(&second));
+        rig.core.set_models(only(&second)).await;
         settle().await;
         assert_eq!((rig.sent().await, rig.alarms().await), (vec!["ann: ok".into()], vec![]));
         assert_eq!(second.last().mentions("x"), 0);
@@ -70,7 +70,7 @@ async fn a_fork_that_hangs_moves_to_the_new_provider() {
     let host = rig.persona.host();
     let fork = tokio::spawn(async move { host.fork(errand("summarise"), None).await });
     pass(20.0).await;
-    rig.core.set_models(only(&second));
+    rig.core.set_models(only(&second)).await;
     settle().await;
     assert!(fork.is_finished());
     assert_eq!(fork.await.unwrap().unwrap(), "from the second");

@@ -33,7 +33,7 @@ async fn another_plugin_under_an_id_has_neither_the_events_nor_the_dedupe_keys_o
     assert_eq!(own_history(&second).await, ["the second's"]);
     let host = second.host();
     assert!(host.history().unwrap().grep("first", EventFilter::default(), 5, 5).await.unwrap().is_empty());
-    assert!(!host.withdraw(first).await.unwrap() && !host.promote(first, Trigger::Interrupt).unwrap());
+    assert!(!host.withdraw(first).await.unwrap() && !host.promote(first, Trigger::Interrupt).await.unwrap());
     assert_eq!(host.drain(DrainFilter::default(), None).await.unwrap().len(), 1);
     assert_eq!(rig.fate(first).await, Delivery::Pending);
 
@@ -61,7 +61,7 @@ async fn unmounting_a_world_that_failed_to_start_forgets_its_timers_questions_an
 async fn a_failed_persona_swap_keeps_what_was_forbidden_since_the_mount() {
     let rig = Rig::start().await;
     let write = rig.persona.offers(tool("write"));
-    rig.core.set_tool_policies(PERSONA, &[("write".into(), ToolPolicy::Deny)].into()).unwrap();
+    rig.core.set_tool_policies(PERSONA, &[("write".into(), ToolPolicy::Deny)].into()).await.unwrap();
     let broken = Puppet::persona();
     broken.on_start.traps();
     rig.core.swap_persona(broken, MountSpec::persona("broken")).await.unwrap_err();

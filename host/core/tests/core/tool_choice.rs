@@ -73,7 +73,7 @@ async fn tools_beyond_a_providers_limit_are_taken_from_the_world_that_has_most()
         let before = rig.model.count();
         rig.ask("ann", "again").await;
         assert_eq!(rig.model.count(), before + 1);
-        rig.core.set_models(only(&ScriptedModel::named("second")));
+        rig.core.set_models(only(&ScriptedModel::named("second"))).await;
         settle().await;
         assert_eq!(rig.alarms().await, []);
     }

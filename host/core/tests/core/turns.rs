@@ -260,16 +260,16 @@ async fn the_status_follows_a_turn_through_its_phases() {
     rig.chat.offers_slow(tool("look"), 1.0);
     rig.model.will([reply().waits(1.0).calls("look"), fails(500), says("done").uses(meters(70, 5))]);
     rig.hear("go").await;
-    rig.core.request_handoff();
+    rig.core.request_handoff().await;
     pass(0.5).await;
 
-    use Phase::{Backoff, Delivering, Handoff, Idle, Tools};
-    for phase in [Delivering, Phase::Model, Tools, Backoff, Backoff, Handoff, Idle] {
-        assert_eq!(rig.status().await.phase, phase);
+    use Activity::{Backoff, Delivering, Handoff, Idle, Tools};
+    for phase in [Delivering, Activity::Model, Tools, Backoff, Backoff, Handoff, Idle] {
+        assert_eq!(rig.status().await.activity, phase);
         pass(1.0).await;
     }
     let status = rig.status().await;
-    assert!(status.running && status.phase != Handoff && !status.handoff_requested && status.last_handoff.is_some());
+    assert!(status.running && status.activity != Handoff && !status.handoff_requested && status.last_handoff.is_some());
     assert_eq!(status.batches_handled, 1);
     assert_eq!(status.last_usage.unwrap().input, Some(70));
 }

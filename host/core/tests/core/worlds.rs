@@ -116,7 +116,7 @@ async fn unmounting_allows_twenty_seconds_and_then_the_handle_is_dead() {
     let host = rig.chat.host();
     assert!(host.push(vec![message("from beyond")], Vec::new()).await.is_err());
     assert!(host.write(vec![("key".into(), None)]).await.is_err());
-    assert!(host.push_deferred(Deferred::default()).is_err());
+    assert!(host.push_deferred(Deferred::default()).await.is_err());
 }
 
 #[tokio::test(start_paused = true)]
@@ -142,10 +142,10 @@ async fn a_hidden_world_keeps_running_unseen_and_unheard_even_after_a_restart() 
     assert_eq!(rig.chat.on_stop.times(), 0);
     rig.restart().await;
     let unheard = rig.hear("unheard").await;
-    rig.chat.defer("scene");
+    rig.chat.defer("scene").await;
     rig.persona.push(note("hello")).await;
     settle().await;
-    rig.core.request_handoff();
+    rig.core.request_handoff().await;
     settle().await;
     assert!(rig.model.last().tools().is_empty());
     assert_eq!(&*rig.model.last().request.system, "You are Ada.");

@@ -52,7 +52,7 @@ impl Bot {
             follow::persona(&mounts, true).await;
             drop(between_batches);
             let _none_was_running = follow::worlds(&mounts).await;
-            core.start();
+            core.start().await;
         }
         let (name, queue) = (name.to_owned(), worker::spawn(mounts.clone()));
         Ok(Arc::new(Self { name, shared, core, store, memory, settings, prompts, mounts, queue, protected_changed }))
@@ -109,7 +109,7 @@ impl Bot {
         let changed = protected_changed(&self.mounts, &self.memory);
         let before = std::mem::replace(&mut *self.protected_changed.lock(), changed.clone());
         if before != changed {
-            self.core.reload_prefix();
+            self.core.reload_prefix().await;
         }
     }
 
@@ -244,7 +244,7 @@ impl Bot {
         // An edit by hand that has not been reported yet counts too.
         let _reported_by_the_next_reload = self.mounts.reload_prompts().await;
         if self.prompts.set(&folder, key, text, revision)? {
-            self.core.reload_prefix();
+            self.core.reload_prefix().await;
         }
         Ok(())
     }
@@ -389,7 +389,7 @@ impl Bot {
     /// With no bytes, a deletion. With a revision, only if the file is still at that.
     pub async fn edit_memory(&self, path: &str, bytes: Option<Bytes>, revision: Option<String>) -> Result<()> {
         self.memory.edit(path, bytes, revision).await?;
-        self.core.reload_prefix();
+        self.core.reload_prefix().await;
         Ok(())
     }
 
@@ -406,14 +406,14 @@ impl Bot {
     /// Brings back one file, or all of Memory, as it was.
     pub async fn restore_memory(&self, version: String, path: Option<&str>) -> Result<()> {
         self.memory.restore(version, path).await?;
-        self.core.reload_prefix();
+        self.core.reload_prefix().await;
         Ok(())
     }
 
     /// Deletes a file and all its versions. Returns how many those were.
     pub async fn forget_memory(&self, path: &str) -> Result<u64> {
         let deleted = self.memory.forget(path).await;
-        self.core.reload_prefix();
+        self.core.reload_prefix().await;
         deleted
     }
 

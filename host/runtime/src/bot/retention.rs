@@ -47,11 +47,11 @@ impl Eraser<'_> {
     async fn delete_rows(&self, kind: DataKind, before: Millis) -> Result<u64> {
         // Before, so that a request made meanwhile builds on none that goes, and after, in case it went too.
         if kind == DataKind::Requests && self.store.has_requests_before(before).await? {
-            self.core.forget_last_requests();
+            self.core.forget_last_requests().await;
         }
         let deleted = self.store.delete_before(kind, before).await;
         if kind == DataKind::Requests && deleted != Ok(0) {
-            self.core.forget_last_requests();
+            self.core.forget_last_requests().await;
         }
         self.shared.changed();
         deleted

@@ -89,7 +89,7 @@ pub(super) async fn test(house: &Household, name: &str, bot: &str) -> Result<(Pr
     let probe = bot.core().probe(provider.clone()).await?;
     let model: Arc<dyn Model> = provider.clone();
     for bot in house.bots.awake() {
-        bot.core().note_working(&model);
+        bot.core().note_working(&model).await;
     }
     // Again, as the call may have made the server load the model.
     let _unknown = provider.detect().await;

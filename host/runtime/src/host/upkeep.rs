@@ -33,7 +33,7 @@ async fn watch_disk(house: Arc<Household>) {
         let home = house.shared.home.path().to_owned();
         let is_low = files::blocking(move || Ok(is_low(&home))).await == Ok(true);
         for bot in house.bots.awake() {
-            bot.core().set_alarm(AlarmKind::Disk, is_low.then(|| LOW_DISK.into()));
+            bot.core().set_alarm(AlarmKind::Disk, is_low.then(|| LOW_DISK.into())).await;
         }
         tokio::time::sleep(DISK_EVERY).await;
     }

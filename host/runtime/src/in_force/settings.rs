@@ -80,7 +80,7 @@ impl SettingsInForce {
     }
 
     async fn take(&self, saving: &MutexGuard<'_, ()>, settings: BotSettings) {
-        self.core.set_settings(settings.for_core());
+        self.core.set_settings(settings.for_core()).await;
         self.applied.lock().settings = settings;
         self.take_models(saving).await;
         self.note_unfit_waits();
@@ -90,10 +90,10 @@ impl SettingsInForce {
         let (settings, old) = (self.get(), self.applied.lock().models.clone());
         let (new, models) = old.next(&self.shared, &settings);
         if !new.has_providers_of(&old) {
-            self.core.set_models(models);
+            self.core.set_models(models).await;
             // A Persona may fit its prefix to the window.
             if new.window() != old.window() {
-                self.core.reload_prefix();
+                self.core.reload_prefix().await;
             }
         }
         self.applied.lock().models = new;

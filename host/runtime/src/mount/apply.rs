@@ -160,7 +160,7 @@ impl Transition<'_> {
         let file = serving.file.clone();
         let mut given = mounts.place(id).terms(wanted, &file)?;
         mounts.place(id).versions().forget_deleted_secrets(&serving.given, &given)?;
-        mounts.core.set_tool_policies(id, &wanted.tools)?;
+        mounts.core.set_tool_policies(id, &wanted.tools).await?;
         match step {
             Step::Regrant => replace_instance(mounts, id, serving, wanted, &file, Change::Terms).await?,
             Step::Reconfigure => {
@@ -170,7 +170,7 @@ impl Transition<'_> {
                 let has_ended =
                     |kind| matches!(kind, ErrorKind::Crashed | ErrorKind::TimedOut | ErrorKind::Unavailable);
                 serving.refusal = failure.filter(|why| !has_ended(why.kind)).map(|why| why.message);
-                mounts.core.reload_prefix();
+                mounts.core.reload_prefix().await;
                 serving.given = given;
             }
             _ => {

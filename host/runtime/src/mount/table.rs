@@ -130,7 +130,7 @@ impl Mounts {
 
     pub async fn reload_prompts(&self) -> Result<()> {
         if self.prompts.reload()? {
-            self.core.reload_prefix();
+            self.core.reload_prefix().await;
         }
         Ok(())
     }

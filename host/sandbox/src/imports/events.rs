@@ -48,12 +48,9 @@ impl<T> events::HostWithStore<T> for Imports {
 
     async fn push_deferred(store: &Accessor<T, Self>, event: events::Deferred) -> Reply<()> {
         let events::Deferred { key, payload, origin, trigger } = event;
-        Ok(host(store)?.push_deferred(Deferred {
-            key,
-            payload,
-            origin: origin.into(),
-            trigger: trigger.map(Into::into),
-        })?)
+        Ok(host(store)?
+            .push_deferred(Deferred { key, payload, origin: origin.into(), trigger: trigger.map(Into::into) })
+            .await?)
     }
 
     async fn push_candidate(
@@ -83,7 +80,7 @@ impl<T> events::HostWithStore<T> for Imports {
     }
 
     async fn promote(store: &Accessor<T, Self>, cursor: u64, trigger: wit::Trigger) -> Reply<bool> {
-        Ok(host(store)?.promote(cursor, trigger.into())?)
+        Ok(host(store)?.promote(cursor, trigger.into()).await?)
     }
 }
 

@@ -90,7 +90,7 @@ pub fn session(db: &Connection) -> Sql<SavedSession> {
     Ok(SavedSession {
         records: entries.into_iter().filter_map(|entry| Some((entry.id, entry.record?))).collect(),
         last_transcript_id: db.query_one("SELECT coalesce(max(id), 0) FROM transcript", [], |row| unsigned(row, 0))?,
-        journal: journal.query_map([], |row| from_json(row, 0))?.collect::<Sql<_>>()?,
+        open_round: journal.query_map([], |row| from_json(row, 0))?.collect::<Sql<_>>()?,
     })
 }
 

@@ -9,7 +9,7 @@ use chrono_tz::Tz;
 use insula_core::usage::{Group, Tally, UsageRow};
 use insula_core::{
     Backlog, Blob, Cursor, Event, EventFilter, LoggedRequest, Millis, Page, Receipt, Request, Result, SavedSession,
-    Store, Timer, ToolLogRow, TranscriptEntry, Write,
+    Store, StoreReader, Timer, ToolLogRow, TranscriptEntry, Write,
 };
 use rusqlite::Connection;
 
@@ -61,7 +61,10 @@ impl Store for SqliteStore {
         }
         Ok(receipts)
     }
+}
 
+#[async_trait]
+impl StoreReader for SqliteStore {
     async fn session(&self) -> Result<SavedSession> {
         self.db.on_writer(|db| rows::session(db)).await
     }

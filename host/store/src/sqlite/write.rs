@@ -53,8 +53,8 @@ fn apply(db: &Connection, write: &Write, receipts: &mut Vec<Receipt>) -> Sql<()>
         Write::Retire(ids) => {
             ids.iter().try_for_each(|id| run(db, "DELETE FROM session WHERE id = ?", [signed(*id)]))?
         }
-        Write::Journal(entry) => run(db, "INSERT INTO journal (body) VALUES (?)", [to_json(entry)?])?,
-        Write::ClearJournal => run(db, "DELETE FROM journal WHERE id > 0", [])?,
+        Write::NoteRound(entry) => run(db, "INSERT INTO journal (body) VALUES (?)", [to_json(entry)?])?,
+        Write::CloseRound => run(db, "DELETE FROM journal WHERE id > 0", [])?,
         Write::SetTimer { owner, timer } => {
             run(
                 db,

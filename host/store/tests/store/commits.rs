@@ -2,7 +2,7 @@
 
 use std::task::Poll;
 
-use insula_core::{Blob, Delivery, JournalEntry, Timer, Write};
+use insula_core::{Blob, Delivery, RoundNote, Timer, Write};
 
 use crate::support::{ALL, Db, append, entry, event, put};
 
@@ -17,7 +17,7 @@ fn one_of_each() -> Vec<Write> {
             blob: Blob { mime: "image/png".into(), bytes: vec![1_u8].into() },
         },
         Write::Transcribe(entry(1)),
-        Write::Journal(JournalEntry::Started("call".into())),
+        Write::NoteRound(RoundNote::Started("call".into())),
         Write::SetTimer { owner: "chat".into(), timer: Timer { id: "t".into(), at: 5, payload: "null".into() } },
         Write::Usage(Box::default()),
     ]
@@ -32,7 +32,7 @@ async fn effects(db: &Db) -> [bool; 8] {
         db.get("chat", "offset").await.is_some(),
         db.store.blob("log:1".into(), None).await.unwrap().is_some(),
         session.records.len() == 1,
-        session.journal.len() == 1,
+        session.open_round.len() == 1,
         db.store.timers().await.unwrap().len() == 1,
         db.store.usage_rows(0, 0, ALL).await.unwrap().len() == 1,
     ]

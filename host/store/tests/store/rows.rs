@@ -1,6 +1,6 @@
 //! The session, the logs, attachments, state and timers.
 
-use insula_core::{Blob, Cause, JournalEntry, Page, Record, Timer, ToolLogRow, ToolOutcome, TranscriptEntry, Write};
+use insula_core::{Blob, Cause, Page, Record, RoundNote, Timer, ToolLogRow, ToolOutcome, TranscriptEntry, Write};
 
 use crate::support::{ALL, Db, entry, put};
 
@@ -62,16 +62,16 @@ async fn retired_records_and_boundaries_are_in_the_transcript_but_not_in_the_ses
 #[tokio::test]
 async fn the_journal_keeps_its_order_until_it_is_cleared() {
     let steps = [
-        JournalEntry::Output(Record::call("c", "send", "{")),
-        JournalEntry::Started("c".into()),
-        JournalEntry::Finished { result: Record::result("c", "sent", false), ends_turn: true },
+        RoundNote::Output(Record::call("c", "send", "{")),
+        RoundNote::Started("c".into()),
+        RoundNote::Finished { result: Record::result("c", "sent", false), ends_turn: true },
     ];
     let db = Db::empty().await;
-    db.commit(steps.clone().map(Write::Journal)).await;
-    assert_eq!(db.store.session().await.unwrap().journal, steps);
+    db.commit(steps.clone().map(Write::NoteRound)).await;
+    assert_eq!(db.store.session().await.unwrap().open_round, steps);
 
-    db.commit([Write::ClearJournal, Write::Journal(JournalEntry::Started("d".into()))]).await;
-    assert_eq!(db.store.session().await.unwrap().journal, [JournalEntry::Started("d".into())]);
+    db.commit([Write::CloseRound, Write::NoteRound(RoundNote::Started("d".into()))]).await;
+    assert_eq!(db.store.session().await.unwrap().open_round, [RoundNote::Started("d".into())]);
 }
 
 #[tokio::test]

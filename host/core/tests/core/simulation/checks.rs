@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use insula_core::usage::{Outcome, UsageRow};
-use insula_core::{Core, Cursor, Delivery, Event, EventFilter, Millis, Page, Phase, Record};
+use insula_core::{Activity, Core, Cursor, Delivery, Event, EventFilter, Millis, Page, Record};
 
 use super::scenario::Sort;
 use super::stage::{Books, Fate, Made, Stage, serial};
@@ -53,9 +53,9 @@ pub async fn at_rest(stage: &Stage, core: &Core, run: &str) -> Check {
     nothing_is_stuck(stage).await?;
     let db = &stage.db;
     let status = core.status().await.expect("the status");
-    ensure!(status.phase == Phase::Idle && !status.handoff_requested, "the bot is not idle: {status:?}");
+    ensure!(status.activity == Activity::Idle && !status.handoff_requested, "the bot is not idle: {status:?}");
     ensure!(status.forks.is_empty(), "forks still run: {:?}", status.forks);
-    let journal = db.session().await.expect("the session").journal;
+    let journal = db.session().await.expect("the session").open_round;
     ensure!(journal.is_empty(), "a round is still open: {journal:?}");
     let timers = db.timers().await.expect("the timers");
     ensure!(timers.is_empty(), "timers are overdue: {timers:?}");

@@ -9,8 +9,8 @@ use chrono::NaiveDate;
 use chrono_tz::Tz;
 use insula_core::usage::{Group, Tally, UsageRow};
 use insula_core::{
-    Backlog, Blob, Cause, Cursor, Delivery, Error, Event, EventFilter, Item, JournalEntry, Millis, Page, Receipt,
-    Record, Result, SavedSession, Store, Timer, ToolLogRow, TranscriptEntry, Write,
+    Backlog, Blob, Cause, Cursor, Delivery, Error, Event, EventFilter, Item, Millis, Page, Receipt, Record, Result,
+    RoundNote, SavedSession, Store, StoreReader, Timer, ToolLogRow, TranscriptEntry, Write,
 };
 use tokio::task::coop::unconstrained;
 use tokio::time::sleep;
@@ -86,7 +86,7 @@ fn enter(books: &mut Books, write: &Write) {
         Write::Transcribe(TranscriptEntry { record: Some(record), carried: false, .. }) if record.maker.is_some() => {
             books.dealt_with.extend(&books.asked);
         }
-        Write::Journal(JournalEntry::Output(_)) => books.dealt_with.extend(&books.asked),
+        Write::NoteRound(RoundNote::Output(_)) => books.dealt_with.extend(&books.asked),
         _ => {}
     }
 }
@@ -115,11 +115,11 @@ fn outline(write: &Write) -> String {
         }
         Write::Transcribe(entry) => format!("#{} boundary {:?}", entry.id, entry.boundary),
         Write::Retire(ids) => format!("retire {ids:?}"),
-        Write::Journal(JournalEntry::Started(id)) => format!("journal start of {id}"),
-        Write::Journal(JournalEntry::Output(record) | JournalEntry::Finished { result: record, .. }) => {
+        Write::NoteRound(RoundNote::Started(id)) => format!("journal start of {id}"),
+        Write::NoteRound(RoundNote::Output(record) | RoundNote::Finished { result: record, .. }) => {
             format!("journal {}", outline_record(record))
         }
-        Write::ClearJournal => "clear the journal".into(),
+        Write::CloseRound => "clear the journal".into(),
         Write::SetTimer { timer, .. } => format!("set timer {}", timer.id),
         Write::RemoveTimer { id, .. } => format!("remove timer {id}"),
         Write::Usage(row) => format!("usage {} {:?}", row.session, row.outcome),
@@ -165,7 +165,10 @@ impl Store for Disk {
         self.lag().await;
         committed
     }
+}
 
+#[async_trait]
+impl StoreReader for Disk {
     async fn events(&self, cursors: Vec<Cursor>) -> Result<Vec<Event>> {
         let events = self.stage.db.events(cursors).await;
         self.lag().await;

@@ -1,33 +1,24 @@
-//! Plays a scenario through as many processes as it takes. Each has a runtime of its own, and a crash drops that.
+//! One process of a simulated bot. Each step is done to it, and what that allows and promises is entered in the books.
 
-use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
-use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::{Arc, Once, Weak};
+use std::sync::Arc;
 use std::time::Duration;
 
-use insula_core::{Clock, Core, Error, Millis, PERSONA, Parts, Settings, Trigger, VirtualClock};
-use tokio::time::{sleep, timeout};
+use insula_core::{
+    Activity, Core, Cursor, Deferred, Delivery, DrainFilter, Error, Gate, Host, PERSONA, Parts, Result, Settings,
+    Timer, VirtualClock,
+};
+use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 
-use super::checks;
 use super::disk::Disk;
 use super::model::models;
-use super::plugins::Actor;
-use super::scenario::{Provider, Scenario, Sort, Step, WORLDS, Who};
-use super::stage::{Counts, START, Stage};
+use super::plugins::{Actor, aside};
+use super::scenario::{Provider, Step, WORLDS, Who};
+use super::stage::{Fate, SetTimer, Stage};
 use crate::support::{OnePortrait, Overrides};
 
-/// Longer than a timer and two of the longest back-offs.
-const SETTLE: Duration = Duration::from_secs(40 * 60);
-const QUIET: Duration = Duration::from_secs(2 * 3600);
-const LONGEST_LIFE: Duration = Duration::from_secs(24 * 3600);
-
-pub struct Outcome {
-    pub fault: Option<String>,
-    pub counts: Counts,
-    pub trace: Vec<String>,
-}
+const GATE: &str = "asleep";
 
 /// What the operator's configuration would keep from one process to the next.
 pub struct Config {
@@ -42,80 +33,8 @@ pub struct Life<'a> {
     pub actors: BTreeMap<Who, Arc<Actor>>,
 }
 
-enum End {
-    Crashed,
-    ShutDown,
-    AtRest,
-}
-
-thread_local! {
-    static FIRST_PANIC: RefCell<Option<String>> = const { RefCell::new(None) };
-}
-
-/// Tokio swallows a task's panic, and a later crash would hide that the task is gone.
-fn watch_panics() {
-    static HOOK: Once = Once::new();
-    HOOK.call_once(|| {
-        let usual = std::panic::take_hook();
-        std::panic::set_hook(Box::new(move |panic| {
-            FIRST_PANIC.set(FIRST_PANIC.take().or_else(|| Some(panic.to_string())));
-            usual(panic);
-        }));
-    });
-    FIRST_PANIC.set(None);
-}
-
-pub fn play(scenario: &Scenario, tracing: bool) -> Outcome {
-    watch_panics();
-    let stage = Arc::new(Stage::new(scenario.setup.clone(), tracing));
-    let failed_check = catch_unwind(AssertUnwindSafe(|| lives(&stage, scenario).err())).unwrap_or(None);
-    let (fault, counts) = stage.books(|books| (books.fault.take(), std::mem::take(&mut books.counts)));
-    Outcome { fault: FIRST_PANIC.take().or(fault).or(failed_check), counts, trace: stage.take_trace() }
-}
-
-fn lives(stage: &Arc<Stage>, scenario: &Scenario) -> Result<(), String> {
-    let mut config = Config { mounted: BTreeSet::from(WORLDS), provider: scenario.setup.provider };
-    let mut steps = scenario.steps.iter();
-    let mut now = START;
-    loop {
-        let runtime =
-            tokio::runtime::Builder::new_current_thread().enable_time().start_paused(true).build().expect("a runtime");
-        let mut core: Weak<Core> = Weak::new();
-        let (end, ended_at) = runtime.block_on(async {
-            let (clock, dead) = (Arc::new(VirtualClock::starting_at(now)), CancellationToken::new());
-            stage.begin_life(clock.clone());
-            let run = format!("run-{}", stage.count("lives"));
-            stage.note(|| format!("{run} begins"));
-            let lived = async {
-                let opened = Life::open(stage, &mut config, &run, clock.clone(), dead.clone()).await;
-                let life = opened.map_err(|why| format!("{run} did not open: {why}"))?;
-                core = Arc::downgrade(&life.core);
-                life.live(&mut steps, &run).await
-            };
-            let end: Result<End, String> = tokio::select! {
-                biased;
-                () = dead.cancelled() => Ok(End::Crashed),
-                end = timeout(LONGEST_LIFE, lived) => end.unwrap_or_else(|_| Err("a step never returned".to_owned())),
-            };
-            (end, clock.now())
-        });
-        drop(runtime);
-        let end = end?;
-        if core.strong_count() > 0 {
-            return Err("Core outlived its runtime".into());
-        }
-        match end {
-            End::Crashed => stage.count("crashes"),
-            End::ShutDown => stage.count("shutdowns"),
-            End::AtRest => return Ok(()),
-        };
-        let downtimes: [Millis; 3] = [50, 5000, 600_000];
-        now = ended_at + downtimes[stage.roll(3) as usize];
-    }
-}
-
 impl<'a> Life<'a> {
-    async fn open(
+    pub async fn open(
         stage: &'a Arc<Stage>,
         config: &'a mut Config,
         run: &str,
@@ -142,50 +61,13 @@ impl<'a> Life<'a> {
         for who in life.config.mounted.clone() {
             life.mount(who).await?;
         }
-        life.core.start();
+        life.core.start().await;
         stage.books(|books| books.life.started = true);
         Ok(life)
     }
 
-    async fn live(mut self, steps: &mut std::slice::Iter<'_, Step>, run: &str) -> Result<End, String> {
-        let stage = self.stage;
-        for step in steps {
-            stage.note(|| format!("STEP {step:?}"));
-            match step {
-                Step::Kill => return Ok(End::Crashed),
-                Step::Shutdown => {
-                    self.core.shutdown().await;
-                    return Ok(End::ShutDown);
-                }
-                step => {
-                    if let Err(why) = self.perform(step).await {
-                        stage.note(|| format!("the step failed: {why}"));
-                    }
-                }
-            }
-            stage.books(|books| books.life.settling = None);
-        }
-
-        stage.note(|| "the faults end".into());
-        self.calm_down().await.map_err(|why| format!("the bot could not be set free: {why}"))?;
-        sleep(SETTLE).await;
-        // First without a new event, which would hide a turn that is never taken up again.
-        checks::nothing_is_stuck(stage).await?;
-        let persona = self.host(PERSONA).map_err(|why| why.message)?;
-        stage.push(PERSONA, &persona, &[Sort::Durable], Some(Trigger::Flush), false).await;
-        sleep(SETTLE).await;
-
-        let work = || stage.books(|books| (books.counts.get("requests").copied(), books.counts.get("writes").copied()));
-        let before = work();
-        sleep(QUIET).await;
-        if work() != before {
-            return Err(format!("requests and writes went on at rest, from {before:?} to {:?}", work()));
-        }
-        checks::at_rest(stage, &self.core, run).await.map(|()| End::AtRest)
-    }
-
     /// Does what an operator would have to, and no more.
-    async fn calm_down(&mut self) -> Result<(), Error> {
+    pub async fn calm_down(&mut self) -> Result<(), Error> {
         let needs_operator = self.stage.books(|books| {
             (books.calm, books.life.refusing_until) = (true, 0);
             books.script.clear();
@@ -204,5 +86,145 @@ impl<'a> Life<'a> {
         }
         self.perform(&Step::Pause(false)).await?;
         self.perform(&Step::Ungate { deliver: true }).await
+    }
+
+    pub fn host(&self, who: Who) -> Result<Host> {
+        self.actors.get(who).ok_or_else(|| Error::not_found("it is not mounted"))?.host()
+    }
+
+    pub async fn mount(&mut self, who: Who) -> Result<()> {
+        let actor = Actor::new(self.stage, who);
+        self.actors.insert(who, actor.clone());
+        self.config.mounted.insert(who);
+        self.core.remount_world(actor.clone(), actor.spec()).await
+    }
+
+    pub async fn perform(&mut self, step: &Step) -> Result<()> {
+        let (stage, core) = (self.stage, self.core.clone());
+        match *step {
+            Step::Wait(ms) => sleep(Duration::from_millis(ms)).await,
+            Step::Push(who, ref sorts, trigger) => stage.push(who, &self.host(who)?, sorts, trigger, false).await,
+            Step::Candidate(who, ref sorts, trigger) => stage.push(who, &self.host(who)?, sorts, trigger, true).await,
+            Step::Defer(who, trigger) => {
+                self.host(who)?.push_deferred(Deferred { trigger, ..Deferred::default() }).await?
+            }
+            Step::Drain(who) => {
+                stage.books(|books| books.life.settling = Some((Delivery::Drained, None)));
+                let events = self.host(who)?.drain(DrainFilter::default(), None).await?;
+                stage
+                    .books(|books| books.promised.extend(events.iter().map(|event| (event.cursor, Delivery::Drained))));
+            }
+            Step::Withdraw(back) => {
+                let (who, cursor) = self.recent(back)?;
+                stage.books(|books| books.life.settling = Some((Delivery::Withdrawn, Some(cursor))));
+                if self.host(who)?.withdraw(cursor).await? {
+                    stage.books(|books| books.promised.insert(cursor, Delivery::Withdrawn));
+                }
+            }
+            Step::Promote(back, trigger) => {
+                let (who, cursor) = self.recent(back)?;
+                self.host(who)?.promote(cursor, trigger).await?;
+            }
+            Step::SetTimer(who, delay) => self.set_timer(who, delay).await?,
+            Step::CancelLastTimer => self.cancel_last_timer().await?,
+            Step::Pause(paused) => core.set_paused(paused).await?,
+            Step::Stop => {
+                let delivering = core.activity() == Activity::Delivering;
+                stage.books(|books| {
+                    books.dealt_with.extend(&books.delivered);
+                    books.life.stopped_in_delivery |= delivering;
+                });
+                core.stop().await?;
+            }
+            Step::Discard => {
+                stage.books(|books| books.life.settling = Some((Delivery::Discarded, None)));
+                core.discard_pending().await?;
+            }
+            Step::Gate(overflow_limit) => {
+                self.host(PERSONA)?
+                    .set_gate(Gate { id: GATE.into(), keyword: Some("7".into()), overflow_limit })
+                    .await?;
+            }
+            Step::Ungate { deliver } => {
+                if self.host(PERSONA)?.clear_gate(GATE, deliver).await? && !deliver {
+                    stage.books(|books| books.muted = true);
+                }
+            }
+            Step::Mount(who) => self.mount(who).await?,
+            Step::Unmount(who) => {
+                self.config.mounted.remove(who);
+                stage.books(|books| {
+                    let own = books.timers.iter_mut().filter(|timer| timer.who == who && timer.fate == Fate::Wakes);
+                    own.for_each(|timer| timer.fate = Fate::Either);
+                });
+                core.unmount_world(who).await?;
+            }
+            Step::Show(who, true) => {
+                core.set_visible(who, true).await?;
+                stage.books(|books| books.may_be_hidden.remove(who));
+            }
+            Step::Show(who, false) => {
+                stage.books(|books| books.may_be_hidden.insert(who));
+                core.set_visible(who, false).await?;
+            }
+            Step::Fork => {
+                let host = self.host(PERSONA)?;
+                tokio::spawn(async move { host.fork(aside(None), None).await });
+            }
+            Step::Think(who) => {
+                let (host, own) = (self.host(who)?, ["take".to_owned()]);
+                tokio::spawn(async move { host.think("consider", &own, None, None).await });
+            }
+            Step::Switch(provider) => {
+                self.config.provider = provider;
+                core.set_models(models(stage, provider)).await;
+            }
+            Step::Handoff => {
+                core.request_handoff().await;
+            }
+            Step::Clear => self.host(PERSONA)?.request_clear()?,
+            Step::Script(ref replies) => stage.books(|books| books.script.extend(replies.iter().cloned())),
+            Step::RefuseWrites(ms) => {
+                let until = stage.now() + ms;
+                stage.books(|books| books.life.refusing_until = until);
+            }
+            Step::Shutdown | Step::Kill => unreachable!("they end the life"),
+        }
+        Ok(())
+    }
+
+    fn recent(&self, back: usize) -> Result<(Who, Cursor)> {
+        let found = self
+            .stage
+            .books(|books| books.made.iter().rev().filter_map(|made| Some((made.who, made.receipt?.cursor))).nth(back));
+        found.ok_or_else(|| Error::not_found("too few events have been pushed"))
+    }
+
+    async fn set_timer(&self, who: Who, delay: i64) -> Result<()> {
+        let (host, at) = (self.host(who)?, self.stage.now() + delay);
+        let number = self.stage.books(|books| {
+            books.timers.push(SetTimer { who, at, called: false, fate: Fate::Either });
+            books.timers.len() - 1
+        });
+        host.set_timer(Timer { id: number.to_string(), at, payload: "null".into() }).await?;
+        self.stage.books(|books| books.timers[number].fate = Fate::Wakes);
+        Ok(())
+    }
+
+    async fn cancel_last_timer(&self) -> Result<()> {
+        let stage = self.stage;
+        let Some(number) = stage.books(|books| books.timers.len().checked_sub(1)) else { return Ok(()) };
+        let host = self.host(stage.books(|books| books.timers[number].who))?;
+        let before = stage.books(|books| std::mem::replace(&mut books.timers[number].fate, Fate::Either));
+        let cancelled = host.cancel_timer(&number.to_string()).await;
+        stage.books(|books| {
+            let timer = &mut books.timers[number];
+            timer.fate = match cancelled {
+                Ok(true) if timer.called => Fate::Either,
+                Ok(true) => Fate::Cancelled,
+                _ => before,
+            };
+        });
+        cancelled.map(drop)
     }
 }

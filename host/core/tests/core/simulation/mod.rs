@@ -7,14 +7,14 @@ mod disk;
 mod fixed;
 mod life;
 mod model;
+mod play;
 mod plugins;
 mod scenario;
 mod stage;
-mod steps;
 
 use std::ops::Range;
 
-use life::play;
+use play::play;
 use scenario::{Crash, Scenario};
 use stage::Counts;
 

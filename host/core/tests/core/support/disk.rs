@@ -1,4 +1,4 @@
-//! A store that can fill up, or stop answering as if its process had died.
+//! A store that can fill up, slow down, or stop answering as if its process had died.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
@@ -13,6 +13,7 @@ use insula_store::BotStore;
 pub struct Disk {
     inner: Arc<dyn BotStore>,
     full: AtomicBool,
+    slow: AtomicBool,
     dead: AtomicBool,
     commits: AtomicUsize,
 }
@@ -22,6 +23,7 @@ impl Disk {
         Arc::new(Self {
             inner,
             full: AtomicBool::new(false),
+            slow: AtomicBool::new(false),
             dead: AtomicBool::new(false),
             commits: AtomicUsize::new(0),
         })
@@ -33,6 +35,11 @@ impl Disk {
 
     pub fn set_full(&self, full: bool) {
         self.full.store(full, Ordering::Relaxed);
+    }
+
+    /// Each commit takes a second from now on.
+    pub fn slow_down(&self) {
+        self.slow.store(true, Ordering::Relaxed);
     }
 
     pub fn die(&self) {
@@ -54,10 +61,16 @@ impl Store for Disk {
         if self.full.load(Ordering::Relaxed) {
             return Err(Error::unavailable("the disk is full"));
         }
+        if self.slow.load(Ordering::Relaxed) {
+            tokio::time::sleep(std::time::Duration::from_secs(1)).await;
+        }
         self.commits.fetch_add(1, Ordering::Relaxed);
         store.commit(writes).await
     }
+}
 
+#[async_trait]
+impl StoreReader for Disk {
     async fn session(&self) -> Result<SavedSession> {
         self.live().await.session().await
     }

@@ -76,6 +76,10 @@ impl Reply {
         self.calls_with(name, "{}")
     }
 
+    pub fn sends(self, chat: &str, text: &str) -> Self {
+        self.calls_with("send", &serde_json::json!({ "to": chat, "text": text }).to_string())
+    }
+
     pub fn calls_with(self, name: &str, arguments: &str) -> Self {
         let slot = self.0.len();
         self.begins_call(name, arguments).emits(StreamEvent::CallClosed { slot, opaque: None })

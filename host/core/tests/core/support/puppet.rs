@@ -192,9 +192,9 @@ impl Puppet {
         self.host().push_candidate(candidate, Vec::new()).await.unwrap()[0].cursor
     }
 
-    pub fn defer(&self, payload: &str) {
+    pub async fn defer(&self, payload: &str) {
         let deferred = Deferred { key: "view".into(), payload: payload.into(), ..Deferred::default() };
-        self.host().push_deferred(deferred).unwrap();
+        self.host().push_deferred(deferred).await.unwrap();
     }
 
     pub fn turns(&self) -> Vec<TurnReport> {

@@ -11,8 +11,9 @@ use insula_core::usage::UsageRow;
 use insula_core::*;
 use insula_store::BotStore;
 use parking_lot::Mutex;
+use serde_json::{Value, json};
 
-use super::{Disk, Puppet, ScriptedModel, instant, settle};
+use super::{Disk, Puppet, ScriptedModel, instant, message, pass, settle, tool};
 
 const EVERYTHING: Page = Page { before: None, after: None, limit: 100_000 };
 
@@ -20,9 +21,15 @@ const EVERYTHING: Page = Page { before: None, after: None, limit: 100_000 };
 pub struct WallClock {
     steady: VirtualClock,
     jumped: AtomicI64,
+    readings: AtomicU32,
 }
 
 impl WallClock {
+    /// The bot reads the clock whenever it wakes.
+    pub fn readings(&self) -> u32 {
+        self.readings.load(Ordering::Relaxed)
+    }
+
     pub fn jump(&self, ms: Millis) {
         self.jumped.fetch_add(ms, Ordering::Relaxed);
     }
@@ -30,6 +37,7 @@ impl WallClock {
 
 impl Clock for WallClock {
     fn now(&self) -> Millis {
+        self.readings.fetch_add(1, Ordering::Relaxed);
         self.steady.now() + self.jumped.load(Ordering::Relaxed)
     }
 }
@@ -141,7 +149,7 @@ impl Home {
         for (world, spec) in worlds {
             core.mount_world(world, spec).await.unwrap();
         }
-        core.start();
+        core.start().await;
         settle().await;
         (core, disk)
     }
@@ -175,7 +183,11 @@ impl Rig {
         let chat = Puppet::world();
         let home = Home {
             store: insula_store::in_memory().unwrap(),
-            clock: Arc::new(WallClock { steady: VirtualClock::starting_at(instant(time)), jumped: AtomicI64::new(0) }),
+            clock: Arc::new(WallClock {
+                steady: VirtualClock::starting_at(instant(time)),
+                jumped: AtomicI64::new(0),
+                readings: AtomicU32::new(0),
+            }),
             model: ScriptedModel::named("first"),
             persona: Puppet::persona(),
             persona_plugin: Mutex::new("companion".into()),
@@ -200,10 +212,10 @@ impl Rig {
         world
     }
 
-    pub fn configure(&self, change: impl FnOnce(&mut Settings)) {
-        let mut settings = self.settings.lock();
-        change(&mut settings);
-        self.core.set_settings(settings.clone());
+    pub async fn configure(&self, change: impl FnOnce(&mut Settings)) {
+        change(&mut self.settings.lock());
+        let settings = self.settings.lock().clone();
+        self.core.set_settings(settings).await;
     }
 
     /// Someone writes in the chat, and the bot does at once all that takes no time.
@@ -272,5 +284,45 @@ impl Rig {
 
     pub async fn boundaries(&self) -> Vec<Cause> {
         self.transcript().await.iter().filter_map(|entry| entry.boundary).collect()
+    }
+
+    /// Makes the World `chat` a platform on which people address the bot. It has the tool `send`, and the Persona `end_turn`.
+    pub async fn with_chats() -> Self {
+        let rig = Self::start().await;
+        rig.persona.offers(Tool { ends_turn: true, ..tool("end_turn") });
+        rig.chat.offers(Tool { tags: vec![ToolTag::Speak], ..tool("send") }).does(|host, call| async move {
+            let Value::Object(arguments) = serde_json::from_str(&call.arguments).unwrap() else { panic!() };
+            let (chat, text) = (arguments["to"].as_str().unwrap(), arguments["text"].as_str().unwrap());
+            let meta = json!({ "insula:chat": chat }).as_object().cloned();
+            let said = NewEvent::external("sent", format!("{chat}: {text}"));
+            host.push(vec![NewEvent { store_only: true, tags: vec![EventTag::Speak], meta, ..said }], Vec::new())
+                .await?;
+            Ok(ToolOutput::text("sent"))
+        });
+        settle().await;
+        rig
+    }
+
+    /// Somebody addresses the bot, and no time passes.
+    pub async fn address(&self, chat: &str, text: &str) -> Cursor {
+        let meta = json!({ "insula:chat": chat, "insula:reply": { "tool": "send", "arguments": { "to": chat } } });
+        self.chat.push(NewEvent { meta: meta.as_object().cloned(), ..message(text) }).await
+    }
+
+    /// As `address`, and the bot has time to take it up.
+    pub async fn ask(&self, chat: &str, text: &str) {
+        self.address(chat, text).await;
+        pass(2.0).await;
+    }
+
+    /// All that people have read, each as `CHAT: TEXT`.
+    pub async fn sent(&self) -> Vec<String> {
+        let filter = EventFilter { kind: Some("sent".into()), ..EventFilter::default() };
+        self.store.range(filter, 1000).await.unwrap().into_iter().map(|event| event.text).collect()
+    }
+
+    /// Oldest first.
+    pub async fn lapses(&self) -> Vec<String> {
+        self.status().await.lapses.into_iter().rev().map(|lapse| lapse.message).collect()
     }
 }

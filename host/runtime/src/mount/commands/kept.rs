@@ -111,7 +111,7 @@ pub(crate) async fn forget(mounts: &Mounts, id: &str, plugin: &str) -> Result<()
         return Err(Error::conflict(format!("`{plugin}` is mounted as {id:?}; unmount it first")));
     }
     let emptied = STATE_COPIES.map(|copy| Write::CopyState { from: String::new(), to: format!("{id}/{plugin}{copy}") });
-    mounts.store.commit(emptied.into()).await?;
+    mounts.core.write(emptied.into()).await?;
     mounts.belongings.delete_secrets_aside(id, plugin)?;
     if id == PERSONA {
         mounts.settings.save_aside(plugin, None).await?;

@@ -1,0 +1,344 @@
+//! The host's handle on a running bot.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use chrono_tz::Tz;
+use tokio::sync::{Semaphore, broadcast, oneshot};
+
+use super::opening::Parts;
+use super::status::{Status, status_of};
+use super::{closing, mounting, opening, operator};
+use crate::capability::supervision::copy_state;
+use crate::inbox::queued::Queued;
+use crate::mounts::terms::Terms;
+use crate::ports::{History, Model, Models, Persona, Plugin, Timer, Write};
+use crate::state::bot_state::{BotState, Plan};
+use crate::state::link::Link;
+use crate::state::{questions, timers};
+use crate::subsystems::budget::Standing;
+use crate::subsystems::journal::Manner;
+use crate::types::usage::CapStatus;
+use crate::types::{
+    Activity, Alarm, AlarmKind, Answer, Approval, Blob, Cursor, EndedTurn, Error, Maker, Millis, MountSpec, PERSONA,
+    Question, Record, Request, Result, Segment, Settings, StopReport, ToolPolicy, Update, WorldStatus, keys, limits,
+};
+use crate::work::attachments::any_attachment;
+use crate::work::probe::{Probe, probe_model};
+use crate::work::{ledger, pictures};
+
+/// A method that is not `async` reads the bot's state as it stands. The others return once the bot's task has done them.
+pub struct Core {
+    link: Arc<Link>,
+    last_of_earlier_runs: Cursor,
+    one_line_at_a_time: Arc<Semaphore>,
+}
+
+impl Core {
+    /// Recovers what the last run left and starts the Persona. Nothing is delivered until `start`.
+    pub async fn open(parts: Parts) -> Result<Arc<Self>> {
+        let (link, last_of_earlier_runs) = opening::open(parts).await?;
+        Ok(Arc::new(Self { link, last_of_earlier_runs, one_line_at_a_time: Arc::new(Semaphore::new(1)) }))
+    }
+
+    /// Begins delivery and timers. Worlds mounted before this are not announced to the Persona.
+    pub async fn start(&self) {
+        self.command(BotState::start).await;
+    }
+
+    /// Ends the conversation, closes its open calls, and stops every plugin. Reports those that have something to say.
+    pub async fn shutdown(&self) -> Vec<StopReport> {
+        closing::shut_down(&self.link).await
+    }
+
+    /// For a command that means nothing to a bot that has shut down.
+    async fn command(&self, command: impl FnOnce(&mut BotState) + Send + Sync + 'static) {
+        let _has_shut_down = self.link.remote.ask(command).await;
+    }
+
+    async fn store(&self, write: Write, then: impl FnOnce(&mut BotState) + Send + Sync + 'static) -> Result<()> {
+        self.link.remote.store(Manner::Once, |_| Ok(Plan::new(vec![write], |bot, _| then(bot)))).await
+    }
+
+    // Settings and models
+
+    pub async fn set_settings(&self, settings: Settings) {
+        self.command(|bot| bot.set_settings(settings)).await;
+    }
+
+    /// A turn that the old models left unanswered is taken up at once.
+    pub async fn set_models(&self, models: Models) {
+        self.command(|bot| bot.set_models(models)).await;
+    }
+
+    /// For a model that has passed a test. If it is this bot's, whatever made its calls fail is over.
+    pub async fn note_working(&self, model: &Arc<dyn Model>) {
+        let model = model.clone();
+        self.command(move |bot| bot.note_working(&model)).await;
+    }
+
+    /// Makes one call to a model, on this bot's ledger and under its caps. No tool is run.
+    pub async fn probe(&self, model: Arc<dyn Model>) -> Result<Probe> {
+        probe_model(&self.link, model).await
+    }
+
+    /// For conditions that are watched outside Core. With no message, the alarm is over.
+    pub async fn set_alarm(&self, kind: AlarmKind, message: Option<String>) {
+        let _has_shut_down = self.link.remote.ask_quietly(move |bot| bot.commons.set_alarm(kind, message)).await;
+    }
+
+    // Mounts
+
+    pub async fn mount_world(&self, plugin: Arc<dyn Plugin>, spec: MountSpec) -> Result<()> {
+        mounting::mount_world(&self.link, plugin, spec).await
+    }
+
+    /// Stops the World under this id, if there is one, and starts another that inherits its timers.
+    pub async fn remount_world(&self, plugin: Arc<dyn Plugin>, spec: MountSpec) -> Result<()> {
+        mounting::remount_world(&self.link, plugin, spec).await
+    }
+
+    /// Its timers, questions and hidden flag wait for its next start. Gives nothing if it was not running.
+    pub async fn stop_world(&self, id: &str) -> Option<StopReport> {
+        mounting::stop_world(&self.link, id).await
+    }
+
+    /// A World that is not running, as after a failed start, loses its timers, questions and hidden flag too.
+    pub async fn unmount_world(&self, id: &str) -> Result<StopReport> {
+        mounting::unmount_world(&self.link, id).await
+    }
+
+    pub async fn set_visible(&self, id: &str, visible: bool) -> Result<()> {
+        mounting::set_visible(&self.link, id, visible).await
+    }
+
+    /// By a tool's own name, or `*` for the rest. It applies to the next call.
+    pub async fn set_tool_policies(&self, id: &str, policies: &BTreeMap<String, ToolPolicy>) -> Result<()> {
+        let (id, policies) = (id.to_owned(), policies.clone());
+        self.link.remote.ask(move |bot| bot.commons.roster.set_policies(&id, policies)).await?
+    }
+
+    /// Resolves between batches, and keeps the next one from starting until the guard is dropped.
+    pub async fn between_batches(&self) -> impl Send + use<> {
+        let (remote, (lend, lent)) = (self.link.remote.clone(), oneshot::channel());
+        let borrower = move || drop(lend.send(remote.on_drop(|bot| bot.conversation.give_back())));
+        self.link.remote.tell_quietly(|bot| bot.conversation.lend(Box::new(borrower)));
+        lent.await.ok()
+    }
+
+    /// Memory and the session stay. If the new Persona does not start, the old one is started again.
+    pub async fn swap_persona(&self, new: Arc<dyn Persona>, spec: MountSpec) -> Result<()> {
+        let _between = self.between_batches().await;
+        self.replace_persona(new, spec).await
+    }
+
+    /// As `swap_persona`, for a caller that holds `between_batches`.
+    pub async fn replace_persona(&self, new: Arc<dyn Persona>, spec: MountSpec) -> Result<()> {
+        mounting::replace_persona(&self.link, new, spec).await
+    }
+
+    /// Reopens a mount's last upgrade, so that the earlier version gets its own state whenever it starts.
+    pub async fn begin_rollback(&self, id: &str, plugin: &str, to_version: &str) -> Result<()> {
+        self.write(copy_state(&format!("{id}/{plugin}"), Some("previous"), Some("attempt"), Some(to_version))).await
+    }
+
+    /// For a change to the store that means nothing to the bot's state, such as emptying that of a mount which has gone.
+    pub async fn write(&self, writes: Vec<Write>) -> Result<()> {
+        self.link.remote.write(writes).await
+    }
+
+    pub async fn reload_prefix(&self) {
+        self.command(|bot| bot.commons.roster.mark_drifted(PERSONA)).await;
+    }
+
+    // What the operator can do
+
+    pub async fn set_paused(&self, paused: bool) -> Result<()> {
+        let pause = move |bot: &mut BotState| bot.conversation.bus_mut().set_paused(paused, bot.commons.now.instant);
+        self.store(Write::save(keys::PAUSED, &paused), pause).await
+    }
+
+    /// Ends the turn under way, or the one that waits to be taken up again. Once this returns, no crash revives it.
+    pub async fn stop(&self) -> Result<()> {
+        self.link.remote.store(Manner::Once, |bot| Ok(Plan::new(vec![bot.conversation.stop()], |_, _| ()))).await
+    }
+
+    /// False if a handoff is already on its way.
+    pub async fn request_handoff(&self) -> bool {
+        self.link.remote.ask(|bot| bot.conversation.request_handoff()).await.unwrap_or(false)
+    }
+
+    /// Empties the session at the next boundary. Once this returns, no crash brings the session back.
+    pub async fn clear(&self) -> Result<()> {
+        self.store(Write::save(keys::CLEAR, &true), |bot| bot.conversation.request_clear()).await
+    }
+
+    /// Returns how many events were discarded.
+    pub async fn discard_pending(&self) -> Result<usize> {
+        operator::discard_pending(&self.link).await
+    }
+
+    /// Deletes this run's events, those that wait included. Their cursors are not used again.
+    pub async fn clear_run(&self) -> Result<()> {
+        let earlier = self.last_of_earlier_runs;
+        let is_cleared = move |item: &Queued| item.cursors().iter().any(|cursor| *cursor > earlier);
+        self.store(Write::ClearRun(self.link.run.clone()), move |bot| drop(bot.bus_mut().remove(is_cleared))).await
+    }
+
+    /// Has the next requests stored whole, because those that they would build on are gone.
+    pub async fn forget_last_requests(&self) {
+        self.command(|bot| bot.last_requests.forget_all()).await;
+    }
+
+    pub async fn cancel_timer(&self, mount: &str, id: &str) -> Result<()> {
+        let (own, meant) = (self.link.mount(mount)?.terms.owner.clone(), id.to_owned());
+        let plan = move |bot: &mut BotState| Ok(timers::remove(bot, |owner, id| owner == own && id == meant));
+        match self.link.remote.store(Manner::InTurn, plan).await? {
+            0 => Err(Error::not_found(format!("`{mount}` has no timer {id:?}"))),
+            _ => Ok(()),
+        }
+    }
+
+    pub fn cancel_fork(&self, id: u64) -> bool {
+        self.link.read(|bot| bot.forks.cancel(|fork| fork.id == id))
+    }
+
+    pub async fn decide(&self, id: &str, allow: bool) -> Result<()> {
+        let id = id.to_owned();
+        self.link.remote.ask(move |bot| bot.desk.decide(&id, allow)).await?
+    }
+
+    /// No text, or a blank one, skips the question.
+    pub async fn answer(&self, id: &str, text: Option<&str>) -> Result<()> {
+        let text = text.map(str::trim).filter(|text| !text.is_empty());
+        limits::chars_fit("the answer", text.unwrap_or_default(), limits::ANSWER_CHARS)?;
+        let (id, answer) = (id.to_owned(), text.map_or(Answer::Skipped, |text| Answer::Answered(text.into())));
+        self.link.remote.store(Manner::InTurn, |bot| questions::close(bot, id, answer)).await
+    }
+
+    /// Runs a mount's tool outside any session, and returns exactly what the model would get: text, and failure.
+    pub async fn call_tool(&self, mount: &str, name: &str, arguments: String) -> Result<(String, bool)> {
+        operator::call_tool(&self.link, mount, name, arguments).await
+    }
+
+    /// Runs `handing`, which has the mount push the operator's line. With an `id` that was used before, that stores nothing.
+    pub async fn hand_line(
+        &self,
+        mount: &'static str,
+        id: Option<String>,
+        handing: impl Future<Output = Result<Cursor>> + Send + 'static,
+    ) -> Result<Cursor> {
+        limits::fits("a line's id", id.as_ref().map_or(0, String::len), limits::NAME_BYTES)?;
+        let expected = id.map(|id| (mount, format!("line/{id}")));
+        operator::hand_line(&self.link, self.one_line_at_a_time.clone(), expected, handing).await
+    }
+
+    // What the operator can see
+
+    /// A watcher that falls behind loses updates; it never slows the bot.
+    pub fn subscribe(&self) -> broadcast::Receiver<Update> {
+        self.link.subscribe()
+    }
+
+    pub async fn status(&self) -> Result<Status> {
+        let backlog = self.link.ports.store.backlog().await?;
+        Ok(self.link.read(|bot| status_of(bot, backlog, self.link.now())))
+    }
+
+    /// Those in force for the bot's present model.
+    pub async fn caps(&self) -> Result<Vec<CapStatus>> {
+        Ok(ledger::standings(&self.link).await?.into_iter().map(Standing::status).collect())
+    }
+
+    pub fn history(&self) -> History {
+        History::of(self.link.ports.store.clone())
+    }
+
+    /// Resolves any handle. Whether the asker may is the caller's business.
+    pub async fn attachment(&self, handle: &str) -> Result<Blob> {
+        any_attachment(&self.link, handle).await
+    }
+
+    /// Gives a request from the log the pictures that were sent with it, as far as they are still stored.
+    pub async fn restore_pictures(&self, request: &mut Request, handles: &[String]) {
+        pictures::restore_pictures(&self.link, request, handles).await;
+    }
+
+    /// A plugin's instance keeps the span that it was started in, and its log lines get their bot from that.
+    pub fn span(&self) -> tracing::Span {
+        self.link.span.clone()
+    }
+
+    pub fn now(&self) -> Millis {
+        self.link.now().wall
+    }
+
+    pub fn zone(&self) -> Tz {
+        self.link.read(|bot| bot.commons.settings.zone)
+    }
+
+    pub fn activity(&self) -> Activity {
+        self.link.read(|bot| bot.conversation.scene().shown.activity)
+    }
+
+    pub fn is_paused(&self) -> bool {
+        self.link.read(|bot| bot.bus().is_paused())
+    }
+
+    pub fn alarms(&self) -> Vec<Alarm> {
+        self.link.read(|bot| bot.commons.alarms())
+    }
+
+    pub fn last_error(&self) -> Option<String> {
+        self.link.read(|bot| bot.commons.health.last_error().map(String::from))
+    }
+
+    pub fn retry_at(&self) -> Option<Millis> {
+        self.link.read(|bot| bot.conversation.retry_at()).map(|at| self.link.now().wall_at(at))
+    }
+
+    pub fn stand_in(&self) -> Option<Maker> {
+        self.link.read(|bot| bot.commons.models.stand_in().map(|model| model.facts().maker))
+    }
+
+    pub fn approvals(&self) -> Vec<Approval> {
+        self.link.read(|bot| bot.desk.approvals())
+    }
+
+    /// Oldest first.
+    pub fn questions(&self) -> Vec<Question> {
+        self.link.read(|bot| bot.desk.questions())
+    }
+
+    /// The last 100 of this run, oldest first.
+    pub fn ended_turns(&self) -> Vec<EndedTurn> {
+        self.link.read(|bot| bot.conversation.scene().shown.ended_turns.iter().cloned().collect())
+    }
+
+    /// A running fork's context, with what the model is writing now at its end.
+    pub fn fork_records(&self, id: u64) -> Option<Vec<Arc<Record>>> {
+        self.link.read(|bot| bot.forks.records(id))
+    }
+
+    pub fn mount_status(&self, id: &str) -> Option<WorldStatus> {
+        self.link.read(|bot| bot.roster().status_of(id))
+    }
+
+    /// Every mount's timers, with the mount's id.
+    pub fn all_timers(&self) -> Vec<(String, Timer)> {
+        let shared: Vec<_> = self.link.read(|bot| {
+            let own = |terms: &Terms| std::iter::repeat(terms.id.clone()).zip(bot.timers.of(&terms.owner));
+            bot.roster().ready().flat_map(|seat| own(seat.terms())).collect()
+        });
+        shared.into_iter().map(|(mount, timer)| (mount.to_string(), Arc::unwrap_or_clone(timer))).collect()
+    }
+
+    pub fn prefix(&self) -> Vec<Segment> {
+        self.link.read(|bot| bot.session().context.prefix.segments.clone())
+    }
+
+    /// A mount's prompt as it was last filled in: the variables, and the result. Both are empty if it never was.
+    pub fn last_render(&self, mount: &str, key: &str) -> Result<(Vec<(String, String)>, String)> {
+        self.link.read(|bot| Ok(bot.roster().get(mount)?.renders.get(key).cloned().unwrap_or_default()))
+    }
+}

@@ -1,0 +1,9 @@
+//! A bot's whole state, what is decided across its parts, and the link by which others reach the task that owns it.
+
+pub mod admission;
+pub mod advance;
+pub mod bot_state;
+pub mod link;
+pub mod questions;
+pub mod remote;
+pub mod timers;

@@ -1,0 +1,15 @@
+use crate::conversation::recovery;
+use crate::ports::{SavedSession, load};
+use crate::state::link::Link;
+use crate::types::{Result, keys};
+
+/// Moves a round that a crash or a shutdown has cut off into the session, if there is one, and returns the session.
+pub(crate) async fn close_open_round(link: &Link) -> Result<SavedSession> {
+    let (store, saved) = (&*link.ports.store, link.ports.store.session().await?);
+    if saved.open_round.is_empty() {
+        return Ok(saved);
+    }
+    let progress = load(store, keys::PROGRESS).await?;
+    link.remote.write(recovery::close_round(saved, progress, &link.run, link.now().wall)).await?;
+    store.session().await
+}
