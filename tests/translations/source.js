@@ -15,7 +15,7 @@ const NOT_FOR_THE_CONSOLE = [
   // For other programs, or the log.
   /^host\/console\/src\/(api\/metrics|strangers)\b/,
   // For models.
-  /^host\/(core\/src\/(markers|probe|schema)|providers\/src\/(history|offline))\b/,
+  /^host\/(core\/src\/(types\/markers|work\/probe|schema)|providers\/src\/(history|offline))\b/,
   /^guests\/personas\/\w+\/src\/(?!page|sessions)/,
   /^guests\/worlds\/(history|workspace)\/src\/(?!page)/,
   /^guests\/.*\/src\/(drafts|github|message|read|receipt|render|results|sample|segments|send|speech|tools|upload)\b/,
