@@ -133,8 +133,8 @@ fn build_plugins(root: &Path, out: &Path, names: &[String]) -> PathBuf {
 fn main() {
     let (root, out) = (variable("CARGO_MANIFEST_DIR").join("../.."), variable("OUT_DIR"));
     write_list("kit.rs", &[list_kit(&root, "wit"), list_kit(&root, "sdk")].concat().concat());
-    for input in ["guests", "sdk", "wit", "Cargo.toml", "Cargo.lock"].map(|input| paths_to_watch(&root, input)).concat()
-    {
+    let whole = ["guests", "wit", "Cargo.toml", "Cargo.lock"].map(String::from);
+    for input in whole.into_iter().chain(paths_to_watch(&root, "sdk")) {
         println!("cargo::rerun-if-changed={}", root.join(input).display());
     }
     // `cargo install --git` does not read `.cargo`, whose check has otherwise seen to this.
