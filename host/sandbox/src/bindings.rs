@@ -14,11 +14,11 @@ wasmtime::component::bindgen!({
         "insula:plugin/process": trappable,
     },
     with: {
-        "insula:plugin/secrets.secret": crate::imports::SecretHandle,
-        "insula:plugin/http.response": crate::imports::Response,
-        "insula:plugin/websocket.socket": crate::imports::Socket,
-        "insula:plugin/tcp.connection": crate::imports::Connection,
-        "insula:plugin/process.child": crate::imports::Child,
+        "insula:plugin/secrets.secret": crate::handles::SecretHandle,
+        "insula:plugin/http.response": crate::handles::Response,
+        "insula:plugin/websocket.socket": crate::handles::Socket,
+        "insula:plugin/tcp.connection": crate::handles::Connection,
+        "insula:plugin/process.child": crate::handles::Child,
     },
 });
 

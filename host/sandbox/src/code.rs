@@ -7,9 +7,10 @@ use wasmtime::Store;
 use wasmtime::component::{Instance, InstancePre};
 
 use crate::bindings::guest;
-use crate::engine::{Compiled, Engine, root_cause};
+use crate::engine::{Compiled, Engine};
 use crate::imports::State;
 use crate::manifest::{Manifest, PluginKind, REBUILD};
+use crate::wasm::root_cause;
 
 /// Declares the exported interfaces that the host looks up: where each is in a component, and each in an instance.
 macro_rules! exports {

@@ -10,8 +10,9 @@ use tokio::io::AsyncWriteExt;
 use tokio::process::Command;
 use tokio::sync::{Semaphore, SemaphorePermit};
 
-use crate::engine::{config, root_cause};
-use crate::library::PLUGIN_BYTES;
+use crate::wasm::{config, root_cause};
+
+pub const PLUGIN_BYTES: usize = 128 << 20;
 
 /// This program's first argument when it is the compiler. The second is the length of the component on its input.
 const FLAG: &str = "--compile-plugin";

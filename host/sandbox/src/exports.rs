@@ -9,13 +9,10 @@ use crate::bindings::guest::{persona, persona_hooks, renderer, thinker};
 use crate::bindings::wit;
 use crate::code::Exports;
 use crate::convert::{all, entries, records, try_all};
-use crate::instance::{Answer, Guest, call};
-use crate::mount::WasmPlugin;
+use crate::instance::{Answer, Guest, call, required};
+use crate::observer::hand_over;
+use crate::plugin::WasmPlugin;
 use crate::terms::Terms;
-
-pub(crate) fn required<T>(answer: Option<T>, interface: &str) -> Result<T> {
-    answer.ok_or_else(|| Error::not_found(format!("the plugin does not export `{interface}`")))
-}
 
 /// Notes which of the guest's tasks serves the call, so that cancelling the call can fail that task's imports alone.
 async fn call_tool(store: &Guest, exports: &Exports, call: ToolCall, span: Span) -> Answer<wit::ToolResult> {
@@ -27,14 +24,6 @@ async fn call_tool(store: &Guest, exports: &Exports, call: ToolCall, span: Span)
     let (result,) = function.finish_call_concurrent(store, started).await?;
     store.with(|mut access| access.data_mut().tool_calls.remove(&task));
     Ok(Some(result))
-}
-
-impl WasmPlugin {
-    /// Hands it a line from the operator.
-    pub async fn chat(&self, text: String, attachments: Vec<NewAttachment>) -> Result<Cursor> {
-        limits::fits("the line", text.len(), limits::EVENT_TEXT_BYTES)?;
-        required(self.within(limits::HOOK, call!(self, chat.call_receive(text, all(attachments)))).await?, "chat")
-    }
 }
 
 /// A server or a program can hand back the key that the host gave it, which the model is not to learn.
@@ -50,35 +39,35 @@ fn without_own_secrets(text: String, terms: &Terms) -> String {
 #[async_trait]
 impl Plugin for WasmPlugin {
     async fn start(&self, host: Host) -> Result<()> {
-        self.launch(host).await
+        self.mount.launch(host).await
     }
 
     async fn stop(&self) -> Result<Vec<OutsideCheck>> {
-        self.ask_to_stop().await
+        self.mount.ask_to_stop().await
     }
 
     async fn describe(&self) -> Result<Description> {
-        required(call!(self, plugin.call_describe()).await?, "plugin")?.try_into()
+        required(call!(self.mount, plugin.call_describe()).await?, "plugin")?.try_into()
     }
 
     async fn call(&self, tool_call: ToolCall) -> Result<ToolOutput> {
-        self.refuse_cycle(tool_call.handle.chain())?;
-        let _long = self.traffic.long_call();
+        self.mount.refuse_cycle(tool_call.handle.chain())?;
+        let _long = self.mount.traffic.long_call();
         let span = Span::current();
-        let answer = self.call(|store, exports| Box::pin(call_tool(store, exports, tool_call, span))).await?;
+        let answer = self.mount.call(|store, exports| Box::pin(call_tool(store, exports, tool_call, span))).await?;
         let output: ToolOutput = required(answer, "plugin")?.into();
-        Ok(ToolOutput { text: without_own_secrets(output.text, &self.supervisor()?.terms), ..output })
+        Ok(ToolOutput { text: without_own_secrets(output.text, &self.mount.supervisor()?.terms), ..output })
     }
 
     async fn timer_due(&self, timer: Timer) -> Result<WakeUp> {
-        let Some(wake_up) = call!(self, timer_handler.call_due(timer.into())).await? else {
+        let Some(wake_up) = call!(self.mount, timer_handler.call_due(timer.into())).await? else {
             return Ok(WakeUp::default());
         };
         Ok(WakeUp { events: try_all(wake_up.events)?, again: wake_up.again })
     }
 
     async fn render(&self, key: String, payload: String) -> Result<Option<NewEvent>> {
-        required(call!(self, renderer.call_render(key, payload)).await?, "renderer")?
+        required(call!(self.mount, renderer.call_render(key, payload)).await?, "renderer")?
             .map(NewEvent::try_from)
             .transpose()
     }
@@ -86,7 +75,7 @@ impl Plugin for WasmPlugin {
     async fn project(&self, projector: String, candidates: Vec<QueuedCandidate>) -> Result<Vec<Projection>> {
         let queued = |QueuedCandidate { sources, value }| renderer::QueuedCandidate { sources: all(sources), value };
         let candidates = candidates.into_iter().map(queued).collect();
-        let projections = required(call!(self, renderer.call_project(projector, candidates)).await?, "renderer")?;
+        let projections = required(call!(self.mount, renderer.call_project(projector, candidates)).await?, "renderer")?;
         let read = |renderer::Projection { candidates, event }| {
             Ok(Projection {
                 candidates: candidates.into_iter().map(|index| index as usize).collect(),
@@ -97,32 +86,32 @@ impl Plugin for WasmPlugin {
     }
 
     async fn notify(&self, notice: Notice) -> Result<()> {
-        call!(self, notices.call_notify(notice.into())).await.map(drop)
+        call!(self.mount, notices.call_notify(notice.into())).await.map(drop)
     }
 
     async fn tap(&self, steps: Vec<Output>) -> Result<()> {
-        call!(self, tap.call_receive(all(steps))).await.map(drop)
+        call!(self.mount, tap.call_receive(all(steps))).await.map(drop)
     }
 
     async fn observe(&self, step: Step, observation: Observation) -> Result<Option<String>> {
-        self.hand_over(step, observation).await
+        hand_over(&self.mount, step, observation).await
     }
 
     async fn settled(&self) {
-        self.traffic.released().await;
+        self.mount.traffic.released().await;
     }
 }
 
 #[async_trait]
 impl Persona for WasmPlugin {
     async fn sessions(&self) -> Result<Vec<SessionSpec>> {
-        self.refuse_while_blocked()?;
-        Ok(all(required(call!(self, persona.call_sessions()).await?, "persona")?))
+        self.mount.refuse_while_blocked()?;
+        Ok(all(required(call!(self.mount, persona.call_sessions()).await?, "persona")?))
     }
 
     async fn prefix(&self, worlds: Vec<(String, String)>) -> Result<Vec<Segment>> {
         let worlds = worlds.into_iter().map(|(id, text)| persona::WorldPrompt { id, text }).collect();
-        let segments = required(call!(self, persona.call_prefix(worlds)).await?, "persona")?;
+        let segments = required(call!(self.mount, persona.call_prefix(worlds)).await?, "persona")?;
         Ok(segments
             .into_iter()
             .map(|persona::Segment { title, text, prompt }| Segment { title, text, prompt })
@@ -130,41 +119,41 @@ impl Persona for WasmPlugin {
     }
 
     async fn on_moment(&self, moment: Moment) -> Result<()> {
-        call!(self, persona_hooks.call_on_moment(moment.into())).await.map(drop)
+        call!(self.mount, persona_hooks.call_on_moment(moment.into())).await.map(drop)
     }
 
     async fn on_delivery(&self, events: &[Event]) -> Result<Vec<NewEvent>> {
         let events = all(events.to_vec());
-        try_all(call!(self, persona_hooks.call_on_delivery(events)).await?.unwrap_or_default())
+        try_all(call!(self.mount, persona_hooks.call_on_delivery(events)).await?.unwrap_or_default())
     }
 
     async fn session_head(&self) -> Result<Vec<Record>> {
-        Ok(records(call!(self, persona_hooks.call_session_head()).await?.unwrap_or_default()))
+        Ok(records(call!(self.mount, persona_hooks.call_session_head()).await?.unwrap_or_default()))
     }
 
     async fn on_handoff(&self, request: HandoffRequest) -> Result<Option<Tail>> {
         let HandoffRequest { handle, snapshot, hard_tokens } = request;
         let request = persona_hooks::HandoffRequest { id: handle.id(), snapshot: entries(&snapshot), hard_tokens };
-        let tail = call!(self, persona_hooks.call_on_handoff(request)).await?.flatten();
+        let tail = call!(self.mount, persona_hooks.call_on_handoff(request)).await?.flatten();
         Ok(tail.map(|tail| Tail { records: records(tail.entries), trim: tail.trim }))
     }
 
     async fn should_stop(&self, fork: String) -> Result<bool> {
-        self.refuse_while_blocked()?;
-        Ok(call!(self, fork_hooks.call_should_stop(fork)).await?.unwrap_or(false))
+        self.mount.refuse_while_blocked()?;
+        Ok(call!(self.mount, fork_hooks.call_should_stop(fork)).await?.unwrap_or(false))
     }
 
     async fn nudge(&self, fork: String, last_text: String) -> Result<Option<String>> {
-        self.refuse_while_blocked()?;
-        Ok(call!(self, fork_hooks.call_nudge(fork, last_text)).await?.flatten())
+        self.mount.refuse_while_blocked()?;
+        Ok(call!(self.mount, fork_hooks.call_nudge(fork, last_text)).await?.flatten())
     }
 
     async fn think(&self, thought: Thought) -> Result<String> {
         let Thought { handle, world, brief, tools, rounds, running } = thought;
-        self.refuse_cycle(handle.chain())?;
-        let _long = self.traffic.long_call();
+        self.mount.refuse_cycle(handle.chain())?;
+        let _long = self.mount.traffic.long_call();
         let task = thinker::Task { id: handle.id(), world_id: world, brief, tools, rounds, running };
-        call!(self, thinker.call_think(task))
+        call!(self.mount, thinker.call_think(task))
             .await?
             .ok_or_else(|| Error::denied("the Persona does not think for Worlds"))
     }

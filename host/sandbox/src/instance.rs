@@ -21,12 +21,12 @@ use wasmtime::component::Accessor;
 
 use crate::bindings::wit;
 use crate::code::{Code, Exports};
-use crate::engine::root_cause;
 use crate::imports::State;
 use crate::metering::CpuMeter;
 use crate::network::Network;
 use crate::output::printable;
 use crate::terms::Terms;
+use crate::wasm::root_cause;
 
 /// Calls under way in one instance. Past this, callers wait.
 const CALLS_AT_ONCE: usize = 1024;
@@ -206,4 +206,8 @@ async fn serve(
 
 pub(crate) async fn within<T>(allowed: Duration, call: impl Future<Output = Result<T>>) -> Result<T> {
     timeout(allowed, call).await.unwrap_or_else(|_| Err(past_deadline(allowed)))
+}
+
+pub(crate) fn required<T>(answer: Option<T>, interface: &str) -> Result<T> {
+    answer.ok_or_else(|| Error::not_found(format!("the plugin does not export `{interface}`")))
 }

@@ -16,12 +16,11 @@ use sha2::{Digest, Sha256};
 use tokio::task::JoinError;
 
 use crate::code::Code;
+use crate::compiler::PLUGIN_BYTES;
+use crate::description::describe_unmounted;
 use crate::engine::{Engine, blocking};
 use crate::manifest::Manifest;
-use crate::mount::describe_unmounted;
 use crate::translations::{Translations, parse_translations, translation_sections};
-
-pub const PLUGIN_BYTES: usize = 128 << 20;
 
 /// A plugin in the binary. Its digest and manifest were read at build time, so its code need not be touched until
 /// the cache lacks it.

@@ -4,14 +4,15 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures::future::BoxFuture;
-use insula_core::{Description, Error, Host, OutsideCheck, Result, WorldChange, limits};
+use insula_core::{Error, Host, OutsideCheck, Result, WorldChange, limits};
 use parking_lot::Mutex;
 use serde_json::Value;
 use tokio::time::timeout;
 
 use crate::code::{Code, Exports};
-use crate::exports::required;
-use crate::instance::{Answer, Guest, Instance, call, within};
+use crate::description::describe;
+use crate::folders::granted_folders;
+use crate::instance::{Answer, Guest, call, within};
 use crate::library::PluginFile;
 use crate::manifest::Manifest;
 use crate::supervisor::{Health, Supervisor};
@@ -40,18 +41,9 @@ struct Version {
     supervisor: Option<Arc<Supervisor>>,
 }
 
-/// Has all that its manifest asks for, less what is revoked. Whoever makes one has checked the operator's approval.
-pub struct WasmPlugin {
+pub(crate) struct Mount {
     version: Mutex<Version>,
-    pub(crate) traffic: Traffic,
-}
-
-pub(crate) async fn describe_unmounted(code: Arc<Code>) -> Result<Description> {
-    describe(&Instance::spawn(&code, &Terms::of_nothing(&code.manifest))?).await
-}
-
-async fn describe(instance: &Instance) -> Result<Description> {
-    required(within(limits::HOOK, call!(instance, plugin.call_describe())).await?, "plugin")?.try_into()
+    pub traffic: Traffic,
 }
 
 fn cycle() -> Error {
@@ -68,13 +60,12 @@ impl Version {
     }
 }
 
-impl WasmPlugin {
-    pub async fn new(file: &PluginFile, environment: Environment) -> Result<Arc<Self>> {
+impl Mount {
+    pub async fn new(file: &PluginFile, environment: Environment) -> Result<Self> {
         let version = Version { code: file.code().await?, environment, supervisor: None };
-        Ok(Arc::new(Self { version: Mutex::new(version), traffic: Traffic::default() }))
+        Ok(Self { version: Mutex::new(version), traffic: Traffic::default() })
     }
 
-    /// As it asks for things, whatever has been revoked.
     pub fn manifest(&self) -> Arc<Manifest> {
         self.version.lock().code.manifest.clone()
     }
@@ -83,7 +74,6 @@ impl WasmPlugin {
         self.supervisor().map_or(Health::Stopped, |supervisor| supervisor.health())
     }
 
-    /// Gives it new settings, or tells it that a secret has changed.
     pub async fn reconfigure(&self, settings: &Value) -> Result<()> {
         self.version.lock().environment.settings = settings.clone();
         *self.supervisor()?.terms.settings.lock() = settings.clone();
@@ -97,7 +87,7 @@ impl WasmPlugin {
         let candidate = new.supervised(&host);
         // A bad folder must not stop what runs, and must not stand in the way of revoking either.
         if change != Change::Terms || new.environment.revoked == old.terms.environment.revoked {
-            candidate.terms.granted_folders()?;
+            granted_folders(&candidate.terms)?;
         }
         let _held =
             self.traffic.hold(if change == Change::Terms { Duration::ZERO } else { host.spec().tool_deadline }).await;
@@ -134,13 +124,12 @@ impl WasmPlugin {
         started
     }
 
-    /// Makes an upgrade final. Until then, a host that is killed goes back to the old version's state with that version.
     pub async fn confirm_upgrade(&self) -> Result<()> {
         let supervisor = self.supervisor()?;
         supervisor.host.end_upgrade(&supervisor.code.digest).await
     }
 
-    pub(crate) async fn launch(&self, host: Host) -> Result<()> {
+    pub async fn launch(&self, host: Host) -> Result<()> {
         let supervisor = self.version.lock().supervised(&host);
         host.end_upgrade(&supervisor.code.digest).await?;
         supervisor.start().await?;
@@ -148,16 +137,16 @@ impl WasmPlugin {
         Ok(())
     }
 
-    pub(crate) async fn ask_to_stop(&self) -> Result<Vec<OutsideCheck>> {
+    pub async fn ask_to_stop(&self) -> Result<Vec<OutsideCheck>> {
         let Ok(supervisor) = self.supervisor() else { return Ok(Vec::new()) };
         supervisor.ask_to_stop().await
     }
 
-    pub(crate) fn supervisor(&self) -> Result<Arc<Supervisor>> {
+    pub fn supervisor(&self) -> Result<Arc<Supervisor>> {
         self.version.lock().supervisor.clone().ok_or_else(|| Error::unavailable("the plugin is not running"))
     }
 
-    pub(crate) async fn call<T, F>(&self, function: F) -> Result<Option<T>>
+    pub async fn call<T, F>(&self, function: F) -> Result<Option<T>>
     where
         T: Send + 'static,
         F: for<'a> FnOnce(&'a Guest, &'a Exports) -> BoxFuture<'a, Answer<T>> + Send + 'static,
@@ -167,13 +156,13 @@ impl WasmPlugin {
     }
 
     /// Runs a call under a deadline that begins once no change of code holds calls back.
-    pub(crate) async fn within<T>(&self, allowed: Duration, call: impl Future<Output = Result<T>>) -> Result<T> {
+    pub async fn within<T>(&self, allowed: Duration, call: impl Future<Output = Result<T>>) -> Result<T> {
         self.traffic.released().await;
         within(allowed, call).await
     }
 
     /// Refuses a call that could only wait for itself. `chain` lists the mounts that wait for it, its own last.
-    pub(crate) fn refuse_cycle(&self, chain: &[Arc<str>]) -> Result<()> {
+    pub fn refuse_cycle(&self, chain: &[Arc<str>]) -> Result<()> {
         match chain.split_last() {
             Some((own, waiting)) if !self.manifest().concurrent && waiting.contains(own) => Err(cycle()),
             _ => Ok(()),
@@ -181,7 +170,7 @@ impl WasmPlugin {
     }
 
     /// For the hooks that a fork asks.
-    pub(crate) fn refuse_while_blocked(&self) -> Result<()> {
+    pub fn refuse_while_blocked(&self) -> Result<()> {
         match self.supervisor()?.running() {
             Some(instance) if instance.is_blocked_on_fork() => Err(cycle()),
             _ => Ok(()),

@@ -1,15 +1,12 @@
 //! What a plugin declares for its page in the console.
 
-use insula_core::{Result, limits};
+use insula_core::limits;
 use insula_masking::mask_start;
 use serde::Serialize;
 use serde_json::Value;
 use utoipa::ToSchema;
 
 use crate::bindings::guest::console;
-use crate::exports::required;
-use crate::instance::call;
-use crate::mount::WasmPlugin;
 
 const LAMPS: usize = 7;
 /// Of each other kind of item.
@@ -92,7 +89,7 @@ fn short(text: String) -> String {
     mask_start(&text, TEXT_CHARS)
 }
 
-fn long(text: String) -> String {
+pub(crate) fn long(text: String) -> String {
     mask_start(&text, LONG_CHARS)
 }
 
@@ -157,24 +154,5 @@ impl From<console::PageContent> for Page {
             storage: page.storage.into_iter().take(ITEMS).map(storage).collect(),
             actions: page.actions.into_iter().take(ITEMS).map(action).collect(),
         }
-    }
-}
-
-impl WasmPlugin {
-    pub async fn page(&self, language: String) -> Result<Page> {
-        Ok(self
-            .within(limits::HOOK, call!(self, console.call_page(language)))
-            .await?
-            .map(Page::from)
-            .unwrap_or_default())
-    }
-
-    pub async fn clear(&self, key: String, language: String) -> Result<String> {
-        required(self.within(limits::TOOL, call!(self, console.call_clear(key, language))).await?, "console").map(long)
-    }
-
-    pub async fn act(&self, key: String, arguments: String, language: String) -> Result<String> {
-        required(self.within(limits::TOOL, call!(self, console.call_act(key, arguments, language))).await?, "console")
-            .map(long)
     }
 }

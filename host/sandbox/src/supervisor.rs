@@ -11,6 +11,7 @@ use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
 
 use crate::code::Code;
+use crate::folders::private_folder_overflows;
 use crate::instance::{Instance, call, within};
 use crate::terms::Terms;
 
@@ -199,7 +200,7 @@ impl Supervisor {
             }
         };
         instance
-            .end(tokio::select! { cause = running => cause, cause = self.terms.private_folder_overflows() => cause });
+            .end(tokio::select! { cause = running => cause, cause = private_folder_overflows(&self.terms) => cause });
         instance.ended().await
     }
 }

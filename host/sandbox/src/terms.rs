@@ -12,6 +12,7 @@ use serde_json::{Value, json};
 use crate::grants::{Named, Placement};
 use crate::manifest::Manifest;
 use crate::metering::Limits;
+use crate::process::Level;
 
 /// One mount's secrets, by the names that its manifest declares.
 pub trait Secrets: Send + Sync {
@@ -73,7 +74,7 @@ impl Terms {
     }
 
     pub fn resolve(&self, names: &[String]) -> Vec<Named> {
-        self.manifest.resolve(names, &self.settings.lock())
+        self.manifest.schema().resolve(names, &self.settings.lock())
     }
 
     pub fn secret(&self, name: &str) -> Option<SecretString> {
@@ -105,5 +106,9 @@ impl Terms {
             .into_iter()
             .map(|placement| Ok((placement.under(&settings)?, placement.render(&value, &settings)?)))
             .collect()
+    }
+
+    pub fn process_reach(&self) -> (Level, bool) {
+        self.manifest.grants.process.reach(&self.settings.lock())
     }
 }

@@ -16,11 +16,12 @@ use insula_core::{Error, Result};
 use parking_lot::Mutex;
 use sha2::{Digest, Sha256};
 use tokio::sync::OnceCell;
+use wasmtime::Module;
 use wasmtime::component::{Component, InstancePre, Linker};
-use wasmtime::{Config, Module};
 
 use crate::imports::{self, State};
 use crate::metering::Ticker;
+use crate::wasm::{config, root_cause};
 use crate::{compiler, heap};
 
 /// One for the process. All plugins of all bots share it.
@@ -79,18 +80,6 @@ impl Artifact for Module {
     unsafe fn from_code(engine: &wasmtime::Engine, code: &[u8]) -> wasmtime::Result<Self> {
         unsafe { Self::deserialize(engine, code) }
     }
-}
-
-pub(crate) fn root_cause(why: &wasmtime::Error) -> String {
-    why.root_cause().to_string().lines().next().unwrap_or_default().into()
-}
-
-pub(crate) fn config() -> Config {
-    let mut config = Config::new();
-    config.wasm_component_model_async(true).epoch_interruption(true);
-    // These tables would take memory for each plugin. A trap's backtrace names its functions without them.
-    config.generate_address_map(false).native_unwind_info(cfg!(windows));
-    config
 }
 
 pub(crate) async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {

@@ -5,10 +5,8 @@ use serde::de::{DeserializeOwned, Error as _};
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
-use super::SETTING;
-use crate::manifest::Manifest;
+use super::schema::{SETTING, Schema};
 use crate::process::{Level, is_enforced};
-use crate::terms::Terms;
 
 #[derive(Clone, Debug)]
 pub(crate) enum Choice<T> {
@@ -88,25 +86,19 @@ impl ProcessSpec {
             format!("It can read the system's programs and the folders that you give it, and {files}. It {reach}."),
         )
     }
-}
 
-impl Manifest {
+    /// The level that needs no approval, and whether the network needs none.
+    pub fn reach(&self, settings: &Value) -> (Level, bool) {
+        (self.level.under(settings), self.network.under(settings))
+    }
+
     /// Only the operator may widen what programs can do, so the author's defaults must be the narrowest.
-    pub(super) fn check_process_settings(&self) -> Result<()> {
-        let (ProcessSpec { level, network, .. }, defaults) =
-            (&self.grants.process, self.with_defaults(Value::Object(Default::default())));
-        let is_wide = level.setting().is_some() && level.under(&defaults) != Level::ReadOnly;
-        if is_wide || (network.setting().is_some() && network.under(&defaults)) {
+    pub fn check_defaults(&self, schema: Schema) -> Result<()> {
+        let (level, network) = self.reach(&schema.with_defaults(Value::Object(Default::default())));
+        let is_wide = self.level.setting().is_some() && level != Level::ReadOnly;
+        if is_wide || (self.network.setting().is_some() && network) {
             return Err(Error::invalid("a setting for `level` or `network` can only default to read-only or false"));
         }
         Ok(())
-    }
-}
-
-impl Terms {
-    /// The level that needs no approval, and whether the network needs none.
-    pub fn process_reach(&self) -> (Level, bool) {
-        let (ProcessSpec { level, network, .. }, settings) = (&self.manifest.grants.process, self.settings.lock());
-        (level.under(&settings), network.under(&settings))
     }
 }

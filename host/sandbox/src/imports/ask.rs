@@ -1,10 +1,18 @@
 //! Questions to the operator.
 
+use std::time::Duration;
+
+use insula_core::NewQuestion;
 use wasmtime::component::Accessor;
 
-use super::{Imports, Reply, State, host, loan};
+use super::serving::{Imports, Reply, host, loan};
+use super::state::State;
 use crate::bindings::host::ask;
-use crate::observer::new_question;
+
+fn new_question(question: ask::Question) -> NewQuestion {
+    let timeout = question.timeout_ms.map(Duration::from_millis);
+    NewQuestion { text: question.text, options: question.options, timeout }
+}
 
 impl ask::Host for State {}
 

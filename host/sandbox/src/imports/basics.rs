@@ -7,7 +7,8 @@ use chrono_tz::Tz;
 use insula_core::{Clock, Ending, Error, SystemClock, instant_of, zoned};
 use wasmtime::component::{Access, Accessor};
 
-use super::{Imports, Reply, State, host, loan, tool_call};
+use super::serving::{Imports, Reply, host, loan, tool_call};
+use super::state::State;
 use crate::bindings::host::{calls, clock, log, model, mount, state, timers};
 use crate::bindings::wit;
 use crate::convert::{all, pairs};
@@ -16,10 +17,8 @@ pub(super) fn changes(writes: Vec<wit::StateWrite>) -> Vec<(String, Option<Vec<u
     writes.into_iter().map(|write| (write.key, write.value)).collect()
 }
 
-impl State {
-    fn zone(&self) -> Tz {
-        self.host().and_then(|host| host.zone()).unwrap_or(Tz::UTC)
-    }
+fn zone(state: &State) -> Tz {
+    state.host().and_then(|host| host.zone()).unwrap_or(Tz::UTC)
 }
 
 impl log::Host for State {}
@@ -38,11 +37,11 @@ impl clock::Host for State {
     }
 
     fn time_zone(&mut self) -> String {
-        self.zone().name().into()
+        zone(self).name().into()
     }
 
     fn to_local(&mut self, time: i64) -> Reply<clock::ZonedTime> {
-        let read = zoned(time, self.zone());
+        let read = zoned(time, zone(self));
         if read.timestamp_millis() != time {
             return Err(Error::invalid("the time is outside the years 1 to 9999").into());
         }
@@ -59,7 +58,7 @@ impl clock::Host for State {
         let date = NaiveDate::from_ymd_opt(time.year, time.month.into(), time.day.into())
             .filter(|_| (1..=9999).contains(&time.year));
         let local = date.and_then(|date| date.and_hms_opt(time.hour.into(), time.minute.into(), time.second.into()));
-        Ok(instant_of(local.ok_or_else(|| Error::invalid("there is no such date or time of day"))?, self.zone()))
+        Ok(instant_of(local.ok_or_else(|| Error::invalid("there is no such date or time of day"))?, zone(self)))
     }
 }
 

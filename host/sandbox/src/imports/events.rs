@@ -4,7 +4,8 @@ use insula_core::{Candidate, Deferred, DrainFilter, EventFilter, Receipt};
 use wasmtime::component::Accessor;
 
 use super::basics::changes;
-use super::{Imports, Reply, State, host, loan};
+use super::serving::{Imports, Reply, host, loan};
+use super::state::State;
 use crate::bindings::host::{attachments, cognition, events, history};
 use crate::bindings::wit;
 use crate::convert::{all, json_object, try_all};

@@ -3,7 +3,8 @@
 use insula_core::{Error, ForkSpec, Gate};
 use wasmtime::component::Accessor;
 
-use super::{Imports, Reply, State, awaiting_fork, host, loan};
+use super::serving::{Imports, Reply, awaiting_fork, host, loan};
+use super::state::State;
 use crate::bindings::host::{context, memory, mind};
 use crate::bindings::wit;
 use crate::convert::{entries, records};

@@ -2,21 +2,34 @@
 
 use std::sync::Arc;
 
+use tokio_tungstenite::tungstenite::Message;
 use wasmtime::component::{Accessor, Resource};
 
-use super::secrets::{SecretHandle, names};
-use super::{Imports, Outcome, State, held, hold, lent, loan, waiting};
+use super::secrets::names;
+use super::serving::{Imports, Outcome, held, hold, lent, loan, waiting};
+use super::state::State;
 use crate::bindings::host::{http, tcp, websocket};
 use crate::bindings::wit;
-use crate::network::Network;
+use crate::convert::{pairs, wit_pairs};
+use crate::handles::{Connection, Response, SecretHandle, Socket};
+use crate::network::{self, Handshake, Network, Request, fetch};
 
-pub type Response = Arc<crate::network::Response>;
-pub type Socket = Arc<crate::network::Socket>;
-pub type Connection = Arc<crate::network::Connection>;
 type Secrets = Vec<Resource<SecretHandle>>;
 
-fn network<T>(store: &Accessor<T, Imports>) -> Arc<Network> {
+fn way_out<T>(store: &Accessor<T, Imports>) -> Arc<Network> {
     store.with(|mut access| access.get().network.clone())
+}
+
+fn incoming(message: Message) -> websocket::Incoming {
+    match message {
+        Message::Text(text) => websocket::Incoming::Frame(websocket::Frame::Text(text.to_string())),
+        Message::Close(frame) => {
+            let (code, reason) =
+                frame.map_or((1005, String::new()), |frame| (frame.code.into(), frame.reason.to_string()));
+            websocket::Incoming::Closed(websocket::Closing { code, reason })
+        }
+        binary => websocket::Incoming::Frame(websocket::Frame::Binary(binary.into_data().into())),
+    }
 }
 
 impl http::Host for State {}
@@ -24,7 +37,9 @@ impl http::Host for State {}
 impl<T> http::HostWithStore<T> for Imports {
     async fn send(store: &Accessor<T, Self>, request: http::Request, secrets: Secrets) -> Outcome<Resource<Response>> {
         let _loan = lent!(store, &request);
-        hold(store, waiting(store, network(store).fetch(request, names(store, &secrets)?)).await)
+        let http::Request { method, url, headers, body, timeout_ms, follow_redirects } = request;
+        let request = Request { method, url, headers: pairs(headers), body, timeout_ms, follow_redirects };
+        hold(store, waiting(store, fetch(&way_out(store), request, names(store, &secrets)?)).await)
     }
 }
 
@@ -38,7 +53,7 @@ impl http::HostResponse for State {
     }
 
     fn headers(&mut self, response: Resource<Response>) -> wasmtime::Result<Vec<wit::Pair>> {
-        Ok(self.table.get(&response)?.headers.clone())
+        Ok(wit_pairs(self.table.get(&response)?.headers.clone()))
     }
 
     fn drop(&mut self, response: Resource<Response>) -> wasmtime::Result<()> {
@@ -61,7 +76,9 @@ impl<T> websocket::HostWithStore<T> for Imports {
         secrets: Secrets,
     ) -> Outcome<Resource<Socket>> {
         let _loan = lent!(store, &options);
-        hold(store, waiting(store, network(store).connect_websocket(options, names(store, &secrets)?)).await)
+        let websocket::Options { url, headers, protocols, idle_timeout_ms } = options;
+        let handshake = Handshake { url, headers: pairs(headers), protocols, idle_timeout_ms };
+        hold(store, waiting(store, network::Socket::connect(&way_out(store), handshake, names(store, &secrets)?)).await)
     }
 }
 
@@ -83,11 +100,15 @@ impl<T> websocket::HostSocketWithStore<T> for Imports {
         secrets: Secrets,
     ) -> Outcome<()> {
         let _loan = lent!(store, &frame);
-        Ok(waiting(store, network(store).send_frame(&*held(store, &socket)?, frame, names(store, &secrets)?)).await)
+        let message = match frame {
+            websocket::Frame::Text(text) => Message::text(text),
+            websocket::Frame::Binary(bytes) => Message::binary(bytes),
+        };
+        Ok(waiting(store, held(store, &socket)?.send(&way_out(store), message, names(store, &secrets)?)).await)
     }
 
     async fn receive(store: &Accessor<T, Self>, socket: Resource<Socket>) -> Outcome<websocket::Incoming> {
-        Ok(waiting(store, held(store, &socket)?.receive()).await)
+        Ok(waiting(store, held(store, &socket)?.receive()).await.map(incoming))
     }
 
     async fn close(
@@ -96,7 +117,7 @@ impl<T> websocket::HostSocketWithStore<T> for Imports {
         closing: websocket::Closing,
     ) -> wasmtime::Result<()> {
         if let Ok(_loan) = loan(store, &closing.reason) {
-            held(store, &socket)?.close(closing).await;
+            held(store, &socket)?.close(closing.code, &closing.reason).await;
         }
         Ok(())
     }
@@ -107,7 +128,8 @@ impl tcp::Host for State {}
 impl<T> tcp::HostWithStore<T> for Imports {
     async fn connect(store: &Accessor<T, Self>, options: tcp::Options) -> Outcome<Resource<Connection>> {
         let _loan = lent!(store, &options);
-        hold(store, waiting(store, network(store).connect_tcp(options)).await)
+        let tcp::Options { host, port, tls, idle_timeout_ms } = options;
+        hold(store, waiting(store, network::Connection::open(&way_out(store), &host, port, tls, idle_timeout_ms)).await)
     }
 }
 
@@ -133,7 +155,7 @@ impl<T> tcp::HostConnectionWithStore<T> for Imports {
         secret: Resource<SecretHandle>,
     ) -> Outcome<()> {
         let name = names(store, &[secret])?.concat();
-        Ok(waiting(store, network(store).write_secret(&*held(store, &connection)?, &name)).await)
+        Ok(waiting(store, held(store, &connection)?.write_secret(&way_out(store), &name)).await)
     }
 
     async fn start_tls(store: &Accessor<T, Self>, connection: Resource<Connection>) -> Outcome<()> {

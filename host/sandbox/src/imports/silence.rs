@@ -6,21 +6,18 @@ use std::task::{Context, Poll};
 use std::time::Duration;
 
 use bytes::{Bytes, BytesMut};
-use tokio::sync::{OwnedSemaphorePermit, mpsc};
+use tokio::sync::mpsc;
 use tokio::time::{Instant, Sleep, sleep, timeout_at};
 use tokio_util::sync::PollSender;
 use wasmtime::StoreContextMut;
 use wasmtime::component::{Destination, Source, StreamConsumer, StreamProducer, StreamReader, StreamResult};
 use wasmtime_wasi::p2::{self, DynInputStream, DynOutputStream, InputStream, OutputStream, Pollable, StreamError};
 
-use super::State;
+use super::state::{Slot, State};
 use crate::terms::Terms;
 
 /// What is sent goes on in pieces of this size, so that a peer which reads slowly is seen to read.
 const PIECE_BYTES: usize = 64 << 10;
-
-/// The connection's place among those that its mount may have open.
-pub(super) type Slot = Arc<OwnedSemaphorePermit>;
 
 fn give_up(terms: &Terms) -> wasmtime::Error {
     let seconds = terms.environment.limits.silence.as_secs();

@@ -8,8 +8,8 @@ use wasmtime::AsContextMut;
 use wasmtime::component::{Access, Linker, Resource, ResourceType};
 use wasmtime_wasi::sockets::{WasiSockets, WasiSocketsView};
 
-use super::State;
 use super::silence::{self, Watched};
+use super::state::State;
 
 /// A peer that is gone is noticed after the idle time and all the probes: 90 s, as on a WebSocket.
 const IDLE: Duration = Duration::from_secs(45);

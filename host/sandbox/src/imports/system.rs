@@ -1,15 +1,13 @@
 //! Folders and programs.
 
-use std::sync::Arc;
-
 use wasmtime::component::{Accessor, Resource};
 
-use super::secrets::{SecretHandle, names};
-use super::{Imports, Outcome, State, held, hold, lent, waiting};
+use super::secrets::names;
+use super::serving::{Imports, Outcome, held, hold, lent, waiting};
+use super::state::State;
 use crate::bindings::host::{folders, process};
-use crate::process::{Level, is_enforced};
-
-pub type Child = Arc<crate::process::Child>;
+use crate::handles::{Child, SecretHandle};
+use crate::process::{Exit, Level, Output, is_enforced};
 
 impl From<process::Level> for Level {
     fn from(level: process::Level) -> Self {
@@ -17,6 +15,19 @@ impl From<process::Level> for Level {
             process::Level::ReadOnly => Self::ReadOnly,
             process::Level::WorkspaceWrite => Self::WorkspaceWrite,
             process::Level::Full => Self::Full,
+        }
+    }
+}
+
+impl From<Output> for process::Output {
+    fn from(output: Output) -> Self {
+        match output {
+            Output::Stdout(bytes) => Self::Stdout(bytes),
+            Output::Stderr(bytes) => Self::Stderr(bytes),
+            Output::Exit(Exit::Code(code)) => Self::Exit(process::Exit::Code(code)),
+            Output::Exit(Exit::Signal(signal)) => Self::Exit(process::Exit::Signal(signal)),
+            Output::Exit(Exit::TimedOut) => Self::Exit(process::Exit::TimedOut),
+            Output::Exit(Exit::Stopped) => Self::Exit(process::Exit::Stopped),
         }
     }
 }
@@ -75,7 +86,7 @@ impl<T> process::HostChildWithStore<T> for Imports {
     }
 
     async fn read(store: &Accessor<T, Self>, child: Resource<Child>) -> Outcome<process::Output> {
-        Ok(waiting(store, held(store, &child)?.read()).await)
+        Ok(waiting(store, held(store, &child)?.read()).await.map(Into::into))
     }
 
     async fn stop(store: &Accessor<T, Self>, child: Resource<Child>) -> wasmtime::Result<()> {

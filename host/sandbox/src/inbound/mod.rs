@@ -10,10 +10,9 @@ use self::credentials::{Claim, Headers, SERVICES_HEADERS, starts_with_a_signed_t
 use crate::accepted::serve_socket;
 use crate::bindings::guest::inbound;
 use crate::convert::{pairs, wit_pairs};
-use crate::exports::required;
 use crate::grants::{Inbound, Signature};
-use crate::instance::{call, within};
-use crate::mount::WasmPlugin;
+use crate::instance::{call, required, within};
+use crate::mount::Mount;
 use crate::network::Io;
 use crate::terms::Terms;
 
@@ -53,85 +52,78 @@ pub struct InboundResponse {
     pub body: Vec<u8>,
 }
 
-impl Terms {
-    /// With no body yet, a request that has a signature passes for now. Also gives the signature that let it in.
-    fn admit(&self, headers: Headers, body: Option<&[u8]>) -> Result<(Admission, Option<Claim>)> {
-        let none = || Error::not_found("this World takes no requests");
-        let Inbound { bearer, signature, services } = self.manifest.grants.inbound.as_ref().ok_or_else(none)?;
-        let secret = |name: Option<&String>| self.secret(name?);
-        let (token, shared) = (secret(bearer.as_ref()), secret(services.as_ref()));
-        if token.is_some_and(|token| headers.has_bearer(token.expose_secret()))
-            || shared.as_ref().is_some_and(|token| headers.has_gitlab_token(token.expose_secret()))
-        {
-            return Ok((Admission::Bearer, None));
-        }
-        let own = |terms: &Signature| headers.claim_as(terms, self.secret(&terms.secret)?.expose_secret());
-        let may_be_a_services = shared.is_some() && body.is_some_and(starts_with_a_signed_time);
-        let claims = [
-            signature.as_ref().filter(|_| !may_be_a_services).and_then(own),
-            shared.and_then(|shared| headers.claim_of_a_service(shared.expose_secret())),
-        ];
-        let claim = claims.into_iter().flatten().find(|claim| body.is_none_or(|body| claim.holds_for(body)));
-        let refusal = match (claim, bearer, signature, services) {
-            (_, None, None, None) => return Ok((Admission::Open, None)),
-            (Some(claim), ..) if claim.is_fresh(Utc::now().timestamp()) => {
-                return Ok((Admission::Signature, Some(claim)));
-            }
-            (Some(_), ..) => "the signed time is more than 5 minutes from this host's clock".into(),
-            (_, Some(name), None, None) => format!("send this World's secret `{name}` as `Authorization: Bearer`"),
-            (_, Some(name), ..) => {
-                format!("send this World's secret `{name}` as `Authorization: Bearer`, or sign with its secret")
-            }
-            (_, _, Some(signature), _) => format!("the signature in `{}` is missing or wrong", signature.header),
-            _ => "the token or signature is missing or wrong".into(),
-        };
-        Err(Error::denied(refusal))
+/// With no body yet, a request that has a signature passes for now. Also gives the signature that let it in.
+fn admit(terms: &Terms, headers: Headers, body: Option<&[u8]>) -> Result<(Admission, Option<Claim>)> {
+    let none = || Error::not_found("this World takes no requests");
+    let Inbound { bearer, signature, services } = terms.manifest.grants.inbound.as_ref().ok_or_else(none)?;
+    let secret = |name: Option<&String>| terms.secret(name?);
+    let (token, shared) = (secret(bearer.as_ref()), secret(services.as_ref()));
+    if token.is_some_and(|token| headers.has_bearer(token.expose_secret()))
+        || shared.as_ref().is_some_and(|token| headers.has_gitlab_token(token.expose_secret()))
+    {
+        return Ok((Admission::Bearer, None));
     }
-
-    /// The request as the plugin may see it, if it may.
-    fn pass(&self, request: InboundRequest) -> Result<inbound::Request> {
-        let InboundRequest { method, path, query, mut headers, body } = request;
-        let (_, claim) = self.admit(Headers(&headers), Some(&body))?;
-        let mut hidden = [&HIDDEN_HEADERS[..], &[SIGNED_BODY]].concat();
-        if let Some(grant) = &self.manifest.grants.inbound {
-            hidden.extend(grant.signature.iter().map(|signature| signature.header.as_str()));
-            hidden.extend(grant.services.iter().flat_map(|_| SERVICES_HEADERS));
+    let own = |spec: &Signature| headers.claim_as(spec, terms.secret(&spec.secret)?.expose_secret());
+    let may_be_a_services = shared.is_some() && body.is_some_and(starts_with_a_signed_time);
+    let claims = [
+        signature.as_ref().filter(|_| !may_be_a_services).and_then(own),
+        shared.and_then(|shared| headers.claim_of_a_service(shared.expose_secret())),
+    ];
+    let claim = claims.into_iter().flatten().find(|claim| body.is_none_or(|body| claim.holds_for(body)));
+    let refusal = match (claim, bearer, signature, services) {
+        (_, None, None, None) => return Ok((Admission::Open, None)),
+        (Some(claim), ..) if claim.is_fresh(Utc::now().timestamp()) => {
+            return Ok((Admission::Signature, Some(claim)));
         }
-        headers.retain(|(name, _)| !hidden.iter().any(|hidden| hidden.eq_ignore_ascii_case(name)));
-        headers.extend(claim.map(|claim| (SIGNED_BODY.into(), claim.fingerprint(&body))));
-        Ok(inbound::Request { method, path, query, headers: wit_pairs(headers), body })
-    }
+        (Some(_), ..) => "the signed time is more than 5 minutes from this host's clock".into(),
+        (_, Some(name), None, None) => format!("send this World's secret `{name}` as `Authorization: Bearer`"),
+        (_, Some(name), ..) => {
+            format!("send this World's secret `{name}` as `Authorization: Bearer`, or sign with its secret")
+        }
+        (_, _, Some(signature), _) => format!("the signature in `{}` is missing or wrong", signature.header),
+        _ => "the token or signature is missing or wrong".into(),
+    };
+    Err(Error::denied(refusal))
 }
 
-impl WasmPlugin {
-    /// With no body, whether a request with these headers is worth reading.
-    pub fn admit(&self, headers: &[(String, String)], body: Option<&[u8]>) -> Result<Admission> {
-        Ok(self.supervisor()?.terms.admit(Headers(headers), body)?.0)
+/// The request as the plugin may see it, if it may.
+fn pass(terms: &Terms, request: InboundRequest) -> Result<inbound::Request> {
+    let InboundRequest { method, path, query, mut headers, body } = request;
+    let (_, claim) = admit(terms, Headers(&headers), Some(&body))?;
+    let mut hidden = [&HIDDEN_HEADERS[..], &[SIGNED_BODY]].concat();
+    if let Some(grant) = &terms.manifest.grants.inbound {
+        hidden.extend(grant.signature.iter().map(|signature| signature.header.as_str()));
+        hidden.extend(grant.services.iter().flat_map(|_| SERVICES_HEADERS));
     }
+    headers.retain(|(name, _)| !hidden.iter().any(|hidden| hidden.eq_ignore_ascii_case(name)));
+    headers.extend(claim.map(|claim| (SIGNED_BODY.into(), claim.fingerprint(&body))));
+    Ok(inbound::Request { method, path, query, headers: wit_pairs(headers), body })
+}
 
-    pub async fn answer(&self, request: InboundRequest) -> Result<InboundResponse> {
-        // The terms are read after any wait, since a grant can be taken away during one.
-        let _in_flight = self.traffic.enter().await;
-        let supervisor = self.supervisor()?;
-        let (request, instance) = (supervisor.terms.pass(request)?, supervisor.instance().await?);
-        let answered =
-            within(supervisor.host.spec().tool_deadline, call!(instance, inbound.call_handle(request))).await?;
-        let response = required(answered, "inbound")?;
-        limits::fits("the plugin's response", response.body.len(), INBOUND_BODY_BYTES)?;
-        let mut headers = pairs(response.headers);
-        headers.retain(|(name, _)| ALLOWED_HEADERS.iter().any(|allowed| name.eq_ignore_ascii_case(allowed)));
-        Ok(InboundResponse { status: response.status, headers, body: response.body })
-    }
+pub(crate) fn admission(mount: &Mount, headers: &[(String, String)], body: Option<&[u8]>) -> Result<Admission> {
+    Ok(admit(&mount.supervisor()?.terms, Headers(headers), body)?.0)
+}
 
-    /// Checks a WebSocket handshake. If it passes, `connection` is awaited in the background and handed to the plugin.
-    pub async fn accept(
-        &self,
-        request: InboundRequest,
-        connection: impl Future<Output = Option<Box<dyn Io>>> + Send + 'static,
-    ) -> Result<()> {
-        let _in_flight = self.traffic.enter().await;
-        let supervisor = self.supervisor()?;
-        let (request, instance) = (supervisor.terms.pass(request)?, supervisor.instance().await?);
-        serve_socket!(instance, inbound_socket, request, connection, "an accepted WebSocket")
-    }
+pub(crate) async fn answer(mount: &Mount, request: InboundRequest) -> Result<InboundResponse> {
+    // The terms are read after any wait, since a grant can be taken away during one.
+    let _in_flight = mount.traffic.enter().await;
+    let supervisor = mount.supervisor()?;
+    let (request, instance) = (pass(&supervisor.terms, request)?, supervisor.instance().await?);
+    let answered = within(supervisor.host.spec().tool_deadline, call!(instance, inbound.call_handle(request))).await?;
+    let response = required(answered, "inbound")?;
+    limits::fits("the plugin's response", response.body.len(), INBOUND_BODY_BYTES)?;
+    let mut headers = pairs(response.headers);
+    headers.retain(|(name, _)| ALLOWED_HEADERS.iter().any(|allowed| name.eq_ignore_ascii_case(allowed)));
+    Ok(InboundResponse { status: response.status, headers, body: response.body })
+}
+
+pub(crate) async fn accept(
+    mount: &Mount,
+    request: InboundRequest,
+    connection: impl Future<Output = Option<Box<dyn Io>>> + Send + 'static,
+) -> Result<()> {
+    let _in_flight = mount.traffic.enter().await;
+    let supervisor = mount.supervisor()?;
+    let (request, instance) = (pass(&supervisor.terms, request)?, supervisor.instance().await?);
+    serve_socket!(instance, inbound_socket, request, connection, "an accepted WebSocket")
 }

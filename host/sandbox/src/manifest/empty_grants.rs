@@ -5,8 +5,7 @@ use std::path::Path;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Manifest, PluginKind};
-use crate::grants::{Place, Placement, Requested};
+use crate::grants::{Place, Placement, Requested, SecretSpecs};
 use crate::network::Rule;
 use crate::process::Level;
 
@@ -15,6 +14,15 @@ type Wanted = (&'static [&'static str], &'static str);
 const TEXT: Wanted = (&["string"], "text");
 const NAMES: Wanted = (&["string", "array"], "text or a list of texts");
 const SWITCH: Wanted = (&["boolean"], "true or false");
+
+/// The parts of a manifest that are held against each other.
+pub struct Declared<'a> {
+    pub is_world: bool,
+    pub protects_files: bool,
+    pub settings: Option<&'a Value>,
+    pub secrets: &'a SecretSpecs,
+    pub grants: &'a Requested,
+}
 
 fn setting_in(name: &str) -> Option<&str> {
     name.strip_prefix("setting:")
@@ -39,18 +47,18 @@ fn can_be(schema: &Value, types: &[&str]) -> bool {
         && choices.all(|choices| choices.iter().any(|choice| can_be(choice, types)))
 }
 
-fn placements(manifest: &Manifest) -> impl Iterator<Item = (&String, &Placement)> {
+fn placements<'a>(manifest: &Declared<'a>) -> impl Iterator<Item = (&'a String, &'a Placement)> + use<'a> {
     manifest.secrets.iter().flat_map(|(name, secret)| secret.place.iter().map(move |placement| (name, placement)))
 }
 
-fn in_settings(manifest: &Manifest, faults: &mut Vec<String>) {
-    let Requested { network, folders, process, .. } = &manifest.grants;
+fn in_settings(manifest: &Declared, faults: &mut Vec<String>) {
+    let Requested { network, folders, process, .. } = manifest.grants;
     let targets = placements(manifest).flat_map(|(_, placement)| &placement.to);
     let names = network.iter().chain(&process.programs).chain(targets).filter_map(|name| setting_in(name));
     let names = names.chain(folders.values().map(|folder| folder.setting.as_str()));
     let texts = placements(manifest).flat_map(|(_, placement)| placement.settings()).chain(process.level.setting());
     let switches = process.network.setting().map(|name| (name, SWITCH));
-    let properties = manifest.settings.as_ref().map_or(&Value::Null, |schema| &schema["properties"]);
+    let properties = manifest.settings.map_or(&Value::Null, |schema| &schema["properties"]);
     let known: Vec<&str> = properties.as_object().into_iter().flatten().map(|(name, _)| name.as_str()).collect();
     let there_are = match known.is_empty() {
         true => "it has no settings".into(),
@@ -82,7 +90,7 @@ fn in_settings(manifest: &Manifest, faults: &mut Vec<String>) {
     }
 }
 
-fn in_programs(manifest: &Manifest, faults: &mut Vec<String>) {
+fn in_programs(manifest: &Declared, faults: &mut Vec<String>) {
     let process = &manifest.grants.process;
     if process.programs.is_empty() && process.is_widened() {
         faults.push("the process grant says how far programs reach, but names no program".into());
@@ -103,8 +111,8 @@ fn could_cover(granted: &[String], target: &str, covers: impl Fn(&str) -> bool) 
     granted.iter().any(|name| setting_in(name).or(setting_in(target)).is_some() || covers(name))
 }
 
-fn in_secrets(manifest: &Manifest, faults: &mut Vec<String>) {
-    let Requested { network, process, inbound, .. } = &manifest.grants;
+fn in_secrets(manifest: &Declared, faults: &mut Vec<String>) {
+    let Requested { network, process, inbound, .. } = manifest.grants;
     for (name, placement) in placements(manifest) {
         for target in &placement.to {
             let shares_hosts = |rule: &str| {
@@ -136,13 +144,13 @@ fn in_secrets(manifest: &Manifest, faults: &mut Vec<String>) {
     }
 }
 
-fn in_exports(manifest: &Manifest, exports: &[String], faults: &mut Vec<String>) {
+fn in_exports(manifest: &Declared, exports: &[String], faults: &mut Vec<String>) {
     let has = |interface: &str| exports.iter().any(|name| name.starts_with(&format!("insula:plugin/{interface}@")));
-    let grants = manifest.core_grants();
-    let is_world = manifest.kind == PluginKind::World;
+    let grants = manifest.grants.for_core();
+    let is_world = manifest.is_world;
     let rules = [
         (
-            manifest.takes_requests() && !has("inbound") && !has("inbound-socket"),
+            manifest.grants.inbound.is_some() && !has("inbound") && !has("inbound-socket"),
             "it asks to answer requests, but exports neither `inbound` nor `inbound-socket`",
         ),
         (
@@ -151,13 +159,13 @@ fn in_exports(manifest: &Manifest, exports: &[String], faults: &mut Vec<String>)
         ),
         (grants.prompt && !has("observer"), "it asks to add to the prompt, but does not export `observer`"),
         (is_world && grants.prompt && !grants.observe, "the grant `prompt` does nothing without `observe`"),
-        (is_world && !manifest.protected.is_empty(), "it protects files in Memory, which only a Persona has"),
+        (is_world && manifest.protects_files, "it protects files in Memory, which only a Persona has"),
     ];
     faults.extend(rules.into_iter().filter(|(is_broken, _)| *is_broken).map(|(_, fault)| fault.to_owned()));
 }
 
 /// A sentence for each. `exports` are those of the component.
-pub fn find(manifest: &Manifest, exports: &[String]) -> Vec<String> {
+pub fn find(manifest: &Declared, exports: &[String]) -> Vec<String> {
     let mut faults = Vec::new();
     in_settings(manifest, &mut faults);
     in_programs(manifest, &mut faults);
@@ -170,7 +178,7 @@ pub fn find(manifest: &Manifest, exports: &[String]) -> Vec<String> {
 
 #[cfg(test)]
 mod tests {
-    use super::*;
+    use crate::manifest::Manifest;
 
     const HEAD: &str = r#"
         api = 1
@@ -189,7 +197,7 @@ mod tests {
 
     fn faults(grants: &str, exports: &[&str]) -> Vec<String> {
         let exports: Vec<_> = exports.iter().map(|name| format!("insula:plugin/{name}@1.0.0")).collect();
-        find(&Manifest::parse(format!("{HEAD}\n{grants}").as_bytes()).unwrap(), &exports)
+        Manifest { exports, ..Manifest::parse(format!("{HEAD}\n{grants}").as_bytes()).unwrap() }.empty_grants()
     }
 
     fn sending(network: &str, place: &str) -> String {

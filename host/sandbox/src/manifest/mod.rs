@@ -4,13 +4,14 @@ mod empty_grants;
 
 use std::collections::BTreeMap;
 
-use insula_core::{Error, MountSpec, Result, limits};
+use insula_core::{Error, Grants, MountSpec, Result, limits};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
 use wasmparser::{Encoding, Parser, Payload};
 
-use crate::grants::{Requested, SecretSpec};
+use self::empty_grants::Declared;
+use crate::grants::{Grant, Requested, Schema, SecretSpec};
 
 pub const MANIFEST_SECTION: &str = "insula-manifest";
 const API: i64 = 1;
@@ -104,29 +105,69 @@ impl Manifest {
         MountSpec::check_id(&self.id)?;
         limits::fits("`version`", self.version.len(), 64)?;
         limits::fits("`description`", self.description.len(), 2000)?;
-        self.check_grants()
+        self.grants.check(&self.secrets, self.schema())
     }
 
     /// For authors: each grant that can never give anything, in a sentence. A host still loads such a plugin.
     pub fn empty_grants(&self) -> Vec<String> {
-        empty_grants::find(self, &self.exports)
+        let declared = Declared {
+            is_world: self.kind == PluginKind::World,
+            protects_files: !self.protected.is_empty(),
+            settings: self.settings.as_ref(),
+            secrets: &self.secrets,
+            grants: &self.grants,
+        };
+        empty_grants::find(&declared, &self.exports)
     }
 
     /// The settings with the schema's defaults filled in, at every depth.
-    pub fn with_defaults(&self, mut settings: Value) -> Value {
-        fn fill(value: &mut Value, schema: &Value) {
-            let Some((members, properties)) = value.as_object_mut().zip(schema["properties"].as_object()) else {
-                return;
-            };
-            for (name, property) in properties {
-                if let Some(default) = property.get("default") {
-                    members.entry(name).or_insert_with(|| default.clone());
-                }
-                members.get_mut(name).into_iter().for_each(|member| fill(member, property));
-            }
-        }
-        self.settings.iter().for_each(|schema| fill(&mut settings, schema));
-        settings
+    pub fn with_defaults(&self, settings: Value) -> Value {
+        self.schema().with_defaults(settings)
+    }
+
+    pub(crate) fn schema(&self) -> Schema<'_> {
+        Schema(self.settings.as_ref())
+    }
+
+    /// Everything that the operator must approve before this plugin is mounted.
+    pub fn requested(&self) -> Vec<Grant> {
+        let mut grants = Vec::new();
+        self.clone().sift(&mut |grant| {
+            grants.push(grant);
+            true
+        });
+        grants
+    }
+
+    /// This manifest as if it had never asked for these grants.
+    pub fn without(&self, revoked: &[String]) -> Self {
+        let mut manifest = self.clone();
+        manifest.sift(&mut |grant| !revoked.contains(&grant.id));
+        manifest
+    }
+
+    fn sift(&mut self, keep: &mut dyn FnMut(Grant) -> bool) {
+        let is_persona = self.kind == PluginKind::Persona;
+        self.grants.sift(&mut self.secrets, Schema(self.settings.as_ref()), is_persona, keep);
+    }
+
+    /// The secrets that requests are checked against.
+    pub fn inbound_secrets(&self) -> impl Iterator<Item = &String> {
+        self.grants.inbound_secrets()
+    }
+
+    /// Whether a grant means something else under the new settings, so that what is open under the old must close.
+    pub fn grants_differ(&self, old: &Value, new: &Value) -> bool {
+        self.grants.differ(old, new)
+    }
+
+    /// The part of what it asks for that Core enforces.
+    pub fn core_grants(&self) -> Grants {
+        self.grants.for_core()
+    }
+
+    pub fn takes_requests(&self) -> bool {
+        self.grants.inbound.is_some()
     }
 }
 

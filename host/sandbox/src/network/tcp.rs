@@ -11,10 +11,9 @@ use tokio::sync::{Mutex, OwnedSemaphorePermit};
 use tokio::time::timeout;
 use tokio_rustls::TlsConnector;
 
+use super::Network;
+use super::peer::{CONNECT, Io, Peer, silence_limit, silent, tls};
 use super::policy::is_public;
-use super::websocket::Io;
-use super::{CONNECT, Network, Peer, silence_limit, silent, tls};
-use crate::bindings::host::tcp::Options;
 use crate::grants::Place;
 
 const READ_BYTES: usize = 16 << 10;
@@ -59,6 +58,32 @@ impl Writer {
 }
 
 impl Connection {
+    pub(crate) async fn open(
+        network: &Network,
+        host: &str,
+        port: u16,
+        secure: bool,
+        idle_ms: Option<u32>,
+    ) -> Result<Self> {
+        let slot = network.open_slot()?;
+        let host = network.check_name(host, port)?;
+        let addresses = network.resolve(&host, port).await?;
+        let stream = within(CONNECT, TcpStream::connect(&addresses[..])).await?;
+        let _only_slower = stream.set_nodelay(true);
+        let peer = Peer { host, port, private: stream.peer_addr().is_ok_and(|address| !is_public(address.ip())) };
+        let (reader, half) = split(Box::new(stream) as Box<dyn Io>);
+        let connection = Self {
+            reader: Mutex::new(Some(reader)),
+            writer: Mutex::new(Writer { half: Some(half), peer, at_line_start: true }),
+            silence: silence_limit(idle_ms, network.terms.environment.limits.silence),
+            _slot: slot,
+        };
+        if secure {
+            connection.start_tls().await?;
+        }
+        Ok(connection)
+    }
+
     pub(crate) async fn read(&self) -> Result<Option<Vec<u8>>> {
         let mut bytes = Vec::with_capacity(READ_BYTES);
         let count =
@@ -90,38 +115,16 @@ impl Connection {
             (Some(read_half), Some(write_half), true, true);
         Ok(())
     }
-}
 
-impl Network {
-    pub async fn connect_tcp(&self, options: Options) -> Result<Connection> {
-        let slot = self.open_slot()?;
-        let (host, port) = (self.check_name(&options.host, options.port)?, options.port);
-        let addresses = self.resolve(&host, port).await?;
-        let stream = within(CONNECT, TcpStream::connect(&addresses[..])).await?;
-        let _only_slower = stream.set_nodelay(true);
-        let peer = Peer { host, port, private: stream.peer_addr().is_ok_and(|address| !is_public(address.ip())) };
-        let (reader, half) = split(Box::new(stream) as Box<dyn Io>);
-        let connection = Connection {
-            reader: Mutex::new(Some(reader)),
-            writer: Mutex::new(Writer { half: Some(half), peer, at_line_start: true }),
-            silence: silence_limit(options.idle_timeout_ms, self.terms.environment.limits.silence),
-            _slot: slot,
-        };
-        if options.tls {
-            connection.start_tls().await?;
-        }
-        Ok(connection)
-    }
-
-    pub async fn write_secret(&self, connection: &Connection, secret: &str) -> Result<()> {
-        let mut writer = connection.writer.lock().await;
+    pub(crate) async fn write_secret(&self, network: &Network, secret: &str) -> Result<()> {
+        let mut writer = self.writer.lock().await;
         if !writer.at_line_start {
-            return Err(self
+            return Err(network
                 .terms
                 .deny(format!("the secret `{secret}` goes on a line of its own, and a line is unfinished")));
         }
-        for (_, text) in self.placed(secret, &[Place::Line], &writer.peer)?.into_iter().take(1) {
-            writer.write(format!("{}\r\n", text.expose_secret()).as_bytes(), connection.silence).await?;
+        for (_, text) in network.placed(secret, &[Place::Line], &writer.peer)?.into_iter().take(1) {
+            writer.write(format!("{}\r\n", text.expose_secret()).as_bytes(), self.silence).await?;
         }
         Ok(())
     }

@@ -14,8 +14,7 @@ use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::sync::Notify;
 use tokio::time::timeout;
 
-use super::silent;
-use super::websocket::Io;
+use super::peer::{Io, silent};
 
 /// Small, because the connection queues several pieces, and what is queued shows no progress as it leaves.
 const PIECE_BYTES: usize = 8 << 10;

@@ -1,6 +1,5 @@
 //! Standard `wasi:http` and `wasi:sockets`, under the same rules as the simple imports.
 
-use std::net::SocketAddr;
 use std::sync::Arc;
 
 use futures::stream;
@@ -11,8 +10,9 @@ use wasmtime_wasi::WasiCtxBuilder;
 use wasmtime_wasi::sockets::SocketAddrUse;
 use wasmtime_wasi_http::{Error as HttpError, RequestOptions, WasiBody, WasiHttpHooks};
 
-use super::http::{Outgoing, Sent, USUAL_SILENCE, parse_url};
-use super::{Network, is_local, look_up, silence_limit};
+use super::Network;
+use super::http::{Outgoing, Sent, USUAL_SILENCE, parse_url, send};
+use super::peer::silence_limit;
 
 type Transfer = Box<dyn Future<Output = Result<(), HttpError>> + Send>;
 
@@ -45,7 +45,7 @@ impl WasiHttpHooks for HttpHooks {
             let has_no_body = [http::Method::GET, http::Method::HEAD].contains(&parts.method);
             let body = if has_no_body { "".into() } else { reqwest::Body::wrap_stream(body.into_data_stream()) };
             let outgoing = Outgoing { method: parts.method, url, headers: parts.headers, body, silence, upgrade: None };
-            let Sent { response, .. } = network.send(outgoing, &[]).await.map_err(in_wasi)?;
+            let Sent { response, .. } = send(&network, outgoing, &[]).await.map_err(in_wasi)?;
 
             let (parts, body) = http::Response::from(response).into_parts();
             let frames = stream::try_unfold((body, slot), move |(mut body, slot)| async move {
@@ -55,23 +55,6 @@ impl WasiHttpHooks for HttpHooks {
             let done: Transfer = Box::new(async { Ok(()) });
             Ok((http::Response::from_parts(parts, StreamBody::new(frames).boxed_unsync()), done))
         })
-    }
-}
-
-impl Network {
-    /// A socket gives an address and no name, so the address must be allowed by itself or be a named host's now.
-    async fn may_connect(&self, address: SocketAddr) -> bool {
-        let (ip, port) = (address.ip().to_canonical(), address.port());
-        let Err(why) = self.policy.check_addresses(&ip.to_string(), port, &[ip], is_local) else { return true };
-        for name in
-            self.policy.exact_names().filter(|name| self.policy.check_addresses(name, port, &[ip], is_local).is_ok())
-        {
-            if look_up(name, port).await.is_ok_and(|found| found.contains(&ip)) {
-                return true;
-            }
-        }
-        self.terms.deny(why);
-        false
     }
 }
 

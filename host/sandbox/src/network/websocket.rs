@@ -10,19 +10,19 @@ use http::{Method, StatusCode};
 use insula_core::{Error, Result};
 use secrecy::ExposeSecret;
 use serde_json::Value;
-use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::sync::{Mutex, OwnedSemaphorePermit, mpsc};
 use tokio::time::timeout;
 use tokio_tungstenite::WebSocketStream;
 use tokio_tungstenite::tungstenite::Message;
-use tokio_tungstenite::tungstenite::handshake::{client::generate_key, derive_accept_key};
+use tokio_tungstenite::tungstenite::handshake::client::generate_key;
+use tokio_tungstenite::tungstenite::handshake::derive_accept_key;
 use tokio_tungstenite::tungstenite::protocol::{CloseFrame, Role, WebSocketConfig};
 use tokio_util::task::AbortOnDropHandle;
 
-use super::http::{Outgoing, Sent, parse_headers, parse_url};
+use super::Network;
+use super::http::{Outgoing, Sent, parse_headers, parse_url, send};
+use super::peer::{CONNECT, Io, Peer, silence_limit, silent};
 use super::upload::Progress;
-use super::{CONNECT, Network, Peer, silence_limit, silent};
-use crate::bindings::host::websocket::{Closing, Frame, Incoming, Options};
 use crate::grants::Place;
 
 const USUAL_SILENCE: Duration = Duration::from_secs(90);
@@ -32,15 +32,19 @@ const READ_AHEAD: usize = 4;
 /// Nothing is read ahead of a longer message, since the host holds it outside the plugin's limit on memory.
 const READ_AHEAD_BYTES: usize = 64 << 10;
 
-pub trait Io: AsyncRead + AsyncWrite + Send + Unpin + 'static {}
-impl<T: AsyncRead + AsyncWrite + Send + Unpin + 'static> Io for T {}
-
 type Stream = WebSocketStream<Box<dyn Io>>;
 
 #[derive(Clone)]
 struct Sink {
     half: Arc<Mutex<SplitSink<Stream, Message>>>,
     progress: Progress,
+}
+
+pub(crate) struct Handshake {
+    pub url: String,
+    pub headers: Vec<(String, String)>,
+    pub protocols: Vec<String>,
+    pub idle_timeout_ms: Option<u32>,
 }
 
 pub struct Socket {
@@ -86,24 +90,86 @@ impl Socket {
         Self::over(io, None, None, USUAL_SILENCE, slot).await
     }
 
-    pub(crate) async fn receive(&self) -> Result<Incoming> {
-        let message = self.incoming.lock().await.recv().await.unwrap_or_else(|| Err(broken("it is closed")))?;
-        Ok(match message {
-            Message::Text(text) => Incoming::Frame(Frame::Text(text.to_string())),
-            Message::Close(frame) => {
-                let (code, reason) =
-                    frame.map_or((1005, String::new()), |frame| (frame.code.into(), frame.reason.to_string()));
-                Incoming::Closed(Closing { code, reason })
-            }
-            binary => Incoming::Frame(Frame::Binary(binary.into_data().into())),
-        })
+    pub(crate) async fn connect(network: &Network, options: Handshake, secrets: Vec<String>) -> Result<Self> {
+        let slot = network.open_slot()?;
+        let mut url = parse_url(&options.url)?;
+        let scheme = [("ws", "http"), ("wss", "https")].into_iter().find(|(known, _)| *known == url.scheme());
+        scheme
+            .and_then(|(_, scheme)| url.set_scheme(scheme).ok())
+            .ok_or_else(|| Error::invalid("the URL must start with ws: or wss:"))?;
+
+        let (key, protocols) = (generate_key(), options.protocols.join(", "));
+        let handshake = [
+            (header::CONNECTION, "Upgrade"),
+            (header::UPGRADE, "websocket"),
+            (header::SEC_WEBSOCKET_VERSION, "13"),
+            (header::SEC_WEBSOCKET_KEY, &key),
+            (header::SEC_WEBSOCKET_PROTOCOL, &protocols),
+        ];
+        let usable = |(name, value): (_, &str)| {
+            Some((name, HeaderValue::try_from(value).ok().filter(|value| !value.is_empty())?))
+        };
+        let upgrade: Option<HeaderMap> = Some(handshake.into_iter().filter_map(usable).collect());
+        let outgoing = Outgoing {
+            method: Method::GET,
+            url,
+            headers: parse_headers(options.headers)?,
+            body: "".into(),
+            silence: CONNECT,
+            upgrade,
+        };
+        let Sent { response, peer, hidden } = send(network, outgoing, &secrets).await?;
+
+        let answered = |name| response.headers().get(name).and_then(|value: &HeaderValue| value.to_str().ok());
+        if response.status() != StatusCode::SWITCHING_PROTOCOLS
+            || answered(header::SEC_WEBSOCKET_ACCEPT) != Some(&accept_key(key.as_bytes()))
+        {
+            return Err(Error::failed(format!(
+                "the server refused the WebSocket with the status {}",
+                response.status()
+            )));
+        }
+        let protocol = answered(header::SEC_WEBSOCKET_PROTOCOL).map(|protocol| hidden.redact(protocol));
+        let io = response.upgrade().await.map_err(|why| hidden.explain(why))?;
+        Ok(Self::over(Box::new(io), Some(peer), protocol, silence_limit(options.idle_timeout_ms, USUAL_SILENCE), slot)
+            .await)
     }
 
-    pub(crate) async fn close(&self, Closing { code, reason }: Closing) {
+    pub(crate) async fn send(&self, network: &Network, message: Message, secrets: Vec<String>) -> Result<()> {
+        let message = match (message, &self.peer) {
+            (message, _) if secrets.is_empty() => message,
+            (Message::Text(text), Some(peer)) => Message::text(with_secrets(network, &text, &secrets, peer)?),
+            _ => return Err(network.terms.deny("a secret goes only into a text frame of an outgoing connection")),
+        };
+        write(&self.sink, message, self.silence).await
+    }
+
+    /// Gives text, bytes or the close, and never a ping.
+    pub(crate) async fn receive(&self) -> Result<Message> {
+        self.incoming.lock().await.recv().await.unwrap_or_else(|| Err(broken("it is closed")))
+    }
+
+    pub(crate) async fn close(&self, code: u16, reason: &str) {
         let reason = reason[..reason.floor_char_boundary(120)].to_owned().into();
         let _closed_anyway =
             write(&self.sink, Message::Close(Some(CloseFrame { code: code.into(), reason })), self.silence).await;
     }
+}
+
+/// The frame is written out anew, so that the peer cannot read it otherwise than the host did.
+fn with_secrets(network: &Network, text: &str, secrets: &[String], peer: &Peer) -> Result<String> {
+    let mut frame: Value =
+        serde_json::from_str(text).map_err(|why| Error::invalid(format!("the frame is not JSON: {why}")))?;
+    for secret in secrets {
+        let fits = |when: &serde_json::Map<_, _>| when.iter().all(|(name, value)| frame.get(name) == Some(value));
+        let placed =
+            network.placed(secret, &[Place::Json], peer)?.into_iter().find(|(placement, _)| fits(&placement.when));
+        let slot = placed.and_then(|(placement, text)| Some((frame.pointer_mut(&placement.name)?, text)));
+        let (slot, text) =
+            slot.ok_or_else(|| network.terms.deny(format!("the secret `{secret}` has no place in that frame")))?;
+        *slot = text.expose_secret().into();
+    }
+    Ok(frame.to_string())
 }
 
 async fn write(sink: &Sink, message: Message, silence: Duration) -> Result<()> {
@@ -142,85 +208,6 @@ async fn read(mut stream: SplitStream<Stream>, sink: Sink, plugin: mpsc::Sender<
         if is_long {
             let _once_all_are_taken = plugin.reserve_many(READ_AHEAD).await;
         }
-    }
-}
-
-impl Network {
-    pub async fn connect_websocket(&self, options: Options, secrets: Vec<String>) -> Result<Socket> {
-        let slot = self.open_slot()?;
-        let mut url = parse_url(&options.url)?;
-        let scheme = [("ws", "http"), ("wss", "https")].into_iter().find(|(known, _)| *known == url.scheme());
-        scheme
-            .and_then(|(_, scheme)| url.set_scheme(scheme).ok())
-            .ok_or_else(|| Error::invalid("the URL must start with ws: or wss:"))?;
-
-        let (key, protocols) = (generate_key(), options.protocols.join(", "));
-        let handshake = [
-            (header::CONNECTION, "Upgrade"),
-            (header::UPGRADE, "websocket"),
-            (header::SEC_WEBSOCKET_VERSION, "13"),
-            (header::SEC_WEBSOCKET_KEY, &key),
-            (header::SEC_WEBSOCKET_PROTOCOL, &protocols),
-        ];
-        let usable = |(name, value): (_, &str)| {
-            Some((name, HeaderValue::try_from(value).ok().filter(|value| !value.is_empty())?))
-        };
-        let upgrade: Option<HeaderMap> = Some(handshake.into_iter().filter_map(usable).collect());
-        let outgoing = Outgoing {
-            method: Method::GET,
-            url,
-            headers: parse_headers(options.headers)?,
-            body: "".into(),
-            silence: CONNECT,
-            upgrade,
-        };
-        let Sent { response, peer, hidden } = self.send(outgoing, &secrets).await?;
-
-        let answered = |name| response.headers().get(name).and_then(|value: &HeaderValue| value.to_str().ok());
-        if response.status() != StatusCode::SWITCHING_PROTOCOLS
-            || answered(header::SEC_WEBSOCKET_ACCEPT) != Some(&accept_key(key.as_bytes()))
-        {
-            return Err(Error::failed(format!(
-                "the server refused the WebSocket with the status {}",
-                response.status()
-            )));
-        }
-        let protocol = answered(header::SEC_WEBSOCKET_PROTOCOL).map(|protocol| hidden.redact(protocol));
-        let io = response.upgrade().await.map_err(|why| hidden.explain(why))?;
-        Ok(Socket::over(
-            Box::new(io),
-            Some(peer),
-            protocol,
-            silence_limit(options.idle_timeout_ms, USUAL_SILENCE),
-            slot,
-        )
-        .await)
-    }
-
-    pub async fn send_frame(&self, socket: &Socket, frame: Frame, secrets: Vec<String>) -> Result<()> {
-        let message = match (frame, &socket.peer) {
-            (Frame::Text(text), _) if secrets.is_empty() => Message::text(text),
-            (Frame::Binary(bytes), _) if secrets.is_empty() => Message::binary(bytes),
-            (Frame::Text(text), Some(peer)) => Message::text(self.with_secrets(&text, &secrets, peer)?),
-            _ => return Err(self.terms.deny("a secret goes only into a text frame of an outgoing connection")),
-        };
-        write(&socket.sink, message, socket.silence).await
-    }
-
-    /// The frame is written out anew, so that the peer cannot read it otherwise than the host did.
-    fn with_secrets(&self, text: &str, secrets: &[String], peer: &Peer) -> Result<String> {
-        let mut frame: Value =
-            serde_json::from_str(text).map_err(|why| Error::invalid(format!("the frame is not JSON: {why}")))?;
-        for secret in secrets {
-            let fits = |when: &serde_json::Map<_, _>| when.iter().all(|(name, value)| frame.get(name) == Some(value));
-            let placed =
-                self.placed(secret, &[Place::Json], peer)?.into_iter().find(|(placement, _)| fits(&placement.when));
-            let slot = placed.and_then(|(placement, text)| Some((frame.pointer_mut(&placement.name)?, text)));
-            let (slot, text) =
-                slot.ok_or_else(|| self.terms.deny(format!("the secret `{secret}` has no place in that frame")))?;
-            *slot = text.expose_secret().into();
-        }
-        Ok(frame.to_string())
     }
 }
 
@@ -284,7 +271,7 @@ mod tests {
             assert_eq!(socket.incoming.lock().await.len(), held);
             for number in 0..6u8 {
                 let received = socket.receive().await?;
-                assert!(matches!(received, Incoming::Frame(Frame::Binary(got)) if got == vec![number; bytes]));
+                assert!(matches!(received, Message::Binary(got) if got == vec![number; bytes]));
             }
         }
         Ok(())

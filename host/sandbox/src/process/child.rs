@@ -12,8 +12,6 @@ use tokio::sync::{Mutex, OwnedSemaphorePermit, mpsc, watch};
 use tokio::time::{Instant, sleep, sleep_until};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use crate::bindings::host::process::{Command, Exit, Output};
-
 /// Pieces of output read ahead of the plugin. Past this the program has to wait.
 const READ_AHEAD: usize = 16;
 /// Stands in for no time limit.
@@ -24,6 +22,21 @@ const KILLED: Exit = Exit::Signal(9);
 
 /// Has a receiver for each program of this host.
 pub(super) static RUNNING: LazyLock<watch::Sender<()>> = LazyLock::new(|| watch::Sender::new(()));
+
+#[derive(Clone, Copy)]
+pub enum Exit {
+    Code(i32),
+    Signal(i32),
+    TimedOut,
+    Stopped,
+}
+
+pub enum Output {
+    Stdout(Vec<u8>),
+    Stderr(Vec<u8>),
+    /// The last.
+    Exit(Exit),
+}
 
 /// Holds a running program to what the kernel does not.
 #[async_trait]
@@ -130,20 +143,20 @@ impl Drop for Group {
 
 pub(super) fn start(
     mut process: process::Command,
-    command: Command,
+    program: &str,
+    whole_input: Option<Vec<u8>>,
     time_limit: Option<Duration>,
     mut warden: Option<Box<dyn Warden>>,
     held_meanwhile: (OwnedSemaphorePermit, Arc<tempfile::TempDir>),
     call_ended: impl Future<Output = ()> + Send + 'static,
 ) -> Result<Child> {
     let spawned = process.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
-    let mut child =
-        spawned.map_err(|why| Error::failed(format!("{:?} could not be started: {why}", command.program)))?;
+    let mut child = spawned.map_err(|why| Error::failed(format!("{program:?} could not be started: {why}")))?;
     let (mut input, stdout, stderr, id) = (child.stdin.take(), child.stdout.take(), child.stderr.take(), child.id());
     if let (Some(warden), Some(id)) = (&mut warden, id) {
         warden.started(id);
     }
-    let feed = command.input.and_then(|bytes| Some((input.take()?, bytes)));
+    let feed = whole_input.and_then(|bytes| Some((input.take()?, bytes)));
     let (stop, (sender, output)) = (CancellationToken::new(), mpsc::channel(READ_AHEAD));
     let (stopped, mut group, counted) = (stop.clone(), Group(child, id), RUNNING.subscribe());
     tokio::spawn(async move {

@@ -1,8 +1,10 @@
 //! The `process` grant: named programs, with a clean environment, confined, and ended with the instance.
 
 mod child;
+mod confinement;
 #[cfg(not(target_os = "linux"))]
 mod elsewhere;
+mod launch;
 #[cfg(target_os = "linux")]
 mod linux;
 mod surroundings;
@@ -15,68 +17,39 @@ use std::time::Duration;
 use insula_core::{Error, Result};
 use parking_lot::Mutex;
 use secrecy::ExposeSecret;
-use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 use tokio::sync::Semaphore;
 
+use self::child::Warden;
+use self::launch::Launch;
+use self::surroundings::Surroundings;
+use self::toolchains::Toolchains;
+use crate::bindings::host::process::Command;
+use crate::folders::{Folder, granted_folders, program_paths};
+use crate::grants::Place;
+use crate::terms::Terms;
+
 pub use child::Child;
+pub(crate) use child::{Exit, Output};
+pub use confinement::ProgramConfinement;
+pub(crate) use confinement::{Level, ProgramPaths};
 #[cfg(not(target_os = "linux"))]
 pub use elsewhere::{is_enforced, program_confinement};
 #[cfg(target_os = "linux")]
 pub use linux::{is_enforced, program_confinement};
 pub(crate) use toolchains::passes_through;
 
-use self::child::Warden;
 #[cfg(not(target_os = "linux"))]
 use self::elsewhere::Confiner;
 #[cfg(target_os = "linux")]
 use self::linux::Confiner;
-use self::surroundings::Surroundings;
-use self::toolchains::Toolchains;
-use crate::bindings::host::process::Command;
-use crate::folders::{Folder, ProgramPaths};
-use crate::grants::Place;
-use crate::terms::Terms;
 
 const AT_ONCE: usize = 16;
 /// For an ended instance's programs to tidy up, and for the last look at what they wrote.
 const WINDING_UP: Duration = Duration::from_secs(5);
 /// With these a named program could be made to run other code before it has started.
 const HOST_ONLY: [&str; 4] = ["LD_", "DYLD_", "PATH", "GCONV_"];
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub(crate) enum Level {
-    #[default]
-    ReadOnly,
-    WorkspaceWrite,
-    Full,
-}
-
-/// How this machine confines programs, in words.
-pub struct ProgramConfinement {
-    pub is_enforced: bool,
-    pub summary: String,
-    /// Empty where there is nothing to gain.
-    pub advice: String,
-}
-
-/// A run that is allowed, with all that it is to be given.
-struct Launch {
-    terms: Arc<Terms>,
-    program: String,
-    arguments: Vec<String>,
-    directory: PathBuf,
-    level: Level,
-    network: bool,
-    paths: ProgramPaths,
-    surroundings: Surroundings,
-    /// The call that waits for it.
-    call: Option<u64>,
-    /// As the operator is shown it.
-    details: Value,
-}
 
 pub(crate) struct Programs {
     terms: Arc<Terms>,
@@ -110,20 +83,18 @@ fn no_home(why: std::io::Error) -> Error {
     Error::unavailable(format!("the program's home or temporary directory cannot be made: {why}"))
 }
 
-impl Launch {
-    fn command(&self, confiner: &Arc<Confiner>) -> Result<(std::process::Command, Option<Box<dyn Warden>>)> {
-        let (mut process, warden) = if is_enforced() {
-            confiner.confine(self).map(|(process, warden)| (process, Some(warden)))?
-        } else {
-            let mut process = std::process::Command::new(&self.program);
-            process.args(&self.arguments).current_dir(&self.directory);
-            #[cfg(unix)]
-            std::os::unix::process::CommandExt::process_group(&mut process, 0);
-            (process, None)
-        };
-        process.env_clear().envs(self.surroundings.variables.iter().cloned());
-        Ok((process, warden))
-    }
+fn command_for(launch: &Launch, confiner: &Arc<Confiner>) -> Result<(std::process::Command, Option<Box<dyn Warden>>)> {
+    let (mut process, warden) = if is_enforced() {
+        confiner.confine(launch).map(|(process, warden)| (process, Some(warden)))?
+    } else {
+        let mut process = std::process::Command::new(&launch.program);
+        process.args(&launch.arguments).current_dir(&launch.directory);
+        #[cfg(unix)]
+        std::os::unix::process::CommandExt::process_group(&mut process, 0);
+        (process, None)
+    };
+    process.env_clear().envs(launch.surroundings.variables.iter().cloned());
+    Ok((process, warden))
 }
 
 impl Programs {
@@ -176,7 +147,7 @@ impl Programs {
             .clone()
             .try_acquire_owned()
             .map_err(|_| Error::limit(format!("it has {AT_ONCE} programs running")))?;
-        let folders = terms.granted_folders()?;
+        let folders = granted_folders(terms)?;
         let directory = on_host(&folders, command.directory.as_deref())?;
         let (granted_level, has_network) = terms.process_reach();
         let level = command.level.map_or(granted_level, Level::from);
@@ -223,15 +194,16 @@ impl Programs {
             let (terms, confiner, temporary) = (terms.clone(), self.confiner.clone(), temporary.clone());
             let (program, arguments, network) = (program.clone(), command.arguments.clone(), command.network);
             move || {
-                let paths = terms.program_paths(&folders)?;
+                let paths = program_paths(&terms, &folders)?;
                 let tools = Toolchains::find(&program, paths.writable.clone());
                 let kept = terms.environment.private_folder.with_extension("programs");
                 let reaches_all = level == Level::Full || !is_enforced();
                 let surroundings =
                     Surroundings::make(&kept, temporary.path(), reaches_all, network, tools).map_err(no_home)?;
                 let directory = directory.unwrap_or_else(|| surroundings.home.clone());
-                Launch { terms, program, arguments, directory, level, network, paths, surroundings, call, details }
-                    .command(&confiner)
+                let launch =
+                    Launch { terms, program, arguments, directory, level, network, paths, surroundings, call, details };
+                command_for(&launch, &confiner)
             }
         };
         let prepared = tokio::task::spawn_blocking(prepare).await;
@@ -246,6 +218,6 @@ impl Programs {
                 None => std::future::pending().await,
             }
         };
-        child::start(process.into(), command, time_limit, warden, (slot, temporary), call_ended)
+        child::start(process.into(), &command.program, command.input, time_limit, warden, (slot, temporary), call_ended)
     }
 }

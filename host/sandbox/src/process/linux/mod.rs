@@ -6,6 +6,7 @@ mod census;
 mod disks;
 mod guard;
 mod rules;
+mod support;
 mod syscalls;
 mod view;
 mod warden;
@@ -25,11 +26,14 @@ use rustix::process::{Resource, Rlimit, Signal, getrlimit, set_parent_process_de
 use self::disks::Disks;
 use self::guard::Guard;
 use self::view::View;
-use self::warden::Watch;
+use self::warden::{Watch, records};
+use super::Level;
 use super::child::Warden;
+use super::launch::Launch;
 use super::toolchains::find_program;
-use super::{Launch, Level, ProgramConfinement};
-use crate::terms::Terms;
+use crate::terms::{Environment, Terms};
+
+pub use support::{is_enforced, program_confinement};
 
 /// Room in the kernel's own limit on processes for what else the user starts meanwhile.
 const SPARE_PROCESSES: u64 = 1024;
@@ -41,37 +45,6 @@ pub struct Confiner {
     listeners: Arc<broker::Listeners>,
     /// Kept between programs for what they know of their folders.
     guards: Mutex<HashMap<PathBuf, Arc<Guard>>>,
-}
-
-pub fn is_enforced() -> bool {
-    syscalls::is_supported() && (rules::version().is_some() || bubblewrap::found().is_ok())
-}
-
-pub fn program_confinement() -> ProgramConfinement {
-    let is_enforced = is_enforced();
-    let (summary, advice) = match bubblewrap::found() {
-        _ if !syscalls::is_supported() => {
-            ("they cannot be confined on this processor, so each run needs approval".into(), String::new())
-        }
-        Ok(_) => ("they are confined by bubblewrap".into(), String::new()),
-        Err(lack) if is_enforced => {
-            let loopback = if broker::gives_loopback() { "only TCP on loopback" } else { "no loopback" };
-            (format!("they are confined by Landlock, with {loopback} and no /tmp, as {}", lack.cause), lack.cure.into())
-        }
-        Err(lack) => {
-            let cause = &lack.cause;
-            (
-                format!("they cannot be confined, so each run needs approval: {cause}, nor has Linux Landlock"),
-                lack.cure.into(),
-            )
-        }
-    };
-    ProgramConfinement { is_enforced, summary, advice }
-}
-
-/// Beside the programs' home, and so out of their sight.
-fn records(terms: &Terms) -> PathBuf {
-    terms.environment.private_folder.with_extension("programs").join("guarded")
 }
 
 fn recover(terms: &Terms) {
@@ -132,7 +105,8 @@ impl Confiner {
 
     fn prepare(&self, launch: &Launch) -> io::Result<(Command, Box<dyn Warden>)> {
         recover(&launch.terms);
-        let (view, limits) = (View::of(launch)?, &launch.terms.environment.limits);
+        let Environment { home, limits, .. } = &launch.terms.environment;
+        let view = View::of(launch.level, &launch.paths, &launch.surroundings, home)?;
         let bubblewrap = bubblewrap::found().ok();
         let mut command = Command::new(bubblewrap.map_or(launch.program.as_ref(), |found| found.as_os_str()));
         detach(&mut command, process_ceiling(limits.program_processes));

@@ -6,7 +6,8 @@ use std::{env, fs, io};
 
 use cap_std::fs::Dir;
 
-use crate::process::{Launch, Level};
+use crate::process::surroundings::Surroundings;
+use crate::process::{Level, ProgramPaths};
 
 #[rustfmt::skip]
 const SYSTEM: &[&str] = &[
@@ -76,21 +77,24 @@ impl View {
         Self { readable: outermost(system().filter(|path| path.exists()).collect()), ..Self::default() }
     }
 
-    pub(super) fn of(launch: &Launch) -> io::Result<Self> {
-        let Launch { terms, level, paths, surroundings, .. } = launch;
-        let insula = &terms.environment.home;
+    pub(super) fn of(
+        level: Level,
+        paths: &ProgramPaths,
+        surroundings: &Surroundings,
+        insula: &Path,
+    ) -> io::Result<Self> {
         let (mut readable, mut writable) = (BTreeSet::new(), vec![surroundings.home.clone()]);
         writable.push(surroundings.temporary.clone());
-        if *level != Level::Full {
+        if level != Level::Full {
             let mut hidden = Vec::from(NOT_SYSTEM.map(PathBuf::from));
             hidden.retain(|path| path.exists());
             hidden.extend(env::home_dir().and_then(|home| home.canonicalize().ok()));
-            hidden.push(insula.clone());
+            hidden.push(insula.into());
             let needed = system().chain(surroundings.readable.iter().cloned());
             let needed = needed.filter(|path| path.canonicalize().is_ok_and(|real| !real.starts_with(insula)));
             readable.extend(needed.flat_map(|path| around(&path, &hidden)));
             readable.extend(paths.readable.iter().cloned());
-            if *level == Level::ReadOnly {
+            if level == Level::ReadOnly {
                 readable.extend(paths.writable.iter().cloned());
             } else {
                 writable.extend(paths.writable.iter().cloned());
@@ -106,6 +110,6 @@ impl View {
                 .create_dir_all(below.parent().unwrap_or(Path::new("")))
                 .and_then(|()| home.symlink_contents(real, below));
         }
-        Ok(Self { level: *level, readable: outermost(readable), writable, hidden: Some(insula.clone()) })
+        Ok(Self { level, readable: outermost(readable), writable, hidden: Some(insula.into()) })
     }
 }

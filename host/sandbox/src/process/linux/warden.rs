@@ -1,6 +1,7 @@
 //! Watches one running program: its memory, processes and disks, and what it writes that the user would run later.
 
 use std::io;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -14,9 +15,8 @@ use tokio::time::sleep;
 use super::census::Family;
 use super::disks::Disks;
 use super::guard::{Guard, Held, Writer};
-use crate::bindings::host::process::Exit;
-use crate::process::Launch;
-use crate::process::child::Warden;
+use crate::process::child::{Exit, Warden};
+use crate::process::launch::Launch;
 use crate::terms::Terms;
 
 const SHORTEST_PAUSE: Duration = Duration::from_millis(250);
@@ -135,7 +135,7 @@ impl Watch {
         is_in_bubblewrap: bool,
     ) -> io::Result<Self> {
         let writer = Arc::new(Writer::new(launch.call.is_some()));
-        guards.iter().try_for_each(|guard| guard.admit(&writer, &super::records(&launch.terms)))?;
+        guards.iter().try_for_each(|guard| guard.admit(&writer, &records(&launch.terms)))?;
         Ok(Self {
             watched: Arc::new(Watched { terms: launch.terms.clone(), writer, disks, guards, held: Mutex::default() }),
             details: launch.details.clone(),
@@ -255,4 +255,9 @@ impl Warden for Watch {
         };
         (exit, std::mem::take(&mut self.remarks))
     }
+}
+
+/// Beside the programs' home, and so out of their sight.
+pub(super) fn records(terms: &Terms) -> PathBuf {
+    terms.environment.private_folder.with_extension("programs").join("guarded")
 }

@@ -1,24 +1,19 @@
 //! A system other than Linux, where nothing confines a program.
 
+mod support;
+
 use std::process::Command;
 use std::sync::Arc;
 
 use insula_core::{Error, Result};
 
 use super::child::Warden;
-use super::{Launch, ProgramConfinement};
+use super::launch::Launch;
 use crate::terms::Terms;
 
+pub use support::{is_enforced, program_confinement};
+
 pub struct Confiner;
-
-pub fn is_enforced() -> bool {
-    false
-}
-
-pub fn program_confinement() -> ProgramConfinement {
-    let summary = "they cannot be confined here, so each run needs approval".into();
-    ProgramConfinement { is_enforced: false, summary, advice: "run Insula on Linux".into() }
-}
 
 impl Confiner {
     pub fn new(_: &Arc<Terms>) -> Self {
