@@ -7,8 +7,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::settings::Settings;
+use crate::sources::is_world;
 use crate::time::{self, BotZone, Zone};
-use crate::{is_world, prompts, sleep, text};
+use crate::{prompts, sleep, text};
 
 const TIMER_PREFIX: &str = "alarm:";
 const LAST_NUMBER: &str = "last-alarm";

@@ -2,9 +2,10 @@
 
 use insula_sdk::{Error, Lamp, LampState, Language, Result, memory, model};
 
-use crate::prefix::CONSTITUTION;
 use crate::settings::Settings;
 use crate::{prompts, text};
+
+pub const CONSTITUTION: &str = "CONSTITUTION.md";
 
 /// In the state, once the bot has had one.
 const BEGUN: &str = "constitution-begun";

@@ -7,9 +7,10 @@ use insula_sdk::context::{Entry, Role};
 use insula_sdk::mind::{self, Fork};
 use insula_sdk::{Error, Result, Task, clock, mount};
 
-use crate::handoff::framed;
+use crate::failures::logged;
+use crate::handoff::frame::framed;
 use crate::settings::Settings;
-use crate::{constitution, logged, memory, prompts, sessions, text, time};
+use crate::{constitution, prompts, sessions, text, time, tool_names};
 
 /// Records that may wait for their turn. Only a flood makes handoffs follow each other faster than they are tidied.
 const WAITING: usize = 4;
@@ -94,7 +95,7 @@ pub async fn think(task: Task) -> Result<String> {
     context.extend(framed(introduction, "world_brief", brief));
     let fork = Fork {
         key: format!("{}:{}", sessions::COGNITION, task.id),
-        tools: Some(task.tools.iter().cloned().chain(memory::READING.map(String::from)).collect()),
+        tools: Some(task.tools.iter().cloned().chain(tool_names::READING.map(String::from)).collect()),
         cap_note: prompts::COGNITION_CAPPED.render(&[]).await?,
         ..Fork::new(sessions::COGNITION, context)
     };

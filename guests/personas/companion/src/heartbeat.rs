@@ -6,10 +6,11 @@ use insula_sdk::events::{self, Deferred};
 use insula_sdk::{Event, Instant, NewEvent, Origin, Result, Timer, WakeUp, clock, timers};
 use serde::{Deserialize, Serialize};
 
+use crate::prompts;
 use crate::settings::Settings;
 use crate::sleep::Sleep;
+use crate::sources::is_world;
 use crate::time::{self, MINUTE};
-use crate::{is_world, prompts};
 
 pub const TIMER: &str = "heartbeat";
 

@@ -5,6 +5,7 @@
 mod alarms;
 mod budget;
 mod constitution;
+mod failures;
 mod forks;
 mod handoff;
 mod heartbeat;
@@ -17,8 +18,10 @@ mod reminder;
 mod sessions;
 mod settings;
 mod sleep;
+mod sources;
 mod text;
 mod time;
+mod tool_names;
 
 use insula_sdk::{
     Asking, Error, Event, HandoffRequest, Language, Moment, NewEvent, NoArguments, Notice, Opening, Origin,
@@ -26,9 +29,9 @@ use insula_sdk::{
     WorldPrompt,
 };
 
+use crate::failures::logged;
 use crate::settings::Settings;
-
-const END_TURN: &str = "end_turn";
+use crate::tool_names::END_TURN;
 
 #[derive(Default)]
 struct Companion {
@@ -38,19 +41,6 @@ struct Companion {
     handoff: handoff::Handoff,
     reminder: reminder::Reminder,
     tidy: forks::Tidy,
-}
-
-/// Whether an event with this source came from a World, as the operator's lines also do.
-fn is_world(source: &str) -> bool {
-    !matches!(source, "persona" | "core")
-}
-
-/// For a step whose failure must not take the rest of its hook with it.
-fn logged<T: Default>(what: &str, result: Result<T>) -> T {
-    result.unwrap_or_else(|why| {
-        log::warn!("{what} failed: {}", why.message());
-        T::default()
-    })
 }
 
 async fn end_turn(_: NoArguments) -> Result<&'static str> {

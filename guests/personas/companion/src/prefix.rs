@@ -5,11 +5,12 @@ use std::cmp::Reverse;
 use insula_sdk::{Result, Segment, StateWrite, WorldPrompt, memory, mount, state};
 use serde::{Deserialize, Serialize};
 
+use crate::constitution::{self, CONSTITUTION};
+use crate::failures::logged;
 use crate::prompts::{self, Template};
 use crate::settings::Settings;
-use crate::{constitution, logged, text};
+use crate::text;
 
-pub const CONSTITUTION: &str = "CONSTITUTION.md";
 const INDEX: &str = "memory-index";
 
 pub async fn segments(worlds: &[WorldPrompt], settings: &Settings) -> Result<Vec<Segment>> {

@@ -4,9 +4,10 @@ use std::cell::Cell;
 
 use insula_sdk::{Event, EventTag, Result, ToolTag, Turn, TurnOutcome, mind};
 
+use crate::prompts;
 use crate::settings::Settings;
 use crate::sleep::Sleep;
-use crate::{is_world, prompts};
+use crate::sources::is_world;
 
 #[derive(Default)]
 pub struct Reminder {

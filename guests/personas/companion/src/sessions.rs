@@ -3,7 +3,7 @@
 use insula_sdk::{Result, Session, ToolChoice};
 
 use crate::settings::Settings;
-use crate::{memory, prompts};
+use crate::{prompts, tool_names};
 
 pub const MAIN: &str = "main";
 pub const TIDY: &str = "tidy";
@@ -20,13 +20,15 @@ pub async fn declared(settings: &Settings) -> Result<Vec<Session>> {
     let tidy = Session {
         hard_rounds: Some(settings.tidy_rounds),
         hint: hint.clone(),
-        tools: ToolChoice::Named(memory::READING.into_iter().chain(memory::WRITING).map(String::from).collect()),
+        tools: ToolChoice::Named(
+            tool_names::READING.into_iter().chain(tool_names::WRITING).map(String::from).collect(),
+        ),
         ..Session::new(TIDY, "Tidying Memory")
     };
     let cognition = Session {
         hard_rounds: Some(settings.cognition_rounds),
         hint,
-        tools: ToolChoice::Named(memory::READING.map(String::from).into()),
+        tools: ToolChoice::Named(tool_names::READING.map(String::from).into()),
         ..Session::new(COGNITION, "Thinking for a World")
     };
     Ok(vec![main, tidy, cognition])

@@ -5,7 +5,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::settings::Settings;
-use crate::{is_world, prompts, text, time};
+use crate::sources::is_world;
+use crate::{prompts, text, time};
 
 pub const TOOL: &str = "sleep";
 

@@ -5,7 +5,8 @@ use std::time::Duration;
 use insula_sdk::http::Request;
 use insula_sdk::{Error, Instant, Result, clock, sleep, timeout};
 
-use crate::{Chat, File, text};
+use crate::chat::Chat;
+use crate::{File, text};
 
 /// For all the files of a message, which are in memory together and hold up the messages behind them.
 const MESSAGE_BYTES: usize = 64 << 20;

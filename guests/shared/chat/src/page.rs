@@ -5,8 +5,9 @@ use insula_sdk::{Action, Badge, Error, Lamp, PageContent, Result, Storage, Tone,
 use serde::Deserialize;
 use serde_json::json;
 
+use crate::chat::Chat;
 use crate::text::NAME_CHARS;
-use crate::{Chat, Platform, Room, RoomKind, Text, text};
+use crate::{Platform, Room, RoomKind, Text, text};
 
 const LISTED_SHOWN: usize = 30;
 const LISTEN: &str = "listen";

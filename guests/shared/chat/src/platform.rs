@@ -1,4 +1,4 @@
-//! What a chat World implements, and how that becomes a plugin.
+//! What a chat World implements.
 #![allow(async_fn_in_trait, reason = "a plugin has one thread, so no future needs to be Send")]
 
 use std::convert::Infallible;
@@ -7,7 +7,8 @@ use std::time::Duration;
 use insula_sdk::websocket::Socket;
 use insula_sdk::{Error, Notice, PageContent, Projection, QueuedCandidate, Request, Result, Tool};
 
-use crate::{Chat, Down, Message, Room};
+use crate::chat::Chat;
+use crate::{Down, Message, Room};
 
 pub trait Platform: Default + 'static {
     /// Events have the kinds `NAME.message` and `NAME.sent`.
@@ -73,54 +74,4 @@ pub trait Platform: Default + 'static {
     async fn serve_socket(&'static self, _chat: &'static Chat, _request: Request, _socket: Socket) -> Result<()> {
         Err(Error::NotFound("this World takes no connections".into()))
     }
-}
-
-/// Exports a [`Platform`] as a World. The manifest is as for `export_world!`.
-#[macro_export]
-macro_rules! export_chat_world {
-    ($platform:ty, $manifest:expr $(,)?) => {
-        const _: () = {
-            use insula_sdk::*;
-
-            // `export_world!` needs a type of the World's own crate.
-            #[derive(Default)]
-            struct Local($crate::World<$platform>);
-
-            impl Plugin for Local {
-                fn tools(&'static self) -> Vec<Tool> {
-                    self.0.tools()
-                }
-
-                fn prompts(&'static self) -> Vec<Prompt> {
-                    self.0.prompts()
-                }
-
-                $crate::__forward! {
-                    variables() -> Option<Vec<Pair>>;
-                    start() -> Result<()>;
-                    run() -> Result<()>;
-                    settings_changed() -> Result<()>;
-                    stop() -> Result<Vec<OutsideCheck>>;
-                    notify(notice: Notice) -> Result<()>;
-                    project(projector: String, candidates: Vec<QueuedCandidate>) -> Result<Vec<Projection>>;
-                    serve_socket(request: Request, socket: websocket::Socket) -> Result<()>;
-                    page(language: String) -> Result<PageContent>;
-                    act(key: String, arguments: String, language: String) -> Result<String>;
-                    clear(key: String, language: String) -> Result<String>;
-                }
-            }
-
-            export_world!(Local, $manifest);
-        };
-    };
-}
-
-#[doc(hidden)]
-#[macro_export]
-macro_rules! __forward {
-    ($($method:ident($($argument:ident: $type:ty),*) -> $answer:ty;)*) => {$(
-        async fn $method(&'static self, $($argument: $type),*) -> $answer {
-            self.0.$method($($argument),*).await
-        }
-    )*};
 }

@@ -6,66 +6,22 @@ use std::time::Duration;
 
 use futures::channel::oneshot;
 use futures::future::pending;
-use futures::lock::Mutex;
 use insula_sdk::{
-    CallId, Error, NewEvent, Result, Signal, ToolCall, ToolResult, Trigger, calls, quote, spawn, timeout, unless,
+    CallId, Error, NewEvent, Result, ToolCall, ToolResult, Trigger, calls, quote, spawn, timeout, unless,
 };
 use serde_json::json;
 
+use crate::chat::{Chat, unlisted};
 use crate::message::token;
+use crate::part::Part;
 use crate::receipt::Receipt;
-use crate::{Chat, Room, Styled, Unsent, Upload, unlisted};
+use crate::{Room, Unsent};
 
 const PARTS: usize = 20;
 /// After this, files go on without the call, whose deadline a slow line would pass.
 const FOREGROUND: Duration = Duration::from_secs(60);
 /// Each holds its files in memory.
 const UPLOADS: usize = 3;
-const LAST_WORDS: Duration = Duration::from_secs(2);
-
-/// One message on the platform.
-#[derive(Default)]
-pub struct Part {
-    pub words: Styled,
-    pub files: Vec<Upload>,
-}
-
-impl From<Styled> for Part {
-    fn from(words: Styled) -> Self {
-        Self { words, files: Vec::new() }
-    }
-}
-
-impl Part {
-    /// A part for each piece of a text, with all the files on the last.
-    pub fn ending_with(files: Vec<Upload>, pieces: impl IntoIterator<Item = Styled>) -> Vec<Self> {
-        let mut parts: Vec<_> = pieces.into_iter().map(Self::from).collect();
-        if !files.is_empty() {
-            let last = parts.pop().unwrap_or_default();
-            parts.push(Self { files, ..last });
-        }
-        parts
-    }
-}
-
-/// What all of a World's replies share.
-#[derive(Default)]
-pub(crate) struct Voice {
-    /// Held while a call sends, so that the parts of two replies do not mingle.
-    turn: Mutex<()>,
-    uploads: Cell<usize>,
-    stopping: Cell<bool>,
-    changed: Signal,
-}
-
-impl Voice {
-    /// Ends the uploads, and lets them tell the model so.
-    pub async fn stop(&self) {
-        self.stopping.set(true);
-        self.changed.notify();
-        let _ends_anyway = timeout(LAST_WORDS, self.changed.until(|| (self.uploads.get() == 0).then_some(()))).await;
-    }
-}
 
 /// One call's parts on their way.
 struct Speech {
@@ -76,54 +32,50 @@ struct Speech {
     outlives_call: Cell<bool>,
 }
 
-impl Chat {
-    /// Fails if [`say`](Self::say) would refuse these before it sends anything.
-    pub fn check(&self, room: &Room, parts: &[Part]) -> Result<()> {
-        if !self.listens(room) {
-            return Err(unlisted(room));
-        }
-        if parts.is_empty() {
-            return Err(Error::Invalid("the text is empty, so nothing was sent".into()));
-        }
-        let total = parts.len();
-        if total > PARTS {
-            return Err(Error::Limit(format!(
-                "that makes {total} messages and the limit is {PARTS}, so nothing was sent"
-            )));
-        }
-        Ok(())
+/// Fails if [`say`] would refuse these before it sends anything.
+pub fn check_reply(chat: &Chat, room: &Room, parts: &[Part]) -> Result<()> {
+    if !chat.listens(room) {
+        return Err(unlisted(room));
     }
+    if parts.is_empty() {
+        return Err(Error::Invalid("the text is empty, so nothing was sent".into()));
+    }
+    let total = parts.len();
+    if total > PARTS {
+        return Err(Error::Limit(format!("that makes {total} messages and the limit is {PARTS}, so nothing was sent")));
+    }
+    Ok(())
+}
 
-    /// Sends the parts in order to a listed room, and stops at the first that fails.
-    ///
-    /// `send` gets each part with its index. It returns `Ok` only once the platform has confirmed the part, with the
-    /// message's id if the platform gives one. It is dropped if the call is cancelled.
-    pub async fn say(
-        &'static self,
-        call: &ToolCall,
-        room: Room,
-        parts: Vec<Part>,
-        send: impl AsyncFnMut(usize, &Part) -> Result<Option<String>, Unsent> + 'static,
-    ) -> Result<ToolResult> {
-        self.check(&room, &parts)?;
-        let _alone = self.voice.turn.lock().await;
-        self.typing.end(&room);
-        let speech = Rc::new(Speech { chat: self, call: call.id, room, parts, outlives_call: Cell::new(false) });
-        if speech.parts.iter().all(|part| part.files.is_empty()) {
-            return Ok(speech.deliver(send).await);
-        }
-        if self.voice.uploads.get() >= UPLOADS {
-            return Err(Error::Limit(format!("{UPLOADS} uploads are still under way, so nothing was sent")));
-        }
-        let (report, reported) = oneshot::channel();
-        self.voice.uploads.update(|count| count + 1);
-        spawn(speech.clone().upload(send, report));
-        let outcome = timeout(FOREGROUND, reported).await.ok().and_then(|reported| reported.ok());
-        Ok(outcome.unwrap_or_else(|| {
-            speech.outlives_call.set(true);
-            "The upload is slow, and goes on. Do not send it again: an event will say how it ended.".into()
-        }))
+/// Sends the parts in order to a listed room, and stops at the first that fails.
+///
+/// `send` gets each part with its index. It returns `Ok` only once the platform has confirmed the part, with the
+/// message's id if the platform gives one. It is dropped if the call is cancelled.
+pub async fn say(
+    chat: &'static Chat,
+    call: &ToolCall,
+    room: Room,
+    parts: Vec<Part>,
+    send: impl AsyncFnMut(usize, &Part) -> Result<Option<String>, Unsent> + 'static,
+) -> Result<ToolResult> {
+    check_reply(chat, &room, &parts)?;
+    let _alone = chat.voice.turn.lock().await;
+    chat.typing.end(&room);
+    let speech = Rc::new(Speech { chat, call: call.id, room, parts, outlives_call: Cell::new(false) });
+    if speech.parts.iter().all(|part| part.files.is_empty()) {
+        return Ok(speech.deliver(send).await);
     }
+    if chat.voice.uploads.get() >= UPLOADS {
+        return Err(Error::Limit(format!("{UPLOADS} uploads are still under way, so nothing was sent")));
+    }
+    let (report, reported) = oneshot::channel();
+    chat.voice.uploads.update(|count| count + 1);
+    spawn(speech.clone().upload(send, report));
+    let outcome = timeout(FOREGROUND, reported).await.ok().and_then(|reported| reported.ok());
+    Ok(outcome.unwrap_or_else(|| {
+        speech.outlives_call.set(true);
+        "The upload is slow, and goes on. Do not send it again: an event will say how it ended.".into()
+    }))
 }
 
 impl Speech {
@@ -134,7 +86,7 @@ impl Speech {
     ) {
         if let Err(ToolResult { text, failed, .. }) = report.send(self.deliver(send).await) {
             let line = format!("Your upload to {} has ended. {text}", self.room.label());
-            let event = NewEvent::external(format!("{}.upload", self.chat.name), line);
+            let event = NewEvent::external(format!("{}.upload", self.chat.dialect.name), line);
             self.store(event.trigger(if failed { Trigger::Debounce } else { Trigger::Piggyback })).await;
         }
         self.chat.voice.uploads.update(|count| count - 1);
@@ -150,7 +102,7 @@ impl Speech {
 
     async fn deliver(&self, mut send: impl AsyncFnMut(usize, &Part) -> Result<Option<String>, Unsent>) -> ToolResult {
         let voice = &self.chat.voice;
-        let mut receipt = Receipt { platform: self.chat.label, total: self.parts.len(), confirmed: Vec::new() };
+        let mut receipt = Receipt { platform: self.chat.dialect.label, total: self.parts.len(), confirmed: Vec::new() };
         for (index, part) in self.parts.iter().enumerate() {
             let outcome = if !self.outlives_call.get() && calls::has_ended(self.call) {
                 Err(Unsent::Refused("the call was cancelled".into()))
@@ -186,7 +138,7 @@ impl Speech {
         let event = NewEvent {
             meta: Some(meta.to_string()),
             attachments: part.files.iter().filter_map(|file| file.attachment(self.outlives_call.get())).collect(),
-            ..NewEvent::speech(format!("{}.sent", chat.name), line)
+            ..NewEvent::speech(format!("{}.sent", chat.dialect.name), line)
         };
         self.store(event.in_chat(&chat.key_of(room))).await;
     }
@@ -209,7 +161,7 @@ mod tests {
     use serde_json::Value;
 
     use super::*;
-    use crate::{Down, Message, Platform, World};
+    use crate::{Down, Message, Platform, Upload, World};
 
     /// Its one tool sends a file, which takes as many seconds as it is told.
     #[derive(Default)]
@@ -232,7 +184,7 @@ mod tests {
                     sleep(Duration::from_secs(seconds)).await;
                     Ok(Some("7".into()))
                 };
-                chat.say(&call, Room::direct("1", ""), Part::ending_with(vec![Upload::made_up()], []), send).await
+                say(chat, &call, Room::direct("1", ""), Part::ending_with(vec![Upload::made_up()], []), send).await
             })]
         }
 

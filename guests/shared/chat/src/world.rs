@@ -9,8 +9,10 @@ use insula_sdk::{
 };
 use serde_json::Value;
 
+use crate::chat::{Chat, Dialect, IDENTITY_KEY};
 use crate::message::token;
-use crate::{Chat, IDENTITY_KEY, Platform, RoomKind, page, typing};
+use crate::roster::Roster;
+use crate::{Platform, RoomKind, page, typing};
 
 const PROMPT: &str = "\
 Events labelled `[{{id}}]` are messages on {{platform}}, where you are {{account | not yet connected}}. Each gives the \
@@ -30,7 +32,9 @@ pub struct World<P> {
 
 impl<P: Platform> Default for World<P> {
     fn default() -> Self {
-        Self { platform: P::default(), chat: Chat::new::<P>(), settings: RefCell::default() }
+        let dialect = Dialect { name: P::NAME, label: P::LABEL, fold: P::fold, reply_to: P::reply_to };
+        let roster = Roster::new(P::GROUPS_SETTING, P::fold, P::groups_in);
+        Self { platform: P::default(), chat: Chat::new(dialect, roster), settings: RefCell::default() }
     }
 }
 

@@ -9,8 +9,8 @@ use insula_sdk::{Error, Result, sleep};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::Settings;
 use crate::limits::Limits;
+use crate::settings::Settings;
 
 /// Discord requires this form, with a URL. Insula has no site, so the domain is one that is reserved for none.
 const USER_AGENT: &str = concat!("DiscordBot (https://insula.invalid, ", env!("CARGO_PKG_VERSION"), ")");

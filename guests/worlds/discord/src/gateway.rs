@@ -16,9 +16,10 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-use crate::Discord;
 use crate::api::{Api, token_refused};
+use crate::dispatch::dispatch;
 use crate::read::Reader;
+use crate::state::Discord;
 use crate::types::User;
 
 const DISPATCH: u8 = 0;
@@ -215,7 +216,7 @@ impl Connection<'_> {
 
     async fn work(&self, mut queued: UnboundedReceiver<Payload>) -> Result<Infallible, Down> {
         while let Some(payload) = queued.next().await {
-            self.reader.dispatch(payload.t.as_deref().unwrap_or_default(), payload.s, payload.data()).await?;
+            dispatch(&self.reader, payload.t.as_deref().unwrap_or_default(), payload.s, payload.data()).await?;
             self.queued_bytes.update(|bytes| bytes - payload.data().len() - size_of::<Payload>());
         }
         pending().await

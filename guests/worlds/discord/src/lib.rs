@@ -11,49 +11,20 @@ mod position;
 mod read;
 mod roles;
 mod send;
+mod settings;
+mod state;
+#[cfg(test)]
+mod tests;
 mod types;
 
-use std::cell::Cell;
 use std::convert::Infallible;
 use std::time::Duration;
 
 use insula_chat::{Chat, Down, Platform, Room};
-use insula_sdk::{Instant, Result, Tool, ToolTag};
-use serde::Deserialize;
+use insula_sdk::{Result, Tool, ToolTag};
 
 use crate::api::Api;
-use crate::channels::Channels;
-use crate::limits::Limits;
-use crate::position::Ledger;
-use crate::roles::Roles;
-
-#[derive(Deserialize)]
-struct Settings {
-    api: String,
-    message_content: bool,
-    file_mib: usize,
-}
-
-/// What outlasts a connection.
-#[derive(Default)]
-struct Discord {
-    limits: Limits,
-    channels: Channels,
-    roles: Roles,
-    ledger: Ledger,
-    /// Connections in a row that ended before their session was resumed.
-    failed_resumes: Cell<u8>,
-    /// When the gateway last asked for a new connection.
-    asked_to_move: Cell<Instant>,
-}
-
-impl Discord {
-    async fn save_position(&self, chat: &Chat) {
-        if let Err(why) = self.ledger.save().await {
-            chat.trouble(why);
-        }
-    }
-}
+use crate::state::Discord;
 
 impl Platform for Discord {
     const NAME: &str = "discord";

@@ -3,13 +3,14 @@
 use std::collections::BTreeSet;
 
 use insula_chat::{
-    Chat, Down, Downloads, File, Message, NOTHING_TO_SHOW, Person, Reply, Room, is_stale, lateness, note,
+    Chat, Down, Downloads, File, Message, NOTHING_TO_SHOW, Person, Reply, Room, is_stale, lateness, note, text,
 };
+use serde::de::DeserializeOwned;
 
-use crate::Discord;
 use crate::api::Api;
 use crate::channels::note_direct_channel;
 use crate::contents::report;
+use crate::state::Discord;
 use crate::types::{self, Attachment, Body, Snowflake, User};
 
 /// Of each kind.
@@ -157,5 +158,13 @@ impl Reader<'_> {
             message.referenced_message.iter().filter(|_| !message.starts_thread()).map(|earlier| &earlier.author);
         let by_role = self.world.ledger.position().roles.iter().any(|role| message.mention_roles.contains(role));
         !message.author.bot && (by_role || message.mentions.iter().chain(answered).any(|user| user.id == self.me.id))
+    }
+
+    pub fn malformed(&self, what: &str, why: &serde_json::Error) {
+        self.chat.trouble(text!("A malformed {what} was skipped: {why}", "已跳过格式有误的 {what}：{why}"));
+    }
+
+    pub fn parse<T: DeserializeOwned>(&self, what: &str, json: &str) -> Option<T> {
+        serde_json::from_str(json).map_err(|why| self.malformed(what, &why)).ok()
     }
 }

@@ -10,9 +10,9 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
-use crate::Discord;
 use crate::api::{Api, Fault, UPLOAD_SILENCE};
 use crate::channels::{address_of, snowflake};
+use crate::state::Discord;
 use crate::types::{Identified, Snowflake};
 
 const TEXT: Limit = Limit::Utf16(2000);
@@ -61,7 +61,7 @@ pub async fn send(
         let sent = post(chat, &api, &request).await?;
         Ok(Some(sent.id.to_string()))
     };
-    chat.say(&call, room, parts, send).await
+    insula_chat::say(chat, &call, room, parts, send).await
 }
 
 fn request(api: &Api, channel: Snowflake, part: &Part, reply_to: Option<Snowflake>) -> Result<Request, Error> {

@@ -8,8 +8,9 @@ use readable_text::{Arrival, Body, Visit, encoding, pause_if_due, retry_after_ms
 use crate::document::Document;
 use crate::entry::Entry;
 use crate::known::Known;
+use crate::settings::Settings;
 use crate::subscriptions::{Feed, LONGEST_DELAY_MS, Subscriptions};
-use crate::{Settings, xml};
+use crate::xml;
 
 const FEED_BYTES: usize = 16 << 20;
 const FETCHING: Duration = Duration::from_secs(60);

@@ -8,7 +8,10 @@ mod known;
 mod mend;
 mod opml;
 mod page;
+mod settings;
 mod subscriptions;
+#[cfg(test)]
+mod tests;
 mod tools;
 mod tree;
 mod xml;
@@ -16,8 +19,8 @@ mod xml;
 use std::time::Duration;
 
 use insula_sdk::{Language, PageContent, Pair, Plugin, Prompt, Result, Tool, clock, mount, sleep, spawn, unless};
-use serde::Deserialize;
 
+use crate::settings::Settings;
 use crate::subscriptions::Subscriptions;
 
 const PROMPT: &str = "\
@@ -28,28 +31,6 @@ answer them. {{about}}";
 const CHECKS_AT_ONCE: usize = 4;
 /// The clock is read at least this often, in case it was set or the machine slept.
 const LONGEST_WAIT_MS: i64 = 60_000;
-
-#[derive(Deserialize)]
-struct Settings {
-    #[serde(default)]
-    feeds: Vec<String>,
-    about: String,
-    interval_minutes: f64,
-    wake: bool,
-    first_entries: usize,
-    max_entries: usize,
-    summary_chars: usize,
-}
-
-impl Settings {
-    fn now() -> Result<Self> {
-        insula_sdk::settings()
-    }
-
-    fn interval_ms(&self) -> i64 {
-        (self.interval_minutes * 60_000.0) as i64
-    }
-}
 
 #[derive(Default)]
 struct Feeds {

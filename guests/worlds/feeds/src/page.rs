@@ -4,8 +4,8 @@ use insula_sdk::text::{shorten, stamp};
 use insula_sdk::{Action, Badge, Error, Lamp, LampState, Language, PageContent, Result, Tone};
 use serde_json::{Value, json};
 
-use crate::Settings;
 use crate::opml::{OPML_CHARS, Outline};
+use crate::settings::Settings;
 use crate::subscriptions::{Feed, Subscriptions};
 
 fn lamp(feeds: &[Feed], language: Language) -> Lamp {

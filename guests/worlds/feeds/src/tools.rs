@@ -4,8 +4,9 @@ use insula_sdk::{Error, Result, Tool, ToolCall, ToolTag, cancellable, mount, quo
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use crate::check;
+use crate::settings::Settings;
 use crate::subscriptions::{Feed, Subscriptions};
-use crate::{Settings, check};
 
 const FEEDS_A_PAGE: usize = 50;
 const ENTRIES_A_PAGE: usize = 10;

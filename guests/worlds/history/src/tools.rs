@@ -6,8 +6,9 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::filter::Narrowing;
+use crate::grant::check_grant;
 use crate::lines::{fitting, label, line};
-use crate::{Settings, check_grant};
+use crate::settings::Settings;
 
 const NOTHING: &str = "No events match.";
 

@@ -3,11 +3,10 @@
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 
-use insula_chat::{Platform, text};
+use insula_chat::text;
 use insula_sdk::{Lamp, LampState, Signal, mount};
 
-use crate::Irc;
-use crate::line::is_name;
+use crate::line::{fold, is_name};
 
 /// Several names go in one command, so that a long list is no flood.
 const NAMES_PER_LINE: usize = 6;
@@ -56,17 +55,17 @@ impl Standing {
 impl Channels {
     pub fn new(keys: &BTreeMap<String, String>) -> Self {
         let keys = keys.iter().flat_map(|(entry, key)| names_in(entry).into_iter().map(move |name| (name, key.trim())));
-        let keys = keys.filter(|(_, key)| !key.is_empty()).map(|(name, key)| (Irc::fold(&name), key.into()));
+        let keys = keys.filter(|(_, key)| !key.is_empty()).map(|(name, key)| (fold(&name), key.into()));
         Self { keys: keys.collect(), ..Self::default() }
     }
 
     pub fn standing(&self, name: &str) -> Option<Standing> {
-        self.standings.borrow().get(&Irc::fold(name)).cloned()
+        self.standings.borrow().get(&fold(name)).cloned()
     }
 
     /// Has no effect on a channel that is not listed.
     pub fn set(&self, name: &str, standing: Standing) {
-        self.standings.borrow_mut().entry(Irc::fold(name)).and_modify(|known| *known = standing);
+        self.standings.borrow_mut().entry(fold(name)).and_modify(|known| *known = standing);
         mount::page_changed();
     }
 
@@ -100,7 +99,7 @@ impl Channels {
     }
 
     pub fn joins(&self, mut names: Vec<String>) -> Vec<String> {
-        let key_of = |name: &str| self.keys.get(&Irc::fold(name));
+        let key_of = |name: &str| self.keys.get(&fold(name));
         let keyed: Vec<_> = names.iter().filter_map(|name| Some(format!("JOIN {name} {}", key_of(name)?))).collect();
         names.retain(|name| key_of(name).is_none());
         [commands("JOIN", &names), keyed].concat()
@@ -113,7 +112,7 @@ impl Channels {
         if !is_name(name) {
             return Some("a channel's name has no spaces, and its key belongs under the channel keys");
         }
-        self.keys.get(&Irc::fold(name)).filter(|key| !is_name(key)).map(|_| "a channel's key has no spaces or commas")
+        self.keys.get(&fold(name)).filter(|key| !is_name(key)).map(|_| "a channel's key has no spaces or commas")
     }
 
     /// Gives the commands that put the bot in just these channels.
@@ -123,9 +122,9 @@ impl Channels {
         let mut to_join = Vec::new();
         for name in listed {
             let faulty = self.fault_of(&name).map(|fault| Standing::Outside(fault.into()));
-            let kept = before.remove(&Irc::fold(&name)).or(faulty);
+            let kept = before.remove(&fold(&name)).or(faulty);
             to_join.extend(kept.is_none().then(|| name.clone()));
-            self.standings.borrow_mut().insert(Irc::fold(&name), kept.unwrap_or(Standing::Joining));
+            self.standings.borrow_mut().insert(fold(&name), kept.unwrap_or(Standing::Joining));
         }
         mount::page_changed();
         [commands("PART", &before.into_keys().collect::<Vec<_>>()), self.joins(to_join)].concat()

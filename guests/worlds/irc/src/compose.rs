@@ -1,6 +1,6 @@
 //! Turns the model's text into messages that reach others whole.
 
-use insula_chat::{Abilities, Limit, Part, Style, Styled};
+use insula_chat::{Abilities, Limit, Part, Style, Styled, render_markdown};
 
 const LINE_BYTES: usize = 512;
 /// The server passes a message on with `:NICK!USER@HOST ` before it. This is room for all but the nick.
@@ -39,7 +39,7 @@ pub fn parts(markdown: &str, target: &str, nick_bytes: usize) -> Vec<Part> {
     let room = LINE_BYTES.saturating_sub(SOURCE_BYTES + nick_bytes + format!("PRIVMSG {target} :\r\n").len());
     let is_unwanted = |c: char| c.is_control() && c != '\n' && c != '\t';
     let markdown = markdown.replace("\r\n", "\n").replace('\r', "\n").replace(is_unwanted, "");
-    let whole = Styled::from_markdown(&markdown, Abilities::Letters);
+    let whole = render_markdown(&markdown, Abilities::Letters);
     let (mut parts, mut start) = (Vec::new(), 0);
     for line in whole.text.split('\n') {
         let pieces =

@@ -8,10 +8,12 @@ mod read;
 mod register;
 mod sample;
 mod session;
+mod settings;
+#[cfg(test)]
+mod tests;
 mod wire;
 
 use std::cell::RefCell;
-use std::collections::BTreeMap;
 use std::convert::Infallible;
 use std::rc::{Rc, Weak};
 
@@ -22,17 +24,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::session::Session;
-
-#[derive(Deserialize)]
-struct Settings {
-    server: String,
-    tls: bool,
-    nick: String,
-    account: String,
-    #[serde(default)]
-    channel_keys: BTreeMap<String, String>,
-    sample: usize,
-}
+use crate::settings::Settings;
 
 #[derive(Default)]
 struct Irc {
@@ -66,7 +58,7 @@ impl Irc {
                 self.session().ok_or_else(|| Unsent::Refused("there is no connection to the server".into()))?;
             session.say(&target, &part.words).await.map(|()| None)
         };
-        chat.say(&call, room, parts, send).await
+        insula_chat::say(chat, &call, room, parts, send).await
     }
 }
 
@@ -79,9 +71,8 @@ impl Platform for Irc {
         From a busy channel you get a sample.";
     const HAS_FILES: bool = false;
 
-    /// Some servers fold `[]\~` too. Doing so on the others would let one person pass for another.
     fn fold(id: &str) -> String {
-        id.to_ascii_lowercase()
+        line::fold(id)
     }
 
     fn groups_in(entry: &str) -> Vec<String> {

@@ -70,6 +70,12 @@ impl Line {
     }
 }
 
+/// The form in which two names are compared. Some servers fold `[]\~` too. Doing so on the others would let one
+/// person pass for another.
+pub fn fold(name: &str) -> String {
+    name.to_ascii_lowercase()
+}
+
 /// Whether a channel or nickname can stand in a command as one parameter.
 pub fn is_name(name: &str) -> bool {
     let is_safe = |c: char| !c.is_control() && c != ' ' && c != ',';

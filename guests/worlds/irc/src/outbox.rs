@@ -91,7 +91,7 @@ impl Outbox {
         }
     }
 
-    /// One message at a time, which [`insula_chat::Chat::say`] sees to.
+    /// One message at a time, which [`insula_chat::say`] sees to.
     pub async fn say(&self, wire: &Wire, target: &str, words: &Styled) -> Result<(), Unsent> {
         let (mut text, plain) = (encode(words, true), encode(words, false));
         let mut pauses = THROTTLED_PAUSES.into_iter();

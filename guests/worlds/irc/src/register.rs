@@ -7,8 +7,8 @@ use insula_sdk::secrets::{self, Secret};
 use insula_sdk::text::split;
 use insula_sdk::{Result, timeout};
 
-use crate::Settings;
 use crate::line::Line;
+use crate::settings::Settings;
 use crate::wire::{Lines, Wire};
 
 const ALLOWED: Duration = Duration::from_secs(60);

@@ -3,12 +3,12 @@
 
 use std::collections::BTreeMap;
 
-use insula_chat::{Chat, Message, Platform};
+use insula_chat::{Chat, Message};
 use insula_sdk::events::{self, Candidate};
 use insula_sdk::{NewEvent, Origin, Projection, QueuedCandidate, Result, quote};
 use serde::{Deserialize, Serialize};
 
-use crate::Irc;
+use crate::line::fold;
 
 /// Even lines that name the bot are sampled beyond this.
 const ADDRESSED: usize = 200;
@@ -21,7 +21,7 @@ struct Facts {
 }
 
 pub async fn offer(chat: &Chat, message: Message) -> Result<()> {
-    let (channel, sender) = (Irc::fold(&message.room.id), Irc::fold(&message.sender.id));
+    let (channel, sender) = (fold(&message.room.id), fold(&message.sender.id));
     let value = serde_json::to_string(&Facts { channel, sender, addressed: message.addressed })?;
     let gate_text = message.text.clone();
     let event = chat.event(message);

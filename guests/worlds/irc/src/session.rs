@@ -8,12 +8,12 @@ use std::time::Duration;
 use insula_chat::{Chat, Down, Room, RoomKind, Styled, Unsent, text};
 use insula_sdk::{Backoff, Result, mount, sleep, timeout, unless};
 
-use crate::Settings;
 use crate::channels::{Channels, Standing};
 use crate::line::{Line, is_name, plain};
 use crate::outbox::Outbox;
 use crate::read::Reader;
 use crate::register::secret;
+use crate::settings::Settings;
 use crate::wire::{Lines, Wire};
 
 const PING_PERIOD: Duration = Duration::from_secs(60);

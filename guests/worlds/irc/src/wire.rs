@@ -8,8 +8,8 @@ use insula_sdk::tcp::{self, Connection};
 use insula_sdk::text::shorten;
 use insula_sdk::{Error, Result, quote};
 
-use crate::Settings;
 use crate::line::Line;
+use crate::settings::Settings;
 
 /// The session pings far more often, so a silence this long means that the connection is dead.
 const SILENCE: Duration = Duration::from_secs(150);

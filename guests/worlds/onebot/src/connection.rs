@@ -12,7 +12,8 @@ use insula_sdk::{Error, Result, Signal, secrets, timeout};
 use serde_json::{Value, json};
 
 use crate::api::{Api, text_of};
-use crate::{OneBot, notices};
+use crate::notices;
+use crate::state::OneBot;
 
 const GREETING: Duration = Duration::from_secs(15);
 /// So many heartbeats may be missing before the server counts as dead.

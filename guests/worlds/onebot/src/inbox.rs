@@ -2,30 +2,25 @@
 
 use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
-use std::time::Duration;
 
-use insula_chat::{Chat, Message, text};
-use insula_sdk::{Backoff, Error, Result, Signal, sleep, spawn};
+use insula_chat::{Chat, text};
+use insula_sdk::Signal;
 use serde_json::Value;
-
-use crate::OneBot;
-use crate::read::Reader;
 
 const EVENTS: u64 = 5000;
 const BYTES: usize = 16 << 20;
-/// The most messages of one sender that are stored together, and the bytes of files after which no further one is added.
-const LOT: usize = 20;
-const LOT_BYTES: usize = 16 << 20;
+
+/// An event with the size of its frame.
+pub type Arrival = (Value, usize);
 
 #[derive(Default)]
 pub struct Inbox {
-    /// Each with the size of its frame.
-    queue: RefCell<VecDeque<(Value, usize)>>,
+    queue: RefCell<VecDeque<Arrival>>,
     bytes: Cell<usize>,
     added: Cell<u64>,
     done: Cell<u64>,
     changed: Signal,
-    is_storing: Cell<bool>,
+    is_claimed: Cell<bool>,
 }
 
 impl Inbox {
@@ -52,58 +47,23 @@ impl Inbox {
         self.changed.until(|| (self.done.get() == self.added.get()).then_some(())).await;
     }
 
-    /// Starts the one task that stores events in order.
-    pub fn keep_storing(&'static self, world: &'static OneBot, chat: &'static Chat) {
-        if self.is_storing.replace(true) {
-            return;
-        }
-        spawn(async move {
-            let mut reader = Reader::new(world, chat);
-            loop {
-                let first = self.changed.until(|| self.queue.borrow_mut().pop_front()).await;
-                let mut lot = vec![first];
-                self.store_patiently(world, chat, &mut reader, &mut lot).await;
-                self.bytes.update(|sum| sum - lot.iter().map(|(_, bytes)| bytes).sum::<usize>());
-                self.done.update(|count| count + lot.len() as u64);
-                self.changed.notify();
-            }
-        });
+    /// True only the first time, since one task takes all events.
+    pub fn claim(&self) -> bool {
+        !self.is_claimed.replace(true)
     }
 
-    /// A full disk holds the queue up, and loses nothing.
-    async fn store_patiently(&self, world: &OneBot, chat: &Chat, reader: &mut Reader, lot: &mut Vec<(Value, usize)>) {
-        let mut backoff = Backoff::new(Duration::from_secs(1), Duration::from_secs(60));
-        while let Err(error) = self.store(world, chat, reader, lot).await {
-            let why = error.message();
-            chat.trouble(text!("An event could not be stored: {why}", "有事件未能保存：{why}"));
-            if !matches!(error, Error::Unavailable(_)) {
-                return;
-            }
-            sleep(backoff.next_wait()).await;
-        }
+    pub async fn take(&self) -> Arrival {
+        self.changed.until(|| self.queue.borrow_mut().pop_front()).await
     }
 
-    /// Pictures that are sent together come as a message each. They join the lot, or the time that each takes to
-    /// fetch would let the bot answer the first alone.
-    async fn store(
-        &self,
-        world: &OneBot,
-        chat: &Chat,
-        reader: &mut Reader,
-        lot: &mut Vec<(Value, usize)>,
-    ) -> Result<()> {
-        let mut messages: Vec<Message> = Vec::new();
-        let mut read = 0;
-        while read < lot.len() {
-            messages.extend(reader.read(&lot[read].0).await?);
-            read += 1;
-            let has_room = lot.len() < LOT && messages.iter().map(Message::file_bytes).sum::<usize>() < LOT_BYTES;
-            let belongs =
-                |(next, _): &mut (Value, usize)| ["user_id", "group_id"].iter().all(|key| next[key] == lot[0].0[key]);
-            let next = self.queue.borrow_mut().pop_front_if(|next| read == lot.len() && has_room && belongs(next));
-            lot.extend(next);
-        }
-        lot.iter().for_each(|(event, _)| world.backlog.pass(event));
-        if messages.is_empty() { Ok(()) } else { chat.hear(messages, vec![world.backlog.write()?]).await }
+    pub fn take_if(&self, is_wanted: impl FnOnce(&Value) -> bool) -> Option<Arrival> {
+        self.queue.borrow_mut().pop_front_if(|(event, _)| is_wanted(event))
+    }
+
+    /// Until this, what was taken still counts against the limits.
+    pub fn finish(&self, taken: &[Arrival]) {
+        self.bytes.update(|sum| sum - taken.iter().map(|(_, bytes)| bytes).sum::<usize>());
+        self.done.update(|count| count + taken.len() as u64);
+        self.changed.notify();
     }
 }

@@ -3,6 +3,7 @@
 mod api;
 mod catch_up;
 mod connection;
+mod door;
 mod drafts;
 mod files;
 mod forwards;
@@ -13,52 +14,26 @@ mod read;
 mod reverse;
 mod segments;
 mod send;
+mod settings;
+mod state;
+mod storing;
+#[cfg(test)]
+mod tests;
 
-use std::cell::RefCell;
 use std::convert::Infallible;
-use std::rc::Rc;
 use std::time::Duration;
 
 use insula_chat::{Chat, Down, Platform, Room, RoomKind};
 use insula_sdk::websocket::Socket;
 use insula_sdk::{Error, Notice, Request, Result, Tool, ToolTag, timeout};
-use serde::Deserialize;
 
-use crate::api::Api;
-use crate::catch_up::Backlog;
-use crate::drafts::Drafts;
-use crate::inbox::Inbox;
-use crate::reverse::Door;
+use crate::settings::Settings;
+use crate::state::OneBot;
 
 /// How long `stop` goes on storing what has arrived.
 const LAST_MESSAGES: Duration = Duration::from_secs(15);
 /// The other kind of input, 0, is shown as speaking.
 const TYPING: u8 = 1;
-
-#[derive(Deserialize)]
-struct Settings {
-    /// Empty for a reverse WebSocket.
-    #[serde(default)]
-    url: String,
-    message_chars: usize,
-    file_mib: usize,
-}
-
-#[derive(Default)]
-struct OneBot {
-    /// That of the present connection.
-    api: RefCell<Option<Rc<Api>>>,
-    door: Door,
-    inbox: Inbox,
-    backlog: Backlog,
-    drafts: Drafts,
-}
-
-impl OneBot {
-    fn api(&self) -> Option<Rc<Api>> {
-        self.api.borrow().clone()
-    }
-}
 
 impl Platform for OneBot {
     const NAME: &str = "onebot";
@@ -90,7 +65,7 @@ impl Platform for OneBot {
     }
 
     async fn connect(&'static self, chat: &'static Chat) -> Result<Infallible, Down> {
-        self.inbox.keep_storing(self, chat);
+        storing::keep_storing(self, chat);
         match insula_sdk::settings::<Settings>()?.url.as_str() {
             "" => reverse::keep_serving(self, chat).await,
             url => connection::serve(self, chat, connection::dial(url).await?).await,
@@ -110,7 +85,7 @@ impl Platform for OneBot {
     }
 
     async fn serve_socket(&'static self, chat: &'static Chat, request: Request, socket: Socket) -> Result<()> {
-        self.door.admit(self, chat, &request, socket).await
+        reverse::admit(self, chat, &request, socket).await
     }
 
     async fn notify(&'static self, _chat: &'static Chat, notice: &Notice) -> Result<()> {

@@ -8,7 +8,9 @@ use serde_json::{Value, json};
 use crate::api::{Api, text_of, wire_id};
 use crate::names::Names;
 use crate::segments::Content;
-use crate::{OneBot, Settings, files, forwards, notices};
+use crate::settings::Settings;
+use crate::state::OneBot;
+use crate::{files, forwards, notices};
 
 /// Each may cost a request.
 const MENTIONS: usize = 10;

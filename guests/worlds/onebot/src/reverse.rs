@@ -1,23 +1,17 @@
 //! Takes the connections that the server makes. The host has checked their token.
 
-use std::cell::RefCell;
 use std::convert::Infallible;
 
 use futures::future::{Either, select};
 use insula_chat::{Chat, Down, Text, text};
 use insula_sdk::websocket::{Closing, Socket};
-use insula_sdk::{Request, Result, Signal, mount};
+use insula_sdk::{Request, Result, mount};
 
-use crate::{OneBot, Settings, connection};
+use crate::connection;
+use crate::settings::Settings;
+use crate::state::OneBot;
 
 const POLICY_VIOLATION: u16 = 1008;
-
-/// Hands a socket to the World's `connect`, so that a new token ends it as it would a forward one.
-#[derive(Default)]
-pub struct Door {
-    arrived: RefCell<Option<Socket>>,
-    knock: Signal,
-}
 
 fn objection(world: &OneBot, request: &Request) -> Result<Option<Text>> {
     let header = |name| request.headers.iter().find(|header| header.name == name).map(|header| &header.value);
@@ -36,21 +30,14 @@ fn objection(world: &OneBot, request: &Request) -> Result<Option<Text>> {
     })
 }
 
-impl Door {
-    pub async fn admit(&self, world: &OneBot, chat: &Chat, request: &Request, socket: Socket) -> Result<()> {
-        if let Some(Text { english, chinese }) = objection(world, request)? {
-            chat.trouble(text!("A connection was turned away: {english}.", "已拒绝一个连接：{chinese}。"));
-            socket.close(Closing { code: POLICY_VIOLATION, reason: english }).await;
-        } else {
-            self.arrived.replace(Some(socket));
-            self.knock.notify();
-        }
-        Ok(())
+pub async fn admit(world: &OneBot, chat: &Chat, request: &Request, socket: Socket) -> Result<()> {
+    if let Some(Text { english, chinese }) = objection(world, request)? {
+        chat.trouble(text!("A connection was turned away: {english}.", "已拒绝一个连接：{chinese}。"));
+        socket.close(Closing { code: POLICY_VIOLATION, reason: english }).await;
+    } else {
+        world.door.let_in(socket);
     }
-
-    async fn next(&self) -> Socket {
-        self.knock.until(|| self.arrived.take()).await
-    }
+    Ok(())
 }
 
 /// A new connection replaces the present one, which the server would not have given up if it worked.

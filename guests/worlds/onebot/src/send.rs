@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use insula_chat::{Abilities, Attached, Chat, Id, Limit, Part, Room, RoomKind, Styled, Unsent, Upload};
+use insula_chat::{Abilities, Attached, Chat, Id, Limit, Part, Room, RoomKind, Unsent, Upload, render_markdown};
 use insula_sdk::events::{self, DrainFilter};
 use insula_sdk::{Cursor, Error, Result, ToolCall, ToolResult, timeout};
 use schemars::JsonSchema;
@@ -13,7 +13,8 @@ use serde_json::{Value, json};
 
 use crate::api::{not_connected, text_of, wire_id};
 use crate::drafts::Draft;
-use crate::{OneBot, Settings};
+use crate::settings::Settings;
+use crate::state::OneBot;
 
 const PICTURES: usize = 9;
 /// For all the pictures of a draft, which go in one frame.
@@ -83,7 +84,7 @@ impl Wording {
         }
         let limit = Limit::Chars(insula_sdk::settings::<Settings>()?.message_chars);
         let pictures = pictures.into_iter().map(Upload::for_a_later_call).collect();
-        let text = Styled::from_markdown(&self.text.unwrap_or_default(), Abilities::None);
+        let text = render_markdown(&self.text.unwrap_or_default(), Abilities::None);
         let mut parts = Part::ending_with(pictures, text.split(limit, |_| true));
         let (messages, reply_to) = (parts.len(), Id::given(self.reply_to));
         if messages == 0 && !mentions.is_empty() {
@@ -110,7 +111,7 @@ async fn arrived_meanwhile(world: &OneBot, room: &Room, call: &ToolCall) -> Resu
 
 pub async fn draft(world: &OneBot, chat: &Chat, wording: Wording, call: ToolCall) -> Result<ToolResult> {
     let draft = wording.into_draft().await?;
-    chat.check(&draft.room, &draft.parts)?;
+    insula_chat::check_reply(chat, &draft.room, &draft.parts)?;
     let (label, hand_back) = (draft.room.label(), arrived_meanwhile(world, &draft.room, &call).await?);
     let number = world.drafts.keep(&call, draft)?;
     let advice = match hand_back.len() {
@@ -164,5 +165,5 @@ pub async fn confirm(
         let sent = api.upload(sending, json!({ receiver: id, "message": message }), patience).await?;
         Ok::<_, Unsent>(text_of(&sent["message_id"]))
     };
-    chat.say(&call, room, parts, send).await
+    insula_chat::say(chat, &call, room, parts, send).await
 }

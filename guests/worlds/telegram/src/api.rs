@@ -11,7 +11,7 @@ use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
 
-use crate::Settings;
+use crate::settings::Settings;
 
 /// How long Telegram may hold a poll.
 pub const POLL_SECONDS: u64 = 25;

@@ -10,6 +10,9 @@ mod read;
 mod recent;
 mod rich;
 mod send;
+mod settings;
+#[cfg(test)]
+mod tests;
 mod types;
 
 use std::cell::Cell;
@@ -18,19 +21,12 @@ use std::time::Duration;
 
 use insula_chat::{Chat, Down, Platform, Room, text};
 use insula_sdk::{Badge, PageContent, Result, Tool, ToolTag, mount};
-use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use crate::api::Api;
 use crate::read::Reader;
 use crate::recent::Recent;
 use crate::types::User;
-
-#[derive(Deserialize)]
-struct Settings {
-    api: String,
-    file_mib: usize,
-}
 
 #[derive(Default)]
 struct Telegram {

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use insula_chat::{Abilities, Attached, Chat, Id, Limit, Part, Room, Styled, Unsent, Upload};
+use insula_chat::{Abilities, Attached, Chat, Id, Limit, Part, Room, Unsent, Upload, render_markdown};
 use insula_sdk::{Error, Result, ToolCall, ToolResult, sleep};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -63,7 +63,7 @@ fn is_photo(file: &Upload) -> bool {
 
 /// The text goes with the first file if it fits a caption, and else before the files. Photos in a row make an album.
 async fn parts(markdown: &str, files: Vec<Attached>) -> Result<Vec<Part>> {
-    let mut pieces = Styled::from_markdown(markdown, Abilities::All).split(TEXT, |piece| entities::fit(piece, TEXT));
+    let mut pieces = render_markdown(markdown, Abilities::All).split(TEXT, |piece| entities::fit(piece, TEXT));
     let is_caption = !files.is_empty() && matches!(&pieces[..], [only] if entities::fit(only, CAPTION));
     let mut caption = pieces.pop_if(|_| is_caption);
     let mut parts: Vec<_> = pieces.into_iter().map(Part::from).collect();
@@ -96,7 +96,7 @@ pub async fn send(chat: &'static Chat, recent: &Recent, outgoing: Outgoing, call
         }
         Ok(Some(sent.message_id.to_string()))
     };
-    chat.say(&call, room, parts, send).await
+    insula_chat::say(chat, &call, room, parts, send).await
 }
 
 /// If Telegram objects to a message with formatting, it goes without.

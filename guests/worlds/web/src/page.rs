@@ -5,7 +5,7 @@ use std::cell::RefCell;
 use insula_sdk::{Badge, Error, Lamp, LampState, Language, PageContent, Result, clock, mount, text};
 
 use crate::search::Engine;
-use crate::{Settings, Web};
+use crate::settings::Settings;
 
 /// When a tool last worked, or when and why it did not.
 #[derive(Default)]
@@ -28,20 +28,20 @@ impl Outcome {
     }
 }
 
-pub fn content(web: &Web, settings: &Settings, language: Language) -> PageContent {
+pub fn content(last_fetch: &Outcome, last_search: &Outcome, settings: &Settings, language: Language) -> PageContent {
     // One site's failure says nothing about the World, so it is a badge and not a lamp.
     let reading = language.say("Reading", "读取网页");
     let reading = match settings.sites.is_empty() {
         true => Lamp::new(reading, LampState::Offline).hint(language.say("`sites` is empty.", "`sites` 为空。")),
         false => Lamp::new(reading, LampState::Online).hint(settings.sites.join(", ")),
     };
-    let failure = web.last_fetch.0.borrow().clone().and_then(Result::err);
+    let failure = last_fetch.0.borrow().clone().and_then(Result::err);
     let mut badges =
         Vec::from_iter(failure.map(|why| Badge::new(language.say("Last page failed", "上次读取失败"), why)));
 
     let engine = Engine::chosen(settings);
     badges.extend(engine.map(|engine| Badge::new(language.say("Search engine", "搜索引擎"), engine.name())));
-    let (state, hint) = match (engine, web.last_search.0.borrow().clone()) {
+    let (state, hint) = match (engine, last_search.0.borrow().clone()) {
         (None, _) => (
             LampState::Offline,
             language

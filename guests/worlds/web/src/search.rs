@@ -7,8 +7,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::Settings;
 use crate::quota::Quota;
+use crate::settings::Settings;
 
 const KEY: &str = "brave_key";
 /// Brave takes no longer a query, and has no more pages.

@@ -11,9 +11,9 @@ use insula_sdk::{Error, NewEvent, Result, ToolCall, ToolResult, Trigger, mount, 
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::files::{ROOT, inside};
 use crate::output::Output;
-use crate::settings;
+use crate::paths::{ROOT, inside};
+use crate::settings::Settings;
 
 /// Ended background commands whose output can still be asked for.
 const ENDED_KEPT: usize = 32;
@@ -80,7 +80,7 @@ fn result(state: &str, output: Output, failed: bool) -> ToolResult {
 }
 
 async fn collect(child: &Child, output: &RefCell<Output>) -> Exit {
-    let limit = settings().map_or(usize::MAX, |settings| settings.result_chars);
+    let limit = Settings::now().map_or(usize::MAX, |settings| settings.result_chars);
     loop {
         match child.read().await {
             Ok(process::Output::Stdout(bytes) | process::Output::Stderr(bytes)) => {
@@ -118,7 +118,7 @@ pub struct Jobs(RefCell<BTreeMap<u32, Rc<Job>>>);
 
 impl Jobs {
     pub async fn run(&self, run: Run, call: ToolCall) -> Result<ToolResult> {
-        let (background, longest) = (run.background == Some(true), settings()?.foreground_seconds);
+        let (background, longest) = (run.background == Some(true), Settings::now()?.foreground_seconds);
         if !background && run.seconds > Some(longest) {
             return Err(Error::Limit(format!("a command that may take over {longest} s must run in the background")));
         }

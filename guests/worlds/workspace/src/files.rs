@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::io::{ErrorKind, Write as _};
-use std::path::{Component, Path, PathBuf};
+use std::path::Path;
 
 use insula_sdk::process::{self, Level};
 use insula_sdk::text::shorten;
@@ -10,35 +10,13 @@ use insula_sdk::{Error, NewAttachment, Result, ToolCall, ToolResult, quote};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use crate::commands;
 use crate::contents::Text;
-use crate::{commands, settings};
+use crate::paths::{ROOT, about, inside, relative};
+use crate::settings::Settings;
 
-pub const ROOT: &str = "/folders/workspace";
 const FILE_BYTES: u64 = 16 << 20;
 const IMAGES: [&str; 4] = ["image/png", "image/jpeg", "image/gif", "image/webp"];
-
-/// A path below the workspace. The host would refuse any other, and links that lead out, with a vaguer error.
-pub fn relative(path: &str) -> Result<PathBuf> {
-    let given = Path::new(path);
-    let mut below = PathBuf::new();
-    for part in given.strip_prefix(settings()?.folder).unwrap_or(given).components() {
-        match part {
-            Component::Normal(name) => below.push(name),
-            Component::CurDir => {}
-            Component::ParentDir if below.pop() => {}
-            _ => return Err(Error::Denied(format!("{} is outside the workspace", quote(path)))),
-        }
-    }
-    Ok(below)
-}
-
-pub fn inside(path: &str) -> Result<PathBuf> {
-    Ok(Path::new(ROOT).join(relative(path)?))
-}
-
-pub fn about(path: &str) -> impl Fn(std::io::Error) -> Error {
-    move |why| Error::Failed(format!("{}: {why}", quote(path)))
-}
 
 fn bytes(path: &str) -> Result<Vec<u8>> {
     let file = inside(path)?;
@@ -72,7 +50,7 @@ pub async fn read(Read { path, line, lines }: Read) -> Result<ToolResult> {
         let image = NewAttachment::fresh(mime.ok_or_else(|| not_text(&path))?, bytes, "an image");
         return Ok(ToolResult { attachments: vec![NewAttachment { name: Some(path), ..image }], .."".into() });
     };
-    let (first, mut room) = (line.unwrap_or(1).max(1), settings()?.result_chars);
+    let (first, mut room) = (line.unwrap_or(1).max(1), Settings::now()?.result_chars);
     let (total, mut shown) = (whole.lines().count(), Vec::new());
     for (number, text) in (1..).zip(whole.lines()).skip(first - 1).take(lines.unwrap_or(usize::MAX).max(1)) {
         let row = format!("{number}\t{text}");

@@ -8,7 +8,7 @@ use std::time::Duration;
 use encoding_rs::UTF_8;
 use insula_sdk::{mount, sleep};
 
-use crate::files::ROOT;
+use crate::paths::ROOT;
 
 const BYTES: usize = 32 << 10;
 const LOOK_AGAIN: Duration = Duration::from_secs(2);

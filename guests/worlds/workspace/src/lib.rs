@@ -1,65 +1,24 @@
 //! Files and commands in one folder. The host holds both to the level that the operator has set.
 
+mod access;
 mod commands;
 mod contents;
 mod files;
 mod instructions;
 mod output;
 mod page;
+mod paths;
 mod search;
+mod settings;
 
-use insula_sdk::process::{self, Level};
 use insula_sdk::{Language, Notice, PageContent, Pair, Plugin, Prompt, Result, Tool, ToolTag, TurnOutcome};
-use serde::Deserialize;
+
+use crate::access::access;
+use crate::settings::Settings;
 
 const PROMPT: &str = "\
 The workspace is the folder {{folder}}. Paths are relative to it, and commands start there. {{access}} A folder \
 below it may have an AGENTS.md of its own: read that before you work there.{{instructions}}";
-
-#[derive(Deserialize)]
-struct Settings {
-    folder: String,
-    result_chars: usize,
-    foreground_seconds: u64,
-}
-
-fn settings() -> Result<Settings> {
-    insula_sdk::settings()
-}
-
-fn level_name(level: Level) -> &'static str {
-    match level {
-        Level::ReadOnly => "read-only",
-        Level::WorkspaceWrite => "workspace-write",
-        Level::Full => "full",
-    }
-}
-
-fn access() -> String {
-    let Ok(granted) = process::granted() else { return "Commands cannot be run.".into() };
-    if !granted.enforced {
-        return "This system cannot confine commands, so they are unconfined, and the operator must approve each."
-            .into();
-    }
-    let files = match granted.level {
-        Level::ReadOnly => "commands can change nothing, and the operator must approve each edit",
-        Level::WorkspaceWrite => "commands and edits can change only the workspace",
-        Level::Full => "commands can read and change anything but the host's own data",
-    };
-    let sight = if granted.level == Level::Full {
-        ""
-    } else {
-        " They see the workspace, the system's programs and what the operator has added, and none of the operator's \
-         other files. A change to git's hooks, or to other files that the operator's tools run, waits for approval."
-    };
-    format!(
-        "Its level is {}: {files}.{sight} $HOME and $TMPDIR are their own, and last from one to the next. Commands {} \
-         the network. If one needs more, ask for that with its `level` or `network`, and give a `reason`: the operator then \
-         decides for that one command.",
-        level_name(granted.level),
-        if granted.network { "can use" } else { "can reach each other on localhost, but cannot use" },
-    )
-}
 
 #[derive(Default)]
 struct Workspace {
@@ -97,7 +56,7 @@ impl Plugin for Workspace {
     }
 
     async fn variables(&self) -> Option<Vec<Pair>> {
-        let folder = settings().map_or("that you name".into(), |settings| insula_sdk::quote(&settings.folder));
+        let folder = Settings::now().map_or("that you name".into(), |settings| insula_sdk::quote(&settings.folder));
         Some(vec![
             Pair::new("folder", folder),
             Pair::new("access", access()),

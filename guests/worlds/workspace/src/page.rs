@@ -2,12 +2,13 @@
 
 use insula_sdk::{Badge, Lamp, LampState, Language, PageContent, process};
 
-use crate::{files, level_name};
+use crate::access::level_name;
+use crate::paths::ROOT;
 
 pub fn content(running: usize, language: Language) -> PageContent {
     let granted = process::granted().ok();
     let folder = |state| Lamp::new(language.say("Folder", "文件夹"), state);
-    let folder = match std::fs::read_dir(files::ROOT) {
+    let folder = match std::fs::read_dir(ROOT) {
         Ok(_) => folder(LampState::Online),
         Err(why) => folder(LampState::Error).hint(why.to_string()),
     };

@@ -13,8 +13,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use walkdir::{DirEntry, WalkDir};
 
-use crate::files::{ROOT, about, inside};
-use crate::settings;
+use crate::paths::{ROOT, about, inside};
+use crate::settings::Settings;
 
 /// Entered only when they are asked for by name.
 const BULK: [&str; 6] = [".git", "node_modules", "target", "__pycache__", ".venv", ".insula"];
@@ -45,7 +45,7 @@ impl Findings {
         Ok(Self {
             rows: Vec::new(),
             skipped: Vec::new(),
-            room: settings()?.result_chars,
+            room: Settings::now()?.result_chars,
             began: now,
             paused: now,
             cut: false,

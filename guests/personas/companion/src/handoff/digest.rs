@@ -6,9 +6,11 @@ use insula_sdk::context::{Call, CallResult, Entry, EventSpan, Item, Role};
 use insula_sdk::{EventTag, Instant};
 use serde_json::Value;
 
+use super::frame::{FRAME_TOOL, NOTE_ID};
 use super::note::{Line, RESULT, STATE, Status, THOUGHT};
-use super::{FRAME_TOOL, NOTE_ID};
-use crate::{END_TURN, is_world, prompts, sleep, text};
+use crate::sources::is_world;
+use crate::tool_names::END_TURN;
+use crate::{prompts, sleep, text};
 
 pub struct Reader<'a> {
     /// Tool names, by tag.
@@ -155,7 +157,7 @@ fn arguments(json: &str) -> String {
 
 #[cfg(test)]
 mod tests {
-    use super::super::framed;
+    use super::super::frame::framed;
     use super::*;
 
     fn span(source: &str, start: usize, shown: &str) -> EventSpan {

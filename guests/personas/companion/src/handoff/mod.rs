@@ -1,27 +1,19 @@
 //! Decides when to hand off, and what the new session starts with.
 
 mod digest;
+pub mod frame;
 mod note;
 
 use std::cell::Cell;
 
-use insula_sdk::context::{Entry, Role};
 use insula_sdk::model::estimate_tokens;
 use insula_sdk::{Event, HandoffRequest, NewEvent, Result, Tail, ToolTag, Turn, TurnOutcome, clock, mind};
 
 use self::digest::{Digest, Reader};
+use self::frame::{FRAME_TOOL, NOTE_ID, framed};
 use crate::budget::{self, Budget};
 use crate::settings::Settings;
 use crate::{prompts, sessions, text};
-
-const FRAME_TOOL: &str = "external_event_frame";
-const NOTE_ID: &str = "handoff_note";
-
-/// Our introduction as a user message, and text that others had a hand in where the model takes it as data.
-pub fn framed(introduction: Option<String>, id: &str, text: String) -> Vec<Entry> {
-    let introduction = introduction.map(|text| Entry::message(Role::User, text));
-    introduction.into_iter().chain(Entry::framed(id, text)).collect()
-}
 
 pub struct Condensed {
     pub tail: Option<Tail>,

@@ -11,13 +11,10 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use self::readers::{Readers, same_path};
-use crate::prefix::CONSTITUTION;
+use crate::constitution::CONSTITUTION;
 use crate::settings::{Settings, within_window};
+use crate::tool_names::{READING, WRITING};
 use crate::{sessions, text};
-
-pub const READING: [&str; 4] = ["memory_read", "memory_list", "memory_glob", "memory_grep"];
-pub const WRITING: [&str; 6] =
-    ["memory_write", "memory_edit", "memory_append", "memory_move", "memory_delete", "memory_save_attachment"];
 
 #[derive(Deserialize, JsonSchema)]
 struct Read {

@@ -1,107 +1,26 @@
 //! Turns the Markdown that models write into what a platform can show.
 
 mod padding;
+mod parse;
 mod render;
 mod source;
+mod styled;
 mod unmeant;
 
-use std::ops::Range;
-
-use pulldown_cmark::{Options, Parser};
-
+use parse::is_too_long;
 pub use source::split_markdown;
+pub use styled::{Abilities, Span, Style, Styled};
 
-use crate::split::{Limit, pieces};
-
-/// More than one call can send. A longer text is not parsed, and is then refused for its length.
-const MARKDOWN_CHARS: usize = 100_000;
-
-/// What a platform can show.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Abilities {
-    /// Every [`Style`].
-    All,
-    /// Styles of letters. Links and quotations are written out.
-    Letters,
-    /// Only text. What is struck out keeps its marks, since it would otherwise say the opposite.
-    None,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Style {
-    Bold,
-    Italic,
-    Struck,
-    Code,
-    /// A block of code, with its language if that is given.
-    Block(String),
-    /// With its address.
-    Link(String),
-    Quotation,
-}
-
-/// Two spans are apart, or one is inside the other and has another style.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Span {
-    /// In bytes.
-    pub range: Range<usize>,
-    pub style: Style,
-}
-
-/// Text as people read it, with its formatting beside it.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Styled {
-    pub text: String,
-    pub spans: Vec<Span>,
-}
-
-fn parser(markdown: &str) -> Parser<'_> {
-    Parser::new_ext(markdown, Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS)
-}
-
-fn is_too_long(markdown: &str) -> bool {
-    !Limit::Chars(MARKDOWN_CHARS).holds(markdown)
-}
-
-impl Styled {
-    pub fn plain(text: impl Into<String>) -> Self {
-        Self { text: text.into(), spans: Vec::new() }
-    }
-
-    /// A text that would come out blank, such as a lone `#`, stays as it is.
-    pub fn from_markdown(markdown: &str, abilities: Abilities) -> Self {
-        let rendered = (!is_too_long(markdown)).then(|| render::render(markdown, abilities));
-        rendered.filter(|styled| !styled.text.trim().is_empty()).unwrap_or_else(|| Self::plain(markdown))
-    }
-
-    /// The text with the address of each link after it, for where formatting cannot go.
-    pub fn with_addresses(&self) -> String {
-        let addresses = self.spans.iter().filter_map(|span| match &span.style {
-            Style::Link(address) => Some(address.as_str()),
-            _ => None,
-        });
-        [self.text.as_str()].into_iter().chain(addresses).collect::<Vec<_>>().join("\n")
-    }
-
-    pub fn slice(&self, within: Range<usize>) -> Self {
-        let clipped = self.spans.iter().filter_map(|Span { range, style }| {
-            let (start, end) = (range.start.max(within.start), range.end.min(within.end));
-            (start < end).then(|| Span { range: start - within.start..end - within.start, style: style.clone() })
-        });
-        Self { spans: clipped.collect(), text: self.text[within].into() }
-    }
-
-    /// Pieces within the limit that also `fit`. A span is cut only if no piece can hold it, and then goes on in the next.
-    pub fn split(&self, limit: Limit, fit: impl Fn(&Self) -> bool) -> Vec<Self> {
-        let whole: Vec<_> = self.spans.iter().map(|span| span.range.clone()).collect();
-        let pieces = pieces(&self.text, limit, &whole, |piece| fit(&self.slice(piece)));
-        pieces.into_iter().map(|piece| self.slice(piece)).collect()
-    }
+/// A text that would come out blank, such as a lone `#`, stays as it is.
+pub fn render_markdown(markdown: &str, abilities: Abilities) -> Styled {
+    let rendered = (!is_too_long(markdown)).then(|| render::render(markdown, abilities));
+    rendered.filter(|styled| !styled.text.trim().is_empty()).unwrap_or_else(|| Styled::plain(markdown))
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::split::Limit;
 
     /// The text, then each span as its style and what it covers.
     fn shown(styled: &Styled) -> String {
@@ -111,7 +30,7 @@ mod tests {
 
     fn check(abilities: Abilities, cases: &[(&str, &str)]) {
         for (markdown, expected) in cases {
-            assert_eq!(shown(&Styled::from_markdown(markdown, abilities)), *expected, "{markdown:?}");
+            assert_eq!(shown(&render_markdown(markdown, abilities)), *expected, "{markdown:?}");
         }
     }
 
@@ -244,7 +163,7 @@ mod tests {
     #[test]
     fn a_block_moves_to_the_next_piece_or_else_goes_on_there() {
         let split = |markdown, most| {
-            let pieces = Styled::from_markdown(markdown, Abilities::All).split(Limit::Chars(most), |_| true);
+            let pieces = render_markdown(markdown, Abilities::All).split(Limit::Chars(most), |_| true);
             pieces.iter().map(shown).collect::<Vec<_>>()
         };
         assert_eq!(split("Look\n```\naaaa\nbbbb\n```", 12), ["Look", "aaaa\nbbbb <Block(\"\") aaaa\nbbbb>"]);
@@ -253,7 +172,7 @@ mod tests {
 
     #[test]
     fn a_piece_shrinks_until_it_fits() {
-        let pieces = Styled::from_markdown(&"**a** ".repeat(10), Abilities::All)
+        let pieces = render_markdown(&"**a** ".repeat(10), Abilities::All)
             .split(Limit::Chars(99), |piece| piece.spans.len() <= 4);
 
         assert!(pieces.iter().all(|piece| piece.spans.len() <= 4));
@@ -297,7 +216,7 @@ mod tests {
             };
             let markdown: String = (0..30).map(|_| mark()).collect();
             for abilities in [Abilities::All, Abilities::Letters, Abilities::None] {
-                for piece in Styled::from_markdown(&markdown, abilities).split(Limit::Utf16(12), |_| true) {
+                for piece in render_markdown(&markdown, abilities).split(Limit::Utf16(12), |_| true) {
                     assert!(Limit::Utf16(12).holds(&piece.text) && !shown(&piece).trim().is_empty(), "{markdown:?}");
                 }
             }

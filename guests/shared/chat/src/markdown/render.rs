@@ -5,7 +5,9 @@ use std::ops::Range;
 use pulldown_cmark::{CodeBlockKind, Event, LinkType, Tag, TagEnd};
 
 use super::padding::{PADDING, pad};
-use super::{Abilities, Span, Style, Styled, parser, unmeant};
+use super::parse::parser;
+use super::styled::{Abilities, Span, Style, Styled};
+use super::unmeant;
 
 const LINK_BYTES: usize = 500;
 

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use pulldown_cmark::{CodeBlockKind, Event, HeadingLevel, Tag};
 
-use super::{is_too_long, parser};
+use super::parse::{is_too_long, parser};
 use crate::split::{Limit, pieces, split};
 
 const FENCE: &str = "```";

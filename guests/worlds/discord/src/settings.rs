@@ -1,0 +1,10 @@
+//! The operator's settings, as `plugin.toml` describes them.
+
+use serde::Deserialize;
+
+#[derive(Deserialize)]
+pub struct Settings {
+    pub api: String,
+    pub message_content: bool,
+    pub file_mib: usize,
+}
