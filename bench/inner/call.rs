@@ -13,7 +13,8 @@ use serde_json::{Value, json};
 use wasmtime::component::{Component, Linker};
 use wasmtime::{Config, Engine, Store};
 
-use crate::{bot, median_micros};
+use crate::bot;
+use crate::samples::median_micros;
 
 const BATCHES: usize = 9;
 

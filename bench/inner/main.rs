@@ -4,10 +4,10 @@ mod append;
 mod bot;
 mod call;
 mod round;
+mod samples;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
-use std::time::Duration;
 
 use anyhow::Result;
 use clap::{Parser, Subcommand};
@@ -44,11 +44,6 @@ enum Work {
         #[arg(long, default_value_t = 100_000, value_parser = clap::value_parser!(u32).range(1..))]
         events: u32,
     },
-}
-
-fn median_micros(mut samples: Vec<Duration>) -> f64 {
-    samples.sort();
-    samples.get(samples.len() / 2).map_or(f64::NAN, |median| median.as_nanos() as f64 / 1e3)
 }
 
 fn main() -> Result<ExitCode> {

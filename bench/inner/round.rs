@@ -13,7 +13,8 @@ use serde_json::{Value, json};
 use tokio::sync::mpsc;
 use tokio::time::{sleep, timeout};
 
-use crate::{bot, median_micros};
+use crate::bot;
+use crate::samples::median_micros;
 
 const PATIENCE: Duration = Duration::from_secs(60);
 const SAMPLES: usize = 101;

@@ -7,8 +7,7 @@ use std::ops::Range;
 use base64::Engine;
 use base64::prelude::{BASE64_STANDARD_NO_PAD, BASE64_URL_SAFE_NO_PAD};
 
-use crate::MASK;
-
+pub const MASK: &str = "[masked]";
 /// Masking a shorter value would riddle the text, and so give it away.
 pub const SHORTEST: usize = 4;
 /// As in a URL inside JSON, or JSON inside JSON.

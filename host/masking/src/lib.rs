@@ -17,10 +17,10 @@ use parking_lot::RwLock;
 use serde_json::Value;
 
 use crate::known::Known;
+pub use crate::known::MASK;
 pub use crate::pasted::unwrap_pasted;
 use crate::suspects::Suspects;
 
-pub const MASK: &str = "[masked]";
 /// How far past a cut `mask_start` looks for the end of a secret.
 const OVERHANG_CHARS: usize = 8 << 10;
 

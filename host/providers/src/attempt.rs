@@ -6,9 +6,9 @@ use insula_core::{ModelError, StreamEvent};
 use reqwest::Response;
 use tokio::time::{Instant, timeout_at};
 
-use crate::config::Kind;
 use crate::endpoint::{Endpoint, no_answer};
 use crate::failure::{transient, transport};
+use crate::kind::Kind;
 use crate::limits;
 use crate::stream::{Decoder, StartsInThought};
 

@@ -5,7 +5,8 @@ use insula_core::Price;
 use rust_decimal::Decimal;
 use serde::Deserialize;
 
-use crate::config::{Kind, ProviderConfig};
+use crate::config::ProviderConfig;
+use crate::kind::Kind;
 
 /// When the tables were made, and from what.
 pub const EDITION: &str = include_str!("../catalogue/edition.txt").trim_ascii();

@@ -1,8 +1,6 @@
 //! One provider's settings, as the operator writes them.
 
 use std::collections::BTreeMap;
-use std::fmt;
-use std::str::FromStr;
 
 use insula_core::Price;
 use reqwest::Url;
@@ -11,51 +9,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 use utoipa::ToSchema;
 
+use crate::kind::Kind;
 use crate::limits;
 use crate::presets::{Preset, Switches, presets};
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "kebab-case")]
-pub enum Kind {
-    OpenaiChat,
-    OpenaiResponses,
-    Anthropic,
-    /// A `llama-server` that the host runs itself.
-    Llamacpp,
-    /// Rules, not a language model.
-    #[default]
-    Offline,
-}
-
-impl Kind {
-    pub const ALL: [Kind; 5] =
-        [Self::OpenaiChat, Self::OpenaiResponses, Self::Anthropic, Self::Llamacpp, Self::Offline];
-
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::OpenaiChat => "openai-chat",
-            Self::OpenaiResponses => "openai-responses",
-            Self::Anthropic => "anthropic",
-            Self::Llamacpp => "llamacpp",
-            Self::Offline => "offline",
-        }
-    }
-}
-
-impl fmt::Display for Kind {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.as_str())
-    }
-}
-
-impl FromStr for Kind {
-    type Err = String;
-
-    fn from_str(name: &str) -> Result<Self, String> {
-        let known = Self::ALL.into_iter().find(|kind| kind.as_str() == name);
-        known.ok_or_else(|| format!("`kind` must be one of {}", Self::ALL.map(Self::as_str).join(", ")))
-    }
-}
 
 /// How external events are shown to the model.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -117,6 +73,19 @@ const RESERVED_BODY: [&str; 7] = ["input", "instructions", "messages", "model", 
 /// Each would let a response be longer than the caps have allowed for.
 const OUTPUT_LIMITS: [&str; 5] = ["max_completion_tokens", "max_output_tokens", "max_tokens", "n", "n_predict"];
 const RESERVED_ARGS: [&str; 4] = ["--host", "--port", "--api-key", "--api-key-file"];
+
+impl Preset {
+    pub fn config(&self) -> ProviderConfig {
+        ProviderConfig {
+            kind: self.kind,
+            preset: Some(self.name.into()),
+            base_url: Some(self.base_url.into()),
+            model: self.model.map(String::from),
+            secret: self.secret.map(String::from),
+            ..ProviderConfig::default()
+        }
+    }
+}
 
 impl ProviderConfig {
     /// Says what is wrong. Values that might be a misplaced key are not repeated.
@@ -210,12 +179,17 @@ impl ProviderConfig {
     /// Whether requests say what is to be cached, and for how long.
     pub(crate) fn marks_cache(&self) -> bool {
         self.kind == Kind::Anthropic
-            || (self.kind == Kind::OpenaiChat && Switches::of(self).caches_on_request(self.model_name()))
+            || (self.kind == Kind::OpenaiChat && self.switches().caches_on_request(self.model_name()))
     }
 
     /// A lifetime in `extra_body` counts too, since a longer one may not follow a shorter in one request.
     pub(crate) fn has_long_cache(&self) -> bool {
         self.long_cache == Some(true) || self.extra_body.get("cache_control").is_some_and(|mark| mark["ttl"] == "1h")
+    }
+
+    pub(crate) fn switches(&self) -> Switches {
+        let known = self.named_preset().map(|preset| preset.switches).or_else(|| Switches::at(&self.address().ok()?));
+        known.unwrap_or_else(|| Switches::usual(self.kind))
     }
 
     pub(crate) fn named_preset(&self) -> Option<&'static Preset> {

@@ -1,29 +1,20 @@
 //! What a server says about its models. None of it uses tokens.
 
 use insula_core::ModelError;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use serde_json::Value;
 use utoipa::ToSchema;
 
-use crate::config::Kind;
+use crate::detected::Detected;
 use crate::endpoint::Endpoint;
-use crate::json::{list, text, tokens};
-use crate::ollama::{self, OllamaModel};
+use crate::json::{list, lists, size, text};
+use crate::kind::Kind;
+use crate::ollama;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, ToSchema)]
 pub struct ModelInfo {
     pub id: String,
     pub window: Option<u64>,
-}
-
-/// None is what the server would not say.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Detected {
-    pub window: Option<u64>,
-    pub max_output: Option<u64>,
-    pub tools: Option<bool>,
-    pub images: Option<bool>,
-    pub ollama: Option<OllamaModel>,
 }
 
 /// Where vendors put the window in their list of models.
@@ -95,14 +86,6 @@ fn window(entry: &Value) -> Option<u64> {
 fn max_output(entry: &Value) -> Option<u64> {
     let beside_input = || entry.get("max_input_tokens").and(size(&entry["max_tokens"]));
     OUTPUT_FIELDS.iter().find_map(|field| entry.pointer(field).and_then(size)).or_else(beside_input)
-}
-
-pub fn size(value: &Value) -> Option<u64> {
-    tokens(value).filter(|size| *size > 0)
-}
-
-pub fn lists(features: &Value, wanted: &str) -> Option<bool> {
-    features.as_array().map(|features| features.iter().any(|feature| text(feature) == wanted))
 }
 
 /// llama.cpp drops the tools without a word when the chat template has no place for them.

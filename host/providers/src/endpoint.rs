@@ -11,8 +11,9 @@ use secrecy::{ExposeSecret, SecretString};
 use serde_json::Value;
 use tokio::time::timeout;
 
-use crate::config::{Kind, ProviderConfig};
+use crate::config::ProviderConfig;
 use crate::failure::{self, account, too_large, transient};
+use crate::kind::Kind;
 use crate::limits;
 
 pub struct Endpoint {

@@ -10,8 +10,9 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 use crate::catalogue::{self, Listing};
-use crate::config::{Kind, ProviderConfig};
-use crate::discovery::Detected;
+use crate::config::ProviderConfig;
+use crate::detected::Detected;
+use crate::kind::Kind;
 use crate::limits::{CACHE_MINUTES, LONG_CACHE_MINUTES};
 use crate::presets::Switches;
 

@@ -10,9 +10,10 @@ use insula_core::{Call, FRAME_TOOL, Item, Maker, Record, Request, Role};
 use serde::{Serialize, Serializer};
 use serde_json::Value;
 
-use crate::config::{Frames, Kind};
+use crate::config::Frames;
 use crate::family::Family;
 use crate::json::is_object;
+use crate::kind::Kind;
 use crate::names::{CallIds, tool_name};
 use crate::target::Target;
 

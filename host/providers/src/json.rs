@@ -79,3 +79,11 @@ pub fn merge(base: &mut Map<String, Value>, changes: &Map<String, Value>) {
         }
     }
 }
+
+pub fn size(value: &Value) -> Option<u64> {
+    tokens(value).filter(|size| *size > 0)
+}
+
+pub fn lists(features: &Value, wanted: &str) -> Option<bool> {
+    features.as_array().map(|features| features.iter().any(|feature| text(feature) == wanted))
+}

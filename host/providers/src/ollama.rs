@@ -4,31 +4,13 @@ use std::sync::Arc;
 
 use insula_core::{Failure, ModelError};
 use parking_lot::Mutex;
-use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tokio::time::timeout;
 
-use crate::discovery::{Detected, lists, size};
+use crate::detected::{Detected, OllamaModel};
 use crate::endpoint::Endpoint;
-use crate::json::{list, text};
+use crate::json::{list, lists, size, text};
 use crate::limits;
-
-/// What Ollama's makers advise for agents.
-const ADVISED_WINDOW: u64 = 64_000;
-
-/// What is known of a model that Ollama runs on its own machine.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct OllamaModel {
-    pub trained_window: Option<u64>,
-}
-
-impl OllamaModel {
-    /// The window to have Ollama serve, if it serves less.
-    pub(crate) fn window_to_set(self, served: u64, configured: Option<u64>) -> Option<u64> {
-        let wanted = configured.unwrap_or(ADVISED_WINDOW).min(self.trained_window.unwrap_or(u64::MAX));
-        (served < wanted).then_some(wanted)
-    }
-}
 
 pub fn advice(served: u64, wanted: u64) -> String {
     format!(

@@ -2,8 +2,8 @@
 
 use reqwest::Url;
 
-use crate::config::{Kind, ProviderConfig};
 use crate::family::Family;
+use crate::kind::Kind;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Preset {
@@ -194,37 +194,21 @@ pub fn presets() -> &'static [Preset] {
     &PRESETS
 }
 
-impl Preset {
-    pub fn config(&self) -> ProviderConfig {
-        ProviderConfig {
-            kind: self.kind,
-            preset: Some(self.name.into()),
-            base_url: Some(self.base_url.into()),
-            model: self.model.map(String::from),
-            secret: self.secret.map(String::from),
-            ..ProviderConfig::default()
-        }
-    }
-}
-
 impl Switches {
     /// A vendor's address implies its switches, so that settings written by hand work too.
-    pub fn of(config: &ProviderConfig) -> Self {
-        let by_address = || {
-            let origin = config.address().ok()?.origin();
-            let mut hosted = PRESETS.iter().filter(|preset| preset.switches.hosted);
-            hosted.find(|preset| Url::parse(preset.base_url).is_ok_and(|url| url.origin() == origin))
-        };
-        let by_domain = || {
-            let address = config.address().ok()?;
+    pub fn at(address: &Url) -> Option<Self> {
+        let mut hosted = PRESETS.iter().filter(|preset| preset.switches.hosted);
+        let preset =
+            hosted.find(|preset| Url::parse(preset.base_url).is_ok_and(|url| url.origin() == address.origin()));
+        preset.map(|preset| preset.switches).or_else(|| {
             let (_, domain) = address.host_str()?.split_once('.')?;
             OTHER_VENDORS.iter().find(|(domains, _)| domains.contains(&domain)).map(|(_, switches)| *switches)
-        };
-        match config.named_preset().or_else(by_address).map(|preset| preset.switches).or_else(by_domain) {
-            Some(switches) => switches,
-            None if config.kind == Kind::Llamacpp => LOCAL,
-            None => PLAIN,
-        }
+        })
+    }
+
+    /// For a server that is neither a preset's nor a known vendor's.
+    pub fn usual(kind: Kind) -> Self {
+        if kind == Kind::Llamacpp { LOCAL } else { PLAIN }
     }
 
     /// Chat: whether this model caches only what a request marks.

@@ -11,18 +11,20 @@ use secrecy::{ExposeSecret, SecretString};
 
 use crate::attempt::Attempt;
 use crate::catalogue::Listing;
-use crate::config::{Kind, ProviderConfig};
-use crate::discovery::{self, Detected, ModelInfo};
+use crate::config::ProviderConfig;
+use crate::detected::Detected;
+use crate::discovery::{self, ModelInfo};
 use crate::endpoint::Endpoint;
 use crate::failure::account;
 use crate::figures::{Figures, Known};
-use crate::ollama::WindowCheck;
+use crate::kind::Kind;
+use crate::ollama::{self, WindowCheck};
 use crate::presets::Switches;
 use crate::stream::StartsInThought;
 use crate::target::Target;
 use crate::thinking::is_given_open_tag;
 use crate::wording::Wording;
-use crate::{anthropic, chat, llamacpp, offline, ollama, responses, usage};
+use crate::{anthropic, chat, llamacpp, offline, responses, usage};
 
 /// Messages requires a limit on output, and thinking counts towards it.
 const ANTHROPIC_OUTPUT: u64 = 32_768;
@@ -72,7 +74,7 @@ impl Provider {
             _ => Some(Server::Remote(remote_endpoint(&config, key).map(Arc::new))),
         };
         let model = if server.is_some() { config.model_name() } else { offline::MODEL };
-        let (switches, starts_in_thought) = (Switches::of(&config), StartsInThought::default());
+        let (switches, starts_in_thought) = (config.switches(), StartsInThought::default());
         starts_in_thought.set(!switches.hosted && config.thinking != Some(false) && is_given_open_tag(model));
         Arc::new(Self {
             switches,

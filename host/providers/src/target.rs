@@ -4,9 +4,10 @@ use insula_core::{Failure, Maker, ModelError};
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
-use crate::config::{Frames, Kind, ProviderConfig};
+use crate::config::{Frames, ProviderConfig};
 use crate::family::Family;
 use crate::json::merge;
+use crate::kind::Kind;
 use crate::presets::Switches;
 use crate::thinking::{Least, claude_version};
 

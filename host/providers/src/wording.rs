@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::config::ProviderConfig;
-use crate::discovery::Detected;
+use crate::detected::Detected;
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 

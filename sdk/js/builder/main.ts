@@ -7,13 +7,13 @@ import { loadContract } from "../src/contract/load.js";
 import { bundle } from "./bundle.js";
 import { makeComponent } from "./component.js";
 import { inspect } from "./inspect.js";
-import { installDependencies, readProject } from "./project.js";
+import { installDependencies, readProject, type Npm } from "./project.js";
 
 export interface Job {
   sdk: string;
   /** The directory whose `node_modules` holds the toolchain. */
   tools: string;
-  npm: (directory: string, words: string[]) => void;
+  npm: Npm;
   words: string[];
 }
 

@@ -1,7 +1,8 @@
 import fs from "node:fs";
 import { createRequire } from "node:module";
 import path from "node:path";
-import type { Job } from "./main.js";
+
+export type Npm = (directory: string, words: string[]) => void;
 
 export interface Project {
   entry: string;
@@ -33,7 +34,7 @@ export function readProject(): Project {
 }
 
 /** Only if one is missing, so that a project that another package manager keeps is left alone. */
-export function installDependencies({ dependencies }: Project, npm: Job["npm"]): void {
+export function installDependencies({ dependencies }: Project, npm: Npm): void {
   const places = createRequire(path.resolve("package.json")).resolve.paths("any") ?? [];
   const isThere = (name: string) =>
     places.some((place) => path.basename(place) === "node_modules" && fs.existsSync(path.join(place, name)));

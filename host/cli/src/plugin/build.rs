@@ -11,6 +11,7 @@ use insula_sandbox::Manifest;
 use serde_json::Value;
 use tokio::process::{Child, Command};
 
+use super::file::read;
 use super::project::{Language, OWN, refresh_kit};
 use super::section;
 use crate::print::list;
@@ -119,10 +120,6 @@ impl Script {
         eprint!("{said}");
         Self::output(project)
     }
-}
-
-pub fn read(path: &Path) -> Result<Vec<u8>> {
-    Ok(insula_sandbox::read_plugin(path).map_err(|why| why.context(path.display()))?)
 }
 
 impl Build {

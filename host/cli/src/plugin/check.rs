@@ -48,7 +48,7 @@ fn in_words(report: &Value) -> String {
 pub async fn run(options: &Options, file: &Path) -> Result<()> {
     let (home, scratch) = (options.home()?, tempfile::tempdir()?);
     let cache = Some(home.cache()).filter(|cache| cache.is_dir()).unwrap_or_else(|| scratch.path().into());
-    let component = super::build::read(file)?;
+    let component = super::file::read(file)?;
     let untranslated = super::translations::faults(&component);
     let mut checked = check_plugin(&cache, &file.display().to_string(), component.into()).await?;
     checked.faults.extend(untranslated);

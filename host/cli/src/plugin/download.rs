@@ -7,6 +7,9 @@ use insula_providers::is_loopback;
 use reqwest::{Client, Response, Url};
 use sha2::{Digest, Sha256};
 
+/// Of a manifest, a token or a refusal.
+pub const JSON_BYTES: usize = 4 << 20;
+
 pub fn client(server: &Url) -> Result<Client> {
     client_waiting(server, Duration::from_secs(120))
 }

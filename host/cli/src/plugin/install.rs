@@ -9,7 +9,7 @@ use reqwest::{Method, Url};
 use serde_json::{Value, json};
 
 use super::registry::{Access, Registry};
-use super::{build, download};
+use super::{download, file};
 use crate::client::{Client, Options, Refusal};
 use crate::print::{self, table, text};
 
@@ -63,7 +63,7 @@ impl Add {
                 Ok((download::body("the file", response, PLUGIN_BYTES).await?, Some(url.into())))
             }
             Some(scheme) => bail!("{scheme}:// is not known; give a file, an http(s) URL or an oci:// reference"),
-            None => Ok((build::read(Path::new(source))?, None)),
+            None => Ok((file::read(Path::new(source))?, None)),
         }
     }
 
@@ -94,7 +94,7 @@ impl Add {
 
 impl Push {
     pub async fn run(self, options: &Options) -> Result<()> {
-        let bytes = build::read(&self.file)?;
+        let bytes = file::read(&self.file)?;
         let manifest =
             insula_sandbox::Manifest::of_component(&bytes).map_err(|why| why.context(self.file.display()))?;
         let pinned = Registry::at(&self.reference, &self.access)?.push(&manifest, bytes).await?;

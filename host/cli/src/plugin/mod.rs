@@ -4,6 +4,7 @@ mod build;
 mod check;
 mod dev;
 mod download;
+mod file;
 mod install;
 mod project;
 mod registry;

@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::Result;
 use insula_sandbox::{TRANSLATIONS_SECTION, parse_translations, translation_sections};
 
-use super::build::read;
+use super::file::read;
 use super::section;
 
 fn language_of(file: &Path) -> Option<&str> {

@@ -1,10 +1,9 @@
 use insula_core::{ModelError, StreamEvent};
 use serde_json::{Value, json};
 
-use crate::failure;
 use crate::json::{list, text};
 use crate::stream::{Output, Protocol};
-use crate::usage;
+use crate::{failure, usage};
 
 /// Content comes up to three times: in deltas, in the finished item, and in the finished response.
 /// Servers leave out any of them, so the first form seen is the one used.

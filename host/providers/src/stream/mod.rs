@@ -1,6 +1,7 @@
 //! Turns the bytes of an answer into Core's events. Nothing here does I/O or reads a clock.
 
 mod output;
+mod protocol;
 mod tags;
 
 use std::num::NonZeroUsize;
@@ -10,11 +11,12 @@ use serde_json::Value;
 use sse_core::{MessageEvent, SseDecoder, SseEvent};
 
 pub use self::output::Output;
+pub use self::protocol::Protocol;
 pub use self::tags::StartsInThought;
 use crate::anthropic::Messages;
 use crate::chat::Chat;
-use crate::config::Kind;
 use crate::failure::{self, too_large, transient};
+use crate::kind::Kind;
 use crate::limits;
 use crate::responses::Responses;
 
@@ -26,19 +28,6 @@ pub fn decode(kind: Kind, chunks: impl IntoIterator<Item = impl AsRef<[u8]>>) ->
     }
     decoder.end();
     std::iter::from_fn(|| decoder.pop()).collect()
-}
-
-pub trait Protocol: Send {
-    /// One event of a stream. `kind` is its `type`, or else its name.
-    fn event(&mut self, kind: &str, data: &Value, out: &mut Output) -> Result<(), ModelError>;
-
-    /// An answer in plain JSON, which some servers give even when asked to stream.
-    fn whole(&mut self, body: &Value, out: &mut Output) -> Result<(), ModelError>;
-
-    /// The server sent `[DONE]`, which by itself completes a response only in Chat.
-    fn done_marker(&mut self, _out: &mut Output) -> Result<(), ModelError> {
-        Ok(())
-    }
 }
 
 /// Told by the first byte, because servers mislabel their content type.

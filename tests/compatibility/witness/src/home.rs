@@ -2,11 +2,12 @@
 
 use std::cell::Cell;
 
+use crate::bindings::Result;
+use crate::bindings::insula::plugin::types::*;
+use crate::bindings::insula::plugin::{ask, attachments, clock, events, history, secrets, state, timers};
 use crate::inside::{FAR_OFF, candidate, full_event, usage};
-use crate::insula::plugin::types::*;
-use crate::insula::plugin::{ask, attachments, clock, events, history, secrets, state, timers};
+use crate::records::{event, put, text};
 use crate::thinking::question;
-use crate::{Result, event, put, text};
 
 const NOTE: &str = "/private/note.txt";
 /// Enough for the search index and the sums by day to be written.

@@ -1,12 +1,15 @@
 //! The optional exports of a World.
 
-use crate::exports::insula::plugin::{
+use crate::bindings::exports::insula::plugin::{
     chat, console, inbound, inbound_socket, lifecycle, notices, observer, panel, renderer, tap, timer_handler,
 };
-use crate::insula::plugin::context::{Message, Role};
-use crate::insula::plugin::types::*;
-use crate::insula::plugin::{events, log, mount, websocket};
-use crate::{Result, Witness, event, home, pair, saw, text};
+use crate::bindings::insula::plugin::context::{Message, Role};
+use crate::bindings::insula::plugin::types::*;
+use crate::bindings::insula::plugin::{events, log, mount, websocket};
+use crate::bindings::{Result, Witness};
+use crate::home;
+use crate::records::{event, pair, text};
+use crate::seen::saw;
 
 impl lifecycle::Guest for Witness {
     async fn start() -> Result {

@@ -1,8 +1,10 @@
 //! The imports that stay inside the host.
 
-use crate::insula::plugin::types::*;
-use crate::insula::plugin::{attachments, calls, clock, events, history, log, model, mount, state, timers};
-use crate::{Result, event, pair, put, saw, text};
+use crate::bindings::Result;
+use crate::bindings::insula::plugin::types::*;
+use crate::bindings::insula::plugin::{attachments, calls, clock, events, history, log, model, mount, state, timers};
+use crate::records::{event, pair, put, text};
+use crate::seen::saw;
 
 /// The first moment of 2200.
 pub const FAR_OFF: Instant = 7_258_118_400_000;

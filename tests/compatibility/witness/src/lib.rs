@@ -3,63 +3,21 @@
 //! Each call of an import or an export leaves a line, `INTERFACE.FUNCTION: VALUE`. A line holds only what is the same
 //! in every run and that every later host owes: no time, id, estimate or wording of the host's.
 
+mod bindings;
 mod home;
 mod hooks;
 mod inside;
 mod outside;
+mod records;
+mod seen;
 mod thinking;
 
-use std::cell::RefCell;
-use std::collections::BTreeSet;
-use std::fmt::Debug;
-
-use exports::insula::plugin::plugin;
-use insula::plugin::mount;
-use insula::plugin::types::*;
-
-wit_bindgen::generate!({ path: "../../../wit", world: "everything" });
-
-type Result<T = ()> = std::result::Result<T, Error>;
-
-struct Witness;
-
-export!(Witness);
-
-thread_local!(static SEEN: RefCell<BTreeSet<String>> = RefCell::default());
-
-fn saw(function: &str, value: impl Debug) {
-    SEEN.with_borrow_mut(|seen| seen.insert(format!("{function}: {value:?}")));
-}
-
-fn text(bytes: &[u8]) -> String {
-    String::from_utf8_lossy(bytes).into()
-}
-
-fn pair(name: &str, value: &str) -> Pair {
-    Pair { name: name.into(), value: value.into() }
-}
-
-fn put(key: &str, value: &str) -> Vec<StateWrite> {
-    vec![StateWrite { key: key.into(), value: Some(value.into()) }]
-}
-
-fn event(kind: &str, text: &str) -> NewEvent {
-    NewEvent {
-        kind: kind.into(),
-        text: text.into(),
-        origin: Origin::External,
-        trigger: Some(Trigger::Piggyback),
-        tags: Vec::new(),
-        sender: None,
-        meta: None,
-        attachments: Vec::new(),
-        dedupe_key: None,
-        store_only: false,
-        durable: false,
-        ephemeral: false,
-        operator_line: false,
-    }
-}
+use crate::bindings::exports::insula::plugin::plugin;
+use crate::bindings::insula::plugin::mount;
+use crate::bindings::insula::plugin::types::*;
+use crate::bindings::{Result, Witness};
+use crate::records::pair;
+use crate::seen::saw;
 
 fn is_persona() -> bool {
     mount::id() == "persona"
@@ -113,7 +71,7 @@ impl plugin::Guest for Witness {
             ("remind", _) => home::remind().await?,
             _ => return Err(Error::Invalid(format!("{} does not take {}", call.name, call.arguments))),
         }
-        let lines = SEEN.with_borrow(|seen| Vec::from_iter(seen.iter().cloned()));
+        let lines = seen::lines();
         Ok(answer(if call.name.ends_with("report") { lines.join("\n") } else { "Done.".into() }))
     }
 }

@@ -1,8 +1,10 @@
 //! The imports that reach out of the sandbox.
 
-use crate::insula::plugin::types::*;
-use crate::insula::plugin::{folders, http, process, secrets, tcp, websocket};
-use crate::{Result, pair, saw, text};
+use crate::bindings::Result;
+use crate::bindings::insula::plugin::types::*;
+use crate::bindings::insula::plugin::{folders, http, process, secrets, tcp, websocket};
+use crate::records::{pair, text};
+use crate::seen::saw;
 
 /// `web` serves HTTP and WebSocket, `tcp` plain TCP. Both echo.
 pub async fn tour(web: &str, tcp: &str, call: CallId) -> Result {

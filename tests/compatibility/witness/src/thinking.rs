@@ -1,10 +1,12 @@
 //! Asking the operator and the Persona, and being the Persona.
 
-use crate::exports::insula::plugin::{fork_hooks, persona, persona_hooks, thinker};
-use crate::insula::plugin::context::{Entry, Item, Message, Role};
-use crate::insula::plugin::types::*;
-use crate::insula::plugin::{ask, cognition, memory, mind};
-use crate::{Result, Witness, event, saw};
+use crate::bindings::exports::insula::plugin::{fork_hooks, persona, persona_hooks, thinker};
+use crate::bindings::insula::plugin::context::{Entry, Item, Message, Role};
+use crate::bindings::insula::plugin::types::*;
+use crate::bindings::insula::plugin::{ask, cognition, memory, mind};
+use crate::bindings::{Result, Witness};
+use crate::records::event;
+use crate::seen::saw;
 
 pub fn question(text: &str) -> ask::Question {
     ask::Question { text: text.into(), options: vec!["red".into(), "blue".into()], timeout_ms: None }

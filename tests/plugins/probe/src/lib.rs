@@ -3,22 +3,17 @@
 //! The setting `on.HOOK` is a step or a list of steps (see `steps.rs`) to run in that hook. Every hook call is also
 //! noted, and the step `seen` returns the notes.
 
+mod fields;
+mod notes;
 mod outside;
 mod sockets;
 mod steps;
 
-use std::cell::RefCell;
-
 use insula_sdk::*;
+pub use notes::note;
 pub use outside::echo;
 use serde_json::{Map, Value, json};
 pub use steps::{entries, event, perform};
-
-thread_local!(static SEEN: RefCell<Vec<String>> = RefCell::default());
-
-pub fn note(line: String) {
-    SEEN.with_borrow_mut(|seen| seen.push(line));
-}
 
 pub fn setting(name: &str) -> Value {
     settings::<Value>().unwrap_or_default()[name].take()

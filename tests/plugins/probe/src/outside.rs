@@ -6,8 +6,8 @@ use insula_sdk::websocket::{Frame, Incoming, Socket};
 use insula_sdk::*;
 use serde_json::{Value, json};
 
+use crate::fields::{debug, maybe, number, text, texts};
 use crate::sockets;
-use crate::steps::{debug, maybe, number, text, texts};
 
 fn pairs(object: &Value) -> Vec<Pair> {
     object

@@ -8,7 +8,7 @@ use std::time::Duration;
 use serde_json::Value;
 use wasip3::sockets::types::{ErrorCode, IpAddressFamily, IpSocketAddress, Ipv4SocketAddress, TcpSocket};
 
-use crate::steps::{number, text};
+use crate::fields::{number, text};
 
 fn to_send(step: &Value) -> Vec<u8> {
     text(step, "text").repeat(number(step, "times").max(1) as usize).into()

@@ -10,23 +10,8 @@ use insula_sdk::context::{Entry, Role};
 use insula_sdk::*;
 use serde_json::{Value, json};
 
-use crate::{SEEN, note};
-
-pub fn text(step: &Value, key: &str) -> String {
-    step[key].as_str().unwrap_or_default().into()
-}
-
-pub fn maybe(step: &Value, key: &str) -> Option<String> {
-    step[key].as_str().map(String::from)
-}
-
-pub fn number(step: &Value, key: &str) -> u64 {
-    step[key].as_u64().unwrap_or_default()
-}
-
-pub fn texts(step: &Value, key: &str) -> Option<Vec<String>> {
-    serde_json::from_value(step[key].clone()).ok()
-}
+use crate::fields::{debug, maybe, number, text, texts};
+use crate::notes::{SEEN, note};
 
 fn trigger(step: &Value) -> Option<Trigger> {
     let all = [Trigger::Piggyback, Trigger::Debounce, Trigger::Flush, Trigger::Preempt, Trigger::Interrupt];
@@ -78,10 +63,6 @@ fn writes(step: &Value) -> Vec<StateWrite> {
 fn question(step: &Value) -> ask::Question {
     let options = texts(step, "options").unwrap_or_default();
     ask::Question { text: text(step, "text"), options, timeout_ms: step["ms"].as_u64() }
-}
-
-pub fn debug(value: impl std::fmt::Debug) -> Value {
-    format!("{value:?}").into()
 }
 
 pub fn perform(step: &Value, call: Option<u64>) -> LocalBoxFuture<'_, Result<Value>> {

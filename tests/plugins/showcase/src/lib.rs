@@ -1,5 +1,6 @@
 //! A World that declares all that its page can show, with markup in every text.
 
+mod markup;
 mod page;
 
 use std::cell::Cell;
@@ -12,12 +13,9 @@ use insula_sdk::{
 };
 use serde_json::{Value, json};
 
-const DAY_MS: i64 = 86_400_000;
+use crate::markup::marked;
 
-/// Wherever the console takes this for HTML, a script runs.
-fn marked(text: &str) -> String {
-    format!("{text} <img src=x onerror=alert(1)>")
-}
+const DAY_MS: i64 = 86_400_000;
 
 fn blob(mime: &str, text: &str) -> Result<Blob> {
     Ok(Blob { mime: mime.into(), bytes: text.into() })

@@ -1,7 +1,7 @@
 use insula_sdk::{Action, Badge, Lamp, LampState, Link, PageContent, PanelInfo, Storage, Tone};
 use serde_json::{Value, json};
 
-use crate::marked;
+use crate::markup::marked;
 
 pub fn content(count: u32, language: &str) -> PageContent {
     let lamp = |label, state| Lamp { hint: Some(marked("Checked just now.")), ..Lamp::new(marked(label), state) };

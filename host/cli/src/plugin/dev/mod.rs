@@ -12,7 +12,7 @@ use notify::{RecursiveMode, Watcher};
 use tokio::sync::{Notify, watch};
 
 use self::standby::Standby;
-use super::build::{self, Build};
+use super::build::Build;
 use super::install::upload;
 use super::project::Language;
 use crate::client::Client;
@@ -53,7 +53,7 @@ fn watch_sources(watcher: &mut impl Watcher, directory: &Path) -> Result<()> {
 impl Dev {
     /// Returns the mount's id.
     async fn install(&self, client: &Client, bot: &str, file: &Path, mounted: bool) -> Result<String> {
-        let plugin = upload(client, build::read(file)?, true, None).await?;
+        let plugin = upload(client, super::file::read(file)?, true, None).await?;
         let id = text(&plugin["id"]);
         let usual = if plugin["kind"] == "persona" { "persona" } else { &id };
         let world = self.world.as_deref().unwrap_or(usual);

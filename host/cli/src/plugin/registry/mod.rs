@@ -19,7 +19,7 @@ use serde_json::{Value, json};
 use self::login::Login;
 use self::reference::Reference;
 use self::session::{Purpose, Session};
-use super::download::{self, parse_sha256, sha256};
+use super::download::{self, JSON_BYTES, parse_sha256, sha256};
 use crate::print::list;
 
 const MANIFEST: &str = "application/vnd.oci.image.manifest.v1+json";
@@ -31,7 +31,6 @@ const READABLE: [&str; 4] = [
 ];
 const CONFIG: &str = "application/vnd.wasm.config.v0+json";
 const LAYER: &str = "application/wasm";
-const JSON_BYTES: usize = 4 << 20;
 /// How many of an index's manifests are read in search of the plugin.
 const MOST_MANIFESTS: usize = 16;
 

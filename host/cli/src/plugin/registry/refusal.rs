@@ -6,8 +6,7 @@ use reqwest::header::RETRY_AFTER;
 use reqwest::{RequestBuilder, Response, StatusCode};
 use serde_json::Value;
 
-use super::JSON_BYTES;
-use crate::plugin::download;
+use crate::plugin::download::{self, JSON_BYTES};
 
 const PAUSES_MS: [u64; 3] = [500, 2000, 5000];
 const LONGEST_PAUSE: Duration = Duration::from_secs(60);

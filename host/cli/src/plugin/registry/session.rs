@@ -6,11 +6,10 @@ use reqwest::header::{CONTENT_TYPE, WWW_AUTHENTICATE};
 use reqwest::{Client, RequestBuilder, Response, StatusCode, Url};
 use serde_json::Value;
 
-use super::JSON_BYTES;
 use super::login::Login;
 use super::reference::Reference;
 use super::refusal::{Refusal, may_pass, send_patiently};
-use crate::plugin::download;
+use crate::plugin::download::{self, JSON_BYTES};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Purpose {

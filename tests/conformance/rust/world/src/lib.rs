@@ -1,38 +1,19 @@
 //! The World that `tests/conformance/README.md` describes.
 
+mod common;
 mod outside;
 mod values;
 mod waiting;
 
-use insula_sdk::{
-    NewEvent, OutsideCheck, Pair, Plugin, Prompt, Result, Timer, Tool, Trigger, WakeUp, mount, save, settings,
-};
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use insula_sdk::{OutsideCheck, Pair, Plugin, Prompt, Result, Timer, Tool, WakeUp, mount, save};
+
+use crate::common::{Text, event, word};
 
 const LANGUAGE: &str = "rust";
 
 #[derive(Default)]
 struct Conformance {
     board: waiting::Board,
-}
-
-#[derive(Deserialize, Serialize, JsonSchema)]
-struct Text {
-    /// What to give back.
-    text: String,
-}
-
-fn event(text: impl Into<String>) -> NewEvent {
-    NewEvent::external("conformance.note", text).trigger(Trigger::Flush)
-}
-
-fn word() -> Result<String> {
-    #[derive(Deserialize)]
-    struct Settings {
-        word: String,
-    }
-    Ok(settings::<Settings>()?.word)
 }
 
 impl Plugin for Conformance {

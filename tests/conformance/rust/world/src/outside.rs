@@ -9,7 +9,7 @@ use insula_sdk::{
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::{Text, word};
+use crate::common::{Text, word};
 
 #[derive(Deserialize, JsonSchema)]
 struct Remember {

@@ -4,7 +4,7 @@ use insula_sdk::{Error, NewAttachment, NoArguments, Result, Tool, ToolResult, To
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::Text;
+use crate::common::Text;
 
 #[derive(Deserialize, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]

@@ -9,7 +9,7 @@ use insula_sdk::{NewEvent, NoArguments, Result, Tool, ToolCall, cancellable, cog
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::{Text, event};
+use crate::common::{Text, event};
 
 #[derive(Deserialize, JsonSchema)]
 struct Name {
