@@ -139,8 +139,6 @@ test("a cap limits a response only when it is near", async (t) => {
 
 test("`extra_body` cannot make a response longer than the caps allow for", async (t) => {
   const { mock, host } = await start(t, { daily_tokens: 100_000 });
-  for (const key of ["max_tokens", "n"]) {
-    const settings = { ...mock, extra_body: { [key]: 8 } };
-    isProblem(await host.request("PUT", "/providers/mock", { settings }), 400, new RegExp(`must not hold "${key}"`));
-  }
+  const settings = { ...mock, extra_body: { max_tokens: 8 } };
+  isProblem(await host.request("PUT", "/providers/mock", { settings }), 400, /must not hold "max_tokens"/);
 });

@@ -10,17 +10,7 @@ const RUN = ["run", "--listen", "127.0.0.1:0"];
 test("a broken file stops the start with its name, the line and the cause, and is left as it is", async (t) => {
   const cases = [
     ["insula.toml", '# mine\nlisen = "127.0.0.1:0"\n', /insula\.toml, line 2: .*did you mean `listen`/],
-    ["insula.toml", '\n\n[providers.a\nkind = "offline"\n', /insula\.toml, line 3: .*\]/],
-    ["insula.toml", '[providers.a]\nkind = "openai_chat"\n', /insula\.toml, line 2: .*did you mean `openai-chat`/],
-    [
-      "insula.toml",
-      '\n[providers.a]\nkind = "openai-chat"\n',
-      /insula\.toml, line 2: .*providers\.a.*(base_url|model)/,
-    ],
     ["secrets.env", "A=1\nsk-pasted-alone\n", /secrets\.env, line 2: .*NAME=value/],
-    ["insula.toml", '\nallowed_hosts = ["https://bots.example.org/"]\n', /insula\.toml, line 2: .*not a host name/],
-    ["insula.toml", '[providers.offline]\nkind = "offline"\n', /insula\.toml, line 1: .*built in/],
-    ["secrets.env", 'A="1" # one\nB="x" sk-pasted\n', /secrets\.env, line 2: .*closing quote/],
     ["token", "short", /token must hold.*delete it/],
   ];
   for (const [name, text, message] of cases) {
@@ -62,9 +52,6 @@ test("a bad edit while the host runs", async (t) => {
       `${good[BOT]}[batching]\nquiet_gap = 1\n`,
       /bot\.toml, line 4: .*did you mean `quiet_gap_ms`/,
     ],
-    ["a misspelt zone", BOT, 'provider = "offline"\ntimezone = "Europe/Berln"\n', /line 2: .*"Europe\/Berlin"/],
-    ["a number as words", BOT, `${good[BOT]}[budget]\ndaily_tokens = "lots"\n`, /bot\.toml, line 4: .*lots/],
-    ["an unclosed quote", BOT, 'provider = "offline\n', /bot\.toml, line 1: /],
     ["an emptied file", BOT, "", /bot\.toml.*`provider`/],
     ["an unknown provider", BOT, good[BOT].replace("mock", "mokc"), /bot\.toml, line 1: .*did you mean "mock"/],
     ["a misspelt provider key", "insula.toml", model.settings("max_token = 5"), /insula\.toml, line 5: .*`max_tokens`/],

@@ -33,18 +33,6 @@ test("input that would have no effect is refused", async (t) => {
     await fails(host, ["--json", "usage", "--csv"], /--csv/);
     assert.match(await works(host, ["bot", "list"]), /main/);
   });
-
-  await t.test("a setting of a bot that could never apply", async () => {
-    const cases = [
-      ['[budget]\ncurrency = "dollars, please"', /line 3: .*currency/],
-      ['[worlds.terminal]\ntool_prefix = "a b"', /line 3: .*"a b" must be/],
-      ['[persona]\ntools = { "memory write" = "deny" }', /line 3: .*"memory write" must be/],
-    ];
-    for (const [text, message] of cases) {
-      host.write("bots/main/bot.toml", `provider = "offline"\n${text}\n`);
-      await host.problem(message);
-    }
-  });
 });
 
 test("with --json, a piped chat prints each reply on one line", async (t) => {

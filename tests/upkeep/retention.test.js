@@ -34,16 +34,8 @@ test("retention", async (t) => {
     );
 
   await t.test("deletes nothing by default, or on a setting that is wrong", async () => {
-    const slips = [
-      ["event_days = 30", /did you mean `events_days`/],
-      ["events_days = 0", /line \d+: .*nonzero/],
-      ['events_days = "30"', /without the quotes/],
-      ["Events_Days = 30", /did you mean `events_days`/],
-    ];
-    for (const [line, cause] of slips) {
-      retain(line);
-      await host.problem(cause);
-    }
+    retain("events_days = 0");
+    await host.problem(/line \d+: .*nonzero/);
     assert.equal((await cursors()).length, 603);
   });
 

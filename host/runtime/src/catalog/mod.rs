@@ -2,6 +2,8 @@
 
 mod contract;
 mod files;
+#[cfg(test)]
+mod reading_tests;
 mod secret_lines;
 mod secrets;
 #[cfg(test)]

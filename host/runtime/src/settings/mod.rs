@@ -11,6 +11,8 @@ mod mount_tables;
 mod parsing;
 mod patterns;
 mod preferences;
+#[cfg(test)]
+mod tests;
 mod zone;
 
 pub use bot::Retention;
