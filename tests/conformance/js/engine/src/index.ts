@@ -60,16 +60,18 @@ const probes: Record<string, () => unknown> = {
   async order() {
     const seen: string[] = [];
     const note = (name: string) => seen.push(name);
-    setTimeout(note, 20, "late");
+    const far = setTimeout(note, 3_600_000, "set first, and due last");
     setTimeout(() => Promise.resolve("its promise").then(note), 0);
     setTimeout(note, 0, "second timer");
     clearTimeout(setTimeout(note, 0, "cleared"));
+    setTimeout(note, 20, "late");
     queueMicrotask(() => note("microtask"));
     await pause(30);
     await new Promise<void>((resolve) => {
       const ticking = setInterval(() => note("tick") === 6 && (clearInterval(ticking), resolve()), 1);
     });
     await pause(10);
+    clearTimeout(far);
     return seen;
   },
   locales: () =>
