@@ -7,7 +7,7 @@ import { ROOT } from "../support/host.js";
 import { literalsOf, templateOf } from "./rust.js";
 
 const NOT_FOR_THE_CONSOLE = [
-  /\/(tests?|testing)(\/|\.rs$)/,
+  /[/_](tests?|testing)(\/|\.rs$)/,
   /^guests\/shared\/checks\//,
   // The command line's.
   /^host\/cortico\//,
