@@ -7,41 +7,9 @@ use crate::events::{self, DrainFilter};
 use crate::history::{End, Filter};
 use crate::mind::Fork;
 use crate::{
-    AttachmentContent, Blob, Cursor, Error, EventDelivery, EventTag, Lamp, LampState, NewAttachment, NewEvent, Origin,
-    PageContent, Pair, Prompt, PromptVariable, Response, Result, Session, StateWrite, ToolChoice, ToolResult, Trigger,
-    WakeUp,
+    AttachmentContent, Blob, Cursor, Error, EventDelivery, EventTag, NewAttachment, NewEvent, Origin, PageContent,
+    Pair, Prompt, PromptVariable, Response, Result, Session, StateWrite, ToolChoice, ToolResult, Trigger, WakeUp,
 };
-
-impl Error {
-    /// The sentence that the error carries.
-    pub fn message(&self) -> &str {
-        let (Self::Denied(message)
-        | Self::Invalid(message)
-        | Self::NotFound(message)
-        | Self::Limit(message)
-        | Self::Unavailable(message)
-        | Self::TimedOut(message)
-        | Self::Cancelled(message)
-        | Self::Failed(message)) = self;
-        message
-    }
-}
-
-impl From<serde_json::Error> for Error {
-    fn from(why: serde_json::Error) -> Self {
-        Self::Invalid(why.to_string())
-    }
-}
-
-impl From<std::io::Error> for Error {
-    fn from(why: std::io::Error) -> Self {
-        match why.kind() {
-            std::io::ErrorKind::NotFound => Self::NotFound(why.to_string()),
-            std::io::ErrorKind::PermissionDenied => Self::Denied(why.to_string()),
-            _ => Self::Failed(why.to_string()),
-        }
-    }
-}
 
 impl NewEvent {
     pub fn external(kind: impl Into<String>, text: impl Into<String>) -> Self {
@@ -159,12 +127,6 @@ impl Prompt {
     pub fn variable(mut self, name: &str, description: &str) -> Self {
         self.variables.push(PromptVariable { name: name.into(), description: description.into() });
         self
-    }
-}
-
-impl Lamp {
-    pub fn new(label: impl Into<String>, state: LampState) -> Self {
-        Self { label: label.into(), state, hint: None }
     }
 }
 

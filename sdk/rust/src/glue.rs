@@ -26,7 +26,7 @@ impl<P: Exported> plugin::Guest for Exports<P> {
     }
 
     async fn call(call: ToolCall) -> Result<ToolResult> {
-        crate::tool::call(P::get(), call).await
+        crate::plugin::call_tool(P::get(), call).await
     }
 }
 

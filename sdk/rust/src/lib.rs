@@ -13,6 +13,7 @@ mod asking;
 mod backoff;
 mod bindings;
 mod builders;
+mod error;
 #[cfg(target_family = "wasm")]
 mod glue;
 mod logger;
@@ -47,9 +48,9 @@ pub use bindings::host::insula::plugin::types::{
 };
 #[cfg(target_family = "wasm")]
 pub use bindings::host::insula::plugin::{
-    ask, calls, clock, events, http, memory, model, mount, secrets, state, tcp, timers, websocket,
+    ask, calls, clock, events, history, http, memory, model, mount, process, secrets, state, tcp, timers, websocket,
 };
-pub use bindings::host::insula::plugin::{attachments, cognition, context, folders, history, mind, process};
+pub use bindings::host::insula::plugin::{attachments, cognition, context, folders, mind};
 pub use bindings::persona::exports::insula::plugin::persona::{
     EventDelivery, Segment, Session, ToolChoice, WorldPrompt,
 };
@@ -57,8 +58,9 @@ pub use bindings::persona::exports::insula::plugin::persona_hooks::{
     HandoffRequest, Moment, Opening, Recovery, Tail, WorldChange, WorldNotice,
 };
 pub use bindings::persona::exports::insula::plugin::thinker::Task;
+pub use error::Result;
 pub use page::Language;
-pub use plugin::{Persona, Plugin};
+pub use plugin::{Exported, Persona, Plugin};
 pub use quote::quote;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -66,7 +68,7 @@ pub use signal::Signal;
 pub use tasks::{cancellable, sleep, spawn, timeout, unless};
 #[cfg(not(target_family = "wasm"))]
 pub use testing::{
-    imports::{ask, calls, clock, events, memory, model, mount, secrets, state, timers},
+    imports::{ask, calls, clock, events, history, memory, model, mount, process, secrets, state, timers},
     network::{http, tcp, websocket},
 };
 pub use tool::{NoArguments, Tool};
@@ -77,17 +79,6 @@ pub mod __private {
     #[cfg(target_family = "wasm")]
     pub use crate::glue::{Exports, manifest_bytes};
     pub use crate::logger::install as install_logger;
-}
-
-pub type Result<T, E = Error> = std::result::Result<T, E>;
-
-/// A plugin that has been handed to an export macro, which alone implements this.
-pub trait Exported: Plugin {
-    #[doc(hidden)]
-    const MANIFEST: &str;
-
-    #[doc(hidden)]
-    fn get() -> &'static Self;
 }
 
 /// The operator's settings, with the defaults of the manifest's schema filled in.

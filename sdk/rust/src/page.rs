@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::{Action, Badge, Lamp, Tone};
+use crate::{Action, Badge, Lamp, LampState, Tone};
 
 /// The language in which the operator reads the console.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,6 +31,10 @@ impl Language {
 }
 
 impl Lamp {
+    pub fn new(label: impl Into<String>, state: LampState) -> Self {
+        Self { label: label.into(), state, hint: None }
+    }
+
     pub fn hint(self, hint: impl Into<String>) -> Self {
         Self { hint: Some(hint.into()), ..self }
     }

@@ -6,7 +6,7 @@ use crate::websocket::Socket;
 use crate::{
     Blob, Cursor, Error, Event, HandoffRequest, Moment, NewAttachment, NewEvent, Notice, Observation, Output,
     OutsideCheck, PageContent, Pair, Place, Projection, Prompt, QueuedCandidate, Request, Response, Result, Segment,
-    Session, SessionFacts, Tail, TapMode, Task, Timer, Tool, WakeUp, WorldPrompt,
+    Session, SessionFacts, Tail, TapMode, Task, Timer, Tool, ToolCall, ToolResult, WakeUp, WorldPrompt,
 };
 
 fn lacks<T>(what: &str) -> Result<T> {
@@ -187,4 +187,18 @@ pub trait Persona: Plugin {
     async fn think(&'static self, _task: Task) -> Result<String> {
         Err(Error::Denied("this Persona does not think for Worlds".into()))
     }
+}
+
+/// A plugin that has been handed to an export macro, which alone implements this.
+pub trait Exported: Plugin {
+    #[doc(hidden)]
+    const MANIFEST: &str;
+
+    #[doc(hidden)]
+    fn get() -> &'static Self;
+}
+
+pub(crate) async fn call_tool(plugin: &'static impl Plugin, call: ToolCall) -> Result<ToolResult> {
+    let tool = plugin.tools().into_iter().find(|tool| tool.name() == call.name);
+    tool.ok_or_else(|| Error::NotFound(format!("there is no tool named {:?} now", call.name)))?.run(call).await
 }

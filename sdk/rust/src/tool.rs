@@ -13,7 +13,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::bindings::host::insula::plugin::types;
-use crate::{Error, Plugin, Result, ToolCall, ToolResult, ToolTag};
+use crate::{Error, Result, ToolCall, ToolResult, ToolTag};
 
 /// The arguments of a tool that takes none.
 #[derive(Deserialize, JsonSchema)]
@@ -107,13 +107,11 @@ impl Tool {
     pub(crate) fn declare(self) -> types::Tool {
         types::Tool { parameters: self.parameters(), ..self.declaration }
     }
-}
 
-pub(crate) async fn call(plugin: &'static impl Plugin, call: ToolCall) -> Result<ToolResult> {
-    let tool = plugin.tools().into_iter().find(|tool| tool.name() == call.name);
-    let tool = tool.ok_or_else(|| Error::NotFound(format!("there is no tool named {:?} now", call.name)))?;
-    let Tool { handler, declared, .. } = tool;
-    crate::panics::blaming(declared, async { handler(call).await }).await
+    pub(crate) async fn run(self, call: ToolCall) -> Result<ToolResult> {
+        let Self { handler, declared, .. } = self;
+        crate::panics::blaming(declared, async { handler(call).await }).await
+    }
 }
 
 /// Plain enough for every provider: no references, no formats, and no `null` beside an optional argument's type.

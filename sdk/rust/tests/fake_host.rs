@@ -1,5 +1,7 @@
 //! The fake host, as a plugin's own tests use it.
 
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
 use std::time::Duration;
 
 use insula_sdk::testing::{FakeHost, Reply};
@@ -30,7 +32,10 @@ impl Plugin for Sample {
 
     async fn run(&self) -> Result<()> {
         loop {
-            let socket = websocket::Options::new("ws://feed").connect().await?;
+            let Ok(socket) = websocket::Options::new("ws://feed").connect().await else {
+                sleep(MINUTE).await;
+                continue;
+            };
             while let Some(text) = socket.next_text().await? {
                 NewEvent { dedupe_key: Some(text.clone()), ..NewEvent::external("line", quote(&text)) }.push().await?;
                 socket.send_text("thanks").await?;
@@ -94,4 +99,85 @@ fn a_connection_carries_both_ways_and_is_made_again_after_its_delay() {
     assert!(host.accept().is_none());
     host.advance(MINUTE);
     assert!(host.accept().is_some());
+}
+
+#[test]
+fn a_server_can_take_its_time_and_keep_a_body_open() {
+    let open = Rc::new(RefCell::new(None));
+    let slot = open.clone();
+    let host = FakeHost::<Sample>::new().http_async(move |_| {
+        let (reply, body) = Reply::new(200, "one").keep_open();
+        slot.replace(Some(body));
+        async {
+            sleep(MINUTE).await;
+            Ok(reply)
+        }
+    });
+    let (began, call) = (clock::now(), host.begin("fetch", json!({})));
+    open.take().expect("it has asked").send(" two");
+
+    assert_eq!((host.finish(call).text.as_str(), clock::now() - began), ("one two", 60_000));
+}
+
+#[test]
+fn a_listener_refuses_or_serves_each_connection() {
+    let (attempts, answers) = (Cell::new(0), Rc::new(RefCell::new(Vec::new())));
+    let heard = answers.clone();
+    let host = FakeHost::<Sample>::new().listen(move |peer| {
+        if attempts.replace(attempts.get() + 1) == 0 {
+            return Err(Error::Unavailable("not yet".into()));
+        }
+        let heard = heard.clone();
+        Ok(async move {
+            peer.send("hello");
+            let answer = peer.receive().await;
+            heard.borrow_mut().extend(answer);
+        })
+    });
+    let host = host.start();
+    assert!(answers.borrow().is_empty());
+
+    host.advance(MINUTE);
+    assert_eq!(*answers.borrow(), ["thanks"]);
+}
+
+#[test]
+fn a_kill_ends_the_instances_tasks_and_keeps_what_it_stored() {
+    let host = FakeHost::<Sample>::new().start();
+    let first = host.accept().expect("it connects");
+    first.send("once");
+
+    let host = host.kill();
+    assert!(!first.is_open());
+    host.advance(MINUTE);
+    assert!(host.accept().is_none());
+
+    let host = host.start();
+    let second = host.accept().expect("it connects again");
+    second.send("once");
+    assert_eq!((host.events().len(), second.received().len()), (1, 1));
+}
+
+#[test]
+fn history_holds_what_the_plugin_pushed() {
+    let host = FakeHost::<Sample>::new();
+    let began = clock::now();
+    for (kind, text) in [("a", "one"), ("b", "two"), ("a", "three")] {
+        host.wait(NewEvent::external(kind, text).push()).expect("it is stored");
+        host.advance(MINUTE);
+    }
+
+    let any = history::Filter::default;
+    for (filter, limit, expected) in [
+        (any(), 2, ["two", "three"]),
+        (history::Filter { keep: history::End::Oldest, ..any() }, 2, ["one", "two"]),
+        (history::Filter { kind: Some("a".into()), ..any() }, 9, ["one", "three"]),
+        (history::Filter { from_cursor: Some(2), ..any() }, 9, ["two", "three"]),
+        (history::Filter { to_time: Some(began + 60_000), ..any() }, 9, ["one", "two"]),
+    ] {
+        let found = host.wait(history::range(filter, limit)).expect("it can be read");
+        assert_eq!(found.into_iter().map(|event| event.text).collect::<Vec<_>>(), expected);
+    }
+    assert_eq!(host.wait(history::latest()), Ok(3));
+    assert_eq!(host.wait(history::get(2)).map(|event| event.map(|event| event.text)), Ok(Some("two".into())));
 }

@@ -179,6 +179,57 @@ pub mod events {
     }
 }
 
+/// The log holds the plugin's own events, without their attachments.
+pub mod history {
+    pub use super::real::history::*;
+    use super::{Result, with};
+    use crate::NewEvent;
+
+    fn all() -> Vec<Event> {
+        let source = super::mount::id();
+        let stored = |(cursor, (time, event)): (Cursor, (Instant, NewEvent))| Event {
+            cursor,
+            run: "test".into(),
+            kind: event.kind,
+            time,
+            source: source.clone(),
+            origin: event.origin,
+            text: event.text,
+            tags: event.tags,
+            sender: event.sender,
+            meta: event.meta,
+            attachments: Vec::new(),
+            archive_only: event.store_only,
+            ephemeral: event.ephemeral,
+            operator_line: event.operator_line,
+        };
+        (1..).zip(with(|world| world.events.clone())).map(stored).collect()
+    }
+
+    fn admits(filter: &Filter, event: &Event) -> bool {
+        (filter.from_cursor.unwrap_or(0)..=filter.to_cursor.unwrap_or(Cursor::MAX)).contains(&event.cursor)
+            && (filter.from_time.unwrap_or(Instant::MIN)..=filter.to_time.unwrap_or(Instant::MAX)).contains(&event.time)
+            && (filter.sender.is_none() || filter.sender == event.sender)
+            && filter.source.as_ref().is_none_or(|source| *source == event.source)
+            && filter.origin.is_none_or(|origin| origin == event.origin)
+            && filter.kind.as_ref().is_none_or(|kind| *kind == event.kind)
+    }
+
+    pub async fn get(cursor: Cursor) -> Result<Option<Event>> {
+        Ok(all().into_iter().find(|event| event.cursor == cursor))
+    }
+
+    pub async fn latest() -> Result<Cursor> {
+        Ok(with(|world| world.events.len() as Cursor))
+    }
+
+    pub async fn range(filter: Filter, limit: u32) -> Result<Vec<Event>> {
+        let found: Vec<_> = all().into_iter().filter(|event| admits(&filter, event)).collect();
+        let skipped = if filter.keep == End::Newest { found.len().saturating_sub(limit as usize) } else { 0 };
+        Ok(found.into_iter().skip(skipped).take(limit as usize).collect())
+    }
+}
+
 pub mod ask {
     pub use super::real::ask::*;
     use super::{Result, with};
@@ -211,6 +262,16 @@ pub mod secrets {
     pub async fn store(name: String, value: String) -> Result<()> {
         with(|world| world.secrets.insert(name, value));
         Ok(())
+    }
+}
+
+/// No program starts. This lets a plugin that gives one a secret be built natively.
+pub mod process {
+    use super::Result;
+    pub use super::real::process::*;
+
+    pub async fn spawn(_: Command, _: Vec<&super::secrets::Secret>, _: Option<CallId>) -> Result<Child> {
+        Err(Error::Unavailable("the fake host starts no programs".into()))
     }
 }
 

@@ -1,11 +1,12 @@
 //! A fake host for unit tests. In a native build the SDK's modules talk to it, so `cargo test` needs no wasm.
 //!
 //! Time is virtual: it moves only in [`FakeHost::advance`], and while a call that is being waited for sleeps.
-//! Grants and limits are not enforced. `history`, `attachments`, `cognition`, `mind`, `process` and `folders` are not
-//! faked, and panic.
+//! Grants, limits and the host's time-outs are not enforced. `attachments`, `cognition`, `mind`, `folders`,
+//! `history::around` and `history::grep` are not faked, and panic. `process::spawn` fails.
 
 pub(crate) mod imports;
 pub(crate) mod network;
+mod wire;
 mod world;
 
 use std::cell::RefCell;
@@ -13,11 +14,11 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use futures::FutureExt;
-use futures::task::LocalSpawnExt;
+use futures::future::{AbortHandle, ready};
 use futures_executor::LocalPool;
 use serde_json::Value;
 
-pub use self::network::{Peer, Reply};
+pub use self::wire::{OpenBody, Peer, Reply};
 pub(crate) use self::world::spawn;
 use self::world::{World, with};
 use crate::{Exported, Instant, NewEvent, Plugin, Result, ToolCall, ToolResult, ask, http};
@@ -76,7 +77,25 @@ impl<P: Exported> FakeHost<P> {
 
     /// Answers the plugin's HTTP requests. Without this they fail.
     pub fn http(self, server: impl Fn(&http::Request) -> Result<Reply> + 'static) -> Self {
-        with(|world| world.server = Some(Rc::new(server)));
+        self.http_async(move |request| ready(server(&request)))
+    }
+
+    /// As [`http`](Self::http), for a server that takes its time. Its future is dropped if the plugin hangs up.
+    pub fn http_async<F>(self, server: impl Fn(http::Request) -> F + 'static) -> Self
+    where
+        F: Future<Output = Result<Reply>> + 'static,
+    {
+        with(|world| world.server = Some(Rc::new(move |request| server(request).boxed_local())));
+        self
+    }
+
+    /// Takes each WebSocket or TCP connection in place of [`accept`](Self::accept). It gives the task that serves the
+    /// connection, or the error with which connecting fails.
+    pub fn listen<F>(self, server: impl Fn(Peer) -> Result<F> + 'static) -> Self
+    where
+        F: Future<Output = ()> + 'static,
+    {
+        with(|world| world.listener = Some(Rc::new(move |peer| server(peer).map(FutureExt::boxed_local))));
         self
     }
 
@@ -95,12 +114,33 @@ impl<P: Exported> FakeHost<P> {
         self
     }
 
+    /// Runs `stop`, and then ends the instance as [`kill`](Self::kill) does. Panics if `stop` fails.
+    pub fn stop(self) -> Self {
+        self.wait(self.plugin.stop()).expect("`stop` failed");
+        self.kill()
+    }
+
+    /// Ends the instance without warning, and makes a new one that has not been started. What was stored stays.
+    pub fn kill(self) -> Self {
+        self.settle();
+        with(|world| std::mem::take(&mut world.tasks)).iter().for_each(AbortHandle::abort);
+        self.settle();
+        Self { plugin: Box::leak(Box::default()), ..self }
+    }
+
+    /// Sets each member of the object, and runs `settings_changed`. Panics if that fails.
+    pub fn change_settings(&self, changes: Value) {
+        let Value::Object(changes) = changes else { panic!("the changes must be an object") };
+        with(|world| world.settings.extend(changes));
+        self.wait(self.plugin.settings_changed()).expect("`settings_changed` failed");
+    }
+
     /// Runs any of the plugin's methods, or the SDK's functions, to its end.
     pub fn wait<T: 'static>(&self, work: impl Future<Output = T> + 'static) -> T {
         let done = Rc::new(RefCell::new(None));
         let slot = done.clone();
         spawn(work.map(move |value| *slot.borrow_mut() = Some(value)));
-        self.until(&done)
+        self.outcome(&done)
     }
 
     /// Calls a tool, and gives what the model would get.
@@ -116,18 +156,18 @@ impl<P: Exported> FakeHost<P> {
             ToolCall { id, name, arguments, session, turn: Some(1), round: Some(1), model_call_id: id.to_string() };
         let pending = Pending { id, result: Rc::default() };
         let slot = pending.result.clone();
-        let running = crate::tool::call(self.plugin, call).map(move |result| {
+        let running = crate::plugin::call_tool(self.plugin, call).map(move |result| {
             with(|world| world.end_call(id, crate::calls::Ending::Finished));
             let failure = |why: crate::Error| ToolResult { failed: true, ..why.message().into() };
             *slot.borrow_mut() = Some(result.unwrap_or_else(failure));
         });
-        self.pool.borrow().spawner().spawn_local(running).expect("the pool is alive");
+        spawn(running);
         self.settle();
         pending
     }
 
     pub fn finish(&self, call: Pending) -> ToolResult {
-        self.until(&call.result)
+        self.outcome(&call.result)
     }
 
     /// Signals the call as the operator's stop would, and waits for its result.
@@ -146,7 +186,7 @@ impl<P: Exported> FakeHost<P> {
     /// All that the plugin has pushed.
     pub fn events(&self) -> Vec<NewEvent> {
         self.settle();
-        with(|world| world.events.clone())
+        with(|world| world.events.iter().map(|(_, event)| event.clone()).collect())
     }
 
     pub fn logs(&self) -> Vec<String> {
@@ -165,7 +205,7 @@ impl<P: Exported> FakeHost<P> {
         self.pool.borrow_mut().run_until_stalled();
     }
 
-    fn until<T>(&self, done: &RefCell<Option<T>>) -> T {
+    fn outcome<T>(&self, done: &RefCell<Option<T>>) -> T {
         let end = with(|world| world.now) + LONGEST_CALL;
         loop {
             self.settle();

@@ -1,121 +1,63 @@
 //! Fake HTTP, WebSocket and TCP. Secrets are not put in place.
 
 use std::cell::RefCell;
-use std::rc::Rc;
 
-use futures::StreamExt;
-use futures::channel::mpsc::{UnboundedReceiver, UnboundedSender, unbounded};
-use futures::lock::Mutex;
-
-use super::world::with;
+use super::imports::secrets::Secret;
+use super::wire::{Pipe, Reply, bytes_of};
+use super::world::{spawn_server, with};
 use crate::bindings::host::insula::plugin as real;
-use crate::secrets::Secret;
-use crate::websocket::Frame;
+use crate::bindings::host::insula::plugin::websocket::{Frame, Incoming};
 use crate::{Error, Pair, Result};
 
-/// What a fake server answers.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Reply {
-    pub status: u16,
-    pub headers: Vec<Pair>,
-    pub body: Vec<u8>,
-}
-
-impl Reply {
-    pub fn new(status: u16, body: impl Into<Vec<u8>>) -> Self {
-        Self { status, headers: Vec::new(), body: body.into() }
+fn dial(address: String) -> Result<Pipe> {
+    let (pipe, peer) = Pipe::to(address);
+    match with(|world| world.listener.clone()) {
+        Some(listener) => spawn_server(listener(peer)?),
+        None => with(|world| world.peers.push_back(peer)),
     }
-
-    pub fn header(mut self, name: &str, value: impl Into<String>) -> Self {
-        self.headers.push(Pair::new(name, value));
-        self
-    }
-}
-
-/// The test's end of a connection. Dropping it closes the connection.
-pub struct Peer {
-    /// The URL, or `host:port`.
-    pub address: String,
-    to_plugin: UnboundedSender<Frame>,
-    from_plugin: Rc<RefCell<Vec<Frame>>>,
-}
-
-impl Peer {
-    pub fn send(&self, text: &str) {
-        self.to_plugin.unbounded_send(Frame::Text(text.into())).expect("the plugin has closed the connection");
-    }
-
-    /// What the plugin has sent since this was last asked.
-    pub fn received(&self) -> Vec<String> {
-        self.from_plugin.take().into_iter().map(|frame| String::from_utf8_lossy(&bytes_of(frame)).into()).collect()
-    }
-}
-
-fn bytes_of(frame: Frame) -> Vec<u8> {
-    match frame {
-        Frame::Text(text) => text.into(),
-        Frame::Binary(bytes) => bytes,
-    }
-}
-
-struct Pipe {
-    incoming: Mutex<UnboundedReceiver<Frame>>,
-    outgoing: std::rc::Weak<RefCell<Vec<Frame>>>,
-}
-
-impl Pipe {
-    fn to(address: String) -> Self {
-        let ((to_plugin, incoming), from_plugin) = (unbounded(), Rc::default());
-        let pipe = Self { incoming: incoming.into(), outgoing: Rc::downgrade(&from_plugin) };
-        with(|world| world.peers.push_back(Peer { address, to_plugin, from_plugin }));
-        pipe
-    }
-
-    fn send(&self, frame: Frame) -> Result<()> {
-        let sent = self.outgoing.upgrade().map(|frames| frames.borrow_mut().push(frame));
-        sent.ok_or_else(|| Error::Unavailable("the connection is closed".into()))
-    }
-
-    async fn next(&self) -> Option<Frame> {
-        self.incoming.lock().await.next().await
-    }
+    Ok(pipe)
 }
 
 pub mod http {
     pub use super::real::http::Request;
     use super::*;
 
-    pub struct Response(String, RefCell<Reply>);
+    pub struct Response {
+        url: String,
+        reply: Reply,
+        unread: RefCell<Vec<u8>>,
+    }
 
     impl Response {
         pub fn status(&self) -> u16 {
-            self.1.borrow().status
+            self.reply.status
         }
 
         pub fn url(&self) -> String {
-            self.0.clone()
+            self.url.clone()
         }
 
         pub fn headers(&self) -> Vec<Pair> {
-            self.1.borrow().headers.clone()
+            self.reply.headers.clone()
         }
 
         pub async fn read(&self) -> Result<Option<Vec<u8>>> {
-            Ok(Some(std::mem::take(&mut self.1.borrow_mut().body)).filter(|rest| !rest.is_empty()))
+            let unread = self.unread.take();
+            Ok(if unread.is_empty() { self.reply.later_piece().await } else { Some(unread) })
         }
     }
 
     pub async fn send(request: Request, _: Vec<&Secret>) -> Result<Response> {
         let server = with(|world| world.server.clone());
         let server = server.ok_or_else(|| Error::Unavailable("the fake host was given no `http` server".into()))?;
-        Ok(Response(request.url.clone(), server(&request)?.into()))
+        let (url, mut reply) = (request.url.clone(), server(request).await?);
+        Ok(Response { url, unread: std::mem::take(&mut reply.body).into(), reply })
     }
 }
 
 pub mod websocket {
     pub use super::real::websocket::{Closing, Frame, Incoming, Options};
-    use super::{Pipe, Result, Secret};
+    use super::{Pipe, Result, Secret, dial};
 
     pub struct Socket(Pipe);
 
@@ -129,17 +71,16 @@ pub mod websocket {
         }
 
         pub async fn receive(&self) -> Result<Incoming> {
-            let closed = Incoming::Closed(Closing { code: 1000, reason: String::new() });
-            Ok(self.0.next().await.map_or(closed, Incoming::Frame))
+            self.0.receive().await
         }
 
-        pub async fn close(&self, _: Closing) {
-            self.0.incoming.try_lock().iter_mut().for_each(|incoming| incoming.close());
+        pub async fn close(&self, closing: Closing) {
+            self.0.close(closing.code);
         }
     }
 
     pub async fn connect(options: Options, _: Vec<&Secret>) -> Result<Socket> {
-        Ok(Socket(Pipe::to(options.url)))
+        dial(options.url).map(Socket)
     }
 }
 
@@ -151,7 +92,10 @@ pub mod tcp {
 
     impl Connection {
         pub async fn read(&self) -> Result<Option<Vec<u8>>> {
-            Ok(self.0.next().await.map(bytes_of))
+            match self.0.receive().await? {
+                Incoming::Frame(frame) => Ok(Some(bytes_of(frame))),
+                Incoming::Closed(_) => Ok(None),
+            }
         }
 
         pub async fn write(&self, bytes: Vec<u8>) -> Result<()> {
@@ -171,6 +115,6 @@ pub mod tcp {
     }
 
     pub async fn connect(options: Options) -> Result<Connection> {
-        Ok(Connection(Pipe::to(format!("{}:{}", options.host, options.port))))
+        dial(format!("{}:{}", options.host, options.port)).map(Connection)
     }
 }

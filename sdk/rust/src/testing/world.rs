@@ -4,17 +4,21 @@ use std::cell::RefCell;
 use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::rc::Rc;
 
+use futures::FutureExt;
 use futures::channel::oneshot;
+use futures::future::{AbortHandle, LocalBoxFuture, abortable};
 use futures::task::LocalSpawnExt;
 use futures_executor::LocalSpawner;
 use serde_json::{Map, Value};
 
-use super::{Peer, Reply};
-use crate::calls::Ending;
-use crate::events::Receipt;
-use crate::{Instant, NewEvent, Result, StateWrite, Timer, ask, http};
+use super::wire::{Peer, Reply};
+use crate::bindings::host::insula::plugin::calls::Ending;
+use crate::bindings::host::insula::plugin::events::Receipt;
+use crate::bindings::host::insula::plugin::{ask, http};
+use crate::{Instant, NewEvent, Result, StateWrite, Timer};
 
-type Server = dyn Fn(&http::Request) -> Result<Reply>;
+type Server = dyn Fn(http::Request) -> LocalBoxFuture<'static, Result<Reply>>;
+type Listener = dyn Fn(Peer) -> Result<LocalBoxFuture<'static, ()>>;
 type Operator = dyn Fn(&ask::Question) -> ask::Answer;
 
 #[derive(Default)]
@@ -28,15 +32,19 @@ pub(super) struct World {
     pub timers: BTreeMap<String, Timer>,
     pub state: BTreeMap<String, Vec<u8>>,
     pub memory: BTreeMap<String, Vec<u8>>,
-    pub events: Vec<NewEvent>,
+    /// Each with the time at which it was stored.
+    pub events: Vec<(Instant, NewEvent)>,
     pub logs: Vec<String>,
     pub last_id: u64,
     /// Who waits for the end of each call that is under way.
     pub calls: HashMap<u64, Vec<oneshot::Sender<Ending>>>,
     pub peers: VecDeque<Peer>,
     pub server: Option<Rc<Server>>,
+    pub listener: Option<Rc<Listener>>,
     pub operator: Option<Rc<Operator>>,
     pub spawner: Option<LocalSpawner>,
+    /// Those of the present instance of the plugin.
+    pub tasks: Vec<AbortHandle>,
 }
 
 thread_local!(static WORLD: RefCell<World> = RefCell::default());
@@ -45,7 +53,15 @@ pub(super) fn with<T>(work: impl FnOnce(&mut World) -> T) -> T {
     WORLD.with_borrow_mut(work)
 }
 
+/// Runs a task that ends with the plugin's instance.
 pub(crate) fn spawn(task: impl Future<Output = ()> + 'static) {
+    let (task, handle) = abortable(task);
+    with(|world| world.tasks.push(handle));
+    spawn_server(task.map(drop));
+}
+
+/// Runs a task that outlasts the plugin's instance.
+pub(super) fn spawn_server(task: impl Future<Output = ()> + 'static) {
     let spawned = with(|world| world.spawner.clone()).and_then(|spawner| spawner.spawn_local(task).ok());
     spawned.expect("outside wasm, tasks need a `FakeHost`");
 }
@@ -75,9 +91,9 @@ impl World {
             };
         }
         let store = |event: NewEvent| {
-            let same = |old: &NewEvent| old.dedupe_key.is_some() && old.dedupe_key == event.dedupe_key;
+            let same = |(_, old): &(Instant, NewEvent)| old.dedupe_key.is_some() && old.dedupe_key == event.dedupe_key;
             let known = self.events.iter().position(same);
-            self.events.extend(known.is_none().then_some(event));
+            self.events.extend(known.is_none().then_some((self.now, event)));
             Receipt { cursor: known.map_or(self.events.len(), |index| index + 1) as u64, duplicate: known.is_some() }
         };
         events.into_iter().map(store).collect()

@@ -247,5 +247,9 @@ pub fn public_api(read: &dyn Fn(&str) -> Option<String>) -> BTreeSet<String> {
             _ => {}
         }
     }
-    listing.lines
+    // An interface is still there on every target if the fake host's module offers all of its names.
+    let is_faked = |name: &&str| listing.lines.contains(&format!("[native] sdk::{name}::* is {name}::*"));
+    let of_wasm = listing.lines.iter().filter_map(|line| line.strip_prefix("[wasm] "));
+    let everywhere = of_wasm.filter(|line| line.rsplit("::").next().filter(is_faked).is_some()).map(String::from);
+    everywhere.chain(listing.lines.iter().cloned()).collect()
 }
