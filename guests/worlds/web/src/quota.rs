@@ -1,10 +1,10 @@
 //! Keeps searches within the rate of the key's plan, which Brave states with each answer.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use futures::lock::Mutex;
 use insula_sdk::secrets::Secret;
-use insula_sdk::{Error, Result, http, sleep};
+use insula_sdk::{Error, Instant, Result, clock, http, sleep};
 
 /// Another program may use the same key.
 const RETRIES: usize = 2;
@@ -27,20 +27,22 @@ fn wait_of(response: &http::Response) -> Duration {
 
 #[derive(Default)]
 pub struct Quota {
-    /// Held through each search, so that those side by side take turns.
-    not_before: Mutex<Option<Instant>>,
+    /// When a wait began, and its length. Held through each search, so that those side by side take turns.
+    pause: Mutex<Option<(Instant, Duration)>>,
 }
 
 impl Quota {
     pub async fn send(&self, request: http::Request, key: &Secret) -> Result<http::Response> {
-        let (mut not_before, mut retries) = (self.not_before.lock().await, 0);
+        let (mut pause, mut retries) = (self.pause.lock().await, 0);
         loop {
-            if let Some(time) = *not_before {
-                sleep(time.saturating_duration_since(Instant::now())).await;
+            if let Some((began, wait)) = *pause {
+                // A clock that was set back does not lengthen it.
+                let passed = Duration::from_millis((clock::now() - began).try_into().unwrap_or(0));
+                sleep(wait.saturating_sub(passed)).await;
             }
             let response = request.clone().send_with(key).await?;
             let wait = wait_of(&response);
-            *not_before = (wait <= LONGEST_WAIT).then(|| Instant::now() + wait);
+            *pause = (wait <= LONGEST_WAIT).then(|| (clock::now(), wait));
             match response.status() {
                 429 if wait > LONGEST_WAIT => {
                     let hours = wait.as_secs().div_ceil(3600);

@@ -121,3 +121,75 @@ impl Claim {
         hex::encode(Sha256::new_with_prefix(&self.id).chain_update(body).finalize())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const KEY: &str = "a made-up key of 24 bytes";
+    const NOW: i64 = 1_800_000_000;
+    const BODY: &str = r#"{"amount": 5}"#;
+
+    type Sent = Vec<(&'static str, String)>;
+
+    fn secret() -> String {
+        format!("whsec_{}", BASE64_STANDARD.encode(KEY))
+    }
+
+    fn mac(key: &str, text: &str) -> Vec<u8> {
+        Hmac::<Sha256>::new_from_slice(key.as_bytes()).unwrap().chain_update(text).finalize().into_bytes().to_vec()
+    }
+
+    fn slack(body: &str, time: i64) -> Sent {
+        let digest = hex::encode(mac(&secret(), &format!("v0:{time}:{body}")));
+        vec![("X-Slack-Request-Timestamp", time.to_string()), ("X-Slack-Signature", format!("v0={digest}"))]
+    }
+
+    fn stripe(body: &str, time: i64) -> Sent {
+        let [former, present] = ["former", &secret()].map(|key| hex::encode(mac(key, &format!("{time}.{body}"))));
+        vec![("Stripe-Signature", format!("t={time},v1={former},v1={present}"))]
+    }
+
+    fn standard(body: &str, time: i64) -> Sent {
+        let digest = BASE64_STANDARD.encode(mac(KEY, &format!("msg_1.{time}.{body}")));
+        let signature = ("Webhook-Signature", format!("v1a,AAAA v1,{digest}"));
+        vec![("Webhook-Id", "msg_1".into()), ("Webhook-Timestamp", time.to_string()), signature]
+    }
+
+    fn claim(sent: Sent) -> Option<Claim> {
+        let headers: Vec<_> = sent.into_iter().map(|(name, value)| (name.to_owned(), value)).collect();
+        Headers(&headers).claim_of_a_service(&secret())
+    }
+
+    #[test]
+    fn a_services_signature_holds_for_its_body_within_five_minutes_and_names_one_message() {
+        for sign in [slack, stripe, standard] {
+            let first = claim(sign(BODY, NOW)).unwrap();
+            assert!(first.holds_for(BODY.as_bytes()));
+            assert!(!first.holds_for(BODY.replace('5', "500").as_bytes()));
+            for (age, is_fresh) in [(-301, false), (-300, true), (0, true), (300, true), (301, false)] {
+                assert_eq!(first.is_fresh(NOW + age), is_fresh, "{age} s after {:?}", sign(BODY, NOW));
+            }
+
+            let repeat = claim(sign(BODY, NOW + 60)).unwrap();
+            assert!(repeat.holds_for(BODY.as_bytes()));
+            assert_eq!(repeat.fingerprint(BODY.as_bytes()), first.fingerprint(BODY.as_bytes()));
+        }
+    }
+
+    #[test]
+    fn the_end_of_a_signed_body_does_not_pass_for_a_whole_one() {
+        let mut sent = standard(&format!("start.{NOW}.end"), NOW);
+        sent[0].1 = format!("msg_1.{NOW}.start");
+        assert!(!claim(sent).is_some_and(|claim| claim.holds_for(b"end")));
+    }
+
+    #[test]
+    fn what_a_service_signs_is_told_from_a_plain_body() {
+        for (body, is_signed_with_a_time) in
+            [(r#"1800000000.{"late": 1}"#, true), (r#"v0:1800000000:{"late": 2}"#, true), ("12.5 °C", false)]
+        {
+            assert_eq!(starts_with_a_signed_time(body.as_bytes()), is_signed_with_a_time, "{body}");
+        }
+    }
+}

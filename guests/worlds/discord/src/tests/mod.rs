@@ -1,0 +1,7 @@
+//! The World on the fake host. Attachments, the token and kills are tested in the real host, in `tests/worlds`.
+
+mod gateway;
+mod messages;
+mod sending;
+mod server;
+mod sessions;
