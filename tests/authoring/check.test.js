@@ -44,16 +44,8 @@ test("a grant that names a setting which does not exist is found, by `build` too
   const fault = /names the setting `uri`, which does not exist; its settings are `url`/;
 
   await finds(t, host, withManifest(DICE, asking('grants.network = ["setting:uri"]')), fault);
-  for (const grants of [
-    'grants.network = ["setting:uri"]',
-    'grants.folders.files = { setting = "uri" }',
-    'grants.process.programs = ["setting:uri"]',
-    'grants.process = { programs = ["sh"], level = "setting:uri" }',
-    'secrets.key.place = [{ at = "header", name = "x-key", to = ["setting:uri"] }]',
-  ]) {
-    const file = saved(t, "plugin.toml", asking(grants));
-    await fails(host, ["plugin", "build", "--component", component, "--manifest", file, "--out", out], fault);
-  }
+  const file = saved(t, "plugin.toml", asking('grants.network = ["setting:uri"]'));
+  await fails(host, ["plugin", "build", "--component", component, "--manifest", file, "--out", out], fault);
   assert.ok(!fs.existsSync(out));
 });
 

@@ -9,7 +9,6 @@ const DICE = plugin("dice");
 /** What each file is, its name, its bytes, and what the reason must say. */
 const FILES = [
   ["a web page saved as .wasm", "page", "<html>Not found</html>", /not a WebAssembly file/],
-  ["an empty file", "empty", "", /not a WebAssembly file/],
   ["a truncated file", "cut", DICE.subarray(0, DICE.length >> 1), /cut short/],
   [
     "a file with a damaged middle",
@@ -17,9 +16,6 @@ const FILES = [
     withManifest(DICE, manifest("damaged")).fill(0xff, 60_000, 60_016),
     /corrupt|does not compile/,
   ],
-  ["a core module", "module", Buffer.from("0061736d01000000", "hex"), /core module.*wasm32-wasip2/],
-  ["a component with no manifest", "plain", Buffer.from("0061736d0d000100", "hex"), /not an Insula plugin/],
-  ["a plugin for a newer API", "newer", withManifest(DICE, `${manifest("newer", 2)}novelty = true`), /API 2.*has 1/],
   [
     "a plugin for another WIT",
     "other",

@@ -1,6 +1,8 @@
 //! What a plugin says about itself. It is read before any of its code is compiled or run.
 
 mod empty_grants;
+#[cfg(test)]
+mod tests;
 
 use std::collections::BTreeMap;
 
