@@ -220,6 +220,9 @@ test("a World's page", async (t) => {
     assert.match(host.read("bots/main/bot.toml"), /^tool_seconds = 30$/m);
     assert.deepEqual(await config(), settings);
 
+    // The World restarts for its limits, and until then the page may still get the old ones.
+    await page.reload();
+    await becomes(() => seconds.inputValue(), "30");
     await seconds.fill("");
     await role("spinbutton", "Connections").fill("");
     await trigger.selectOption("Default (interrupt)");

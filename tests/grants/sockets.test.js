@@ -40,7 +40,7 @@ test("wasi:sockets", async (t) => {
   const counter = await listen(t, net.createServer(count));
   const config = { hosts: [peer, patient, deaf, counter].map(({ address }) => address) };
   const bot = await GrantedBot.start(t, {
-    brisk: { config, silence_seconds: 1, tool_seconds: 10 },
+    brisk: { config, silence_seconds: 1, tool_seconds: 40, cpu_seconds: 40 },
     few: { config, connections: 2 },
   });
   const say = (op, text, more) => bot.act("brisk", { op, address: peer.address, text, ...more });

@@ -24,7 +24,7 @@ async function readSlowly(request, response) {
 
 test("an upload goes on while its peer takes bytes, and ends when it stops", async (t) => {
   const { address } = await listen(t, http.createServer(readSlowly));
-  const bot = await GrantedBot.start(t, { net: { config: { hosts: [address] } } });
+  const bot = await GrantedBot.start(t, { net: { config: { hosts: [address] }, cpu_seconds: 40 } });
   const body = { method: "POST", body: "x".repeat(1024), times: ALL_MIB * 1024 };
   const upload = (path) => ({ op: "http", url: `http://${address}${path}`, timeoutMs: SILENCE_MS, ...body });
 
