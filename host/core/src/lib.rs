@@ -1,8 +1,8 @@
 //! One bot's Core: its events, its conversation and its mounts, behind traits for the store, the model and plugins.
 //!
-//! One task owns all of a bot's state as plain structs. It never waits for a plugin, a model or the disk: it starts that
-//! work, and gets the outcome back as an input. Nothing here knows of WebAssembly, HTTP or SQL, and all waiting goes
-//! through tokio's clock, so tests run a whole bot in virtual time.
+//! One task owns all of a bot's state as plain structs. It never waits for a plugin, a model or the disk: it starts
+//! that work, and gets the outcome back as an input. Nothing here knows of WebAssembly, HTTP or SQL, and all waiting
+//! goes through tokio's clock, so tests run a whole bot in virtual time.
 //!
 //! The modules are layers. Each imports only from those that are declared before it.
 

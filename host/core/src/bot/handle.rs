@@ -27,7 +27,8 @@ use crate::work::attachments::any_attachment;
 use crate::work::probe::{Probe, probe_model};
 use crate::work::{ledger, pictures};
 
-/// A method that is not `async` reads the bot's state as it stands. The others return once the bot's task has done them.
+/// A method that is not `async` needs nothing of the bot's task, and goes by the state as it stands. The others return
+/// once the task has done them.
 pub struct Core {
     link: Arc<Link>,
     last_of_earlier_runs: Cursor,
@@ -126,13 +127,8 @@ impl Core {
         lent.await.ok()
     }
 
-    /// Memory and the session stay. If the new Persona does not start, the old one is started again.
-    pub async fn swap_persona(&self, new: Arc<dyn Persona>, spec: MountSpec) -> Result<()> {
-        let _between = self.between_batches().await;
-        self.replace_persona(new, spec).await
-    }
-
-    /// As `swap_persona`, for a caller that holds `between_batches`.
+    /// For a caller that holds `between_batches`. Memory and the session stay. If the new Persona does not start, the
+    /// old one is started again.
     pub async fn replace_persona(&self, new: Arc<dyn Persona>, spec: MountSpec) -> Result<()> {
         mounting::replace_persona(&self.link, new, spec).await
     }
@@ -142,7 +138,8 @@ impl Core {
         self.write(copy_state(&format!("{id}/{plugin}"), Some("previous"), Some("attempt"), Some(to_version))).await
     }
 
-    /// For a change to the store that means nothing to the bot's state, such as emptying that of a mount which has gone.
+    /// For a change to the store that means nothing to the bot's state, such as emptying that of a mount which has
+    /// gone.
     pub async fn write(&self, writes: Vec<Write>) -> Result<()> {
         self.link.remote.write(writes).await
     }
@@ -221,7 +218,8 @@ impl Core {
         operator::call_tool(&self.link, mount, name, arguments).await
     }
 
-    /// Runs `handing`, which has the mount push the operator's line. With an `id` that was used before, that stores nothing.
+    /// Runs `handing`, which has the mount push the operator's line. With an `id` that was used before, that stores
+    /// nothing.
     pub async fn hand_line(
         &self,
         mount: &'static str,

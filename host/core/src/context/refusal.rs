@@ -16,7 +16,8 @@ const FEW_PICTURES: usize = 4;
 pub(crate) enum Trial {
     /// Leaves out these of the session's attachments, counted from its oldest.
     Pictures { from: usize, to: usize },
-    /// Leaves out all attachments, and what came after the last request that was accepted, up to the end of one that was refused.
+    /// Leaves out all attachments, and what came after the last request that was accepted, up to the end of one that
+    /// was refused.
     Suspects { after: u64, through: u64 },
     /// Also everything before that.
     History { through: u64 },

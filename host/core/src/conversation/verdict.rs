@@ -1,4 +1,5 @@
-//! What a turn's rounds come to: what each adds to the session, whether another follows, and who is owed what at the end.
+//! What a turn's rounds come to: what each adds to the session, whether another follows, and who is owed what at the
+//! end.
 
 use super::change::Change;
 use super::job::{Abort, RoundEnd, Stream, Work};

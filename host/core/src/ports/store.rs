@@ -197,7 +197,8 @@ pub trait StoreReader: Send + Sync {
     async fn range(&self, filter: EventFilter, limit: usize) -> Result<Vec<Event>>;
     /// The oldest `limit` matches that contain the keyword in any letter case.
     async fn search(&self, keyword: String, filter: EventFilter, limit: usize) -> Result<Vec<Cursor>>;
-    /// The oldest `limit` waiting events after a cursor. It stops early, after the one that passes `limits::PAGE_BYTES`.
+    /// The oldest `limit` waiting events after a cursor. It stops early, after the one that passes
+    /// `limits::PAGE_BYTES`.
     async fn waiting(&self, after: Cursor, limit: usize) -> Result<Vec<Event>>;
     async fn backlog(&self) -> Result<Backlog>;
 

@@ -79,7 +79,8 @@ impl Link {
         }
     }
 
-    /// Looks at the state as the last input left it, perhaps to post mail or cancel a token that it holds. The task waits meanwhile, so be brief, and do not read again inside.
+    /// Looks at the state as the last input left it, perhaps to post mail or cancel a token that it holds. The task
+    /// waits meanwhile, so be brief, and do not read again inside.
     pub fn read<T>(&self, look: impl FnOnce(&BotState) -> T) -> T {
         look(&self.state.borrow())
     }

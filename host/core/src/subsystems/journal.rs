@@ -1,8 +1,8 @@
 //! The only way into the store.
 //!
-//! One commit is under way at a time, and takes all that was pushed since the last. Many pushes therefore share one sync.
-//! Each entry's effect on the state `S` follows in the same order, so the bus stays in cursor order, and a caller that
-//! goes away cannot leave an event stored but unqueued.
+//! One commit is under way at a time, and takes all that was pushed since the last. Many pushes therefore share one
+//! sync. Each entry's effect on the state `S` follows in the same order, so the bus stays in cursor order, and a caller
+//! that goes away cannot leave an event stored but unqueued.
 
 use std::collections::VecDeque;
 use std::sync::Arc;

@@ -22,7 +22,7 @@ pub enum AlarmKind {
     Unanswered,
     /// A World sends far more events than is usual.
     Flood,
-    /// The main loop has ended on a fault in Insula.
+    /// The conversation has stopped on a fault in Insula.
     Crashed,
     /// The disk has little room left.
     Disk,

@@ -40,7 +40,8 @@ pub struct Request {
     pub system: Arc<str>,
     pub records: Vec<Arc<Record>>,
     pub tools: Arc<[ToolSchema]>,
-    /// By handle, the pictures to send, each of the type that its record gives. Other attachments stand in the text only.
+    /// By handle, the pictures to send, each of the type that its record gives. Other attachments stand in the text
+    /// only.
     pub blobs: HashMap<String, Bytes>,
     /// Near a spending cap: the limit to send if the model has none of its own.
     pub max_output: Option<u64>,

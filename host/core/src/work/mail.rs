@@ -47,7 +47,8 @@ pub(crate) async fn carry_mail(link: Arc<Link>, mount: Arc<Mount>, mut queue: mp
     }
 }
 
-/// Waits for the Persona first, and then for the visible Worlds together. Only observers learn what a turn said and did.
+/// Waits for the Persona first, and then for the visible Worlds together. Only observers learn what a turn said and
+/// did.
 pub(super) async fn notify_all(link: &Link, notice: Notice) {
     let as_granted = |seat: &Seat| match &notice {
         Notice::TurnEnded(report) if !seat.grants.observe => {

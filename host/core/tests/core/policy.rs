@@ -226,7 +226,7 @@ async fn a_persona_is_swapped_after_the_batch_and_the_session_stays() {
     rig.model.will([reply().waits(10.0).says("said as Ada")]);
     rig.hear("first").await;
     let core = rig.core.clone();
-    let swap = tokio::spawn(async move { core.swap_persona(bob(), MountSpec::persona("bob")).await });
+    let swap = tokio::spawn(async move { swap_persona(&core, bob(), MountSpec::persona("bob")).await });
     pass(9.0).await;
     assert!(!swap.is_finished());
     assert_eq!(rig.persona.on_stop.times(), 0);
@@ -245,7 +245,7 @@ async fn another_persona_does_not_inherit_a_gate() {
     rig.persona.host().set_gate(gate("night")).await.unwrap();
     rig.hear("held").await;
     assert_eq!(rig.model.count(), 0);
-    rig.core.swap_persona(bob(), MountSpec::persona("bob")).await.unwrap();
+    swap_persona(&rig.core, bob(), MountSpec::persona("bob")).await.unwrap();
     pass(MINUTE).await;
 
     assert_eq!(rig.status().await.gate, None);
@@ -258,7 +258,7 @@ async fn a_persona_that_does_not_start_gives_way_to_the_old_one_and_its_gate() {
     rig.persona.host().set_gate(gate("night")).await.unwrap();
     let broken = bob();
     broken.on_start.traps();
-    assert!(rig.core.swap_persona(broken, MountSpec::persona("bob")).await.is_err());
+    assert!(swap_persona(&rig.core, broken, MountSpec::persona("bob")).await.is_err());
 
     assert_eq!(rig.persona.on_start.times(), 2);
     assert!(rig.persona.host().clear_gate("night", true).await.unwrap());

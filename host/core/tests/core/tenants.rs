@@ -64,7 +64,7 @@ async fn a_failed_persona_swap_keeps_what_was_forbidden_since_the_mount() {
     rig.core.set_tool_policies(PERSONA, &[("write".into(), ToolPolicy::Deny)].into()).await.unwrap();
     let broken = Puppet::persona();
     broken.on_start.traps();
-    rig.core.swap_persona(broken, MountSpec::persona("broken")).await.unwrap_err();
+    swap_persona(&rig.core, broken, MountSpec::persona("broken")).await.unwrap_err();
     rig.model.will([calls("write")]);
     rig.hear("go").await;
     assert_eq!((write.times(), rig.model.count()), (0, 2));

@@ -43,6 +43,11 @@ pub async fn until(condition: impl Fn() -> bool) {
     panic!("it never happened");
 }
 
+pub async fn swap_persona(core: &Core, new: Arc<dyn Persona>, spec: MountSpec) -> Result<()> {
+    let _between = core.between_batches().await;
+    core.replace_persona(new, spec).await
+}
+
 pub fn instant(rfc3339: &str) -> Millis {
     chrono::DateTime::parse_from_rfc3339(rfc3339).unwrap().timestamp_millis()
 }

@@ -286,7 +286,8 @@ impl Rig {
         self.transcript().await.iter().filter_map(|entry| entry.boundary).collect()
     }
 
-    /// Makes the World `chat` a platform on which people address the bot. It has the tool `send`, and the Persona `end_turn`.
+    /// Makes the World `chat` a platform on which people address the bot. It has the tool `send`, and the Persona
+    /// `end_turn`.
     pub async fn with_chats() -> Self {
         let rig = Self::start().await;
         rig.persona.offers(Tool { ends_turn: true, ..tool("end_turn") });
