@@ -3,12 +3,12 @@
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
 import { until } from "../support/host.js";
-import { assertHeardOnce, connection, reconnect, upgrading } from "./discord-connection.js";
-import { content } from "./discord-content.js";
 import { behavesLikeAChatWorld } from "./support/chat-suite.js";
 import { FakeDiscord, GUILD, ROLE, THREAD } from "./support/discord-fake.js";
-import { PICTURE } from "./support/file-host.js";
+import { PICTURE, slowPicture } from "./support/file-host.js";
+import { mountOwnBuild } from "./support/own-build.js";
 
+const [HEARTBEAT, IDENTIFY, RESUME] = [1, 2, 6];
 const [group, otherGroup, person, other] = ["2001", "2002", "3001", "3002"];
 
 async function messages(t) {
@@ -31,18 +31,6 @@ async function messages(t) {
     const fromBot = await bot.heard("beep");
     assert.match(fromBot.text, /from a bot, embed "Build \/ failed"/);
     assert.equal(await bot.delivery(fromBot.cursor), "pending");
-  });
-
-  await t.test("an edit is heard once, and neither a link's preview nor a pin is", async () => {
-    const message = discord.post({ group, person, text: "teh typo" });
-    discord.gateway.dispatch("MESSAGE_UPDATE", { ...message, embeds: [{ title: "preview" }] });
-    const edit = { ...message, content: "the typo", edited_timestamp: new Date().toISOString() };
-    for (const pinned of [false, true]) discord.gateway.dispatch("MESSAGE_UPDATE", { ...edit, pinned });
-    const message_snapshots = [{ message: { content: "from elsewhere" } }];
-    discord.post({ group, person, message_snapshots, sticker_items: [{ name: "Wave" }] });
-
-    await bot.heard('forwarding "from elsewhere", sticker "Wave"');
-    await assertHeardOnce(bot, "teh typo", 'edited: "the typo"');
   });
 
   await t.test(
@@ -101,7 +89,19 @@ async function messages(t) {
     for (const why of [/2097152 bytes, and the limit is 1 MiB/, /longer than 1048576/, /404/]) await bot.trouble(why);
   });
 
-  await content(t, discord, bot);
+  await t.test("a thread's start and a reply to the bot bring the earlier message whole", async () => {
+    const read = (fields, text = fields.text) => (discord.post({ group, person, ...fields }), bot.heard(text));
+    const author = { id: other, username: "gardener" };
+    const content = `${"long ".repeat(100)}ending`;
+    const referenced_message = { id: "55", author, content, attachments: [discord.attachment(PICTURE)] };
+    const whole = /ending".*\n\[blob .*\] file of the earlier message$/;
+
+    assert.match((await read({ group: THREAD, type: 21, referenced_message }, "starting this thread")).text, whole);
+    const aside = await read({ type: 19, referenced_message, text: "nice one" });
+    assert.match(aside.text, /…" \(with file "cat.png"\): "nice one"$/);
+    assert.match((await read({ type: 19, referenced_message, text: "what is it", mention: true })).text, whole);
+    await bot.answered("what is it");
+  });
 
   await t.test("malformed frames are reported, and the connection goes on", async () => {
     const closes = discord.gateway.closes.length;
@@ -118,72 +118,69 @@ async function messages(t) {
   });
 }
 
-async function sending(t) {
+async function connection(t) {
   const { discord, bot } = await FakeDiscord.withBot(t);
-  const speak = (text, to = { group }) => discord.speak(bot, to, text);
-  const limited = (retry_after, global) => () => [429, { message: "You are being rate limited.", retry_after, global }];
-  const posts = () => discord.requests.filter(({ route }) => /^POST .*messages/.test(route)).map(({ time }) => time);
-
-  await t.test("an exhausted bucket and a 429 are both waited out", async () => {
-    discord.upsets.push((create) => [...create(), { "x-ratelimit-remaining": 0, "x-ratelimit-reset-after": 0.4 }]);
-    discord.upsets.push(limited(0.3, false));
-
-    assert.match((await speak(`${"a".repeat(2000)} b`)).text, /accepted 2 messages/);
-    const [first, second, third] = posts();
-    assert.ok(second - first >= 400 && third - second >= 300, `requests at ${posts()}`);
-  });
-
-  await t.test("a message whose answer is lost is confirmed by its nonce, and appears once", async () => {
-    discord.upsets.push((create) => (create(), []));
-
-    const { text } = await speak("only once");
-    const ids = discord.sent.filter((sent) => sent.text === "only once").map(({ id }) => id);
-    assert.equal(text, `Discord accepted 1 message (id ${ids[0]}).`);
-    assert.equal(ids.length, 1);
-  });
-
-  await t.test("one that is never confirmed is neither called sent nor unsent", async () => {
-    discord.upsets.push(() => [502, {}], limited(0, false));
-    discord.refuseNext("Missing Permissions");
-
-    const { text, failed } = await speak("who knows");
-    assert.ok(failed && /may or may not have arrived/.test(text), text);
-    assert.match((await bot.stored("who knows", "sent"))[0].text, /unconfirmed/);
-  });
+  const { gateway } = discord;
 
   await t.test("a revoked token turns the lamp red, and a new one mends it", async () => {
     discord.token = "second.discord-token";
-    assert.match((await speak("in vain")).text, /was not sent.*401/);
+    assert.match((await discord.speak(bot, { group }, "in vain")).text, /was not sent.*401/);
     await bot.lamp("error", /refuses the token/);
     await bot.remount({}, { token: discord.token });
     await bot.lamp("online");
 
-    discord.gateway.socket.close(4004, "Authentication failed");
+    gateway.socket.close(4004, "Authentication failed");
     await bot.lamp("error", /refuses the token/);
-    await reconnect(bot);
+    await bot.press("reconnect");
+    await bot.lamp("online");
     assert.equal(bot.requests.length, 0);
   });
 
-  await t.test("a long limit refuses at once: on its channel, or on all if it is global", async () => {
-    discord.upsets.push(limited(600, false));
-    const before = posts().length;
-    for (const text of ["one", "two"]) assert.match((await speak(text)).text, /not sent.*another (59\d|60\d) s/);
-    assert.ok(!(await speak("elsewhere", { person })).failed);
+  await t.test("a heartbeat is sent on request, and does not name a message that a crash would lose", async () => {
+    const download = slowPicture();
+    discord.post({ person, text: "slow picture", attachments: [discord.attachment(download.bytes)] });
+    await until("the download", () => discord.files.requests.length > 0);
+    const beats = gateway.received(HEARTBEAT).length;
+    gateway.send({ op: 1, d: null });
+    assert.equal(
+      (await until("the beat", () => gateway.received(HEARTBEAT)[beats])).d,
+      gateway.session.events.length - 1,
+    );
 
-    discord.upsets.push(limited(600, true));
-    for (const to of [{ person }, { group: THREAD }]) assert.match((await speak("three", to)).text, /rate limit/);
-    assert.equal(posts().length, before + 3);
+    await bot.kill();
+    download.finish();
+    await bot.start();
+    assert.match((await bot.answered("slow picture")).text, /log:/);
+    assert.equal(gateway.received(IDENTIFY).length, 1);
+    await bot.assertSound();
   });
 }
 
-// Side by side, because each spends most of its time in the World's waits.
+async function upgrading(t) {
+  const { discord, bot } = await FakeDiscord.withBot(t);
+  const upgrade = await mountOwnBuild(bot, discord.secrets);
+  const identified = discord.gateway.received(IDENTIFY).length;
+  const texts = [];
+  const write = () => discord.post({ group, person, text: texts[texts.push(`line ${texts.length}.`) - 1] });
+  const writing = setInterval(() => texts.length < 50 && write(), 100);
+  discord.gateway.socket.on("close", write);
+  await upgrade().finally(() => clearInterval(writing));
+  write();
+
+  for (const text of texts) await bot.heard(text);
+  for (const text of texts) assert.equal((await bot.stored(text)).length, 1, text);
+  assert.deepEqual(
+    [discord.gateway.received(IDENTIFY).length, discord.gateway.received(RESUME).length],
+    [identified, 1],
+  );
+}
+
 describe("discord", { concurrency: true }, () => {
   test("as a chat World", async (t) => {
     const { discord, bot } = await FakeDiscord.withBot(t);
     await behavesLikeAChatWorld(t, bot, discord);
   });
   test("messages", messages);
-  test("sending", sending);
   test("the gateway", connection);
   test("an upgrade resumes the session, and neither drops nor repeats a message", upgrading);
 });

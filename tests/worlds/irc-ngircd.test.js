@@ -99,7 +99,16 @@ test("irc with ngIRCd", async (t) => {
     assert.equal(parts.join(""), `${text}end`);
   });
 
+  await t.test("keeps its nickname through a restart of the World", async () => {
+    assert.ok(!reader.lines.some((line) => /^:assistant!~insula.* QUIT/.test(line)));
+    reader.lines.length = 0;
+    await bot.post("worlds/irc/restart");
+
+    assert.match(await reader.sees(/ JOIN :#garden/), /^:assistant!/);
+  });
+
   await t.test("reports what the server refuses", async () => {
+    reader.lines.length = 0;
     reader.send("MODE #garden +m", "JOIN #closed", "MODE #closed +i");
     await reader.sees(/MODE #closed \+i/);
     await bot.remount({ channels: ["#garden", "#closed"], people: ["absent"] });
@@ -120,13 +129,6 @@ test("irc with ngIRCd", async (t) => {
     await reader.sees(/^:assistant!.* JOIN :#kitchen/);
     await bot.press("forget", { who: "chat:#kitchen" });
     await reader.sees(/^:assistant!.* PART #kitchen/);
-  });
-
-  await t.test("keeps its nickname through a restart of the World", async () => {
-    reader.lines.length = 0;
-    await bot.post("worlds/irc/restart");
-
-    assert.match(await reader.sees(/ JOIN :#garden/), /^:assistant!/);
   });
 
   await t.test("returns to its channels after a restart of the server, without waking the model", async () => {

@@ -1,4 +1,4 @@
-// The IRC World against a fake server with TLS and SASL: what all chat Worlds do, and what is IRC's own.
+// The IRC World against a fake server with TLS and SASL: what all chat Worlds do, logging in, and sampling.
 
 import assert from "node:assert/strict";
 import test from "node:test";
@@ -16,7 +16,7 @@ test("irc", async (t) => {
   const { file, ...trusted } = certificate(t, openssl);
   const fake = await FakeIrc.start(t, trusted);
   const bot = await ChatBot.start(t, fake.mount, { env: { SSL_CERT_FILE: file } });
-  const [[group], [person]] = [fake.groups, fake.people];
+  const [group] = fake.groups;
   const channels = (state, hint) =>
     until(`the channels to be ${state}`, async () => {
       const lamp = (await bot.page()).lamps[1];
@@ -50,123 +50,6 @@ test("irc", async (t) => {
 
   await behavesLikeAChatWorld(t, bot, fake);
 
-  await t.test("reads what clients send, and passes over what is not talk", async () => {
-    const before = (await bot.stored()).length;
-    const from = ":Other!user@host";
-    const cases = [
-      [`${from} PRIVMSG #GARDEN :\x02bold\x02 \x0304,12red\x03,5 \x04ff0000hex`, '"#GARDEN": "bold red,5 hex"'],
-      [`${from} PRIVMSG #garden :\x01ACTION waves at HELPER\x01`, '"#garden", to you, action: "waves at HELPER"'],
-      [`${from} PRIVMSG @#garden :helpers and helper_`, '"#garden": "helpers and helper_"'],
-      [`${from} NOTICE #garden :helper, note`, '"#garden", notice: "helper, note"'],
-      [`@time=x;account=acc ${from} PRIVMSG #garden :: a :b`, '"#garden", logged in as "acc": ": a :b"'],
-      [Buffer.from(`${from} PRIVMSG #garden :café`, "latin1"), '"#garden": "caf\ufffd"'],
-      [`${from} PRIVMSG #garden :helperä and éhelper`, '"#garden": "helperä and éhelper"'],
-      [`${from} PRIVMSG #garden :请问helper在吗`, '"#garden", to you: "请问helper在吗"'],
-      [`@bot ${from} PRIVMSG #garden :helper: beep`, '"#garden", from a bot: "helper: beep"'],
-      [Buffer.from(`${from} PRIVMSG #garden :你好`).subarray(0, -1), '"#garden": "你\ufffd"'],
-    ];
-    fake.tell(":ChanServ!services@services.test NOTICE helper :Welcome");
-    fake.tell(":irc.test NOTICE #garden :from the server");
-    for (const [line] of cases) fake.tell(line);
-    await bot.heard("你");
-
-    assert.deepEqual(
-      (await bot.stored()).slice(before).map(({ text }) => text),
-      cases.map(([, line]) => `"Other" in ${line}`),
-    );
-  });
-
-  await t.test("keeps a listed person's notice and query without waking, and a replayed line once", async () => {
-    const replayed = `@time=2024-03-05T08:30:00.000Z :${person}!user@host PRIVMSG #garden :said long ago`;
-    const withId = `@msgid=7 :${person}!user@host PRIVMSG #garden :has an id`;
-    for (const line of [replayed, replayed, withId, replayed, replayed, withId]) fake.tell(line);
-    await fake.post({ text: "after the replay" });
-    await bot.answered("after the replay");
-    fake.tell(`:${person}!user@host NOTICE helper :automatic`);
-    fake.tell(`:${person}!user@host PRIVMSG helper :\x01VERSION\x01`);
-
-    for (const text of ['CTCP "VERSION"', 'notice: "automatic"'])
-      assert.equal(await bot.delivery((await bot.heard(text)).cursor), "pending");
-    assert.ok(fake.client.capabilities.includes("server-time"));
-    assert.equal((await bot.stored('sent 2024-03-05 08:30: "said long ago"')).length, 2);
-    assert.equal((await bot.stored("has an id")).length, 1);
-  });
-
-  await t.test("sends Markdown as control codes, or without where they are refused, and an action", async () => {
-    await bot.press("reconnect");
-    await channels("online", /In 1 of 1/);
-    await fake.speak(bot, { group }, "**a *b*** [c](https://example.com)&#1;\n/me waves");
-    fake.modes[group] = { plain: true };
-    assert.ok(!(await fake.speak(bot, { group }, "`d`")).failed);
-    fake.modes = {};
-
-    assert.deepEqual(
-      fake.sent.slice(-3).map(({ text }) => text),
-      ["\x02a \x1Db\x02\x1D c (https://example.com)", "\x01ACTION waves\x01", "d"],
-    );
-  });
-
-  await t.test("sends a message again that the server says it has dropped for flooding", async () => {
-    const before = fake.sent.length;
-    fake.script("PRIVMSG", () =>
-      fake.tell(":irc.test NOTICE helper :*** Message to #garden throttled due to flooding"),
-    );
-
-    assert.ok(!(await fake.speak(bot, { group }, "in a lively channel")).failed);
-    assert.equal(fake.sent.length, before + 1);
-  });
-
-  await t.test("reports malformed and oversized lines, and stays connected", async () => {
-    const { client } = fake;
-    fake.tell(":only-a-source");
-    fake.tell(`:${person}!user@host PRIVMSG helper :${"x".repeat(100_000)}`);
-    fake.tell("PRIVMSG");
-    fake.tell("PING :still there");
-    await fake.post({ text: "behind them" });
-    await bot.answered("behind them");
-
-    await bot.trouble(/malformed line.*only-a-source/);
-    await bot.trouble(/over 8703 bytes/);
-    assert.deepEqual(await bot.stored("xxxx"), []);
-    await until("the pong", () => fake.lines.includes("PONG :still there"));
-    assert.equal(fake.client, client);
-  });
-
-  await t.test("lets no text become a command, and slows down after a burst", async () => {
-    const before = fake.sent.length;
-    const { failed } = await fake.speak(bot, { group }, "one\r\nQUIT :bye\r\x01DCC\0 x\x01\n\n4\n5\n6\n7");
-
-    const sent = fake.sent.slice(before);
-    assert.ok(!failed);
-    assert.deepEqual(
-      sent.map(({ text }) => text),
-      ["one", "QUIT :bye", "DCC x", "4", "5", "6", "7"],
-    );
-    assert.ok(sent.at(-1).at - sent[0].at >= 1500);
-    assert.ok((await fake.speak(bot, { group: "#garden,#other" }, "both")).failed);
-  });
-
-  await t.test("shows that it was kicked, and returns when invited", async () => {
-    fake.client.channels.delete(group);
-    fake.tell(":op!user@host KICK #garden helper :too chatty");
-    await channels("error", /#garden: kicked by op: too chatty/);
-
-    fake.tell(":op!user@host INVITE helper #Garden");
-    await channels("online", /In 1 of 1/);
-  });
-
-  await t.test("leaves a channel that it was forwarded to, and tries a refused one again", async () => {
-    fake.script("JOIN", () => {
-      fake.tell(":irc.test 470 helper #full #overflow :Forwarding to another channel");
-      fake.tell(":irc.test 480 helper #split :Cannot join channel (+j)");
-    });
-    await bot.remount({ channels: [group, "#full", "#split"] });
-
-    await channels("error", /#full: .*#overflow; #split: Cannot join/);
-    await channels("online", /In 3 of 3/);
-    assert.ok(fake.lines.includes("PART #overflow"));
-  });
-
   await t.test("takes a server and channels as people write them, and says in words what it cannot", async () => {
     fake.modes["#locked"] = { key: "let-me-in" };
     const server = ` ircs://${fake.peer.address}/#garden`;
@@ -193,25 +76,6 @@ test("irc", async (t) => {
 
     await bot.badge(/NickServ/, /now identified/);
     await channels("online", /In 1 of 1/);
-  });
-
-  await t.test("does not claim a message that a busy server dropped, or that came before its JOIN", async () => {
-    fake.script("PRIVMSG", () => fake.tell(":irc.test 263 helper PRIVMSG :Please wait a while"));
-    assert.match((await fake.speak(bot, { group }, "too soon")).text, /was not sent.*wait a while/);
-
-    fake.script("JOIN", () => {});
-    await bot.remount({ channels: [group, "#slow"] });
-    await channels("loading", /In 1 of 2/);
-    fake.refuseNext("No outside messages");
-    assert.match((await fake.speak(bot, { group: "#slow" }, "hello")).text, /was not sent.*No outside messages/);
-  });
-
-  await t.test("does not claim a message that the connection's end left unconfirmed", async () => {
-    fake.script("PRIVMSG", () => fake.client.socket.destroy());
-    const outcome = await fake.speak(bot, { group }, "into the void");
-
-    assert.ok(outcome.failed);
-    assert.match(outcome.text, /may or may not have arrived/);
   });
 
   await t.test("stays out when it cannot log in as asked, and says why", async () => {

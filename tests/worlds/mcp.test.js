@@ -5,18 +5,20 @@ import { fork } from "node:child_process";
 import { once } from "node:events";
 import fs from "node:fs";
 import path from "node:path";
-import { test } from "node:test";
+import { describe, test } from "node:test";
 import { fileURLToPath } from "node:url";
 import { seenFromOutside } from "../programs/support/processes.js";
 import { until } from "../support/host.js";
 import { serve } from "../support/model.js";
 import { scratch } from "../support/peers.js";
 import { results } from "../support/requests.js";
+import { inTurn } from "./support/in-turn.js";
 import { statelessListener } from "./support/mcp-stateless.js";
 import { ToolBot } from "./support/tool-bot.js";
 
 const file = (name) => fileURLToPath(new URL(name, import.meta.url));
 const REFERENCE = file("../node_modules/@modelcontextprotocol/server-everything/dist/index.js");
+const node = (...words) => ({ command: process.execPath, arguments: words });
 const KEY = "key-for-the-server";
 
 async function referenceOverHttp(t, port = 0, transport = "streamableHttp") {
@@ -27,10 +29,10 @@ async function referenceOverHttp(t, port = 0, transport = "streamableHttp") {
   return { child, port: bound, url: `http://127.0.0.1:${bound}/${transport === "sse" ? "sse" : "mcp"}` };
 }
 
-test("the mcp World", async (t) => {
-  const bot = await ToolBot.start(t, { name: "mcp", config: {} });
+/** A bot with the World, and what a test does with it. */
+async function start(t) {
+  const bot = await inTurn(() => ToolBot.start(t, { name: "mcp", config: {} }));
   await bot.mount("mcp", { limits: { programReads: [file("..")] } });
-  const node = (...words) => ({ command: process.execPath, arguments: words });
   const offered = (name) => until(`the tool ${name}`, async () => (await bot.tools())[name]);
   const connect = async (config, server, secrets) => {
     await bot.remount(config, secrets);
@@ -42,7 +44,7 @@ test("the mcp World", async (t) => {
     await bot.tell("Take your time.");
     await until("the call to be under way", isUnderWay);
     await bot.post("stop");
-    await bot.rest(4000);
+    await bot.rest();
   };
 
   const servesTheReferenceTools = async () => {
@@ -80,15 +82,15 @@ test("the mcp World", async (t) => {
     await bot.assertSound();
   };
 
+  return { bot, offered, connect, servesTheReferenceTools, speaksTheStatelessRevision };
+}
+
+async function overHttp(t) {
+  const { bot, connect, servesTheReferenceTools, speaksTheStatelessRevision } = await start(t);
+
   await t.test("is offline until it has one server", async () => {
     await bot.lamp("offline", /`url` or `command`/);
     await bot.assertChinese();
-  });
-
-  await t.test("serves the reference server's tools over stdio", async () => {
-    await connect({ ...node(REFERENCE, "stdio"), environment: { MODE: "plain" } }, /everything/);
-    await servesTheReferenceTools();
-    assert.equal(JSON.parse(await bot.works("mcp_get-env")).MODE, "plain");
   });
 
   await t.test("serves them over HTTP, and comes back after the server has been down", async (t) => {
@@ -116,25 +118,56 @@ test("the mcp World", async (t) => {
     await bot.fails("mcp_echo", { message: "anyone" }, /server is down/);
   });
 
+  await t.test("speaks the stateless revision over HTTP", async (t) => {
+    await connect({ url: await serve(t, statelessListener()) }, /stateless/);
+    await speaksTheStatelessRevision();
+  });
+}
+
+async function overStdio(t) {
+  const { bot, offered, connect, servesTheReferenceTools, speaksTheStatelessRevision } = await start(t);
+
+  await t.test("serves the reference server's tools over stdio", async () => {
+    await connect({ ...node(REFERENCE, "stdio"), environment: { MODE: "plain" } }, /everything/);
+    await servesTheReferenceTools();
+    assert.equal(JSON.parse(await bot.works("mcp_get-env")).MODE, "plain");
+  });
+
   await t.test("speaks the stateless revision over stdio", async () => {
     await connect(node(file("support/mcp-stateless.js"), "stdio"), /stateless/);
     await speaksTheStatelessRevision();
   });
 
-  await t.test("speaks the stateless revision over HTTP", async (t) => {
-    await connect({ url: await serve(t, statelessListener()) }, /stateless/);
-    await speaksTheStatelessRevision();
+  await t.test("lets a program write and connect only where its settings say", async (t) => {
+    const [target, url] = [path.join(scratch(t), "file"), await serve(t, (_, response) => response.end())];
+    const trying = node(
+      "-e",
+      `const tried = (work) => work.then(() => "yes", () => "no");
+      Promise.all([fs.promises.writeFile(${JSON.stringify(target)}, ""), fetch("${url}")].map(tried))
+        .then(([write, connect]) => { console.error("write", write, "connect", connect); process.exit(1) })`,
+    );
+    await bot.remount(trying);
+    await bot.lamp("error", /write no connect no/);
+    await bot.remount({ ...trying, folder: path.dirname(target), network: true });
+    await bot.lamp("error", /write yes connect yes/);
   });
 
-  await t.test("says why a program does not serve", async () => {
-    await bot.remount(node("-e", "console.error('no licence'); process.exit(3)"));
-    await bot.lamp("error", /status 3, after writing "no licence"/);
-    assert.deepEqual(await bot.tools(), {});
-    await bot.remount({ command: "/no/such/program" });
-    await bot.lamp("error", /could not be started/);
-    await bot.remount({ ...node(), url: await serve(t, () => {}) });
-    await bot.lamp("error", /not both/);
+  await t.test("has the host put a key into the variable that the operator names", async () => {
+    await bot.remount(node(REFERENCE), { key: KEY });
+    await bot.lamp("error", /`key_name`/);
+    await connect({ ...node(REFERENCE), key_name: "SERVICE_KEY", tools: ["get-env", "absent"] }, /everything/);
+    await offered("mcp_get-env");
+
+    // Only the key itself is masked, so the server has it.
+    assert.equal(JSON.parse(await bot.works("mcp_get-env")).SERVICE_KEY, "[masked]");
+    assert.deepEqual(Object.keys(await bot.tools()), ["mcp_get-env"]);
+    await bot.badge(/Left out/, /"absent": the server has no such tool/);
+    assert.ok((await bot.get("worlds/mcp")).grants.every(({ id }) => !id.endsWith(":read")));
   });
+}
+
+async function failingPrograms(t) {
+  const { bot, offered, connect } = await start(t);
 
   await t.test("passes over stray output, and starts a program again that has died", async () => {
     const folder = scratch(t);
@@ -166,30 +199,20 @@ test("the mcp World", async (t) => {
     await until("its last act", () => fs.existsSync(path.join(folder, "tidied")));
   });
 
-  await t.test("lets a program write and connect only where its settings say", async (t) => {
-    const [target, url] = [path.join(scratch(t), "file"), await serve(t, (_, response) => response.end())];
-    const trying = node(
-      "-e",
-      `const tried = (work) => work.then(() => "yes", () => "no");
-      Promise.all([fs.promises.writeFile(${JSON.stringify(target)}, ""), fetch("${url}")].map(tried))
-        .then(([write, connect]) => { console.error("write", write, "connect", connect); process.exit(1) })`,
-    );
-    await bot.remount(trying);
-    await bot.lamp("error", /write no connect no/);
-    await bot.remount({ ...trying, folder: path.dirname(target), network: true });
-    await bot.lamp("error", /write yes connect yes/);
+  await t.test("says why a program does not serve", async () => {
+    await bot.remount(node("-e", "console.error('no licence'); process.exit(3)"));
+    await bot.lamp("error", /status 3, after writing "no licence"/);
+    assert.deepEqual(await bot.tools(), {});
+    await bot.remount({ command: "/no/such/program" });
+    await bot.lamp("error", /could not be started/);
+    await bot.remount({ ...node(), url: await serve(t, () => {}) });
+    await bot.lamp("error", /not both/);
   });
+}
 
-  await t.test("has the host put a key into the variable that the operator names", async () => {
-    await bot.remount(node(REFERENCE), { key: KEY });
-    await bot.lamp("error", /`key_name`/);
-    await connect({ ...node(REFERENCE), key_name: "SERVICE_KEY", tools: ["get-env", "absent"] }, /everything/);
-    await offered("mcp_get-env");
-
-    // Only the key itself is masked, so the server has it.
-    assert.equal(JSON.parse(await bot.works("mcp_get-env")).SERVICE_KEY, "[masked]");
-    assert.deepEqual(Object.keys(await bot.tools()), ["mcp_get-env"]);
-    await bot.badge(/Left out/, /"absent": the server has no such tool/);
-    assert.ok((await bot.get("worlds/mcp")).grants.every(({ id }) => !id.endsWith(":read")));
-  });
+// Side by side, because each spends much of its time waiting for a server to end or to come back.
+describe("the mcp World", { concurrency: true }, () => {
+  test("over HTTP", overHttp);
+  test("over stdio", overStdio);
+  test("with programs that fail", failingPrograms);
 });

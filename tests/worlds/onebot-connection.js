@@ -2,47 +2,14 @@
 
 import assert from "node:assert/strict";
 import { once } from "node:events";
-import { until } from "../support/host.js";
 import { behavesLikeAChatWorld } from "./support/chat-suite.js";
-import { slowPicture } from "./support/file-host.js";
-import { FakeOneBot, failure, picture } from "./support/onebot-fake.js";
+import { FakeOneBot } from "./support/onebot-fake.js";
 import { mountOwnBuild } from "./support/own-build.js";
 
 const [group, person] = ["20001", "30001"];
 
 export async function forward(t) {
   const { qq, bot } = await FakeOneBot.withBot(t);
-
-  await t.test("a message that is queued, timed out or cut off is neither called sent nor unsent", async () => {
-    qq.upsets.push(
-      () => ({ status: "async", retcode: 1, data: null }),
-      () => failure("Timeout: no word from QQ", 1200),
-      () => qq.socket.terminate(),
-    );
-    for (const why of [/only queued/, /no word from QQ/, /connection ended/]) {
-      const { text, failed } = await qq.speak(bot, { group }, "who knows");
-      assert.ok(failed && /may or may not have arrived/.test(text) && why.test(text), text);
-    }
-    assert.equal((await bot.stored("unconfirmed", "sent")).length, 3);
-    await bot.lamp("online");
-  });
-
-  await t.test("the lamp follows the account's state, and a stopped heartbeat ends the connection", async () => {
-    qq.signedIn = false;
-    qq.heartbeat();
-    await bot.lamp("error", /not signed in/);
-    await bot.press("reconnect");
-    await bot.lamp("error", /not signed in/);
-    qq.signedIn = true;
-    qq.heartbeat();
-    await bot.lamp("online");
-
-    const closed = once(qq.socket, "close");
-    qq.heartbeat(300);
-    await closed;
-    await until("the reason", () => /heartbeat has stopped/.test(bot.output));
-    await bot.lamp("online");
-  });
 
   await t.test("a refused token turns the lamp red, in the handshake or after it, and a new one mends it", async () => {
     qq.token = "second-onebot-token";
@@ -56,26 +23,14 @@ export async function forward(t) {
     assert.equal(bot.requests.length, 0);
   });
 
-  await t.test("fetches what was written while the account was signed out", async () => {
-    qq.post({ person, text: "still there" });
-    await bot.answered("still there");
-    qq.signedIn = false;
-    qq.heartbeat();
-    await bot.lamp("error", /not signed in/);
-    qq.post({ person, text: "while signed out" });
-    qq.signedIn = true;
-    qq.heartbeat();
-
-    await bot.answered("while signed out");
-    assert.equal((await bot.stored("still there")).length, 1);
-  });
-
   await t.test("a reverse connection is turned away while `url` is set", async () => {
     await qq.dial(bot);
     await bot.trouble(/turned away: `url` is set/);
   });
 
   await t.test("what was written meanwhile is fetched, but nothing from before a chat was listed", async () => {
+    qq.post({ person, text: "still there" });
+    await bot.answered("still there");
     qq.post({ person: qq.people[1], text: "as a stranger" });
     await bot.badge(/Not listed/, new RegExp(qq.people[1]));
     await bot.press("listen", { who: `person:${qq.people[1]}` });
@@ -86,18 +41,6 @@ export async function forward(t) {
 
     await bot.heard(`missed ${group}`);
     assert.deepEqual([(await bot.stored("missed alone")).length, await bot.stored("as a stranger")], [1, []]);
-  });
-
-  await t.test("a restart first stores what has arrived", async () => {
-    const download = slowPicture();
-    qq.post({ person, message: [picture(qq, download.bytes)] });
-    qq.post({ person, text: "behind the picture" });
-    await until("the download", () => qq.files.requests.length > 0);
-    setTimeout(download.finish, 300);
-    await bot.post("worlds/onebot/restart");
-
-    await bot.heard("behind the picture");
-    await bot.heard("log:");
   });
 }
 

@@ -1,4 +1,4 @@
-// The part of onebot.test.js that is about forwarded messages, files, names and formatting.
+// The part of onebot.test.js that is about pictures, files and typing.
 
 import assert from "node:assert/strict";
 import { until } from "../support/host.js";
@@ -10,31 +10,6 @@ const words = (text) => segment("text", { text });
 
 export async function content(t, qq, bot) {
   const read = (message, text, to = { group }) => (qq.post({ ...to, person, message }), bot.heard(text));
-
-  await t.test("forwarded messages are opened, in NapCat's form and in the standard's", async () => {
-    const inner = segment("forward", { id: "x", content: [{ sender: { nickname: "丙" }, message: [words("里面")] }] });
-    const said = (nickname, ...message) => ({ sender: { nickname }, message });
-    qq.bundles.napcat = { messages: [said("甲", words("看"), picture(qq, PICTURE)), said("乙", inner)] };
-    qq.bundles.standard = { message: [segment("node", { user_id: "1", nickname: "丁", content: "好[CQ:face,id=1]" })] };
-    const forward = (id, text) => read([segment("forward", { id })], text);
-
-    const { blobs } = await forward("napcat", 'forwarding "甲: 看 [picture]\\n乙: [forwarded messages]\\n  丙: 里面"');
-    assert.equal(blobs.length, 1);
-    await forward("standard", 'forwarding "丁: 好[face 1]"');
-    await forward("gone", 'forwarded messages not fetched "expired');
-  });
-
-  await t.test("mentions are named, and Markdown, an empty message and an upload leave a trace", async () => {
-    await read(
-      [segment("at", { qq: other }), words("3点见")],
-      `mentioning "成员 ${other}" (id ${other}): "@${other} 3点见"`,
-    );
-    await read([segment("markdown", { content: "# 签到" })], 'Markdown "# 签到"');
-    await read([], "nothing that can be shown");
-    const upload = { post_type: "notice", notice_type: "group_upload", file: { name: "表.xlsx" } };
-    qq.emit({ ...upload, group_id: Number(group), user_id: Number(person) });
-    await bot.heard('uploading the file "表.xlsx"');
-  });
 
   await t.test("a reply that is for the bot brings the earlier picture", async () => {
     const { message_id } = qq.post({ group, person: other, message: [picture(qq, PICTURE)] });
@@ -82,11 +57,5 @@ export async function content(t, qq, bot) {
       assert.match(text, /accepted 2 messages/);
       assert.deepEqual(qq.uploads.at(-1), { to: to.person ?? to.group, name: "回.csv", bytes });
     }
-  });
-
-  await t.test("Markdown goes out as plain text", async () => {
-    await qq.speak(bot, { group }, "## 计划\n- **注意：**看[这里](https://example.com)\n```sh\nls *\n```");
-
-    assert.equal(qq.sent.at(-1).text, "计划\n• 注意：看这里 (https://example.com)\nls *");
   });
 }

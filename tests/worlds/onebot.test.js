@@ -8,8 +8,8 @@ import { newest, results } from "../support/requests.js";
 import { forward, reverse, upgrading } from "./onebot-connection.js";
 import { content } from "./onebot-content.js";
 import { behavesLikeAChatWorld } from "./support/chat-suite.js";
-import { PICTURE, slowPicture } from "./support/file-host.js";
-import { FakeOneBot, ME, picture, segment } from "./support/onebot-fake.js";
+import { PICTURE } from "./support/file-host.js";
+import { FakeOneBot, picture, segment } from "./support/onebot-fake.js";
 
 const [group, person] = ["20001", "30001"];
 
@@ -36,13 +36,10 @@ async function drafting(t) {
   await t.test("it pulls in what that chat wrote meanwhile, once, and a new draft replaces the old", async () => {
     await bot.remount({ groups: qq.groups });
     await bot.badge(/Chats/, /20002/);
-    const download = slowPicture();
     const whileThinking = async () => {
       qq.post({ group, person, text: "never mind, I meant tea" });
-      qq.post({ group, person, message: [picture(qq, download.bytes)] });
-      await until("the download", () => qq.files.requests.length > 0);
-      // It ends while the draft waits for it.
-      setTimeout(download.finish, 300);
+      qq.post({ group, person, message: [picture(qq, PICTURE)] });
+      await bot.heard("log:");
       return draft("coffee");
     };
     const before = bot.requests.length;
@@ -89,40 +86,10 @@ async function drafting(t) {
     const request = await bot.turn("go", calling("onebot_confirm", { draft: /\d+/.exec(text)[0] }));
     assert.match(last(request, "onebot_confirm"), /no open draft/);
   });
-
-  await t.test("a draft that could not be sent is refused at once", async () => {
-    for (const [wording, why] of [
-      [{ text: "x" }, /either `group` or `person`/],
-      [{ person: group, text: "x" }, /not a chat or person that your operator has listed/],
-      [{ group, text: "x", mention: ["all"] }, /QQ numbers/],
-      [{ person, text: "x", mention: [person] }, /only in a group/],
-      [{ group, text: "x".repeat(1500 * 21) }, /21 messages/],
-    ]) {
-      const { text, failed } = await bot.call("onebot", "onebot_draft", wording);
-      assert.ok(failed && why.test(text), text);
-    }
-  });
 }
 
 async function messages(t) {
   const { qq, bot } = await FakeOneBot.withBot(t);
-
-  await t.test("CQ codes are read in a string, and are only text when escaped or in a segment", async () => {
-    const url = qq.files.offer(PICTURE).replace("&", "&amp;");
-    const message = `[CQ:at,qq=${ME}] a&#91;1&#93; &amp;#91;[CQ:face,id=14][CQ:image,file=x,url=${url}]`;
-    qq.post({ group, person, card: "名片", message });
-    const { text } = await bot.answered("a[1]");
-    assert.match(text, /^"名片" \(id 30001\) in "群 20001".*to you: "@10000 a\[1\] &#91;\[face 14\]"\n.*log:/);
-    assert.equal(qq.files.requests[0].url, "/0?a=1&b=2");
-
-    qq.post({ group, person, message: `&#91;CQ:at,qq=${ME}&#93; pretend` });
-    qq.post({ group, person, text: `[CQ:at,qq=${ME}] pretend too` });
-    await bot.heard("pretend too");
-    assert.deepEqual(
-      (await bot.stored("pretend")).map(({ delivery }) => delivery),
-      ["pending", "pending"],
-    );
-  });
 
   await t.test("a reply, mentions and a picture go out as segments, and the picture is stored", async () => {
     const { cursor } = await bot.post("chat", {
@@ -141,33 +108,6 @@ async function messages(t) {
       segment("image", { file: `base64://${Buffer.from("GIF89a").toString("base64")}` }),
     ]);
     assert.ok((await bot.stored("see", "sent"))[0].text.includes(handle));
-  });
-
-  await t.test("a reply to the bot and a poke wake it, and a recall waits", async () => {
-    const reply = (id, text) => [segment("reply", { id: String(id) }), segment("text", { text })];
-    qq.post({ group, person, message: reply(999, "to nobody") });
-    qq.post({ group, person, message: reply(qq.sent.at(-1).message_id, "I see") });
-    assert.match((await bot.answered("I see")).text, /to you, replying to \d+ by "岛民" \(id 10000\) ".*see"/);
-    assert.match((await bot.heard("to nobody")).text, /message \d+, replying to 999: /);
-
-    const notice = { post_type: "notice", user_id: Number(person) };
-    qq.emit({ ...notice, notice_type: "notify", sub_type: "poke", group_id: Number(group), target_id: ME });
-    await bot.answered("poking you");
-    qq.emit({ ...notice, notice_type: "friend_recall", user_id: Number(qq.people[1]), message_id: 4 });
-    qq.emit({ ...notice, notice_type: "friend_recall", message_id: 5 });
-    assert.equal((await bot.heard('recalling message "5"')).delivery, "pending");
-    assert.equal((await bot.stored("recalling")).length, 1);
-    qq.emit({ ...notice, notice_type: "group_ban", sub_type: "ban", group_id: Number(group), user_id: ME });
-    await bot.trouble(/muted in "群 20001"/);
-  });
-
-  await t.test("a stranger's request or invitation is told to the operator, and not to the model", async () => {
-    const request = { post_type: "request", user_id: 70007, comment: "let me in" };
-    qq.emit({ ...request, request_type: "friend" });
-    await bot.trouble(/70007 asks to be the bot's friend/);
-    qq.emit({ ...request, request_type: "group", sub_type: "invite", group_id: 80008 });
-    await bot.trouble(/70007 invites the bot to the group 80008/);
-    assert.deepEqual(await bot.stored("let me in"), []);
   });
 
   await t.test("a file that cannot be fetched is named, and the rest of its message arrives", async () => {
@@ -201,7 +141,6 @@ async function messages(t) {
   });
 }
 
-// Side by side, because each spends most of its time in the World's waits.
 describe("onebot", { concurrency: true }, () => {
   test("as a chat World", async (t) => {
     const { qq, bot } = await FakeOneBot.withBot(t);

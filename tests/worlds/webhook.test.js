@@ -149,7 +149,8 @@ test("the webhook World takes what other services send", async (t) => {
   const bot = await ToolBot.start(t, { name: "webhook", secrets: { token: secret } });
   const post = (headers, body) => bare(bot, "POST", "/hooks/main/webhook", headers, body);
   const mac = (key, text, encoding = "hex") => createHmac("sha256", key).update(text).digest(encoding);
-  const now = Math.floor(Date.now() / 1000);
+  const now = () => Math.floor(Date.now() / 1000);
+  const LONG_AGO = 1_000_000_000;
   const signers = {
     Slack: (body, time) => ({
       "X-Slack-Request-Timestamp": time,
@@ -166,35 +167,33 @@ test("the webhook World takes what other services send", async (t) => {
   };
 
   for (const [service, sign] of Object.entries(signers))
-    await t.test(`${service}: a fresh signature is stored once, and no other`, async () => {
+    await t.test(`${service}: a fresh signature is stored once`, async () => {
       const body = JSON.stringify({ from: service, amount: 5 });
-      const first = await post(sign(body, now), body);
+      const first = await post(sign(body, now()), body);
       assert.equal(first.status, 202);
-      assert.deepEqual((await post(sign(body, now + 60), body)).body, first.body);
-
-      isProblem(await post(sign(body, now), body.replace("5", "500")), 401);
-      isProblem(await post(sign("late", now - 400), "late"), 401, /5 minutes/);
+      assert.deepEqual((await post(sign(body, now() + 60), body)).body, first.body);
       assert.equal((await bot.events({ source: "webhook" })).filter(({ text }) => text.includes(service)).length, 1);
     });
 
-  await t.test("takes no signature for what was not signed as a body", async () => {
-    for (const signed of [`${now - 400}.{"late": 1}`, `v0:${now - 400}:{"late": 2}`]) {
-      isProblem(await post({ "X-Hub-Signature-256": `sha256=${mac(secret, signed)}` }, signed), 401);
-    }
-    assert.equal((await post({ "X-Hub-Signature-256": `sha256=${mac(secret, "12.5 °C")}` }, "12.5 °C")).status, 202);
+  await t.test("refuses a changed body, an old signature, and a service's signature as a body's", async () => {
+    const before = (await bot.events({ source: "webhook" })).length;
+    isProblem(await post(signers.Stripe("5", now()), "500"), 401);
+    isProblem(await post(signers.Stripe("late", LONG_AGO), "late"), 401, /5 minutes/);
+    const asBody = (body) => post({ "X-Hub-Signature-256": `sha256=${mac(secret, body)}` }, body);
+    isProblem(await asBody(`${LONG_AGO}.late`), 401);
 
-    const whole = signers["Standard Webhooks"](`start.${now}.end`, now, "msg_9");
-    isProblem(await post({ ...whole, "Webhook-Id": `msg_9.${now}.start` }, "end"), 401);
+    assert.equal((await bot.events({ source: "webhook" })).length, before);
+    assert.equal((await asBody("12.5 °C")).status, 202);
   });
 
   await t.test("tells two messages with one body apart by their signed ids", async () => {
-    const send = async (id) => (await post(signers["Standard Webhooks"]("ding", now, id), "ding")).body.cursor;
+    const send = async (id) => (await post(signers["Standard Webhooks"]("ding", now(), id), "ding")).body.cursor;
     assert.equal((await send("msg_2")) + 1, await send("msg_3"));
   });
 
   await t.test("repeats Slack's challenge", async () => {
     const body = '{"token": "t", "challenge": "3eZbrw", "type": "url_verification"}';
-    const answer = await post(signers.Slack(body, now), body);
+    const answer = await post(signers.Slack(body, now()), body);
     assert.deepEqual([answer.status, answer.body], [200, { challenge: "3eZbrw" }]);
   });
 

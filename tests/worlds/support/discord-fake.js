@@ -8,7 +8,7 @@ import { Gateway } from "./discord-gateway.js";
 import { fileHost } from "./file-host.js";
 import { inTurn } from "./in-turn.js";
 
-export const [GUILD, ROLE, OTHER_ROLE, THREAD] = ["5000", "5001", "5002", "2100"];
+export const [GUILD, ROLE, THREAD] = ["5000", "5001", "2100"];
 const EPOCH = 1_420_070_400_000;
 
 async function payloadOf(request) {
@@ -32,17 +32,12 @@ export class FakeDiscord {
   me = { id: "1000", username: "islander", global_name: null, bot: true };
   gateway = new Gateway(this);
   sent = [];
-  /** Each request to the API, as `{ route, time }`. */
+  /** Each request to the API, as `{ route }`. */
   requests = [];
-  /** Each takes the place of one answer to a message. It gets a function that would create the message. */
-  upsets = [];
-  /** Each takes the place of one answer with a channel's messages. */
-  historyUpsets = [];
-  sessionsLeft = 1000;
-  /** Without that permission, a channel's messages are an empty list. */
-  readsHistory = true;
+  /** Each takes the place of one answer to a message. */
+  #refusals = [];
   #messages = [];
-  #attempts;
+  #isDown = false;
   #channels = [
     { id: "2001", type: 0, name: "general", parent_id: "2000" },
     { id: "2002", type: 0, name: "offtopic", parent_id: "2000" },
@@ -54,7 +49,7 @@ export class FakeDiscord {
     const discord = new this();
     const server = http.createServer((request, response) => discord.#serve(request, response));
     server.on("upgrade", (request, socket, head) =>
-      discord.#attempts?.push(Date.now()) ? socket.destroy() : discord.gateway.accept(request, socket, head),
+      discord.#isDown ? socket.destroy() : discord.gateway.accept(request, socket, head),
     );
     discord.address = (await listen(test, server)).address;
     discord.files = await fileHost(test);
@@ -80,7 +75,6 @@ export class FakeDiscord {
     const roles = [
       { id: GUILD, name: "@everyone" },
       { id: ROLE, name: "islander", tags: { bot_id: this.me.id } },
-      { id: OTHER_ROLE, name: "Gardeners" },
     ];
     return { id: GUILD, name: "A server", roles, channels: all.slice(0, 2), threads: all.slice(2) };
   }
@@ -113,22 +107,21 @@ export class FakeDiscord {
   }
 
   refuseNext(message) {
-    this.upsets.push(() => [403, { code: 50013, message }]);
+    this.#refusals.push([403, { code: 50013, message }]);
   }
 
   outage() {
-    this.#attempts = [];
+    this.#isDown = true;
     this.gateway.cut();
-    return { attempts: this.#attempts, end: () => (this.#attempts = undefined) };
+    return () => (this.#isDown = false);
   }
 
   async #serve(request, response) {
-    if (this.#attempts?.push(Date.now())) return response.writeHead(503).end("upstream connect error");
+    if (this.#isDown) return response.writeHead(503).end("upstream connect error");
     const route = `${request.method} ${request.url.replace("/api/v10", "")}`;
-    this.requests.push({ route, time: Date.now() });
-    const [status, body, headers] = this.#answer(route, request.headers, await payloadOf(request));
-    if (!status) return response.destroy();
-    response.writeHead(status, { "content-type": "application/json", ...headers }).end(JSON.stringify(body));
+    this.requests.push({ route });
+    const [status, body] = this.#answer(route, request.headers, await payloadOf(request));
+    response.writeHead(status, { "content-type": "application/json" }).end(JSON.stringify(body));
   }
 
   #answer(route, headers, payload) {
@@ -137,31 +130,28 @@ export class FakeDiscord {
     const [id] = /(?<=channels\/)\d+/.exec(route) ?? [];
     const channel = this.#channels.find((known) => known.id === id);
     if (id && !channel && !id.startsWith("9")) return [404, { code: 10003, message: "Unknown Channel" }];
-    const session_start_limit = { total: 1000, remaining: this.sessionsLeft, reset_after: 3_600_000 };
-    const create = () => this.#accept(id, channel ? id : id.slice(1), payload);
+    const session_start_limit = { total: 1000, remaining: 1000, reset_after: 3_600_000 };
     const routes = {
       "GET /users/@me": () => [200, this.me],
       "GET /gateway/bot": () => [200, { url: `ws://${this.address}`, shards: 1, session_start_limit }],
       [`GET /guilds/${GUILD}/roles`]: () => [200, this.guild().roles],
       "POST /users/@me/channels": () => [200, { id: `9${payload.recipient_id}`, type: 1 }],
       [`GET /channels/${id}`]: () => [200, channel ? { ...channel, guild_id: GUILD } : { id, type: 1 }],
-      [`GET /channels/${id}/messages?limit=100`]: () =>
-        this.historyUpsets.shift() ?? [200, this.readsHistory ? this.#history(id).slice(-100).reverse() : []],
+      [`GET /channels/${id}/messages?limit=100`]: () => [200, this.#history(id).slice(-100).reverse()],
       [`POST /channels/${id}/typing`]: () => [204],
-      [`POST /channels/${id}/messages`]: () => this.upsets.shift()?.(create) ?? create(),
+      [`POST /channels/${id}/messages`]: () =>
+        this.#refusals.shift() ?? this.#accept(id, channel ? id : id.slice(1), payload),
     };
     return routes[route]?.() ?? [404, { code: 0, message: "404: Not Found" }];
   }
 
   #accept(channel, to, payload) {
-    const { content = "", nonce, enforce_nonce, files } = payload;
+    const { content = "", nonce, files } = payload;
     if (!content.trim() && !files) return [400, { code: 50006, message: "Cannot send an empty message" }];
     if (content.length > this.limit || nonce?.length > 25 || files?.length > 10)
       return [400, { code: 50035, message: "Invalid Form Body" }];
-    const earlier = enforce_nonce && this.#messages.find((message) => message.nonce === nonce);
-    if (earlier) return [200, earlier];
     const message = this.#create(channel, { author: this.me, content, nonce });
-    this.sent.push({ to, text: content, id: message.id, time: Date.now(), ...payload });
+    this.sent.push({ to, text: content, id: message.id, ...payload });
     return [200, message];
   }
 }

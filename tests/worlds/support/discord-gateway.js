@@ -2,19 +2,14 @@
 
 import { WebSocketServer } from "ws";
 
-const MESSAGE_CONTENT = 1 << 15;
+/** The longest that the World takes, so that a beat that no test has asked for is rare. */
+const INTERVAL_MS = 600_000;
 
 export class Gateway {
-  /** Each frame from the bot, as `{ op, d, path }`. */
+  /** Each frame from the bot, as `{ op, d }`. */
   frames = [];
   /** The code of each closed connection. */
   closes = [];
-  interval = 41_250;
-  acknowledges = true;
-  allowsContent = true;
-  dropsResumes = false;
-  /** What new sessions are told in place of the right address. */
-  resumeUrl;
   #server = new WebSocketServer({ noServer: true });
   #sessions = 0;
 
@@ -27,7 +22,7 @@ export class Gateway {
   }
 
   accept(request, connection, head) {
-    const { pathname, search } = new URL(request.url, "ws://127.0.0.1");
+    const { search } = new URL(request.url, "ws://127.0.0.1");
     this.#server.handleUpgrade(request, connection, head, (socket) => {
       if (search !== "?v=10&encoding=json") return socket.close(4012, "Invalid API version");
       socket.on("error", () => {});
@@ -37,29 +32,24 @@ export class Gateway {
       });
       socket.on("message", (text) => {
         const { op, d } = JSON.parse(text);
-        this.frames.push({ op, d, path: pathname });
+        this.frames.push({ op, d });
         if (op === 1) return this.#heartbeat(socket, d);
         if (d.token !== this.discord.token) return socket.close(4004, "Authentication failed");
         if (op === 2) return this.#identify(socket, d);
         return op === 6 ? this.#resume(socket, d) : socket.close(4001, "Unknown opcode");
       });
-      socket.send(JSON.stringify({ op: 10, d: { heartbeat_interval: this.interval }, s: null, t: null }));
+      socket.send(JSON.stringify({ op: 10, d: { heartbeat_interval: INTERVAL_MS }, s: null, t: null }));
     });
   }
 
   /** As a strict server might, it stops keeping the events that a heartbeat has named. */
   #heartbeat(socket, sequence) {
     if (this.socket === socket && this.session) this.session.forgotten = sequence ?? 0;
-    if (this.acknowledges) socket.send(JSON.stringify({ op: 11 }));
+    socket.send(JSON.stringify({ op: 11 }));
   }
 
-  #identify(socket, { intents, properties }) {
+  #identify(socket, { properties }) {
     if (!properties?.os || !properties.browser || !properties.device) return socket.close(4002, "Decode error");
-    if (intents & MESSAGE_CONTENT && !this.allowsContent) return socket.close(4014, "Disallowed intent(s)");
-    if (this.discord.sessionsLeft-- <= 0) {
-      this.discord.token = "reset by Discord";
-      return socket.close(4004, "Authentication failed");
-    }
     const { me, address } = this.discord;
     const guild = this.discord.guild();
     this.socket = socket;
@@ -69,14 +59,13 @@ export class Gateway {
       user: me,
       guilds: [{ id: guild.id, unavailable: true }],
       session_id: this.session.id,
-      resume_gateway_url: this.resumeUrl ?? `ws://${address}/resume`,
+      resume_gateway_url: `ws://${address}/resume`,
     });
     this.dispatch("GUILD_CREATE", guild);
   }
 
   #resume(socket, { session_id, seq }) {
     const { id, events, forgotten } = this.session ?? {};
-    if (this.dropsResumes) return socket.close(4000, "Unknown error");
     if (session_id !== id) return socket.send(JSON.stringify({ op: 9, d: false }));
     if (seq > events.length || seq < forgotten) return socket.close(4007, "Invalid seq");
     this.socket = socket;

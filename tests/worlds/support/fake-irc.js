@@ -14,19 +14,20 @@ export class FakeIrc {
   groups = ["#garden", "#elsewhere"];
   people = ["reader", "passerby"];
   limit = 400;
+  isPaced = true;
   keepsBacklog = false;
   secrets = { sasl_password: "sésame ouvre", server_password: "door word" };
   capabilities = "account-tag message-tags server-time sasl=EXTERNAL,PLAIN";
-  /** By channel: its key, and whether it refuses formatting. */
+  /** By channel: its key. */
   modes = {};
   /** Every line from the bot, and each message that was passed on, cut as a server cuts it. */
   lines = [];
   sent = [];
   /** The bot's present connection: `{ socket, nick, channels, account, capabilities, mode }`. */
   client;
-  /** Maps a command to functions that handle its next uses. */
-  #scripts = {};
-  #outage;
+  /** Why the next message is refused. */
+  #refusal;
+  #isDown = false;
 
   /** With `{ key, cert }` it speaks TLS. */
   static async start(test, certificate) {
@@ -42,9 +43,9 @@ export class FakeIrc {
     return { name: "irc", config, secrets: { ...this.secrets } };
   }
 
-  /** Sends text or bytes to the bot as one line. */
+  /** Sends the bot one line. */
   tell(line) {
-    this.client.socket.write(Buffer.concat([Buffer.from(line), Buffer.from("\r\n")]));
+    this.client.socket.write(`${line}\r\n`);
   }
 
   /** A channel can reach a bot that is not in it only by an invitation. */
@@ -60,25 +61,18 @@ export class FakeIrc {
     return bot.call("irc", "irc_send", { target: group ?? person, text });
   }
 
-  script(command, handler) {
-    (this.#scripts[command] ??= []).push(handler);
-  }
-
   refuseNext(reason) {
-    this.script("PRIVMSG", (target) => this.tell(`:irc.test 404 helper ${target} :${reason}`));
+    this.#refusal = reason;
   }
 
   outage() {
-    this.#outage = { attempts: [], end: () => (this.#outage = undefined) };
+    this.#isDown = true;
     this.client.socket.destroy();
-    return this.#outage;
+    return () => (this.#isDown = false);
   }
 
   #serve(socket) {
-    if (this.#outage) {
-      this.#outage.attempts.push(Date.now());
-      return socket.destroy();
-    }
+    if (this.#isDown) return socket.destroy();
     const client = (this.client = { socket, channels: new Set() });
     const lines = readline.createInterface({ input: socket, crlfDelay: Infinity }).on("error", () => {});
     lines.on("line", (line) => {
@@ -87,7 +81,7 @@ export class FakeIrc {
       if (Buffer.byteLength(line) > 510) return this.tell(`:irc.test 417 ${client.nick} :Input line was too long`);
       const [head, ...trailing] = line.split(" :");
       const [command, ...parameters] = [...head.split(" "), ...(trailing.length ? [trailing.join(" :")] : [])];
-      (this.#scripts[command]?.shift() ?? this.#handlers(client)[command])?.(...parameters);
+      this.#handlers(client)[command]?.(...parameters);
     });
   }
 
@@ -137,9 +131,11 @@ export class FakeIrc {
       PRIVMSG: (to, text) => {
         if (to === "NickServ") return nickServ(text);
         if (!text) return reply(`412 ${client.nick} :No text to send`);
-        if (this.modes[to]?.plain && /\p{Cc}/u.test(text)) return reply(`404 ${client.nick} ${to} :No formatting`);
+        const refusal = this.#refusal;
+        this.#refusal = undefined;
+        if (refusal) return reply(`404 ${client.nick} ${to} :${refusal}`);
         const room = 510 - Buffer.byteLength(`:${client.nick}!${USER_AND_HOST} PRIVMSG ${to} :`);
-        this.sent.push({ to, text: Buffer.from(text).subarray(0, room).toString(), at: Date.now() });
+        this.sent.push({ to, text: Buffer.from(text).subarray(0, room).toString() });
       },
       QUIT: () => client.socket.end("ERROR :Closing link\r\n"),
     };

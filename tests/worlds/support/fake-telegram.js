@@ -4,9 +4,8 @@ import { EventEmitter, once } from "node:events";
 import http from "node:http";
 import { buffer } from "node:stream/consumers";
 import { listen } from "../../support/peers.js";
-import { objectionTo } from "./telegram-entities.js";
 
-export const ME = { id: 7000, is_bot: true, first_name: "Helper", username: "helper_bot" };
+const ME = { id: 7000, is_bot: true, first_name: "Helper", username: "helper_bot" };
 
 const refusal = (code, description, parameters) => ({ ok: false, error_code: code, description, parameters });
 
@@ -24,11 +23,10 @@ export class FakeTelegram {
   hasNames = true;
   keepsBacklog = true;
   secrets = { token: "7000:first-Token_value" };
-  me = ME;
   /** Updates that no poll has confirmed. */
   updates = [];
   nextUpdate = 900;
-  /** Each call, as `{ method, fields, at }`, and each message accepted. */
+  /** Each call, as `{ method, fields }`, and each message accepted. */
   calls = [];
   sent = [];
   /** Maps a method to answers that replace its next ones: a body, or a function of the response. */
@@ -38,7 +36,7 @@ export class FakeTelegram {
   /** Maps the id of each message to its topic, if it has one. */
   #topics = new Map();
   #news = new EventEmitter();
-  #outage;
+  #isDown = false;
 
   static async start(test) {
     const fake = new this();
@@ -105,20 +103,17 @@ export class FakeTelegram {
   }
 
   outage() {
-    this.#outage = { attempts: [], end: () => (this.#outage = undefined) };
+    this.#isDown = true;
     this.dropConnections();
-    return this.#outage;
+    return () => (this.#isDown = false);
   }
 
   async #serve(request, response) {
-    if (this.#outage) {
-      this.#outage.attempts.push(Date.now());
-      return response.writeHead(502).end("<h1>Bad Gateway</h1>");
-    }
+    if (this.#isDown) return response.writeHead(502).end("<h1>Bad Gateway</h1>");
     const [, isFile, token, path] = /^(\/file)?\/bot([^/]+)\/(.+)$/.exec(request.url) ?? [];
     const method = isFile ? "download" : path;
     const fields = isFile ? { path } : await fieldsOf(request);
-    this.calls.push({ method, fields, at: Date.now() });
+    this.calls.push({ method, fields });
     const answer =
       token === this.secrets.token
         ? (this.#scripts[method]?.shift() ?? (await this.#answer(method, fields, response)))
@@ -129,7 +124,7 @@ export class FakeTelegram {
 
   async #answer(method, fields, response) {
     const ok = (result) => ({ ok: true, result });
-    if (method === "getMe") return ok(this.me);
+    if (method === "getMe") return ok(ME);
     if (method === "getUpdates") return ok(await this.#poll(fields, response));
     if (method === "sendChatAction") return ok(true);
     if (method === "getFile") return ok({ file_id: fields.file_id, file_path: `documents/${fields.file_id}` });
@@ -161,14 +156,12 @@ export class FakeTelegram {
         !reply.allow_sending_without_reply &&
         !this.#topics.has(reply.message_id) &&
         "message to be replied not found",
-      objectionTo(text, entities),
     ].find(Boolean);
     if (objection) return refusal(400, `Bad Request: ${objection}`);
 
     const [id, topic] = [this.#nextMessage++, fields.message_thread_id ?? this.#topics.get(reply?.message_id)];
     this.#topics.set(id, topic);
-    // Telegram ignores the entities after the hundredth.
-    this.sent.push({ id, method, fields, to: String(fields.chat_id), text, topic, entities: entities.slice(0, 100) });
+    this.sent.push({ id, method, fields, to: String(fields.chat_id), text, topic, entities });
     const place = topic && { message_thread_id: Number(topic), is_topic_message: true };
     return { ok: true, result: { message_id: id, ...place } };
   }

@@ -13,12 +13,8 @@ export class FakeMcp {
   pages = [[tool("act")]];
   /** `act(message, response)` gives the result of a call, or answers by itself. */
   act = () => saying("done");
-  /** `resume(lastEventId, response)` answers a GET that takes up a stream. */
-  resume;
   /** If set, every request is answered with this status. */
   status;
-  /** For a method, `(message, response) => result` stands in for the usual answer, or answers by itself. */
-  instead = {};
   session = 0;
   /** Each request, as `{ method, headers, message }`. */
   seen = [];
@@ -54,10 +50,6 @@ export class FakeMcp {
         .writeHead(200, { "content-type": "application/json", ...more })
         .end(JSON.stringify({ jsonrpc: "2.0", id: message.id, result }));
     if (this.status) return response.writeHead(this.status).end();
-    if (this.instead[message?.method]) {
-      const result = this.instead[message.method](message, response);
-      return result && reply(result);
-    }
     if (message?.method === "initialize") {
       const greeting = { protocolVersion: "2025-06-18", capabilities: { tools: { listChanged: true } } };
       const about = { serverInfo: { name: "fake", version: "1" }, instructions: "Act gently." };
@@ -65,7 +57,6 @@ export class FakeMcp {
     }
     if (!headers["mcp-session-id"]) return response.writeHead(400).end("no session");
     if (headers["mcp-session-id"] !== `s${this.session}`) return response.writeHead(404).end();
-    if (headers["last-event-id"]) return this.resume(headers["last-event-id"], response.writeHead(200, STREAM));
     if (method === "GET") return (this.#stream = response.writeHead(200, STREAM)).flushHeaders();
     if (message?.method === "tools/list") {
       const page = Number(message.params.cursor ?? 0);

@@ -18,7 +18,7 @@ export function picture(qq, bytes, more) {
   return segment("image", { file: "a.image", url: qq.files.offer(bytes), ...more });
 }
 
-export function failure(wording, retcode = 100) {
+function failure(wording, retcode = 100) {
   return { status: "failed", retcode, data: null, wording };
 }
 
@@ -33,21 +33,19 @@ export class FakeOneBot {
   keepsBacklog = true;
   token = "first-onebot-token";
   secrets = { token: this.token };
-  signedIn = true;
   /** As some servers do, it takes a connection with a wrong token and then refuses in a frame. */
   refusesLate = false;
   sent = [];
   uploads = [];
   typing = [];
-  /** By id: what `get_forward_msg` gives, and the bytes that NapCat's `download_file_stream` does. */
-  bundles = {};
+  /** By id, the bytes that NapCat's `download_file_stream` gives. */
   stored = {};
   /** Each takes the place of one answer to a message. */
-  upsets = [];
+  #refusals = [];
   #messages = [];
   /** The event of each message that people wrote. */
   #history = [];
-  #attempts;
+  #isDown = false;
 
   /** Gives `{ qq, bot }`, with the World online. No setting is left at a default that names QQ's servers. */
   static async withBot(test, direction = "forward") {
@@ -67,7 +65,7 @@ export class FakeOneBot {
   async #listen(test) {
     const sockets = new WebSocketServer({ noServer: true });
     const server = http.createServer().on("upgrade", (request, connection, head) => {
-      if (this.#attempts?.push(Date.now())) return connection.destroy();
+      if (this.#isDown) return connection.destroy();
       const knowsToken = request.headers.authorization === `Bearer ${this.token}`;
       if (!knowsToken && !this.refusesLate) return connection.end("HTTP/1.1 403 Forbidden\r\n\r\n");
       sockets.handleUpgrade(request, connection, head, (socket) => {
@@ -77,9 +75,9 @@ export class FakeOneBot {
       });
     });
     this.outage = () => {
-      this.#attempts = [];
+      this.#isDown = true;
       this.socket.terminate();
-      return { attempts: this.#attempts, end: () => (this.#attempts = undefined) };
+      return () => (this.#isDown = false);
     };
     return (await listen(test, server)).address;
   }
@@ -119,14 +117,13 @@ export class FakeOneBot {
   #answer(action, params) {
     const { group_id, user_id, message_id } = params;
     const earlier = this.#messages[message_id - 1];
-    const send = (to) => (this.upsets.length > 0 ? this.upsets.shift()() : this.#accept(to, params.message));
+    const send = (to) => this.#refusals.shift() ?? this.#accept(to, params.message);
     const actions = {
       get_login_info: () => ok({ user_id: ME, nickname: "岛民" }),
-      get_status: () => ok({ online: this.signedIn, good: true }),
+      get_status: () => ok({ online: true, good: true }),
       get_group_info: () => ok({ group_id, group_name: `群 ${group_id}` }),
       get_msg: () => (earlier ? ok({ message_id, ...earlier }) : failure("no such message")),
       get_group_member_info: () => ok({ group_id, user_id, nickname: "某人", card: `成员 ${user_id}` }),
-      get_forward_msg: () => (this.bundles[params.id] ? ok(this.bundles[params.id]) : failure("expired")),
       get_group_msg_history: () => this.#newest(params.count, (event) => event.group_id === group_id),
       get_friend_msg_history: () => this.#newest(params.count, (event) => !event.group_id && event.user_id === user_id),
       download_file_stream: () => this.#stream(params),
@@ -175,13 +172,8 @@ export class FakeOneBot {
 
   emit(fields) {
     const event = { time: Math.floor(Date.now() / 1000), self_id: ME, ...fields };
-    if (this.signedIn || event.post_type !== "message") this.socket.send(JSON.stringify(event), () => {});
+    this.socket.send(JSON.stringify(event), () => {});
     return event;
-  }
-
-  heartbeat(interval = 30_000) {
-    const status = { online: this.signedIn, good: true };
-    this.emit({ post_type: "meta_event", meta_event_type: "heartbeat", status, interval });
   }
 
   /** `message` takes the place of the text, as segments or a string of CQ codes. Gives the event. */
@@ -201,6 +193,6 @@ export class FakeOneBot {
   }
 
   refuseNext(reason) {
-    this.upsets.push(() => failure(reason));
+    this.#refusals.push(failure(reason));
   }
 }

@@ -58,7 +58,7 @@ export async function site(test) {
   const [pages, requests] = [{}, []];
   const server = http.createServer(async (request, response) => {
     const { pathname, searchParams } = new URL(request.url, "http://127.0.0.1");
-    const seen = { path: pathname, query: Object.fromEntries(searchParams), headers: request.headers, at: Date.now() };
+    const seen = { path: pathname, query: Object.fromEntries(searchParams), headers: request.headers };
     requests.push(seen);
     const page = pages[pathname] ?? { status: 404 };
     const answer = typeof page === "function" ? await page(seen, response) : page;
