@@ -9,7 +9,7 @@ import { isProblem, works } from "../support/expect.js";
 import { BINARY, Host, until } from "../support/host.js";
 import { manifest, plugin, withManifest } from "../support/plugins.js";
 import { privateShell } from "../support/small-disk.js";
-import { mountWhen, newerPersona, serving } from "../support/versions.js";
+import { digestOf, mountWhen, newerPersona, serving } from "../support/versions.js";
 import { keeper } from "./keeper.js";
 
 /** Each of these would wait for ever behind the bot `main`, and so fail the test by its time limit. */
@@ -188,5 +188,29 @@ test(
       if (name.startsWith(digest)) fs.rmSync(host.path("cache", name));
     assert.equal(state, "running");
     assert.match(host.output, /the compiler ended early/);
+  },
+);
+
+test(
+  "a request that waits for the compiler does not undo an unmount",
+  { ...LIMIT, skip: process.platform !== "linux" },
+  async (t) => {
+    const bot = await Bot.start(t, { worlds: { probe: world("plain", {}, { file: "plain.wasm" }) } });
+    const wasm = withManifest(plugin("probe_world"), `${manifest("plain")}# ${bot.home}\n`, { uncompiled: true });
+    bot.uncache(digestOf(wasm));
+    bot.write("plugins/plain.wasm", wasm);
+    const compiler = await until("the compiler", () => compilers(bot)[0]);
+    process.kill(compiler, "SIGSTOP");
+    const mounting = bot.request("PUT", "/bots/main/worlds/probe", { plugin: "plain", approve: true });
+    try {
+      // Nothing shows that the request is parked, so slower changes go through the queue before the unmount.
+      await bot.api("POST", "/bots/main/worlds/terminal/restart");
+      await bot.api("POST", "/bots/main/worlds/terminal/restart");
+      await bot.api("DELETE", "/bots/main/worlds/probe");
+    } finally {
+      process.kill(compiler, "SIGCONT");
+    }
+    isProblem(await mounting, 409, /has changed since/);
+    assert.equal((await bot.request("GET", "/bots/main/worlds/probe")).status, 404);
   },
 );

@@ -126,7 +126,13 @@ impl Supervisor {
 
     async fn start_instance(&self) -> Result<Arc<Instance>> {
         let instance = Arc::new(Instance::spawn(&self.code, &self.terms)?);
-        within(self.host.spec().hook_deadline, call!(instance, lifecycle.call_start())).await?;
+        let starting = within(self.host.spec().hook_deadline, call!(instance, lifecycle.call_start()));
+        // Core does not wait for a start that replaces an instance, so it cannot end one either.
+        tokio::select! {
+            biased;
+            started = starting => started.map(drop)?,
+            () = self.host.ended() => return Err(Error::unavailable("the plugin is not running")),
+        }
         self.stage.send_replace(Stage::Running(instance.clone()));
         Ok(instance)
     }

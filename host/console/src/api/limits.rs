@@ -12,6 +12,8 @@ use super::diagnostics::EXPORTED_LINES;
 /// What the types of the settings can hold.
 const SHORT: u32 = u16::MAX as u32;
 const LONG: u32 = u32::MAX;
+/// A decimal has 96 bits.
+const DECIMAL: f64 = 7.9e28;
 
 pub fn described() -> Value {
     json!({
@@ -26,6 +28,9 @@ pub fn described() -> Value {
         "memoryFileBytes": defaults::MEMORY_FILE_BYTES,
         "settingsBytes": defaults::SETTINGS_BYTES,
         "retentionDays": SHORT,
+        "waitMs": LONG,
+        "capCost": DECIMAL,
+        "capTokens": i64::MAX,
         "currencyBytes": limits::CURRENCY_BYTES,
         "capWarningPercent": limits::CAP_WARNING_PERCENT,
         "temperature": insula_providers::limits::TEMPERATURE,

@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use insula_core::{MountSpec, limits};
+use insula_core::usage::Caps;
+use insula_core::{Batching, MountSpec, limits};
 use insula_providers::ProviderConfig;
 use insula_runtime::{LimitChanges, Retention, defaults};
 use insula_sandbox::{INBOUND_BODY_BYTES, PLUGIN_BYTES};
@@ -33,6 +34,12 @@ fn the_described_ranges_are_those_that_settings_take() {
     }
     let days = described["retentionDays"].as_i64().unwrap();
     assert_eq!([days, days + 1].map(|days| takes::<Retention>("events_days", days)), [true, false]);
+    let wait = described["waitMs"].as_i64().unwrap();
+    assert_eq!([wait, wait + 1].map(|wait| takes::<Batching>("max_age_ms", wait)), [true, false]);
+    let cost = described["capCost"].as_f64().unwrap();
+    // As the API converts it.
+    let caps = [cost, cost * 1.01].map(|cost| Caps { daily_cost: cost.try_into().ok(), ..Caps::default() });
+    assert_eq!(caps.map(|caps| caps.daily_cost.is_some()), [true, false]);
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::net::SocketAddr;
 use std::sync::Arc;
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use bytes::Bytes;
 use insula_core::usage::UsageRow;
@@ -15,10 +15,12 @@ use insula_sandbox::{PluginFile, WasmPlugin};
 use insula_store::{BotStore, DataKind, DataSize, MemorySize, MemoryVersion, UsageAggregate, UsageQuery};
 use parking_lot::Mutex;
 use tokio::sync::oneshot;
+use tokio::time::timeout;
 
 use super::opening::{self, Parts};
 use super::retention::Eraser;
 use crate::defaults::TERMINAL;
+use crate::files;
 use crate::in_force::{Overrides, ProviderInUse, SettingsInForce};
 use crate::memory::FileMemory;
 use crate::mount::{
@@ -28,6 +30,11 @@ use crate::mount::{
 use crate::settings::{Preferences, Retention};
 use crate::shared::{Mode, Shared};
 
+/// What a change of mounts that is under way is given before Core shuts down, and again after that to undo itself.
+const LAST_CHANGE: Duration = Duration::from_secs(2);
+
+/// A caller must await each command to its end, as the API does even when its client has gone. Dropping one does not
+/// withdraw a change of mounts, and may leave another change saved but not in force.
 pub struct Bot {
     name: String,
     shared: Arc<Shared>,
@@ -67,13 +74,16 @@ impl Bot {
     }
 
     /// Applies all of the catalog that it can, and notes what it could not. Another Persona is left waiting.
+    /// It waits for the compiler and for its Worlds to start, unless the bot is about to stop.
     pub(super) async fn reload(&self) {
         let retention = self.settings.get().retention;
         let read = self.settings.reload().await;
         self.follow_protected_files().await;
         self.follow_retention(&retention).await;
         let prompts = self.mounts.reload_prompts().await;
-        let refused = if self.shared.mode == Mode::Serve { self.follow_mounts().await } else { Ok(()) };
+        let refused =
+            if self.shared.mode == Mode::Serve { self.queue.unless_closed(self.follow_mounts()).await } else { None };
+        let refused = refused.unwrap_or(Ok(()));
         if !self.shared.closing.is_cancelled() {
             self.shared.note_of(&self.name, "", read.and(refused).and(prompts));
         }
@@ -81,7 +91,7 @@ impl Bot {
 
     async fn follow_mounts(&self) -> Result<()> {
         self.ask(Command::FollowPersona).await?;
-        // Not in the queue, so that a grant can be revoked meanwhile.
+        // Not in the queue, so that the API can revoke a grant meanwhile. The next edit by hand has to wait.
         for file in mount::uncompiled(&self.shared, &self.settings.get()) {
             let _told_when_it_is_mounted = self.shared.unless_closing(file.compile()).await?;
         }
@@ -95,9 +105,24 @@ impl Bot {
         }
     }
 
+    /// No further change of its mounts is begun, and no reload waits for one.
+    pub(super) fn prepare_to_stop(&self) {
+        self.queue.close();
+    }
+
+    /// A change of mounts may outlast this. If the host ends before it does, the next start undoes it.
     pub(super) async fn shutdown(&self) -> Vec<StopReport> {
         self.queue.close();
-        self.core.shutdown().await
+        let _or_it_fails_with_core = timeout(LAST_CHANGE, self.queue.until_ended()).await;
+        let reports = self.core.shutdown().await;
+        let _or_it_is_left_behind = timeout(LAST_CHANGE, self.queue.until_ended()).await;
+        reports
+    }
+
+    /// For a bot that goes while the host stays: after this, no change of mounts writes its files or its secrets.
+    pub(super) async fn shutdown_in_full(&self) {
+        self.shutdown().await;
+        self.queue.until_ended().await;
     }
 
     pub(crate) async fn choose_models(&self) {
@@ -106,7 +131,8 @@ impl Bot {
 
     /// The Persona puts these files of Memory into the prefix, so an edit by hand renews that.
     pub(crate) async fn follow_protected_files(&self) {
-        let changed = protected_changed(&self.mounts, &self.memory);
+        let (mounts, memory) = (self.mounts.clone(), self.memory.clone());
+        let Ok(changed) = files::blocking(move || Ok(protected_changed(&mounts, &memory))).await else { return };
         let before = std::mem::replace(&mut *self.protected_changed.lock(), changed.clone());
         if before != changed {
             self.core.reload_prefix().await;

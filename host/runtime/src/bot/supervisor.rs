@@ -1,6 +1,6 @@
 //! The task that starts, reloads and stops the bot of one name. It takes its commands in order, and waits for no other
-//! bot. A running bot's mounts have a worker of their own, so that a World which is slow to start holds up neither its
-//! other settings nor its end.
+//! bot. A running bot's mounts have a worker of their own. A reload waits for that and for the compiler, so a World
+//! which is slow to start holds up the next edit by hand, but neither the API's other settings nor the bot's end.
 
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
@@ -107,7 +107,11 @@ impl Supervisor {
     /// Stops the bot, and says where the catalog has put it. None if the host closes first.
     pub async fn remove(&self) -> Option<Result<String>> {
         let (reply, answer) = oneshot::channel();
+        let state = self.state();
         self.commands.send(Command::Remove(reply)).ok()?;
+        if let State::Awake(bot) = state {
+            bot.prepare_to_stop();
+        }
         answer.await.ok()
     }
 }
@@ -146,9 +150,10 @@ impl Task {
     async fn take(&self, command: Command) {
         match command {
             Command::Reload(done) => self.reload(done).await,
-            Command::Remove(reply) if reply.is_closed() => {}
             Command::Remove(reply) => {
-                self.stop().await;
+                if let State::Awake(bot) = self.state.send_replace(State::Absent) {
+                    bot.shutdown_in_full().await;
+                }
                 self.shared.forget_problems_of(&self.name);
                 let _the_caller_may_have_gone = reply.send(self.shared.catalog.remove_bot(&self.name));
                 // If it could not be removed, this starts it again.
@@ -186,7 +191,7 @@ impl Task {
             if self.shared.catalog.presence(name) != Presence::Gone {
                 return bot.reload().await;
             }
-            bot.shutdown().await;
+            bot.shutdown_in_full().await;
         }
         if self.shared.catalog.presence(name) != Presence::Listed {
             self.set(State::Absent);

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures::StreamExt;
+use futures::future::join_all;
 use insula_core::Result;
 use parking_lot::Mutex;
 use secrecy::ExposeSecret;
@@ -27,11 +28,19 @@ struct Seen {
     plugins: BTreeSet<(String, String, String)>,
 }
 
+/// The bots that a change of what all share is about.
+struct Concerned {
+    running: BTreeSet<String>,
+    others: BTreeSet<String>,
+    /// Then all that run choose their models again.
+    providers_changed: bool,
+}
+
 pub(super) struct Household {
     pub shared: Arc<Shared>,
     pub bots: Bots,
     settings: Mutex<HostSettings>,
-    /// Held through an edit of what all share and the reading of it, but never while waiting for a turn or a start.
+    /// Held through an edit of what all share and the reading of it, but never while waiting for a bot.
     seen: tokio::sync::Mutex<Seen>,
 }
 
@@ -105,7 +114,12 @@ impl Household {
     pub async fn edit(&self, edit: impl FnOnce() -> Result<()>) -> Result<Reloads> {
         let mut seen = self.seen.lock().await;
         edit()?;
-        let (running, others) = self.read(&mut seen).await;
+        let Concerned { running, others, providers_changed } = self.read(&mut seen).await;
+        drop(seen);
+        if providers_changed {
+            let awake = self.bots.awake();
+            join_all(awake.iter().map(|bot| bot.choose_models())).await;
+        }
         self.bots.reload(others);
         self.shared.changed();
         Ok(self.bots.reload(running))
@@ -115,18 +129,14 @@ impl Household {
         let _nothing_was_edited = self.edit(|| Ok(())).await;
     }
 
-    /// Reads what all bots share. Returns the bots that this concerns: those that run, and the others.
-    async fn read(&self, seen: &mut Seen) -> (BTreeSet<String>, BTreeSet<String>) {
+    /// Reads what all bots share.
+    async fn read(&self, seen: &mut Seen) -> Concerned {
         let shared = &self.shared;
         shared.note("secrets.env", shared.secrets.reload());
         shared.note("insula.toml", shared.home.settings().map(|settings| *self.settings.lock() = settings));
         let settings = self.settings.lock().clone();
         shared.logs.configure(&settings.logs);
-        if shared.providers.update(&settings, &shared.secrets) {
-            for bot in self.bots.awake() {
-                bot.choose_models().await;
-            }
-        }
+        let providers_changed = shared.providers.update(&settings, &shared.secrets);
         self.scan_plugins().await;
 
         let now = self.now_seen();
@@ -139,7 +149,8 @@ impl Household {
             concerned.extend(bots.into_keys());
         }
         *seen = now;
-        concerned.into_iter().partition(|name| self.bots.if_awake(name).is_some())
+        let (running, others) = concerned.into_iter().partition(|name| self.bots.if_awake(name).is_some());
+        Concerned { running, others, providers_changed }
     }
 
     fn now_seen(&self) -> Seen {

@@ -33,7 +33,10 @@ async fn watch_disk(house: Arc<Household>) {
         let home = house.shared.home.path().to_owned();
         let is_low = files::blocking(move || Ok(is_low(&home))).await == Ok(true);
         for bot in house.bots.awake() {
-            bot.core().set_alarm(AlarmKind::Disk, is_low.then(|| LOW_DISK.into())).await;
+            // Reading wakes no idle bot, as a command would.
+            if bot.core().alarms().iter().any(|alarm| alarm.kind == AlarmKind::Disk) != is_low {
+                bot.core().set_alarm(AlarmKind::Disk, is_low.then(|| LOW_DISK.into())).await;
+            }
         }
         tokio::time::sleep(DISK_EVERY).await;
     }

@@ -150,17 +150,25 @@ impl SettingsInForce {
         self.save(|_| Ok(edit)).await
     }
 
-    /// The same for a World or the Persona. `replaced` is what ran before it.
-    pub async fn save_mount(&self, id: &str, mount: &MountSettings, replaced: Option<&MountSettings>) -> Result<()> {
-        if id != PERSONA {
-            return self.save_world(id, Some(mount)).await;
-        }
+    /// The same for a World or the Persona. What has been edited by hand since its table was `read` stays as edited.
+    /// `replaced` is what ran before it.
+    pub async fn save_mount(
+        &self,
+        id: &str,
+        mount: &MountSettings,
+        read: Option<&MountSettings>,
+        replaced: Option<&MountSettings>,
+    ) -> Result<()> {
         self.save(|before| {
+            let mount = mount.with_edits(id, read, before.mount(id).as_ref())?;
             Ok(move |document: &mut DocumentMut| -> Result<()> {
+                if id != PERSONA {
+                    return settings::set_world(document, id, Some(&mount));
+                }
                 for other in replaced.into_iter().chain([&before.persona_in_full()]) {
                     settings::set_aside(document, other)?;
                 }
-                settings::set_persona(document, mount)
+                settings::set_persona(document, &mount)
             })
         })
         .await

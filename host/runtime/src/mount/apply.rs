@@ -29,6 +29,8 @@ struct Transition<'a> {
     /// With the settings in force. Readers see it only at the end, so never new code with old settings.
     running: Option<(MountSettings, Serving)>,
     choice: Choice<Arc<PluginFile>>,
+    /// The mount's table when the operator's request began.
+    read: Option<&'a MountSettings>,
 }
 
 /// Plans and applies until the mount is as wanted, or cannot be.
@@ -39,15 +41,18 @@ pub(super) async fn converge(
     choice: Choice<Arc<PluginFile>>,
     may_stop: bool,
 ) -> Result<Outcome> {
-    let mut transition = Transition { mounts, id, wanted, running: mounts.running(id).ok(), choice };
-    let outcome = loop {
-        // Boxed, since the futures of all that call this would each hold a copy.
-        if let Some(outcome) = Box::pin(transition.advance(may_stop)).await.transpose() {
-            break outcome;
-        }
-    };
-    transition.publish();
-    outcome
+    Transition { mounts, id, wanted, running: mounts.running(id).ok(), choice, read: None }.run(may_stop).await
+}
+
+/// For the operator's request, which began when the mount's table was `read`. An upgrade saves `wanted`.
+pub(super) async fn put_requested(
+    mounts: &Mounts,
+    id: &str,
+    wanted: &MountSettings,
+    choice: Choice<Arc<PluginFile>>,
+    read: Option<&MountSettings>,
+) -> Result<()> {
+    Transition { mounts, id, wanted, running: mounts.running(id).ok(), choice, read }.run(true).await.map(drop)
 }
 
 pub(super) async fn put(
@@ -91,6 +96,17 @@ pub(super) async fn narrow(mounts: &Mounts, id: &str, wanted: &MountSettings) {
 }
 
 impl Transition<'_> {
+    async fn run(mut self, may_stop: bool) -> Result<Outcome> {
+        let outcome = loop {
+            // Boxed, since the futures of all that call this would each hold a copy.
+            if let Some(outcome) = Box::pin(self.advance(may_stop)).await.transpose() {
+                break outcome;
+            }
+        };
+        self.publish();
+        outcome
+    }
+
     /// Takes one step, and gives nothing if another is to follow. Each such step leaves less to choose, so they end.
     async fn advance(&mut self, may_stop: bool) -> Result<Option<Outcome>> {
         let (mounts, id, wanted) = (self.mounts, self.id, self.wanted);
@@ -140,7 +156,7 @@ impl Transition<'_> {
     /// That the plugin's file does not start is only noted, unless the operator asked for it.
     async fn upgrade(&mut self, source: Source, file: Arc<PluginFile>) -> Result<()> {
         let Some((old, serving)) = &mut self.running else { return Ok(()) };
-        let upgraded = upgrade(self.mounts, self.id, serving, old, self.wanted, &file).await;
+        let upgraded = upgrade(self.mounts, self.id, serving, old, self.wanted, &file, self.read).await;
         if old.can_change_live_to(self.wanted, self.id) {
             self.choice = Choice::Same;
         }
@@ -220,6 +236,7 @@ async fn upgrade(
     before: &MountSettings,
     mount: &MountSettings,
     file: &Arc<PluginFile>,
+    read: Option<&MountSettings>,
 ) -> Result<()> {
     let (old, was_given) = (serving.file.clone(), serving.given.clone());
     let (checkpoint, versions) = (mounts.place(id).checkpoint(), mounts.place(id).versions());
@@ -234,7 +251,7 @@ async fn upgrade(
     let mut written = started.clone().and_then(|()| versions.keep_previous_terms(&was_given));
     written = written.and_then(|()| versions.upgraded(&old, file));
     if written.is_ok() && is_requested {
-        written = mounts.settings.save_mount(id, mount, None).await;
+        written = mounts.settings.save_mount(id, mount, read, None).await;
     }
     if started.is_ok() && written.is_err() {
         // What runs must be what the next start would find.

@@ -1,4 +1,5 @@
-//! What a plugin may run with. Every rule of approval is here, and none reads anything but its arguments.
+//! What a plugin may run with. No rule here reads anything but its arguments. Whether a newer file takes over from
+//! the one that runs is decided by `held_back` in `plan`.
 
 use insula_core::{Error, Result};
 use insula_sandbox::{Grant, Manifest, PluginKind};

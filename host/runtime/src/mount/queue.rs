@@ -14,6 +14,8 @@ pub(crate) type Done = Vec<DropGuard>;
 
 pub(crate) enum Command {
     Mount(String, Box<MountRequest>, Reply<(), MountError>),
+    /// One that was parked, with the revision that the mount had then.
+    ResumeMount(String, Box<MountRequest>, Reply<(), MountError>, String),
     Unmount(String, Reply<StopReport>),
     Change(String, Change, Reply<()>),
     /// As far as that can be done without stopping it.
@@ -31,22 +33,11 @@ pub(crate) enum Change {
     Forget { plugin: String },
 }
 
-impl Command {
-    /// Whether whoever asked has given up. What has begun is finished all the same.
-    pub(super) fn is_abandoned(&self) -> bool {
-        match self {
-            Self::Mount(.., reply) => reply.is_closed(),
-            Self::Unmount(_, reply) => reply.is_closed(),
-            Self::Change(.., reply) | Self::FollowPersona(reply) | Self::FollowWorlds(reply) => reply.is_closed(),
-            Self::SwapPersona(_) => false,
-        }
-    }
-}
-
 pub(crate) struct Queue {
     /// Each command has a caller who waits for it, which bounds their number.
     pub(super) commands: mpsc::UnboundedSender<Command>,
     pub(super) closed: CancellationToken,
+    pub(super) ended: CancellationToken,
 }
 
 impl Queue {
@@ -64,5 +55,15 @@ impl Queue {
     /// No further command is begun.
     pub fn close(&self) {
         self.closed.cancel();
+    }
+
+    /// None if it is closed first.
+    pub async fn unless_closed<T>(&self, work: impl Future<Output = T>) -> Option<T> {
+        self.closed.run_until_cancelled(work).await
+    }
+
+    /// Returns once it is closed and the last command has ended. The worker writes nothing after that.
+    pub async fn until_ended(&self) {
+        self.ended.cancelled().await;
     }
 }

@@ -1,7 +1,8 @@
 //! The task that changes one bot's mounts.
 //!
-//! A batch may wait hours for an answer, and the compiler may take minutes. A command that needs either is parked, so
-//! that others go ahead, and is decided anew when its wait is over.
+//! A batch may wait hours for an answer, and the compiler may take minutes. So a request to mount that needs either is
+//! parked, as is whatever stops the Persona. Others go ahead, and it is decided anew when its wait is over. The rest
+//! holds the queue up: a plugin's start and stop, and the compiler for a rollback, a restart or a file that has just come.
 
 use std::panic::AssertUnwindSafe;
 use std::pin::pin;
@@ -11,7 +12,7 @@ use std::time::Duration;
 use futures::FutureExt;
 use insula_core::{Core, PERSONA, Result};
 use tokio::sync::{mpsc, oneshot};
-use tokio::task::JoinSet;
+use tokio::task::{self, JoinSet};
 use tokio::time::timeout;
 use tokio_util::sync::{CancellationToken, DropGuard};
 use tracing::Instrument;
@@ -33,15 +34,21 @@ struct Worker {
     mounts: Arc<Mounts>,
     parked: JoinSet<Option<(Command, Option<BetweenBatches>)>>,
     /// One is enough, since it reads the settings when its wait is over.
-    is_swap_parked: bool,
+    parked_swap: Option<task::Id>,
 }
 
 pub(crate) fn spawn(mounts: Arc<Mounts>) -> Queue {
     let (commands, inbox) = mpsc::unbounded_channel();
     let closed = mounts.shared.closing.child_token();
-    let worker = Worker { mounts, parked: JoinSet::new(), is_swap_parked: false };
-    tokio::spawn(worker.run(inbox, closed.clone()).in_current_span());
-    Queue { commands, closed }
+    let worker = Worker { mounts, parked: JoinSet::new(), parked_swap: None };
+    let ended = CancellationToken::new();
+    let (running, ending) = (worker.run(inbox, closed.clone()), ended.clone().drop_guard());
+    let working = async move {
+        running.await;
+        drop(ending);
+    };
+    tokio::spawn(working.in_current_span());
+    Queue { commands, closed, ended }
 }
 
 /// Core's guard borrows it, so a task holds that for as long as ours lives.
@@ -78,20 +85,20 @@ impl Worker {
                 biased;
                 () = closed.cancelled() => return,
                 // Before the others, since it may be keeping the next batch from starting.
-                Some(ready) = self.parked.join_next() => match ready {
-                    Ok(Some(ready)) => ready,
-                    _ => continue,
-                },
+                Some(ended) = self.parked.join_next_with_id() => {
+                    let (id, ready) = ended.unwrap_or_else(|panicked| (panicked.id(), None));
+                    self.parked_swap = self.parked_swap.filter(|swap| *swap != id);
+                    let Some(ready) = ready else { continue };
+                    ready
+                }
                 command = inbox.recv() => match command {
                     Some(command) => (command, None),
                     None => return,
                 },
             };
-            if !command.is_abandoned() {
-                // Boxed, so that an idle bot's task stays small. A panic must cost one command, not all later ones.
-                let taking = AssertUnwindSafe(Box::pin(self.take(command, between_batches.is_some())));
-                let _told_by_the_panic_hook = taking.catch_unwind().await;
-            }
+            // Boxed, so that an idle bot's task stays small. A panic must cost one command, not all later ones.
+            let taking = AssertUnwindSafe(Box::pin(self.take(command, between_batches.is_some())));
+            let _told_by_the_panic_hook = taking.catch_unwind().await;
         }
     }
 
@@ -99,6 +106,13 @@ impl Worker {
         let mounts = self.mounts.clone();
         match command {
             Command::Mount(id, request, reply) => self.mount(id, request, reply, is_between_batches).await,
+            Command::ResumeMount(id, mut request, reply, revision) => {
+                // It must not bring back a World that was unmounted meanwhile.
+                if mounts.slot(&id).is_err() {
+                    request.revision.get_or_insert(revision);
+                }
+                self.mount(id, request, reply, is_between_batches).await;
+            }
             Command::Unmount(id, reply) => answer(reply, stopping::unmount(&mounts, &id).await),
             Command::Change(id, change @ (Change::Restart | Change::RollBack), reply)
                 if id == PERSONA && !is_between_batches =>
@@ -113,7 +127,6 @@ impl Worker {
             }
             Command::FollowWorlds(reply) => answer(reply, follow::worlds(&mounts).await),
             Command::SwapPersona(done) if is_between_batches => {
-                self.is_swap_parked = false;
                 follow::persona(&mounts, true).await;
                 drop(done);
             }
@@ -137,6 +150,7 @@ impl Worker {
             return answer(reply, outcome.map_err(MountError::from));
         }
         let (file, core) = (accepted.file.clone(), accepted.stops_persona.then(|| self.mounts.core.clone()));
+        let revision = accepted.revision;
         self.parked.spawn(async move {
             if let Err(why) = file.compile().await {
                 answer(reply, Err(why.into()));
@@ -146,13 +160,12 @@ impl Worker {
                 Some(core) => Some(between_batches(core).await?),
                 None => None,
             };
-            Some((Command::Mount(id, request, reply), guard))
+            Some((Command::ResumeMount(id, request, reply, revision), guard))
         });
     }
 
     fn park_swap(&mut self, mut done: Done) {
-        let Some(file) = self.mounts.waiting_persona().filter(|_| !self.is_swap_parked) else { return };
-        self.is_swap_parked = true;
+        let Some(file) = self.mounts.waiting_persona().filter(|_| self.parked_swap.is_none()) else { return };
         let core = self.mounts.core.clone();
         let waiting = async move {
             let _told_when_it_is_mounted = file.compile().await;
@@ -167,6 +180,6 @@ impl Worker {
             };
             Some((Command::SwapPersona(done), Some(guard?)))
         };
-        self.parked.spawn(waiting.in_current_span());
+        self.parked_swap = Some(self.parked.spawn(waiting.in_current_span()).id());
     }
 }

@@ -5,7 +5,7 @@ use std::num::{NonZeroU16, NonZeroU32};
 use std::path::PathBuf;
 use std::time::Duration;
 
-use insula_core::{Allowance, MountSpec, PERSONA, ToolPolicy, Trigger, is_tool_name, limits};
+use insula_core::{Allowance, Error, MountSpec, PERSONA, ToolPolicy, Trigger, is_tool_name, limits};
 use insula_sandbox::Limits;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -54,7 +54,40 @@ fn seconds(setting: Option<NonZeroU16>, default: Duration) -> Duration {
     setting.map_or(default, |seconds| Duration::from_secs(seconds.get().into()))
 }
 
+/// Makes in `onto` each change from `before` to `after`. A list changes as a whole.
+fn repeat_changes(before: &Map<String, Value>, after: &Map<String, Value>, onto: &mut Map<String, Value>) {
+    let empty = Map::new();
+    let keys = before.keys().chain(after.keys().filter(|key| !before.contains_key(*key)));
+    for key in keys.filter(|key| before.get(*key) != after.get(*key)) {
+        // An empty table is not written, so one that is missing counts as empty.
+        let [was, is] = [before, after].map(|side| side.get(key).map_or(Some(&empty), Value::as_object));
+        if let (Some(was), Some(is), Some(inner)) = (was, is, onto.get_mut(key).and_then(Value::as_object_mut)) {
+            repeat_changes(was, is, inner);
+            if !inner.is_empty() {
+                continue;
+            }
+        }
+        match after.get(key) {
+            Some(value) => drop(onto.insert(key.clone(), value.clone())),
+            None => onto.retain(|other, _| other != key),
+        }
+    }
+}
+
 impl MountSettings {
+    /// These, with what has changed in the mount's table since it was `read`. Another plugin's table does not count.
+    pub fn with_edits(&self, id: &str, read: Option<&Self>, now: Option<&Self>) -> Result<Self, Error> {
+        let is_own = |table: &&Self| table.plugin_of(id) == self.plugin_of(id);
+        let Some(now) = now.filter(is_own).filter(|now| Some(*now) != read) else { return Ok(self.clone()) };
+        let read = read.filter(is_own).cloned().unwrap_or_default();
+        let keys = |table: &Self| serde_json::to_value(table).and_then(serde_json::from_value::<Map<String, Value>>);
+        let merged = keys(self).and_then(|mut merged| {
+            repeat_changes(&keys(&read)?, &keys(now)?, &mut merged);
+            serde_json::from_value::<Self>(merged.into())
+        });
+        merged.map_err(|why| Error::failed(why.to_string()))
+    }
+
     /// Gives the key that is wrong, and why.
     pub fn check(&self) -> Result<(), (&'static str, String)> {
         let policies = self.tools.keys().filter(|tool| *tool != "*").map(|tool| ("tools", tool));

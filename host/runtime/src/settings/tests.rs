@@ -4,7 +4,7 @@ use std::fmt::Debug;
 
 use insula_core::Result;
 
-use super::{BotSettings, HostSettings, parse};
+use super::{BotSettings, HostSettings, MountSettings, parse};
 
 fn assert_refused<T: Debug>(outcome: Result<T>, place: &str, cause: &str) {
     let message = outcome.unwrap_err().message;
@@ -58,4 +58,23 @@ fn a_slip_in_a_bots_file_is_named_with_its_line() {
     }
     assert_refused(parse::<BotSettings>("bot.toml", "provider = \"offline\n"), "bot.toml, line 1: ", "\"");
     assert_refused(parse::<BotSettings>("bot.toml", ""), "bot.toml", "`provider`");
+}
+
+#[test]
+fn a_mount_that_is_saved_keeps_what_was_edited_since_its_table_was_read() {
+    let table = |text: &str| toml::from_str::<MountSettings>(text).unwrap();
+    // As it was read, as it is now, what is to be saved, and what is saved.
+    for case in [
+        ["config.a = 1", "config.a = 1", "config.a = 2", "config.a = 2"],
+        ["config.a = 1", "config = { a = 1, b = 1 }", "config.a = 2", "config = { a = 2, b = 1 }"],
+        ["config.a = 1", "config.a = 3", "config.a = 2", "config.a = 3"],
+        ["config.a = 1", "", "config = { a = 1, b = 2 }", "config.b = 2"],
+        ["config.a.b = 1", "", "config = { a.b = 1, c = 2 }", "config.c = 2"],
+        ["", "tools.a = 'deny'", "tools.b = 'deny'", "tools = { a = 'deny', b = 'deny' }"],
+        ["state_mib = 1", "revoked = ['a']", "state_mib = 1\nconfig.a = 2", "revoked = ['a']\nconfig.a = 2"],
+        ["", "plugin = 'other'\nconfig.b = 1", "config.a = 2", "config.a = 2"],
+    ] {
+        let [read, now, ours, saved] = case.map(table);
+        assert_eq!(ours.with_edits("dice", Some(&read), Some(&now)), Ok(saved), "{case:?}");
+    }
 }

@@ -37,7 +37,7 @@ pub(crate) async fn set_tool_policy(mounts: &Mounts, id: &str, tool: &str, polic
 
 /// The file is edited apart from what runs, since it may hold a change by hand that waits or was refused.
 async fn edit_mount(mounts: &Mounts, id: &str, edit: impl Fn(&mut MountSettings)) -> Result<()> {
-    let saved = mounts.begin_change()?;
+    mounts.begin_change()?;
     let Slot { settings: mut mount, mounted } = mounts.slot(id)?;
     edit(&mut mount);
     match mounted {
@@ -45,10 +45,12 @@ async fn edit_mount(mounts: &Mounts, id: &str, edit: impl Fn(&mut MountSettings)
         // The change holds whether or not it can start now.
         Err(_) => drop(apply::put_or_note(mounts, id, &mount).await),
     }
-    match saved.mount(id).filter(|table| table.plugin_of(id) == mount.plugin_of(id)) {
-        Some(mut table) => {
+    // Read only now, since the plugin may have taken long to start again.
+    match mounts.settings.saved()?.mount(id).filter(|table| table.plugin_of(id) == mount.plugin_of(id)) {
+        Some(read) => {
+            let mut table = read.clone();
             edit(&mut table);
-            mounts.settings.save_mount(id, &table, None).await
+            mounts.settings.save_mount(id, &table, Some(&read), None).await
         }
         None if id == PERSONA => mounts.settings.save_aside(mount.plugin_of(id), Some(&mount)).await,
         None => mounts.settings.save_world(id, Some(&mount)).await,

@@ -38,6 +38,8 @@ pub(crate) struct Accepted {
     mount: MountSettings,
     pub file: Arc<PluginFile>,
     pub stops_persona: bool,
+    /// Of the mount as it was found.
+    pub revision: String,
 }
 
 fn patch(settings: &mut Map<String, Value>, changes: &Map<String, Value>) {
@@ -91,7 +93,7 @@ pub(crate) fn accept(mounts: &Mounts, id: &str, request: &MountRequest) -> Resul
     mounts.place(id).terms(&mount, &file)?;
     let is_live = old.is_some_and(|old| old.can_change_live_to(&mount, id))
         && serving.is_some_and(|serving| serving.digest == file.digest);
-    Ok(Accepted { mount, file, stops_persona: id == PERSONA && !is_live })
+    Ok(Accepted { mount, file, stops_persona: id == PERSONA && !is_live, revision })
 }
 
 /// If it fails, nothing is saved.
@@ -101,7 +103,7 @@ pub(crate) async fn carry_out(
     accepted: Accepted,
     secrets: BTreeMap<String, SecretString>,
 ) -> Result<()> {
-    let Accepted { mount, file, stops_persona } = accepted;
+    let Accepted { mount, file, stops_persona, .. } = accepted;
     let (old, keeps_code) = (mounts.slot(id).ok().map(|slot| slot.settings), id == PERSONA && !stops_persona);
     let own = mounts.belongings.secrets_of(id, mount.plugin_of(id));
     let names: Vec<String> = secrets.keys().cloned().collect();
@@ -115,7 +117,7 @@ pub(crate) async fn carry_out(
     let has_past = old.as_ref().is_some_and(|old| old.plugin_of(id) == mount.plugin_of(id));
     let can_lose = has_past && !(file.bundled && new.is_empty());
     if can_lose {
-        checkpoint.begin(table, &mount, &new)?;
+        checkpoint.begin(table.clone(), &mount, &new)?;
     }
     if let Err(why) = mounts.shared.secrets.change(&new) {
         return checkpoint.end().and(Err(why));
@@ -124,16 +126,17 @@ pub(crate) async fn carry_out(
     if old.is_none() && mounts.settings.mount(id).is_none() {
         apply::take_down(mounts, id).await;
     }
-    let mut saved = apply::put(mounts, id, &mount, if keeps_code { Choice::Same } else { Choice::Exactly(file) }).await;
+    let choice = if keeps_code { Choice::Same } else { Choice::Exactly(file) };
+    let mut saved = apply::put_requested(mounts, id, &mount, choice, table.as_ref()).await;
     if saved.is_ok() {
-        saved = mounts.settings.save_mount(id, &mount, old.as_ref()).await;
+        saved = mounts.settings.save_mount(id, &mount, table.as_ref(), old.as_ref()).await;
     }
     // An upgrade ends the checkpoint. It stands with its settings and secrets, even if the rest then fails.
     let is_upgraded = can_lose && !checkpoint.is_open();
     if let Some(old) = old.clone().filter(|_| saved.is_err() && is_upgraded) {
-        let upgraded = MountSettings { config: mount.config, approved: mount.approved, ..old };
+        let upgraded = MountSettings { config: mount.config.clone(), approved: mount.approved.clone(), ..old };
         apply::put_or_note(mounts, id, &upgraded).await;
-        return mounts.settings.save_mount(id, &upgraded, None).await.and(saved);
+        return mounts.settings.save_mount(id, &upgraded, Some(&mount), None).await.and(saved);
     }
     if saved.is_err() {
         checkpoint.restore()?;

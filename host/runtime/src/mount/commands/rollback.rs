@@ -91,9 +91,11 @@ async fn write_together(
     swap_code: impl FnOnce() -> Result<()>,
 ) -> Result<()> {
     let checkpoint = mounts.place(id).checkpoint();
-    checkpoint.begin(mounts.settings.saved()?.mount(id), mount, secrets)?;
+    let read = mounts.settings.saved()?.mount(id);
+    checkpoint.begin(read.clone(), mount, secrets)?;
     let written = swap_code().and_then(|()| mounts.shared.secrets.change(secrets));
-    let written = if written.is_ok() { mounts.settings.save_mount(id, mount, None).await } else { written };
+    let written =
+        if written.is_ok() { mounts.settings.save_mount(id, mount, read.as_ref(), None).await } else { written };
     if written.is_err() {
         checkpoint.restore()?;
     }

@@ -14,8 +14,6 @@ import { botApi } from "./api";
 import { changeOf, draftOf, editsOf, keepsLess, KEPT, USUAL_DAYS, WAITS, type Draft } from "./settings";
 import { useBotsText } from "./strings";
 
-const DAY_SECONDS = 86_400;
-
 export function SettingsDialog({ bot, onClose }: { bot: string; onClose: () => void }) {
   const m = useBotsText();
   const { common } = useMessages();
@@ -96,7 +94,7 @@ function Fields({ draft, systemZone, onChange }: FieldsProps) {
               type="number"
               required
               min={0}
-              max={DAY_SECONDS}
+              max={LIMITS.waitMs / 1000}
               step={0.001}
               {...field(wait)}
             />

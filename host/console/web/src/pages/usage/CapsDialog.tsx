@@ -23,7 +23,6 @@ export const CAPS = {
   daily_tokens: "dailyTokens",
   monthly_tokens: "monthlyTokens",
 } as const;
-const HIGHEST_CAP = 1e15;
 
 type Budget = Schemas["Budget"];
 
@@ -91,7 +90,7 @@ export function CapsDialog({ bot, providers, onClose }: Props) {
               label={m.capNames[name]}
               type="number"
               min={0}
-              max={HIGHEST_CAP}
+              max={name.endsWith("Cost") ? LIMITS.capCost : LIMITS.capTokens}
               step={name.endsWith("Cost") ? "any" : 1}
               placeholder={defaultCap && !hasDaily && name.startsWith("daily") ? m.byDefault : m.noCap}
               {...bind(name)}
