@@ -12,6 +12,8 @@ mod refusals;
 mod results;
 mod session;
 mod settings;
+#[cfg(test)]
+mod tests;
 
 use insula_sdk::{
     Error, Language, OutsideCheck, PageContent, Pair, Plugin, Prompt, Result, Tool, ToolCall, ToolTag, mount,

@@ -125,7 +125,8 @@ impl Link {
         while !self.is_stopping.get() {
             self.is_outdated.set(false);
             let (settings, began) = (Settings::now()?, clock::now());
-            let failure = unless(self.serve(&settings), self.interrupted()).await.map(|Err(why)| why);
+            // Boxed, since each future that holds this large one would have room for it twice.
+            let failure = unless(Box::pin(self.serve(&settings)), self.interrupted()).await.map(|Err(why)| why);
             if self.is_stopping.get() {
                 break;
             }
