@@ -28,7 +28,12 @@ export async function browse(test) {
   page.setDefaultTimeout(PATIENCE_MS);
   const complaints = [];
   page.on("pageerror", (error) => complaints.push(error.message));
-  page.on("console", (message) => message.type() === "error" && complaints.push(message.text()));
+  page.on("console", (message) => {
+    const [text, { url }] = [message.text(), message.location()];
+    // The console can ask for a plugin's page just as that is restarted or replaced.
+    const isBetweenInstances = text.includes("status of 503") && /\/worlds\/[^/]+\/page$/.test(url);
+    if (message.type() === "error" && !isBetweenInstances) complaints.push(`${text} (${url})`);
+  });
   page.on("dialog", (dialog) => {
     complaints.push(`a script showed ${dialog.message()}`);
     return dialog.dismiss();

@@ -1,4 +1,4 @@
-//! Starts, hides, stops and replaces mounts.
+//! Starts, hides, stops and replaces mounts. Watchers are told at the end, since no plugin would answer halfway.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -27,7 +27,7 @@ fn release(remote: &Remote, terms: &Terms) -> Undo {
     let (remote, ended, serial) = (remote.clone(), terms.ended.clone(), terms.serial);
     Undo::new(move || {
         ended.cancel();
-        remote.tell(move |bot| bot.commons.roster.vacate(serial));
+        remote.tell_quietly(move |bot| bot.commons.roster.vacate(serial));
     })
 }
 
@@ -43,7 +43,7 @@ pub(super) async fn start(link: &Arc<Link>, plugin: Arc<dyn Plugin>, spec: Mount
     let seat = |bot: &mut BotState| {
         if bot.commons.is_closing { Err(Halted.into()) } else { bot.commons.roster.take_seat(seated) }
     };
-    link.remote.ask(seat).await??;
+    link.remote.ask_quietly(seat).await??;
     mount.terms.set_tenancy(take_tenancy(link, &mount.terms.spec).await?);
     let started = async {
         let host = MountHandle::host(link, &mount.terms);
@@ -85,7 +85,7 @@ async fn take_tenancy(link: &Link, MountSpec { id, plugin, .. }: &MountSpec) -> 
 async fn stop(link: &Link, mount: &Mount) -> StopReport {
     let (release, terms) = (release(&link.remote, &mount.terms), mount.terms.clone());
     let _is_gone =
-        link.remote.ask(move |bot| bot.commons.roster.seat_mut(&terms).map(|seat| seat.is_ready = false)).await;
+        link.remote.ask_quietly(move |bot| bot.commons.roster.seat_mut(&terms).map(|seat| seat.is_ready = false)).await;
     let report = mount.stop().await;
     drop(release);
     let _id_is_free = link.remote.ask_quietly(|_| ()).await;
@@ -187,7 +187,7 @@ pub(super) fn new_persona(plugin: &str) -> Vec<Write> {
 pub(super) async fn replace_persona(link: &Arc<Link>, new: Arc<dyn Persona>, spec: MountSpec) -> Result<()> {
     let start_as_persona = async |persona: Arc<dyn Persona>, spec| {
         let hooks = persona.clone();
-        link.remote.ask(|bot| bot.commons.roster.persona = hooks).await?;
+        link.remote.ask_quietly(|bot| bot.commons.roster.persona = hooks).await?;
         start(link, persona, spec).await
     };
     let (previous, plugin) = (link.persona(), spec.plugin.clone());

@@ -64,8 +64,10 @@ impl HostSupervision for MountHandle {
     async fn set_grants(&self, grants: Grants) {
         let (Ok(link), terms) = (self.link(), self.terms.clone()) else { return };
         let grants = if terms.is_persona() { grants.of_persona() } else { grants };
-        let _has_ended =
-            link.remote.ask(move |bot| bot.commons.roster.seat_mut(&terms).map(|seat| seat.grants = grants)).await;
+        let _has_ended = link
+            .remote
+            .ask_quietly(move |bot| bot.commons.roster.seat_mut(&terms).map(|seat| seat.grants = grants))
+            .await;
     }
 
     fn check_description(&self, description: &Description) -> Result<()> {

@@ -18,7 +18,7 @@ pub(crate) async fn describe(link: &Link, mount: &Mount) -> Result<()> {
     let (description, terms) = (mount.hook(mount.plugin.describe()).await?, mount.terms.clone());
     description.check(&terms.spec.tool_prefix)?;
     let offered = description.tools.iter().map(|tool| Offered::new(&terms, tool)).collect();
-    link.remote.ask(move |bot| bot.commons.roster.set_description(&terms, description, offered)).await?
+    link.remote.ask_quietly(move |bot| bot.commons.roster.set_description(&terms, description, offered)).await?
 }
 
 pub(super) async fn read_sessions(link: &Link) -> Result<Sessions> {

@@ -18,7 +18,8 @@ use play::play;
 use scenario::{Crash, Scenario};
 use stage::Counts;
 
-const SEEDS: Range<u64> = 0..300;
+/// Few enough to run after each edit. `tests/run` takes more.
+const SEEDS: Range<u64> = 0..100;
 const FAULTS_SHOWN: usize = 20;
 
 /// What a run of the default size must get to, or the checks prove less than they seem to.
