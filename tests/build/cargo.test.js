@@ -15,8 +15,11 @@ function packages(...selection) {
 }
 
 test("Core's tests alone use the dependencies that the whole host's build made", () => {
-  const ofHost = packages();
-  const different = [...packages("--package", "insula-core")].filter((line) => !ofHost.has(line));
+  // A package that macros use too is built twice, and their copy must not pass for the host's.
+  const different = ["normal,build,dev", "normal,dev,no-proc-macro"].flatMap((edges) => {
+    const ofHost = packages("--edges", edges);
+    return [...packages("--edges", edges, "--package", "insula-core")].filter((line) => !ofHost.has(line));
+  });
   assert.deepEqual(different, [], "ask in host/test-features/Cargo.toml for the features that the host gives these");
 });
 
