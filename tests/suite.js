@@ -19,11 +19,11 @@ const FIRST = [
   /^tests\/authoring\/(project|interpreters)/,
   /^tests\/conformance\//,
   /^tests\/providers\/(real-model|history)/,
-  /^tests\/(life-cycle\/(parking|containment)|upkeep\/(low-disk|health)|guests\/runaways|grants\/sockets)/,
+  /^tests\/(life-cycle\/(parking|containment)|upkeep\/(low-disk|health)|guests\/runaways|grants\/(sockets|network|upload))/,
   /^tests\/(worlds|browser|life-cycle)\//,
 ];
-/** A file spends about half its time waiting, for a disk, a back-off or a deadline. */
-const AT_ONCE = Number(process.env.INSULA_AT_ONCE ?? Math.min(2 * os.availableParallelism() + 1, 16));
+/** A file spends over half its time waiting, for a disk, a back-off or a deadline. */
+const AT_ONCE = Number(process.env.INSULA_AT_ONCE ?? Math.min(3 * os.availableParallelism(), 16));
 
 function testFilesIn(place) {
   if (!fs.statSync(place).isDirectory()) return [place];

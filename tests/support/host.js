@@ -8,7 +8,12 @@ import os from "node:os";
 import path from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
+import { setFlagsFromString } from "node:v8";
 import { prepareCache } from "./cache.js";
+
+// Each test file would otherwise optimise the wasm in Node's HTTP client, which takes longer than all its requests.
+setFlagsFromString("--no-wasm-tier-up");
+setFlagsFromString("--no-wasm-dynamic-tiering");
 
 export const ROOT = fileURLToPath(new URL("../..", import.meta.url));
 export const BINARY = process.env.INSULA_BIN ?? path.join(ROOT, "target/debug/insula");
@@ -29,7 +34,7 @@ export async function until(what, check, ms = PATIENCE_MS) {
     const waited = performance.now() - began;
     assert.ok(waited < ms, `gave up waiting for ${what}`);
     // Asking another process costs the processor, so a long wait asks less often.
-    await delay(answer instanceof Promise ? Math.min(15 + waited / 8, 200) : 15);
+    await delay(answer instanceof Promise ? Math.min(25 + waited / 2, 300) : 15);
   }
 }
 
