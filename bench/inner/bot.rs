@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use insula_runtime::{Bot, Home, Logs, Mode, Runtime};
+use insula_runtime::{BotInUse, Home, Logs, Mode, Runtime};
 use insula_sandbox::Bundled;
 use tracing_subscriber::prelude::*;
 
@@ -20,7 +20,7 @@ pub fn read_plugin(plugins: &Path, name: &str) -> Result<Vec<u8>> {
     fs::read(&path).with_context(|| format!("{} cannot be read; bench/run builds it", path.display()))
 }
 
-pub async fn start(scratch: &Path, plugins: &Path, worlds: &[&str]) -> Result<(Arc<Runtime>, Arc<Bot>)> {
+pub async fn start(scratch: &Path, plugins: &Path, worlds: &[&str]) -> Result<(Arc<Runtime>, BotInUse)> {
     let home = Home::at(&scratch.join("home"))?;
     drop(home.claim()?);
     fs::write(home.plugins().join("dice.wasm"), read_plugin(plugins, "dice.wasm")?)?;
@@ -30,6 +30,6 @@ pub async fn start(scratch: &Path, plugins: &Path, worlds: &[&str]) -> Result<(A
     tracing_subscriber::registry().with(logs.layer()).try_init()?;
     let runtime = Runtime::start(home, BUNDLED, Mode::Serve, Vec::new(), logs).await?;
     runtime.until_started("main").await;
-    let bot = runtime.bot("main")?;
+    let bot = runtime.bot("main").await?;
     Ok((runtime, bot))
 }

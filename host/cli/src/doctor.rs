@@ -147,12 +147,7 @@ impl Findings {
         for alarm in list(&status["alarms"]).iter().filter(|alarm| alarm["kind"] != "disk") {
             self.add("fault", &subject, text(&alarm["message"]), "`insula logs --level warn` has more");
         }
-        if status["paused"] == true {
-            self.add("warning", &subject, "it is paused", "`insula bot resume` ends that");
-        }
-        if status["provider"]["kind"] == "offline" {
-            self.add("warning", &subject, "its provider is not a language model", "add one with `insula provider add`");
-        }
+        let providers = self.basics(&subject, &status);
         for world in list(&status["worlds"]).iter().chain(&persona).filter(|_| is_running) {
             let (id, subject) = (text(&world["id"]), format!("World {name}/{}", text(&world["id"])));
             let subject = if id == "persona" { format!("Persona of {name}") } else { subject };
@@ -170,7 +165,28 @@ impl Findings {
         if self.0.len() == before {
             self.add("ok", &subject, if is_running { "running" } else { "it can start" }, "");
         }
-        ["name", "fallback"].iter().filter_map(|key| status["provider"][key].as_str().map(String::from)).collect()
+        providers
+    }
+
+    /// From its row in the list, since asking for more would wake it. A bot with an alarm or a fault does not sleep.
+    fn sleeper(&mut self, name: &str, row: &Value) -> Vec<String> {
+        let (subject, before) = (format!("bot {name}"), self.0.len());
+        let providers = self.basics(&subject, row);
+        if self.0.len() == before {
+            self.add("ok", &subject, "asleep", "");
+        }
+        providers
+    }
+
+    /// What both a bot's status and its row in the list tell. Returns the providers that it uses.
+    fn basics(&mut self, subject: &str, bot: &Value) -> Vec<String> {
+        if bot["paused"] == true {
+            self.add("warning", subject, "it is paused", "`insula bot resume` ends that");
+        }
+        if bot["provider"]["kind"] == "offline" {
+            self.add("warning", subject, "its provider is not a language model", "add one with `insula provider add`");
+        }
+        ["name", "fallback"].iter().filter_map(|key| bot["provider"][key].as_str().map(String::from)).collect()
     }
 
     async fn host(&mut self, client: &Client, is_running: bool) -> Result<()> {
@@ -186,6 +202,8 @@ impl Findings {
             let name = text(&bot["name"]);
             if bot["starting"] == true {
                 self.add("warning", &format!("bot {name}"), text(&bot["error"]), "wait, and ask again");
+            } else if bot["asleep"] == true {
+                used.extend(self.sleeper(&name, bot));
             } else if bot["error"].is_null() {
                 let persona = ask(client, &["bots", &name, "worlds", "persona"]).await.ok();
                 used.extend(self.bot(&name, ask(client, &["bots", &name]).await, persona, is_running));

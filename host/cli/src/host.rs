@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow};
-use insula_runtime::{Home, Logs, Mode, Runtime};
+use insula_runtime::{Home, Listed, Logs, Mode, Runtime};
 use insula_sandbox::Bundled;
 use secrecy::ExposeSecret;
 use tokio::net::TcpListener;
@@ -21,6 +21,7 @@ use crate::print;
 static BUNDLED: &[Bundled] = include!(concat!(env!("OUT_DIR"), "/bundled.rs"));
 /// What requests under way are given at shutdown.
 const DRAIN: Duration = Duration::from_secs(2);
+const SLEEPERS_NAMED: usize = 20;
 
 pub fn is_bundled(id: &str) -> bool {
     BUNDLED.iter().any(|plugin| plugin.id == id)
@@ -153,6 +154,27 @@ fn console_address(address: SocketAddr, home: &Home) -> Result<String> {
     Ok(format!("http://{address}/#token={}", home.token()?.expose_secret()))
 }
 
+/// A line for each, but one for all that sleep if those are many.
+fn about_bots(runtime: &Runtime) -> String {
+    let bots = runtime.bots();
+    let is_asleep = |bot: &insula_core::Result<Listed>| matches!(bot, Ok(Listed::Asleep(_)));
+    let asleep = bots.values().filter(|bot| is_asleep(bot)).count();
+    let mut lines = String::new();
+    for (name, bot) in bots.into_iter().filter(|(_, bot)| asleep <= SLEEPERS_NAMED || !is_asleep(bot)) {
+        let state = if is_asleep(&bot) { ", asleep" } else { "" };
+        let about = bot
+            .map(|bot| bot.provider())
+            .map(|used| format!("provider {}, model {}{state}", used.name, used.model.unwrap_or("unknown".into())));
+        let verdict = if runtime.is_starting(&name) { "" } else { "could not start: " };
+        let about = about.unwrap_or_else(|why| format!("{verdict}{}", insula_masking::mask(&why.message)));
+        lines += &format!("\n  Bot      {name}: {about}");
+    }
+    if asleep > SLEEPERS_NAMED {
+        lines += &format!("\n  Asleep   {asleep} bots");
+    }
+    lines
+}
+
 pub async fn run(home: Home, listen: Option<SocketAddr>) -> Result<()> {
     let logs = Logs::new(&home)?;
     start_log(&logs)?;
@@ -167,14 +189,7 @@ pub async fn run(home: Home, listen: Option<SocketAddr>) -> Result<()> {
         home.path().display()
     );
     banner.extend(host.hooks_address.map(|address| format!("\n  Hooks    http://{address}/hooks")));
-    for (name, bot) in host.runtime.bots() {
-        let about = bot
-            .map(|bot| bot.provider())
-            .map(|used| format!("provider {}, model {}", used.name, used.model.unwrap_or("unknown".into())));
-        let verdict = if host.runtime.is_starting(&name) { "" } else { "could not start: " };
-        let about = about.unwrap_or_else(|why| format!("{verdict}{}", insula_masking::mask(&why.message)));
-        banner += &format!("\n  Bot      {name}: {about}");
-    }
+    banner += &about_bots(&host.runtime);
     let _nobody_reads = print::line(banner);
 
     signal().await;

@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 
 use anyhow::Result;
+use insula_core::ConversationId;
 use serde_json::Value;
 use unicode_width::UnicodeWidthStr;
 
@@ -19,9 +20,42 @@ pub fn line(text: impl AsRef<str>) -> Result<()> {
 }
 
 /// JSON allows some control characters unescaped. Escaping them changes no value.
+fn escaped(json: &str) -> String {
+    let mut safe = String::with_capacity(json.len());
+    for c in json.chars() {
+        if steers(c) { safe += &format!("\\u{:04x}", u32::from(c)) } else { safe.push(c) }
+    }
+    safe
+}
+
 fn json(text: String) -> Result<()> {
-    let escape = |c: char| if steers(c) { format!("\\u{:04x}", u32::from(c)) } else { c.into() };
-    line(text.chars().map(escape).collect::<String>())
+    line(escaped(&text))
+}
+
+/// Prints JSON that is too large to hold, as its bytes arrive.
+#[derive(Default)]
+pub struct JsonPieces {
+    /// The start of a character whose rest is in the next piece.
+    unfinished: Vec<u8>,
+}
+
+impl JsonPieces {
+    fn take(&mut self, piece: &[u8]) -> String {
+        self.unfinished.extend(piece);
+        let whole = self.unfinished.utf8_chunks().next().map_or("", |chunk| chunk.valid());
+        let (text, length) = (escaped(whole), whole.len());
+        self.unfinished.drain(..length);
+        text
+    }
+
+    pub fn print(&mut self, piece: &[u8]) -> Result<()> {
+        Ok(io::stdout().write_all(self.take(piece).as_bytes())?)
+    }
+
+    pub fn end(self) -> Result<()> {
+        anyhow::ensure!(self.unfinished.is_empty(), "the host's answer is not UTF-8 text");
+        line("")
+    }
 }
 
 /// Prints the answer as JSON if that was asked for, and otherwise as `for_people` words it.
@@ -55,6 +89,11 @@ pub fn list(value: &Value) -> &[Value] {
 /// Further lines are indented, so that one text cannot pass for the next.
 pub fn indented(text: &str) -> String {
     text.replace('\n', "\n  ")
+}
+
+/// The conversation that an event, a question or the like belongs to, if that is a guest's.
+pub fn guest_of(item: &Value) -> Option<&str> {
+    item["conversation"].as_str().filter(|id| *id != ConversationId::MAIN.as_str())
 }
 
 /// In UTC, as the bot's zone is the host's to know.
@@ -102,5 +141,20 @@ impl Write for Log {
 
     fn flush(&mut self) -> io::Result<()> {
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::JsonPieces;
+
+    #[test]
+    fn json_is_escaped_wherever_its_pieces_are_cut() {
+        let json = "[\"灯\u{202E}塔\u{9B}\"]".as_bytes();
+        for size in 1..=json.len() {
+            let mut pieces = JsonPieces::default();
+            let printed: String = json.chunks(size).map(|piece| pieces.take(piece)).collect();
+            assert_eq!(printed, r#"["灯\u202e塔\u009b"]"#);
+        }
     }
 }

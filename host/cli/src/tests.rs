@@ -47,6 +47,10 @@ fn a_value_that_means_nothing_is_refused() {
         ("cap set --daily-cost inf", "a number from 0 up"),
         ("cap set --daily-cost=-1", "a number from 0 up"),
         ("cap set --daily-tokens many", "invalid digit"),
+        ("conversation forget ..", "is not a conversation's id"),
+        ("conversation link webhook:ann ann", "is not a conversation's id"),
+        ("conversation send webhook:ann", "required"),
+        ("world mount history --guests=some", "possible values: all, none, default"),
         ("plugin add dice.wasm --sha256 abc", "64 hexadecimal digits"),
     ]);
 }
@@ -60,6 +64,9 @@ fn the_same_flags_are_taken_where_they_apply() {
         "--bot main status",
         "--bot main provider test",
         "--bot main plugin dev",
+        "world mount --guests history",
+        "memory history --conversation webhook:ann",
+        "--bot main conversation forget webhook:ann --yes",
         "cap set --daily-cost 2.5 --daily-tokens 1000",
     ] {
         assert_eq!(refusal(line), None, "insula {line}");

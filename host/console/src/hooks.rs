@@ -8,10 +8,10 @@ use axum::extract::{Request, State};
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, HeaderName, HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
-use futures::StreamExt;
+use futures::{FutureExt, StreamExt};
 use hyper::upgrade::OnUpgrade;
 use hyper_util::rt::TokioIo;
-use insula_core::{Error, ErrorKind, PERSONA};
+use insula_core::{Error, ErrorKind};
 use insula_sandbox::{Admission, INBOUND_BODY_BYTES, InboundRequest, Io, accept_key};
 use serde::Deserialize;
 use tokio::sync::{Semaphore, SemaphorePermit};
@@ -30,7 +30,7 @@ static ROOM: Semaphore = Semaphore::const_new(256 << 20);
 static OPEN_ROOM: Semaphore = Semaphore::const_new(STRANGERS_BYTES);
 /// For those that strangers are still sending, since a signature can only be checked at the end.
 const STRANGERS_BYTES: usize = 64 << 20;
-/// A request waits this long for a bot that is starting, since senders such as GitHub do not try again.
+/// A request waits this long for a bot that is starting or waking, since senders such as GitHub do not try again.
 const START_WITHIN: Duration = Duration::from_secs(30);
 
 fn busy() -> Problem {
@@ -97,6 +97,35 @@ pub struct Target {
     rest: String,
 }
 
+fn not_running() -> Problem {
+    Problem::new(StatusCode::SERVICE_UNAVAILABLE, "this World is not running; try again later")
+}
+
+/// The caller may be a stranger, so it learns nothing of what exists or why it is down.
+fn vague(why: Error) -> Problem {
+    match why.kind {
+        ErrorKind::Unavailable => not_running(),
+        _ => Problem::new(StatusCode::NOT_FOUND, "no World takes requests here"),
+    }
+}
+
+async fn admit(
+    app: &App,
+    target: &Target,
+    caller: &str,
+    headers: &[(String, String)],
+    body: Option<&[u8]>,
+) -> Answer<Admission> {
+    let admitting = timeout(START_WITHIN, app.runtime.admit(&target.bot, &target.world, headers, body));
+    admitting.await.map_err(|_| not_running())?.map_err(|why| {
+        if why.kind != ErrorKind::Denied {
+            return vague(why);
+        }
+        app.refusals.note(Refusal::HookCredential, format!("for {}/{}, from {caller}", target.bot, target.world));
+        Problem::new(StatusCode::UNAUTHORIZED, why.message)
+    })
+}
+
 pub async fn answer(
     State(app): State<App>,
     Path(target): Path<Target>,
@@ -104,41 +133,27 @@ pub async fn answer(
     request: Request,
 ) -> Answer<Response> {
     let _then_503 = timeout(START_WITHIN, app.runtime.until_started(&target.bot)).await;
-    // The caller is a stranger so far, so it learns nothing of what exists or why it is down.
-    let unknown = || Problem::new(StatusCode::NOT_FOUND, "no World takes requests here");
-    let plugin =
-        app.runtime.bot(&target.bot).and_then(|bot| bot.plugin(&target.world)).map_err(|why| match why.kind {
-            ErrorKind::Unavailable => {
-                Problem::new(StatusCode::SERVICE_UNAVAILABLE, "this World is not running; try again later")
-            }
-            _ => unknown(),
-        })?;
     let (mut parts, body) = request.into_parts();
     let as_text = |(name, value): (&HeaderName, &HeaderValue)| {
         (name.to_string(), String::from_utf8_lossy(value.as_bytes()).into())
     };
     let headers: Vec<_> = parts.headers.iter().map(as_text).collect();
     let caller = visit.caller(&parts.headers);
-    let admit = |headers: &[(String, String)], body: Option<&[u8]>| match plugin.admit(headers, body) {
-        Ok(admission) if target.world != PERSONA => Ok(admission),
-        Err(why) if why.kind == ErrorKind::Denied => {
-            app.refusals.note(Refusal::HookCredential, format!("for {}/{}, from {caller}", target.bot, target.world));
-            Err(Problem::new(StatusCode::UNAUTHORIZED, why.message))
-        }
-        _ => Err(unknown()),
-    };
-    let body = if admit(&headers, None)? == Admission::Bearer {
+    let body = if admit(&app, &target, &caller, &headers, None).await? == Admission::Bearer {
         visit.trust();
         read_senders_body(body).await?
     } else {
         read_strangers_body(&app, &visit, body).await?
     };
-    let _room = if admit(&headers, Some(&body))? == Admission::Open {
+    let _room = if admit(&app, &target, &caller, &headers, Some(&body)).await? == Admission::Open {
         take(&OPEN_ROOM, body.len())?
     } else {
         visit.trust();
         take(&ROOM, body.len())?
     };
+    // Only now, so that neither a wrong credential nor a body that never ends wakes a bot.
+    let bot = timeout(START_WITHIN, app.runtime.bot(&target.bot)).await.map_err(|_| not_running())?.map_err(vague)?;
+    let plugin = bot.plugin(&target.world).map_err(vague)?;
 
     let request = InboundRequest {
         method: parts.method.to_string(),
@@ -152,7 +167,8 @@ pub async fn answer(
         if why.kind == ErrorKind::Denied { Problem::new(StatusCode::UNAUTHORIZED, why.message) } else { why.into() }
     };
     if let Some((agreed, connection)) = websocket(&mut parts) {
-        plugin.accept(request, connection).await.map_err(refusal)?;
+        let hold = bot.into_hold();
+        plugin.accept(request, connection.inspect(move |_| drop(hold))).await.map_err(refusal)?;
         return Ok(agreed);
     }
     let response = plugin.answer(request).await.map_err(refusal)?;

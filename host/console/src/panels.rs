@@ -3,12 +3,16 @@
 //! A panel's frame has no origin, so it has no cookie either. Its ticket opens one panel of one World and nothing
 //! else, and its content policy lets it load only from below that ticket.
 
+use std::sync::Arc;
+
 use axum::extract::{DefaultBodyLimit, FromRequest, Request, State};
 use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use axum::{Extension, Router};
 use insula_core::{Blob, Error, limits};
+use insula_runtime::BotInUse;
+use insula_sandbox::WasmPlugin;
 use serde::Deserialize;
 
 use crate::app::App;
@@ -45,11 +49,13 @@ pub fn routes() -> Router<App> {
         }))
 }
 
-fn open(app: &App, key: &str) -> Answer<(Ticket, std::sync::Arc<insula_sandbox::WasmPlugin>)> {
+/// The plugin runs for as long as its bot is held.
+async fn open(app: &App, key: &str) -> Answer<(Ticket, Arc<WasmPlugin>, BotInUse)> {
     let expired = || Error::not_found("this panel has expired; open it again from the console");
     let ticket = app.tickets.find(key).ok_or_else(expired)?;
-    let plugin = app.runtime.bot(&ticket.bot)?.plugin(&ticket.world)?;
-    if plugin.manifest().id == ticket.plugin { Ok((ticket, plugin)) } else { Err(expired().into()) }
+    let bot = app.runtime.bot(&ticket.bot).await?;
+    let plugin = bot.plugin(&ticket.world)?;
+    if plugin.manifest().id == ticket.plugin { Ok((ticket, plugin, bot)) } else { Err(expired().into()) }
 }
 
 fn confined(key: &str, site: &str, Blob { mime, bytes }: Blob) -> Response {
@@ -71,7 +77,7 @@ async fn asset(State(app): State<App>, Path(target): Path<Target>, headers: Head
     if header_text(&headers, header::HeaderName::from_static("sec-fetch-dest")) == Some("document") {
         return Err(Problem::new(StatusCode::FORBIDDEN, "a panel opens only inside the console"));
     }
-    let (Ticket { panel, language, site, .. }, plugin) = open(&app, &target.ticket)?;
+    let (Ticket { panel, language, site, .. }, plugin, _awake) = open(&app, &target.ticket).await?;
     Ok(confined(&target.ticket, &site, plugin.panel_asset(panel, target.rest, language).await?))
 }
 
@@ -81,14 +87,14 @@ async fn invoke(
     Extension(visit): Extension<Visit>,
     request: Request,
 ) -> Answer<Response> {
-    let (Ticket { panel, language, site, .. }, plugin) = open(&app, &target.ticket)?;
+    let (Ticket { panel, language, site, .. }, plugin, _awake) = open(&app, &target.ticket).await?;
     visit.trust();
     let arguments: serde_json::Value = parse_json(&Text::from_request(request, &app).await?.0)?;
     Ok(confined(&target.ticket, &site, plugin.panel_invoke(panel, target.rest, arguments.to_string(), language).await?))
 }
 
 async fn stream(State(app): State<App>, Path(target): Path<Target>, request: Request) -> Answer<Response> {
-    let (ticket, plugin) = open(&app, &target.ticket)?;
+    let (ticket, plugin, _awake) = open(&app, &target.ticket).await?;
     let handshake = websocket(&mut request.into_parts().0);
     let (agreed, connection) = handshake.ok_or_else(|| Error::invalid("this is for a WebSocket"))?;
     plugin.panel_stream(ticket.panel, connection).await?;

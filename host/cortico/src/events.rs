@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 use std::path::PathBuf;
 
 use chrono_tz::Tz;
-use insula_core::{Attachment, Cursor, Delivery, Event, EventTag, Origin, Result, Write};
+use insula_core::{Attachment, ConversationId, Cursor, Delivery, Event, EventTag, Origin, Result, Write};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
@@ -54,6 +54,7 @@ impl Envelope {
             origin == Origin::External && self.cursor > delivered_through && !tags.contains(&EventTag::Speak);
         Some(Event {
             cursor: Some(self.cursor).filter(|cursor| (1..=HIGHEST_CURSOR).contains(cursor))?,
+            conversation: ConversationId::MAIN,
             run: self.run.as_deref().unwrap_or(run).into(),
             kind: self.kind,
             ts: instant(&self.ts, zone)?,
@@ -71,6 +72,7 @@ impl Envelope {
             },
             durable: false,
             operator_line: false,
+            quiet: false,
             archive_only,
             origin,
             tags,

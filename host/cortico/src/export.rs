@@ -1,11 +1,12 @@
-//! Writes a bot's events, attachments and usage as a Cortico deployment's `data/`. The bot may be running.
+//! Writes the events, attachments and usage of a bot's `main` as a Cortico deployment's `data/`.
+//! The bot may be running.
 
 use std::fs::{self, File};
 use std::io::{BufWriter, Write};
 use std::path::Path;
 
 use chrono_tz::Tz;
-use insula_core::{Error, Event, EventFilter, Millis, Page, Result, iso_time, limits};
+use insula_core::{ConversationId, Cursor, Error, Event, EventFilter, Millis, Page, Result, iso_time, limits};
 use insula_runtime::transfer::{Departure, explain, rename};
 use insula_runtime::{Home, write_file};
 use insula_store::BotStore;
@@ -13,7 +14,7 @@ use serde_json::{Value, json};
 
 use crate::events::UNKNOWN_KEYS;
 use crate::job::BATCH;
-use crate::report::{Progress, Report};
+use crate::report::{Progress, Remark, Report};
 use crate::usage;
 
 /// Returns whether anything changed.
@@ -76,6 +77,7 @@ async fn write_events(
     let mut file = JsonLines::create(&data.join("runs/r-19700101-000000-0000/events.jsonl"))?;
     loop {
         let filter = EventFilter {
+            conversation: Some(ConversationId::MAIN),
             from_cursor: Some(next),
             to_cursor: Some(latest),
             from_start: true,
@@ -92,7 +94,7 @@ async fn write_events(
             }
             for name in event.blobs.iter().filter_map(|blob| blob.handle.strip_prefix("log:")) {
                 let path = data.join("media").join(name);
-                match store.blob(format!("log:{name}"), None).await?.filter(|_| !name.contains(['/', '\\'])) {
+                match store.blob(None, format!("log:{name}"), None).await?.filter(|_| !name.contains(['/', '\\'])) {
                     Some(_) if path.exists() => {}
                     Some(blob) => write_file(&path, blob.bytes).map(|()| report.count("attachments", 1))?,
                     None => report.remark("attachments are no longer stored", name),
@@ -102,6 +104,13 @@ async fn write_events(
         }
         progress("events", next - 1, latest);
     }
+}
+
+/// No event of `main` up to this one waits.
+async fn delivered_through(store: &dyn BotStore) -> Result<Cursor> {
+    let latest = store.latest().await?;
+    let waiting = store.waiting(Some(ConversationId::MAIN), 0, 1).await?;
+    Ok(waiting.first().map_or(latest, |first| first.cursor - 1))
 }
 
 /// With no name, the home's only bot. The directory appears whole or not at all.
@@ -116,12 +125,12 @@ pub async fn export(home: &Home, bot: Option<&str>, target: &Path, progress: Pro
         fs::create_dir_all(beside).and_then(|()| tempfile::tempdir_in(beside)).map_err(|why| explain(beside, why))?;
     let (data, mut report) = (staging.path().join("data"), Report { bot, ..Report::default() });
 
-    let state = json!({ "lastDeliveredCursor": store.backlog().await?.watermark });
+    let state = json!({ "lastDeliveredCursor": delivered_through(&*store).await? });
     write_events(&*store, &data, zone, &mut report, progress).await?;
     let (mut ledger, mut after) = (JsonLines::create(&data.join("usage.jsonl"))?, 0);
     loop {
-        let rows =
-            store.usage_rows(Millis::MIN, Millis::MAX, Page { after: Some(after), before: None, limit: BATCH }).await?;
+        let page = Page { after: Some(after), before: None, limit: BATCH };
+        let rows = store.usage_rows_of(ConversationId::MAIN, Millis::MIN, Millis::MAX, page).await?;
         let Some((last, _)) = rows.last() else { break };
         after = *last;
         report.count("usage rows", rows.len());
@@ -129,6 +138,11 @@ pub async fn export(home: &Home, bot: Option<&str>, target: &Path, progress: Pro
             .try_for_each(|(id, row)| ledger.add(&usage::write(&format!("insula-{}-{id}", row.ts), row, zone)))?;
     }
     ledger.finish()?;
+    let count = store.guest_count().await?;
+    if count > 0 {
+        let examples = vec!["`insula conversation export ID` gives all that is held of one".into()];
+        report.remarks.insert("guests' conversations were left out, with their usage", Remark { count, examples });
+    }
     write_file(&data.join("core-state.json"), state.to_string())?;
     write_file(&staging.path().join("config.json"), json!({ "timezone": zone.name() }).to_string())?;
     rename(staging.path(), &target).map_err(|why| explain(&target, why))?;

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use chrono_tz::Tz;
-use insula_core::{Blob, Error, MountSpec, Result, Timer, Write, limits};
+use insula_core::{Blob, ConversationId, Error, MountSpec, Result, Timer, Write, limits};
 use insula_runtime::transfer::{explain, read_text};
 use insula_runtime::write_file;
 use serde_json::json;
@@ -84,6 +84,10 @@ pub fn prompts(job: &mut Job<'_>) -> Result<()> {
         }
         job.report.remark("Worlds are not carried over; mount ours under the same ids", id);
     }
+    job.report.remark(
+        "each person and group gets a private conversation; for Cortico's one mind, mount chat Worlds with this setting",
+        r#"conversations = "shared""#,
+    );
     Ok(())
 }
 
@@ -99,9 +103,10 @@ pub async fn attachments(job: &mut Job<'_>) -> Result<()> {
         } else {
             let mime = mime_guess::from_path(path).first_or_octet_stream().essence_str().into();
             let blob = Blob { mime, bytes: fs::read(path).map_err(|why| explain(path, why))?.into() };
+            let (conversation, handle) = (ConversationId::MAIN, format!("log:{name}"));
             job.bot
                 .store()
-                .commit([Write::Blob { handle: format!("log:{name}"), owner: COMPANION.into(), blob }].into())
+                .commit([Write::Blob { conversation, handle, owner: COMPANION.into(), blob }].into())
                 .await?;
             job.report.count("attachments", 1);
         }
@@ -125,8 +130,8 @@ pub async fn timers(job: &mut Job<'_>, zone: Tz) -> Result<()> {
         let old = &timer["payload"];
         let note = old["note"].as_str().map_or_else(|| old.to_string(), String::from);
         let payload = json!({ "note": note, "daily": null, "cortico": old }).to_string();
-        writes
-            .push(Write::SetTimer { owner: COMPANION.into(), timer: Timer { id: format!("alarm:{id}"), at, payload } });
+        let timer = Timer { id: format!("alarm:{id}"), at, payload };
+        writes.push(Write::SetTimer { conversation: ConversationId::MAIN, owner: COMPANION.into(), timer });
     }
     job.report.count("timers", writes.len());
     job.bot.store().commit(writes.into()).await.map(drop)

@@ -23,13 +23,14 @@ mod shared;
 mod spelling;
 pub mod transfer;
 
-pub use bot::Bot;
+pub use bot::{Bot, BotInUse, Conversations, Hold, MemoryEditor, Sleeper};
 pub use files::{decode as decode_text, revision, write as write_file};
 pub use home::{Home, Leftover, backup, restore};
-pub use host::{HeldBack, Runtime};
+pub use host::{HeldBack, Listed, Runtime};
 pub use in_force::ProviderInUse;
 pub use insula_store::{
-    Bucket, DataKind, DataSize, MemoryChange, MemorySize, MemoryVersion, UsageAggregate, UsageQuery,
+    Bucket, ConversationCost, ConversationPage, ConversationSummary, DataKind, DataSize, Holdings, MemoryChange,
+    MemorySize, MemoryVersion, UsageAggregate, UsageQuery,
 };
 pub use logs::{LogLine, LogQuery, Logs, Run};
 pub use memory::unpack_repository;
@@ -39,5 +40,7 @@ pub use mount::{
 pub use plugin_check::{Checked, Offer, check_plugin};
 pub use providers::ProviderView;
 pub use random::random_hex;
-pub use settings::{HostSettings, LimitChanges, LogArea, LogLevel, MountLimits, Preferences, Retention, present};
+pub use settings::{
+    ConversationSettings, HostSettings, LimitChanges, LogArea, LogLevel, MountLimits, Preferences, Retention, present,
+};
 pub use shared::Mode;

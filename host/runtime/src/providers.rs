@@ -88,6 +88,14 @@ impl Providers {
         Ok(self.entry(name)?.provider.clone())
     }
 
+    pub fn has(&self, name: &str) -> bool {
+        self.0.lock().contains_key(name)
+    }
+
+    pub fn names(&self) -> Vec<String> {
+        self.0.lock().keys().cloned().collect()
+    }
+
     /// Begins finding out its window. Providers that no bot uses are left alone.
     pub fn take_into_use(&self, name: &str) {
         if let Ok(entry) = self.entry(name) {

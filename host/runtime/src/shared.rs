@@ -113,6 +113,11 @@ impl Shared {
         self.note(&format!("bots/{bot}/{part}"), outcome);
     }
 
+    pub fn has_problems_of(&self, bot: &str) -> bool {
+        let prefix = format!("bots/{bot}/");
+        self.problems.lock().range(prefix.clone()..).next().is_some_and(|(topic, _)| topic.starts_with(&prefix))
+    }
+
     pub fn forget_problems_of(&self, bot: &str) {
         let prefix = format!("bots/{bot}/");
         self.problems.lock().retain(|topic, _| !topic.starts_with(&prefix));

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use chrono_tz::Tz;
-use insula_core::{Batching, Error, MountSpec, Result};
+use insula_core::{Batching, ConversationId, Error, MountSpec, Result};
 use insula_providers::ProviderConfig;
 use insula_store::BotStore;
 use secrecy::SecretString;
@@ -128,7 +128,7 @@ impl Arrival {
 
     /// Reads a bare git repository as Memory's history. Returns a line for each thing that was left out.
     pub async fn adopt_history(&self, repository: PathBuf) -> Result<Vec<String>> {
-        memory::read_repository(&self.store.memory_history(), repository).await
+        memory::read_repository(&self.store.memory_history(&ConversationId::MAIN), repository).await
     }
 
     pub fn write_prompt(&self, mount: &str, key: &str, text: &str) -> Result<()> {

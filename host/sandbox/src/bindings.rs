@@ -7,6 +7,7 @@ wasmtime::component::bindgen!({
     exports: { default: async | store },
     imports: {
         "insula:plugin/log": store,
+        "insula:plugin/calls.current": store,
         "insula:plugin/secrets": trappable,
         "insula:plugin/http": trappable,
         "insula:plugin/websocket": trappable,

@@ -25,7 +25,7 @@ macro_rules! exports {
 
         impl Indices {
             fn find(pre: &InstancePre<State>) -> wasmtime::Result<Self> {
-                // wasmtime matches by semver, so this also finds an export of a later 1.x.
+                // wasmtime matches by semver, so this also finds an export of any other 1.x.
                 let exported = |name: &str| {
                     let interface = format!("insula:plugin/{}@1.0.0", name.replace('_', "-"));
                     pre.component().get_export_index(None, &interface).is_some()
@@ -63,6 +63,8 @@ pub(crate) struct Code {
     pub engine: Arc<Engine>,
     pub manifest: Arc<Manifest>,
     pub digest: String,
+    /// A World in Python or JavaScript from before `calls.act-for`. It makes some calls' imports on another task.
+    pub hides_its_calls: bool,
     pre: InstancePre<State>,
     indices: Indices,
     /// Keeps its libraries where other plugins find them.
@@ -79,7 +81,7 @@ impl Code {
             .map_err(|why| Error::invalid(format!("it was built for another WIT: {}; {REBUILD}", root_cause(&why))))?;
         if indices.plugin.is_none() {
             return Err(Error::invalid(format!(
-                "it does not export `insula:plugin/plugin@1.0.0`, so it was built for another WIT; {REBUILD}"
+                "it does not export `insula:plugin/plugin@1.x`, so it was built for another WIT; {REBUILD}"
             )));
         }
         if manifest.kind == PluginKind::Persona && indices.persona.is_none() {
@@ -87,7 +89,14 @@ impl Code {
                 "its manifest calls it a Persona, but it does not export `insula:plugin/persona`",
             ));
         }
-        Ok(Self { engine, manifest, digest, pre, indices, _compiled: compiled.clone() })
+        let described = pre.component().component_type();
+        let is_for_first_wit = described.imports(&engine.wasmtime).any(|(name, _)| name == "insula:plugin/calls@1.0.0");
+        let hides_its_calls = manifest.kind == PluginKind::World && compiled.has_interpreter() && is_for_first_wit;
+        Ok(Self { engine, manifest, digest, hides_its_calls, pre, indices, _compiled: compiled.clone() })
+    }
+
+    pub fn can_sleep(&self) -> bool {
+        self.manifest.can_sleep(self.indices.lifecycle.is_some())
     }
 
     pub async fn instantiate(&self, store: &mut Store<State>) -> wasmtime::Result<Exports> {

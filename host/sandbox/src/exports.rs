@@ -1,29 +1,59 @@
 //! Core's `Plugin` and `Persona`, as calls to a component's exports.
 
+use std::sync::Arc;
+
 use async_trait::async_trait;
 use insula_core::*;
 use secrecy::ExposeSecret;
 use tracing::Span;
+use wasmtime::component::{ComponentNamedList, Lift, Lower, TypedFunc};
 
 use crate::bindings::guest::{persona, persona_hooks, renderer, thinker};
 use crate::bindings::wit;
 use crate::code::Exports;
 use crate::convert::{all, entries, records, try_all};
-use crate::instance::{Answer, Guest, call, required};
+use crate::imports::Served;
+use crate::instance::{call, required};
+use crate::mount::Mount;
 use crate::observer::hand_over;
 use crate::plugin::WasmPlugin;
 use crate::terms::Terms;
 
-/// Notes which of the guest's tasks serves the call, so that cancelling the call can fail that task's imports alone.
-async fn call_tool(store: &Guest, exports: &Exports, call: ToolCall, span: Span) -> Answer<wit::ToolResult> {
-    let Some(function) = exports.plugin.as_ref().map(|plugin| plugin.func_call()) else { return Ok(None) };
-    let handle = call.handle.clone();
-    let started = store.with(|access| function.start_call_concurrent(access, (call.into(),)))?;
-    let task = started.task();
-    store.with(|mut access| access.data_mut().tool_calls.insert(task, (handle, span)));
-    let (result,) = function.finish_call_concurrent(store, started).await?;
-    store.with(|mut access| access.data_mut().tool_calls.remove(&task));
-    Ok(Some(result))
+type Export<Arguments, T> = TypedFunc<Arguments, (Result<T, wit::Error>,)>;
+
+/// Makes a call that belongs to a conversation, and notes which of the instance's tasks serves it. That task's imports
+/// are then the conversation's, and cancelling the call can fail them alone. Gives none if there is no such export.
+async fn call_within<Arguments, T>(
+    mount: &Mount,
+    handle: CallHandle,
+    export: fn(&Exports) -> Option<Export<Arguments, T>>,
+    arguments: Arguments,
+) -> Result<Option<T>>
+where
+    Arguments: ComponentNamedList + Lower + Send + Sync + 'static,
+    T: Lift + Send + Sync + 'static,
+{
+    let own = mount.supervisor()?.host.clone();
+    let (id, host) = (handle.id(), own.within_call(&handle));
+    let is_shared_with_a_guest = own.is_main() && !host.is_main();
+    let served = Served { handle, host, span: Span::current() };
+    let answered = mount.call(move |store, exports| {
+        Box::pin(async move {
+            let Some(function) = export(exports) else { return Ok(None) };
+            let started = store.with(|access| function.start_call_concurrent(access, arguments))?;
+            let task = started.task();
+            store.with(|mut access| access.data_mut().served.begin(task, served));
+            let (answer,) = function.finish_call_concurrent(store, started).await?;
+            store.with(|mut access| access.data_mut().served.end(task, id));
+            Ok(Some(Ok(answer)))
+        })
+    });
+    match answered.await {
+        Ok(answer) => Ok(answer.transpose()?),
+        // The cause of a crash can quote what the instance was doing for somebody else.
+        Err(why) if is_shared_with_a_guest => Err(Error { message: "the plugin has failed".into(), ..why }),
+        Err(why) => Err(why),
+    }
 }
 
 /// A server or a program can hand back the key that the host gave it, which the model is not to learn.
@@ -53,29 +83,33 @@ impl Plugin for WasmPlugin {
     async fn call(&self, tool_call: ToolCall) -> Result<ToolOutput> {
         self.mount.refuse_cycle(tool_call.handle.chain())?;
         let _long = self.mount.traffic.long_call();
-        let span = Span::current();
-        let answer = self.mount.call(|store, exports| Box::pin(call_tool(store, exports, tool_call, span))).await?;
+        let (handle, arguments) = (tool_call.handle.clone(), (wit::ToolCall::from(tool_call),));
+        let answer = call_within(&self.mount, handle, |all| Some(all.plugin.as_ref()?.func_call()), arguments).await?;
         let output: ToolOutput = required(answer, "plugin")?.into();
         Ok(ToolOutput { text: without_own_secrets(output.text, &self.mount.supervisor()?.terms), ..output })
     }
 
-    async fn timer_due(&self, timer: Timer) -> Result<WakeUp> {
-        let Some(wake_up) = call!(self.mount, timer_handler.call_due(timer.into())).await? else {
-            return Ok(WakeUp::default());
-        };
+    async fn timer_due(&self, timer: Timer, call: CallHandle) -> Result<WakeUp> {
+        let due = call_within(&self.mount, call, |all| Some(all.timer_handler.as_ref()?.func_due()), (timer.into(),));
+        let Some(wake_up) = due.await? else { return Ok(WakeUp::default()) };
         Ok(WakeUp { events: try_all(wake_up.events)?, again: wake_up.again })
     }
 
-    async fn render(&self, key: String, payload: String) -> Result<Option<NewEvent>> {
-        required(call!(self.mount, renderer.call_render(key, payload)).await?, "renderer")?
-            .map(NewEvent::try_from)
-            .transpose()
+    async fn render(&self, key: String, payload: String, call: CallHandle) -> Result<Option<NewEvent>> {
+        let event = call_within(&self.mount, call, |all| Some(all.renderer.as_ref()?.func_render()), (key, payload));
+        required(event.await?, "renderer")?.map(NewEvent::try_from).transpose()
     }
 
-    async fn project(&self, projector: String, candidates: Vec<QueuedCandidate>) -> Result<Vec<Projection>> {
+    async fn project(
+        &self,
+        projector: String,
+        candidates: Vec<QueuedCandidate>,
+        call: CallHandle,
+    ) -> Result<Vec<Projection>> {
         let queued = |QueuedCandidate { sources, value }| renderer::QueuedCandidate { sources: all(sources), value };
-        let candidates = candidates.into_iter().map(queued).collect();
-        let projections = required(call!(self.mount, renderer.call_project(projector, candidates)).await?, "renderer")?;
+        let arguments = (projector, candidates.into_iter().map(queued).collect::<Vec<_>>());
+        let chosen = call_within(&self.mount, call, |all| Some(all.renderer.as_ref()?.func_project()), arguments);
+        let projections = required(chosen.await?, "renderer")?;
         let read = |renderer::Projection { candidates, event }| {
             Ok(Projection {
                 candidates: candidates.into_iter().map(|index| index as usize).collect(),
@@ -104,6 +138,10 @@ impl Plugin for WasmPlugin {
 
 #[async_trait]
 impl Persona for WasmPlugin {
+    async fn for_guest(&self, conversation: &ConversationId) -> Result<Arc<dyn Persona>> {
+        Ok(Arc::new(self.serving(conversation).await))
+    }
+
     async fn sessions(&self) -> Result<Vec<SessionSpec>> {
         self.mount.refuse_while_blocked()?;
         Ok(all(required(call!(self.mount, persona.call_sessions()).await?, "persona")?))

@@ -45,7 +45,8 @@ impl Environment {
     /// Whether the folders that the settings name could be granted.
     pub fn check_folders(&self, manifest: &Arc<Manifest>) -> Result<()> {
         let (environment, settings) = (self.clone(), self.settings.clone().into());
-        granted_folders(&Terms { manifest: manifest.clone(), environment, settings, host: None }).map(drop)
+        granted_folders(&Terms { manifest: manifest.clone(), environment, settings, host: None, guests_log: None })
+            .map(drop)
     }
 }
 

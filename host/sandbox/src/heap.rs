@@ -12,8 +12,8 @@ pub fn limit_arenas() {
     }
 }
 
-/// The compiler needs many times what the host needs at rest.
-pub(crate) fn return_free_memory() {
+/// For after work that needed many times what the host needs at rest, as the compiler does. Blocks.
+pub fn return_free_memory() {
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
     // SAFETY: it takes the allocator's locks, and touches only memory that is free.
     unsafe {

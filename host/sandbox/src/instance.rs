@@ -4,8 +4,8 @@
 //! instance is ended, which also ends a guest that spins or blocks.
 
 use std::convert::Infallible;
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, OnceLock};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::{Arc, OnceLock, Weak};
 use std::time::Duration;
 
 use futures::StreamExt;
@@ -24,7 +24,8 @@ use crate::code::{Code, Exports};
 use crate::imports::State;
 use crate::metering::CpuMeter;
 use crate::network::Network;
-use crate::output::printable;
+use crate::output::{Log, printable};
+use crate::process::Programs;
 use crate::terms::Terms;
 use crate::wasm::root_cause;
 
@@ -72,7 +73,10 @@ pub(crate) struct Instance {
     /// For a plugin that serves one call at a time.
     turn: Option<Arc<Mutex<()>>>,
     awaited_forks: Arc<AtomicUsize>,
+    run_has_returned: AtomicBool,
+    programs: Weak<Programs>,
     pub network: Arc<Network>,
+    pub log: Arc<Log>,
 }
 
 impl Drop for Instance {
@@ -107,10 +111,20 @@ impl Instance {
     pub fn spawn(code: &Arc<Code>, terms: &Arc<Terms>) -> Result<Self> {
         let (jobs, queue) = mpsc::channel(CALLS_AT_ONCE);
         let life = Arc::<Life>::default();
-        let state = State::new(terms)?;
+        let state = State::new(terms, code.hides_its_calls)?;
         let (log, awaited_forks, network) = (state.log.clone(), state.awaited_forks.clone(), state.network.clone());
         let (programs, turn) = (state.programs.clone(), (!code.manifest.concurrent).then(Arc::default));
-        let (code, own_life, meter) = (code.clone(), life.clone(), CpuMeter::new(terms.environment.limits.cpu));
+        let instance = Self {
+            jobs,
+            life: life.clone(),
+            turn,
+            awaited_forks,
+            run_has_returned: AtomicBool::new(false),
+            programs: Arc::downgrade(&programs),
+            network,
+            log: log.clone(),
+        };
+        let (code, own_life, meter) = (code.clone(), life, CpuMeter::new(terms.environment.limits.cpu));
         let task = async move {
             // Also if the host's own side panics, so that no caller waits for ever.
             let _on_exit = [&own_life.ended, &own_life.gone].map(|token| token.clone().drop_guard());
@@ -122,7 +136,7 @@ impl Instance {
             programs.all_ended().await;
         };
         tokio::spawn(task.in_current_span());
-        Ok(Self { jobs, life, turn, awaited_forks, network })
+        Ok(instance)
     }
 
     pub async fn call<T, F>(&self, function: F) -> Result<Option<T>>
@@ -154,6 +168,21 @@ impl Instance {
             Some(answer) => answer.transpose().map_err(Error::from),
             None => Err(Error::crashed(format!("the plugin crashed: {}", self.ended().await))),
         }
+    }
+
+    /// Calls its background task.
+    pub async fn run(&self) -> Result<()> {
+        call!(self, lifecycle.call_run()).await?;
+        self.run_has_returned.store(true, Ordering::Relaxed);
+        Ok(())
+    }
+
+    /// Its background task has returned, and it holds no connection or program.
+    pub fn is_at_rest(&self) -> bool {
+        self.run_has_returned.load(Ordering::Relaxed)
+            && !self.has_ended()
+            && self.network.is_idle()
+            && self.programs.upgrade().is_none_or(|programs| programs.is_idle())
     }
 
     pub fn end(&self, cause: String) {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 use std::time::SystemTime;
 
 use bytes::Bytes;
@@ -148,6 +148,8 @@ pub struct Library {
     directory: PathBuf,
     bundled: Vec<Arc<PluginFile>>,
     files: Mutex<BTreeMap<String, (Stamp, Arc<PluginFile>)>>,
+    /// Copies of other versions that are still in use.
+    kept: Mutex<Vec<Weak<PluginFile>>>,
 }
 
 impl Library {
@@ -157,6 +159,7 @@ impl Library {
             engine,
             directory: directory.into(),
             files: Mutex::default(),
+            kept: Mutex::default(),
         }
     }
 
@@ -187,11 +190,19 @@ impl Library {
         PluginFile::loose(&self.engine, name, bytes)
     }
 
-    /// A copy that a mount has kept of the file `name`. If that is still the same, its compiled code serves. Blocks.
+    /// A copy that a mount has kept of the file `name`. If the same is loaded, its compiled code serves. Blocks.
     pub fn kept(&self, name: &str, copy: &Path) -> Option<Arc<PluginFile>> {
-        let kept = self.loose(name, read_plugin(copy).ok()?.into());
-        let same = self.all().into_iter().find(|file| file.name == name && file.digest == kept.digest);
-        same.or(Some(kept)).filter(|file| file.manifest.is_ok())
+        let bytes = read_plugin(copy).ok()?;
+        let mut loaded = self.all();
+        loaded.extend(self.kept.lock().iter().filter_map(Weak::upgrade));
+        let same = loaded.into_iter().find(|file| !file.bundled && file.name == name && file.bytes == bytes);
+        let file = same.unwrap_or_else(|| {
+            let (file, mut kept) = (self.loose(name, bytes.into()), self.kept.lock());
+            kept.retain(|other| other.strong_count() > 0);
+            kept.push(Arc::downgrade(&file));
+            file
+        });
+        file.manifest.is_ok().then_some(file)
     }
 
     /// Every plugin, each with the reason why it cannot be mounted if one is known yet.

@@ -123,10 +123,38 @@ impl Ticker {
     }
 }
 
+/// The processor time that this thread has had. The clock on the wall also runs while a busy machine gives it none.
+#[cfg(unix)]
+fn thread_time() -> Duration {
+    rustix::time::clock_gettime(rustix::time::ClockId::ThreadCPUTime).try_into().unwrap_or_default()
+}
+
+#[cfg(not(unix))]
+fn thread_time() -> Duration {
+    static FIRST: OnceLock<Instant> = OnceLock::new();
+    FIRST.get_or_init(Instant::now).elapsed()
+}
+
+/// One poll of the guest, all of which is on one thread.
+struct Slice {
+    began: Instant,
+    thread_time: Duration,
+}
+
+impl Slice {
+    fn begin() -> Self {
+        Self { began: Instant::now(), thread_time: thread_time() }
+    }
+
+    fn used(&self) -> Duration {
+        thread_time().saturating_sub(self.thread_time)
+    }
+}
+
 struct Stretch {
-    /// The time in earlier slices of this stretch.
+    /// The processor time of its earlier slices.
     used: Duration,
-    slice_began: Instant,
+    slice: Slice,
     preempted: bool,
 }
 
@@ -138,18 +166,17 @@ pub(crate) struct CpuMeter {
 
 impl CpuMeter {
     pub fn new(limit: Duration) -> Arc<Self> {
-        let stretch = Stretch { used: Duration::ZERO, slice_began: Instant::now(), preempted: false };
+        let stretch = Stretch { used: Duration::ZERO, slice: Slice::begin(), preempted: false };
         Arc::new(Self { limit, stretch: Mutex::new(stretch) })
     }
 
     /// Called from within the guest at each epoch.
     pub fn on_epoch(&self) -> wasmtime::Result<UpdateDeadline> {
         let mut stretch = self.stretch.lock();
-        let slice = stretch.slice_began.elapsed();
-        if stretch.used + slice > self.limit {
+        if stretch.used + stretch.slice.used() > self.limit {
             bail!("it ran for {} s without yielding", self.limit.as_secs_f64());
         }
-        if slice < SLICE / 2 {
+        if stretch.slice.began.elapsed() < SLICE / 2 {
             return Ok(UpdateDeadline::Continue(1));
         }
         stretch.preempted = true;
@@ -161,13 +188,46 @@ impl CpuMeter {
     pub async fn measure<T>(&self, ticker: &Ticker, guest: impl Future<Output = T>) -> T {
         let mut guest = pin!(guest);
         poll_fn(|context| {
-            self.stretch.lock().slice_began = Instant::now();
+            self.stretch.lock().slice = Slice::begin();
             let polled = ticker.during(|| guest.as_mut().poll(context));
             let mut stretch = self.stretch.lock();
             let preempted = std::mem::take(&mut stretch.preempted);
-            stretch.used = if preempted { stretch.used + stretch.slice_began.elapsed() } else { Duration::ZERO };
+            stretch.used = if preempted { stretch.used + stretch.slice.used() } else { Duration::ZERO };
             polled
         })
         .await
+    }
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use super::*;
+
+    const LIMIT: Duration = Duration::from_millis(30);
+
+    /// How many slices like this one a guest gets before it is ended, out of ten.
+    async fn slices_allowed(slice: impl Fn()) -> usize {
+        let meter = CpuMeter::new(LIMIT);
+        let guest = async {
+            for done in 0..10 {
+                slice();
+                if meter.on_epoch().is_err() {
+                    return done;
+                }
+                tokio::task::yield_now().await;
+            }
+            10
+        };
+        meter.measure(&Ticker::default(), guest).await
+    }
+
+    #[tokio::test]
+    async fn only_time_on_the_processor_counts_toward_the_limit() {
+        let spin = || {
+            let slice = Slice::begin();
+            while slice.used() < SLICE {}
+        };
+        assert!((1..=3).contains(&slices_allowed(spin).await));
+        assert_eq!(slices_allowed(|| thread::sleep(SLICE)).await, 10);
     }
 }

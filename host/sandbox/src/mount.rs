@@ -8,15 +8,15 @@ use insula_core::{Error, Host, OutsideCheck, Result, WorldChange, limits};
 use parking_lot::Mutex;
 use serde_json::Value;
 use tokio::time::timeout;
+use tracing::Span;
 
 use crate::code::{Code, Exports};
 use crate::description::describe;
 use crate::folders::granted_folders;
 use crate::instance::{Answer, Guest, call, within};
-use crate::library::PluginFile;
 use crate::manifest::Manifest;
 use crate::supervisor::{Health, Supervisor};
-use crate::terms::{Environment, Terms};
+use crate::terms::{Environment, ServedGuest, Terms};
 use crate::traffic::Traffic;
 
 /// New code whose background task fails this soon has not started.
@@ -43,6 +43,9 @@ struct Version {
 
 pub(crate) struct Mount {
     version: Mutex<Version>,
+    guest: Option<ServedGuest>,
+    /// Core starts and stops a guest's instance whenever it likes, also while the operator changes the terms.
+    starting_or_stopping: tokio::sync::Mutex<()>,
     pub traffic: Traffic,
 }
 
@@ -50,20 +53,27 @@ fn cycle() -> Error {
     Error::unavailable("the plugin serves one call at a time, and is itself waiting for this one")
 }
 
-impl Version {
-    fn supervised(&self, host: &Host) -> Arc<Supervisor> {
-        Supervisor::new(
-            self.code.clone(),
-            Terms::new(&self.code.manifest, self.environment.clone(), host.clone()),
-            host.clone(),
-        )
-    }
-}
-
 impl Mount {
-    pub async fn new(file: &PluginFile, environment: Environment) -> Result<Self> {
-        let version = Version { code: file.code().await?, environment, supervisor: None };
-        Ok(Self { version: Mutex::new(version), traffic: Traffic::default() })
+    pub fn new(code: Arc<Code>, environment: Environment, guest: Option<ServedGuest>) -> Self {
+        let version = Mutex::new(Version { code, environment, supervisor: None });
+        Self { version, guest, starting_or_stopping: tokio::sync::Mutex::default(), traffic: Traffic::default() }
+    }
+
+    pub fn code(&self) -> Arc<Code> {
+        self.version.lock().code.clone()
+    }
+
+    pub fn code_and_environment(&self) -> (Arc<Code>, Environment) {
+        let version = self.version.lock();
+        (version.code.clone(), version.environment.clone())
+    }
+
+    fn supervised(&self, Version { code, environment, .. }: &Version, host: &Host) -> Arc<Supervisor> {
+        let terms = match &self.guest {
+            Some(guest) => Terms::of_guest(&code.manifest, environment.clone(), host.clone(), guest),
+            None => Terms::new(&code.manifest, environment.clone(), host.clone()),
+        };
+        Supervisor::new(code.clone(), terms, host.clone())
     }
 
     pub fn manifest(&self) -> Arc<Manifest> {
@@ -74,21 +84,37 @@ impl Mount {
         self.supervisor().map_or(Health::Stopped, |supervisor| supervisor.health())
     }
 
+    pub fn span_of_guest(&self) -> Span {
+        self.guest.as_ref().map_or_else(Span::none, |guest| guest.span.lock().clone())
+    }
+
+    pub fn may_sleep(&self) -> bool {
+        let instance = self.supervisor().ok().and_then(|supervisor| supervisor.running());
+        self.code().can_sleep() && self.traffic.is_quiet() && instance.is_some_and(|instance| instance.is_at_rest())
+    }
+
     pub async fn reconfigure(&self, settings: &Value) -> Result<()> {
+        let alone = self.starting_or_stopping.lock().await;
         self.version.lock().environment.settings = settings.clone();
+        drop(alone);
         *self.supervisor()?.terms.settings.lock() = settings.clone();
         within(limits::HOOK, call!(self, lifecycle.call_settings_changed())).await.map(drop)
     }
 
-    /// Lets calls in flight finish, holds new ones, and hands them to the new code once that runs.
-    pub async fn change(&self, file: &PluginFile, environment: Environment, change: Change) -> Result<()> {
-        let new = Version { code: file.code().await?, environment, supervisor: None };
-        let (old, host) = (self.supervisor()?, self.supervisor()?.host.clone());
-        let candidate = new.supervised(&host);
-        // A bad folder must not stop what runs, and must not stand in the way of revoking either.
-        if change != Change::Terms || new.environment.revoked == old.terms.environment.revoked {
-            granted_folders(&candidate.terms)?;
+    /// A bad folder must not stop what runs, and must not stand in the way of revoking either.
+    pub fn check_change(&self, code: &Code, environment: &Environment, change: Change) -> Result<()> {
+        let old = self.supervisor()?;
+        if change != Change::Terms || environment.revoked == old.terms.environment.revoked {
+            granted_folders(&Terms::new(&code.manifest, environment.clone(), old.host.clone()))?;
         }
+        Ok(())
+    }
+
+    /// Lets calls in flight finish, holds new ones, and hands them to the new code once that runs.
+    pub async fn change(&self, code: Arc<Code>, environment: Environment, change: Change) -> Result<()> {
+        let new = Version { code, environment, supervisor: None };
+        let (old, host) = (self.supervisor()?, self.supervisor()?.host.clone());
+        let candidate = self.supervised(&new, &host);
         let _held =
             self.traffic.hold(if change == Change::Terms { Duration::ZERO } else { host.spec().tool_deadline }).await;
         // What is being denied a grant gets no time to use it for a last word.
@@ -109,7 +135,7 @@ impl Mount {
             Err(_) => {
                 let version = self.version.lock().clone();
                 host.set_grants(old.terms.manifest.core_grants()).await;
-                (version.clone(), version.supervised(&host))
+                (version.clone(), self.supervised(&version, &host))
             }
         };
         if change != Change::Upgrade || started.is_err() {
@@ -124,13 +150,28 @@ impl Mount {
         started
     }
 
+    /// Puts a guest's instance under the terms that the owner's has been given, however far it is in its life.
+    pub async fn follow(&self, code: Arc<Code>, environment: Environment) -> Result<()> {
+        let _alone = self.starting_or_stopping.lock().await;
+        match self.supervisor() {
+            Ok(supervisor) if supervisor.is_stopping() => supervisor.retire().await,
+            Ok(_) => self.change(code, environment, Change::Terms).await?,
+            Err(_not_started) => *self.version.lock() = Version { code, environment, supervisor: None },
+        }
+        Ok(())
+    }
+
     pub async fn confirm_upgrade(&self) -> Result<()> {
         let supervisor = self.supervisor()?;
         supervisor.host.end_upgrade(&supervisor.code.digest).await
     }
 
     pub async fn launch(&self, host: Host) -> Result<()> {
-        let supervisor = self.version.lock().supervised(&host);
+        let _alone = self.starting_or_stopping.lock().await;
+        if let Some(guest) = &self.guest {
+            *guest.span.lock() = Span::current();
+        }
+        let supervisor = self.supervised(&self.version.lock(), &host);
         host.end_upgrade(&supervisor.code.digest).await?;
         supervisor.start().await?;
         self.version.lock().supervisor = Some(supervisor);
@@ -138,8 +179,14 @@ impl Mount {
     }
 
     pub async fn ask_to_stop(&self) -> Result<Vec<OutsideCheck>> {
+        let _alone = self.starting_or_stopping.lock().await;
         let Ok(supervisor) = self.supervisor() else { return Ok(Vec::new()) };
-        supervisor.ask_to_stop().await
+        let checks = supervisor.ask_to_stop().await;
+        // Its folder may be about to be erased.
+        if self.guest.is_some() {
+            supervisor.retire().await;
+        }
+        checks
     }
 
     pub fn supervisor(&self) -> Result<Arc<Supervisor>> {

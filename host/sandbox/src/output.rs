@@ -4,27 +4,21 @@ use std::io;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll};
-use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 use insula_masking::mask_start;
 use parking_lot::Mutex;
 use tokio::io::AsyncWrite;
+use tracing::Span;
 use wasmtime_wasi::cli::{IsTerminal, StdoutStream};
 use wasmtime_wasi::p2::{OutputStream, Pollable, StreamResult};
 
 use crate::bindings::host::log::Level;
+use crate::log_budget::LogBudget;
 use crate::terms::Terms;
 
 const AREA: &str = "insula_plugins";
 const LINE_CHARS: usize = 4000;
-const LINES_PER_WINDOW: u32 = 200;
-const WINDOW: Duration = Duration::from_secs(10);
-/// The oldest lines of the log go first, so one plugin could otherwise push out every bot's.
-const MIB_PER_HOUR: usize = 1;
-const HOUR: Duration = Duration::from_secs(3600);
-/// What the log adds to each line.
-const LINE_OVERHEAD: usize = 160;
 
 /// One line, without control characters.
 pub(crate) fn printable(text: &str) -> String {
@@ -43,58 +37,26 @@ fn lines(text: &str) -> String {
 
 pub(crate) struct Log {
     mount: String,
-    window: Mutex<(Instant, u32)>,
-    /// Bytes by level, so that chatter costs no errors.
-    hour: Mutex<(Instant, [usize; 5])>,
+    budget: Arc<LogBudget>,
     /// What a Rust guest printed as it panicked, which says more than the trap that follows.
     panic: Mutex<Option<String>>,
+    /// Of the call that printed that, whose text it may quote.
+    span_of_panic: Mutex<Span>,
 }
 
 impl Log {
     pub fn new(terms: &Arc<Terms>) -> Arc<Self> {
         let mount = terms.host.as_ref().map_or(&terms.manifest.id, |host| &host.spec().id).clone();
-        let (window, hour) = (Mutex::new((Instant::now(), 0)), Mutex::new((Instant::now(), [0; 5])));
-        Arc::new(Self { mount, window, hour, panic: Mutex::default() })
-    }
-
-    fn fits_window(&self) -> bool {
-        let mut window = self.window.lock();
-        if window.0.elapsed() > WINDOW {
-            *window = (Instant::now(), 0);
-        }
-        window.1 = window.1.saturating_add(1);
-        if window.1 == LINES_PER_WINDOW + 1 {
-            tracing::warn!(
-                mount = self.mount,
-                "it logged {LINES_PER_WINDOW} lines within {WINDOW:?}; more are dropped"
-            );
-        }
-        window.1 <= LINES_PER_WINDOW
-    }
-
-    fn fits_hour(&self, level: Level, bytes: usize) -> bool {
-        let mut hour = self.hour.lock();
-        if hour.0.elapsed() > HOUR {
-            *hour = (Instant::now(), [0; 5]);
-        }
-        let used = &mut hour.1[level as usize];
-        if *used >= MIB_PER_HOUR << 20 {
-            return false;
-        }
-        *used += bytes + LINE_OVERHEAD;
-        if *used >= MIB_PER_HOUR << 20 {
-            tracing::warn!(
-                mount = self.mount,
-                "it logged {MIB_PER_HOUR} MiB at one level within an hour; more at that level is dropped"
-            );
-        }
-        true
+        let budget = terms.guests_log.clone().unwrap_or_default();
+        Arc::new(Self { mount, budget, panic: Mutex::default(), span_of_panic: Mutex::new(Span::none()) })
     }
 
     pub fn write(&self, level: Level, message: String) {
-        let message = self.fits_window().then(|| lines(&message));
-        let Some(message) = message.filter(|message| self.fits_hour(level, message.len())) else { return };
         let mount = self.mount.as_str();
+        let message = self.budget.fits_window(mount).then(|| lines(&message));
+        let Some(message) = message.filter(|message| self.budget.fits_hour(mount, level, message.len())) else {
+            return;
+        };
         match level {
             Level::Trace => tracing::trace!(target: AREA, mount, "{message}"),
             Level::Debug => tracing::debug!(target: AREA, mount, "{message}"),
@@ -116,6 +78,10 @@ impl Log {
         self.panic.lock().take().filter(|_| is_abort).map(|message| printable(&message))
     }
 
+    pub fn span_of_panic(&self) -> Span {
+        self.span_of_panic.lock().clone()
+    }
+
     fn stream_line(&self, level: Level, line: String) {
         // A plugin has no environment in which to set it.
         if line.starts_with("note: run with `RUST_BACKTRACE") {
@@ -123,7 +89,10 @@ impl Log {
         }
         let mut panic = self.panic.lock();
         match (line.find("panicked at "), &mut *panic) {
-            (Some(start), _) => *panic = Some(masked_line(&line[start..])),
+            (Some(start), _) => {
+                *panic = Some(masked_line(&line[start..]));
+                *self.span_of_panic.lock() = Span::current();
+            }
             (None, Some(message)) if message.len() < LINE_CHARS => message.extend([" ", &masked_line(&line)]),
             _ => {}
         }

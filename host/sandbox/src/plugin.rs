@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
-use insula_core::{Blob, Cursor, NewAttachment, Result, limits};
+use insula_core::{Blob, ConversationId, Cursor, NewAttachment, Result, limits};
 use serde_json::Value;
 
 use crate::accepted::serve_socket;
 use crate::bindings::wit;
 use crate::convert::all;
+use crate::guests::GuestMounts;
 use crate::inbound::{self, Admission, InboundRequest, InboundResponse};
 use crate::instance::{call, required};
 use crate::library::PluginFile;
@@ -22,12 +23,23 @@ const PANEL_ANSWER_BYTES: usize = 16 << 20;
 
 /// Has all that its manifest asks for, less what is revoked. Whoever makes one has checked the operator's approval.
 pub struct WasmPlugin {
-    pub(crate) mount: Mount,
+    pub(crate) mount: Arc<Mount>,
+    guests: GuestMounts,
 }
 
 impl WasmPlugin {
     pub async fn new(file: &PluginFile, environment: Environment) -> Result<Arc<Self>> {
-        Ok(Arc::new(Self { mount: Mount::new(file, environment).await? }))
+        let mount = Arc::new(Mount::new(file.code().await?, environment, None));
+        Ok(Arc::new(Self { mount, guests: GuestMounts::default() }))
+    }
+
+    pub(crate) async fn serving(&self, guest: &ConversationId) -> Self {
+        Self { mount: self.guests.add(&self.mount, guest).await, guests: GuestMounts::default() }
+    }
+
+    /// Whether it could be stopped now, and started for its next call, with nothing lost.
+    pub fn may_sleep(&self) -> bool {
+        self.mount.may_sleep()
     }
 
     /// As it asks for things, whatever has been revoked.
@@ -41,12 +53,14 @@ impl WasmPlugin {
 
     /// Gives it new settings, or tells it that a secret has changed.
     pub async fn reconfigure(&self, settings: &Value) -> Result<()> {
-        self.mount.reconfigure(settings).await
+        let taken = self.mount.reconfigure(settings).await;
+        self.guests.reconfigure(&self.mount, settings).await;
+        taken
     }
 
     /// Puts other code or grants under the mount, with no call lost.
     pub async fn change(&self, file: &PluginFile, environment: Environment, change: Change) -> Result<()> {
-        self.mount.change(file, environment, change).await
+        self.guests.change(&self.mount, file.code().await?, environment, change).await
     }
 
     /// Makes an upgrade final. Until then, a host that is killed goes back to the old version's state with that version.
@@ -119,7 +133,7 @@ impl WasmPlugin {
 
     /// With no body, whether a request with these headers is worth reading.
     pub fn admit(&self, headers: &[(String, String)], body: Option<&[u8]>) -> Result<Admission> {
-        inbound::admission(&self.mount, headers, body)
+        inbound::admission_to(&self.mount, headers, body)
     }
 
     pub async fn answer(&self, request: InboundRequest) -> Result<InboundResponse> {

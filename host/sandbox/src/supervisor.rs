@@ -8,7 +8,7 @@ use insula_core::{Error, Host, OutsideCheck, Result, WorldChange};
 use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
-use tracing::Instrument;
+use tracing::{Instrument, Span};
 
 use crate::code::Code;
 use crate::folders::private_folder_overflows;
@@ -87,6 +87,10 @@ impl Supervisor {
         if let Stage::Running(instance) = &*self.stage.borrow() { Some(instance.clone()) } else { None }
     }
 
+    pub fn is_stopping(&self) -> bool {
+        self.stopping.is_cancelled()
+    }
+
     /// The instance goes on until it is retired, so that calls in flight can still finish while it stops.
     pub async fn ask_to_stop(&self) -> Result<Vec<OutsideCheck>> {
         self.stopping.cancel();
@@ -156,10 +160,10 @@ impl Supervisor {
         let mount = host.spec().id.as_str();
         let (mut failures, mut parking) = (0, None);
         loop {
-            let cause = match started {
+            let (cause, span) = match started {
                 Ok(instance) => {
                     let mut failure = pin!(self.run_until_it_fails(&instance));
-                    match timeout(HEALTHY_AFTER, &mut failure).await {
+                    let cause = match timeout(HEALTHY_AFTER, &mut failure).await {
                         Ok(cause) => cause,
                         Err(_) => {
                             failures = 0;
@@ -168,16 +172,17 @@ impl Supervisor {
                             }
                             failure.await
                         }
-                    }
+                    };
+                    (cause, instance.log.span_of_panic())
                 }
-                Err(Error { message, .. }) => message,
+                Err(Error { message, .. }) => (message, Span::none()),
             };
             if self.stopping.is_cancelled() {
                 break;
             }
             failures += 1;
             let delay = delay_after(failures);
-            tracing::warn!(mount, "it failed and will be restarted in {delay:?}: {cause}");
+            span.in_scope(|| tracing::warn!(mount, "it failed and will be restarted in {delay:?}: {cause}"));
             let down = if failures < FAILURES_TO_PARK { Health::Restarting } else { Health::Parked };
             self.stage.send_replace(Stage::Down(down(cause.clone())));
             // The Persona hears of it once, since each report may cost a turn.
@@ -200,7 +205,7 @@ impl Supervisor {
 
     async fn run_until_it_fails(&self, instance: &Instance) -> String {
         let running = async {
-            match call!(instance, lifecycle.call_run()).await {
+            match instance.run().await {
                 Err(why) if !self.stopping.is_cancelled() => format!("its background task failed: {why}"),
                 _ => instance.ended().await,
             }

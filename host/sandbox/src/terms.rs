@@ -4,12 +4,14 @@ use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use insula_core::{Error, Host, Result};
+use insula_core::{ConversationId, Error, Host, Result};
 use parking_lot::Mutex;
 use secrecy::SecretString;
 use serde_json::{Value, json};
+use tracing::Span;
 
 use crate::grants::{Named, Placement};
+use crate::log_budget::LogBudget;
 use crate::manifest::Manifest;
 use crate::metering::Limits;
 use crate::process::Level;
@@ -20,6 +22,9 @@ pub trait Secrets: Send + Sync {
     /// Blocks until it is on disk.
     fn set(&self, name: &str, value: SecretString) -> Result<()>;
 }
+
+/// Where the instance that serves a guest has its `/private`.
+pub type GuestFolder = Arc<dyn Fn(&ConversationId) -> PathBuf + Send + Sync>;
 
 #[derive(Clone, Default)]
 pub struct Environment {
@@ -32,8 +37,18 @@ pub struct Environment {
     /// No folder or program may reach it.
     pub home: PathBuf,
     pub private_folder: PathBuf,
+    /// Without it, a guest's Persona has no private folder.
+    pub guest_folder: Option<GuestFolder>,
     /// Where the host listens, which no plugin may connect to.
     pub listeners: Vec<SocketAddr>,
+}
+
+/// Whom an instance of a Persona serves, if not the owner.
+pub(crate) struct ServedGuest {
+    pub conversation: ConversationId,
+    pub log: Arc<LogBudget>,
+    /// The one in which Core started it.
+    pub span: Mutex<Span>,
 }
 
 pub(crate) struct Terms {
@@ -44,13 +59,27 @@ pub(crate) struct Terms {
     pub settings: Mutex<Value>,
     /// None for an instance that is only asked to describe itself.
     pub host: Option<Host>,
+    /// For the instances that serve guests, of which there can be any number.
+    pub guests_log: Option<Arc<LogBudget>>,
 }
 
 impl Terms {
     pub fn new(manifest: &Manifest, environment: Environment, host: Host) -> Arc<Self> {
         let (manifest, settings) =
             (Arc::new(manifest.without(&environment.revoked)), Mutex::new(environment.settings.clone()));
-        Arc::new(Self { manifest, environment, settings, host: Some(host) })
+        Arc::new(Self { manifest, environment, settings, host: Some(host), guests_log: None })
+    }
+
+    /// For a guest's instance of a Persona that was given this environment. It gets none of the owner's files.
+    pub fn of_guest(manifest: &Manifest, mut environment: Environment, host: Host, guest: &ServedGuest) -> Arc<Self> {
+        let mut manifest = manifest.without(&environment.revoked).for_guest();
+        let folder = environment.guest_folder.as_ref().map(|folder_of| folder_of(&guest.conversation));
+        manifest.private_folder &= folder.is_some();
+        environment.private_folder = folder.unwrap_or_default();
+        environment.limits.program_reads.clear();
+        environment.limits.program_writes.clear();
+        let (settings, guests_log) = (Mutex::new(environment.settings.clone()), Some(guest.log.clone()));
+        Arc::new(Self { manifest: Arc::new(manifest), environment, settings, host: Some(host), guests_log })
     }
 
     /// No grants, no folder and no host.
@@ -58,7 +87,13 @@ impl Terms {
         let all: Vec<String> = manifest.requested().into_iter().map(|grant| grant.id).collect();
         let (settings, mut manifest) = (Mutex::new(manifest.with_defaults(json!({}))), manifest.without(&all));
         manifest.private_folder = false;
-        Arc::new(Self { manifest: Arc::new(manifest), environment: Environment::default(), settings, host: None })
+        Arc::new(Self {
+            manifest: Arc::new(manifest),
+            environment: Environment::default(),
+            settings,
+            host: None,
+            guests_log: None,
+        })
     }
 
     pub fn host(&self) -> Result<&Host> {

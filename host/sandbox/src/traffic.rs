@@ -43,6 +43,11 @@ impl Traffic {
         self.until(|counts| !counts.held).await;
     }
 
+    pub fn is_quiet(&self) -> bool {
+        let counts = self.0.borrow();
+        counts.calls == 0 && !counts.held
+    }
+
     pub fn long_call(&self) -> Ending<'_> {
         self.0.send_modify(|counts| counts.long_calls += 1);
         Ending(self, |counts| counts.long_calls -= 1)

@@ -37,6 +37,11 @@ impl Database {
         Ok(Arc::new(store))
     }
 
+    /// Differs once anything has been written to a database that was closed. Empty if there is none. Blocks.
+    pub fn stamp(&self) -> String {
+        sqlite::stamp(&self.file)
+    }
+
     /// Reads all of it and compares its indexes with its tables, without changing it. Blocks.
     pub fn check(&self) -> Result<()> {
         sqlite::check(&self.file)

@@ -5,14 +5,18 @@ use std::collections::BTreeMap;
 use chrono::{NaiveDate, Weekday};
 use chrono_tz::Tz;
 use insula_core::usage::{Basis, Class, Group, Tally};
-use insula_core::{Error, Page, Result, Store, instant_of, zoned};
+use insula_core::{ConversationId, Error, Page, Result, instant_of, zoned};
 use rust_decimal::Decimal;
 use rust_decimal::prelude::ToPrimitive;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
+use crate::bot_store::BotStore;
+use crate::conversations::{RankBy, Ranking, no_such_conversation};
+
 const UNKNOWN: &str = "unknown";
 const ROWS_PER_READ: usize = 10_000;
+const NAMED_CONVERSATIONS: usize = 50;
 
 /// Core's types carry no description for the API.
 mod described {
@@ -54,6 +58,17 @@ pub struct UsageQuery {
     pub currency: Option<String>,
     #[param(inline, value_type = Option<described::Basis>)]
     pub basis: Option<Basis>,
+    /// By default all.
+    #[param(value_type = Option<String>)]
+    pub conversation: Option<ConversationId>,
+}
+
+impl UsageQuery {
+    fn days(&self) -> (NaiveDate, NaiveDate) {
+        let year = |year| NaiveDate::from_yo_opt(year, 1).unwrap_or_default();
+        let clamp = |day: NaiveDate| day.clamp(year(1900), year(9999));
+        (clamp(self.from.unwrap_or(NaiveDate::MIN)), clamp(self.to.unwrap_or(NaiveDate::MAX)))
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, ToSchema)]
@@ -136,11 +151,13 @@ pub struct UsageAggregate {
     pub by_instance: Vec<UsageGroupStat>,
     /// By the World whose events or request led to the call.
     pub by_world: Vec<UsageGroupStat>,
+    /// The dearest 50, by id and with their names as labels. The keys `others` and `erased` follow, if there are such.
+    pub by_conversation: Vec<UsageGroupStat>,
 }
 
 type Groups = BTreeMap<Group, Tally>;
 
-pub async fn report(store: &dyn Store, zone: Tz, query: UsageQuery) -> Result<UsageAggregate> {
+pub async fn report(store: &dyn BotStore, zone: Tz, query: UsageQuery) -> Result<UsageAggregate> {
     let bucket = match (query.bucket.unwrap_or_default(), query.from.zip(query.to)) {
         (_, Some((from, to))) if from > to => {
             return Err(Error::invalid(format!("`from` ({from}) is after `to` ({to})")));
@@ -163,7 +180,7 @@ pub async fn report(store: &dyn Store, zone: Tz, query: UsageQuery) -> Result<Us
     let basis = query.basis.unwrap_or_default();
     let first_charged =
         || total.ledgers.iter().find(|ledger| ledger.sum.basis == basis).map(|ledger| ledger.sum.currency.clone());
-    let view = View { currency: query.currency.or_else(first_charged).unwrap_or_else(|| "USD".into()), basis };
+    let view = View { currency: query.currency.clone().or_else(first_charged).unwrap_or_else(|| "USD".into()), basis };
     let balances = total.ledgers.iter().map(|ledger| Balance {
         currency: ledger.sum.currency.clone(),
         basis: ledger.sum.basis,
@@ -177,6 +194,7 @@ pub async fn report(store: &dyn Store, zone: Tz, query: UsageQuery) -> Result<Us
         let newest = labelled.max_by_key(|(_, tally)| tally.latest).map(|(group, _)| group.label.clone());
         stat.label = newest.filter(|label| *label != stat.key);
     }
+    let by_conversation = view.conversations(spenders(store, zone, &query, &view, &total).await?);
     Ok(UsageAggregate {
         balances: balances.collect(),
         bucket,
@@ -190,16 +208,25 @@ pub async fn report(store: &dyn Store, zone: Tz, query: UsageQuery) -> Result<Us
         by_model: view.ranking(&all, model),
         by_instance: view.ranking(&all, |group| group.provider.as_deref().unwrap_or(UNKNOWN)),
         by_world: view.ranking(&all, world),
+        by_conversation,
         currency: view.currency,
         basis,
     })
 }
 
+async fn spenders(store: &dyn BotStore, zone: Tz, query: &UsageQuery, view: &View, total: &Tally) -> Result<Ranking> {
+    let Some(id) = query.conversation.clone() else {
+        let by = RankBy { currency: view.currency.clone(), basis: view.basis, most: NAMED_CONVERSATIONS };
+        let (from, to) = query.days();
+        return store.usage_ranking(zone, from, to, by).await;
+    };
+    let name = if id.is_main() { Some(String::new()) } else { store.name_of(id.clone()).await? };
+    Ok(Ranking { dearest: vec![(id, name.ok_or_else(no_such_conversation)?, total.clone())], ..Ranking::default() })
+}
+
 /// Days and longer come from the store's daily sums. Only hours and minutes need the rows.
-async fn read(store: &dyn Store, zone: Tz, query: &UsageQuery, bucket: Bucket) -> Result<BTreeMap<String, Groups>> {
-    let year = |year| NaiveDate::from_yo_opt(year, 1).unwrap_or_default();
-    let clamp = |day: NaiveDate| day.clamp(year(1900), year(9999));
-    let (from, to) = (clamp(query.from.unwrap_or(NaiveDate::MIN)), clamp(query.to.unwrap_or(NaiveDate::MAX)));
+async fn read(store: &dyn BotStore, zone: Tz, query: &UsageQuery, bucket: Bucket) -> Result<BTreeMap<String, Groups>> {
+    let (from, to) = query.days();
     let mut buckets: BTreeMap<String, Groups> = BTreeMap::new();
     let mut add =
         |key: String, group, tally: &Tally| buckets.entry(key).or_default().entry(group).or_default().add(tally);
@@ -208,13 +235,21 @@ async fn read(store: &dyn Store, zone: Tz, query: &UsageQuery, bucket: Bucket) -
         let (start, end) = (instant_of(from.into(), zone), instant_of(to.succ_opt().unwrap_or(to).into(), zone) - 1);
         let mut after = Some(0);
         while after.is_some() {
-            let rows = store.usage_rows(start, end, Page { before: None, after, limit: ROWS_PER_READ }).await?;
+            let page = Page { before: None, after, limit: ROWS_PER_READ };
+            let rows = match query.conversation.clone() {
+                Some(id) => store.usage_rows_of(id, start, end, page).await?,
+                None => store.usage_rows(start, end, page).await?,
+            };
             after = rows.last().map(|(id, _)| *id);
             rows.iter()
                 .for_each(|(_, row)| add(zoned(row.ts, zone).format(format).to_string(), row.group(), &row.tally()));
         }
     } else {
-        for (day, group, tally) in store.usage_days(zone, from, to).await? {
+        let days = match query.conversation.clone() {
+            Some(id) => store.usage_days_of(id, zone, from, to).await?,
+            None => store.usage_days(zone, from, to).await?,
+        };
+        for (day, group, tally) in days {
             let key = match bucket {
                 Bucket::Week => day.week(Weekday::Mon).first_day().to_string(),
                 Bucket::Month => day.format("%Y-%m").to_string(),
@@ -299,6 +334,16 @@ impl View {
             split(groups, key).iter().map(|(key, tally)| self.stat(key.to_string(), tally)).collect();
         stats.sort_by(|a, b| b.sums.cost.total_cmp(&a.sums.cost));
         stats
+    }
+
+    fn conversations(&self, Ranking { dearest, others, erased }: Ranking) -> Vec<UsageGroupStat> {
+        let named = dearest.into_iter().map(|(id, name, tally)| (String::from(id), name, tally));
+        let summed = [("others", others), ("erased", erased)].map(|(key, tally)| (key.into(), String::new(), tally));
+        let stat = |(key, name, tally): (String, String, Tally)| UsageGroupStat {
+            label: Some(name).filter(|name| !name.is_empty()),
+            ..self.stat(key, &tally)
+        };
+        named.chain(summed).filter(|(.., tally)| tally.calls > 0).map(stat).collect()
     }
 
     fn point(&self, bucket: &str, groups: &Groups) -> UsageSeriesPoint {

@@ -25,16 +25,23 @@ async function within<Given extends { id: number }, T>(
       cancellation.abort(new DOMException("the call was cancelled", "AbortError"));
   });
   try {
-    return await platform().scopes.run(scope, () => task({ ...given, signal: scope.signal }));
+    return await platform().scopes.run(scope, () => task({ ...given, signal: cancellation.signal }));
   } finally {
     scope.returned = true;
   }
 }
 
-function worldPrompt(template: string): Prompt {
-  const names = new Set(Array.from(template.matchAll(/\{\{([^{}|]+)[^{}]*\}\}/g), ([, name = ""]) => name.trim()));
-  const variables = [...names].map((name) => ({ name, description: "" }));
-  return { key: "world", title: "World", description: "What the bot is told about this World.", template, variables };
+const WORLD_PROMPT = { key: "world", title: "World", description: "What the bot is told about this World." };
+const GUEST_PROMPT = {
+  key: "guest",
+  title: "World, for guests",
+  description: "What a guest's conversation is told about this World.",
+};
+
+function promptOf(names: typeof WORLD_PROMPT, template?: string): Prompt[] {
+  if (!template) return [];
+  const used = new Set(Array.from(template.matchAll(/\{\{([^{}|]+)[^{}]*\}\}/g), ([, name = ""]) => name.trim()));
+  return [{ ...names, template, variables: [...used].map((name) => ({ name, description: "" })) }];
 }
 
 function toRequest({ method, path, query, headers, body }: InboundRequest): Request {
@@ -70,7 +77,11 @@ export function exportsOf({ definition: plugin }: Plugin): Exports {
     plugin: {
       describe: async () => ({
         tools: Object.entries(await tools()).map(([name, { declaration }]) => ({ name, ...declaration })),
-        prompts: [...(plugin.prompt ? [worldPrompt(plugin.prompt)] : []), ...(await current(plugin.prompts ?? []))],
+        prompts: [
+          ...promptOf(WORLD_PROMPT, plugin.prompt),
+          ...promptOf(GUEST_PROMPT, plugin.guestPrompt),
+          ...(await current(plugin.prompts ?? [])),
+        ],
         variables: await variables(),
         tap: await current(plugin.tapMode ?? "off"),
       }),

@@ -1,5 +1,6 @@
 // Write Insula Worlds and Personas in JavaScript or TypeScript.
 
+export { conversations, inConversation, inMain, type OwnerChat, type Route } from "./api/conversations.js";
 export {
   ask,
   attachments,

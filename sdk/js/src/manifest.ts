@@ -61,14 +61,21 @@ export interface Manifest {
   privateFolder?: boolean;
   /** Files in Memory that a Persona cannot move or delete. */
   protected?: string[];
+  /** `own` if a World keeps each guest to its own room, so that the guests that it routes get its tools. */
+  guests?: "own";
+  /** A World may be stopped while its bot sleeps, once `run` has returned. */
+  sleeps?: boolean;
 }
 
-export const MANIFEST_KEYS = ["id", "description", "grants", "secrets", "settings", "privateFolder", "protected"];
+// prettier-ignore
+export const MANIFEST_KEYS = [
+  "id", "description", "grants", "secrets", "settings", "privateFolder", "protected", "guests", "sleeps",
+];
 const GRANTS = ["network", "inbound", "folders", "process", "operator", "history", "observe", "cognition", "prompt"];
 
 /** In the host's spelling. The host checks the details. */
 export function manifestOf(kind: string, declared: Manifest): Record<string, unknown> {
-  const { id, description, grants, secrets, settings } = declared;
+  const { id, description, grants, secrets, settings, guests, sleeps } = declared;
   checkId("a plugin's id", id);
   checkKeys("`grants`", grants ?? {}, GRANTS);
   for (const [name, secret] of Object.entries(secrets ?? {})) {
@@ -76,7 +83,9 @@ export function manifestOf(kind: string, declared: Manifest): Record<string, unk
     checkKeys(`the secret ${name}`, secret, ["description", "required", "readable", "writable", "place"]);
   }
   if (settings && !settings.jsonSchema) throw new TypeError("`settings` must be made with defineSettings(…)");
-  const manifest = { api: 1, kind, id, description, grants, secrets, settings: settings?.jsonSchema };
+  if (guests !== undefined && guests !== "own") throw new TypeError('`guests` can only be "own"');
+  if (kind === "persona" && (guests || sleeps)) throw new TypeError("`guests` and `sleeps` are for Worlds");
+  const manifest = { api: 1, kind, id, description, grants, secrets, guests, sleeps, settings: settings?.jsonSchema };
   // A manifest ends up as TOML.
   const refuseNull = (key: string, value: unknown) => {
     if (value === null) throw new TypeError(`a manifest cannot hold null, as \`${key}\` does; make the value optional`);

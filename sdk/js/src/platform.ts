@@ -3,11 +3,12 @@
 import type { Imports } from "./contract/generated.js";
 import { PluginError } from "./errors.js";
 
-/** A call from the host that can be cancelled. It follows `await` and `then`, but not timers and event listeners. */
+/** A call from the host. It follows `await` and `then`, but not timers and event listeners. */
 export interface CallScope {
   id: number;
-  signal: AbortSignal;
-  returned: boolean;
+  /** A stored timer's call and a rendering have none, since they cannot be cancelled. */
+  signal?: AbortSignal;
+  returned?: boolean;
 }
 
 export interface FileInfo {
@@ -49,9 +50,10 @@ export function platform(): Platform {
 
 export const host = (): Imports => platform().imports;
 
+/** The call that this code is part of, while it can be cancelled. */
 export function currentCall(): CallScope | undefined {
   const scope = platform().scopes.getStore();
-  return scope?.returned ? undefined : scope;
+  return scope?.signal && !scope.returned ? scope : undefined;
 }
 
 export function report(what: string, thrown: unknown): void {

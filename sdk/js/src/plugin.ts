@@ -15,6 +15,8 @@ export interface Offer {
   tools?: Current<Tools>;
   /** The template that tells the bot about a World. It is short for the prompt with the key `world`. */
   prompt?: string;
+  /** What a guest's conversation is told in its place. It must name nobody else's rooms. */
+  guestPrompt?: string;
   /** Templates that the operator can override. */
   prompts?: Current<wit.Prompt[]>;
   /** Values for the placeholders of the World's prompt. `null` leaves that prompt out. */
@@ -101,7 +103,7 @@ export interface Plugin {
 }
 
 type Names<T> = Record<keyof T, 0>;
-const OFFER: Names<Offer> = { tools: 0, prompt: 0, prompts: 0, variables: 0, tapMode: 0 };
+const OFFER: Names<Offer> = { tools: 0, prompt: 0, guestPrompt: 0, prompts: 0, variables: 0, tapMode: 0 };
 // prettier-ignore
 const HOOKS: Names<Hooks> = {
   start: 0, run: 0, settingsChanged: 0, stop: 0, timerDue: 0, render: 0, project: 0, notify: 0, tap: 0, observe: 0,

@@ -3,6 +3,7 @@
 // prettier-ignore
 export type {
   Action, Answer, Answered, ArgumentsPiece, Asked, Attachment, AttachmentContent, AttachmentContentInit, AttachmentInit,
+  Audience,
   Badge, CallResult, CallResultInit, Candidate, CognitionRequest, Command, Confinement, ConsoleStorage, Cost, Cursor,
   Deferred, DrainFilter, Entry, EntryInit, EventDelivery, EventSpan, EventSpanInit, EventTag, Folder, Fork, Gate,
   GateInit, HandoffRequest, HistoryEnd, HistoryFilter, Hit, Instant, Item, ItemInit, Lamp, LampState, Link, LocalTime,

@@ -54,6 +54,8 @@ class Scope:
 
 
 scope: ContextVar[Scope | None] = ContextVar("scope", default=None)
+# The tool call, timer or rendering that this code is part of. The host tells by it which conversation an import is for.
+served: ContextVar[int | None] = ContextVar("served", default=None)
 
 
 def within() -> int | None:

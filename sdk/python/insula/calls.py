@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from typing import Any, Literal, TypeVar
 
 from . import _host
-from ._host import Scope, imported, scope
+from ._host import Scope, imported, scope, served
 
 _T = TypeVar("_T")
 
@@ -34,6 +34,7 @@ def spawn(work: Coroutine[Any, Any, _T]) -> "asyncio.Task[_T]":
     """As `asyncio.create_task`, but the task belongs to no call, needs no reference kept, and logs its failure."""
     context = contextvars.copy_context()
     context.run(scope.set, None)
+    context.run(served.set, None)
     task = asyncio.create_task(work, context=context)
     _detached.add(task)
     task.add_done_callback(_forget)
@@ -53,6 +54,7 @@ def _cancellable(id: int) -> Iterator[None]:
     assert task is not None
     call = Scope(id, task)
     scope.set(call)
+    served.set(id)
     # A call that never waits cannot be cancelled, and is spared the watch.
     watch = asyncio.get_running_loop().call_soon(host.begin, "calls.ended", [id], lambda ending: call.cancel())
     try:

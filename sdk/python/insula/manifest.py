@@ -109,12 +109,16 @@ class Manifest:
     settings: Annotated[dict[str, Any], Codec(lambda schema, where: schema, dict)] | None
     private_folder: bool
     protected: Sequence[str] = ()
+    guests: Literal["own"] | None = None
+    sleeps: bool | None = None
 
     def __post_init__(self) -> None:
         try:
             codec(Manifest).encode(self, "")
         except TypeError as why:
             raise DeclarationError(str(why).removeprefix(".")) from None
+        if self.kind == "persona" and (self.guests or self.sleeps):
+            raise DeclarationError("`guests` and `sleeps` are for Worlds")
         names = [secret.name for secret in self.secrets]
         for name in [self.id, *names, *(self.grants.folders or {})]:
             if not re.fullmatch(r"[a-z][a-z0-9_-]{0,31}", name):

@@ -44,7 +44,10 @@ class Declaration(TypedDict, total=False):
         secrets: The secrets that it uses.
         private_folder: Whether it wants a directory of its own.
         protected: Files in Memory that a Persona cannot move or delete.
+        guests: `own` if a World keeps each guest to its own room, so that the guests it routes get its tools.
+        sleeps: Whether a World may be stopped while its bot sleeps, once its `background` functions have returned.
         prompt: What the bot is told about a World. `prompt_variables` fills in its `{{placeholders}}`.
+        guest_prompt: What a guest's conversation is told in its place. It must name nobody else's rooms.
         prompts: Further templates that the operator can override.
     """
 
@@ -53,7 +56,10 @@ class Declaration(TypedDict, total=False):
     secrets: Sequence[Secret]
     private_folder: bool
     protected: Sequence[str]
+    guests: Literal["own"]
+    sleeps: bool
     prompt: str
+    guest_prompt: str
     prompts: Sequence[Prompt]
 
 
@@ -91,8 +97,11 @@ class Plugin(Generic[S]):
             settings=self._settings.schema or None,
             private_folder=declaration.get("private_folder", False),
             protected=declaration.get("protected", ()),
+            guests=declaration.get("guests"),
+            sleeps=declaration.get("sleeps") or None,
         )
         own = [Prompt.world(declaration["prompt"])] if "prompt" in declaration else []
+        own += [Prompt.guest(declaration["guest_prompt"])] if "guest_prompt" in declaration else []
         self.prompts: list[Prompt] = [*own, *declaration.get("prompts", ())]
         codec(list[Prompt]).encode(self.prompts, "prompts")
         self.tap_mode: tap.Mode = "watching"

@@ -38,3 +38,9 @@ class Prompt:
         """The prompt that tells the bot about a World."""
         about = "What the bot is told about this World."
         return cls("world", template, title="World", description=about, variables=variables)
+
+    @classmethod
+    def guest(cls, template: str, **variables: str) -> Self:
+        """What a guest's conversation is told in its place. It must name nobody else's rooms."""
+        about = "What a guest's conversation is told about this World."
+        return cls("guest", template, title="World, for guests", description=about, variables=variables)

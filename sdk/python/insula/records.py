@@ -1,7 +1,7 @@
 """The values that several parts of the host share."""
 
 from collections.abc import Sequence
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from datetime import datetime
 from typing import Annotated, Literal, Self, TypeAlias
 
@@ -12,6 +12,9 @@ Origin: TypeAlias = Literal["external", "internal"]
 Trigger: TypeAlias = Literal["piggyback", "debounce", "flush", "preempt", "interrupt"]
 EventTag: TypeAlias = Literal["snapshot", "speak"]
 ToolTag: TypeAlias = Literal["read", "write", "speak", "act", "flow", "snapshot"]
+
+# The member of an event's `meta` that routes it.
+_ROUTE = "insula:conversation"
 
 
 @dataclass
@@ -84,6 +87,14 @@ class NewEvent:
     def speech(cls, kind: str, text: str) -> Self:
         """A record of something that the bot said, which is kept and not delivered."""
         return cls(kind, text, store_only=True, tags=["speak"])
+
+    def in_conversation(self, key: str, name: str = "") -> Self:
+        """A copy for a person's or a room's private conversation, by the World's own key. The operator sees `name`."""
+        return replace(self, meta={**(self.meta or {}), _ROUTE: {"key": key, "name": name}})
+
+    def in_main(self) -> Self:
+        """A copy for the owner's conversation, even from within a guest's call."""
+        return replace(self, meta={**(self.meta or {}), _ROUTE: "main"})
 
 
 @dataclass

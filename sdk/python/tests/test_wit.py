@@ -57,8 +57,8 @@ def sdk_hints():
 class WitTest(unittest.TestCase):
     def test_every_import_is_bound_with_its_parameters(self):
         expected = functions(INTERFACES.keys() - EXPORTED)
-        # The scheduler calls this one itself, for asyncio.
-        del expected["clock.sleep"]
+        # The scheduler calls these itself.
+        del expected["clock.sleep"], expected["calls.current"], expected["calls.act-for"]
         self.assertEqual({name: len(bound.parameters) for name, bound in _host.IMPORTS.items()}, expected)
 
     def test_every_export_is_served_with_its_parameters(self):

@@ -55,6 +55,17 @@ impl NewEvent {
         self.with_meta("insula:reply", serde_json::json!({ "tool": tool, "arguments": arguments }))
     }
 
+    /// Routes it to the private conversation of a person or a room. `key`, of 1 to 256 bytes, is the World's own for
+    /// them, and `name` is what the operator sees, or empty. Set `meta` before this.
+    pub fn in_conversation(self, key: &str, name: &str) -> Self {
+        self.with_meta("insula:conversation", serde_json::json!({ "key": key, "name": name }))
+    }
+
+    /// Routes it to the owner's conversation, even from within a guest's call. Set `meta` before this.
+    pub fn in_main(self) -> Self {
+        self.with_meta("insula:conversation", "main".into())
+    }
+
     fn with_meta(self, key: &str, value: serde_json::Value) -> Self {
         let meta = self.meta.as_deref().and_then(|meta| serde_json::from_str(meta).ok());
         let mut meta: serde_json::Map<_, _> = meta.unwrap_or_default();
@@ -121,6 +132,11 @@ impl Prompt {
     /// The prompt that tells the bot about a World.
     pub fn world(template: &str) -> Self {
         Self::new("world", "World", "What the bot is told about this World.", template)
+    }
+
+    /// What a guest's conversation is told in its place. It must name nobody else's rooms.
+    pub fn guest(template: &str) -> Self {
+        Self::new("guest", "World, for guests", "What a guest's conversation is told about this World.", template)
     }
 
     /// Declares a placeholder.

@@ -13,6 +13,7 @@ mod asking;
 mod backoff;
 mod bindings;
 mod builders;
+pub mod conversations;
 mod error;
 #[cfg(target_family = "wasm")]
 mod glue;
@@ -48,9 +49,10 @@ pub use bindings::host::insula::plugin::types::{
 };
 #[cfg(target_family = "wasm")]
 pub use bindings::host::insula::plugin::{
-    ask, calls, clock, events, history, http, memory, model, mount, process, secrets, state, tcp, timers, websocket,
+    ask, calls, clock, events, history, http, memory, mind, model, mount, process, secrets, state, tcp, timers,
+    websocket,
 };
-pub use bindings::host::insula::plugin::{attachments, cognition, context, folders, mind};
+pub use bindings::host::insula::plugin::{attachments, cognition, context, folders};
 pub use bindings::persona::exports::insula::plugin::persona::{
     EventDelivery, Segment, Session, ToolChoice, WorldPrompt,
 };
@@ -68,7 +70,7 @@ pub use signal::Signal;
 pub use tasks::{cancellable, sleep, spawn, timeout, unless};
 #[cfg(not(target_family = "wasm"))]
 pub use testing::{
-    imports::{ask, calls, clock, events, history, memory, model, mount, process, secrets, state, timers},
+    imports::{ask, calls, clock, events, history, memory, mind, model, mount, process, secrets, state, timers},
     network::{http, tcp, websocket},
 };
 pub use tool::{NoArguments, Tool};

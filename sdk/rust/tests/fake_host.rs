@@ -4,7 +4,7 @@ use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use std::time::Duration;
 
-use insula_sdk::testing::{FakeHost, Reply};
+use insula_sdk::testing::{FakeHost, Reply, Route};
 use insula_sdk::*;
 use serde_json::{Value, json};
 
@@ -180,4 +180,53 @@ fn history_holds_what_the_plugin_pushed() {
     }
     assert_eq!(host.wait(history::latest()), Ok(3));
     assert_eq!(host.wait(history::get(2)).map(|event| event.map(|event| event.text)), Ok(Some("two".into())));
+}
+
+#[derive(Default)]
+struct Rooms;
+
+impl Plugin for Rooms {
+    fn tools(&self) -> Vec<Tool> {
+        vec![Tool::new("say", "", async |arguments: serde_json::Map<String, Value>, call: ToolCall| {
+            let room = arguments["room"].as_str().unwrap_or_default();
+            if !conversations::of_call(call.id)?.may_use(room) {
+                return Err(Error::Denied("that room is not yours".into()));
+            }
+            let said = NewEvent::speech("said", "").in_chat(room);
+            let said = if room == "office" { said.in_main() } else { said.in_conversation(room, "A room") };
+            said.push().await.map(|_| "Said.")
+        })]
+    }
+
+    async fn start(&self) -> Result<()> {
+        conversations::set_owner_chats(&[("say", json!({ "room": "office" }))])
+    }
+}
+
+export_world!(Rooms, "id = 'rooms'\nguests = 'own'");
+
+#[test]
+fn a_call_can_be_a_guests_and_each_event_shows_its_route() {
+    let host = FakeHost::<Rooms>::new().start();
+    let into = |room: &str| json!({ "room": room });
+    assert!(!host.call("say", into("office")).failed);
+    assert!(!host.call_as_guest(&["hall", "porch"], "say", into("porch")).failed);
+    assert!(host.call_as_guest(&["hall", "porch"], "say", into("office")).failed);
+    assert!(host.call_as_guest(&[], "say", into("porch")).failed);
+    assert!(host.call("say", into("")).text.contains("1 to 256 bytes"));
+
+    assert_eq!(host.routes(), [Route::Main, Route::guest("porch", "A room")]);
+    let stored = host.wait(history::get(2)).unwrap().unwrap();
+    assert_eq!(stored.meta.as_deref(), Some(r#"{"insula:chat":"porch"}"#));
+}
+
+#[test]
+fn the_owners_chats_last_as_long_as_the_instance() {
+    let host = FakeHost::<Rooms>::new().start();
+    assert_eq!(host.owner_chats(), [("say".to_owned(), json!({ "room": "office" }))]);
+    assert!(conversations::set_owner_chats(&vec![("say", json!({})); 17]).is_err());
+    assert!(conversations::is_main());
+
+    let host = host.kill().as_guest();
+    assert!(host.owner_chats().is_empty() && !conversations::is_main());
 }

@@ -72,7 +72,8 @@ pub async fn summarise(request: HandoffRequest, budget: u64) -> Result<Option<Ta
     }
     let window = request.hard_tokens.unwrap_or(budget);
     let words = (window.min(budget) / 16).clamp(50, 1500).to_string();
-    let instructions = prompts::render(prompts::SUMMARY, &[("words", &words)]).await?;
+    let mut instructions = prompts::render(prompts::SUMMARY, &[("words", &words)]).await?;
+    instructions.extend(prompts::for_guest(prompts::GUEST_SUMMARY).await?.map(|more| format!("\n\n{more}")));
     let mut context =
         vec![Entry::message(Role::System, instructions), Entry::message(Role::User, "Summarise the session.")];
     context.extend(Entry::framed("session_record", record(&history, window / 2)));

@@ -2,6 +2,8 @@
 
 mod handoff;
 mod prompts;
+#[cfg(test)]
+mod tests;
 
 use std::time::Duration;
 
@@ -84,10 +86,16 @@ impl Persona for Assistant {
     async fn prefix(&self, worlds: Vec<WorldPrompt>) -> Result<Vec<Segment>> {
         let text = prompts::render(prompts::CORE, &[("name", &mount::bot())]).await?;
         let own = Segment { title: "How the assistant works".into(), text, prompt: Some(prompts::CORE.into()) };
+        let guest = prompts::for_guest(prompts::WITH_GUEST).await?.map(|text| Segment {
+            title: "In a guest's conversation".into(),
+            text,
+            prompt: Some(prompts::WITH_GUEST.into()),
+        });
         let section =
             |WorldPrompt { id, text }| Segment { text: format!("## {id}\n\n{}", text.trim()), title: id, prompt: None };
         Ok([own]
             .into_iter()
+            .chain(guest)
             .chain(worlds.into_iter().filter(|world| !world.text.trim().is_empty()).map(section))
             .collect())
     }

@@ -1,9 +1,9 @@
-//! Wakes the bot when nothing else does, less and less often.
+//! Wakes the bot when nothing else does, less and less often. A guest's conversation has none.
 
 use std::cell::Cell;
 
 use insula_sdk::events::{self, Deferred};
-use insula_sdk::{Event, Instant, NewEvent, Origin, Result, Timer, WakeUp, clock, timers};
+use insula_sdk::{Event, Instant, NewEvent, Origin, Result, Timer, WakeUp, clock, conversations, timers};
 use serde::{Deserialize, Serialize};
 
 use crate::prompts;
@@ -40,13 +40,17 @@ impl Pulse {
     }
 }
 
-/// Brings the timer in line with the settings. One that already is keeps its time.
+fn is_on(settings: &Settings) -> bool {
+    settings.heartbeat_minutes > 0.0 && conversations::is_main()
+}
+
+/// Brings the timer in line with the settings. One that already is keeps its time, and nothing is written.
 pub async fn follow(settings: &Settings) -> Result<()> {
-    if settings.heartbeat_minutes <= 0.0 {
-        return timers::cancel(TIMER.into()).await.map(drop);
+    let timer = timers::all().await?.into_iter().find(|timer| timer.id == TIMER);
+    if !is_on(settings) {
+        return if timer.is_some() { timers::cancel(TIMER.into()).await.map(drop) } else { Ok(()) };
     }
     let wanted = Pulse::new(settings, clock::now());
-    let timer = timers::all().await?.into_iter().find(|timer| timer.id == TIMER);
     match timer.and_then(|timer| serde_json::from_str::<Pulse>(&timer.payload).ok()) {
         Some(pulse) if (pulse.shortest_gap, pulse.longest_gap) == (wanted.shortest_gap, wanted.longest_gap) => Ok(()),
         _ => wanted.start().await,
@@ -55,7 +59,7 @@ pub async fn follow(settings: &Settings) -> Result<()> {
 
 /// Only a World's event ends the quiet. What the bot does by itself must not keep the beat fast.
 pub async fn delivering(events: &[Event], settings: &Settings) -> Result<()> {
-    if settings.heartbeat_minutes > 0.0 && events.iter().any(|event| is_world(&event.source)) {
+    if is_on(settings) && events.iter().any(|event| is_world(&event.source)) {
         Pulse::new(settings, clock::now()).start().await?;
     }
     Ok(())
@@ -71,7 +75,7 @@ impl Heartbeat {
     /// The beat is deferred, so that all those of a long pause come to one, and a restart drops it.
     pub async fn due(&self, timer: &Timer) -> Result<WakeUp> {
         let settings = Settings::now()?;
-        if settings.heartbeat_minutes <= 0.0 {
+        if !is_on(&settings) {
             return Ok(WakeUp::default());
         }
         let pulse = Pulse::new(&settings, serde_json::from_str::<Pulse>(&timer.payload)?.quiet_since);

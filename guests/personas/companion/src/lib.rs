@@ -1,6 +1,8 @@
 //! A Persona that lives for months: file Memory, handoffs, alarms, sleep and a heartbeat.
 //!
 //! This file only routes the host's calls. Whatever must outlast an instance is in Memory, state, timers or the gate.
+//! Each conversation has an instance, which is stopped whenever it is idle. A guest's asks the model only for what
+//! the guest has said or asked for.
 
 mod alarms;
 mod budget;
@@ -9,6 +11,7 @@ mod failures;
 mod forks;
 mod handoff;
 mod heartbeat;
+mod kept;
 mod memory;
 mod notices;
 mod page;
@@ -19,17 +22,20 @@ mod sessions;
 mod settings;
 mod sleep;
 mod sources;
+#[cfg(test)]
+mod tests;
 mod text;
 mod time;
 mod tool_names;
 
 use insula_sdk::{
     Asking, Error, Event, HandoffRequest, Language, Moment, NewEvent, NoArguments, Notice, Opening, Origin,
-    PageContent, Persona, Plugin, Prompt, Result, Segment, Session, Tail, Task, Timer, Tool, ToolTag, WakeUp,
-    WorldPrompt,
+    OutsideCheck, PageContent, Persona, Plugin, Prompt, Result, Segment, Session, Tail, Task, Timer, Tool, ToolTag,
+    WakeUp, WorldPrompt, conversations,
 };
 
 use crate::failures::logged;
+use crate::kept::InMind;
 use crate::settings::Settings;
 use crate::tool_names::END_TURN;
 
@@ -41,6 +47,14 @@ struct Companion {
     handoff: handoff::Handoff,
     reminder: reminder::Reminder,
     tidy: forks::Tidy,
+    kept: kept::Kept,
+}
+
+impl Companion {
+    async fn session_replaced(&self) {
+        self.handoff.session_replaced();
+        logged("storing its state", self.kept.outdate().await);
+    }
 }
 
 async fn end_turn(_: NoArguments) -> Result<&'static str> {
@@ -72,10 +86,23 @@ impl Plugin for Companion {
     async fn start(&'static self) -> Result<()> {
         let settings = Settings::now()?;
         // A full disk must not keep the bot from starting.
-        logged("creating the constitution", constitution::begin().await);
+        if conversations::is_main() {
+            logged("creating the constitution", constitution::begin().await);
+            logged("setting the heartbeat", heartbeat::follow(&settings).await);
+        }
         logged("resuming sleep", sleep::resume().await);
-        logged("setting the heartbeat", heartbeat::follow(&settings).await);
+        let InMind { handoff, reminder_armed, unread_files } = logged("reading its state", self.kept.load().await);
+        self.handoff.resume(handoff);
+        self.reminder.resume(reminder_armed);
+        self.memory.resume(&unread_files).await;
         Ok(())
+    }
+
+    async fn stop(&'static self) -> Result<Vec<OutsideCheck>> {
+        let unread_files = self.memory.unread().await;
+        let now = InMind { handoff: self.handoff.progress(), reminder_armed: self.reminder.is_armed(), unread_files };
+        logged("storing its state", self.kept.store(now).await);
+        Ok(Vec::new())
     }
 
     async fn settings_changed(&'static self) -> Result<()> {
@@ -105,8 +132,8 @@ impl Plugin for Companion {
                 self.handoff.turn_ended(&turn, reminded);
             }
             Notice::HandoffEnded => {
-                self.handoff.session_replaced();
                 self.tidy.begin();
+                self.session_replaced().await;
             }
             Notice::Delivered(_) | Notice::Discarded(_) => {}
         }
@@ -138,7 +165,7 @@ impl Persona for Companion {
     async fn on_moment(&'static self, moment: Moment) -> Result<()> {
         match moment {
             Moment::Opening(Opening::Cleared) => {
-                self.handoff.session_replaced();
+                self.session_replaced().await;
                 prefix::forget_index().await
             }
             Moment::GateKeyword(gate) => sleep::wake_from(&gate, sleep::Cause::WakeWord).await,
@@ -149,6 +176,7 @@ impl Persona for Companion {
     async fn on_delivery(&'static self, events: Vec<Event>) -> Result<Vec<NewEvent>> {
         let settings = Settings::now()?;
         self.reminder.delivering(&events);
+        logged("storing its state", self.kept.outdate().await);
         logged("putting off the heartbeat", heartbeat::delivering(&events, &settings).await);
 
         let mut lines = Vec::new();
@@ -165,7 +193,8 @@ impl Persona for Companion {
         let settings = Settings::now()?;
         logged("renewing the Memory index", prefix::forget_index().await);
         let condensed = self.handoff.condense(&request, &settings).await?;
-        self.tidy.prepare(Some(condensed.for_tidying).filter(|record| settings.tidy && !record.is_empty()));
+        let is_tidied = settings.tidy && conversations::is_main();
+        self.tidy.prepare(Some(condensed.for_tidying).filter(|record| is_tidied && !record.is_empty()));
         Ok(condensed.tail)
     }
 

@@ -1,6 +1,6 @@
 //! Facts that the bot should know, and that are not worth waking it for.
 
-use insula_sdk::{Moment, NewEvent, Opening, Result, Trigger, WorldChange, clock};
+use insula_sdk::{Moment, NewEvent, Opening, Result, Trigger, WorldChange, clock, conversations};
 
 use crate::{prompts, time};
 
@@ -12,6 +12,8 @@ pub async fn time_line() -> Result<Option<NewEvent>> {
 pub async fn tell(moment: Moment) -> Result<()> {
     let now = time::with_weekday(clock::now());
     let notice = match moment {
+        // These are the operator's affairs, and only the guests who happen to be awake would hear of them.
+        Moment::Opening(_) | Moment::WorldChanged(_) if !conversations::is_main() => None,
         Moment::Opening(Opening::Restarted) => prompts::RESTARTED.event(&[("time", now.as_str())]).await?,
         Moment::WorldChanged(world) => {
             let variables = [("id", world.id.as_str()), ("change", describe(world.change)), ("time", now.as_str())];

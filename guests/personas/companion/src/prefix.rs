@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use insula_sdk::{Result, Segment, StateWrite, WorldPrompt, memory, mount, state};
+use insula_sdk::{Result, Segment, StateWrite, WorldPrompt, conversations, memory, mount, state};
 use serde::{Deserialize, Serialize};
 
 use crate::constitution::{self, CONSTITUTION};
@@ -21,6 +21,8 @@ pub async fn segments(worlds: &[WorldPrompt], settings: &Settings) -> Result<Vec
     let mut segments = Vec::new();
     segments.extend(segment(&prompts::CORE, prompts::CORE.render(&[("name", name.as_str())]).await?));
     segments.extend(segment(&prompts::CONSTITUTION, constitution::rendered(settings).await?));
+    let company = if conversations::is_main() { &prompts::WITH_OPERATOR } else { &prompts::WITH_GUEST };
+    segments.extend(segment(company, company.render(&[]).await?));
     for world in worlds {
         if !world.text.trim().is_empty() {
             let text = prompts::WORLD_SECTION.render(&[("id", world.id.as_str()), ("text", world.text.trim())]).await?;
@@ -28,7 +30,7 @@ pub async fn segments(worlds: &[WorldPrompt], settings: &Settings) -> Result<Vec
             segments.extend(section.map(|section| Segment { title: world.id.clone(), ..section }));
         }
     }
-    // Last, so that a cache of the rest outlives a handoff.
+    // Last, so that a cache of the rest outlives a handoff, and serves every guest.
     segments.extend(segment(&prompts::MEMORY_INDEX, logged("indexing Memory", index(settings).await)));
     Ok(segments)
 }

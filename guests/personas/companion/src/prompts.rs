@@ -67,6 +67,14 @@ templates! {
         "[CONSTITUTION.md is cut here, at {{limit}} characters. Shorten it.]",
         [("limit", "The limit in characters.")];
 
+    WITH_OPERATOR = "with-operator", "In your conversation", "Follows the constitution in your own conversation.",
+        include_str!("../prompts/with-operator.md"),
+        [];
+
+    WITH_GUEST = "with-guest", "In a guest's conversation", "Follows the constitution in each guest's conversation.",
+        include_str!("../prompts/with-guest.md"),
+        [];
+
     MEMORY_INDEX = "memory-index", "Memory index", "Names Memory's files in the prefix.",
         "# Memory\nWhen this session began it had {{count}} other files. Most recently changed: {{files}}",
         [("count", "How many files there are beside the constitution."), ("files", "The paths of the newest.")];

@@ -16,6 +16,14 @@ pub struct Reminder {
 }
 
 impl Reminder {
+    pub fn is_armed(&self) -> bool {
+        self.armed.get()
+    }
+
+    pub fn resume(&self, armed: bool) {
+        self.armed.set(armed);
+    }
+
     pub fn delivering(&self, events: &[Event]) {
         if events.iter().any(|event| is_world(&event.source) && !event.tags.contains(&EventTag::Snapshot)) {
             self.armed.set(true);

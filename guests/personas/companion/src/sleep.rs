@@ -99,7 +99,8 @@ async fn fall_asleep(Arguments { minutes, wake_word }: Arguments) -> Result<Stri
 /// Makes sure that a sleep from before the start will end.
 pub async fn resume() -> Result<()> {
     let Some(sleep) = Sleep::current() else { return Ok(()) };
-    sleep.set_timer().await
+    let has_timer = timers::all().await?.iter().any(|timer| timer.id == sleep.id());
+    if has_timer { Ok(()) } else { sleep.set_timer().await }
 }
 
 /// The notice waits behind the gate with the backlog, so that clearing the gate delivers them together.

@@ -31,7 +31,7 @@ pub enum RoomKind {
     Direct,
 }
 
-/// Where a conversation takes place.
+/// Where people write.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Room {
     pub kind: RoomKind,
@@ -46,6 +46,15 @@ pub struct Room {
     /// A part of the room that has no listing of its own.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub topic: Option<String>,
+    /// The room whose readers all read this one too, such as a public thread's channel. The two are one conversation.
+    #[serde(skip)]
+    pub read_with: Option<Box<Room>>,
+    /// Where anyone can take a person's id: the account of whoever has it now. Each has a conversation of its own.
+    #[serde(skip)]
+    pub account: Option<String>,
+    /// Whoever has the id now has not shown what an owner must, and so is a guest at most.
+    #[serde(skip)]
+    pub is_unproven: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -96,14 +105,6 @@ pub struct Message {
     pub files: Vec<File>,
     /// The same for each delivery of this message by the platform, and for no other message.
     pub dedupe_key: Option<String>,
-}
-
-/// What an event's `meta` holds.
-#[derive(Deserialize)]
-pub(crate) struct Meta {
-    pub room: Room,
-    #[serde(default)]
-    pub addressed: bool,
 }
 
 /// A note for a [`Message`], of the World's word and some outside text.

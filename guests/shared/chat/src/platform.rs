@@ -10,22 +10,36 @@ use insula_sdk::{Error, Notice, PageContent, Projection, QueuedCandidate, Reques
 use crate::chat::Chat;
 use crate::{Down, Message, Room};
 
+/// What the host sends for the bot, until the operator words it otherwise.
+pub struct Notices {
+    /// The answer will come later.
+    pub later: &'static str,
+    /// None will come.
+    pub never: &'static str,
+    /// The model was not shown a picture.
+    pub picture: &'static str,
+    /// A guest has used up their share of a cap.
+    pub share: &'static str,
+    /// To the owners, around a `{{message}}`.
+    pub owner: &'static str,
+}
+
 pub trait Platform: Default + 'static {
     /// Events have the kinds `NAME.message` and `NAME.sent`.
     const NAME: &str;
     /// What people call the platform.
     const LABEL: &str;
-    /// The setting that lists groups. The one that lists people is `people`. Both are arrays of ids.
+    /// The setting that lists groups. Those that list people are `people` and `owners`. All are arrays of ids.
     const GROUPS_SETTING: &str;
-    /// How to speak here. It follows the common part of the World's prompt. Put `{{prefix}}` before a tool's name.
+    /// How to speak here. It follows the common part of the World's prompts, also the one for guests. Put `{{prefix}}` before a tool's name.
     const PROMPT: &str;
-    /// What the host tells whoever addressed the bot: that the answer will come later, that none will, and that the
-    /// model was not shown their picture.
-    const NOTICES: [&str; 3] = [
-        "I cannot answer just now. I have your message, and will come back to it.",
-        "Sorry, I could not answer that.",
-        "I could not see the picture that you sent.",
-    ];
+    const NOTICES: Notices = Notices {
+        later: "I cannot answer just now. I have your message, and will come back to it.",
+        never: "Sorry, I could not answer that.",
+        picture: "I could not see the picture that you sent.",
+        share: "I have reached my limit for now. I have your message, and will come back to it.",
+        owner: "Notice from Insula: {{message}}",
+    };
     /// Whether messages can have attachments.
     const HAS_FILES: bool = true;
     /// How often [`show_typing`](Self::show_typing) must be repeated, on a platform that has it.

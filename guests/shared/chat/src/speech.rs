@@ -6,12 +6,13 @@ use std::time::Duration;
 
 use futures::channel::oneshot;
 use futures::future::pending;
+use insula_sdk::conversations::{self, Audience};
 use insula_sdk::{
     CallId, Error, NewEvent, Result, ToolCall, ToolResult, Trigger, calls, quote, spawn, timeout, unless,
 };
 use serde_json::json;
 
-use crate::chat::{Chat, unlisted};
+use crate::chat::{Chat, for_caller};
 use crate::message::token;
 use crate::part::Part;
 use crate::receipt::Receipt;
@@ -20,23 +21,23 @@ use crate::{Room, Unsent};
 const PARTS: usize = 20;
 /// After this, files go on without the call, whose deadline a slow line would pass.
 const FOREGROUND: Duration = Duration::from_secs(60);
-/// Each holds its files in memory.
+/// Each holds its files in memory. The last place is kept for the owner.
 const UPLOADS: usize = 3;
+const WAIT_FOR_A_PLACE: Duration = Duration::from_secs(30);
 
 /// One call's parts on their way.
 struct Speech {
     chat: &'static Chat,
     call: CallId,
+    audience: Audience,
     room: Room,
     parts: Vec<Part>,
     outlives_call: Cell<bool>,
 }
 
 /// Fails if [`say`] would refuse these before it sends anything.
-pub fn check_reply(chat: &Chat, room: &Room, parts: &[Part]) -> Result<()> {
-    if !chat.listens(room) {
-        return Err(unlisted(room));
-    }
+pub fn check_reply(chat: &Chat, audience: &Audience, room: &Room, parts: &[Part]) -> Result<()> {
+    chat.check_room(audience, room)?;
     if parts.is_empty() {
         return Err(Error::Invalid("the text is empty, so nothing was sent".into()));
     }
@@ -47,7 +48,7 @@ pub fn check_reply(chat: &Chat, room: &Room, parts: &[Part]) -> Result<()> {
     Ok(())
 }
 
-/// Sends the parts in order to a listed room, and stops at the first that fails.
+/// Sends the parts in order to a room that the caller may write to, and stops at the first that fails.
 ///
 /// `send` gets each part with its index. It returns `Ok` only once the platform has confirmed the part, with the
 /// message's id if the platform gives one. It is dropped if the call is cancelled.
@@ -58,15 +59,18 @@ pub async fn say(
     parts: Vec<Part>,
     send: impl AsyncFnMut(usize, &Part) -> Result<Option<String>, Unsent> + 'static,
 ) -> Result<ToolResult> {
-    check_reply(chat, &room, &parts)?;
-    let _alone = chat.voice.turn.lock().await;
+    let audience = conversations::of_call(call.id)?;
+    check_reply(chat, &audience, &room, &parts)?;
+    let _alone = chat.voice.floor_of(chat.key_of(&room)).await;
     chat.typing.end(&room);
-    let speech = Rc::new(Speech { chat, call: call.id, room, parts, outlives_call: Cell::new(false) });
+    let places = if audience == Audience::Owner { UPLOADS } else { UPLOADS - 1 };
+    let speech = Rc::new(Speech { chat, call: call.id, audience, room, parts, outlives_call: Cell::new(false) });
     if speech.parts.iter().all(|part| part.files.is_empty()) {
         return Ok(speech.deliver(send).await);
     }
-    if chat.voice.uploads.get() >= UPLOADS {
-        return Err(Error::Limit(format!("{UPLOADS} uploads are still under way, so nothing was sent")));
+    let has_a_place = chat.voice.changed.until(|| (chat.voice.uploads.get() < places).then_some(()));
+    if timeout(WAIT_FOR_A_PLACE, has_a_place).await.is_err() {
+        return Err(Error::Limit(format!("{places} uploads are still under way, so nothing was sent")));
     }
     let (report, reported) = oneshot::channel();
     chat.voice.uploads.update(|count| count + 1);
@@ -87,7 +91,8 @@ impl Speech {
         if let Err(ToolResult { text, failed, .. }) = report.send(self.deliver(send).await) {
             let line = format!("Your upload to {} has ended. {text}", self.room.label());
             let event = NewEvent::external(format!("{}.upload", self.chat.dialect.name), line);
-            self.store(event.trigger(if failed { Trigger::Debounce } else { Trigger::Piggyback })).await;
+            let trigger = if failed { Trigger::Debounce } else { Trigger::Piggyback };
+            self.store(for_caller(event.trigger(trigger), &self.audience)).await;
         }
         self.chat.voice.uploads.update(|count| count - 1);
         self.chat.voice.changed.notify();
@@ -140,7 +145,14 @@ impl Speech {
             attachments: part.files.iter().filter_map(|file| file.attachment(self.outlives_call.get())).collect(),
             ..NewEvent::speech(format!("{}.sent", chat.dialect.name), line)
         };
-        self.store(event.in_chat(&chat.key_of(room))).await;
+        let event = event.in_chat(&chat.key_of(room));
+        if !self.outlives_call.get() || chat.is_heard_by(&self.audience, room) {
+            return self.store(chat.for_room(event, room)).await;
+        }
+        // The host tells the room's conversation by itself only while the call lasts.
+        let copy = NewEvent { store_only: false, ..event.clone() }.trigger(Trigger::Piggyback);
+        self.store(for_caller(event, &self.audience)).await;
+        self.store(chat.for_room(copy, room)).await;
     }
 
     /// A failure here must not fail the call, or the model would say it all again.
@@ -156,7 +168,7 @@ impl Speech {
 mod tests {
     use std::convert::Infallible;
 
-    use insula_sdk::testing::FakeHost;
+    use insula_sdk::testing::{FakeHost, Route};
     use insula_sdk::{Exported, Plugin, Tool, sleep};
     use serde_json::Value;
 
@@ -170,6 +182,7 @@ mod tests {
     #[derive(serde::Deserialize, schemars::JsonSchema)]
     struct Length {
         seconds: u64,
+        person: Option<String>,
     }
 
     impl Platform for SlowLine {
@@ -179,12 +192,13 @@ mod tests {
         const PROMPT: &str = "";
 
         fn tools(&self, chat: &'static Chat) -> Vec<Tool> {
-            vec![Tool::new("send", "", move |Length { seconds }, call| async move {
+            vec![Tool::new("send", "", move |Length { seconds, person }, call| async move {
                 let send = async move |_, _: &Part| {
                     sleep(Duration::from_secs(seconds)).await;
                     Ok(Some("7".into()))
                 };
-                say(chat, &call, Room::direct("1", ""), Part::ending_with(vec![Upload::made_up()], []), send).await
+                let room = Room::direct(person.unwrap_or("1".into()), "");
+                say(chat, &call, room, Part::ending_with(vec![Upload::made_up()], []), send).await
             })]
         }
 
@@ -206,7 +220,7 @@ mod tests {
     }
 
     fn host() -> FakeHost<World<SlowLine>> {
-        FakeHost::new().setting("people", vec!["1"]).start()
+        FakeHost::new().setting("owners", vec!["1"]).setting("people", vec!["2", "3", "4"]).start()
     }
 
     fn last_event(host: &FakeHost<World<SlowLine>>) -> String {
@@ -222,6 +236,39 @@ mod tests {
         host.advance(Duration::from_secs(600));
         assert_eq!(last_event(&host), r#"Your upload to "1" has ended. Slow accepted 1 message (id 7)."#);
         assert_eq!(host.events().iter().filter(|event| event.kind == "slow.sent").count(), 2);
+    }
+
+    #[test]
+    fn a_slow_upload_is_reported_to_its_caller_and_the_room_learns_what_was_said() {
+        let host = host();
+        host.call("send", json!({ "seconds": 600, "person": "2" }));
+        host.call_as_guest(&["person.3"], "send", json!({ "seconds": 600, "person": "3" }));
+        host.advance(Duration::from_secs(600));
+
+        let stored = |event: &NewEvent| (event.kind.clone(), event.store_only, Route::of(event));
+        let expected = [
+            ("slow.sent", true, Route::Main),
+            ("slow.sent", false, Route::guest("person.2", "")),
+            ("slow.upload", false, Route::Main),
+            ("slow.sent", true, Route::guest("person.3", "")),
+            ("slow.upload", false, Route::guest("person.3", "")),
+        ];
+        let expected = expected.map(|(kind, store_only, route)| (kind.to_owned(), store_only, route));
+        assert_eq!(host.events().iter().map(stored).collect::<Vec<_>>(), expected);
+    }
+
+    #[test]
+    fn guests_that_upload_hold_up_neither_the_owner_nor_for_long_each_other() {
+        let host = host();
+        let upload = |person: &str| {
+            host.begin_as_guest(&[&format!("person.{person}")], "send", json!({ "seconds": 20, "person": person }))
+        };
+        let (began, uploads) = (insula_sdk::clock::now(), ["2", "3", "4"].map(upload));
+
+        assert!(!host.call("send", json!({ "seconds": 1 })).failed);
+        assert_eq!(insula_sdk::clock::now() - began, 1000);
+        assert_eq!(uploads.map(|call| host.finish(call).failed), [false; 3]);
+        assert_eq!(insula_sdk::clock::now() - began, 40_000);
     }
 
     #[test]

@@ -16,6 +16,25 @@ struct Trouble {
     count: u64,
 }
 
+/// For the log, which outlasts the erasing of a conversation.
+fn without_quotations(text: &str) -> String {
+    let (mut rest, mut chars) = (String::new(), text.chars());
+    while let Some(c) = chars.next() {
+        rest.push(c);
+        if c == '"' {
+            let mut is_escaped = false;
+            for c in chars.by_ref() {
+                if c == '"' && !is_escaped {
+                    break;
+                }
+                is_escaped = c == '\\' && !is_escaped;
+            }
+            rest += "…\"";
+        }
+    }
+    rest
+}
+
 #[derive(Default)]
 pub struct Troubles(RefCell<Vec<Trouble>>);
 
@@ -25,7 +44,7 @@ impl Troubles {
         let mut all = self.0.borrow_mut();
         let earlier = all.iter().position(|known| known.what == what).map_or(0, |place| all.remove(place).count);
         if earlier == 0 {
-            log::warn!("{}", what.english);
+            log::warn!("{}", without_quotations(&what.english));
         }
         all.insert(0, Trouble { what, latest: clock::now(), count: earlier + 1 });
         all.truncate(KEPT);
@@ -49,5 +68,14 @@ impl Troubles {
             Badge { label, value: what.pick(language), tone: Tone::Off }
         };
         self.0.borrow().iter().map(badge).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_log_gets_nothing_that_was_quoted() {
+        let logged = super::without_quotations(r#"by "a \" b \\" (id 7): "cut sho"#);
+        assert_eq!(logged, r#"by "…" (id 7): "…""#);
     }
 }

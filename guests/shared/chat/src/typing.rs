@@ -3,16 +3,13 @@
 use std::cell::{Cell, RefCell};
 use std::time::Duration;
 
-use insula_sdk::history::{self, Filter};
 use insula_sdk::{Cursor, Instant, Result, clock, sleep};
 
 use crate::Room;
-use crate::message::Meta;
 
 const LONGEST_MS: i64 = 120_000;
 /// Each room costs a request in every period.
-const ROOMS: usize = 5;
-const EVENTS_READ: u32 = 200;
+const ROOMS: usize = 10;
 
 #[derive(Default)]
 pub struct Typing {
@@ -24,27 +21,25 @@ struct Shown {
     serial: u64,
     room: Room,
     until: Instant,
-}
-
-/// The rooms of those of the events that were meant for the bot.
-pub async fn rooms_waiting(cursors: &[Cursor]) -> Result<Vec<Room>> {
-    let (from_cursor, to_cursor) = (cursors.iter().min().copied(), cursors.iter().max().copied());
-    let events = history::range(Filter { from_cursor, to_cursor, ..Filter::default() }, EVENTS_READ).await?;
-    let delivered = events.into_iter().filter(|event| cursors.contains(&event.cursor));
-    let metas = delivered.filter_map(|event| serde_json::from_str::<Meta>(&event.meta?).ok());
-    Ok(metas.filter(|meta| meta.addressed).map(|meta| meta.room).collect())
+    /// Of the messages that it is for.
+    cursors: Vec<Cursor>,
 }
 
 impl Typing {
     /// Gives the number to pass to [`keep`](Self::keep), unless the room needs no new task.
-    pub fn begin(&self, room: &Room) -> Option<u64> {
+    pub fn begin(&self, room: &Room, cursor: Cursor) -> Option<u64> {
         let mut shown = self.shown.borrow_mut();
         shown.retain(|each| each.until > clock::now());
-        if shown.len() >= ROOMS || shown.iter().any(|each| each.room == *room) {
+        if let Some(running) = shown.iter_mut().find(|each| each.room == *room) {
+            running.cursors.push(cursor);
+            return None;
+        }
+        if shown.len() >= ROOMS {
             return None;
         }
         self.serial.update(|serial| serial + 1);
-        shown.push(Shown { serial: self.serial.get(), room: room.clone(), until: clock::now() + LONGEST_MS });
+        let until = clock::now() + LONGEST_MS;
+        shown.push(Shown { serial: self.serial.get(), room: room.clone(), until, cursors: vec![cursor] });
         Some(self.serial.get())
     }
 
@@ -59,6 +54,11 @@ impl Typing {
 
     pub fn end(&self, room: &Room) {
         self.shown.borrow_mut().retain(|each| (each.room.kind, &each.room.id) != (room.kind, &room.id));
+    }
+
+    /// For the end of the turn that took these events in. Other conversations' turns go on.
+    pub fn end_for(&self, taken: &[Cursor]) {
+        self.shown.borrow_mut().retain(|each| !each.cursors.iter().any(|cursor| taken.contains(cursor)));
     }
 
     pub fn end_all(&self) {

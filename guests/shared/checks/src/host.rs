@@ -1,6 +1,6 @@
 use std::time::Duration;
 
-use insula_sdk::testing::FakeHost;
+use insula_sdk::testing::{FakeHost, Route};
 use insula_sdk::{Exported, LampState, NewEvent, PageContent, Result};
 use serde_json::Value;
 
@@ -14,6 +14,16 @@ const STEPS: usize = 600;
 pub fn awaits_answer(event: &NewEvent) -> bool {
     let meta: Value = serde_json::from_str(event.meta.as_deref().unwrap_or("{}")).expect("`meta` is JSON");
     meta.get("insula:reply").is_some()
+}
+
+/// The key of the conversation that an event is routed to, or `main`. It must be routed.
+#[track_caller]
+pub fn conversation_of(event: &NewEvent) -> String {
+    match Route::of(event) {
+        Route::Main => "main".into(),
+        Route::Guest { key, .. } => key,
+        Route::Unrouted => panic!("{:?} is not routed", event.text),
+    }
 }
 
 /// What an operator or a model sees of a World. Patterns are regular expressions.
@@ -93,12 +103,26 @@ pub trait Checks {
         event
     }
 
+    /// Waits for a message that holds this text, and gives the key of its conversation, or `main`.
+    #[track_caller]
+    fn conversation_with(&self, text: &str) -> String {
+        conversation_of(&self.heard(text))
+    }
+
     /// Gives the text of a call that must work.
     #[track_caller]
     fn works(&self, tool: &str, arguments: Value) -> String;
 
     #[track_caller]
     fn fails(&self, tool: &str, arguments: Value, reason: &str);
+
+    /// Gives the text of a call that must work for the guest with this key.
+    #[track_caller]
+    fn works_for(&self, guest: &str, tool: &str, arguments: Value) -> String;
+
+    /// Of a chat World: the call must be refused in words that tell the guest nothing of the room.
+    #[track_caller]
+    fn keeps_out(&self, guest: &str, tool: &str, arguments: Value);
 }
 
 impl<P: Exported> Checks for FakeHost<P> {
@@ -142,5 +166,17 @@ impl<P: Exported> Checks for FakeHost<P> {
         let result = self.call(tool, arguments);
         assert!(result.failed, "{}", result.text);
         assert_matches(&result.text, reason);
+    }
+
+    fn works_for(&self, guest: &str, tool: &str, arguments: Value) -> String {
+        let result = self.call_as_guest(&[guest], tool, arguments);
+        assert!(!result.failed, "{}", result.text);
+        result.text
+    }
+
+    fn keeps_out(&self, guest: &str, tool: &str, arguments: Value) {
+        let result = self.call_as_guest(&[guest], tool, arguments.clone());
+        let refusal = "this conversation can write only to its own chat, so nothing was sent";
+        assert_eq!((result.failed, result.text.as_str()), (true, refusal), "{arguments}");
     }
 }

@@ -6,7 +6,7 @@ mod outage;
 mod site;
 mod text;
 
-pub use host::{Checks, awaits_answer};
+pub use host::{Checks, awaits_answer, conversation_of};
 pub use outage::Outage;
 pub use site::{Site, gzip, header, json_reply, typed};
 pub use text::{assert_matches, capture, is_match, merged};

@@ -58,12 +58,21 @@ fn bare_room(id: Snowflake, guild: Option<Snowflake>) -> Room {
     Room { within: guild.iter().map(Snowflake::to_string).collect(), ..Room::group(id.to_string(), "") }
 }
 
+/// Only a thread lies within two things, its server and its channel.
+pub fn is_private_thread(room: &Room) -> bool {
+    room.within.len() > 1 && room.read_with.is_none()
+}
+
 impl Channels {
     pub fn learn(&self, channel: &Channel, guild: Option<Snowflake>) -> Room {
         let mut room = bare_room(channel.id, channel.guild_id.or(guild));
         room.name = channel.name.clone().unwrap_or_default();
         room.within.extend(channel.parent_id.filter(|_| channel.is_thread()).map(|parent| parent.to_string()));
         let mut rooms = self.rooms.borrow_mut();
+        room.read_with = channel.parent_id.filter(|_| channel.is_public_thread()).map(|parent| {
+            let name = rooms.get(&parent).map(|known| known.name.clone()).unwrap_or_default();
+            Box::new(Room::group(parent.to_string(), name))
+        });
         if rooms.len() >= REMEMBERED {
             rooms.pop_first();
         }

@@ -8,7 +8,7 @@ use insula_chat::{
 use serde::de::DeserializeOwned;
 
 use crate::api::Api;
-use crate::channels::note_direct_channel;
+use crate::channels::{is_private_thread, note_direct_channel};
 use crate::contents::report;
 use crate::state::Discord;
 use crate::types::{self, Attachment, Body, Snowflake, User};
@@ -134,9 +134,10 @@ impl Reader<'_> {
             }
         }
         for channel in tagged(&message.body.content, "<#") {
-            // The sender may have no business knowing what another server's channel is called.
+            // The sender may have no business knowing what another server's channel or a private thread is called.
             if let Ok(room) = self.world.channels.room(self.chat, &self.api, channel, None).await
                 && room.within.contains(&guild.to_string())
+                && (channel == message.channel_id || !is_private_thread(&room))
             {
                 notes.push(format!("mentioning the channel {}", room.label()));
             }

@@ -4,6 +4,7 @@ use std::hash::{BuildHasher, RandomState};
 use std::time::Duration;
 
 use insula_chat::{Attached, Chat, Form, Id, Limit, Part, Room, Styled, Unsent, Upload, split_markdown};
+use insula_sdk::conversations::{self, Audience};
 use insula_sdk::http::Request;
 use insula_sdk::{Error, Result, ToolCall, ToolResult, sleep};
 use schemars::JsonSchema;
@@ -11,7 +12,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use crate::api::{Api, Fault, UPLOAD_SILENCE};
-use crate::channels::{address_of, snowflake};
+use crate::channels::{address_of, is_private_thread, snowflake};
 use crate::state::Discord;
 use crate::types::{Identified, Snowflake};
 
@@ -33,11 +34,12 @@ pub struct Outgoing {
     files: Option<Vec<Attached>>,
 }
 
-/// One that is not listed itself may be a thread of a listed channel, or a channel of a listed server.
+/// A channel is looked up even if it is listed, since a thread can belong to another's conversation.
 async fn room_of(world: &Discord, chat: &Chat, api: &Api<'_>, id: &str) -> Result<Room> {
-    match (chat.room(id), Snowflake::parse(id)) {
-        (Err(_), Some(channel)) => Ok(world.channels.room(chat, api, channel, None).await?),
-        (listed, _) => listed,
+    let person = Room::direct(id, "");
+    match Snowflake::parse(id) {
+        Some(channel) if !chat.listens(&person) => Ok(world.channels.room(chat, api, channel, None).await?),
+        _ => Ok(person),
     }
 }
 
@@ -48,7 +50,11 @@ pub async fn send(
     call: ToolCall,
 ) -> Result<ToolResult> {
     let api = Api::open(&world.limits)?;
+    let audience = conversations::of_call(call.id)?;
     let room = room_of(world, chat, &api, &outgoing.chat.0).await?;
+    chat.check_room(&audience, &room)?;
+    // A mention brings a person into a private thread.
+    let may_mention = audience == Audience::Owner || !is_private_thread(&room);
     let reply_to = Id::given(outgoing.reply_to).map(|id| snowflake("reply_to", &id)).transpose()?;
     let files = Upload::read_all(outgoing.files.unwrap_or_default(), FILES, UPLOAD_BYTES).await?;
     let pieces = split_markdown(&outgoing.text.unwrap_or_default(), TEXT);
@@ -57,18 +63,25 @@ pub async fn send(
     let send = async move |index, part: &Part| {
         let channel = address_of(&api, world.ledger.position().bot, &receiver).await;
         let channel = channel.map_err(|fault| Unsent::Refused(fault.why()))?;
-        let request = request(&api, channel, part, reply_to.filter(|_| index == 0))?;
+        let request = request(&api, channel, part, reply_to.filter(|_| index == 0), may_mention)?;
         let sent = post(chat, &api, &request).await?;
         Ok(Some(sent.id.to_string()))
     };
     insula_chat::say(chat, &call, room, parts, send).await
 }
 
-fn request(api: &Api, channel: Snowflake, part: &Part, reply_to: Option<Snowflake>) -> Result<Request, Error> {
+fn request(
+    api: &Api,
+    channel: Snowflake,
+    part: &Part,
+    reply_to: Option<Snowflake>,
+    may_mention: bool,
+) -> Result<Request, Error> {
+    let mentioned = Vec::from_iter(may_mention.then_some("users"));
     let mut message = json!({
         "content": part.words.text,
         // Whoever talks the model into writing @everyone gets only the word.
-        "allowed_mentions": { "parse": ["users"], "replied_user": true },
+        "allowed_mentions": { "parse": mentioned, "replied_user": true },
         "nonce": RandomState::new().hash_one(()).to_string(),
         "enforce_nonce": true,
     });

@@ -117,6 +117,11 @@ impl Channel {
         matches!(self.kind, 10..=12)
     }
 
+    /// Whoever can read its channel can read it.
+    pub fn is_public_thread(&self) -> bool {
+        matches!(self.kind, 10 | 11)
+    }
+
     /// Forums and media channels hold only threads.
     pub fn holds_messages(&self) -> bool {
         !matches!(self.kind, 15 | 16)

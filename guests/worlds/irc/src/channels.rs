@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use insula_chat::text;
 use insula_sdk::{Lamp, LampState, Signal, mount};
 
-use crate::line::{fold, is_name};
+use crate::line::{fold, is_channel, is_name};
 
 /// Several names go in one command, so that a long list is no flood.
 const NAMES_PER_LINE: usize = 6;
@@ -33,10 +33,9 @@ pub struct Channels {
 
 /// The channels in one entry of the settings. People leave out the `#`, and write several in one.
 pub fn names_in(entry: &str) -> Vec<String> {
-    let is_marked = |name: &str| name.starts_with(['#', '&', '+', '!']);
-    let entry = if entry.split_whitespace().all(is_marked) { entry.replace(' ', ",") } else { entry.into() };
+    let entry = if entry.split_whitespace().all(is_channel) { entry.replace(' ', ",") } else { entry.into() };
     let names = entry.split(',').map(str::trim).filter(|name| !name.is_empty());
-    names.map(|name| if is_marked(name) { name.into() } else { format!("#{name}") }).collect()
+    names.map(|name| if is_channel(name) { name.into() } else { format!("#{name}") }).collect()
 }
 
 fn commands(verb: &str, names: &[String]) -> Vec<String> {

@@ -1,5 +1,6 @@
 //! IRC, plain or over TLS.
 
+mod accounts;
 mod channels;
 mod compose;
 mod line;
@@ -17,14 +18,19 @@ use std::cell::RefCell;
 use std::convert::Infallible;
 use std::rc::{Rc, Weak};
 
-use insula_chat::{Chat, Down, Part, Platform, Unsent};
+use insula_chat::{Chat, Down, Part, Platform, Room, RoomKind, Unsent};
+use insula_sdk::conversations::{self, Audience};
 use insula_sdk::text::shorten;
-use insula_sdk::{Badge, PageContent, Projection, QueuedCandidate, Result, Tool, ToolCall, ToolResult, ToolTag, mount};
+use insula_sdk::{
+    Badge, Error, PageContent, Projection, QueuedCandidate, Result, Tool, ToolCall, ToolResult, ToolTag, mount,
+};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::session::Session;
 use crate::settings::Settings;
+
+const NOT_CONNECTED: &str = "there is no connection to the server";
 
 #[derive(Default)]
 struct Irc {
@@ -44,18 +50,34 @@ impl Irc {
         self.session.borrow().upgrade().filter(|session| session.is_open())
     }
 
+    /// A nickname can have passed to somebody else since its conversation last heard from it.
+    async fn room_of(&self, chat: &Chat, audience: &Audience, target: &str) -> Result<Room> {
+        let room = chat.room(audience, target)?;
+        let is_owner = *audience == Audience::Owner;
+        if room.kind == RoomKind::Group || (is_owner && !chat.keeps_apart()) {
+            return Ok(room);
+        }
+        let session = self.session().ok_or_else(|| Error::Unavailable(NOT_CONNECTED.into()))?;
+        let room = session.look_up(&room.id).await?;
+        let is_an_impostor = is_owner && room.is_unproven && chat.is_an_owners(&room);
+        if is_an_impostor || chat.check_room(audience, &room).is_err() {
+            let why = "whoever has that nickname now is not logged in as the person who is meant, so nothing was sent";
+            return Err(Error::Denied(why.into()));
+        }
+        Ok(room)
+    }
+
     async fn send(
         &'static self,
         chat: &'static Chat,
         Outgoing { target, text }: Outgoing,
         call: ToolCall,
     ) -> Result<ToolResult> {
-        let room = chat.room(&target)?;
+        let room = self.room_of(chat, &conversations::of_call(call.id)?, &target).await?;
         let nick_bytes = self.session().map_or(0, |session| session.nick().len());
         let (parts, target) = (compose::parts(&text, &room.id, nick_bytes), room.id.clone());
         let send = async move |_, part: &Part| {
-            let session =
-                self.session().ok_or_else(|| Unsent::Refused("there is no connection to the server".into()))?;
+            let session = self.session().ok_or_else(|| Unsent::Refused(NOT_CONNECTED.into()))?;
             session.say(&target, &part.words).await.map(|()| None)
         };
         insula_chat::say(chat, &call, room, parts, send).await
@@ -91,8 +113,8 @@ impl Platform for Irc {
 
     async fn connect(&self, chat: &'static Chat) -> Result<Infallible, Down> {
         let settings: Settings = insula_sdk::settings()?;
-        let (mut lines, nick) = register::register(chat, &settings).await?;
-        let session = Rc::new(Session::new(chat, lines.wire(), nick, settings));
+        let (mut lines, nick, accounts) = register::register(chat, &settings).await?;
+        let session = Rc::new(Session::new(chat, lines.wire(), nick, accounts, settings));
         self.session.replace(Rc::downgrade(&session));
         session.serve(&mut lines).await
     }

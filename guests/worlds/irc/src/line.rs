@@ -82,6 +82,10 @@ pub fn is_name(name: &str) -> bool {
     !name.is_empty() && !name.starts_with(':') && name.chars().all(is_safe)
 }
 
+pub fn is_channel(name: &str) -> bool {
+    name.starts_with(['#', '&', '+', '!'])
+}
+
 /// Without colours, bold and the like.
 pub fn plain(text: &str) -> String {
     let mut plain = String::new();

@@ -3,6 +3,7 @@
 use std::cell::{Cell, RefCell};
 use std::time::Duration;
 
+use futures::lock::Mutex;
 use insula_chat::{Styled, Unsent};
 use insula_sdk::{Instant, Signal, clock, sleep, timeout};
 
@@ -30,6 +31,8 @@ struct Awaited {
 #[derive(Default)]
 pub struct Outbox {
     awaited: RefCell<Awaited>,
+    /// Held for each try of a message, so that replies to different rooms take turns line by line.
+    sending: Mutex<()>,
     /// When the messages so far will have been paid for, at one in each gap.
     paid_at: Cell<Instant>,
     closed: Cell<bool>,
@@ -91,7 +94,6 @@ impl Outbox {
         }
     }
 
-    /// One message at a time, which [`insula_chat::say`] sees to.
     pub async fn say(&self, wire: &Wire, target: &str, words: &Styled) -> Result<(), Unsent> {
         let (mut text, plain) = (encode(words, true), encode(words, false));
         let mut pauses = THROTTLED_PAUSES.into_iter();
@@ -108,6 +110,7 @@ impl Outbox {
     }
 
     async fn try_once(&self, wire: &Wire, target: &str, text: &str) -> Result<(), Unsent> {
+        let _alone = self.sending.lock().await;
         self.pace().await;
         if !is_name(target) || !self.is_open() {
             let why = if self.is_open() { "that is no channel or nickname" } else { "the connection has ended" };

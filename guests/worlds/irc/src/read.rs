@@ -2,11 +2,12 @@
 
 use std::cell::RefCell;
 
-use insula_chat::{Chat, Message, Person, Room, RoomKind, lateness, mentions, note};
+use insula_chat::{Chat, Message, Person, Room, RoomKind, lateness, mentions, note, text};
 use insula_sdk::text::{fingerprint, shorten};
 use insula_sdk::{Result, quote};
 
-use crate::line::{Line, is_name, plain};
+use crate::accounts::Accounts;
+use crate::line::{Line, is_channel, is_name, plain};
 use crate::sample;
 
 const ACCOUNT_CHARS: usize = 100;
@@ -17,14 +18,14 @@ pub struct Reader {
     latest: RefCell<(u64, u64)>,
 }
 
-fn room_of(line: &Line, nick: &str) -> Room {
+fn room_of(accounts: &Accounts, line: &Line, nick: &str) -> Room {
     let target = line.parameter(0);
     // `@#channel` goes to the channel's operators alone.
     let ranked = target.trim_start_matches(['~', '&', '@', '%', '+']);
     let channel = if ranked.starts_with('#') { ranked } else { target };
     // A bouncer replays a private line under the nickname that the bot had then.
-    if target.eq_ignore_ascii_case(nick) || !channel.starts_with(['#', '&', '+', '!']) {
-        return Room::direct(&line.source, "");
+    if target.eq_ignore_ascii_case(nick) || !is_channel(channel) {
+        return accounts.room_of(&line.source, line.tag("account"));
     }
     Room::group(channel, "")
 }
@@ -55,7 +56,7 @@ impl Reader {
         Some(format!("{print:x}:{}", latest.1))
     }
 
-    fn message_of(&self, line: &Line, nick: &str) -> Message {
+    fn message_of(&self, room: Room, line: &Line, nick: &str) -> Message {
         let (text, ctcp) = match line.parameter(1).strip_prefix('\x01').map(|ctcp| ctcp.trim_end_matches('\x01')) {
             Some(ctcp) => match ctcp.strip_prefix("ACTION ") {
                 Some(deed) => (plain(deed), Some("action".into())),
@@ -63,7 +64,7 @@ impl Reader {
             },
             None => (plain(line.parameter(1)), None),
         };
-        let (room, is_notice, is_bot) = (room_of(line, nick), line.command == "NOTICE", line.tag("bot").is_some());
+        let (is_notice, is_bot) = (line.command == "NOTICE", line.tag("bot").is_some());
         let account = line.tag("account").map(|name| format!("logged in as {}", quote(&shorten(&name, ACCOUNT_CHARS))));
         let notes = [
             account,
@@ -85,16 +86,22 @@ impl Reader {
         }
     }
 
-    pub async fn hear(&self, chat: &Chat, line: &Line, nick: &str) -> Result<()> {
-        let message = self.message_of(line, nick);
+    pub async fn hear(&self, chat: &Chat, accounts: &Accounts, line: &Line, nick: &str) -> Result<()> {
+        let message = self.message_of(room_of(accounts, line, nick), line, nick);
         let is_direct = message.room.kind == RoomKind::Direct;
         // Servers and their services send these, and are not people who wait to be let in.
         if line.is_from_server()
             || !is_name(&line.source)
             || (is_direct && message.quiet && !chat.listens(&message.room))
         {
-            log::debug!("a line from {} was passed over", quote(&shorten(&line.source, ACCOUNT_CHARS)));
             return Ok(());
+        }
+        if message.room.is_unproven && chat.keeps_apart() && chat.is_an_owners(&message.room) {
+            let (nick, account) = (quote(&line.source), quote(accounts.asked_of(&line.source).unwrap_or_default()));
+            chat.trouble(text!(
+                "{nick} was taken for a guest, since the server does not say that they are logged in as {account}. If that was the owner, log in or change the setting `accounts`.",
+                "服务器未表明 {nick} 已登录账号 {account}，因此将其视为访客。如果这是主人，请登录或修改设置 `accounts`。",
+            ));
         }
         if is_direct {
             return chat.hear(vec![message], Vec::new()).await;

@@ -7,6 +7,7 @@ use insula_sdk::secrets::{self, Secret};
 use insula_sdk::text::split;
 use insula_sdk::{Result, timeout};
 
+use crate::accounts::Accounts;
 use crate::line::Line;
 use crate::settings::Settings;
 use crate::wire::{Lines, Wire};
@@ -21,6 +22,7 @@ struct Registration<'a> {
     nick: &'a str,
     nicks_tried: usize,
     offered: Vec<String>,
+    tells_accounts: bool,
     /// Until the server has accepted it.
     sasl_password: Option<Secret>,
 }
@@ -30,8 +32,8 @@ pub fn secret(name: &str) -> Option<Secret> {
     secrets::open(name).ok().filter(Secret::is_set)
 }
 
-/// Gives the connection, and the nickname that the server knows the bot by.
-pub async fn register(chat: &'static Chat, settings: &Settings) -> Result<(Lines, String), Down> {
+/// Gives the connection, the nickname that the server knows the bot by, and what it can tell of accounts.
+pub async fn register(chat: &'static Chat, settings: &Settings) -> Result<(Lines, String, Accounts), Down> {
     let sasl_password = secret("sasl_password");
     if sasl_password.is_some() == settings.account.is_empty() {
         return Err(Down::Refused(text!(
@@ -47,15 +49,21 @@ pub async fn register(chat: &'static Chat, settings: &Settings) -> Result<(Lines
     }
     wire.send(&[&format!("NICK {}", settings.nick), "USER insula 0 * :Insula bot"]).await?;
 
-    let mut registration =
-        Registration { wire: &wire, nick: &settings.nick, nicks_tried: 0, offered: Vec::new(), sasl_password };
+    let mut registration = Registration {
+        wire: &wire,
+        nick: &settings.nick,
+        nicks_tried: 0,
+        offered: Vec::new(),
+        tells_accounts: false,
+        sasl_password,
+    };
     let nick = timeout(ALLOWED, registration.finish(&mut lines)).await.map_err(|_| {
         Down::Lost(text!(
             "The server sent no welcome. Check `server` and `tls`.",
             "服务器没有完成注册，请检查 `server` 和 `tls`。"
         ))
     })??;
-    Ok((lines, nick))
+    Ok((lines, nick, Accounts::new(registration.tells_accounts, &settings.accounts)))
 }
 
 fn no_sasl() -> Down {
@@ -97,6 +105,7 @@ impl Registration<'_> {
 
     async fn negotiate(&mut self, line: &Line) -> Result<(), Down> {
         let wants_sasl = self.sasl_password.is_some();
+        self.tells_accounts |= line.parameter(1) == "ACK" && line.last().split(' ').any(|name| name == "account-tag");
         let answer = match line.parameter(1) {
             "LS" => {
                 self.offered.extend(line.last().split(' ').filter_map(usable).map(String::from));

@@ -8,8 +8,9 @@ use std::time::Duration;
 use insula_chat::{Chat, Down, Room, RoomKind, Styled, Unsent, text};
 use insula_sdk::{Backoff, Result, mount, sleep, timeout, unless};
 
+use crate::accounts::Accounts;
 use crate::channels::{Channels, Standing};
-use crate::line::{Line, is_name, plain};
+use crate::line::{Line, is_channel, is_name, plain};
 use crate::outbox::Outbox;
 use crate::read::Reader;
 use crate::register::secret;
@@ -29,6 +30,7 @@ pub struct Session {
     pub channels: Channels,
     /// Its latest notice, which says whether a login has worked.
     pub nickserv: RefCell<Option<String>>,
+    accounts: Accounts,
     reader: Reader,
     outbox: Outbox,
 }
@@ -43,10 +45,10 @@ impl Drop for Serving<'_> {
 }
 
 impl Session {
-    pub fn new(chat: &'static Chat, wire: Rc<Wire>, nick: String, settings: Settings) -> Self {
+    pub fn new(chat: &'static Chat, wire: Rc<Wire>, nick: String, accounts: Accounts, settings: Settings) -> Self {
         let (nickserv, reader, outbox) = Default::default();
         let channels = Channels::new(&settings.channel_keys);
-        Self { chat, wire, nick: nick.into(), wanted_nick: settings.nick, channels, nickserv, reader, outbox }
+        Self { chat, wire, nick: nick.into(), wanted_nick: settings.nick, channels, nickserv, accounts, reader, outbox }
     }
 
     pub fn is_open(&self) -> bool {
@@ -125,6 +127,7 @@ impl Session {
 
     async fn handle(&self, line: Line) -> Result<(), Down> {
         self.outbox.observe(&line);
+        self.accounts.observe(&line);
         let (first, second, last) = (line.parameter(0), line.parameter(1), line.last());
         match line.command.as_str() {
             "NOTICE" if line.source.eq_ignore_ascii_case("NickServ") && self.is_me(first) => {
@@ -132,7 +135,7 @@ impl Session {
                 mount::page_changed();
             }
             "PRIVMSG" | "NOTICE" if !self.is_me(&line.source) => {
-                self.kept(self.reader.hear(self.chat, &line, &self.nick()).await)
+                self.kept(self.reader.hear(self.chat, &self.accounts, &line, &self.nick()).await)
             }
             "JOIN" if self.is_me(&line.source) => self.channels.set(first, Standing::Joined),
             // The echo of the bot's own PART may come when the channel is listed again.
@@ -143,7 +146,7 @@ impl Session {
                 self.channels
                     .set(first, Standing::Outside(format!("kicked by {}: {}", line.source, line.parameter(2))));
             }
-            "INVITE" if self.is_me(first) && is_name(second) => self.invited(second).await?,
+            "INVITE" if self.is_me(first) && is_name(second) && is_channel(second) => self.invited(second).await?,
             "NICK" if self.is_me(&line.source) && is_name(first) => {
                 self.nick.replace(first.into());
                 self.chat.online(first);
@@ -198,6 +201,11 @@ impl Session {
             None => self.kept(self.chat.admits(&Room::group(channel, "")).await.map(drop)),
         }
         Ok(())
+    }
+
+    /// The private room of whoever has the nickname now.
+    pub async fn look_up(&self, nick: &str) -> Result<Room> {
+        self.accounts.look_up(&self.wire, nick).await
     }
 
     pub async fn say(&self, target: &str, words: &Styled) -> Result<(), Unsent> {

@@ -12,5 +12,7 @@ pub struct Settings {
     pub account: String,
     #[serde(default)]
     pub channel_keys: BTreeMap<String, String>,
+    #[serde(default)]
+    pub accounts: BTreeMap<String, String>,
     pub sample: usize,
 }

@@ -10,6 +10,7 @@ mod forwards;
 mod inbox;
 mod names;
 mod notices;
+mod origin;
 mod read;
 mod reverse;
 mod segments;
@@ -23,7 +24,7 @@ mod tests;
 use std::convert::Infallible;
 use std::time::Duration;
 
-use insula_chat::{Chat, Down, Platform, Room, RoomKind};
+use insula_chat::{Chat, Down, Notices, Platform, Room, RoomKind};
 use insula_sdk::websocket::Socket;
 use insula_sdk::{Error, Notice, Request, Result, Tool, ToolTag, timeout};
 
@@ -43,8 +44,13 @@ impl Platform for OneBot {
         `{{prefix}}onebot_confirm`. Drafting shows you what the chat has written meanwhile, so that you can still \
         reword your answer or drop it. A draft that you have not confirmed by the end of your turn is never sent. \
         QQ shows no formatting, so Markdown is made plain text.";
-    const NOTICES: [&str; 3] =
-        ["我暂时无法回复。消息已收到，稍后会处理。", "抱歉，这条消息我没能回复。", "我看不到你发的图片。"];
+    const NOTICES: Notices = Notices {
+        later: "我暂时无法回复。消息已收到，稍后会处理。",
+        never: "抱歉，这条消息我没能回复。",
+        picture: "我看不到你发的图片。",
+        share: "我的额度暂时用完了。消息已收到，稍后会处理。",
+        owner: "来自 Insula 的通知：{{message}}",
+    };
     const TYPING_PERIOD: Option<Duration> = Some(Duration::from_secs(5));
 
     fn tools(&'static self, chat: &'static Chat) -> Vec<Tool> {
@@ -88,9 +94,9 @@ impl Platform for OneBot {
         reverse::admit(self, chat, &request, socket).await
     }
 
-    async fn notify(&'static self, _chat: &'static Chat, notice: &Notice) -> Result<()> {
+    async fn notify(&'static self, chat: &'static Chat, notice: &Notice) -> Result<()> {
         match notice {
-            Notice::TurnEnded(turn) => self.drafts.end_turn(turn.id).await,
+            Notice::TurnEnded(turn) => self.drafts.end_turn(chat, turn).await,
             _ => Ok(()),
         }
     }

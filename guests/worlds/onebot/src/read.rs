@@ -3,14 +3,14 @@
 use insula_chat::{Chat, Downloads, Message, NOTHING_TO_SHOW, Person, Reply, Room, RoomKind, lateness, text};
 use insula_sdk::Result;
 use insula_sdk::text::fingerprint;
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use crate::api::{Api, text_of, wire_id};
+use crate::api::{Api, text_of};
 use crate::names::Names;
 use crate::segments::Content;
 use crate::settings::Settings;
 use crate::state::OneBot;
-use crate::{files, forwards, notices};
+use crate::{files, forwards, notices, origin};
 
 /// Each may cost a request.
 const MENTIONS: usize = 10;
@@ -28,12 +28,12 @@ fn sender_of(event: &Value) -> Option<Person> {
     Some(Person::new(text_of(&event["user_id"]).or_else(|| text_of(&sender["user_id"]))?, name.unwrap_or_default()))
 }
 
-/// The message that another answers, as far as the server still has it.
-async fn answered(api: Option<&Api>, id: String) -> (Reply, Content) {
-    let earlier = match api {
-        Some(api) => api.look_up("get_msg", json!({ "message_id": wire_id(&id) })).await.unwrap_or_default(),
-        None => Value::Null,
-    };
+/// The message that another answers, as far as the server still has it. Nothing is told of one from another room.
+async fn answered(api: Option<&Api>, id: String, room: &Room, me: &str) -> (Reply, Content) {
+    let earlier = origin::message(api, &id).await;
+    if origin::is_in(&earlier, room, me) == Some(false) {
+        return Default::default();
+    }
     let reply = Reply { id: Some(id), sender: sender_of(&earlier), ..Reply::default() };
     (reply, Content::of(&earlier["message"]).unwrap_or_default())
 }
@@ -100,7 +100,7 @@ impl Reader {
         let files = files::fetch(api, &mut downloads, content.media).await;
         let (mut addressed, mut reply) = (content.mentions.contains(&me), None);
         if let Some(id) = content.reply_to {
-            let (earlier, its_content) = answered(api, id).await;
+            let (earlier, its_content) = answered(api, id, &room, &me).await;
             addressed |= earlier.sender.as_ref().is_some_and(|sender| sender.id == me);
             let in_full = addressed || room.kind == RoomKind::Direct;
             reply = Some(filled(api, earlier, its_content, in_full.then_some(&mut downloads)).await);

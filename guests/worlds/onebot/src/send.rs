@@ -5,6 +5,7 @@ use std::time::Duration;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use insula_chat::{Abilities, Attached, Chat, Id, Limit, Part, Room, RoomKind, Unsent, Upload, render_markdown};
+use insula_sdk::conversations::{self, Audience};
 use insula_sdk::events::{self, DrainFilter};
 use insula_sdk::{Cursor, Error, Result, ToolCall, ToolResult, timeout};
 use schemars::JsonSchema;
@@ -13,6 +14,7 @@ use serde_json::{Value, json};
 
 use crate::api::{not_connected, text_of, wire_id};
 use crate::drafts::Draft;
+use crate::origin::check_quotable;
 use crate::settings::Settings;
 use crate::state::OneBot;
 
@@ -63,13 +65,18 @@ fn invalid<T>(why: &str) -> Result<T> {
 }
 
 impl Wording {
-    async fn into_draft(self) -> Result<Draft> {
+    async fn into_draft(self, world: &OneBot, chat: &Chat, audience: &Audience) -> Result<Draft> {
         // A group and a person can have the same number.
         let room = match (Id::given(self.group), Id::given(self.person)) {
             (Some(id), None) => Room::group(id, ""),
             (None, Some(id)) => Room::direct(id, ""),
             _ => return invalid("it needs either `group` or `person`"),
         };
+        chat.check_room(audience, &room)?;
+        let reply_to = Id::given(self.reply_to);
+        if let Some(id) = reply_to.as_ref().filter(|_| *audience != Audience::Owner) {
+            check_quotable(world.api().as_deref(), id, &room).await?;
+        }
         let mentions: Vec<_> = self.mention.into_iter().flatten().filter_map(|id| Id::given(Some(id))).collect();
         // This also keeps out `all`, which would ring every phone in the group.
         if mentions.len() > MENTIONS || mentions.iter().any(|id| !id.parse::<u64>().is_ok_and(|number| number > 0)) {
@@ -86,7 +93,7 @@ impl Wording {
         let pictures = pictures.into_iter().map(Upload::for_a_later_call).collect();
         let text = render_markdown(&self.text.unwrap_or_default(), Abilities::None);
         let mut parts = Part::ending_with(pictures, text.split(limit, |_| true));
-        let (messages, reply_to) = (parts.len(), Id::given(self.reply_to));
+        let messages = parts.len();
         if messages == 0 && !mentions.is_empty() {
             return invalid("`mention` needs a text or a picture");
         }
@@ -99,23 +106,25 @@ impl Wording {
 
 /// Takes the room's waiting messages off the queue. Handed back with the result, they follow it at once as events, with
 /// their pictures. Only the main session takes events, so for others they stay where they are.
-async fn arrived_meanwhile(world: &OneBot, room: &Room, call: &ToolCall) -> Result<Vec<Cursor>> {
+async fn arrived_meanwhile(world: &OneBot, chat: &Chat, room: &Room, call: &ToolCall) -> Result<Vec<Cursor>> {
     if call.turn.is_none() {
         return Ok(Vec::new());
     }
     let _the_rest_comes_later = timeout(CATCHING_UP, world.inbox.caught_up()).await;
-    let meta = Some(json!({ "chat": room.id }).to_string());
+    let meta = Some(json!({ "insula:chat": chat.key_of(room) }).to_string());
     let drained = events::drain(DrainFilter { meta, ..DrainFilter::default() }, Some(call.id)).await?;
     Ok(drained.iter().map(|event| event.cursor).collect())
 }
 
 pub async fn draft(world: &OneBot, chat: &Chat, wording: Wording, call: ToolCall) -> Result<ToolResult> {
-    let draft = wording.into_draft().await?;
-    insula_chat::check_reply(chat, &draft.room, &draft.parts)?;
-    let (label, hand_back) = (draft.room.label(), arrived_meanwhile(world, &draft.room, &call).await?);
-    let number = world.drafts.keep(&call, draft)?;
+    let audience = conversations::of_call(call.id)?;
+    let draft = wording.into_draft(world, chat, &audience).await?;
+    insula_chat::check_reply(chat, &audience, &draft.room, &draft.parts)?;
+    let (label, hand_back) = (draft.room.label(), arrived_meanwhile(world, chat, &draft.room, &call).await?);
+    let would_be_heard = call.turn.is_some() && chat.is_heard_by(&audience, &draft.room);
+    let number = world.drafts.keep(&call, audience, draft)?;
     let advice = match hand_back.len() {
-        _ if call.turn.is_none() => "Confirm it to send it.".into(),
+        0 if !would_be_heard => "Confirm it to send it.".into(),
         0 => "Nothing new has come from that chat. Confirm it to send it.".into(),
         count => format!(
             "That chat has gone on meanwhile: {count} new, shown next. Read that, and then confirm the draft, draft \
@@ -139,9 +148,10 @@ pub async fn confirm(
     choice: Choice,
     call: ToolCall,
 ) -> Result<ToolResult> {
+    let audience = conversations::of_call(call.id)?;
     let Draft { room, reply_to, mentions, parts, messages } = match choice.draft {
-        Some(Id(number)) => world.drafts.take(&call, &number)?,
-        None if choice.wording.text.is_some() => choice.wording.into_draft().await?,
+        Some(Id(number)) => world.drafts.take(&call, &audience, &number)?,
+        None if choice.wording.text.is_some() => choice.wording.into_draft(world, chat, &audience).await?,
         None => return Err(Error::Invalid("`draft` is missing, so nothing was sent".into())),
     };
     let (sending, uploading, receiver) = match room.kind {

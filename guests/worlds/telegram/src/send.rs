@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use insula_chat::{Abilities, Attached, Chat, Id, Limit, Part, Room, Unsent, Upload, render_markdown};
-use insula_sdk::{Error, Result, ToolCall, ToolResult, sleep};
+use insula_sdk::{Error, Result, ToolCall, ToolResult, conversations, sleep};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
@@ -77,7 +77,7 @@ async fn parts(markdown: &str, files: Vec<Attached>) -> Result<Vec<Part>> {
 }
 
 pub async fn send(chat: &'static Chat, recent: &Recent, outgoing: Outgoing, call: ToolCall) -> Result<ToolResult> {
-    let room = chat.room(&outgoing.chat.0)?;
+    let room = chat.room(&conversations::of_call(call.id)?, &outgoing.chat.0)?;
     let reply_to = Id::given(outgoing.reply_to).map(|id| number("reply_to", &id)).transpose()?;
     let topic = Id::given(outgoing.topic).or_else(|| recent.topic_of(&room.id, reply_to?));
     let room = Room { topic, ..room };

@@ -56,6 +56,7 @@ insula_sdk::export_world!(
     r#"
 id = "terminal"
 description = "Your chat with the bot, in the console and on the command line."
+sleeps = true
 
 [grants]
 operator = true

@@ -3,11 +3,14 @@
 mod github;
 mod messages;
 mod page;
+#[cfg(test)]
+mod tests;
 
 use insula_sdk::events::{self, Receipt};
 use insula_sdk::{Language, PageContent, Pair, Plugin, Prompt, Request, Response, Result, mount};
 use serde_json::{Value, json};
 
+use crate::messages::{Message, Routing};
 use crate::page::Traffic;
 
 const PROMPT: &str = "\
@@ -28,23 +31,26 @@ fn header<'r>(request: &'r Request, name: &str) -> Option<&'r str> {
 
 async fn store(request: &Request) -> Result<Vec<Receipt>> {
     let text = messages::text_of(&request.body)?;
-    let mut events = match header(request, "x-github-event") {
-        Some(kind) => vec![github::read(kind, text)?],
-        None => messages::read(text)?,
+    let is_shared = insula_sdk::settings::<Value>()?["conversations"] == "shared";
+    let routing = if is_shared { Routing::Shared } else { Routing::Separate };
+    // No signature covers a header, so one must not take a body out of its conversation.
+    let mut all = match header(request, "x-github-event").filter(|_| !messages::names_a_conversation(text, routing)) {
+        Some(kind) => vec![github::read(kind, text)?.into()],
+        None => messages::read(text, routing)?,
     };
     if let Some(digest) = header(request, "insula-signed-body") {
         // Whoever captures a signed request can send it again with any headers, so its keys come from the body alone.
-        let as_messages = messages::read(text).unwrap_or_default();
-        for (index, event) in events.iter_mut().enumerate() {
-            let own_id = as_messages.get(index).and_then(|message| message.dedupe_key.clone());
+        let as_messages = messages::read(text, routing).unwrap_or_default();
+        for (index, Message { event, .. }) in all.iter_mut().enumerate() {
+            let own_id = as_messages.get(index).and_then(|message| message.event.dedupe_key.clone());
             event.dedupe_key = Some(own_id.unwrap_or_else(|| format!("signed:{digest}:{index}")));
         }
     } else if let Some(delivery) = header(request, "x-github-delivery").or_else(|| header(request, "idempotency-key")) {
-        for (index, event) in events.iter_mut().enumerate() {
+        for (index, Message { event, .. }) in all.iter_mut().enumerate() {
             event.dedupe_key.get_or_insert_with(|| format!("delivery:{delivery}:{index}"));
         }
     }
-    events::push(events, Vec::new()).await
+    events::push(all.into_iter().map(Message::into_event).collect(), Vec::new()).await
 }
 
 /// Slack takes an address only if it repeats a challenge.
@@ -56,8 +62,10 @@ fn slack_challenge(request: &Request) -> Option<Value> {
 
 impl Plugin for Webhook {
     fn prompts(&self) -> Vec<Prompt> {
-        let prompt = Prompt::world(PROMPT).variable("id", "The id that this World is mounted under.");
-        vec![prompt.variable("about", "The setting `about`.")]
+        let with_variables = |prompt: Prompt| {
+            prompt.variable("id", "The id that this World is mounted under.").variable("about", "The setting `about`.")
+        };
+        [Prompt::world(PROMPT), Prompt::guest(PROMPT)].map(with_variables).into()
     }
 
     async fn variables(&self) -> Option<Vec<Pair>> {

@@ -2,11 +2,17 @@
 
 use serde_json::Value;
 
-use crate::print::{indented, list, text};
+use crate::print::{guest_of, indented, list, text};
+
+/// An answer goes to that conversation, so a guest's is named first.
+fn asker(asked: &Value, name: &str) -> String {
+    guest_of(asked).map_or(name.into(), |id| format!("{name}, in the conversation {id},"))
+}
 
 /// Nothing is cut, since what is approved must be what was seen.
 pub fn approval(approval: &Value) -> String {
     let [mount, name, arguments] = ["mount", "name", "arguments"].map(|key| indented(&text(&approval[key])));
+    let mount = asker(approval, &mount);
     let command: Value = serde_json::from_str(&arguments).unwrap_or_default();
     if approval["kind"] != "process" || !command.is_object() {
         return format!("{mount} wants to call {name} with\n  {arguments}");
@@ -56,8 +62,8 @@ pub fn question(question: &Value) -> String {
     let options = (1..)
         .zip(list(&question["options"]))
         .map(|(number, option)| format!("\n  {number}. {}", indented(&text(option))));
-    let asker = if question["mount"] == "persona" { "The bot".into() } else { text(&question["mount"]) };
-    format!("{asker} asks: {}{}", indented(&text(&question["text"])), options.collect::<String>())
+    let name = if question["mount"] == "persona" { "The bot".into() } else { text(&question["mount"]) };
+    format!("{} asks: {}{}", asker(question, &name), indented(&text(&question["text"])), options.collect::<String>())
 }
 
 /// An option's number stands for that option.

@@ -4,11 +4,12 @@ use std::collections::HashSet;
 use std::time::Duration;
 
 use anyhow::Result;
+use insula_core::ConversationId;
 use insula_runtime::defaults::TERMINAL;
 use serde_json::{Value, json};
 
 use crate::client::Client;
-use crate::print::{list, text};
+use crate::print::{guest_of, list, text};
 
 const PAGE: usize = insula_core::limits::QUERY_EVENTS;
 /// The kinds of alarm under which the model is not asked.
@@ -47,15 +48,31 @@ pub fn took(turn: &Value, cursor: u64) -> bool {
     list(&turn["cursors"]).iter().any(|taken| number(taken) == cursor)
 }
 
+/// Without it, the events of every conversation would come.
+fn only_main() -> (&'static str, Option<String>) {
+    ("conversation", Some(ConversationId::MAIN.into()))
+}
+
+/// Without what waits in guests' conversations, or a line meant for the bot could be taken for the answer to a guest.
+async fn own_status(client: &Client, bot: &str) -> Result<Value> {
+    let mut status = client.get(&["bots", bot]).await?;
+    for key in ["approvals", "questions"] {
+        if let Some(waiting) = status.get_mut(key).and_then(Value::as_array_mut) {
+            waiting.retain(|asked| guest_of(asked).is_none());
+        }
+    }
+    Ok(status)
+}
+
 impl<'a> Conversation<'a> {
     pub async fn begin(client: &'a Client, bot: String) -> Result<Self> {
         let newest = async |route: &str, rows: &str, id: &str| {
-            let answer = client.query(&["bots", &bot, route], &[("limit", Some("1".into()))]).await?;
+            let answer = client.query(&["bots", &bot, route], &[("limit", Some("1".into())), only_main()]).await?;
             anyhow::Ok(number(&answer[rows][0][id]))
         };
         let turn = newest("turns", "turns", "id").await?;
         let (event, call) = (newest("events", "events", "cursor").await?, newest("tool-log", "calls", "id").await?);
-        let (status, (announced, trouble)) = (client.get(&["bots", &bot]).await?, Default::default());
+        let (status, (announced, trouble)) = (own_status(client, &bot).await?, Default::default());
         Ok(Self { client, bot, status, event, call, turn, announced, trouble })
     }
 
@@ -69,7 +86,7 @@ impl<'a> Conversation<'a> {
 
     async fn rows(&self, route: &str, key: &str, query: &[(&str, String)]) -> Result<Vec<Value>> {
         let query: Vec<_> = query.iter().map(|(name, value)| (*name, Some(value.clone()))).collect();
-        let query = [query, vec![("limit", Some(PAGE.to_string()))]].concat();
+        let query = [query, vec![("limit", Some(PAGE.to_string())), only_main()]].concat();
         Ok(list(&self.client.query(&["bots", &self.bot, route], &query).await?[key]).into())
     }
 
@@ -110,7 +127,7 @@ impl<'a> Conversation<'a> {
     /// Turns are read first, so that all which an ended turn said and did is among the news.
     pub async fn catch_up(&mut self) -> Result<News> {
         let was_retrying = self.status["phase"] == "backoff";
-        self.status = self.client.get(&["bots", &self.bot]).await?;
+        self.status = own_status(self.client, &self.bot).await?;
         let turns = self.rows("turns", "turns", &[("after", self.turn.to_string())]).await?;
         let calls = self.rows("tool-log", "calls", &[("after", self.call.to_string())]).await?;
         let spoken = [("fromCursor", (self.event + 1).to_string()), ("delivery", "store-only".into())];

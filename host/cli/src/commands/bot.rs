@@ -7,7 +7,7 @@ use insula_runtime::defaults::{OFFLINE, PERSONA_PLUGIN};
 use serde_json::{Value, json};
 
 use crate::client::Client;
-use crate::print::{list, table, text};
+use crate::print::{guest_of, list, table, text};
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -81,6 +81,7 @@ impl Command {
 
 fn state(bot: &Value) -> String {
     let phase = bot["phase"].as_str().unwrap_or(if bot["starting"] == true { "starting" } else { "failed" });
+    let phase = if bot["asleep"] == true { "asleep" } else { phase };
     if bot["paused"] == true { format!("{phase}, paused") } else { phase.into() }
 }
 
@@ -132,6 +133,14 @@ pub async fn status(client: &Client) -> Result<()> {
         ("Fallback", text(&provider["fallback"]) + if bot["standIn"].is_null() { "" } else { " (answering now)" }),
         ("Context", format!("{}{window} tokens", bot["estTokens"])),
         ("Waiting", format!("{} events", bot["behind"])),
+        (
+            "Guests",
+            bot["awakeGuests"]
+                .as_u64()
+                .filter(|count| *count > 0)
+                .map(|count| format!("{count} awake"))
+                .unwrap_or_default(),
+        ),
         ("Asleep", about_gate(client, &bot).await?),
         ("Failure", text(&bot["lastError"])),
     ];
@@ -156,7 +165,8 @@ pub async fn status(client: &Client) -> Result<()> {
     rows.extend(list(&bot["caps"]).iter().map(|cap| ("Cap", about_cap(cap))));
     rows.extend(list(&bot["alarms"]).iter().map(|alarm| ("Alarm", about_alarm(alarm))));
     let about_lapse = |lapse: &Value| {
-        format!("{} {}", weekday_and_time(&bot, lapse["ts"].as_i64().unwrap_or(0)), text(&lapse["message"]))
+        let guest = guest_of(lapse).map(|id| format!(" in {id}:")).unwrap_or_default();
+        format!("{}{guest} {}", weekday_and_time(&bot, lapse["ts"].as_i64().unwrap_or(0)), text(&lapse["message"]))
     };
     rows.extend(list(&bot["lapses"]).iter().map(|lapse| ("Lapse", about_lapse(lapse))));
     rows.extend(list(&host["problems"]).iter().map(|problem| ("Problem", text(problem))));

@@ -3,12 +3,15 @@ use clap::{Args, Subcommand};
 use serde_json::Value;
 
 use crate::client::Client;
-use crate::print::{indented, list, text};
+use crate::print::{guest_of, indented, list, text};
 
 #[derive(Args)]
 pub struct Events {
     #[command(subcommand)]
     search: Option<Search>,
+    /// Only of this conversation, such as main
+    #[arg(long, global = true, value_name = "ID")]
+    conversation: Option<String>,
     /// Only from this World
     #[arg(long, global = true)]
     source: Option<String>,
@@ -43,7 +46,8 @@ enum Search {
 fn lines(events: &Value) -> String {
     let line = |event: &Value| {
         let time: String = text(&event["ts"]).replace('T', " ").chars().take("2026-01-01 00:00:00".len()).collect();
-        format!("{} {time} [{}] {}", event["cursor"], text(&event["source"]), indented(&text(&event["text"])))
+        let guest = guest_of(event).map(|id| format!(" {id}")).unwrap_or_default();
+        format!("{} {time}{guest} [{}] {}", event["cursor"], text(&event["source"]), indented(&text(&event["text"])))
     };
     list(events).iter().map(line).collect::<Vec<_>>().join("\n")
 }
@@ -56,6 +60,7 @@ impl Events {
     pub async fn run(self, client: &Client) -> Result<()> {
         let bot = client.bot().await?;
         let mut query = vec![
+            ("conversation", self.conversation),
             ("source", self.source),
             ("senderKey", self.sender),
             ("origin", self.origin),

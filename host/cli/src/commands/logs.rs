@@ -27,6 +27,9 @@ pub struct Logs {
     /// A World's id, or `persona`
     #[arg(long)]
     world: Option<String>,
+    /// Only lines about this guest's conversation
+    #[arg(long, value_name = "ID")]
+    conversation: Option<String>,
     #[arg(long)]
     run: Option<String>,
     #[arg(long)]
@@ -42,7 +45,7 @@ pub struct Logs {
 fn in_words(line: &Value) -> String {
     let place = ["bot", "mount"].map(|key| text(&line[key])).join("/");
     let place = Some(place.trim_matches('/').to_owned()).filter(|place| !place.is_empty());
-    let ties = ["round", "call"].into_iter().filter(|key| !line[key].is_null());
+    let ties = ["conversation", "round", "call"].into_iter().filter(|key| !line[key].is_null());
     let ties: String = ties.map(|key| format!(" {key}={}", text(&line[key]))).collect();
     let (level, place) = (text(&line["level"]).to_uppercase(), place.unwrap_or_else(|| text(&line["area"])));
     indented(&format!("{} {level:5} {place}{ties}: {}", print::time(&line["ts"]), text(&line["message"])))
@@ -81,6 +84,7 @@ impl Logs {
             ("area", self.area.map(|area| area.to_lowercase())),
             ("bot", client.named_bot()),
             ("mount", self.world),
+            ("conversation", self.conversation),
             ("run", self.run),
             ("round", self.round.map(|round| round.to_string())),
             ("call", self.call),

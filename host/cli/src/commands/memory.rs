@@ -2,15 +2,24 @@ use std::io::{Seek, Write};
 use std::path::PathBuf;
 
 use anyhow::Result;
-use clap::Subcommand;
+use clap::{Args, Subcommand};
 use reqwest::Method;
 use serde_json::{Value, json};
 
 use crate::client::Client;
 use crate::print::{list, table, text, time};
 
+#[derive(Args)]
+pub struct Memory {
+    #[command(subcommand)]
+    command: Command,
+    /// Whose Memory [default: main]
+    #[arg(long, global = true, value_name = "ID")]
+    conversation: Option<String>,
+}
+
 #[derive(Subcommand)]
-pub enum Command {
+enum Command {
     /// List the versions, newest first
     History {
         #[arg(long, default_value_t = 30)]
@@ -36,31 +45,30 @@ fn forgotten(path: &str, answer: &Value) -> String {
     lines.join("\n")
 }
 
-impl Command {
+impl Memory {
     pub async fn run(self, client: &Client) -> Result<()> {
         let bot = client.bot().await?;
-        match self {
-            Self::History { limit } => {
-                let answer =
-                    client.query(&["bots", &bot, "memory", "history"], &[("limit", Some(limit.to_string()))]).await?;
+        let whose = [("conversation", self.conversation)];
+        let request = |method, route: &str| client.request(method, &["bots", &bot, "memory", route]).query(&whose);
+        match self.command {
+            Command::History { limit } => {
+                let answer = client.send(request(Method::GET, "history").query(&[("limit", limit)])).await?;
                 let row = |version: &Value| {
                     [text(&version["id"]).chars().take(10).collect(), time(&version["ts"]), text(&version["message"])]
                 };
                 client.show(&answer, || table(["VERSION", "TIME", "CHANGE"], list(&answer["versions"]).iter().map(row)))
             }
-            Self::Restore { version, path } => {
-                let answer = client
-                    .post(&["bots", &bot, "memory", "restore"], json!({ "version": version, "path": path }))
-                    .await?;
+            Command::Restore { version, path } => {
+                let body = json!({ "version": version, "path": path });
+                let answer = client.send(request(Method::POST, "restore").json(&body)).await?;
                 client.show(&answer, || format!("Restored {} to {version}.", path.as_deref().unwrap_or("Memory")))
             }
-            Self::Forget { path } => {
-                let answer = client.post(&["bots", &bot, "memory", "forget"], json!({ "path": path })).await?;
+            Command::Forget { path } => {
+                let answer = client.send(request(Method::POST, "forget").json(&json!({ "path": path }))).await?;
                 client.show(&answer, || forgotten(&path, &answer))
             }
-            Self::Export { directory } => {
-                let mut response =
-                    client.open(client.request(Method::GET, &["bots", &bot, "memory", "export"])).await?;
+            Command::Export { directory } => {
+                let mut response = client.open(request(Method::GET, "export")).await?;
                 let mut archive = tempfile::tempfile()?;
                 while let Some(chunk) = response.chunk().await? {
                     archive.write_all(&chunk)?;

@@ -3,6 +3,8 @@
 mod approval;
 mod bot;
 mod cap;
+mod consent;
+mod conversation;
 mod events;
 mod figures;
 pub mod logs;
@@ -39,6 +41,9 @@ pub enum Command {
     /// Add, list, remove and steer bots
     #[command(subcommand)]
     Bot(bot::Command),
+    /// List, export, erase and steer a bot's conversations
+    #[command(subcommand)]
+    Conversation(conversation::Command),
     /// Add, test and choose model providers
     #[command(subcommand)]
     Provider(provider::Command),
@@ -55,8 +60,7 @@ pub enum Command {
     #[command(subcommand)]
     Question(question::Command),
     /// See Memory's history and restore from it
-    #[command(subcommand)]
-    Memory(memory::Command),
+    Memory(memory::Memory),
     /// See the prompts that you can override
     #[command(subcommand)]
     Prompt(prompt::Command),
@@ -78,6 +82,7 @@ impl Command {
                 true
             }
             Self::Bot(command) => command.needs_running_host(),
+            Self::Conversation(command) => command.needs_running_host(),
             Self::Logs(logs) => logs.needs_running_host(),
             _ => false,
         }
@@ -103,12 +108,13 @@ impl Command {
             Self::Question(command) => command.run(client).await,
             Self::Status => bot::status(client).await,
             Self::Bot(command) => command.run(client).await,
+            Self::Conversation(command) => command.run(client).await,
             Self::Provider(command) => command.run(client).await,
             Self::Secret(command) => command.run(client).await,
             Self::World(command) => command.run(client).await,
             Self::Approval(command) => command.run(client).await,
             Self::Logs(logs) => logs.run(client).await,
-            Self::Memory(command) => command.run(client).await,
+            Self::Memory(memory) => memory.run(client).await,
             Self::Prompt(command) => command.run(client).await,
             Self::Events(events) => events.run(client).await,
             Self::Cap(command) => command.run(client).await,

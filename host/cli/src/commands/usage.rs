@@ -21,6 +21,9 @@ pub struct Usage {
     currency: Option<String>,
     #[arg(long, value_parser = ["marginal", "equivalent"])]
     basis: Option<String>,
+    /// Only what this conversation used
+    #[arg(long, value_name = "ID")]
+    conversation: Option<String>,
     /// What each row is. With several bots and neither --bot nor --bucket, `bot` stands in for `time`
     #[arg(long, value_enum, default_value_t = By::Time)]
     by: By,
@@ -39,6 +42,7 @@ enum By {
     Model,
     Provider,
     World,
+    Conversation,
     Bot,
 }
 
@@ -48,12 +52,13 @@ impl Usage {
     pub async fn run(self, client: &Client) -> Result<()> {
         anyhow::ensure!(!self.csv || !client.json, "--csv cannot be used with --json");
         if let Some(count) = self.attempts {
-            let (bot, limit) = (client.bot().await?, [("limit", Some(count.to_string()))]);
-            let answer = client.query(&["bots", &bot, "usage", "attempts"], &limit).await?;
+            let query = [("limit", Some(count.to_string())), ("conversation", self.conversation)];
+            let answer = client.query(&["bots", &client.bot().await?, "usage", "attempts"], &query).await?;
             return client.show(&answer, || attempts(&answer, self.csv));
         }
         let bots = match client.named_bot() {
             Some(bot) => vec![json!({ "name": bot })],
+            None if self.conversation.is_some() => vec![json!({ "name": client.bot().await? })],
             None => list(&client.get(&["bots"]).await?["bots"]).to_vec(),
         };
         let (rows, key, head) = match self.by {
@@ -64,19 +69,37 @@ impl Usage {
             By::Model => ("byModel", "key", Some("model")),
             By::Provider => ("byInstance", "key", Some("provider")),
             By::World => ("byWorld", "key", Some("world")),
+            By::Conversation => ("byConversation", "key", Some("conversation")),
         };
         let report = self.report(client, &client.bot().await?).await?;
         let head = head.map_or_else(|| text(&report["bucket"]), String::from);
-        let rows = list(&report[rows]).iter().map(|sums| row(&sums[key], sums, &report["currency"]));
+        let rows = list(&report[rows]).iter().map(|sums| row(&self.title(sums, key), sums, &report["currency"]));
         let total = row(&report["totals"]["key"], &report["totals"], &report["currency"]);
         client.show(&report, || self.lay_out(&head, rows.collect(), vec![total], &other_ledgers(&report)))
+    }
+
+    /// People know a conversation by its name, and programs by its id alone.
+    fn title(&self, sums: &Value, key: &str) -> Value {
+        match (self.by, sums["label"].as_str()) {
+            (By::Conversation, Some(name)) if !self.csv && !name.is_empty() => {
+                format!("{} ({name})", text(&sums[key])).into()
+            }
+            _ => sums[key].clone(),
+        }
     }
 
     async fn report(&self, client: &Client, bot: &str) -> Result<Value> {
         let [from, to] = [self.from, self.to].map(|day| day.map(|day| day.to_string()));
         let currency = self.currency.as_deref().map(str::to_uppercase);
         let (bucket, basis) = (self.bucket.clone(), self.basis.clone());
-        let query = [("from", from), ("to", to), ("bucket", bucket), ("currency", currency), ("basis", basis)];
+        let query = [
+            ("from", from),
+            ("to", to),
+            ("bucket", bucket),
+            ("currency", currency),
+            ("basis", basis),
+            ("conversation", self.conversation.clone()),
+        ];
         client.query(&["bots", bot, "usage"], &query).await
     }
 
@@ -148,11 +171,11 @@ fn cost_of(attempt: &Value) -> [String; 2] {
 
 fn attempts(answer: &Value, as_csv: bool) -> String {
     let rows = list(&answer["attempts"]).iter().map(|attempt| {
-        let [role, world, model, outcome, cause] =
-            ["role", "world", "model", "outcome", "cause"].map(|key| text(&attempt[key]));
+        let [role, world, model, outcome, cause, conversation] =
+            ["role", "world", "model", "outcome", "cause", "conversation"].map(|key| text(&attempt[key]));
         let [input, cached, output] = ["input", "cachedInput", "output"].map(|meter| text(&attempt["meters"][meter]));
         let [cost, currency] = cost_of(attempt);
-        [time(&attempt["ts"]), role, world, model, outcome, input, cached, output, cause, cost, currency]
+        [time(&attempt["ts"]), role, world, model, outcome, input, cached, output, cause, cost, currency, conversation]
     });
     let heads = [
         "time",
@@ -166,6 +189,7 @@ fn attempts(answer: &Value, as_csv: bool) -> String {
         "cache broken by",
         "cost",
         "currency",
+        "conversation",
     ];
     if as_csv { csv(heads, rows) } else { table(heads.map(str::to_uppercase).each_ref().map(String::as_str), rows) }
 }

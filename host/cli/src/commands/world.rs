@@ -1,11 +1,11 @@
 use std::io::{IsTerminal, stdin};
 
 use anyhow::{Context, Result, anyhow, bail};
-use clap::{Args, Subcommand};
+use clap::{Args, Subcommand, ValueEnum};
 use reqwest::Method;
 use serde_json::{Map, Value, json};
 
-use super::secret;
+use super::{consent, secret};
 use crate::client::{Client, Refusal};
 use crate::print::{self, indented, list, table, text};
 
@@ -52,6 +52,8 @@ pub enum Command {
         #[arg(long)]
         undo: bool,
     },
+    /// Set which guests' conversations are offered a World's tools
+    Guests { world: String, offered_to: Guests },
     /// Set what happens when the model calls a tool
     Policy {
         world: String,
@@ -61,6 +63,25 @@ pub enum Command {
         #[arg(value_parser = ["allow", "ask", "deny", "off", "default"])]
         policy: String,
     },
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Guests {
+    /// Every guest. What the World shows one, it may show another
+    All,
+    None,
+    /// None, unless the World keeps each guest to their own room
+    Default,
+}
+
+impl Guests {
+    fn setting(self) -> Value {
+        match self {
+            Self::All => true.into(),
+            Self::None => false.into(),
+            Self::Default => Value::Null,
+        }
+    }
 }
 
 #[derive(Args)]
@@ -88,6 +109,9 @@ pub struct MountTerms {
     /// Put this before its tools' names
     #[arg(long, value_name = "PREFIX")]
     tool_prefix: Option<String>,
+    /// Offer its tools to all guests' conversations, or say to which
+    #[arg(long, value_name = "WHICH", num_args = 0..=1, require_equals = true, default_missing_value = "all")]
+    guests: Option<Guests>,
     /// Approve all the grants that it asks for
     #[arg(long)]
     approve: bool,
@@ -112,7 +136,10 @@ impl MountTerms {
         }
 
         let config = config.context("--config is not a JSON object")?;
-        let body = json!({ "plugin": plugin, "config": self.replace_config.then(Map::new), "configPatch": config, "secrets": secrets, "approve": self.approve, "toolPrefix": self.tool_prefix });
+        let mut body = json!({ "plugin": plugin, "config": self.replace_config.then(Map::new), "configPatch": config, "secrets": secrets, "approve": self.approve, "toolPrefix": self.tool_prefix });
+        if let Some(guests) = self.guests {
+            body["guests"] = guests.setting();
+        }
         let path = ["bots", bot, "worlds", world];
         if !client.get(&path).await.is_ok_and(|mounted| mounted["plugin"] == plugin)
             && let Some(kept) = kept(client, bot, world, plugin).await
@@ -203,14 +230,25 @@ fn confirm(request: &str) -> Result<()> {
     if !stdin().is_terminal() {
         bail!("{request}\nRun the command again with --approve to grant that.");
     }
-    eprint!("{}\nApprove? [y/N] ", print::plain(request));
-    let mut answer = String::new();
-    stdin().read_line(&mut answer)?;
-    if ["y", "yes"].contains(&answer.trim().to_lowercase().as_str()) {
-        Ok(())
-    } else {
-        bail!("not approved, so not mounted")
+    if consent::is_given(&format!("{request}\nApprove?"))? { Ok(()) } else { bail!("not approved, so not mounted") }
+}
+
+/// Which guests are offered its tools.
+fn guests_of(world: &Value) -> &'static str {
+    match world["guests"].as_bool() {
+        Some(true) => "all guests",
+        None if world["keepsRooms"] == true => "its own guests",
+        _ => "no guests",
     }
+}
+
+async fn offer(client: &Client, bot: &str, id: &str, guests: Guests) -> Result<()> {
+    let path = ["bots", bot, "worlds", id];
+    let now = client.get(&path).await?;
+    // With the digest of what serves, a newer file goes on waiting.
+    let change = json!({ "plugin": now["plugin"], "digest": now["digest"], "guests": guests.setting() });
+    let world = client.put(&path, change).await?;
+    client.show(&world, || format!("The tools of {id} are offered to {}.{}", guests_of(&world), trouble(&world)))
 }
 
 fn inspected(world: &Value) -> String {
@@ -230,6 +268,9 @@ fn inspected(world: &Value) -> String {
             .iter()
             .map(|tool| ("Tool", format!("{}: {}", text(&tool["name"]), text(&tool["policy"])))),
     );
+    if world["id"] != insula_core::PERSONA && !list(&world["tools"]).is_empty() {
+        rows.push(("Offered to", format!("main and {}", guests_of(world))));
+    }
     rows.push(("Newer file", text(&world["update"]["reason"])));
     rows.extend(list(&world["update"]["grants"]).iter().map(|asked| ("It asks for", grant(asked))));
     for incident in list(&world["incidents"]) {
@@ -340,6 +381,7 @@ impl Command {
                 return client.show(&answer, || format!("The policy of {tool} is now {policy}."));
             }
             Self::Rollback { world } => return roll_back(client, &bot, &world).await,
+            Self::Guests { world, offered_to } => return offer(client, &bot, &world, offered_to).await,
             Self::Hide { world } => (world, "hide", "is hidden"),
             Self::Show { world } => (world, "show", "is visible"),
             Self::Restart { world } => (world, "restart", "was restarted"),

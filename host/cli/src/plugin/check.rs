@@ -38,6 +38,15 @@ fn in_words(report: &Value) -> String {
     };
     section("Tools", "tools", &|tool| format!("{}: {}", text(&tool["name"]), text(&tool["description"])));
     section("Grants", "grants", &|grant| format!("{}: {}", text(&grant["id"]), text(&grant["description"])));
+    if report["kind"] == "world" {
+        let guests = match report["guests"].is_null() {
+            true => "get its tools only if the operator allows that",
+            false => "those that it routes get its tools, and it keeps each to their own room",
+        };
+        lines.push(format!("Guests: {guests}"));
+    }
+    let sleep = if report["sleeps"] == true { "may be stopped while its bot is idle" } else { "keeps its bot awake" };
+    lines.push(format!("Sleep: it {sleep}"));
     lines.push(format!("Prompt and tools: about {} tokens in each request", report["tokens"]));
     for (label, key) in [("Warning", "warnings"), ("Fault", "faults")] {
         lines.extend(list(&report[key]).iter().map(|item| format!("{label}: {}", indented(&text(item)))));
@@ -50,8 +59,14 @@ pub async fn run(options: &Options, file: &Path) -> Result<()> {
     let cache = Some(home.cache()).filter(|cache| cache.is_dir()).unwrap_or_else(|| scratch.path().into());
     let component = super::file::read(file)?;
     let untranslated = super::translations::faults(&component);
+    let (imports, exports) = insula_sandbox::interfaces_of(&component);
     let mut checked = check_plugin(&cache, &file.display().to_string(), component.into()).await?;
     checked.faults.extend(untranslated);
+    let tells_guests_apart = imports.iter().any(|name| name.starts_with("insula:plugin/conversations@"));
+    if checked.manifest.keeps_rooms() && !tells_guests_apart && !checked.offer.description.tools.is_empty() {
+        let warning = "it says `guests = \"own\"`, but never asks `conversations.of-call` whose room a call may use";
+        checked.warnings.push(warning.into());
+    }
     let id = checked.manifest.id.clone();
     if crate::host::is_bundled(&id) {
         checked.faults.push(format!("the id {id:?} belongs to a bundled plugin; choose another"));
@@ -62,12 +77,15 @@ pub async fn run(options: &Options, file: &Path) -> Result<()> {
     }
     let Checked { manifest, offer, faults, warnings } = checked;
     let tools = offer.description.tools.iter().map(|tool| &tool.schema);
+    let sleeps = manifest.can_sleep(exports.iter().any(|name| name.starts_with("insula:plugin/lifecycle@")));
     let report = json!({
         "id": id,
         "version": manifest.version,
         "kind": manifest.kind,
         "tools": tools.map(|tool| json!({ "name": tool.name, "description": tool.description })).collect::<Value>(),
         "grants": manifest.requested(),
+        "guests": manifest.guests,
+        "sleeps": sleeps,
         "prompt": offer.prompt,
         "tokens": offer.tokens,
         "warnings": warnings,

@@ -80,12 +80,13 @@ impl From<insula_core::Alarm> for Alarm {
 #[derive(Serialize, ToSchema)]
 pub struct Lapse {
     ts: Millis,
+    conversation: String,
     /// Who or what was left, and why.
     message: String,
 }
 
 impl From<insula_core::Lapse> for Lapse {
     fn from(lapse: insula_core::Lapse) -> Self {
-        Self { ts: lapse.ts, message: lapse.message }
+        Self { ts: lapse.ts, conversation: lapse.conversation.into(), message: lapse.message }
     }
 }

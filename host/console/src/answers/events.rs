@@ -74,6 +74,7 @@ enum ContextDelivery {
 #[serde(rename_all = "camelCase")]
 pub struct Event {
     cursor: Cursor,
+    conversation: String,
     run: String,
     #[serde(rename = "type")]
     kind: String,
@@ -106,6 +107,7 @@ impl Event {
     fn of(event: insula_core::Event, zone: Tz) -> Self {
         Self {
             cursor: event.cursor,
+            conversation: event.conversation.into(),
             run: event.run.to_string(),
             kind: event.kind,
             ts: iso_time(event.ts, zone),

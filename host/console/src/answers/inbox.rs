@@ -19,6 +19,7 @@ mirror! {
 pub struct Approval {
     id: String,
     mount: String,
+    conversation: String,
     kind: ApprovalKind,
     /// The tool or the program.
     name: String,
@@ -33,6 +34,7 @@ impl From<insula_core::Approval> for Approval {
         Self {
             id: approval.id,
             mount: approval.mount,
+            conversation: approval.conversation.into(),
             kind: approval.kind.into(),
             name: approval.name,
             arguments: approval.arguments,
@@ -45,6 +47,8 @@ impl From<insula_core::Approval> for Approval {
 pub struct Question {
     id: String,
     mount: String,
+    /// The one that gets the answer.
+    conversation: String,
     text: String,
     /// Suggestions. Any text is an answer.
     options: Vec<String>,
@@ -60,6 +64,7 @@ impl From<insula_core::Question> for Question {
         Self {
             id: question.id,
             mount: question.mount,
+            conversation: question.conversation.into(),
             text: question.text,
             options: question.options,
             asked: question.asked,

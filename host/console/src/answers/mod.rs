@@ -2,6 +2,7 @@
 //! and shapes without the other. A type that only wraps them for one route stands beside that route.
 
 pub mod alarms;
+pub mod conversations;
 pub mod events;
 pub mod inbox;
 pub mod memory;

@@ -120,6 +120,14 @@ pub struct Status {
 }
 
 impl Status {
+    /// Leaves out all that quotes what the bot was told, or said, and all that names a guest.
+    pub fn without_content(mut status: insula_core::Status, zone: Tz) -> Self {
+        status.lapses.retain(|lapse| lapse.conversation.is_main());
+        status.forks.retain(|fork| fork.conversation.is_main());
+        let (approvals, questions) = Default::default();
+        Self { call: None, last_turn: None, approvals, questions, gate: None, ..Self::of(status, zone) }
+    }
+
     pub fn of(status: insula_core::Status, zone: Tz) -> Self {
         let insula_core::ContextGauge { records, estimated_tokens, counted_tokens, hard_tokens } = status.context;
         Self {
@@ -152,10 +160,5 @@ impl Status {
             approvals: each(status.approvals),
             questions: each(status.questions),
         }
-    }
-
-    /// Leaves out all that quotes what the bot was told, or said.
-    pub fn without_content(self) -> Self {
-        Self { call: None, last_turn: None, approvals: Vec::new(), questions: Vec::new(), gate: None, ..self }
     }
 }

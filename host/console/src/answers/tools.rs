@@ -81,6 +81,7 @@ pub struct ToolLogRow {
     #[serde(default)]
     id: u64,
     ts: Millis,
+    conversation: String,
     session: String,
     turn: Option<u64>,
     round: Option<u64>,
@@ -101,6 +102,7 @@ impl From<insula_core::ToolLogRow> for ToolLogRow {
         Self {
             id: row.id,
             ts: row.ts,
+            conversation: row.conversation.into(),
             session: row.session,
             turn: row.turn,
             round: row.round,

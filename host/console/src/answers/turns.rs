@@ -69,6 +69,7 @@ impl From<insula_core::EndedTurn> for EndedTurn {
 #[derive(Serialize, ToSchema)]
 pub struct ForkStatus {
     id: u64,
+    conversation: String,
     key: String,
     session: String,
     label: String,
@@ -80,6 +81,7 @@ impl From<insula_core::ForkStatus> for ForkStatus {
     fn from(fork: insula_core::ForkStatus) -> Self {
         Self {
             id: fork.id,
+            conversation: fork.conversation.into(),
             key: fork.key,
             session: fork.session,
             label: fork.label,

@@ -120,6 +120,11 @@ mirror! {
 pub struct UsageRow {
     ts: Millis,
     run: String,
+    /// Null once it is erased.
+    conversation: Option<String>,
+    /// Its conversation has been forgotten.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    erased: bool,
     session: String,
     role: String,
     label: String,
@@ -159,6 +164,8 @@ impl From<insula_core::usage::UsageRow> for UsageRow {
         Self {
             ts: row.ts,
             run: row.run,
+            conversation: (!row.erased).then(|| row.conversation.into()),
+            erased: row.erased,
             session: row.session,
             role: row.role,
             label: row.label,

@@ -4,11 +4,12 @@ use axum::Json;
 use axum::extract::State;
 use insula_core::{Millis, PERSONA};
 use insula_runtime::defaults::{OFFLINE, PERSONA_PLUGIN};
-use insula_runtime::{ProviderInUse, WorldState};
+use insula_runtime::{Bot, Listed, ProviderInUse, Sleeper, WorldState};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
+use super::scope::{MainByDefault, Scope};
 use super::world_view::{World, worlds_of};
 use crate::answers::alarms::Alarm;
 use crate::answers::mirror::each;
@@ -30,6 +31,8 @@ struct BotSummary {
     /// When its directory was made, which tells it from an earlier bot of its name.
     created: Option<Millis>,
     phase: Option<Phase>,
+    /// It has left memory, and wakes when it is needed.
+    asleep: bool,
     paused: bool,
     persona: Option<String>,
     provider: Option<ProviderInUse>,
@@ -54,45 +57,66 @@ struct Bots {
     bots: Vec<BotSummary>,
 }
 
-/// Every bot, by name.
+impl BotSummary {
+    fn of_awake(bot: &Bot) -> Self {
+        let (core, mounts) = (bot.core(), bot.mount_states());
+        let troubled = mounts.iter().filter(|(_, state)| *state != WorldState::Running);
+        Self {
+            phase: Some(core.activity().into()),
+            paused: core.is_paused(),
+            troubled_mounts: troubled.map(|(id, _)| id.clone()).collect(),
+            persona: Some(bot.persona()),
+            provider: Some(bot.provider()),
+            worlds: mounts.iter().filter(|(id, _)| id != PERSONA).count(),
+            alarms: each(core.alarms()),
+            last_error: core.last_error(),
+            retry_at: core.retry_at(),
+            stand_in: core.stand_in().map(Into::into),
+            waiting: core.approvals().len() + core.questions().len(),
+            ..Self::default()
+        }
+    }
+
+    /// Only a bot with nothing wrong sleeps.
+    fn of_asleep(bot: &Sleeper) -> Self {
+        Self {
+            phase: Some(Phase::Idle),
+            asleep: true,
+            paused: bot.is_paused(),
+            persona: Some(bot.persona().into()),
+            provider: Some(bot.provider()),
+            worlds: bot.worlds().len(),
+            waiting: bot.questions(),
+            ..Self::default()
+        }
+    }
+}
+
+/// Every bot, by name. It wakes none.
 #[utoipa::path(get, path = "/bots", responses((status = 200, body = Bots)))]
 async fn list_bots(State(app): State<App>) -> Json<Bots> {
-    let bots = app.runtime.bots().into_iter().map(|(name, bot)| match bot {
-        Ok(bot) => {
-            let mounts = bot.mount_states();
-            let troubled = mounts.iter().filter(|(_, state)| *state != WorldState::Running);
-            BotSummary {
-                created: app.runtime.home().bot_created(&name),
-                name,
-                phase: Some(bot.core().activity().into()),
-                paused: bot.core().is_paused(),
-                troubled_mounts: troubled.map(|(id, _)| id.clone()).collect(),
-                persona: Some(bot.persona()),
-                provider: Some(bot.provider()),
-                worlds: mounts.iter().filter(|(id, _)| id != PERSONA).count(),
-                alarms: each(bot.core().alarms()),
-                last_error: bot.core().last_error(),
-                retry_at: bot.core().retry_at(),
-                stand_in: bot.core().stand_in().map(Into::into),
-                waiting: bot.core().approvals().len() + bot.core().questions().len(),
-                starting: false,
-                error: None,
+    let bots = app.runtime.bots().into_iter().map(|(name, bot)| {
+        let summary = match bot {
+            Ok(Listed::Awake(bot)) => BotSummary::of_awake(&bot),
+            Ok(Listed::Asleep(bot)) => BotSummary::of_asleep(&bot),
+            Err(why) => {
+                let starting = app.runtime.is_starting(&name);
+                BotSummary { starting, error: Some(why.message), ..BotSummary::default() }
             }
-        }
-        Err(why) => BotSummary {
-            starting: app.runtime.is_starting(&name),
-            created: app.runtime.home().bot_created(&name),
-            name,
-            error: Some(why.message),
-            ..BotSummary::default()
-        },
+        };
+        BotSummary { created: app.runtime.home().bot_created(&name), name, ..summary }
     });
     Json(Bots { bots: bots.collect() })
 }
 
 #[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
 struct BotStatus {
     name: String,
+    /// The one whose session this tells of.
+    conversation: String,
+    /// The guests' conversations that are in memory.
+    awake_guests: usize,
     timezone: &'static str,
     /// The Persona's plugin.
     persona: String,
@@ -103,18 +127,22 @@ struct BotStatus {
     worlds: Vec<World>,
 }
 
-/// What a bot is doing.
-#[utoipa::path(get, path = "/bots/{bot}", responses((status = 200, body = BotStatus)))]
-async fn get_bot(State(app): State<App>, Path(bot): Path<String>, language: Language) -> Answer<Json<BotStatus>> {
-    let bot = app.runtime.bot(&bot)?;
+/// What a bot is doing, in `main` or in another conversation, which this wakes.
+///
+/// For `main` it has the lapses, forks, approvals and questions of every conversation.
+#[utoipa::path(get, path = "/bots/{bot}", params(MainByDefault), responses((status = 200, body = BotStatus)))]
+async fn get_bot(scope: Scope, language: Language) -> Answer<Json<BotStatus>> {
+    let (bot, visit) = (&scope.bot, scope.visit().await?);
     Ok(Json(BotStatus {
         name: bot.name().into(),
+        conversation: scope.id().into(),
+        awake_guests: bot.core().awake_guests().len(),
         timezone: bot.core().zone().name(),
         persona: bot.persona(),
         provider: bot.provider(),
-        worlds: worlds_of(&bot, &language).await,
+        worlds: worlds_of(bot, &language).await,
         caps: each(bot.core().caps().await?),
-        status: Status::of(bot.core().status().await?, bot.core().zone()),
+        status: Status::of(visit.status().await?, bot.core().zone()),
     }))
 }
 
@@ -172,7 +200,7 @@ async fn use_provider(
     Path(bot): Path<String>,
     Body(choice): Body<ProviderChoice>,
 ) -> Answer<Json<ProviderInUse>> {
-    let bot = app.runtime.bot(&bot)?;
+    let bot = app.runtime.bot(&bot).await?;
     bot.use_provider(choice.name.as_deref(), choice.fallback).await?;
     Ok(Json(bot.provider()))
 }

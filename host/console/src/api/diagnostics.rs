@@ -1,17 +1,19 @@
 //! What the host has done, and what it keeps.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
 use insula_core::{Millis, parse_bound, past_deadline};
-use insula_runtime::{DataKind, DataSize, LogLine, LogQuery, Run};
+use insula_runtime::{DataKind, DataSize, Listed, LogLine, LogQuery, Run};
 use serde::Serialize;
 use serde_json::{Value, json};
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
+use super::anonymity::hide_guests;
 use super::paging::{Older, limit};
 use crate::answers::alarms::Alarm;
 use crate::answers::mirror::each;
@@ -77,7 +79,7 @@ struct Stored {
 /// How much of each kind of data a bot has.
 #[utoipa::path(get, path = "/bots/{bot}/storage", responses((status = 200, body = Stored)))]
 async fn get_bot_storage(State(app): State<App>, Path(bot): Path<String>) -> Answer<Json<Stored>> {
-    Ok(Json(Stored { data: app.runtime.bot(&bot)?.data_sizes().await?, log_bytes: app.runtime.logs().bytes() }))
+    Ok(Json(Stored { data: app.runtime.bot(&bot).await?.data_sizes().await?, log_bytes: app.runtime.logs().bytes() }))
 }
 
 #[derive(Serialize, ToSchema)]
@@ -85,26 +87,39 @@ struct Deleted {
     deleted: u64,
 }
 
-/// Deletes data of one kind. Waiting events, the session and their attachments stay.
+/// Deletes data of one kind, in every conversation. Waiting events, sessions and their attachments stay.
 #[utoipa::path(delete, path = "/bots/{bot}/storage/{kind}", params(("bot" = String, Path), ("kind" = DataKind, Path), Older), responses((status = 200, body = Deleted)))]
 async fn clear_bot_storage(
     State(app): State<App>,
     Path((bot, kind)): Path<(String, DataKind)>,
     Query(older): Query<Older>,
 ) -> Answer<Json<Deleted>> {
-    let bot = app.runtime.bot(&bot)?;
+    let bot = app.runtime.bot(&bot).await?;
     let before = older.before.map(|text| parse_bound(&text, bot.core().zone(), false)).transpose()?;
     Ok(Json(Deleted { deleted: bot.delete_before(kind, before.unwrap_or(Millis::MAX)).await? }))
 }
 
 /// Settings, health and the newest 1000 lines of the log, with secrets masked, for a report of a fault.
 ///
-/// It has no events, transcript or Memory, though a plugin's line in the log can quote those.
+/// It has no events, transcript or Memory, though a plugin's line in the log can quote those. Lines about guests'
+/// conversations are left out, their ids are hidden, and no bot is woken.
 #[utoipa::path(get, path = "/diagnostics", responses((status = 200, body = Object)))]
 async fn export_diagnostics(State(app): State<App>) -> Answer<Json<Value>> {
-    let (runtime, mut bots) = (&app.runtime, Vec::new());
+    let (runtime, mut bots, mut worlds) = (&app.runtime, Vec::new(), BTreeSet::new());
     for (name, bot) in runtime.bots() {
-        let Ok(bot) = bot.inspect_err(|why| bots.push(json!({ "name": name, "error": why.message }))) else { continue };
+        let bot = match bot {
+            Ok(Listed::Awake(bot)) => bot,
+            Ok(Listed::Asleep(bot)) => {
+                worlds.extend(bot.worlds());
+                bots.push(json!({ "name": name, "provider": bot.provider(), "asleep": true, "wakeAt": bot.wake_at() }));
+                continue;
+            }
+            Err(why) => {
+                bots.push(json!({ "name": name, "error": why.message }));
+                continue;
+            }
+        };
+        worlds.extend(bot.mount_states().into_iter().map(|(id, _)| id));
         let mounts = bot.world(insula_core::PERSONA).into_iter().chain(bot.worlds()).map(|mount| {
             let incidents: Vec<Incident> = each(mount.incidents);
             json!({ "id": mount.id, "plugin": mount.plugin, "digest": mount.digest, "state": mount.state, "error": mount.error, "incidents": incidents })
@@ -112,22 +127,26 @@ async fn export_diagnostics(State(app): State<App>) -> Answer<Json<Value>> {
         let mounts: Vec<_> = mounts.collect();
         let status = tokio::time::timeout(STATUS_WITHIN, bot.core().status()).await;
         let status = match status.unwrap_or_else(|_| Err(past_deadline(STATUS_WITHIN))) {
-            Ok(status) => json!(Status::of(status, bot.core().zone()).without_content()),
+            Ok(status) => json!(Status::without_content(status, bot.core().zone())),
             Err(why) => {
                 let alarms: Vec<Alarm> = each(bot.core().alarms());
                 json!({ "error": why.message, "alarms": alarms })
             }
         };
-        bots.push(json!({ "name": name, "provider": bot.provider(), "status": status, "mounts": mounts }));
+        let (provider, guests) = (bot.provider(), bot.core().awake_guests().len());
+        bots.push(
+            json!({ "name": name, "provider": provider, "status": status, "awakeGuests": guests, "mounts": mounts }),
+        );
     }
-    let report = json!({
+    let mut report = json!({
         "version": env!("CARGO_PKG_VERSION"),
         "system": format!("{} {}", std::env::consts::OS, std::env::consts::ARCH),
         "problems": runtime.problems(),
         "runs": runtime.logs().runs(),
         "settings": Vec::from_iter(runtime.settings_files()),
         "bots": bots,
-        "log": runtime.logs().read(LogQuery::default(), EXPORTED_LINES).await?,
+        "log": runtime.logs().read(LogQuery { without_guests: true, ..LogQuery::default() }, EXPORTED_LINES).await?,
     });
+    hide_guests(&mut report, &worlds);
     Ok(Json(runtime.masked(report)))
 }

@@ -2,18 +2,19 @@
 
 use axum::Json;
 use axum::extract::State;
-use axum::http::{StatusCode, header};
+use axum::http::StatusCode;
 use axum::response::IntoResponse;
-use insula_core::{Blob, Core, Cursor, Error, ErrorKind, EventFilter, parse_bound};
+use insula_core::{Core, Cursor, Error, ErrorKind, EventFilter, History, parse_bound};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
+use super::downloads::download;
 use super::paging::limit;
+use super::scope::{AllByDefault, MainByDefault, Scope};
 use crate::answers::events::{Delivery, Event, Origin};
 use crate::app::{App, Routes};
 use crate::extract::{Path, Query};
-use crate::headers::SANDBOX;
 use crate::problem::Answer;
 
 pub fn routes() -> Routes {
@@ -28,6 +29,10 @@ pub fn routes() -> Routes {
 /// Asking for too much is a bad request. 413 is for a body that is too large.
 fn bad_query(why: Error) -> Error {
     if why.kind == ErrorKind::Limit { Error::invalid(why.message) } else { why }
+}
+
+fn history(scope: &Scope) -> History {
+    scope.bot.core().all_history().within(scope.named.clone())
 }
 
 /// Bounds are inclusive.
@@ -80,16 +85,11 @@ struct Events {
 }
 
 /// The newest events that match, oldest first. For the page before, ask again with `toCursor` below the first.
-#[utoipa::path(get, path = "/bots/{bot}/events", params(Filter), responses((status = 200, body = Events)))]
-async fn list_events(
-    State(app): State<App>,
-    Path(bot): Path<String>,
-    Query(filter): Query<Filter>,
-) -> Answer<Json<Events>> {
-    let bot = app.runtime.bot(&bot)?;
-    let core = bot.core();
+#[utoipa::path(get, path = "/bots/{bot}/events", params(AllByDefault, Filter), responses((status = 200, body = Events)))]
+async fn list_events(Query(filter): Query<Filter>, scope: Scope) -> Answer<Json<Events>> {
+    let core = scope.bot.core();
     let (filter, limit) = filter.read(core)?;
-    Ok(Json(Events { events: Event::all(core.history().range(filter, limit).await?, core.zone()) }))
+    Ok(Json(Events { events: Event::all(history(&scope).range(filter, limit).await?, core.zone()) }))
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -97,7 +97,7 @@ async fn list_events(
 struct Search {
     /// Literal text, in any letter case.
     keyword: String,
-    /// Neighbours on each side of a hit, 50 at most. The filter does not apply to them.
+    /// Neighbours on each side of a hit, 50 at most. They are of its conversation, and the filter does not apply to them.
     context: Option<usize>,
     /// The newest hits, newest first. For the next page, ask again with `toCursor` below the last.
     newest: Option<bool>,
@@ -116,19 +116,13 @@ struct Hits {
 }
 
 /// The oldest events that contain a keyword. For the next page, ask again with `fromCursor` above the last hit.
-#[utoipa::path(get, path = "/bots/{bot}/events/grep", params(Search, Filter), responses((status = 200, body = Hits)))]
-async fn grep_events(
-    State(app): State<App>,
-    Path(bot): Path<String>,
-    Query(search): Query<Search>,
-    Query(filter): Query<Filter>,
-) -> Answer<Json<Hits>> {
-    let bot = app.runtime.bot(&bot)?;
-    let core = bot.core();
+#[utoipa::path(get, path = "/bots/{bot}/events/grep", params(AllByDefault, Search, Filter), responses((status = 200, body = Hits)))]
+async fn grep_events(Query(search): Query<Search>, Query(filter): Query<Filter>, scope: Scope) -> Answer<Json<Hits>> {
+    let core = scope.bot.core();
     let (filter, limit) = filter.read(core)?;
     let filter = EventFilter { newest_hits: search.newest == Some(true), ..filter };
     let hits =
-        core.history().grep(&search.keyword, filter, search.context.unwrap_or(0), limit).await.map_err(bad_query)?;
+        history(&scope).grep(&search.keyword, filter, search.context.unwrap_or(0), limit).await.map_err(bad_query)?;
     Ok(Json(Hits {
         hits: hits
             .into_iter()
@@ -138,7 +132,6 @@ async fn grep_events(
 }
 
 #[derive(Deserialize, IntoParams)]
-#[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
 struct Around {
     /// One outside the log means its nearest end.
@@ -147,39 +140,32 @@ struct Around {
     after: Option<usize>,
 }
 
-/// An event and its neighbours.
-#[utoipa::path(get, path = "/bots/{bot}/events/around", params(Around), responses((status = 200, body = Events)))]
-async fn list_events_around(
-    State(app): State<App>,
-    Path(bot): Path<String>,
-    Query(around): Query<Around>,
-) -> Answer<Json<Events>> {
-    let bot = app.runtime.bot(&bot)?;
-    let core = bot.core();
-    let events = core
-        .history()
+/// An event and its neighbours in its conversation.
+#[utoipa::path(get, path = "/bots/{bot}/events/around", params(AllByDefault, Around), responses((status = 200, body = Events)))]
+async fn list_events_around(Query(around): Query<Around>, scope: Scope) -> Answer<Json<Events>> {
+    let core = scope.bot.core();
+    let events = history(&scope)
         .around(around.cursor, around.before.unwrap_or(0), around.after.unwrap_or(0))
         .await
         .map_err(bad_query)?;
     Ok(Json(Events { events: Event::all(events, core.zone()) }))
 }
 
-/// Deletes the events stored since the host started. Their cursors are not used again.
+/// Deletes the events stored since the host started, in every conversation. Their cursors are not used again.
 #[utoipa::path(delete, path = "/bots/{bot}/events/current-run", responses((status = 204)))]
 async fn delete_run_events(State(app): State<App>, Path(bot): Path<String>) -> Answer<StatusCode> {
-    app.runtime.bot(&bot)?.clear_run().await?;
+    app.runtime.bot(&bot).await?.clear_run().await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
-pub fn download(Blob { mime, bytes }: Blob) -> impl IntoResponse {
-    ([(header::CONTENT_TYPE, mime)], SANDBOX, bytes)
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Path)]
+struct Handle {
+    handle: String,
 }
 
 /// An attachment's bytes.
-#[utoipa::path(get, path = "/bots/{bot}/attachments/{handle}", responses((status = 200, content_type = "*/*")))]
-async fn read_attachment(
-    State(app): State<App>,
-    Path((bot, handle)): Path<(String, String)>,
-) -> Answer<impl IntoResponse> {
-    Ok(download(app.runtime.bot(&bot)?.core().attachment(&handle).await?))
+#[utoipa::path(get, path = "/bots/{bot}/attachments/{handle}", params(MainByDefault, Handle), responses((status = 200, content_type = "*/*")))]
+async fn read_attachment(Path(path): Path<Handle>, scope: Scope) -> Answer<impl IntoResponse> {
+    Ok(download(scope.bot.core().attachment_in(&scope.id(), &path.handle).await?))
 }

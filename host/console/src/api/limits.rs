@@ -1,12 +1,15 @@
 //! The host's defaults and limits, as `x-limits` in the API's description. The web app is built with them, so that it
 //! repeats none.
 
+use std::ops::RangeInclusive;
+
 use insula_core::usage::Caps;
 use insula_core::{Allowance, limits};
-use insula_runtime::defaults;
+use insula_runtime::{ConversationSettings, defaults};
 use insula_sandbox::{Limits, PLUGIN_BYTES};
 use serde_json::{Value, json};
 
+use super::conversations::SEARCH_BYTES;
 use super::diagnostics::EXPORTED_LINES;
 
 /// What the types of the settings can hold.
@@ -37,6 +40,12 @@ pub fn described() -> Value {
         "cacheMinutes": insula_providers::limits::CACHE_MINUTES,
         "longCacheMinutes": insula_providers::limits::LONG_CACHE_MINUTES,
         "exportedLogLines": EXPORTED_LINES,
+        "eventTextBytes": limits::EVENT_TEXT_BYTES,
+        "conversationIdBytes": limits::CONVERSATION_ID_BYTES,
+        "conversationNameChars": limits::CONVERSATION_NAME_CHARS,
+        "conversationSearchBytes": SEARCH_BYTES,
+        "guestMemoryFileBytes": defaults::GUEST_MEMORY_FILE_BYTES,
+        "conversations": of_conversations(),
         "mount": of_a_mount(),
         "defaults": {
             "persona": defaults::PERSONA_PLUGIN,
@@ -46,6 +55,20 @@ pub fn described() -> Value {
             "currency": Caps::default().currency,
             "dailyCap": { "usd": limits::DEFAULT_DAILY_USD, "tokens": limits::DEFAULT_DAILY_TOKENS },
         },
+    })
+}
+
+/// Each of `[conversations]` that is a number.
+fn of_conversations() -> Value {
+    let usual = ConversationSettings::default();
+    let figure =
+        |usual: u32, range: RangeInclusive<u32>| json!({ "usual": usual, "min": range.start(), "max": range.end() });
+    json!({
+        "turnsAtOnce": figure(usual.turns_at_once, ConversationSettings::TURNS_AT_ONCE),
+        "awakeAtOnce": figure(usual.awake_at_once, ConversationSettings::AWAKE_AT_ONCE),
+        "sleepAfterSeconds": figure(usual.sleep_after_seconds, ConversationSettings::SLEEP_AFTER_SECONDS),
+        "guestSharePercent": figure(usual.guest_share_percent, ConversationSettings::PERCENT),
+        "allGuestsPercent": figure(usual.all_guests_percent, ConversationSettings::PERCENT),
     })
 }
 

@@ -1,7 +1,6 @@
-//! Figures for Prometheus, in its text format.
+//! Figures for Prometheus, in its text format. No label names a conversation, since strangers decide how many there are.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 use std::time::Duration;
 
 use axum::extract::State;
@@ -9,8 +8,8 @@ use axum::http::header;
 use axum::response::IntoResponse;
 use futures::{StreamExt, stream};
 use insula_core::usage::Basis;
-use insula_core::{Activity, Result};
-use insula_runtime::{Bot, Bucket, UsageQuery, WorldState};
+use insula_core::{Activity, Alarm, PERSONA, Result};
+use insula_runtime::{Bot, Bucket, Listed, Sleeper, UsageQuery, WorldState};
 use utoipa_axum::routes;
 
 use crate::answers::alarms::AlarmKind;
@@ -26,6 +25,44 @@ pub fn routes() -> Routes {
 
 fn flag(is: bool) -> f64 {
     f64::from(u8::from(is))
+}
+
+/// What is known of a bot without its database, and so also while that fails or the bot sleeps.
+#[derive(Default)]
+struct Standing {
+    is_asleep: bool,
+    is_busy: bool,
+    is_paused: bool,
+    awake_guests: usize,
+    alarms: Vec<Alarm>,
+    waiting: usize,
+    mounts: Vec<(String, WorldState)>,
+}
+
+impl Standing {
+    fn of_awake(bot: &Bot) -> Self {
+        let core = bot.core();
+        Self {
+            is_asleep: false,
+            is_busy: core.activity() != Activity::Idle,
+            is_paused: core.is_paused(),
+            awake_guests: core.awake_guests().len(),
+            alarms: core.alarms(),
+            waiting: core.approvals().len() + core.questions().len(),
+            mounts: bot.mount_states(),
+        }
+    }
+
+    fn of_asleep(bot: &Sleeper) -> Self {
+        let mounts = bot.worlds().into_iter().chain([PERSONA.to_owned()]).map(|id| (id, WorldState::Running));
+        Self {
+            is_asleep: true,
+            is_paused: bot.is_paused(),
+            waiting: bot.questions(),
+            mounts: mounts.collect(),
+            ..Self::default()
+        }
+    }
 }
 
 /// The samples by name and help. A name that ends in `_total` is a counter.
@@ -53,12 +90,19 @@ impl Metrics {
         other.0.into_iter().for_each(|(family, samples)| self.0.entry(family).or_default().extend(samples));
     }
 
-    async fn of_bot((name, bot): (String, Result<Arc<Bot>>)) -> Self {
-        let (mut metrics, mut is_up) = (Self::default(), false);
-        if let Ok(bot) = bot {
-            metrics.add_activity(&bot);
-            is_up = matches!(tokio::time::timeout(BOT_WITHIN, metrics.add_stored(&bot)).await, Ok(Ok(())));
-        }
+    async fn of_bot((name, bot): (String, Result<Listed>)) -> Self {
+        let mut metrics = Self::default();
+        let is_up = match bot {
+            Ok(Listed::Awake(bot)) => {
+                metrics.add_standing(&name, Standing::of_awake(&bot));
+                matches!(tokio::time::timeout(BOT_WITHIN, metrics.add_stored(&bot)).await, Ok(Ok(())))
+            }
+            Ok(Listed::Asleep(bot)) => {
+                metrics.add_standing(&name, Standing::of_asleep(&bot));
+                true
+            }
+            Err(_) => false,
+        };
         metrics.add(
             "insula_bot_up",
             "Whether it has started and its database answers.",
@@ -68,23 +112,20 @@ impl Metrics {
         metrics
     }
 
-    /// What is known without the database, and so also while that fails.
-    fn add_activity(&mut self, bot: &Bot) {
-        let core = bot.core();
-        let mut add = |name, help, more: &[(&str, &str)], value| {
-            self.add(name, help, &[&[("bot", bot.name())], more].concat(), value)
-        };
-        add("insula_bot_busy", "Whether it is in a turn or a handoff.", &[], flag(core.activity() != Activity::Idle));
-        add("insula_bot_paused", "Whether delivery is paused.", &[], flag(core.is_paused()));
-        let alarms = core.alarms();
-        add("insula_alarms", "Alarms that are raised.", &[], alarms.len() as f64);
-        for alarm in alarms {
+    fn add_standing(&mut self, bot: &str, standing: Standing) {
+        let mut add =
+            |name, help, more: &[(&str, &str)], value| self.add(name, help, &[&[("bot", bot)], more].concat(), value);
+        add("insula_bot_busy", "Whether it is in a turn or a handoff.", &[], flag(standing.is_busy));
+        add("insula_bot_asleep", "Whether it has left memory.", &[], flag(standing.is_asleep));
+        add("insula_guests_awake", "Guests' conversations that are in memory.", &[], standing.awake_guests as f64);
+        add("insula_bot_paused", "Whether delivery is paused.", &[], flag(standing.is_paused));
+        add("insula_alarms", "Alarms that are raised.", &[], standing.alarms.len() as f64);
+        for alarm in standing.alarms {
             let kind = serde_json::json!(AlarmKind::from(alarm.kind));
             add("insula_alarm", "An alarm that is raised.", &[("kind", kind.as_str().unwrap_or_default())], 1.0);
         }
-        let waiting = core.approvals().len() + core.questions().len();
-        add("insula_waiting_for_operator", "Approvals and questions that are open.", &[], waiting as f64);
-        for (id, state) in bot.mount_states() {
+        add("insula_waiting_for_operator", "Approvals and questions that are open.", &[], standing.waiting as f64);
+        for (id, state) in standing.mounts {
             let is_up = flag(state == WorldState::Running);
             add("insula_mount_up", "Whether a World or the Persona is running.", &[("mount", &id)], is_up);
         }

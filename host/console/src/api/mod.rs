@@ -1,8 +1,11 @@
 //! Everything under `/api/v1`. The OpenAPI document is made from the same declarations as the routes.
 
+mod anonymity;
 mod bots;
+mod conversations;
 mod declared;
 mod diagnostics;
+mod downloads;
 mod events;
 mod host;
 mod limits;
@@ -15,6 +18,7 @@ mod plugins;
 mod prompts;
 mod providers;
 mod requests;
+mod scope;
 mod session;
 mod settings;
 mod steering;
@@ -52,6 +56,7 @@ fn guarded() -> Routes {
     let reporting = |routes: Routes| routes.layer(middleware::map_response(masking::reports));
     let parts = [
         reporting(bots::routes()),
+        conversations::routes(),
         diagnostics::routes(),
         events::routes(),
         reporting(host::routes()),

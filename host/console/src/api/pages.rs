@@ -31,7 +31,8 @@ async fn get_world_page(
     Path((bot, world)): Path<(String, String)>,
     language: Language,
 ) -> Answer<Json<Page>> {
-    Ok(Json(app.runtime.bot(&bot)?.plugin(&world)?.page(language.0).await?))
+    let bot = app.runtime.bot(&bot).await?;
+    Ok(Json(bot.plugin(&world)?.page(language.0).await?))
 }
 
 #[derive(Serialize, ToSchema)]
@@ -48,7 +49,8 @@ async fn open_panel(
     Language(language): Language,
     headers: HeaderMap,
 ) -> Answer<Json<OpenPanel>> {
-    let plugin = app.runtime.bot(&bot)?.plugin(&world)?;
+    let awake = app.runtime.bot(&bot).await?;
+    let plugin = awake.plugin(&world)?;
     if !plugin.page(language.clone()).await?.panels.iter().any(|listed| listed.id == panel) {
         return Err(Error::not_found(format!("`{world}` has no panel {panel:?}")).into());
     }
@@ -72,9 +74,8 @@ async fn run_action(
     language: Language,
     Body(arguments): Body<Value>,
 ) -> Answer<Json<ActionAnswer>> {
-    Ok(Json(ActionAnswer {
-        text: app.runtime.bot(&bot)?.plugin(&world)?.act(key, arguments.to_string(), language.0).await?,
-    }))
+    let bot = app.runtime.bot(&bot).await?;
+    Ok(Json(ActionAnswer { text: bot.plugin(&world)?.act(key, arguments.to_string(), language.0).await? }))
 }
 
 /// Clears stored data that the page lists.
@@ -84,5 +85,6 @@ async fn clear_world_storage(
     Path((bot, world, key)): Path<(String, String, String)>,
     language: Language,
 ) -> Answer<Json<ActionAnswer>> {
-    Ok(Json(ActionAnswer { text: app.runtime.bot(&bot)?.plugin(&world)?.clear(key, language.0).await? }))
+    let bot = app.runtime.bot(&bot).await?;
+    Ok(Json(ActionAnswer { text: bot.plugin(&world)?.clear(key, language.0).await? }))
 }

@@ -11,7 +11,6 @@ const USUAL_LIMIT: usize = 100;
 
 /// With `after`, the oldest rows after that id. Otherwise the newest. Ascending either way.
 #[derive(Deserialize, IntoParams)]
-#[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
 pub struct Paging {
     /// Only ids below this.
@@ -39,7 +38,6 @@ impl Paging {
 }
 
 #[derive(Deserialize, IntoParams)]
-#[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
 pub struct Older {
     /// ISO 8601, in the bot's zone if it has no offset. By default, all.

@@ -56,6 +56,10 @@ struct Plugin {
     grants: Vec<Grant>,
     secrets: Vec<SecretInfo>,
     settings_schema: Option<Value>,
+    /// It keeps each guest to their own room, so the conversations that it routes are offered its tools.
+    keeps_rooms: bool,
+    /// It may be stopped while its bot sleeps.
+    sleeps: bool,
     /// Where it was fetched from.
     source: Option<String>,
     /// Each as `BOT/WORLD`.
@@ -74,6 +78,8 @@ impl From<&Manifest> for Plugin {
             grants: manifest.requested(),
             secrets: SecretInfo::all(manifest),
             settings_schema: manifest.settings.clone(),
+            keeps_rooms: manifest.keeps_rooms(),
+            sleeps: manifest.sleeps,
             ..Self::default()
         }
     }

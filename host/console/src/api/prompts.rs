@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
+use super::scope::{MainByDefault, Scope};
 use crate::answers::mirror::each;
 use crate::answers::prompts::{PromptView, Segment};
 use crate::app::{App, Routes};
@@ -27,10 +28,10 @@ struct Prefix {
     segments: Vec<Segment>,
 }
 
-/// The system prefix as the model has it now.
-#[utoipa::path(get, path = "/bots/{bot}/prefix", responses((status = 200, body = Prefix)))]
-async fn get_prefix(State(app): State<App>, Path(bot): Path<String>) -> Answer<Json<Prefix>> {
-    Ok(Json(Prefix { segments: each(app.runtime.bot(&bot)?.core().prefix()) }))
+/// The system prefix as the model has it now. Asking wakes the conversation.
+#[utoipa::path(get, path = "/bots/{bot}/prefix", params(MainByDefault), responses((status = 200, body = Prefix)))]
+async fn get_prefix(scope: Scope) -> Answer<Json<Prefix>> {
+    Ok(Json(Prefix { segments: each(scope.visit().await?.prefix()) }))
 }
 
 #[derive(Serialize, ToSchema)]
@@ -41,7 +42,7 @@ struct Prompts {
 /// The editable prompts of the Persona and the Worlds.
 #[utoipa::path(get, path = "/bots/{bot}/prompts", responses((status = 200, body = Prompts)))]
 async fn list_prompts(State(app): State<App>, Path(bot): Path<String>) -> Answer<Json<Prompts>> {
-    Ok(Json(Prompts { prompts: each(app.runtime.bot(&bot)?.prompts().await) }))
+    Ok(Json(Prompts { prompts: each(app.runtime.bot(&bot).await?.prompts().await) }))
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -66,7 +67,7 @@ async fn override_prompt(
     Query(unchanged): Query<Unchanged>,
     Body(new): Body<PromptText>,
 ) -> Answer<StatusCode> {
-    app.runtime.bot(&bot)?.override_prompt(&mount, &key, Some(&new.text), unchanged.revision.as_deref()).await?;
+    app.runtime.bot(&bot).await?.override_prompt(&mount, &key, Some(&new.text), unchanged.revision.as_deref()).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
@@ -77,7 +78,7 @@ async fn reset_prompt(
     Path((bot, mount, key)): Path<(String, String, String)>,
     Query(unchanged): Query<Unchanged>,
 ) -> Answer<StatusCode> {
-    app.runtime.bot(&bot)?.override_prompt(&mount, &key, None, unchanged.revision.as_deref()).await?;
+    app.runtime.bot(&bot).await?.override_prompt(&mount, &key, None, unchanged.revision.as_deref()).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
@@ -100,7 +101,7 @@ async fn preview_prompt(
     Body(new): Body<PromptText>,
 ) -> Answer<Json<PromptPreview>> {
     limits::fits("the prompt", new.text.len(), limits::PROMPT_BYTES)?;
-    let bot = app.runtime.bot(&bot)?;
+    let bot = app.runtime.bot(&bot).await?;
     let (variables, now) = bot.core().last_render(&mount, &key)?;
     let (mut segments, text) = (bot.core().prefix(), insula_core::fill(new.text.trim_end(), &variables));
     let made_from_it =

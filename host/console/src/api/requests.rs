@@ -4,11 +4,12 @@ use axum::Json;
 use axum::extract::State;
 use insula_core::{Error, Page};
 use insula_providers::{Provider, Wording};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use utoipa::ToSchema;
+use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
+use super::scope::{MainByDefault, Scope};
 use crate::answers::events::Event;
 use crate::answers::mirror::each;
 use crate::answers::records::Record;
@@ -26,6 +27,7 @@ pub fn routes() -> Routes {
 #[serde(rename_all = "camelCase")]
 struct ModelRequest {
     id: String,
+    conversation: String,
     /// The ledger's row. None while the model is still answering.
     attempt: Option<UsageRow>,
     /// The first 100 events that the turn had taken in. A fork has none, nor has a turn that was taken up again.
@@ -48,19 +50,20 @@ fn gone(what: String) -> Error {
 /// A request to the model, by the `request` of a row of the ledger.
 #[utoipa::path(get, path = "/bots/{bot}/requests/{id}", responses((status = 200, body = ModelRequest)))]
 async fn get_request(State(app): State<App>, Path((bot, id)): Path<(String, String)>) -> Answer<Json<ModelRequest>> {
-    let bot = app.runtime.bot(&bot)?;
+    let bot = app.runtime.bot(&bot).await?;
     let (logged, mut request) = bot.request(id.clone()).await?.ok_or_else(|| gone(format!("the request {id:?}")))?;
-    let rows = bot.usage_rows(logged.ts, logged.ts, Page { limit: 1000, ..Page::default() }).await?;
+    let rows = bot.usage_rows(None, logged.ts, logged.ts, Page { limit: 1000, ..Page::default() }).await?;
     let attempt = rows.into_iter().map(|(_, row)| row).find(|row| row.request.as_ref() == Some(&id));
     let wording = logged.wording.and_then(|kept| serde_json::from_value::<Wording>(kept).ok());
     let mut exact = wording.as_ref().is_some_and(Wording::is_of_this_version);
-    bot.core().restore_pictures(&mut request, &logged.attached).await;
+    bot.core().restore_pictures_in(&logged.conversation, &mut request, &logged.attached).await;
     exact &= logged.attached.iter().all(|handle| request.blobs.contains_key(handle) && !handle.starts_with("mem:"));
     let present = || attempt.as_ref().and_then(|row| app.runtime.provider_with(row.provider.as_ref()?, &row.model));
     let provider = wording.map(Provider::as_worded).or_else(present);
     Ok(Json(ModelRequest {
         body: provider.and_then(|provider| serde_json::from_slice(&provider.render(&request).ok()?).ok()),
         exact,
+        conversation: logged.conversation.into(),
         woken_by: Event::all(bot.events(logged.woken_by).await?, bot.core().zone()),
         system: request.system.to_string(),
         tools: each(request.tools.iter().cloned()),
@@ -70,12 +73,21 @@ async fn get_request(State(app): State<App>, Path((bot, id)): Path<(String, Stri
     }))
 }
 
-/// The request of a round of the main session, by the `round` of the transcript's entries that answer it.
-#[utoipa::path(get, path = "/bots/{bot}/rounds/{round}", responses((status = 200, body = ModelRequest)))]
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Path)]
+struct Round {
+    round: u64,
+}
+
+/// The request of a round of a conversation's session, by the `round` of the transcript's entries that answer it.
+#[utoipa::path(get, path = "/bots/{bot}/rounds/{round}", params(MainByDefault, Round), responses((status = 200, body = ModelRequest)))]
 async fn get_round_request(
     State(app): State<App>,
-    Path((bot, round)): Path<(String, u64)>,
+    Path(path): Path<Round>,
+    scope: Scope,
 ) -> Answer<Json<ModelRequest>> {
-    let id = app.runtime.bot(&bot)?.request_of_round(round).await?;
-    get_request(State(app), Path((bot, id.ok_or_else(|| gone(format!("the request of round {round}")))?))).await
+    let Round { round } = path;
+    let id = scope.bot.conversations().request_of_round(&scope.id(), round).await?;
+    let id = id.ok_or_else(|| gone(format!("the request of round {round}")))?;
+    get_request(State(app), Path((scope.bot.name().into(), id))).await
 }

@@ -1,4 +1,4 @@
-//! A bot's time zone, batching, caps and retention.
+//! A bot's time zone, batching, caps, conversations and retention.
 
 use std::num::NonZeroU16;
 
@@ -6,7 +6,7 @@ use axum::Json;
 use axum::extract::State;
 use insula_core::usage::Caps;
 use insula_core::{Batching, Error};
-use insula_runtime::{Bot, Preferences, Retention, present};
+use insula_runtime::{Bot, ConversationSettings, Preferences, Retention, present};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use utoipa_axum::routes;
@@ -80,6 +80,39 @@ struct RetentionSettings {
     #[serde(default, deserialize_with = "present")]
     #[schema(value_type = Option<u16>, minimum = 1)]
     memory_days: Option<Option<NonZeroU16>>,
+    /// A guest's conversation that has been idle for longer is forgotten whole.
+    #[serde(default, deserialize_with = "present")]
+    #[schema(value_type = Option<u16>, minimum = 1)]
+    conversations_days: Option<Option<NonZeroU16>>,
+}
+
+/// What guests' conversations may take, and when what is idle sleeps. `x-limits` has the ranges.
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+struct GuestSettings {
+    /// Guests' turns side by side. `main` never waits for a place.
+    turns_at_once: u32,
+    /// Guests' conversations in memory. The others wait in the database.
+    awake_at_once: u32,
+    /// For an idle conversation, and for an idle bot.
+    sleep_after_seconds: u32,
+    /// Whether the whole bot may leave memory.
+    bot_sleeps: bool,
+    /// Of each cap, for one guest.
+    guest_share_percent: u32,
+    /// Of each cap, for all guests together.
+    all_guests_percent: u32,
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+struct GuestChange {
+    turns_at_once: Option<u32>,
+    awake_at_once: Option<u32>,
+    sleep_after_seconds: Option<u32>,
+    bot_sleeps: Option<bool>,
+    guest_share_percent: Option<u32>,
+    all_guests_percent: Option<u32>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -90,6 +123,7 @@ struct BotSettings {
     follows_system_zone: bool,
     batching: BatchingSettings,
     budget: Budget,
+    conversations: GuestSettings,
     keep_past_thinking: bool,
     retention: RetentionSettings,
     revision: String,
@@ -104,6 +138,7 @@ struct SettingsChange {
     follows_system_zone: Option<bool>,
     batching: Option<BatchingChange>,
     budget: Option<Budget>,
+    conversations: Option<GuestChange>,
     keep_past_thinking: Option<bool>,
     retention: Option<RetentionSettings>,
     /// Refuses the change with 409 unless the settings still have this `revision`.
@@ -123,6 +158,30 @@ impl BatchingChange {
         set(&mut batching.min_age_ms, self.min_age_ms);
         set(&mut batching.max_age_ms, self.max_age_ms);
         set(&mut batching.max_size, self.max_size);
+    }
+}
+
+impl From<ConversationSettings> for GuestSettings {
+    fn from(settings: ConversationSettings) -> Self {
+        Self {
+            turns_at_once: settings.turns_at_once,
+            awake_at_once: settings.awake_at_once,
+            sleep_after_seconds: settings.sleep_after_seconds,
+            bot_sleeps: settings.bot_sleeps,
+            guest_share_percent: settings.guest_share_percent,
+            all_guests_percent: settings.all_guests_percent,
+        }
+    }
+}
+
+impl GuestChange {
+    fn apply(self, settings: &mut ConversationSettings) {
+        set(&mut settings.turns_at_once, self.turns_at_once);
+        set(&mut settings.awake_at_once, self.awake_at_once);
+        set(&mut settings.sleep_after_seconds, self.sleep_after_seconds);
+        set(&mut settings.bot_sleeps, self.bot_sleeps);
+        set(&mut settings.guest_share_percent, self.guest_share_percent);
+        set(&mut settings.all_guests_percent, self.all_guests_percent);
     }
 }
 
@@ -161,6 +220,7 @@ impl RetentionSettings {
             attachments_days: Some(retention.attachments_days),
             transcript_days: Some(retention.transcript_days),
             memory_days: Some(retention.memory_days),
+            conversations_days: Some(retention.conversations_days),
         }
     }
 
@@ -169,6 +229,7 @@ impl RetentionSettings {
         set(&mut retention.attachments_days, self.attachments_days);
         set(&mut retention.transcript_days, self.transcript_days);
         set(&mut retention.memory_days, self.memory_days);
+        set(&mut retention.conversations_days, self.conversations_days);
     }
 }
 
@@ -184,6 +245,9 @@ impl SettingsChange {
         set(&mut preferences.keep_past_thinking, self.keep_past_thinking);
         if let Some(batching) = self.batching {
             batching.apply(&mut preferences.batching);
+        }
+        if let Some(conversations) = self.conversations {
+            conversations.apply(&mut preferences.conversations);
         }
         if let Some(retention) = self.retention {
             retention.apply(&mut preferences.retention);
@@ -201,6 +265,7 @@ fn settings_of(bot: &Bot) -> Json<BotSettings> {
         follows_system_zone: preferences.timezone.is_none(),
         batching: BatchingSettings { quiet_gap_ms, burst_gap_ms, min_age_ms, max_age_ms, max_size },
         budget: Budget::of(preferences.budget),
+        conversations: preferences.conversations.into(),
         keep_past_thinking: preferences.keep_past_thinking,
         retention: RetentionSettings::of(&preferences.retention),
     })
@@ -209,7 +274,7 @@ fn settings_of(bot: &Bot) -> Json<BotSettings> {
 /// The settings in force.
 #[utoipa::path(get, path = "/bots/{bot}/settings", responses((status = 200, body = BotSettings)))]
 async fn get_settings(State(app): State<App>, Path(bot): Path<String>) -> Answer<Json<BotSettings>> {
-    Ok(settings_of(&*app.runtime.bot(&bot)?))
+    Ok(settings_of(&*app.runtime.bot(&bot).await?))
 }
 
 /// Saves settings to `bot.toml`, and applies them.
@@ -219,7 +284,7 @@ async fn change_settings(
     Path(bot): Path<String>,
     Body(mut change): Body<SettingsChange>,
 ) -> Answer<Json<BotSettings>> {
-    let (bot, revision) = (app.runtime.bot(&bot)?, change.revision.take());
+    let (bot, revision) = (app.runtime.bot(&bot).await?, change.revision.take());
     let zone = bot.core().zone().name();
     bot.change_preferences(revision.as_deref(), |preferences| change.apply(preferences, zone)).await?;
     Ok(settings_of(&bot))

@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
+use super::scope::{MainByDefault, Scope};
 use crate::answers::status::Status;
 use crate::app::{App, Routes};
 use crate::extract::{Body, Path};
@@ -48,8 +49,8 @@ struct ChatLine {
 }
 
 #[derive(Serialize, ToSchema)]
-struct Accepted {
-    cursor: Cursor,
+pub struct Accepted {
+    pub cursor: Cursor,
 }
 
 /// Says something to the bot as its operator. The answer comes once the line is on disk.
@@ -67,7 +68,7 @@ async fn send_chat(
         Ok(NewAttachment { content, name, fallback_text: String::new() })
     };
     let attachments = line.attachments.into_iter().map(decode).collect::<Result<_, Error>>()?;
-    let cursor = app.runtime.bot(&bot)?.chat(line.id, line.text, attachments).await?;
+    let cursor = app.runtime.bot(&bot).await?.chat(line.id, line.text, attachments).await?;
     Ok((StatusCode::ACCEPTED, Json(Accepted { cursor })))
 }
 
@@ -84,7 +85,7 @@ async fn decide_approval(
     Path((bot, id)): Path<(String, String)>,
     Body(decision): Body<Decision>,
 ) -> Answer<StatusCode> {
-    app.runtime.bot(&bot)?.core().decide(&id, decision.allow).await?;
+    app.runtime.bot(&bot).await?.core().decide(&id, decision.allow).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
@@ -102,43 +103,44 @@ async fn answer_question(
     Path((bot, id)): Path<(String, String)>,
     Body(answer): Body<QuestionAnswer>,
 ) -> Answer<StatusCode> {
-    app.runtime.bot(&bot)?.core().answer(&id, answer.text.as_deref()).await?;
+    app.runtime.bot(&bot).await?.core().answer(&id, answer.text.as_deref()).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
-/// Declares a route that does something to a bot's Core and answers with its status.
+/// Declares a route that does something to a conversation and answers with its status.
 macro_rules! command {
-    ($(#[doc = $doc:tt])* $name:ident, $path:tt, |$core:ident| $action:expr) => {
+    ($(#[doc = $doc:tt])* $name:ident, $path:tt, |$visit:ident| $action:expr) => {
         $(#[doc = $doc])*
-        #[utoipa::path(post, path = $path, responses((status = 200, body = Status)))]
-        async fn $name(State(app): State<App>, Path(bot): Path<String>) -> Answer<Json<Status>> {
-            let bot = app.runtime.bot(&bot)?;
-            let $core = bot.core();
+        #[utoipa::path(post, path = $path, params(MainByDefault), responses((status = 200, body = Status)))]
+        async fn $name(scope: Scope) -> Answer<Json<Status>> {
+            let $visit = scope.visit().await?;
             $action;
-            Ok(Json(Status::of($core.status().await?, $core.zone())))
+            Ok(Json(Status::of($visit.status().await?, scope.bot.core().zone())))
         }
     };
 }
 
 command! {
     /// Holds all delivery, also across restarts. Events are still stored, and a turn under way goes on.
-    pause_bot, "/bots/{bot}/pause", |core| core.set_paused(true).await?
+    ///
+    /// Pausing `main` pauses every conversation.
+    pause_bot, "/bots/{bot}/pause", |visit| visit.set_paused(true).await?
 }
 command! {
     /// Ends a pause, and delivers what has waited.
-    resume_bot, "/bots/{bot}/resume", |core| core.set_paused(false).await?
+    resume_bot, "/bots/{bot}/resume", |visit| visit.set_paused(false).await?
 }
 command! {
     /// Ends the turn under way, or the one that waits to be tried again.
-    stop_turn, "/bots/{bot}/stop", |core| core.stop().await?
+    stop_turn, "/bots/{bot}/stop", |visit| visit.stop().await?
 }
 command! {
     /// Asks for a handoff at the next boundary.
-    request_handoff, "/bots/{bot}/handoff", |core| core.request_handoff().await
+    request_handoff, "/bots/{bot}/handoff", |visit| visit.request_handoff().await
 }
 command! {
     /// Asks for the session to be emptied at the next boundary. Events, transcript and Memory stay.
-    clear_session, "/bots/{bot}/clear", |core| core.clear().await?
+    clear_session, "/bots/{bot}/clear", |visit| visit.clear().await?
 }
 
 #[derive(Serialize, ToSchema)]
@@ -146,8 +148,8 @@ struct Discarded {
     discarded: usize,
 }
 
-/// Settles every waiting event without delivering it.
-#[utoipa::path(post, path = "/bots/{bot}/discard-pending", responses((status = 200, body = Discarded)))]
-async fn discard_pending(State(app): State<App>, Path(bot): Path<String>) -> Answer<Json<Discarded>> {
-    Ok(Json(Discarded { discarded: app.runtime.bot(&bot)?.core().discard_pending().await? }))
+/// Settles every waiting event of a conversation without delivering it. For `main`, those of all.
+#[utoipa::path(post, path = "/bots/{bot}/discard-pending", params(MainByDefault), responses((status = 200, body = Discarded)))]
+async fn discard_pending(scope: Scope) -> Answer<Json<Discarded>> {
+    Ok(Json(Discarded { discarded: scope.visit().await?.discard_pending().await? }))
 }

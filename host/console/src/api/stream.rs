@@ -6,14 +6,14 @@ use axum::extract::State;
 use axum::response::IntoResponse;
 use axum::response::sse::{self, KeepAlive, Sse};
 use futures::{StreamExt, stream};
-use insula_core::{Output, Update};
+use insula_core::{ConversationId, Output, Update};
 use serde::Serialize;
 use tokio::sync::broadcast::error::RecvError;
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
+use super::scope::{MainByDefault, Scope};
 use crate::app::{App, Routes};
-use crate::extract::Path;
 use crate::problem::Answer;
 
 pub fn routes() -> Routes {
@@ -55,28 +55,53 @@ enum StreamMessage {
     Lagged,
 }
 
+impl StreamMessage {
+    fn of_output(output: Output) -> Option<Self> {
+        Some(match output {
+            Output::Text(text) | Output::Refusal(text) => Self::Text { text },
+            Output::Reasoning(text) => Self::Reasoning { text },
+            Output::RoundEnded | Output::Aborted(_) => Self::RoundEnded,
+            Output::CallBegan(call) => Self::Call { id: call.id, name: call.name },
+            Output::CallArguments { id, text } => Self::Arguments { id, text },
+            _ => return None,
+        })
+    }
+
+    /// None for the output of any other conversation than `followed`.
+    fn of(update: Update, followed: &ConversationId) -> Option<Self> {
+        match update {
+            Update::Changed => Some(Self::Changed),
+            Update::Output(output) if followed.is_main() => Self::of_output(output),
+            Update::GuestOutput(id, output) if id == *followed => Self::of_output(output),
+            Update::ForkOutput(id, fork, output) if id == *followed => match output {
+                Output::Text(text) => Some(Self::ForkText { fork, text }),
+                Output::RoundEnded => Some(Self::ForkRoundEnded { fork }),
+                _ => None,
+            },
+            Update::Output(_) | Update::GuestOutput(..) | Update::ForkOutput(..) => None,
+        }
+    }
+}
+
 /// Server-sent events, starting with `changed`. A client that falls behind loses pieces, and gets `lagged` and `changed`.
-#[utoipa::path(get, path = "/bots/{bot}/stream", responses((status = 200, body = StreamMessage, content_type = "text/event-stream")))]
-async fn follow_bot(State(app): State<App>, Path(bot): Path<String>) -> Answer<impl IntoResponse> {
-    let sources = (app.runtime.bot(&bot)?.core().subscribe(), app.runtime.changes());
-    let messages = stream::unfold(sources, async |(mut updates, mut host)| {
+///
+/// The output is that of one conversation and its forks, and `changed` is about the whole bot. While it is followed,
+/// the bot stays awake, but no guest's conversation does.
+#[utoipa::path(get, path = "/bots/{bot}/stream", params(MainByDefault), responses((status = 200, body = StreamMessage, content_type = "text/event-stream")))]
+async fn follow_bot(State(app): State<App>, scope: Scope) -> Answer<impl IntoResponse> {
+    let sources = (scope.bot.core().subscribe(), app.runtime.changes(), scope.id(), scope.bot.into_hold());
+    let messages = stream::unfold(sources, async |(mut updates, mut host, followed, awake)| {
         loop {
             let update =
                 tokio::select! { update = updates.recv() => update, Ok(()) = host.changed() => Ok(Update::Changed) };
             let message = match update {
-                Ok(Update::Changed) => StreamMessage::Changed,
-                Err(RecvError::Lagged(_)) => StreamMessage::Lagged,
-                Ok(Update::Output(Output::Text(text) | Output::Refusal(text))) => StreamMessage::Text { text },
-                Ok(Update::Output(Output::Reasoning(text))) => StreamMessage::Reasoning { text },
-                Ok(Update::Output(Output::RoundEnded | Output::Aborted(_))) => StreamMessage::RoundEnded,
-                Ok(Update::Output(Output::CallBegan(call))) => StreamMessage::Call { id: call.id, name: call.name },
-                Ok(Update::Output(Output::CallArguments { id, text })) => StreamMessage::Arguments { id, text },
-                Ok(Update::ForkOutput(fork, Output::Text(text))) => StreamMessage::ForkText { fork, text },
-                Ok(Update::ForkOutput(fork, Output::RoundEnded)) => StreamMessage::ForkRoundEnded { fork },
-                Ok(Update::Output(_) | Update::ForkOutput(..)) => continue,
+                Ok(update) => StreamMessage::of(update, &followed),
+                Err(RecvError::Lagged(_)) => Some(StreamMessage::Lagged),
                 Err(RecvError::Closed) => return None,
             };
-            return Some((message, (updates, host)));
+            if let Some(message) = message {
+                return Some((message, (updates, host, followed, awake)));
+            }
         }
     });
     let messages = stream::iter([StreamMessage::Changed]).chain(messages).ready_chunks(256).flat_map(|mut ready| {

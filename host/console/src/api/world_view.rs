@@ -35,6 +35,10 @@ pub struct World {
     /// The model does not have its latest prompt and tools yet.
     drifted: bool,
     tools: Vec<Tool>,
+    /// Whether all guests' conversations are offered its tools, or none. If null, `keepsRooms` decides.
+    guests: Option<bool>,
+    /// It keeps each guest to their own room, so the conversations that it routes are offered its tools.
+    keeps_rooms: bool,
     /// All that it asks for.
     grants: Vec<Grant>,
     /// The ids of those that it runs without.
@@ -81,6 +85,7 @@ async fn describe(bot: &Bot, view: WorldView, Language(language): &Language) -> 
         visible,
         drifted,
         tools,
+        guests,
         running,
         manifest,
         digest,
@@ -121,6 +126,8 @@ async fn describe(bot: &Bot, view: WorldView, Language(language): &Language) -> 
         hook_address: bot.hooks_address().filter(|_| takes_requests).map(|address| address.to_string()),
         protected: manifest.map(|manifest| manifest.protected.clone()).unwrap_or_default(),
         tools: each(tools),
+        guests,
+        keeps_rooms: manifest.is_some_and(|manifest| manifest.keeps_rooms()),
         id,
         plugin,
         digest,

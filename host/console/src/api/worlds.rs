@@ -6,7 +6,7 @@ use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
 use insula_core::Error;
-use insula_runtime::{LimitChanges, MountRequest, Rollback};
+use insula_runtime::{LimitChanges, MountRequest, Rollback, present};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use utoipa::ToSchema;
@@ -50,6 +50,10 @@ struct Mount {
     /// Refuses the mount unless the file still has this digest. The serving version's keeps that version.
     digest: Option<String>,
     tool_prefix: Option<String>,
+    /// Whether all guests' conversations are offered its tools, or none. Null leaves that to its `keepsRooms`.
+    #[serde(default, deserialize_with = "present")]
+    #[schema(value_type = Option<bool>)]
+    guests: Option<Option<bool>>,
     limits: Option<LimitChanges>,
     /// Refuses the change with 409 unless the mount still has this `revision`, or with `none` if the id is taken.
     revision: Option<String>,
@@ -62,7 +66,7 @@ async fn get_world(
     Path((bot, world)): Path<(String, String)>,
     language: Language,
 ) -> Answer<Json<World>> {
-    world_of(&*app.runtime.bot(&bot)?, &world, language).await
+    world_of(&*app.runtime.bot(&bot).await?, &world, language).await
 }
 
 /// Mounts a World and saves that, changes or upgrades a mount, or with `persona` swaps the Persona.
@@ -75,13 +79,13 @@ async fn mount_world(
     language: Language,
     Body(mount): Body<Mount>,
 ) -> Answer<Json<World>> {
-    let Mount { plugin, config, config_patch, secrets, approve, digest, tool_prefix, limits, revision } = mount;
+    let Mount { plugin, config, config_patch, secrets, approve, digest, tool_prefix, guests, limits, revision } = mount;
     let (config_patch, limits) = (config_patch.unwrap_or_default(), limits.unwrap_or_default());
     let secrets = secrets.into_iter().map(|(name, value)| (name, value.into())).collect();
-    let bot = app.runtime.bot(&bot)?;
+    let bot = app.runtime.bot(&bot).await?;
     app.runtime.scan_plugins().await;
     let request =
-        MountRequest { plugin, config, config_patch, tool_prefix, limits, secrets, approve, digest, revision };
+        MountRequest { plugin, config, config_patch, tool_prefix, guests, limits, secrets, approve, digest, revision };
     bot.mount(&world, request).await?;
     world_of(&bot, &world, language).await
 }
@@ -92,7 +96,7 @@ async fn mount_world(
 /// prompts stay.
 #[utoipa::path(delete, path = "/bots/{bot}/worlds/{world}", responses((status = 200, body = StopReport)))]
 async fn unmount_world(State(app): State<App>, Path((bot, world)): Path<(String, String)>) -> Answer<Json<StopReport>> {
-    Ok(Json(app.runtime.bot(&bot)?.unmount(&world).await?.into()))
+    Ok(Json(app.runtime.bot(&bot).await?.unmount(&world).await?.into()))
 }
 
 /// What a plugin has left under a World's id or `persona`, and would find if it were mounted there.
@@ -101,7 +105,7 @@ async fn get_kept(
     State(app): State<App>,
     Path((bot, world, plugin)): Path<(String, String, String)>,
 ) -> Answer<Json<Kept>> {
-    Ok(Json(app.runtime.bot(&bot)?.kept(&world, &plugin).await?.into()))
+    Ok(Json(app.runtime.bot(&bot).await?.kept(&world, &plugin).await?.into()))
 }
 
 /// Deletes what a plugin has left under an id, so that it starts afresh. Refused while it is mounted there.
@@ -110,14 +114,14 @@ async fn forget_kept(
     State(app): State<App>,
     Path((bot, world, plugin)): Path<(String, String, String)>,
 ) -> Answer<StatusCode> {
-    app.runtime.bot(&bot)?.forget(&world, &plugin).await?;
+    app.runtime.bot(&bot).await?.forget(&world, &plugin).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
 /// What a rollback would change. 409 if there is no earlier version.
 #[utoipa::path(get, path = "/bots/{bot}/worlds/{world}/rollback", responses((status = 200, body = Rollback)))]
 async fn get_rollback(State(app): State<App>, Path((bot, world)): Path<(String, String)>) -> Answer<Json<Rollback>> {
-    let bot = app.runtime.bot(&bot)?;
+    let bot = app.runtime.bot(&bot).await?;
     let rollback = tokio::task::spawn_blocking(move || bot.rollback_of(&world)).await;
     Ok(Json(rollback.map_err(|why| Error::failed(why.to_string()))??))
 }
@@ -129,7 +133,7 @@ macro_rules! command {
         #[utoipa::path(post, path = $path, responses((status = 200, body = World)))]
         async fn $name(State(app): State<App>, Path((bot, world)): Path<(String, String)>, language: Language) -> Answer<Json<World>> {
             app.runtime.scan_plugins().await;
-            let ($bot, $world) = (app.runtime.bot(&bot)?, &world);
+            let ($bot, $world) = (app.runtime.bot(&bot).await?, &world);
             $action.await?;
             world_of(&$bot, $world, language).await
         }
@@ -168,7 +172,7 @@ async fn set_grant(
     language: Language,
     Body(grant): Body<GrantChange>,
 ) -> Answer<Json<World>> {
-    let bot = app.runtime.bot(&bot)?;
+    let bot = app.runtime.bot(&bot).await?;
     bot.set_revoked(&world, &grant.id, grant.revoked).await?;
     world_of(&bot, &world, language).await
 }
@@ -187,7 +191,7 @@ async fn set_policy(
     language: Language,
     Body(change): Body<PolicyChange>,
 ) -> Answer<Json<World>> {
-    let bot = app.runtime.bot(&bot)?;
+    let bot = app.runtime.bot(&bot).await?;
     bot.set_tool_policy(&world, &name, Some(change.policy.into())).await?;
     world_of(&bot, &world, language).await
 }
@@ -199,7 +203,7 @@ async fn reset_policy(
     Path((bot, world, name)): Path<(String, String, String)>,
     language: Language,
 ) -> Answer<Json<World>> {
-    let bot = app.runtime.bot(&bot)?;
+    let bot = app.runtime.bot(&bot).await?;
     bot.set_tool_policy(&world, &name, None).await?;
     world_of(&bot, &world, language).await
 }
@@ -217,7 +221,7 @@ async fn call_tool(
     Path((bot, world, name)): Path<(String, String, String)>,
     Text(arguments): Text,
 ) -> Answer<Json<ToolAnswer>> {
-    let bot = app.runtime.bot(&bot)?;
+    let bot = app.runtime.bot(&bot).await?;
     bot.plugin(&world)?;
     let (text, failed) = bot.core().call_tool(&world, &name, arguments).await?;
     Ok(Json(ToolAnswer { text, failed }))

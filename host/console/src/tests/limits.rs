@@ -5,7 +5,7 @@ use std::time::Duration;
 use insula_core::usage::Caps;
 use insula_core::{Batching, MountSpec, limits};
 use insula_providers::ProviderConfig;
-use insula_runtime::{LimitChanges, Retention, defaults};
+use insula_runtime::{ConversationSettings, LimitChanges, Retention, defaults};
 use insula_sandbox::{INBOUND_BODY_BYTES, PLUGIN_BYTES};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
@@ -31,6 +31,12 @@ fn the_described_ranges_are_those_that_settings_take() {
         let [min, usual, max] = ["min", "usual", "max"].map(|bound| figure[bound].as_i64().unwrap());
         let taken = [min - 1, min, usual, max, max + 1].map(|figure| takes::<LimitChanges>(key, figure));
         assert_eq!(taken, [false, true, true, true, false], "{key}");
+    }
+    let usual = json!(ConversationSettings::default());
+    for (key, figure) in described["conversations"].as_object().unwrap() {
+        let in_file: String =
+            key.chars().map(|c| if c.is_uppercase() { format!("_{}", c.to_lowercase()) } else { c.into() }).collect();
+        assert_eq!(figure["usual"], usual[&in_file], "{key}");
     }
     let days = described["retentionDays"].as_i64().unwrap();
     assert_eq!([days, days + 1].map(|days| takes::<Retention>("events_days", days)), [true, false]);

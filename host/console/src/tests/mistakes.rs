@@ -23,7 +23,21 @@ async fn a_mistake_gets_a_problem_document_that_names_it() {
         ("PUT", "/bots/main/worlds/terminal/tools/*/policy", r#"{"policy": "maybe"}"#, 400, "`allow`, `ask`"),
         ("GET", "/bots/main/events?fromCursor=first", "", 400, "fromCursor"),
         ("GET", "/bots/main/events?delivery=lost", "", 400, "`passed-over`"),
-        ("GET", "/bots/main/events?sender=x", "", 400, "takes fromCursor, toCursor, fromTs, toTs, senderKey"),
+        (
+            "GET",
+            "/bots/main/events?sender=x",
+            "",
+            400,
+            "takes conversation, fromCursor, toCursor, fromTs, toTs, senderKey",
+        ),
+        ("GET", "/bots/main/conversations?limit=1001", "", 400, "1000"),
+        ("GET", "/bots/mian/conversations", "", 404, r#"did you mean "main""#),
+        ("GET", "/bots/main/transcript?conversation=main&conversation=a:b", "", 400, "duplicate field `conversation`"),
+        ("POST", "/bots/main/conversations/a:b/messages", r#"{"text": " "}"#, 400, "empty"),
+        ("PUT", "/bots/main/conversations/a:b/link", "{}", 400, "missing field `into`"),
+        ("PUT", "/bots/main/conversations/a:b/link", r#"{"into": "ann"}"#, 400, "not a conversation's id"),
+        ("PUT", "/bots/main/worlds/history", r#"{"plugin": "history", "guests": "own"}"#, 400, "expected a boolean"),
+        ("PUT", "/bots/main/settings", r#"{"conversations": {"turns": 1}}"#, 400, "`turnsAtOnce`"),
         ("GET", "/logs?limit=1001", "", 400, "1000"),
     ];
     for (method, route, body, status, detail) in mistakes {

@@ -11,6 +11,7 @@ use tokio::sync::{mpsc, watch};
 use tokio::time::{Instant, sleep_until};
 use tracing::Instrument;
 
+use super::guests;
 use crate::conversation::job::Job;
 use crate::ports::Store;
 use crate::state::advance::advance;
@@ -20,6 +21,7 @@ use crate::state::remote::Command;
 use crate::types::{Error, Receipt, Result, Update};
 use crate::work::jobs::run_job;
 use crate::work::ledger;
+use crate::work::letters::tell_owners;
 use crate::work::timers::fire_timer;
 
 /// So many commands are taken before the state decides again.
@@ -75,35 +77,53 @@ fn start(link: &Arc<Link>, store: Arc<dyn Store>, effect: Effect, commit: &mut O
             let as_error = |panic: Box<dyn Any + Send>| Err(Error::failed(panic_message(&*panic)));
             *commit = Some(Box::pin(async move { committing.await.unwrap_or_else(as_error) }));
         }
-        Effect::Run(job, span) => drop(link.spawn(run_and_report(own, job).instrument(span))),
-        Effect::Fire(mount, timer) => {
-            link.spawn(async move { own.shutdown.closing.run_until_cancelled(fire_timer(&own, &mount, timer)).await });
+        Effect::Run(stay, job, span) => drop(stay.spawn(run_and_report(link.with(stay.clone()), job).instrument(span))),
+        Effect::Fire(stay, mount, timer) => {
+            until_closing(link.with(stay), |link| async move { fire_timer(&link, &mount, timer).await });
         }
-        Effect::ReadTotals => {
-            link.spawn(async move { own.shutdown.closing.run_until_cancelled(ledger::review_caps(&own)).await });
+        Effect::ReadTotals => until_closing(own, |link| async move { ledger::review_caps(&link).await }),
+        Effect::ReadDue => until_closing(own, |link| async move { guests::read_due(&link).await }),
+        Effect::Wake { stay, through } => {
+            until_closing(link.with(stay), move |link| async move { guests::wake(&link, through).await });
         }
+        // It waits for the guest's tasks, so it cannot be one of them.
+        Effect::Sleep { stay, is_in_order } => {
+            let span = stay.span.clone();
+            link.spawn(guests::put_to_sleep(link.with(stay), is_in_order).instrument(span));
+        }
+        Effect::TellOwners(message) => until_closing(own, |link| async move { tell_owners(&link, message).await }),
     }
+}
+
+fn until_closing<F: Future<Output = ()> + Send + 'static>(link: Arc<Link>, work: impl FnOnce(Arc<Link>) -> F) {
+    link.spawn(link.stay.closing.clone().run_until_cancelled_owned(work(link.clone())));
 }
 
 async fn run_and_report(link: Arc<Link>, job: Job) {
     let was_round = matches!(job, Job::Round(_));
     let running = AssertUnwindSafe(run_job(&link, job)).catch_unwind();
-    let done = match link.shutdown.abandoned.run_until_cancelled(running).await {
+    let done = match link.stay.abandoned.run_until_cancelled(running).await {
         Some(Ok(done)) => done.ok(),
         Some(Err(panic)) => {
-            let why = panic_message(&*panic).to_owned();
-            link.remote.tell(move |bot| bot.crash(&why));
+            let (id, why) = (link.id().clone(), panic_message(&*panic).to_owned());
+            link.remote.tell(move |bot| bot.crash(&id, &why));
             None
         }
         None => None,
     };
-    link.remote.tell_quietly(move |bot| bot.conversation.done(done, was_round, &mut bot.commons));
+    let id = link.id().clone();
+    link.remote.tell_quietly(move |bot| bot.in_conversation(&id, |own, commons| own.done(done, was_round, commons)));
 }
 
-/// A panic halts the conversation, and not the task, so that events are still kept and the operator is told.
+/// A panic halts the conversation that was being decided for, or else `main`, and not the task, so that events
+/// are still kept and the operator is told.
 fn guarded<T>(bot: &mut BotState, input: impl FnOnce(&mut BotState) -> T) -> Option<T> {
     let outcome = std::panic::catch_unwind(AssertUnwindSafe(|| input(bot)));
-    outcome.inspect_err(|panic| bot.crash(panic_message(&**panic))).ok()
+    let crash = |panic: &Box<dyn Any + Send>| {
+        let at_fault = std::mem::take(&mut bot.commons.health.about);
+        bot.crash(&at_fault, panic_message(&**panic));
+    };
+    outcome.inspect_err(crash).ok()
 }
 
 fn panic_message(panic: &(dyn Any + Send)) -> &str {

@@ -1,45 +1,55 @@
 //! The host's handle on a running bot.
 
 use std::collections::BTreeMap;
+use std::ops::Deref;
 use std::sync::Arc;
 
 use chrono_tz::Tz;
 use tokio::sync::{Semaphore, broadcast, oneshot};
 
 use super::opening::Parts;
-use super::status::{Status, status_of};
-use super::{closing, mounting, opening, operator};
+use super::visit::Visit;
+use super::{closing, erasing, mounting, opening, operator, sleeping};
 use crate::capability::supervision::copy_state;
 use crate::inbox::queued::Queued;
-use crate::mounts::terms::Terms;
-use crate::ports::{History, Model, Models, Persona, Plugin, Timer, Write};
+use crate::ports::{History, Model, Models, Persona, Plugin, Write, load_in};
 use crate::state::bot_state::{BotState, Plan};
 use crate::state::link::Link;
-use crate::state::{questions, timers};
+use crate::state::questions;
 use crate::subsystems::budget::Standing;
 use crate::subsystems::journal::Manner;
 use crate::types::usage::CapStatus;
 use crate::types::{
-    Activity, Alarm, AlarmKind, Answer, Approval, Blob, Cursor, EndedTurn, Error, Maker, Millis, MountSpec, PERSONA,
-    Question, Record, Request, Result, Segment, Settings, StopReport, ToolPolicy, Update, WorldStatus, keys, limits,
+    Activity, Alarm, AlarmKind, Answer, Approval, Blob, ConversationId, Cursor, Maker, Millis, MountSpec, Question,
+    Record, Request, Result, Settings, Slumber, StopReport, ToolPolicy, Update, WorldStatus, keys, limits,
 };
 use crate::work::attachments::any_attachment;
 use crate::work::probe::{Probe, probe_model};
 use crate::work::{ledger, pictures};
 
 /// A method that is not `async` needs nothing of the bot's task, and goes by the state as it stands. The others return
-/// once the task has done them.
+/// once the task has done them. It has the methods of a visit to `main`, too.
 pub struct Core {
     link: Arc<Link>,
+    main: Visit,
     last_of_earlier_runs: Cursor,
     one_line_at_a_time: Arc<Semaphore>,
+}
+
+impl Deref for Core {
+    type Target = Visit;
+
+    fn deref(&self) -> &Visit {
+        &self.main
+    }
 }
 
 impl Core {
     /// Recovers what the last run left and starts the Persona. Nothing is delivered until `start`.
     pub async fn open(parts: Parts) -> Result<Arc<Self>> {
         let (link, last_of_earlier_runs) = opening::open(parts).await?;
-        Ok(Arc::new(Self { link, last_of_earlier_runs, one_line_at_a_time: Arc::new(Semaphore::new(1)) }))
+        let main = Visit::new(link.visit(&ConversationId::MAIN).await?);
+        Ok(Arc::new(Self { link, main, last_of_earlier_runs, one_line_at_a_time: Arc::new(Semaphore::new(1)) }))
     }
 
     /// Begins delivery and timers. Worlds mounted before this are not announced to the Persona.
@@ -47,7 +57,7 @@ impl Core {
         self.command(BotState::start).await;
     }
 
-    /// Ends the conversation, closes its open calls, and stops every plugin. Reports those that have something to say.
+    /// Ends the conversations, closes their open calls, and stops every plugin. Reports those that have something to say.
     pub async fn shutdown(&self) -> Vec<StopReport> {
         closing::shut_down(&self.link).await
     }
@@ -119,16 +129,22 @@ impl Core {
         self.link.remote.ask(move |bot| bot.commons.roster.set_policies(&id, policies)).await?
     }
 
-    /// Resolves between batches, and keeps the next one from starting until the guard is dropped.
+    /// Whether all guests are offered its tools, or none. Without a word, those that it keeps to their rooms are.
+    pub async fn set_guests(&self, id: &str, guests: Option<bool>) -> Result<()> {
+        let id = id.to_owned();
+        self.link.remote.ask(move |bot| bot.commons.roster.set_guests(&id, guests)).await?
+    }
+
+    /// Resolves between `main`'s batches, and keeps the next one from starting until the guard is dropped.
     pub async fn between_batches(&self) -> impl Send + use<> {
         let (remote, (lend, lent)) = (self.link.remote.clone(), oneshot::channel());
-        let borrower = move || drop(lend.send(remote.on_drop(|bot| bot.conversation.give_back())));
-        self.link.remote.tell_quietly(|bot| bot.conversation.lend(Box::new(borrower)));
+        let borrower = move || drop(lend.send(remote.on_drop(|bot| bot.main.conversation.give_back())));
+        self.link.remote.tell_quietly(|bot| bot.main.conversation.lend(Box::new(borrower)));
         lent.await.ok()
     }
 
-    /// For a caller that holds `between_batches`. Memory and the session stay. If the new Persona does not start, the
-    /// old one is started again.
+    /// For a caller that holds `between_batches`. Memory and the sessions stay. If the new Persona does not start, the
+    /// old one is started again. Each guest gets the new one at their next rest.
     pub async fn replace_persona(&self, new: Arc<dyn Persona>, spec: MountSpec) -> Result<()> {
         mounting::replace_persona(&self.link, new, spec).await
     }
@@ -144,56 +160,94 @@ impl Core {
         self.link.remote.write(writes).await
     }
 
-    pub async fn reload_prefix(&self) {
-        self.command(|bot| bot.commons.roster.mark_drifted(PERSONA)).await;
+    // Conversations
+
+    /// Wakes it if need be.
+    pub async fn visit(&self, id: &ConversationId) -> Result<Visit> {
+        self.link.visit(id).await.map(Visit::new)
+    }
+
+    /// None while it is asleep.
+    pub fn presence(&self, id: &ConversationId) -> Option<Activity> {
+        self.link.read(|bot| bot.resident(id).ok().map(|own| own.conversation.scene().shown.activity))
+    }
+
+    pub fn awake_guests(&self) -> Vec<ConversationId> {
+        self.link.read(|bot| bot.guests.present.keys().cloned().collect())
+    }
+
+    /// By itself, whatever the bot is. Wakes nobody.
+    pub async fn is_guest_paused(&self, id: &ConversationId) -> Result<bool> {
+        load_in(&*self.link.ports.store, id, keys::PAUSED).await
+    }
+
+    /// Each conversation whose events go to another, with that other.
+    pub fn links(&self) -> BTreeMap<ConversationId, ConversationId> {
+        self.link.read(|bot| bot.roster().links.clone())
+    }
+
+    /// From now on, the events that are routed to `from` go to `into`. With none, they go to `from` again.
+    pub async fn link(&self, from: ConversationId, into: Option<ConversationId>) -> Result<()> {
+        erasing::link(&self.link, from, into).await
+    }
+
+    /// Ends a guest's conversation and deletes all that the store holds of it. It cannot begin anew until the result is
+    /// dropped.
+    pub async fn forget(&self, id: &ConversationId) -> Result<impl Send + Sync + use<>> {
+        erasing::forget(&self.link, id).await
+    }
+
+    /// Of every conversation.
+    pub fn all_history(&self) -> History {
+        History::of(self.link.ports.store.clone())
+    }
+
+    /// As a visit's `attachment`, but it wakes nobody.
+    pub async fn attachment_in(&self, id: &ConversationId, handle: &str) -> Result<Blob> {
+        any_attachment(&self.only_to_read(id), handle).await
+    }
+
+    pub async fn restore_pictures_in(&self, id: &ConversationId, request: &mut Request, handles: &[String]) {
+        pictures::restore_pictures(&self.only_to_read(id), request, handles).await;
+    }
+
+    fn only_to_read(&self, id: &ConversationId) -> Arc<Link> {
+        Link::to(self.link.hub.clone(), id).unwrap_or_else(|_| self.link.with(self.link.stay.of_guest(id.clone())))
+    }
+
+    // Sleep
+
+    /// None if the bot has something to do.
+    pub fn idle_since(&self) -> Option<Millis> {
+        sleeping::idle_since(&self.link)
+    }
+
+    /// Resolves once it has had nothing to do for as long as its settings say.
+    pub async fn until_idle(&self) {
+        sleeping::until_idle(&self.link).await;
+    }
+
+    /// Shuts the bot down if it has nothing to do. It is then to be opened with `is_waking`.
+    pub async fn fall_asleep(&self) -> Option<Slumber> {
+        sleeping::fall_asleep(&self.link).await
     }
 
     // What the operator can do
-
-    pub async fn set_paused(&self, paused: bool) -> Result<()> {
-        let pause = move |bot: &mut BotState| bot.conversation.bus_mut().set_paused(paused, bot.commons.now.instant);
-        self.store(Write::save(keys::PAUSED, &paused), pause).await
-    }
-
-    /// Ends the turn under way, or the one that waits to be taken up again. Once this returns, no crash revives it.
-    pub async fn stop(&self) -> Result<()> {
-        self.link.remote.store(Manner::Once, |bot| Ok(Plan::new(vec![bot.conversation.stop()], |_, _| ()))).await
-    }
-
-    /// False if a handoff is already on its way.
-    pub async fn request_handoff(&self) -> bool {
-        self.link.remote.ask(|bot| bot.conversation.request_handoff()).await.unwrap_or(false)
-    }
-
-    /// Empties the session at the next boundary. Once this returns, no crash brings the session back.
-    pub async fn clear(&self) -> Result<()> {
-        self.store(Write::save(keys::CLEAR, &true), |bot| bot.conversation.request_clear()).await
-    }
-
-    /// Returns how many events were discarded.
-    pub async fn discard_pending(&self) -> Result<usize> {
-        operator::discard_pending(&self.link).await
-    }
 
     /// Deletes this run's events, those that wait included. Their cursors are not used again.
     pub async fn clear_run(&self) -> Result<()> {
         let earlier = self.last_of_earlier_runs;
         let is_cleared = move |item: &Queued| item.cursors().iter().any(|cursor| *cursor > earlier);
-        self.store(Write::ClearRun(self.link.run.clone()), move |bot| drop(bot.bus_mut().remove(is_cleared))).await
+        let clear = move |bot: &mut BotState| {
+            bot.main.bus_mut().remove(is_cleared);
+            bot.guests.drop_items(is_cleared);
+        };
+        self.store(Write::ClearRun(self.link.run.clone()), clear).await
     }
 
     /// Has the next requests stored whole, because those that they would build on are gone.
     pub async fn forget_last_requests(&self) {
-        self.command(|bot| bot.last_requests.forget_all()).await;
-    }
-
-    pub async fn cancel_timer(&self, mount: &str, id: &str) -> Result<()> {
-        let (own, meant) = (self.link.mount(mount)?.terms.owner.clone(), id.to_owned());
-        let plan = move |bot: &mut BotState| Ok(timers::remove(bot, |owner, id| owner == own && id == meant));
-        match self.link.remote.store(Manner::InTurn, plan).await? {
-            0 => Err(Error::not_found(format!("`{mount}` has no timer {id:?}"))),
-            _ => Ok(()),
-        }
+        self.command(|bot| bot.residents_mut().for_each(|own| own.last_requests.forget_all())).await;
     }
 
     pub fn cancel_fork(&self, id: u64) -> bool {
@@ -238,33 +292,14 @@ impl Core {
         self.link.subscribe()
     }
 
-    pub async fn status(&self) -> Result<Status> {
-        let backlog = self.link.ports.store.backlog().await?;
-        Ok(self.link.read(|bot| status_of(bot, backlog, self.link.now())))
-    }
-
     /// Those in force for the bot's present model.
     pub async fn caps(&self) -> Result<Vec<CapStatus>> {
         Ok(ledger::standings(&self.link).await?.into_iter().map(Standing::status).collect())
     }
 
-    pub fn history(&self) -> History {
-        History::of(self.link.ports.store.clone())
-    }
-
-    /// Resolves any handle. Whether the asker may is the caller's business.
-    pub async fn attachment(&self, handle: &str) -> Result<Blob> {
-        any_attachment(&self.link, handle).await
-    }
-
-    /// Gives a request from the log the pictures that were sent with it, as far as they are still stored.
-    pub async fn restore_pictures(&self, request: &mut Request, handles: &[String]) {
-        pictures::restore_pictures(&self.link, request, handles).await;
-    }
-
     /// A plugin's instance keeps the span that it was started in, and its log lines get their bot from that.
     pub fn span(&self) -> tracing::Span {
-        self.link.span.clone()
+        self.link.stay.span.clone()
     }
 
     pub fn now(&self) -> Millis {
@@ -275,24 +310,12 @@ impl Core {
         self.link.read(|bot| bot.commons.settings.zone)
     }
 
-    pub fn activity(&self) -> Activity {
-        self.link.read(|bot| bot.conversation.scene().shown.activity)
-    }
-
-    pub fn is_paused(&self) -> bool {
-        self.link.read(|bot| bot.bus().is_paused())
-    }
-
     pub fn alarms(&self) -> Vec<Alarm> {
         self.link.read(|bot| bot.commons.alarms())
     }
 
     pub fn last_error(&self) -> Option<String> {
         self.link.read(|bot| bot.commons.health.last_error().map(String::from))
-    }
-
-    pub fn retry_at(&self) -> Option<Millis> {
-        self.link.read(|bot| bot.conversation.retry_at()).map(|at| self.link.now().wall_at(at))
     }
 
     pub fn stand_in(&self) -> Option<Maker> {
@@ -308,11 +331,6 @@ impl Core {
         self.link.read(|bot| bot.desk.questions())
     }
 
-    /// The last 100 of this run, oldest first.
-    pub fn ended_turns(&self) -> Vec<EndedTurn> {
-        self.link.read(|bot| bot.conversation.scene().shown.ended_turns.iter().cloned().collect())
-    }
-
     /// A running fork's context, with what the model is writing now at its end.
     pub fn fork_records(&self, id: u64) -> Option<Vec<Arc<Record>>> {
         self.link.read(|bot| bot.forks.records(id))
@@ -320,19 +338,6 @@ impl Core {
 
     pub fn mount_status(&self, id: &str) -> Option<WorldStatus> {
         self.link.read(|bot| bot.roster().status_of(id))
-    }
-
-    /// Every mount's timers, with the mount's id.
-    pub fn all_timers(&self) -> Vec<(String, Timer)> {
-        let shared: Vec<_> = self.link.read(|bot| {
-            let own = |terms: &Terms| std::iter::repeat(terms.id.clone()).zip(bot.timers.of(&terms.owner));
-            bot.roster().ready().flat_map(|seat| own(seat.terms())).collect()
-        });
-        shared.into_iter().map(|(mount, timer)| (mount.to_string(), Arc::unwrap_or_clone(timer))).collect()
-    }
-
-    pub fn prefix(&self) -> Vec<Segment> {
-        self.link.read(|bot| bot.session().context.prefix.segments.clone())
     }
 
     /// A mount's prompt as it was last filled in: the variables, and the result. Both are empty if it never was.

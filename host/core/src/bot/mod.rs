@@ -2,8 +2,13 @@
 
 mod closing;
 mod driver;
+mod erasing;
+mod guests;
 pub mod handle;
 mod mounting;
 pub mod opening;
 mod operator;
+mod restoring;
+mod sleeping;
 pub mod status;
+pub mod visit;

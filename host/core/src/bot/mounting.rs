@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use futures::future::join_all;
 
 use crate::capability::handle::MountHandle;
-use crate::mounts::mount::Mount;
+use crate::mounts::mount::{Mount, Occupant};
 use crate::mounts::tenancy::Tenancy;
 use crate::mounts::terms::Terms;
 use crate::ports::{Persona, Plugin, Write, load};
@@ -15,7 +15,9 @@ use crate::state::link::Link;
 use crate::state::remote::Remote;
 use crate::state::{questions, timers};
 use crate::subsystems::journal::Manner;
-use crate::types::{Cursor, Halted, MountSpec, PERSONA, Receipt, Result, StopReport, Undo, WorldChange, keys};
+use crate::types::{
+    ConversationId, Cursor, Halted, MountSpec, PERSONA, Receipt, Result, StopReport, Undo, WorldChange, keys,
+};
 use crate::work::mail::carry_mail;
 use crate::work::prefix::describe;
 
@@ -31,14 +33,15 @@ fn release(remote: &Remote, terms: &Terms) -> Undo {
     })
 }
 
-pub(super) async fn start(link: &Arc<Link>, plugin: Arc<dyn Plugin>, spec: MountSpec) -> Result<()> {
+pub(super) async fn start(link: &Arc<Link>, occupant: Occupant, spec: MountSpec) -> Result<()> {
     let terms = Terms::new(
         spec,
+        link.id().clone(),
         MOUNTS.fetch_add(1, Ordering::Relaxed),
         link.shutdown.sealed.child_token(),
         link.ports.clock.clone(),
     );
-    let (mount, mail) = Mount::new(terms, plugin);
+    let (mount, mail) = Mount::new(terms, occupant);
     let (release, seated) = (release(&link.remote, &mount.terms), mount.clone());
     let seat = |bot: &mut BotState| {
         if bot.commons.is_closing { Err(Halted.into()) } else { bot.commons.roster.take_seat(seated) }
@@ -46,7 +49,7 @@ pub(super) async fn start(link: &Arc<Link>, plugin: Arc<dyn Plugin>, spec: Mount
     link.remote.ask_quietly(seat).await??;
     mount.terms.set_tenancy(take_tenancy(link, &mount.terms.spec).await?);
     let started = async {
-        let host = MountHandle::host(link, &mount.terms);
+        let host = Arc::new(MountHandle::new(link, &mount.terms));
         mount.hook(mount.plugin.start(host)).await.map_err(|why| why.context("it did not start"))?;
         describe(link, &mount).await.map_err(|why| why.context("it gave no usable description"))?;
         let terms = mount.terms.clone();
@@ -66,6 +69,8 @@ async fn take_tenancy(link: &Link, MountSpec { id, plugin, .. }: &MountSpec) -> 
     let (store, key) = (&*link.ports.store, format!("{}{id}", keys::TENANTS));
     let mut tenants: Vec<(String, Cursor)> = load(store, &key).await?;
     match tenants.last() {
+        // A guest's Persona follows `main`'s, which keeps this record.
+        _ if !link.id().is_main() => {}
         Some((last, _)) if last == plugin => {}
         Some(_) => {
             // The last one's pushes may still be on their way to the store.
@@ -82,7 +87,7 @@ async fn take_tenancy(link: &Link, MountSpec { id, plugin, .. }: &MountSpec) -> 
     Ok(Tenancy::among(&tenants, plugin))
 }
 
-async fn stop(link: &Link, mount: &Mount) -> StopReport {
+pub(super) async fn stop(link: &Link, mount: &Mount) -> StopReport {
     let (release, terms) = (release(&link.remote, &mount.terms), mount.terms.clone());
     let _is_gone =
         link.remote.ask_quietly(move |bot| bot.commons.roster.seat_mut(&terms).map(|seat| seat.is_ready = false)).await;
@@ -112,7 +117,7 @@ fn world(link: &Link, id: &str) -> Result<Arc<Mount>> {
 pub(super) async fn mount_world(link: &Arc<Link>, plugin: Arc<dyn Plugin>, spec: MountSpec) -> Result<()> {
     MountSpec::check_id(&spec.id)?;
     let id = spec.id.clone();
-    start(link, plugin, spec).await?;
+    start(link, Occupant::World(plugin), spec).await?;
     announce(link, &id, WorldChange::Mounted).await;
     Ok(())
 }
@@ -123,7 +128,7 @@ pub(super) async fn remount_world(link: &Arc<Link>, plugin: Arc<dyn Plugin>, spe
     if let Some(why) = stop(link, &old).await.failure {
         tracing::warn!(mount = id, "it did not stop cleanly: {why}");
     }
-    let started = start(link, plugin, spec).await;
+    let started = start(link, Occupant::World(plugin), spec).await;
     announce(link, &id, if started.is_ok() { WorldChange::Restarted } else { WorldChange::Unmounted }).await;
     started
 }
@@ -142,10 +147,10 @@ pub(super) async fn unmount_world(link: &Link, id: &str) -> Result<StopReport> {
         Some(mount) => stop(link, mount).await,
         None => StopReport { id: id.into(), failure: None, checks: Vec::new() },
     };
-    let (owners, mount) = (format!("{id}/"), id.to_owned());
-    let timers = move |bot: &mut BotState| Ok(timers::remove(bot, |owner, _| owner.starts_with(&owners)));
-    let timers = link.remote.store(Manner::InTurn, timers).await;
-    let questions = link.remote.store(Manner::InTurn, move |bot| Ok(questions::withdraw_all(bot, &mount))).await;
+    let (removal, mount) = (timers::remove_all_of(id), id.to_owned());
+    let timers = link.remote.store(Manner::InTurn, |_| Ok(removal)).await;
+    let withdrawal = move |bot: &mut BotState| Ok(questions::withdraw_all(bot, |question| question.mount == mount));
+    let questions = link.remote.store(Manner::InTurn, withdrawal).await;
     if let Err(why) = timers.and(questions).and(store_visibility(link, id, true).await) {
         report.failure.get_or_insert(why.context("forgetting its timers, questions and visibility").message);
     }
@@ -180,33 +185,29 @@ async fn store_visibility(link: &Link, id: &str, visible: bool) -> Result<bool> 
 }
 
 /// Only the Persona that set a gate knows when to clear it, so the gate goes with it.
-pub(super) fn new_persona(plugin: &str) -> Vec<Write> {
-    vec![Write::save(keys::PERSONA, &plugin), Write::forget(keys::GATE)]
+pub(super) fn new_persona(conversation: &ConversationId, plugin: &str) -> Vec<Write> {
+    vec![Write::save_in(conversation, keys::PERSONA, &plugin), Write::forget_in(conversation, keys::GATE)]
 }
 
 pub(super) async fn replace_persona(link: &Arc<Link>, new: Arc<dyn Persona>, spec: MountSpec) -> Result<()> {
-    let start_as_persona = async |persona: Arc<dyn Persona>, spec| {
-        let hooks = persona.clone();
-        link.remote.ask_quietly(|bot| bot.commons.roster.persona = hooks).await?;
-        start(link, persona, spec).await
-    };
-    let (previous, plugin) = (link.persona(), spec.plugin.clone());
+    let plugin = spec.plugin.clone();
     let old = link.read(|bot| {
-        bot.forks.cancel(|_| true);
+        bot.forks.cancel(|fork| fork.conversation.is_main());
         bot.roster().get(PERSONA).ok().map(|seat| (seat.mount.clone(), seat.present_spec()))
     });
     if let Some((old, _)) = &old {
         stop(link, old).await;
     }
-    let started = start_as_persona(new, spec).await;
+    let started = start(link, Occupant::Persona(new), spec).await;
+    link.remote.tell_quietly(|bot| bot.guests.ask_all_to_leave());
     match old {
-        Some((_, spec)) if started.is_err() => start_as_persona(previous, spec).await?,
+        Some((old, spec)) if started.is_err() => start(link, Occupant::Persona(old.persona()?), spec).await?,
         Some((_, spec)) if spec.plugin == plugin => {}
         _ => {
-            let open_gate = |bot: &mut BotState, _: &[Receipt]| {
-                bot.conversation.bus_mut().clear_gate(true, bot.commons.now.instant)
-            };
-            link.remote.store(Manner::InTurn, move |_| Ok(Plan::new(new_persona(&plugin), open_gate))).await?;
+            let open_gate =
+                |bot: &mut BotState, _: &[Receipt]| bot.main.bus_mut().clear_gate(true, bot.commons.now.instant);
+            let writes = new_persona(link.id(), &plugin);
+            link.remote.store(Manner::InTurn, move |_| Ok(Plan::new(writes, open_gate))).await?;
         }
     }
     started

@@ -8,29 +8,72 @@ use tokio::sync::Semaphore;
 use tokio::time::timeout;
 
 use crate::conversation::place::Place;
+use crate::inbox::queued::{Payload, Queued};
 use crate::mounts::seat::Seat;
 use crate::mounts::table::Offered;
+use crate::ports::Write;
 use crate::schema::arguments::check_arguments;
-use crate::state::bot_state::BotState;
+use crate::state::bot_state::Plan;
 use crate::state::link::Link;
-use crate::types::{Call, Cursor, Delivery, Error, Halted, Item, Notice, OPERATOR, Result};
+use crate::subsystems::journal::Manner;
+use crate::types::{
+    CORE, Call, Cursor, Delivery, Error, Event, Halted, Item, Notice, OPERATOR, Result, Trigger, limits,
+};
 use crate::work::tool_call::run_tool;
 
 const LOG_WITHIN: Duration = Duration::from_millis(500);
 
+/// For `main` that is the whole bot's.
 pub(super) async fn discard_pending(link: &Link) -> Result<usize> {
-    let discarded = link.remote.settle(link.remote.take(|_| true).await?, Delivery::Discarded).await?;
+    let discarded = link.remote.settle(link.remote.take(link.id(), |_| true).await?, Delivery::Discarded).await?;
     let mut by_source: BTreeMap<Arc<str>, Vec<Cursor>> = BTreeMap::new();
     for item in discarded.iter().filter(|item| !item.cursors().is_empty()) {
         by_source.entry(item.source.clone()).or_default().extend(item.cursors());
     }
     let count = by_source.values().map(Vec::len).sum();
-    let tell_sources = |bot: &mut BotState| {
-        by_source.into_iter().for_each(|(source, cursors)| bot.roster().tell(&source, Notice::Discarded(cursors)));
-        bot.watchdog.forget_inflow(&mut bot.commons.health);
-    };
-    link.remote.ask(tell_sources).await?;
-    Ok(count)
+    link.read_company(|company| {
+        by_source.into_iter().for_each(|(source, cursors)| company.tell(&source, Notice::Discarded(cursors)));
+    });
+    if !link.id().is_main() {
+        return Ok(count);
+    }
+    link.remote.ask(|bot| bot.watchdog.forget_inflow(&mut bot.commons.health)).await?;
+    Ok(count + discard_for_guests(link).await?)
+}
+
+/// Straight from the store, so that a crowd is not woken for it.
+async fn discard_for_guests(link: &Link) -> Result<usize> {
+    let (mut count, mut after, through) = (0, 0, link.ports.store.latest().await?);
+    loop {
+        let events = link.ports.store.waiting(None, after, limits::QUERY_EVENTS).await?;
+        let Some(last) = events.last().filter(|_| after < through) else { return Ok(count) };
+        after = last.cursor;
+        let is_meant = |event: &&Event| !event.conversation.is_main() && event.cursor <= through;
+        let cursors: Vec<_> = events.iter().filter(is_meant).map(|event| event.cursor).collect();
+        count += cursors.len();
+        let plan =
+            Plan::new(vec![Write::Settle { cursors: cursors.clone(), to: Delivery::Discarded }], move |bot, _| {
+                bot.guests.drop_items(|item| item.cursors().iter().any(|cursor| cursors.binary_search(cursor).is_ok()));
+            });
+        link.remote.store(Manner::Once, |_| Ok(plan)).await?;
+    }
+}
+
+pub(super) async fn write_line(link: &Link, text: String) -> Result<Cursor> {
+    if text.trim().is_empty() {
+        return Err(Error::invalid("the line is empty"));
+    }
+    limits::fits("the line", text.len(), limits::EVENT_TEXT_BYTES)?;
+    let (id, now) = (link.id().clone(), link.now());
+    let event = Event::internal(link.run.clone(), now.wall, CORE, "operator.line", text.clone());
+    let event = Event { conversation: id.clone(), durable: true, operator_line: true, ..event };
+    let item = Queued::of(&event, CORE.into(), Trigger::Flush, now.instant);
+    let plan = Plan::new(vec![Write::append(event)], move |bot, receipts| {
+        let cursor = receipts.first().map_or(0, |receipt| receipt.cursor);
+        bot.enqueue(&id, Queued { payload: Payload::Event(cursor), ..item }, &text);
+        cursor
+    });
+    link.remote.store(Manner::Once, |_| Ok(plan)).await
 }
 
 pub(super) async fn call_tool(link: &Arc<Link>, mount: &str, name: &str, arguments: String) -> Result<(String, bool)> {
@@ -52,7 +95,7 @@ pub(super) async fn call_tool(link: &Arc<Link>, mount: &str, name: &str, argumen
 
 async fn run_for_operator(link: Arc<Link>, tool: Offered, call: Call) -> (String, bool) {
     let place = Place { session: OPERATOR.into(), by_operator: true, ..Place::default() };
-    let ran = run_tool(&link, &tool, &call, &place, link.shutdown.closing.cancelled()).await;
+    let ran = run_tool(&link, &tool, &call, &place, link.stay.closing.cancelled()).await;
     let (result, own) = (ran.result.clone(), link.clone());
     // The answer does not wait for a disk that is full.
     let _logged_later = timeout(LOG_WITHIN, link.spawn(async move { ran.store_now(&own).await })).await;

@@ -1,5 +1,6 @@
 //! What a bot is doing, for whoever watches.
 
+use crate::conversation::cycle::Conversation;
 use crate::conversation::scene::Scene;
 use crate::ports::Backlog;
 use crate::state::bot_state::BotState;
@@ -65,11 +66,12 @@ pub struct Status {
     pub questions: Vec<Question>,
 }
 
-pub(super) fn status_of(bot: &BotState, backlog: Backlog, now: Now) -> Status {
-    let (commons, Scene { bus, session, orders, shown, .. }) = (&bot.commons, bot.conversation.scene());
+/// `main`'s lists hold what is any conversation's, since that is where the operator looks.
+pub(super) fn status_of(bot: &BotState, conversation: &Conversation, backlog: Backlog, now: Now) -> Status {
+    let (commons, Scene { bus, session, orders, shown, .. }) = (&bot.commons, conversation.scene());
     let size = session.size(commons);
-    Status {
-        running: bot.conversation.is_running() && !commons.is_closing,
+    let mut status = Status {
+        running: conversation.is_running() && !commons.is_closing,
         activity: shown.activity,
         call: shown.call.clone(),
         handoff_requested: orders.handoff,
@@ -91,7 +93,7 @@ pub(super) fn status_of(bot: &BotState, backlog: Backlog, now: Now) -> Status {
         last_delivered_cursor: backlog.watermark,
         behind: backlog.behind,
         last_error: commons.health.last_error().map(String::from),
-        retry_at: bot.conversation.retry_at().map(|at| now.wall_at(at)),
+        retry_at: conversation.retry_at().map(|at| now.wall_at(at)),
         stand_in: commons.models.stand_in().map(|model| model.facts().maker),
         last_turn: shown.last_turn.clone(),
         drifted_worlds: bot.roster().drifted(),
@@ -100,5 +102,13 @@ pub(super) fn status_of(bot: &BotState, backlog: Backlog, now: Now) -> Status {
         forks: bot.forks.statuses(),
         approvals: bot.desk.approvals(),
         questions: bot.desk.questions(),
+    };
+    if !session.id.is_main() {
+        status.lapses.retain(|lapse| lapse.conversation == session.id);
+        status.forks.retain(|fork| fork.conversation == session.id);
+        status.approvals.retain(|approval| approval.conversation == session.id);
+        status.questions.retain(|question| question.conversation == session.id);
+        status.behind = bus.items().filter(|item| item.counts()).count() as u64;
     }
+    status
 }

@@ -21,7 +21,7 @@ const LONGEST: Duration = Duration::from_secs(30 * 24 * 3600);
 #[async_trait]
 impl HostAsk for MountHandle {
     async fn ask(&self, new: NewQuestion, within: Option<CallId>) -> Result<Answer> {
-        let (link, call) = (self.link()?, self.within(within)?);
+        let (link, call) = self.within(within)?;
         let question = question_of(&link, &self.terms.id, new, true)?;
         let id = question.id.clone();
         let _withdrawal = link.remote.on_drop(move |bot| questions::finish(bot, &id, Answer::Unanswered));
@@ -38,9 +38,8 @@ impl HostAsk for MountHandle {
     }
 
     async fn approve_process(&self, program: &str, details: String, within: Option<CallId>) -> Result<()> {
-        let link = self.link()?;
-        patiently(self.within(within)?, ask_operator(&link, &self.terms.id, ApprovalKind::Process, program, details))
-            .await
+        let (link, call) = self.within(within)?;
+        patiently(call, ask_operator(&link, &self.terms.id, ApprovalKind::Process, program, details)).await
     }
 }
 
@@ -59,6 +58,7 @@ fn question_of(link: &Link, mount: &str, new: NewQuestion, waiting: bool) -> Res
     Ok(Question {
         id,
         mount: mount.into(),
+        conversation: link.id().clone(),
         text,
         options,
         asked,

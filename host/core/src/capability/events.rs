@@ -1,6 +1,7 @@
 //! How a mount puts events on the bus, takes its own off again, and reads those that are stored.
 
 use std::collections::HashSet;
+use std::sync::Arc;
 
 use async_trait::async_trait;
 
@@ -14,23 +15,23 @@ use crate::state::link::Link;
 use crate::subsystems::journal::Manner;
 use crate::types::{
     Blob, CallHandle, CallId, Candidate, Cursor, Deferred, Delivery, DrainFilter, Error, Event, NewEvent, Origin,
-    Receipt, Result, StateChanges, Trigger, limits,
+    Receipt, Result, StateChanges, Trigger, Undo, limits,
 };
-use crate::work::attachments::attachment_for;
+use crate::work::attachments::{Reader, attachment_for};
 use crate::work::stamp::stamp_push;
 
 #[async_trait]
 impl HostEvents for MountHandle {
     async fn push(&self, events: Vec<NewEvent>, state: StateChanges) -> Result<Vec<Receipt>> {
         let (link, from) = (self.link()?, self.terms.clone());
-        let push = stamp_push(&link, &from, events).await?;
+        let push = stamp_push(&link, &from, self.call.as_ref(), events).await?;
         self.learn_state_sizes(&state).await?;
         self.remote()?.store(Manner::Once, move |bot| Ok(admission::admit(bot, &from, push, state)?.plan(|_| ()))).await
     }
 
     async fn push_deferred(&self, deferred: Deferred) -> Result<()> {
-        let from = self.terms.clone();
-        self.remote()?.ask(move |bot| admission::defer(bot, &from, deferred)).await?
+        let (from, conversation) = (self.terms.clone(), self.link()?.id().clone());
+        self.remote()?.ask(move |bot| admission::defer(bot, &from, &conversation, deferred)).await?
     }
 
     async fn push_candidate(&self, mut candidate: Candidate, state: StateChanges) -> Result<Vec<Receipt>> {
@@ -43,25 +44,31 @@ impl HostEvents for MountHandle {
         let (origin, trigger) = (candidate.origin, candidate.trigger);
         let as_source = |event| NewEvent { origin, trigger, store_only: false, operator_line: false, ..event };
         let sources = candidate.sources.drain(..).map(as_source).collect();
-        let push = stamp_push(&link, &from, sources).await?;
+        let push = stamp_push(&link, &from, self.call.as_ref(), sources).await?;
+        let conversation = push.events.first().map(|first| first.event.conversation.clone()).unwrap_or_default();
+        if push.events.iter().any(|source| source.event.conversation != conversation) {
+            return Err(Error::invalid("a candidate's sources must all go to one conversation"));
+        }
         self.learn_state_sizes(&state).await?;
         let plan = move |bot: &mut BotState| {
-            admission::admit_payload(bot, &from, 0, candidate.value.len())?;
+            admission::admit_payload(bot, &from, &conversation, 0, candidate.value.len())?;
             Ok(admission::admit(bot, &from, push, state)?.plan_candidate(from.serial, candidate))
         };
         self.remote()?.store(Manner::Once, plan).await
     }
 
     async fn drain(&self, filter: DrainFilter, within: Option<CallId>) -> Result<Vec<Event>> {
-        let (link, call) = (self.link()?, self.within(within)?.filter(CallHandle::is_tool_call));
+        let (link, call) = self.within(within)?;
         let mut events = matching(&link, &self.terms, &filter).await?;
         // Some may have been delivered while they were read.
         let wanted: HashSet<Cursor> = events.iter().map(|event| event.cursor).collect();
-        let taken =
-            self.remote()?.take(move |item| item.event().is_some_and(|cursor| wanted.contains(&cursor))).await?;
+        let taken = self
+            .remote()?
+            .take(link.id(), move |item| item.event().is_some_and(|cursor| wanted.contains(&cursor)))
+            .await?;
         let got: HashSet<Cursor> = taken.cursors().into_iter().collect();
         events.retain(|event| got.contains(&event.cursor));
-        match call {
+        match call.filter(CallHandle::is_tool_call) {
             Some(call) => link.calls.lease(call.id(), taken),
             None => drop(self.remote()?.settle(taken, Delivery::Drained).await?),
         }
@@ -69,28 +76,52 @@ impl HostEvents for MountHandle {
     }
 
     async fn withdraw(&self, cursor: Cursor) -> Result<bool> {
-        let terms = self.terms.clone();
-        let taken = self.remote()?.take(move |item| is_own(&terms, item) && item.cursors().contains(&cursor)).await?;
+        let (Some((link, _awake)), terms) = (holder_of(self, cursor).await?, self.terms.clone()) else {
+            return Ok(false);
+        };
+        let taken = self
+            .remote()?
+            .take(link.id(), move |item| is_own(&terms, item) && item.cursors().contains(&cursor))
+            .await?;
         Ok(!self.remote()?.settle(taken, Delivery::Withdrawn).await?.is_empty())
     }
 
     async fn promote(&self, cursor: Cursor, trigger: Trigger) -> Result<bool> {
-        let from = self.terms.clone();
-        self.remote()?.ask(move |bot| admission::promote(bot, &from, cursor, trigger)).await?
+        let Some((link, _awake)) = holder_of(self, cursor).await? else { return Ok(false) };
+        let (from, conversation) = (self.terms.clone(), link.id().clone());
+        self.remote()?.ask(move |bot| admission::promote(bot, &from, &conversation, cursor, trigger)).await?
     }
 
     fn history(&self) -> Result<History> {
-        let terms = self.terms.clone();
-        let only = (!self.grants()?.history).then(|| OwnEvents {
+        let (hub, terms, reads_others) = (self.hub()?, self.terms.clone(), self.grants()?.history);
+        // It may be doing the guest's work on another of its tasks.
+        if reads_others && self.is_unbound() && hub.calls.is_serving_a_guest(terms.serial) {
+            return Err(terms.deny("while it serves a guest, it can read others' events only within a call"));
+        }
+        let conversation = (reads_others || !self.is_unbound()).then(|| self.conversation().clone());
+        let only = (!reads_others).then(|| OwnEvents {
             source: terms.id.clone(),
             foreign: terms.tenancy().foreign.clone(),
             deny: Box::new(move |why| terms.deny(why)),
         });
-        Ok(History::of(self.link()?.ports.store.clone()).confined_to(only))
+        Ok(History::of(hub.ports.store.clone()).within(conversation).confined_to(only))
     }
 
     async fn attachment(&self, handle: &str) -> Result<Blob> {
-        attachment_for(&*self.link()?, &self.terms, handle).await
+        attachment_for(&*self.link()?, Reader { mount: &self.terms, is_bound: !self.is_unbound() }, handle).await
+    }
+}
+
+/// The conversation on whose bus the mount's event may wait, which is woken if need be.
+async fn holder_of(handle: &MountHandle, cursor: Cursor) -> Result<Option<(Arc<Link>, Undo)>> {
+    let link = handle.link()?;
+    if !handle.is_unbound() {
+        return Ok(Some((link, Undo::new(|| ()))));
+    }
+    let event = link.ports.store.events(vec![cursor]).await?.pop();
+    match event.filter(|event| event.delivery.is_waiting() && *event.source == *handle.terms.id) {
+        Some(event) => link.visit(&event.conversation).await.map(Some),
+        None => Ok(None),
     }
 }
 
@@ -102,7 +133,7 @@ fn is_own(terms: &Terms, item: &Queued) -> bool {
 async fn matching(link: &Link, terms: &Terms, filter: &DrainFilter) -> Result<Vec<Event>> {
     let own = |item: &&Queued| is_own(terms, item) && item.origin == Origin::External;
     let sized = |item: &Queued| Some((item.event()?, item.bytes));
-    let mut pending: Vec<_> = link.read(|bot| bot.bus().items().filter(own).filter_map(sized).collect());
+    let mut pending: Vec<_> = link.read_own(|here, _| here.bus().items().filter(own).filter_map(sized).collect())?;
     let (mut events, mut bytes) = (Vec::new(), 0);
     while !pending.is_empty() && events.len() < limits::QUERY_EVENTS && bytes < limits::QUERY_BYTES {
         let mut sum = 0;

@@ -24,45 +24,47 @@ fn mind(handle: &MountHandle) -> Result<Arc<Link>> {
 #[async_trait]
 impl HostMind for MountHandle {
     fn memory(&self) -> Result<Arc<dyn Memory>> {
-        Ok(mind(self)?.ports.memory.clone())
+        Ok(mind(self)?.stay.memory.clone())
     }
 
     fn request_handoff(&self) -> Result<bool> {
-        let is_on_its_way = mind(self)?.read(|bot| bot.conversation.scene().orders.handoff);
-        Ok(!is_on_its_way && self.nudge(Nudge::Handoff, |bot| _ = bot.conversation.request_handoff())?)
+        let is_on_its_way = mind(self)?.read_own(|own, _| own.conversation.scene().orders.handoff)?;
+        let id = self.conversation().clone();
+        let request = move |bot: &mut BotState| bot.in_conversation(&id, |own, _| _ = own.request_handoff());
+        Ok(!is_on_its_way && self.nudge(Nudge::Handoff, request)?)
     }
 
     fn request_clear(&self) -> Result<()> {
-        mind(self)?;
-        self.nudge(Nudge::Clear, |bot| bot.conversation.request_clear()).map(drop)
+        let id = mind(self)?.id().clone();
+        self.nudge(Nudge::Clear, move |bot| bot.in_conversation(&id, |own, _| own.request_clear())).map(drop)
     }
 
     fn session(&self, id: &str) -> Result<SessionInfo> {
-        mind(self)?.read(|bot| {
-            let declared = bot.session().context.sessions.iter().find(|session| session.id == id);
+        mind(self)?.read_own(|own, bot| {
+            let declared = own.session().context.sessions.iter().find(|session| session.id == id);
             let is_main = declared.ok_or_else(|| Error::not_found(format!("no session is declared as {id:?}")))?.main;
-            let size = is_main.then(|| bot.session().size(&bot.commons));
+            let size = is_main.then(|| own.session().size(&bot.commons));
             Ok(SessionInfo {
-                running: bot.forks.statuses().iter().filter(|fork| fork.session == id).count(),
+                running: bot.forks.of(&own.stay.id).filter(|fork| fork.session == id).count(),
                 estimated_tokens: size.map(|size| size.total),
                 fixed_tokens: size.map(|size| size.fixed),
                 hard_tokens: bot.commons.hard_tokens().filter(|_| is_main),
             })
-        })
+        })?
     }
 
     fn snapshot(&self) -> Result<Vec<Arc<Record>>> {
-        Ok(mind(self)?.read(|bot| bot.session().context.snapshot(bot.session().context.records())))
+        mind(self)?.read_own(|own, _| own.session().context.snapshot(own.session().context.records()))
     }
 
     fn tools_tagged(&self, tag: ToolTag) -> Result<Vec<String>> {
-        let prefix = mind(self)?.read(|bot| bot.session().context.prefix.clone());
+        let prefix = mind(self)?.read_own(|own, _| own.session().context.prefix.clone())?;
         let tagged = prefix.table.iter().filter(|offered| offered.tool.tags.contains(&tag));
         Ok(tagged.map(|offered| offered.schema.name.clone()).collect())
     }
 
     async fn fork(&self, spec: ForkSpec, within: Option<CallId>) -> Result<String> {
-        let (link, call) = (mind(self)?, self.within(within)?);
+        let (link, call) = mind(self).and_then(|_| self.within(within))?;
         let chain = call.iter().flat_map(CallHandle::chain).cloned().collect();
         patiently(call, run_fork(&link, spec, chain)).await
     }
@@ -73,25 +75,30 @@ impl HostMind for MountHandle {
     }
 
     fn cancel_fork(&self, key: &str) -> Result<bool> {
-        Ok(mind(self)?.read(|bot| bot.forks.cancel(|fork| fork.key == key)))
+        Ok(mind(self)?
+            .read(|bot| bot.forks.cancel(|fork| fork.key == key && fork.conversation == *self.conversation())))
     }
 
     async fn set_gate(&self, gate: Gate) -> Result<()> {
-        mind(self)?;
+        let id = mind(self)?.id().clone();
         limits::fits("a gate's id", gate.id.len(), limits::NAME_BYTES)?;
         limits::fits("a gate's keyword", gate.keyword.as_ref().map_or(0, String::len), limits::NAME_BYTES)?;
-        let plan = Plan::new(vec![Write::save(keys::GATE, &gate)], |bot, _| bot.bus_mut().set_gate(gate));
+        let plan = Plan::new(vec![Write::save_in(&id, keys::GATE, &gate)], move |bot, _| {
+            bot.in_conversation(&id, |own, _| own.bus_mut().set_gate(gate));
+        });
         self.remote()?.store(Manner::InTurn, |_| Ok(plan)).await
     }
 
     async fn clear_gate(&self, id: &str, deliver: bool) -> Result<bool> {
-        let id = id.to_owned();
+        let (id, conversation) = (id.to_owned(), self.conversation().clone());
         let plan = move |bot: &mut BotState| {
-            if bot.bus().gate().is_none_or(|gate| gate.id != id) {
+            if bot.resident(&conversation)?.bus().gate().is_none_or(|gate| gate.id != id) {
                 return Ok(Plan::done(false));
             }
-            Ok(Plan::new(vec![Write::forget(keys::GATE)], move |bot, _| {
-                bot.conversation.bus_mut().clear_gate(deliver, bot.commons.now.instant);
+            Ok(Plan::new(vec![Write::forget_in(&conversation, keys::GATE)], move |bot, _| {
+                bot.in_conversation(&conversation, |own, commons| {
+                    own.bus_mut().clear_gate(deliver, commons.now.instant)
+                });
                 true
             }))
         };
@@ -99,6 +106,6 @@ impl HostMind for MountHandle {
     }
 
     fn gate(&self) -> Result<Option<Gate>> {
-        Ok(mind(self)?.read(|bot| bot.bus().gate().cloned()))
+        mind(self)?.read_own(|own, _| own.bus().gate().cloned())
     }
 }

@@ -2,6 +2,7 @@ use async_trait::async_trait;
 use rust_decimal::Decimal;
 
 use super::handle::{MountHandle, patiently};
+use crate::mounts::allowance::Cost;
 use crate::ports::{HostModel, Write};
 use crate::state::admission;
 use crate::state::bot_state::{BotState, Plan};
@@ -21,7 +22,7 @@ impl HostModel for MountHandle {
     }
 
     fn recent_failures(&self, within_ms: u64) -> usize {
-        self.link().map_or(0, |link| link.read(|bot| bot.commons.health.failures_within(within_ms, link.now().wall)))
+        self.hub().map_or(0, |link| link.read(|bot| bot.commons.health.failures_within(within_ms, link.now().wall)))
     }
 
     async fn report_usage(
@@ -53,6 +54,7 @@ impl HostModel for MountHandle {
         let row = UsageRow {
             ts: link.now().wall,
             run: link.run.to_string(),
+            conversation: link.id().clone(),
             session: role.clone(),
             world: Some(terms.id.to_string()),
             charges: charge.transpose()?.into_iter().collect(),
@@ -63,7 +65,7 @@ impl HostModel for MountHandle {
             ..UsageRow::default()
         };
         let plan = move |bot: &mut BotState| {
-            admission::pay(bot, &terms, 1, 0)?;
+            admission::pay(bot, &terms, Cost { events: 1, bytes: 0, is_for_guests: !row.conversation.is_main() })?;
             Ok(Plan::new(vec![Write::Usage(row.into())], |_, _| ()))
         };
         self.remote()?.store(Manner::Once, plan).await
@@ -76,7 +78,7 @@ impl HostModel for MountHandle {
         rounds: Option<u32>,
         within: Option<CallId>,
     ) -> Result<String> {
-        let (link, terms) = (self.link()?, &self.terms);
+        let ((link, within), terms) = (self.within(within)?, &self.terms);
         if !self.grants()?.cognition {
             return Err(terms.deny("asking the Persona to think needs the `cognition` grant"));
         }
@@ -90,7 +92,6 @@ impl HostModel for MountHandle {
             return Err(Error::invalid(format!("{foreign:?} is not one of this World's tools")));
         }
         let tools = tools.iter().map(|name| format!("{}{name}", terms.spec.tool_prefix)).collect();
-        let within = self.within(within)?;
         let chain = within.as_ref().map_or_else(|| vec![terms.id.clone()], |call| call.chain().to_vec());
         patiently(within, cognition::think(&link, terms, Brief { text: brief.trim().into(), tools, rounds, chain }))
             .await

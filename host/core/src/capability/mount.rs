@@ -17,11 +17,11 @@ impl HostMount for MountHandle {
     }
 
     fn bot(&self) -> Result<String> {
-        Ok(self.link()?.name.clone())
+        Ok(self.hub()?.name.clone())
     }
 
     fn now(&self) -> Result<Millis> {
-        Ok(self.link()?.ports.clock.now())
+        Ok(self.hub()?.ports.clock.now())
     }
 
     fn zone(&self) -> Result<Tz> {
@@ -29,13 +29,16 @@ impl HostMount for MountHandle {
     }
 
     fn description_changed(&self) {
-        let id = self.terms.id.clone();
-        let _has_ended = self.nudge(Nudge::Describe, move |bot| bot.commons.roster.mark_drifted(&id));
+        let terms = self.terms.clone();
+        let _has_ended = self.nudge(Nudge::Describe, move |bot| match terms.conversation.is_main() {
+            true => bot.commons.roster.mark_drifted(&terms.id),
+            false => bot.in_conversation(&terms.conversation, |own, _| own.renew_prefix()),
+        });
     }
 
     fn page_changed(&self) {
-        if let Ok(link) = self.link() {
-            link.publish(Update::Changed);
+        if let Ok(hub) = self.hub() {
+            hub.publish(Update::Changed);
         }
     }
 
@@ -44,6 +47,6 @@ impl HostMount for MountHandle {
     }
 
     fn call(&self, id: CallId) -> Option<CallHandle> {
-        self.link().ok()?.calls.find(self.terms.serial, id)
+        self.hub().ok()?.calls.find(self.terms.serial, id)
     }
 }

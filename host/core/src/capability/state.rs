@@ -9,11 +9,11 @@ use crate::types::{Result, StateChanges};
 #[async_trait]
 impl HostState for MountHandle {
     async fn get(&self, key: &str) -> Result<Option<Vec<u8>>> {
-        self.link()?.ports.store.get(self.terms.owner.clone(), key.into()).await
+        self.hub()?.ports.store.get(self.terms.conversation.clone(), self.terms.owner.clone(), key.into()).await
     }
 
     async fn keys(&self, prefix: &str) -> Result<Vec<String>> {
-        self.link()?.ports.store.keys(self.terms.owner.clone(), prefix.into()).await
+        self.hub()?.ports.store.keys(self.terms.conversation.clone(), self.terms.owner.clone(), prefix.into()).await
     }
 
     async fn write(&self, changes: StateChanges) -> Result<()> {

@@ -10,7 +10,7 @@ use crate::ports::{HostSupervision, Write};
 use crate::state::bot_state::{BotState, Plan};
 use crate::state::link::Link;
 use crate::subsystems::journal::Manner;
-use crate::types::{Description, Error, Grants, Receipt, Result, Undo, Update, WorldChange};
+use crate::types::{ConversationId, Description, Error, Grants, Receipt, Result, Undo, Update, WorldChange};
 
 /// The key, under a mount's `trial` owner, of the version that an unfinished upgrade started from.
 const UPGRADING_FROM: &str = "from";
@@ -24,14 +24,15 @@ pub(crate) fn copy_state(
     upgrading_from: Option<&str>,
 ) -> Vec<Write> {
     let of = |copy: Option<&str>| copy.map_or_else(|| owner.into(), |copy| format!("{owner}/{copy}"));
-    let note =
-        Write::Put { owner: of(Some("trial")), key: UPGRADING_FROM.into(), value: upgrading_from.map(Vec::from) };
+    let (conversation, value) = (ConversationId::MAIN, upgrading_from.map(Vec::from));
+    let note = Write::Put { conversation, owner: of(Some("trial")), key: UPGRADING_FROM.into(), value };
     vec![Write::CopyState { from: of(from), to: of(to) }, note]
 }
 
 async fn store_copy(link: &Link, of: Arc<Terms>, writes: Vec<Write>) -> Result<()> {
     let doubt = move |bot: &mut BotState, _: &[Receipt]| {
-        bot.commons.roster.seat_mut(&of).map(|seat| seat.consumption.doubt_sizes())
+        bot.commons.roster.doubt_state_sizes();
+        bot.roster().seat(&of).map(drop)
     };
     link.remote.store(Manner::Once, |_| Ok(Plan::new(writes, doubt))).await?
 }
@@ -40,19 +41,20 @@ async fn store_copy(link: &Link, of: Arc<Terms>, writes: Vec<Write>) -> Result<(
 impl HostSupervision for MountHandle {
     fn deny(&self, message: String) -> Error {
         let denial = self.terms.deny(message);
-        self.link().iter().for_each(|link| link.publish(Update::Changed));
+        self.hub().iter().for_each(|link| link.publish(Update::Changed));
         denial
     }
 
     fn report(&self, change: WorldChange) {
-        if let Ok(link) = self.link() {
-            let id = self.terms.id.clone();
-            link.remote.tell(move |bot| bot.announce(&id, change));
-        }
+        let (Ok(hub), terms) = (self.hub(), self.terms.clone()) else { return };
+        hub.remote.tell(move |bot| match terms.conversation.is_main() {
+            true => bot.announce(&terms.id, change),
+            false => bot.in_conversation(&terms.conversation, |own, _| own.renew_prefix()),
+        });
     }
 
     fn park(&self, cause: &str) -> Undo {
-        let Ok(link) = self.link() else { return Undo::new(|| ()) };
+        let Some(link) = self.hub().ok().filter(|_| self.terms.conversation.is_main()) else { return Undo::new(|| ()) };
         let set = |cause: Option<String>| {
             let id = self.terms.id.clone();
             move |bot: &mut BotState| bot.commons.health.set_parked(id, cause, bot.commons.now.wall)
@@ -62,7 +64,7 @@ impl HostSupervision for MountHandle {
     }
 
     async fn set_grants(&self, grants: Grants) {
-        let (Ok(link), terms) = (self.link(), self.terms.clone()) else { return };
+        let (Ok(link), terms) = (self.hub(), self.terms.clone()) else { return };
         let grants = if terms.is_persona() { grants.of_persona() } else { grants };
         let _has_ended = link
             .remote
@@ -76,6 +78,10 @@ impl HostSupervision for MountHandle {
     }
 
     async fn begin_upgrade(&self, from_version: &str) -> Result<()> {
+        // The owner's instance does that for all.
+        if !self.terms.conversation.is_main() {
+            return Ok(());
+        }
         store_copy(
             &*self.link()?,
             self.terms.clone(),
@@ -85,8 +91,13 @@ impl HostSupervision for MountHandle {
     }
 
     async fn end_upgrade(&self, serving_version: &str) -> Result<()> {
+        if !self.terms.conversation.is_main() {
+            return Ok(());
+        }
         let (link, owner) = (self.link()?, &self.terms.owner);
-        let Some(from) = link.ports.store.get(format!("{owner}/trial"), UPGRADING_FROM.into()).await? else {
+        let Some(from) =
+            link.ports.store.get(ConversationId::MAIN, format!("{owner}/trial"), UPGRADING_FROM.into()).await?
+        else {
             return Ok(());
         };
         let to = (from != serving_version.as_bytes()).then_some("previous");

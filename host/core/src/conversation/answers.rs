@@ -2,10 +2,12 @@
 
 use std::collections::HashSet;
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::action::Action;
 use super::change::Change;
 use super::job::{Job, Reason};
+use super::progress::Share;
 use super::scene::Scene;
 use super::session::Session;
 use super::waiting::{Apology, Content, Letter, Waiter, Waiting};
@@ -13,6 +15,8 @@ use crate::ports::Write;
 use crate::subsystems::commons::Commons;
 use crate::types::{Address, AlarmKind, Delivery, Event, EventTag, Millis, PERSONA, Record, cursors_of};
 
+/// How long somebody may be kept waiting before they are told.
+pub(super) const LATE: Duration = Duration::from_secs(90);
 /// The alarms that can hold a bot, or explain a failed turn.
 const CAUSES: [AlarmKind; 5] =
     [AlarmKind::Budget, AlarmKind::Provider, AlarmKind::Prefix, AlarmKind::Persona, AlarmKind::Slow];
@@ -31,10 +35,11 @@ pub(super) fn waiting_with(session: &Session, commons: &Commons, events: &[Event
     waiting
 }
 
-/// The store-only event for a turn whose final text is the reply.
-pub(super) fn reply(run: &Arc<str>, ts: Millis, text: &str) -> Write {
+/// Adds the store-only event for a turn whose final text is the reply.
+pub(super) fn reply(run: &Arc<str>, ts: Millis, text: &str, change: &mut Change) {
     let event = Event::internal(run.clone(), ts, PERSONA, "reply", text.into());
-    Write::append(Event { tags: vec![EventTag::Speak], archive_only: true, delivery: Delivery::StoreOnly, ..event })
+    let event = Event { conversation: change.conversation.clone(), tags: vec![EventTag::Speak], ..event };
+    change.writes.push(Write::append(Event { archive_only: true, delivery: Delivery::StoreOnly, ..event }));
 }
 
 /// For a session that goes on as `kept`. The model never reads the other events, so it cannot answer them.
@@ -70,7 +75,7 @@ pub(super) fn give_up(commons: &mut Commons, cause: &str, change: &mut Change) {
 
 /// For a bot that cannot go on just now: begins to tell those who wait, on the bus too, unless they all know.
 pub(super) fn look_for_untold(scene: &mut Scene, is_fault: bool) -> Option<Action> {
-    let waiting = &scene.session.progress.waiting;
+    let waiting = &Some(&scene.session.progress).filter(|progress| progress.share != Share::Told)?.waiting;
     let on_the_bus = scene.bus.asked().filter(|(lane, cursor)| !waiting.was_told(lane, *cursor));
     let cursors: Vec<_> = on_the_bus.map(|(_, cursor)| cursor).take(TOLD_AT_ONCE).collect();
     let untold: Vec<_> = cursors.iter().copied().chain(untold_in(waiting).map(|waiter| waiter.cursor)).collect();
@@ -122,6 +127,10 @@ pub(super) fn apologise(
     cause: &str,
     change: &mut Change,
 ) -> bool {
+    if apology == Apology::Later && change.progress.share != Share::Open {
+        tell_of_share(&waiters, change);
+        return false;
+    }
     waiters.retain(|waiter| change.progress.waiting.tell(waiter, apology, commons.now.wall));
     let Some(first) = waiters.first() else { return false };
     let more = if waiters.len() > 1 { format!(" and {} more", waiters.len() - 1) } else { String::new() };
@@ -129,7 +138,14 @@ pub(super) fn apologise(
     true
 }
 
+/// Once, however much more the guest writes before there is room again. It is no lapse.
+fn tell_of_share(waiters: &[Waiter], Change { progress, .. }: &mut Change) {
+    if let Some(last) = waiters.iter().max_by_key(|waiter| waiter.cursor).filter(|_| progress.share == Share::UsedUp) {
+        progress.waiting.outbox.push(Letter { to: last.address.clone(), content: Content::Notice(Apology::Share) });
+        progress.share = Share::Told;
+    }
+}
+
 pub(super) fn cause_of_failure(commons: &Commons) -> String {
-    let alarm = CAUSES.iter().find_map(|kind| commons.health.message_of(*kind));
-    alarm.or(commons.health.last_error()).unwrap_or("the model could not be asked").into()
+    commons.health.cause_among(&CAUSES).unwrap_or("the model could not be asked").into()
 }

@@ -9,9 +9,10 @@ use crate::context::window::Entry;
 use crate::inbox::taken::Taken;
 use crate::ports::{TranscriptEntry, Write};
 use crate::subsystems::budget::Bill;
-use crate::types::{Cause, Delivery, Event, Millis, Receipt, Record, Role, cursors_of, keys};
+use crate::types::{Cause, ConversationId, Delivery, Event, Millis, Receipt, Record, Role, cursors_of, keys};
 
 pub(crate) struct Change {
+    pub conversation: ConversationId,
     pub writes: Vec<Write>,
     pub progress: Progress,
     pub last_id: u64,
@@ -24,9 +25,9 @@ pub(crate) struct Change {
 }
 
 impl Change {
-    pub fn new(progress: Progress, last_id: u64, ts: Millis) -> Self {
+    pub fn new(conversation: ConversationId, progress: Progress, last_id: u64, ts: Millis) -> Self {
         let (writes, bill, settled, added, retired) = Default::default();
-        Self { writes, progress, last_id, bill, settled, ts, added, retired }
+        Self { conversation, writes, progress, last_id, bill, settled, ts, added, retired }
     }
 
     pub fn append(&mut self, record: Record) {
@@ -41,7 +42,7 @@ impl Change {
     /// Notes in the transcript that the model's new text goes to this World.
     pub fn mark_as_reply(&mut self, world: &str) {
         for write in &mut self.writes {
-            if let Write::Transcribe(entry) = write
+            if let Write::Transcribe(_, entry) = write
                 && !entry.carried
                 && entry.record.as_ref().is_some_and(|record| record.has_role(Role::Assistant))
             {
@@ -55,13 +56,13 @@ impl Change {
     }
 
     pub fn take_writes(&mut self) -> Vec<Write> {
-        self.writes.push(Write::save(keys::PROGRESS, &self.progress));
+        self.writes.push(Write::save_in(&self.conversation, keys::PROGRESS, &self.progress));
         std::mem::take(&mut self.writes)
     }
 
     /// Takes these entries out, and marks in the transcript why the next request will differ from the last.
     pub fn retire(&mut self, ids: Vec<u64>, cause: Cause) {
-        self.writes.push(Write::Retire(ids.clone()));
+        self.writes.push(Write::Retire(self.conversation.clone(), ids.clone()));
         self.retired = ids;
         self.transcribe(None, Some(cause), false);
         self.progress.cause.get_or_insert(cause);
@@ -76,22 +77,17 @@ impl Change {
     fn transcribe(&mut self, record: Option<Arc<Record>>, boundary: Option<Cause>, carried: bool) {
         self.last_id += 1;
         let (turn, round) = (Some(self.progress.turn), Some(self.progress.round));
-        self.writes.push(Write::Transcribe(TranscriptEntry {
-            id: self.last_id,
-            ts: self.ts,
-            turn,
-            round,
-            carried,
-            record,
-            boundary,
-            reply_to: None,
-        }));
+        self.writes.push(Write::Transcribe(
+            self.conversation.clone(),
+            TranscriptEntry { id: self.last_id, ts: self.ts, turn, round, carried, record, boundary, reply_to: None },
+        ));
     }
 }
 
 /// A batch on its way into the session. The Persona's lines get their cursors in the same transaction, which spares a
 /// sync, so the change is made twice: once for the store and once for memory.
 pub(crate) struct Arrival {
+    pub conversation: ConversationId,
     pub events: Vec<Event>,
     /// Where in `events` those lines stand.
     pub lines: Range<usize>,
@@ -107,7 +103,7 @@ impl Arrival {
         let mut events = self.events.clone();
         let lines = events[self.lines.clone()].iter_mut().rev();
         lines.zip(receipts.iter().rev()).for_each(|(line, receipt)| line.cursor = receipt.cursor);
-        let mut change = Change::new(self.progress.clone(), self.last_id, self.ts);
+        let mut change = Change::new(self.conversation.clone(), self.progress.clone(), self.last_id, self.ts);
         self.framing.records_of(&events).into_iter().for_each(|record| change.append(record));
         change.writes.push(Write::Settle { cursors: cursors_of(&events), to: Delivery::Delivered });
         (change, events)

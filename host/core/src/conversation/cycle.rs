@@ -11,17 +11,18 @@ use super::change::{Arrival, Change};
 use super::handoff::Handoff;
 use super::job::{Done, Job, Reason};
 use super::phase::Phase;
-use super::progress::Owed;
+use super::progress::{Owed, Progress};
 use super::rest::Rest;
 use super::retry::resume_delay;
 use super::scene::{Orders, Scene};
 use super::session::Session;
-use super::{answers, delivery, outbox, phase};
+use super::{answers, delivery, failure, outbox, phase};
 use crate::inbox::bus::Bus;
 use crate::ports::Write;
 use crate::subsystems::budget::Bill;
 use crate::subsystems::commons::Commons;
-use crate::types::{Activity, Call, Receipt, Speech, keys};
+use crate::subsystems::outlay::Outlay;
+use crate::types::{Activity, Call, ConversationId, ModelError, Receipt, Speech, keys};
 
 /// What has to be over before the next decision.
 enum Awaited {
@@ -55,9 +56,10 @@ pub(crate) struct Conversation {
 }
 
 impl Conversation {
-    pub fn new(bus: Bus, orders: Orders) -> Self {
+    /// It has nothing of the store's until `restore`.
+    pub fn new(id: ConversationId) -> Self {
         Self {
-            scene: Scene { bus, orders, ..Scene::default() },
+            scene: Scene { session: Session::empty(id), ..Scene::default() },
             phase: Phase::Unstarted(Rest::Idle),
             awaited: None,
             jobs_running: 0,
@@ -70,10 +72,12 @@ impl Conversation {
 
     /// Picks up where the last run stopped. A turn that it left unanswered is tried at once: the back-off is for one
     /// that takes the host down each time.
-    pub fn restore(&mut self, mut session: Session, now: Instant) {
+    pub fn restore(&mut self, mut session: Session, bus: Bus, orders: Orders, now: Instant) {
+        let Orders { leave, is_dismissed, .. } = self.scene.orders;
+        (self.scene.bus, self.scene.orders) = (bus, Orders { leave, is_dismissed, ..orders });
         let progress = &mut session.progress;
         progress.turn = progress.turn.max(self.scene.orders.stopped_turn);
-        if progress.owed != Owed::Nothing {
+        if progress.owed != Owed::Nothing && matches!(self.phase, Phase::Unstarted(_)) {
             let delay = if progress.crashes > 1 { resume_delay(progress.crashes - 1, None) } else { Duration::ZERO };
             (progress.owed, progress.crashes) = (Owed::Answer, progress.crashes + 1);
             self.phase = Phase::Unstarted(Rest::Owing { retry_at: now + delay });
@@ -85,7 +89,7 @@ impl Conversation {
     pub fn advance(&mut self, commons: &mut Commons) {
         self.deadline = None;
         // Whoever shuts the bot down may be the one who has borrowed it.
-        if commons.is_closing && matches!(self.awaited, Some(Awaited::Borrower)) {
+        if self.scene.is_closing(commons) && matches!(self.awaited, Some(Awaited::Borrower)) {
             self.halt();
         }
         while self.awaited.is_none() {
@@ -110,7 +114,8 @@ impl Conversation {
     }
 
     fn decide(&mut self, commons: &mut Commons) -> Action {
-        if commons.is_closing && !matches!(&self.phase, Phase::Turn(turn) if turn.is_in_round()) {
+        let is_closing = self.scene.is_closing(commons);
+        if is_closing && !matches!(&self.phase, Phase::Turn(turn) if turn.is_in_round()) {
             self.halt();
         }
         let _logged_as_the_rounds = self.phase.span(&self.scene.session).entered();
@@ -122,7 +127,7 @@ impl Conversation {
         }
         let is_open =
             !matches!(self.phase, Phase::Unstarted(_) | Phase::Starting(_) | Phase::Opening(_) | Phase::Halted)
-                && !commons.is_closing;
+                && !is_closing;
         if is_open && let Some(sending) = outbox::send(&self.scene, commons) {
             return sending;
         }
@@ -222,6 +227,61 @@ impl Conversation {
         &mut self.scene.bus
     }
 
+    pub fn outlay_mut(&mut self) -> &mut Outlay {
+        &mut self.scene.session.outlay
+    }
+
+    pub fn renew_prefix(&mut self) {
+        self.scene.session.renew_prefix();
+    }
+
+    /// For a block that one of its forks has met.
+    pub fn pause_for_review(&mut self, commons: &mut Commons, blocked: &ModelError) -> Write {
+        failure::pause_for_review(&self.scene.session.id, &mut self.scene.bus, commons, blocked)
+    }
+
+    pub fn ask_to_leave(&mut self) {
+        self.scene.orders.leave = true;
+    }
+
+    /// Ends it as a shutdown would.
+    pub fn dismiss(&mut self) {
+        self.scene.orders.is_dismissed = true;
+    }
+
+    /// It is between turns, and nothing of it is under way.
+    pub fn is_at_rest(&self) -> bool {
+        matches!(self.phase, Phase::Resting(_)) && self.awaited.is_none() && self.jobs_running == 0
+    }
+
+    /// Its first prefix has been built, or that has failed.
+    pub fn is_open(&self) -> bool {
+        !matches!(self.phase, Phase::Starting(_) | Phase::Opening(_))
+    }
+
+    /// Whether it would have a turn if nothing held it.
+    pub fn has_work(&self) -> bool {
+        let Scene { bus, session: Session { progress, .. }, .. } = &self.scene;
+        bus.has_waking() || progress.owed == Owed::Answer || !progress.set_aside.is_empty()
+    }
+
+    pub fn is_in_turn(&self) -> bool {
+        matches!(self.phase, Phase::Turn(_) | Phase::Handoff(..))
+    }
+
+    /// For one at rest. Also says whether that is only another try, after a failure.
+    pub fn next_turn_at(&self, commons: &Commons) -> Option<(Instant, bool)> {
+        let Phase::Resting(rest) = self.phase else { return None };
+        rest.next_turn_at(&self.scene, commons).map(|at| (at, rest.next_try() == Some(at)))
+    }
+
+    /// For one that is held up: stores its count of tries, and that the stay did not end in a crash.
+    pub fn parting_write(&self) -> Option<Write> {
+        let Session { id, progress, .. } = &self.scene.session;
+        let has_news = progress.tries > 0 || progress.crashes > 0;
+        has_news.then(|| Write::save_in(id, keys::PROGRESS, &Progress { crashes: 0, ..progress.clone() }))
+    }
+
     pub fn overhear(&mut self, speech: Speech) {
         self.scene.session.overhear(speech);
     }
@@ -231,7 +291,7 @@ impl Conversation {
         let Scene { orders, session, .. } = &mut self.scene;
         orders.stop.cancel();
         orders.stopped_turn = session.progress.turn;
-        Write::save(keys::STOPPED_TURN, &orders.stopped_turn)
+        Write::save_in(&session.id, keys::STOPPED_TURN, &orders.stopped_turn)
     }
 
     /// False if one is already on its way.

@@ -70,7 +70,8 @@ pub(super) fn deliver(
     progress.waiting = answers::waiting_with(session, commons, &events);
     progress.world = progress.world.or(cause);
     let (framing, last_id) = (framing(session, commons), session.last_id());
-    Action::Deliver(Arc::new(Arrival { events, lines, framing, progress, last_id, ts: commons.now.wall }), writes)
+    let (conversation, ts) = (session.id.clone(), commons.now.wall);
+    Action::Deliver(Arc::new(Arrival { conversation, events, lines, framing, progress, last_id, ts }), writes)
 }
 
 /// For an arrival that has been stored. Returns the cursors that entered the session.
@@ -80,7 +81,8 @@ pub(super) fn arrive(scene: &mut Scene, commons: &Commons, arrival: &Arrival, re
     scene.shown.batches += 1;
     let mut by_source: BTreeMap<&str, Vec<Cursor>> = BTreeMap::new();
     events.iter().for_each(|event| by_source.entry(&event.source).or_default().push(event.cursor));
-    by_source.into_iter().for_each(|(source, cursors)| commons.roster.tell(source, Notice::Delivered(cursors)));
+    let company = scene.session.company(commons);
+    by_source.into_iter().for_each(|(source, cursors)| company.tell(source, Notice::Delivered(cursors)));
     cursors_of(&events)
 }
 

@@ -11,20 +11,26 @@ use crate::context::refusal::{Refusals, SentPictures, Trial};
 use crate::inbox::bus::Bus;
 use crate::ports::Write;
 use crate::subsystems::commons::Commons;
-use crate::types::{AlarmKind, Cause, Cursor, Failure, ModelError, PERSONA, TurnOutcome, keys};
+use crate::types::{AlarmKind, Cause, ConversationId, Cursor, Failure, ModelError, PERSONA, TurnOutcome, keys};
 
 /// Each takes at least a third off the history.
 const OVERFLOWS_IN_A_ROW: u32 = 6;
 
 /// Sending less, or asking another model, would get round a block that a person is meant to look at.
-pub(crate) fn pause_for_review(bus: &mut Bus, commons: &mut Commons, failure: &ModelError) -> Write {
+pub(super) fn pause_for_review(
+    id: &ConversationId,
+    bus: &mut Bus,
+    commons: &mut Commons,
+    failure: &ModelError,
+) -> Write {
     bus.set_paused(true, commons.now.instant);
     let advice = "read its last turn, clear the session if need be, and resume it";
-    commons.raise(
-        AlarmKind::Provider,
-        format!("the bot is paused, as its provider blocked it for review; {advice}: {failure}"),
-    );
-    Write::save(keys::PAUSED, &true)
+    let message = match id.is_main() {
+        true => format!("the bot is paused, as its provider blocked it for review; {advice}: {failure}"),
+        false => format!("the conversation {id} is paused, as the provider blocked it for review; {advice}: {failure}"),
+    };
+    commons.raise(AlarmKind::Provider, message);
+    Write::save_in(id, keys::PAUSED, &true)
 }
 
 pub(super) fn judge(
@@ -57,9 +63,8 @@ pub(super) fn judge(
             return AfterRound::DropReasoning;
         }
         Failure::Blocked => {
-            change
-                .writes
-                .extend([commons.note_failure(&failure.message), pause_for_review(&mut scene.bus, commons, &failure)]);
+            change.writes.push(commons.note_failure(&failure.message));
+            change.writes.push(pause_for_review(&session.id, &mut scene.bus, commons, &failure));
             return give_up(Owed::AnswerAfterChange);
         }
         _ => change.writes.push(commons.note_failure(&failure.message)),

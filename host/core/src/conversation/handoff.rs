@@ -14,7 +14,7 @@ use crate::context::pairing::repair_pairing;
 use crate::context::tail::{fit_all, fit_tail};
 use crate::context::window::Size;
 use crate::subsystems::commons::Commons;
-use crate::types::{Activity, Cause, Cursor, Event, Notice, PERSONA, Record, Role, Tail};
+use crate::types::{Activity, Cause, Cursor, Event, Notice, Record, Role, Tail};
 
 /// With less than this beside the prefix, no conversation is possible.
 pub(super) const LEAST_ROOM: u64 = 256;
@@ -83,8 +83,8 @@ impl Handoff {
                 (Action::Run(Job::Tail { snapshot, hard_tokens, unanswered }), Stage::RebuildPrefix)
             }
             Stage::RebuildPrefix => {
-                commons.roster.mark_drifted(PERSONA);
-                (prefix::refresh(session, commons).unwrap_or(Action::Next), Stage::RefreshHead)
+                scene.session.renew_prefix();
+                (prefix::refresh(&scene.session, commons).unwrap_or(Action::Next), Stage::RefreshHead)
             }
             Stage::RefreshHead => (Action::Run(Job::Head), Stage::Replace),
             Stage::Replace => (self.shorter_session(session, commons).into(), Stage::Announce),

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use tokio_util::sync::CancellationToken;
 
+use super::session::Edition;
 use super::waiting::Letter;
 use crate::context::gallery::Gallery;
 use crate::context::prefix::Prefix;
@@ -20,9 +21,9 @@ use crate::types::{
 pub(crate) enum Job {
     /// Asks the Persona which sessions it has.
     Sessions,
-    /// Asks every mount what it offers, and the Persona for the prefix. It stands for so many changes to the roster.
+    /// Asks every mount what it offers, and the Persona for the prefix.
     Prefix {
-        changes: u64,
+        edition: Edition,
     },
     Head,
     /// Tells the Persona, and waits for its hook.
@@ -54,7 +55,7 @@ pub(crate) enum Done {
     Told,
     Sessions(Result<Sessions>),
     Prefix {
-        changes: u64,
+        edition: Edition,
         built: Result<BuiltPrefix>,
     },
     Head(Option<Vec<Record>>),

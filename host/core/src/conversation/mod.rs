@@ -1,4 +1,4 @@
-//! A conversation: its bus, its session, and what happens next in it. A bot has one so far.
+//! A conversation: its bus, its session, and what happens next in it.
 //!
 //! Nothing here waits. Each decision returns an [`action::Action`]: a change to store, a job for `work` to do, or a
 //! time to look again.
@@ -11,7 +11,7 @@ mod answers;
 pub mod change;
 pub mod cycle;
 mod delivery;
-pub mod failure;
+mod failure;
 mod handoff;
 pub mod job;
 mod outbox;

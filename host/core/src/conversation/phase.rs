@@ -57,6 +57,9 @@ pub(super) fn next(phase: Phase, scene: &mut Scene, commons: &mut Commons) -> (A
     match phase {
         Phase::Unstarted(_) | Phase::Halted => (Action::Wait(None), phase),
         Phase::Starting(rest) => (refresh_prefix(scene, commons).unwrap_or(Action::Next), Phase::Opening(rest)),
+        Phase::Opening(rest) if scene.orders.is_waking && scene.session.progress.opened => {
+            (Action::Next, Phase::Resting(rest))
+        }
         Phase::Opening(rest) => {
             let mut change = scene.session.change(commons);
             let opening =
@@ -64,16 +67,20 @@ pub(super) fn next(phase: Phase, scene: &mut Scene, commons: &mut Commons) -> (A
             (Action::Store(Box::new(change), Some(Job::Hook(Moment::Opening(opening)))), Phase::Resting(rest))
         }
         Phase::Resting(mut rest) => {
+            commons.turns.finish(&scene.session.id);
             if let Some(action) = rest.serve_orders(scene, commons) {
                 return (action, Phase::Resting(rest));
             }
             let next_turn = rest.next_turn_at(scene, commons);
-            let is_due = next_turn.is_some_and(|at| at <= commons.now.instant);
+            let is_due = next_turn.is_some_and(|at| at <= commons.now.instant) && !scene.orders.leave;
+            if !is_due {
+                commons.turns.leave_queue(&scene.session.id);
+            }
             if let Some(refreshing) = refresh_prefix(scene, commons).filter(|_| !is_due) {
                 return (refreshing, Phase::Resting(rest));
             }
             scene.shown.activity = Activity::Idle;
-            match is_due {
+            match is_due && commons.turns.take(&scene.session.id, commons.settings.guests.turns_at_once) {
                 true if scene.session.main.is_some() => (Action::Run(Job::Sessions), Phase::Waking(rest)),
                 true => (Action::Next, Phase::Waking(rest)),
                 false => (rest.wait(scene, commons, next_turn), Phase::Resting(rest)),
@@ -125,12 +132,12 @@ fn admit(rest: Rest, scene: &mut Scene, commons: &mut Commons) -> Phase {
 /// Takes in the outcome of a job that calls for no action of its own.
 pub(super) fn note(done: Done, phase: &mut Phase, session: &mut Session, commons: &mut Commons) {
     match (done, phase) {
-        (Done::Sessions(read), _) => prefix::take_sessions(session, commons, read),
-        (Done::Prefix { changes, built }, phase) => {
+        (Done::Sessions(read), _) => prefix::take_sessions(session, read),
+        (Done::Prefix { edition, built }, phase) => {
             if let (Ok(_), Phase::Resting(rest @ Rest::Held { .. })) = (&built, phase) {
                 rest.cut_short(commons.now.instant);
             }
-            prefix::take_prefix(session, commons, changes, built);
+            prefix::take_prefix(session, commons, edition, built);
         }
         (Done::Head(Some(head)), _) => prefix::take_head(session, head),
         (Done::Tail { tail, unanswered }, Phase::Handoff(handoff, _)) => handoff.take_tail(tail, unanswered),

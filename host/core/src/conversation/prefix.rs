@@ -6,44 +6,54 @@ use std::time::Duration;
 use super::action::Action;
 use super::job::{BuiltPrefix, Job, Sessions};
 use super::progress::Shape;
-use super::session::Session;
+use super::session::{Edition, Session};
 use crate::context::pairing::repair_pairing;
-use crate::context::prefix::fingerprint;
+use crate::context::prefix::{Prefix, fingerprint};
 use crate::ports::Model;
 use crate::subsystems::commons::Commons;
-use crate::types::{AlarmKind, Cause, Maker, PERSONA, Record, Result, Role, SessionSpec, ToolSchema};
+use crate::types::{AlarmKind, Cause, Maker, Record, Result, Role, SessionSpec, ToolSchema};
 
 const RETRY: Duration = Duration::from_secs(10);
 
 /// Has the prefix rebuilt if anything that it is made from has changed.
 pub(super) fn refresh(session: &Session, commons: &Commons) -> Option<Action> {
-    let changes = commons.roster.unapplied()?;
-    let has_just_failed = session.prefix_retry.is_some_and(|(at, tried)| tried == changes && commons.now.instant < at);
-    (!has_just_failed).then_some(Action::Run(Job::Prefix { changes }))
+    let edition = Some(session.latest_edition(commons)).filter(|latest| session.prefix_edition != Some(*latest))?;
+    let has_just_failed = session.prefix_retry.is_some_and(|(at, tried)| tried == edition && commons.now.instant < at);
+    (!has_just_failed).then_some(Action::Run(Job::Prefix { edition }))
 }
 
 /// After a failure the old prefix stays.
-pub(super) fn take_prefix(session: &mut Session, commons: &mut Commons, changes: u64, built: Result<BuiltPrefix>) {
+pub(super) fn take_prefix(session: &mut Session, commons: &mut Commons, edition: Edition, built: Result<BuiltPrefix>) {
     let BuiltPrefix { sessions, prefix, clashes } = match built {
         Ok(built) => built,
         Err(why) => {
-            session.prefix_retry = Some((commons.now.instant + RETRY, changes));
+            session.prefix_retry = Some((commons.now.instant + RETRY, edition));
             return commons.raise(AlarmKind::Persona, format!("the Persona gave no prefix: {why}"));
         }
     };
-    commons.set_alarm(AlarmKind::ToolClash, (!clashes.is_empty()).then(|| clashes.join("; ")));
+    if session.id.is_main() {
+        commons.set_alarm(AlarmKind::ToolClash, (!clashes.is_empty()).then(|| clashes.join("; ")));
+        commons.roster.mark_applied(edition.roster);
+    }
+    let prefix = as_before_sleep(session, &prefix).unwrap_or(prefix);
     let Session { progress, context, .. } = session;
     let is_as_counted = |shape: &Shape| shape.system == prefix.system_hash && shape.tools == prefix.tools_hash;
     progress.count = progress.count.filter(|_| progress.shape.as_ref().is_some_and(is_as_counted));
     (context.count, context.prefix, context.sessions) = (progress.count, prefix, sessions.all);
-    (session.main, session.prefix_retry) = (Some(sessions.main), None);
+    (session.main, session.prefix_retry, session.prefix_edition) = (Some(sessions.main), None, Some(edition));
     review_tools(session, commons);
-    commons.roster.mark_applied(changes);
     commons.health.clear(AlarmKind::Persona);
 }
 
+fn as_before_sleep(session: &mut Session, built: &Prefix) -> Option<Arc<Prefix>> {
+    let kept = session.kept_prefix.take().filter(|kept| kept.in_place_of == built.system_hash)?;
+    let kept = Prefix::new(kept.segments, built.table.clone());
+    // After a crash it may be that of an earlier sleep.
+    (session.progress.shape.as_ref()?.system == kept.system_hash).then(|| Arc::new(kept))
+}
+
 /// Caps and hints apply from this turn on. A change of tools goes through the prefix.
-pub(super) fn take_sessions(session: &mut Session, commons: &mut Commons, read: Result<Sessions>) {
+pub(super) fn take_sessions(session: &mut Session, read: Result<Sessions>) {
     let offers_the_same = |main: &SessionSpec| {
         session
             .main
@@ -54,7 +64,7 @@ pub(super) fn take_sessions(session: &mut Session, commons: &mut Commons, read: 
         Ok(Sessions { all, main }) if offers_the_same(&main) => {
             (session.context.sessions, session.main) = (all, Some(main))
         }
-        Ok(_) => commons.roster.mark_drifted(PERSONA),
+        Ok(_) => session.renew_prefix(),
         Err(why) => tracing::warn!("the Persona's sessions stay as they were: {why}"),
     }
 }
@@ -84,7 +94,10 @@ pub(super) fn tools_to_send(
 ) -> (Arc<[ToolSchema]>, String) {
     let prefix = &session.context.prefix;
     let (kept, left_out) = commons.models.refusals.choose_tools(model, &prefix.table, 0);
-    commons.set_alarm(AlarmKind::ToolsLeftOut, (!left_out.is_empty()).then(|| left_out.join("; ")));
+    // A guest has no tool that `main` lacks.
+    if session.id.is_main() {
+        commons.set_alarm(AlarmKind::ToolsLeftOut, (!left_out.is_empty()).then(|| left_out.join("; ")));
+    }
     if left_out.is_empty() {
         return (prefix.tools.clone(), prefix.tools_hash.clone());
     }

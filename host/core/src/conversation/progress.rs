@@ -28,6 +28,17 @@ pub(crate) struct Shape {
     pub keep_thinking: bool,
 }
 
+/// How a guest stands with their share of the caps.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Share {
+    #[default]
+    Open,
+    UsedUp,
+    /// And they have been told so.
+    Told,
+}
+
 /// Stored with every change to the session.
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -65,4 +76,6 @@ pub(crate) struct Progress {
     /// And how many, while the one that a model declines is looked for.
     pub set_aside_count: Option<usize>,
     pub waiting: Waiting,
+    /// For a guest.
+    pub share: Share,
 }

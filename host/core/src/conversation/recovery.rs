@@ -10,12 +10,18 @@ use super::place::Place;
 use super::progress::{Owed, Progress};
 use crate::context::pairing::repair_pairing;
 use crate::ports::{Clock, RoundNote, SavedSession, SystemClock, ToolOutcome, Write};
-use crate::types::{Millis, Record, Role, keys, markers};
+use crate::types::{ConversationId, Millis, Record, Role, keys, markers};
 
 /// The writes that move a round from its notes into the session, with a result for each call. Nothing runs.
-pub(crate) fn close_round(saved: SavedSession, progress: Progress, run: &Arc<str>, now: Millis) -> Vec<Write> {
+pub(crate) fn close_round(
+    id: &ConversationId,
+    saved: SavedSession,
+    progress: Progress,
+    run: &Arc<str>,
+    now: Millis,
+) -> Vec<Write> {
     let mut change =
-        Change::new(Progress { seen: saved.last_transcript_id, ..progress }, saved.last_transcript_id, now);
+        Change::new(id.clone(), Progress { seen: saved.last_transcript_id, ..progress }, saved.last_transcript_id, now);
     let (mut calls, mut text) = (Vec::new(), String::new());
     let (mut started, mut results) = (HashSet::new(), HashMap::new());
     for entry in saved.open_round {
@@ -37,7 +43,8 @@ pub(crate) fn close_round(saved: SavedSession, progress: Progress, run: &Arc<str
     }
     let Progress { turn, round, session, .. } = &change.progress;
     let session = session.as_deref().unwrap_or("main").into();
-    let place = Place { session, turn: Some(*turn), round: Some(round + 1), ..Place::default() };
+    let place =
+        Place { conversation: id.clone(), session, turn: Some(*turn), round: Some(round + 1), ..Place::default() };
     for call in calls {
         let result = results.remove(&call.id).unwrap_or_else(|| {
             let (outcome, why) = match started.contains(&call.id) {
@@ -52,17 +59,17 @@ pub(crate) fn close_round(saved: SavedSession, progress: Progress, run: &Arc<str
     }
     change.progress.round += 1;
     if change.progress.text_is_reply && change.progress.owed == Owed::Nothing && !text.is_empty() {
-        change.writes.push(answers::reply(run, now, &text));
+        answers::reply(run, now, &text, &mut change);
     }
-    change.writes.push(Write::CloseRound);
+    change.writes.push(Write::CloseRound(id.clone()));
     change.into_writes()
 }
 
 /// Gives an empty store a session from elsewhere, as one that the model has seen and owes nothing.
 pub fn adopt_session(records: Vec<Record>, last_handoff: Option<Millis>, hidden: &BTreeSet<String>) -> Vec<Write> {
     let began = records.iter().find_map(|record| record.ts).unwrap_or_else(|| SystemClock.now());
-    let mut change =
-        Change::new(Progress { opened: !records.is_empty(), last_handoff, ..Progress::default() }, 0, began);
+    let progress = Progress { opened: !records.is_empty(), last_handoff, ..Progress::default() };
+    let mut change = Change::new(ConversationId::MAIN, progress, 0, began);
     repair_pairing(records).into_iter().for_each(|record| change.append(record));
     change.progress.seen = change.last_id;
     change.writes.push(Write::save(keys::HIDDEN, hidden));

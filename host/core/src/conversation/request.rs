@@ -3,11 +3,14 @@
 use std::sync::Arc;
 
 use super::handoff::LEAST_ROOM;
+use super::progress::Share;
 use super::session::Session;
 use crate::context::refusal::Trial;
 use crate::context::window::Count;
 use crate::ports::Model;
+use crate::subsystems::budget::Refusal;
 use crate::subsystems::commons::Commons;
+use crate::subsystems::health::News;
 use crate::types::usage::Meters;
 use crate::types::{AlarmKind, Request, ToolSchema};
 
@@ -15,7 +18,7 @@ use crate::types::{AlarmKind, Request, ToolSchema};
 const TRUNCATION_FLOOR: u64 = 2000;
 
 /// The model, unless something keeps it from being asked. That is then raised as an alarm.
-pub(super) fn usable_model(session: &Session, commons: &mut Commons) -> Option<Arc<dyn Model>> {
+pub(super) fn usable_model(session: &mut Session, commons: &mut Commons) -> Option<Arc<dyn Model>> {
     let model =
         commons.models.current().inspect_err(|why| commons.raise(AlarmKind::Provider, why.message.clone())).ok()?;
     let (facts, size) = (model.facts(), session.size(commons));
@@ -33,11 +36,21 @@ pub(super) fn usable_model(session: &Session, commons: &mut Commons) -> Option<A
     }
     // This only keeps events on the bus. The call's own reservation has the last word.
     let input = facts.hard_tokens().map_or(size.total, |hard| hard.min(size.total));
-    if let Some(Err(why)) = commons.budget.offer(&commons.settings, &facts, input, commons.now.wall) {
-        commons.raise_refusal(&why);
-        return None;
+    let (payer, now) = ((&session.id, &session.outlay), commons.now.wall);
+    match commons.budget.offer(&commons.settings, &facts, input, payer, now) {
+        Some(Err(Refusal::Cap(why))) => commons.raise_refusal(&why),
+        Some(Err(Refusal::Share(_))) if session.progress.share != Share::Open => {}
+        Some(Err(Refusal::Share(why))) => {
+            tracing::warn!("{why}");
+            session.progress.share = Share::UsedUp;
+            commons.health.note_news(News::Share, why.message, now);
+        }
+        Some(Ok(_) | Err(Refusal::Crowded)) | None => {
+            session.progress.share = Share::Open;
+            return Some(model);
+        }
     }
-    Some(model)
+    None
 }
 
 /// Without pictures' bytes.

@@ -12,7 +12,7 @@ use super::scene::Scene;
 use super::{answers, delivery, prefix};
 use crate::ports::Write;
 use crate::subsystems::commons::Commons;
-use crate::types::{Cause, Moment, Opening, PERSONA, keys};
+use crate::types::{Cause, Moment, Opening, keys};
 
 /// What a Persona has to open its gate for somebody, before they are told to wait.
 const TIME_TO_WAKE: Duration = Duration::from_secs(10);
@@ -61,10 +61,10 @@ impl Rest {
             return Some(self.give_up(commons, "the turn was stopped", change).into());
         }
         if std::mem::take(&mut scene.orders.clear) {
-            commons.roster.mark_drifted(PERSONA);
+            scene.session.renew_prefix();
             let mut change = scene.session.replace(commons, Cause::Clear, []);
             (change.progress.tries, change.progress.set_aside) = Default::default();
-            change.writes.push(Write::forget(keys::CLEAR));
+            change.writes.push(Write::forget_in(&scene.session.id, keys::CLEAR));
             let change = self.give_up(commons, "the session was cleared", change);
             return Some(Action::Store(Box::new(change), Some(Job::Hook(Moment::Opening(Opening::Cleared)))));
         }
@@ -102,11 +102,13 @@ impl Rest {
         }
     }
 
-    /// With no turn due: tells whoever waits in vain, or else waits until there may be something to do.
+    /// With no turn to begin: tells whoever waits in vain, or else waits until there may be something to do.
     pub fn wait(self, scene: &mut Scene, commons: &Commons, next_turn: Option<Instant>) -> Action {
         let now = commons.now.instant;
         let is_stuck = self.is_held() || (self != Self::Idle && !delivery::has_room(scene, commons));
+        let in_queue = scene.bus.last_asked().filter(|_| next_turn.is_some_and(|at| at <= now));
         let tell_at = scene.bus.last_asked_in_vain().map(|asked| asked + TIME_TO_WAKE);
+        let tell_at = tell_at.or(in_queue.map(|asked| asked + answers::LATE));
         if (is_stuck || tell_at.is_some_and(|at| at <= now))
             && let Some(telling) = answers::look_for_untold(scene, is_stuck)
         {

@@ -25,6 +25,12 @@ pub(crate) struct Orders {
     pub stopped_turn: u64,
     /// That of the last turn.
     pub stop: CancellationToken,
+    /// It was only asleep, so its Persona is told of no opening.
+    pub is_waking: bool,
+    /// A guest is to begin no other turn before it has slept.
+    pub leave: bool,
+    /// A guest is to end as in a shutdown.
+    pub is_dismissed: bool,
 }
 
 /// What the operator, observers and the logs are shown.
@@ -58,8 +64,12 @@ impl Scene {
         self.orders.stopped_turn >= progress.turn && progress.owed != Owed::Nothing
     }
 
+    pub fn is_closing(&self, commons: &Commons) -> bool {
+        commons.is_closing || self.orders.is_dismissed
+    }
+
     pub fn observe(&self, commons: &Commons, observation: Observation) {
-        commons.roster.observe(self.shown.step.clone(), observation);
+        self.session.company(commons).observe(self.shown.step.clone(), observation);
     }
 
     pub fn note_ended(&mut self, turn: EndedTurn) {

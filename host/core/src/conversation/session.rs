@@ -8,33 +8,67 @@ use super::change::Change;
 use super::progress::Progress;
 use super::waiting::{Letter, Waiting};
 use crate::context::gallery::Gallery;
+use crate::context::prefix::KeptPrefix;
 use crate::context::window::{Context, Entry, Size};
+use crate::mounts::company::Company;
 use crate::ports::SavedSession;
 use crate::subsystems::commons::Commons;
-use crate::types::{Cause, Record, SessionSpec, Speech};
+use crate::subsystems::outlay::Outlay;
+use crate::types::{Cause, ConversationId, Record, SessionSpec, Speech};
 
 /// Far more chats than can wait for an answer.
 const SPEECH_KEPT: usize = 1024;
 
+/// What a prefix was built from: so many changes to the roster, and so many of the conversation's own.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Edition {
+    pub roster: u64,
+    own: u64,
+}
+
 #[derive(Default)]
 pub(crate) struct Session {
+    pub id: ConversationId,
+    /// For a guest.
+    pub outlay: Outlay,
     pub progress: Progress,
     pub context: Context,
     /// None until the Persona has declared it.
     pub main: Option<SessionSpec>,
     pub gallery: Gallery,
-    /// After the prefix could not be built: when to try again, unless the count of changes moves on first.
-    pub prefix_retry: Option<(Instant, u64)>,
+    /// After the prefix could not be built: when to try again, unless something changes first.
+    pub prefix_retry: Option<(Instant, Edition)>,
+    pub prefix_edition: Option<Edition>,
+    /// Until the first prefix after a sleep is built.
+    pub kept_prefix: Option<KeptPrefix>,
+    renewals: u64,
     last_id: u64,
     /// What the bot has said that `progress` does not account for yet: the last in each chat, oldest first.
     speech: Vec<Speech>,
 }
 
 impl Session {
-    pub fn restored(saved: SavedSession, progress: Progress) -> Self {
+    pub fn restored(id: ConversationId, saved: SavedSession, progress: Progress) -> Self {
         let entries = saved.records.into_iter().map(|(id, record)| Entry::new(id, record)).collect();
         let context = Context { entries, ..Context::default() };
-        Self { progress, context, last_id: saved.last_transcript_id, ..Self::default() }
+        Self { id, progress, context, last_id: saved.last_transcript_id, ..Self::default() }
+    }
+
+    pub fn empty(id: ConversationId) -> Self {
+        Self { id, ..Self::default() }
+    }
+
+    pub fn company<'a>(&'a self, commons: &'a Commons) -> Company<'a> {
+        commons.company(&self.id)
+    }
+
+    /// Has this conversation's prefix built anew.
+    pub fn renew_prefix(&mut self) {
+        self.renewals += 1;
+    }
+
+    pub fn latest_edition(&self, commons: &Commons) -> Edition {
+        Edition { roster: commons.roster.changes(), own: self.renewals }
     }
 
     /// That of the transcript's last entry.
@@ -53,7 +87,7 @@ impl Session {
     }
 
     pub fn change(&self, commons: &Commons) -> Change {
-        Change::new(self.progress.clone(), self.last_id, commons.now.wall)
+        Change::new(self.id.clone(), self.progress.clone(), self.last_id, commons.now.wall)
     }
 
     /// A change that takes entries out. It also drops bound reasoning and voids the provider's count.

@@ -1,12 +1,12 @@
 //! A turn: the steps from a wake-up to an answer.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
 use super::action::{Action, Overflow};
+use super::answers::LATE;
 use super::change::Change;
 use super::job::{Gathered, Illustrated, Illustration, Job, Purpose, RoundEnd, RoundPlan, Stream};
 use super::progress::Owed;
@@ -27,9 +27,6 @@ use crate::types::{
     Activity, AlarmKind, Cause, Cursor, EndedTurn, Event, Millis, Notice, Observation, Request, SessionSpec, Step,
     ToolSchema, TurnOutcome,
 };
-
-/// How long a turn may keep somebody waiting before they are told.
-const LATE: Duration = Duration::from_secs(90);
 
 /// What a turn does next. A round runs from `RefreshPrefix` to `TakeMore`.
 enum Stage {
@@ -266,7 +263,7 @@ impl Turn {
     }
 
     fn tell_if_late(&mut self, scene: &mut Scene, commons: &Commons) -> Action {
-        if commons.is_closing {
+        if scene.is_closing(commons) {
             return Action::Wait(None);
         }
         if self.tell_at > commons.now.instant {

@@ -3,7 +3,7 @@
 
 use super::change::Change;
 use super::job::{Abort, RoundEnd, Stream, Work};
-use super::progress::Owed;
+use super::progress::{Owed, Share};
 use super::scene::Scene;
 use super::session::Session;
 use super::tries::{AfterRound, Tries, TurnEnd};
@@ -11,6 +11,7 @@ use super::waiting::{Apology, Content, Letter, Waiter};
 use super::{answers, failure, request};
 use crate::ports::Write;
 use crate::subsystems::commons::Commons;
+use crate::subsystems::health::News;
 use crate::types::{AlarmKind, Cause, Observation, Record, Role, SessionSpec, TurnOutcome, TurnReport, markers};
 
 pub(super) struct Verdict {
@@ -143,7 +144,7 @@ impl Verdict {
             last.text_mut().extend(["\n", hint]);
         }
         work.output.into_iter().chain(work.results).for_each(|record| change.append(record));
-        change.writes.extend(work.writes.into_iter().chain([Write::CloseRound]));
+        change.writes.extend(work.writes.into_iter().chain([Write::CloseRound(scene.session.id.clone())]));
         (change.bill, change.settled) = (work.bill, work.drained);
         text
     }
@@ -174,11 +175,7 @@ impl Verdict {
         }
         if let Some(operator) = waiting.chats.iter_mut().find(|waiter| is_shown(waiter)) {
             operator.answered = true;
-            change.writes.push(answers::reply(
-                &commons.run,
-                commons.now.wall,
-                &std::mem::take(&mut self.report.final_text),
-            ));
+            answers::reply(&commons.run, commons.now.wall, &std::mem::take(&mut self.report.final_text), change);
         }
         let chats: Vec<_> = left.iter().map(|waiter| waiter.address.to_string()).collect();
         change.append(Record::message(Role::User, markers::text_not_sent(&chats)));
@@ -197,7 +194,7 @@ impl Verdict {
         }
         let has_reply = end.outcome != TurnOutcome::Failed && !self.report.final_text.is_empty();
         if self.tries.spec.text_is_reply && !self.text_is_sent && has_reply {
-            change.writes.push(answers::reply(&commons.run, commons.now.wall, &self.report.final_text));
+            answers::reply(&commons.run, commons.now.wall, &self.report.final_text, change);
         }
     }
 
@@ -225,7 +222,9 @@ impl Verdict {
         let comes_back = end.owed != Owed::Nothing && !tries.turned_away;
         let told =
             answers::apologise(commons, left, if comes_back { Apology::Later } else { Apology::Never }, &cause, change);
-        if !told && outcome == TurnOutcome::Capped {
+        if outcome == TurnOutcome::Failed && change.progress.share == Share::Open {
+            commons.health.note_news(News::FailedTurn, format!("a turn failed: {cause}"), commons.now.wall);
+        } else if !told && outcome == TurnOutcome::Capped {
             change.writes.push(commons.note_lapse(format!("{cause} before its work was done")));
         } else if !told && outcome == TurnOutcome::Completed && !self.left_something_out {
             commons.health.clear(AlarmKind::Unanswered);

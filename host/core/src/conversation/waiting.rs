@@ -42,6 +42,8 @@ pub(crate) enum Apology {
     Never,
     /// The model is not shown a picture that they sent.
     Picture,
+    /// They have used their share of a cap.
+    Share,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -49,6 +51,8 @@ pub(crate) enum Apology {
 pub(crate) enum Content {
     Reply(String),
     Notice(Apology),
+    /// What the owner is told of trouble.
+    Tiding(String),
 }
 
 /// What Core is to send for the bot.

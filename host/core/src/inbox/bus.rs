@@ -24,6 +24,7 @@ struct Summary {
     counted: u32,
     immediate: bool,
     passing: bool,
+    has_unstored: bool,
     by_source: HashMap<Arc<str>, Load>,
     last_asked: Option<Instant>,
     /// By lane, the newest event that somebody other than the operator waits for an answer to.
@@ -40,6 +41,7 @@ impl Summary {
         self.counted += u32::from(item.counts());
         self.immediate |= item.is_immediate();
         self.passing |= item.passes;
+        self.has_unstored |= item.event().is_none();
         let load = self.by_source.entry(item.source.clone()).or_default();
         *load = Load { items: load.items + 1, bytes: load.bytes + item.bytes };
         if let Some(cursor) = item.cursors().first().filter(|_| item.asker == Asker::Person && item.wakes()) {
@@ -55,6 +57,8 @@ pub(crate) struct Bus {
     summary: Summary,
     batching: Batching,
     paused: bool,
+    /// For a guest's bus.
+    bot_is_paused: bool,
     gate: Option<Gate>,
 }
 
@@ -135,6 +139,12 @@ impl Bus {
         taken
     }
 
+    /// For a queue that was filled partly from the store and partly from memory.
+    pub fn put_in_order(&mut self) {
+        self.queue.make_contiguous().sort_by_key(|item| item.cursors().first().copied().unwrap_or(Cursor::MAX));
+        self.change_each(|_| ());
+    }
+
     pub fn remove(&mut self, wanted: impl Fn(&Queued) -> bool) -> Vec<Queued> {
         let (removed, kept): (Vec<_>, Vec<_>) = self.queue.drain(..).partition(wanted);
         self.queue = kept.into();
@@ -163,7 +173,17 @@ impl Bus {
     }
 
     pub fn set_paused(&mut self, paused: bool, now: Instant) {
-        if std::mem::replace(&mut self.paused, paused) && !paused {
+        self.pause_with(now, |bus| bus.paused = paused);
+    }
+
+    pub fn follow_the_bot(&mut self, is_paused: bool, now: Instant) {
+        self.pause_with(now, |bus| bus.bot_is_paused = is_paused);
+    }
+
+    fn pause_with(&mut self, now: Instant, change: impl FnOnce(&mut Self)) {
+        let was_paused = self.is_paused();
+        change(self);
+        if was_paused && !self.is_paused() {
             self.change_each(|item| item.arrived = now);
             self.release();
         }
@@ -193,7 +213,21 @@ impl Bus {
     }
 
     pub fn is_paused(&self) -> bool {
+        self.paused || self.bot_is_paused
+    }
+
+    pub fn is_paused_by_itself(&self) -> bool {
         self.paused
+    }
+
+    /// Whether anything on it calls for a turn, now or once nothing holds it.
+    pub fn has_waking(&self) -> bool {
+        self.summary.most_urgent > Some(Trigger::Piggyback)
+    }
+
+    /// Whether all on it can be had from the store again.
+    pub fn is_all_stored(&self) -> bool {
+        !self.summary.has_unstored
     }
 
     /// The tokens that the next item needs.
@@ -211,12 +245,16 @@ impl Bus {
 
     /// The lanes in which somebody waits for an answer that no pause holds back, each with its newest event.
     pub fn asked(&self) -> impl Iterator<Item = (&str, Cursor)> {
-        self.summary.asked.iter().filter(|_| !self.paused).map(|(lane, cursor)| (&**lane, *cursor))
+        self.summary.asked.iter().filter(|_| !self.is_paused()).map(|(lane, cursor)| (&**lane, *cursor))
+    }
+
+    pub fn last_asked(&self) -> Option<Instant> {
+        self.summary.last_asked
     }
 
     /// When the gate last held back somebody who addressed the bot.
     pub fn last_asked_in_vain(&self) -> Option<Instant> {
-        self.summary.last_asked.filter(|_| self.is_held() && !self.paused)
+        self.summary.last_asked.filter(|_| self.is_held() && !self.is_paused())
     }
 
     pub fn items(&self) -> impl Iterator<Item = &Queued> {
@@ -225,11 +263,11 @@ impl Bus {
 
     /// The external item that has waited longest with no pause or gate to explain it.
     pub fn oldest_unexplained(&self) -> Option<&Queued> {
-        if self.paused || self.gate.is_some() { None } else { self.queue.iter().find(|item| item.counts()) }
+        if self.is_paused() || self.gate.is_some() { None } else { self.queue.iter().find(|item| item.counts()) }
     }
 
     fn is_held(&self) -> bool {
-        self.paused || (self.gate.is_some() && !self.summary.passing)
+        self.is_paused() || (self.gate.is_some() && !self.summary.passing)
     }
 
     fn deadline(&self, now: Instant) -> Option<Instant> {

@@ -1,14 +1,13 @@
 //! The calls into plugins that are under way, each with the events that it has drained.
 
 use std::collections::HashMap;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use parking_lot::Mutex;
 
 use super::taken::Taken;
-use crate::types::{CallHandle, CallId, Ending, Result};
+use crate::types::{CallHandle, CallId, ConversationId, Ending, Errand, Result};
 
 /// It has a lock of its own, since the sandbox must find a call in the instant that it is opened.
 #[derive(Default)]
@@ -18,8 +17,8 @@ pub(crate) struct Calls {
 }
 
 impl Calls {
-    pub fn open(&self, mount: u64, chain: Vec<Arc<str>>, arguments: Option<String>) -> Ticket<'_> {
-        let handle = CallHandle::new(self.last_id.fetch_add(1, Ordering::Relaxed) + 1, mount, chain, arguments);
+    pub fn open(&self, errand: Errand) -> Ticket<'_> {
+        let handle = CallHandle::new(self.last_id.fetch_add(1, Ordering::Relaxed) + 1, errand);
         self.open.lock().insert(handle.id(), (handle.clone(), Vec::new()));
         Ticket { calls: self, handle }
     }
@@ -29,8 +28,19 @@ impl Calls {
         self.open.lock().get(&id).map(|(call, _)| call.clone()).filter(|call| call.is_to(mount))
     }
 
-    pub fn arguments_mention(&self, mount: u64, text: &str) -> bool {
-        self.open.lock().values().any(|(call, _)| call.is_to(mount) && call.arguments_mention(text))
+    /// The conversations of the calls to a mount whose arguments hold the text.
+    pub fn mentioning(&self, mount: u64, text: &str) -> Vec<ConversationId> {
+        let open = self.open.lock();
+        let calls = open.values().filter(|(call, _)| call.is_to(mount) && call.arguments_mention(text));
+        calls.map(|(call, _)| call.conversation().clone()).collect()
+    }
+
+    pub fn is_serving_a_guest(&self, mount: u64) -> bool {
+        self.open.lock().values().any(|(call, _)| call.is_to(mount) && !call.conversation().is_main())
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.open.lock().is_empty()
     }
 
     /// If the call has ended, the items go back to the bus.

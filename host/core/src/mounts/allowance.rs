@@ -27,10 +27,19 @@ impl Bucket {
     }
 }
 
+#[derive(Clone, Copy)]
+pub(crate) struct Cost {
+    pub events: usize,
+    pub bytes: usize,
+    pub is_for_guests: bool,
+}
+
 /// How much of its allowance a mount has used.
 pub(crate) struct Consumption {
     terms: Arc<Terms>,
     events: Bucket,
+    /// Apart, so that no flood of theirs keeps the owner's events out.
+    guests_events: Bucket,
     wakes: Bucket,
     /// By key, counting the writes that are still on their way to the store.
     state_sizes: HashMap<String, usize>,
@@ -39,13 +48,14 @@ pub(crate) struct Consumption {
 
 impl Consumption {
     pub fn new(terms: Arc<Terms>) -> Self {
-        let (events, wakes, state_sizes) = Default::default();
-        Self { terms, events, wakes, state_sizes, knows_sizes: false }
+        let (events, guests_events, wakes, state_sizes) = Default::default();
+        Self { terms, events, guests_events, wakes, state_sizes, knows_sizes: false }
     }
 
-    pub fn spend_events(&mut self, events: usize, bytes: usize, now: Instant) -> Result<()> {
+    pub fn spend_events(&mut self, Cost { events, bytes, is_for_guests }: Cost, now: Instant) -> Result<()> {
         let limit = self.terms.spec.allowance.events_per_minute;
-        if self.events.take(events + bytes / BYTES_PER_EVENT, limit, now) {
+        let bucket = if is_for_guests { &mut self.guests_events } else { &mut self.events };
+        if bucket.take(events + bytes / BYTES_PER_EVENT, limit, now) {
             return Ok(());
         }
         let message = format!("it is over its {limit} events a minute; try again shortly");
@@ -94,7 +104,8 @@ impl Consumption {
         let cost = |key: &String, size: usize| key.len() + size + BYTES_PER_KEY;
         let freed: usize = new.keys().filter_map(|key| Some(cost(key, *sizes.get(*key)?))).sum();
         let added: usize = new.iter().filter_map(|(key, size)| Some(cost(key, (*size)?))).sum();
-        let limit = self.terms.spec.allowance.state_bytes;
+        let most = if self.terms.conversation.is_main() { usize::MAX } else { limits::STATE_BYTES_OF_A_GUEST };
+        let limit = self.terms.spec.allowance.state_bytes.min(most);
         if added > freed && sizes.iter().map(|(key, size)| cost(key, *size)).sum::<usize>() + added - freed > limit {
             let denial = self.terms.deny(format!("its state would be over its {} MiB", limit >> 20));
             return Err(Error::limit(denial.message));
@@ -105,6 +116,8 @@ impl Consumption {
                 None => sizes.remove(key),
             };
         }
-        Ok(changes.into_iter().map(|(key, value)| Write::Put { owner: self.terms.owner.clone(), key, value }).collect())
+        let Terms { conversation, owner, .. } = &*self.terms;
+        let put = |(key, value)| Write::Put { conversation: conversation.clone(), owner: owner.clone(), key, value };
+        Ok(changes.into_iter().map(put).collect())
     }
 }

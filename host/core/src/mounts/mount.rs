@@ -7,7 +7,7 @@ use tokio::sync::{mpsc, oneshot};
 use tokio::time::timeout;
 
 use super::terms::Terms;
-use crate::ports::Plugin;
+use crate::ports::{Persona, Plugin};
 use crate::types::{Error, Moment, Notice, Observation, Output, Result, Step, StopReport, limits, past_deadline};
 
 /// When a plugin is this far behind, further mail to it is dropped and that is logged.
@@ -23,16 +23,31 @@ pub(crate) enum Mail {
     Marker(oneshot::Sender<()>),
 }
 
+pub(crate) enum Occupant {
+    World(Arc<dyn Plugin>),
+    Persona(Arc<dyn Persona>),
+}
+
 pub(crate) struct Mount {
     pub terms: Arc<Terms>,
     pub plugin: Arc<dyn Plugin>,
+    persona: Option<Arc<dyn Persona>>,
     mail: mpsc::Sender<Mail>,
 }
 
 impl Mount {
-    pub fn new(terms: Terms, plugin: Arc<dyn Plugin>) -> (Arc<Self>, mpsc::Receiver<Mail>) {
+    pub fn new(terms: Terms, occupant: Occupant) -> (Arc<Self>, mpsc::Receiver<Mail>) {
+        let (plugin, persona): (Arc<dyn Plugin>, _) = match occupant {
+            Occupant::World(world) => (world, None),
+            Occupant::Persona(persona) => (persona.clone(), Some(persona)),
+        };
         let (mail, queue) = mpsc::channel(MAIL_QUEUE);
-        (Arc::new(Self { terms: Arc::new(terms), plugin, mail }), queue)
+        (Arc::new(Self { terms: Arc::new(terms), plugin, persona, mail }), queue)
+    }
+
+    /// The hooks that only a Persona has.
+    pub fn persona(&self) -> Result<Arc<dyn Persona>> {
+        self.persona.clone().ok_or_else(|| Error::invalid("only the Persona may do that"))
     }
 
     pub async fn hook<T>(&self, call: impl Future<Output = Result<T>>) -> Result<T> {

@@ -3,85 +3,95 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::mount::{Mail, Mount};
+use super::mount::Mount;
 use super::seat::Seat;
 use super::table::Offered;
 use super::terms::Terms;
-use crate::ports::Persona;
-use crate::types::{
-    Description, Error, Moment, Notice, Observation, PERSONA, Result, Step, Tool, ToolPolicy, WorldStatus,
-};
+use crate::types::{ConversationId, Description, Error, PERSONA, Result, Tool, ToolPolicy, WorldStatus};
+
+/// Each conversation whose events go to another, with that other.
+pub(crate) type Links = BTreeMap<ConversationId, ConversationId>;
 
 pub(crate) struct Roster {
-    /// The hooks that only the mount `persona` has.
-    pub persona: Arc<dyn Persona>,
     pub hidden: BTreeSet<String>,
+    pub links: Links,
+    /// The Worlds, and `main`'s Persona.
     seats: BTreeMap<Arc<str>, Seat>,
-    /// Each changed mount, with the count of changes at its latest.
+    guests_personas: BTreeMap<ConversationId, Seat>,
+    /// Each mount that has changed since `main`'s prefix was built, with the count of changes at its latest.
     drift: BTreeMap<String, u64>,
     changes: u64,
     descriptions: u64,
 }
 
 impl Roster {
-    pub fn new(persona: Arc<dyn Persona>, hidden: BTreeSet<String>) -> Self {
-        Self { persona, hidden, seats: BTreeMap::new(), drift: BTreeMap::new(), changes: 0, descriptions: 0 }
+    pub fn new(hidden: BTreeSet<String>, links: Links) -> Self {
+        let (seats, guests_personas, drift) = Default::default();
+        Self { hidden, links, seats, guests_personas, drift, changes: 0, descriptions: 0 }
     }
 
     /// The mount holds its id from now on, but is not ready yet.
     pub fn take_seat(&mut self, mount: Arc<Mount>) -> Result<()> {
-        let id = mount.terms.id.clone();
-        if self.seats.contains_key(&id) {
-            return Err(Error::conflict(format!("a World is already mounted as {id:?}")));
-        }
-        self.seats.insert(id, Seat::new(mount));
+        let (id, conversation) = (mount.terms.id.clone(), mount.terms.conversation.clone());
+        match conversation.is_main() {
+            false => self.guests_personas.insert(conversation, Seat::new(mount)),
+            true if !self.seats.contains_key(&id) => self.seats.insert(id, Seat::new(mount)),
+            true => return Err(Error::conflict(format!("a World is already mounted as {id:?}"))),
+        };
         Ok(())
     }
 
     pub fn make_ready(&mut self, terms: &Terms) -> Result<()> {
-        self.refuse_clash(terms, self.seat(terms)?.description())?;
-        self.seat_mut(terms)?.is_ready = true;
-        self.mark_drifted(&terms.id);
-        Ok(())
+        if terms.conversation.is_main() {
+            self.refuse_clash(terms, self.seat(terms)?.description())?;
+            self.mark_drifted(&terms.id);
+        }
+        self.seat_mut(terms).map(|seat| seat.is_ready = true)
     }
 
     pub fn vacate(&mut self, serial: u64) {
         self.seats.retain(|_, seat| seat.terms().serial != serial);
+        self.guests_personas.retain(|_, seat| seat.terms().serial != serial);
+    }
+
+    /// Ready or not.
+    pub fn persona_of(&self, conversation: &ConversationId) -> Option<&Seat> {
+        if conversation.is_main() { self.seats.get(PERSONA) } else { self.guests_personas.get(conversation) }
     }
 
     /// That of this very mount, ready or not.
     pub fn seat(&self, terms: &Terms) -> Result<&Seat> {
-        self.seats.get(&terms.id).filter(|seat| seat.terms().serial == terms.serial).ok_or_else(|| terms.has_ended())
-    }
-
-    pub fn seat_mut(&mut self, terms: &Terms) -> Result<&mut Seat> {
-        let seat = self.seats.get_mut(&terms.id);
+        let seat = if terms.is_persona() { self.persona_of(&terms.conversation) } else { self.seats.get(&terms.id) };
         seat.filter(|seat| seat.terms().serial == terms.serial).ok_or_else(|| terms.has_ended())
     }
 
-    /// That of whichever mount is ready under the id.
+    pub fn seat_mut(&mut self, terms: &Terms) -> Result<&mut Seat> {
+        let seat = match terms.conversation.is_main() {
+            true => self.seats.get_mut(&terms.id),
+            false => self.guests_personas.get_mut(&terms.conversation),
+        };
+        seat.filter(|seat| seat.terms().serial == terms.serial).ok_or_else(|| terms.has_ended())
+    }
+
+    /// That of whichever mount is ready under the id. The Persona is `main`'s.
     pub fn get(&self, id: &str) -> Result<&Seat> {
         let seat = self.seats.get(id).filter(|seat| seat.is_ready);
         seat.ok_or_else(|| Error::not_found(format!("no World is mounted as {id:?}")))
     }
 
+    /// Guests' Personas too.
     pub fn all(&self) -> impl Iterator<Item = &Seat> {
-        self.seats.values()
+        self.seats.values().chain(self.guests_personas.values())
     }
 
-    /// In order of id, the Persona among them.
+    /// In order of id, `main`'s Persona among them.
     pub fn ready(&self) -> impl Iterator<Item = &Seat> {
-        self.all().filter(|seat| seat.is_ready)
+        self.seats.values().filter(|seat| seat.is_ready)
     }
 
-    /// The Persona, then the visible Worlds in order of id.
-    pub fn visible(&self) -> impl Iterator<Item = &Seat> {
-        let worlds = self.ready().filter(|seat| !seat.terms().is_persona() && !self.is_hidden(&seat.terms().id));
-        self.get(PERSONA).into_iter().chain(worlds)
-    }
-
-    pub fn observers(&self) -> impl Iterator<Item = &Seat> {
-        self.visible().filter(|seat| seat.grants.observe)
+    /// The conversation that gets the events which are routed to this one.
+    pub fn follow_link(&self, routed: ConversationId) -> ConversationId {
+        self.links.get(&routed).cloned().unwrap_or(routed)
     }
 
     pub fn is_hidden(&self, id: &str) -> bool {
@@ -109,7 +119,17 @@ impl Roster {
 
     pub fn set_policies(&mut self, id: &str, policies: BTreeMap<String, ToolPolicy>) -> Result<()> {
         let terms = self.get(id)?.mount.terms.clone();
+        let guests_personas = self.guests_personas.values_mut().filter(|_| terms.is_persona());
+        guests_personas.for_each(|seat| _ = seat.set_policies(policies.clone()));
         if self.seat_mut(&terms)?.set_policies(policies) {
+            self.mark_drifted(id);
+        }
+        Ok(())
+    }
+
+    pub fn set_guests(&mut self, id: &str, guests: Option<bool>) -> Result<()> {
+        let terms = self.get(id)?.mount.terms.clone();
+        if std::mem::replace(&mut self.seat_mut(&terms)?.guests, guests) != guests {
             self.mark_drifted(id);
         }
         Ok(())
@@ -118,8 +138,7 @@ impl Roster {
     /// Whether the mount could offer this beside the others.
     pub fn refuse_clash(&self, terms: &Terms, description: &Description) -> Result<()> {
         let seat = self.seat(terms)?;
-        let others: Vec<_> =
-            self.ready().filter(|other| other.terms().serial != terms.serial).map(Seat::offered).collect();
+        let others: Vec<_> = self.ready().filter(|other| other.terms().id != terms.id).map(Seat::offered).collect();
         let own = description.tools.iter().map(|tool| &tool.schema.name);
         let holder = |name: &String| {
             let name = format!("{}{name}", terms.spec.tool_prefix);
@@ -136,7 +155,10 @@ impl Roster {
     }
 
     pub fn doubt_state_sizes(&mut self) {
-        self.seats.values_mut().for_each(|seat| seat.consumption.doubt_sizes());
+        self.seats
+            .values_mut()
+            .chain(self.guests_personas.values_mut())
+            .for_each(|seat| seat.consumption.doubt_sizes());
     }
 
     pub fn mark_drifted(&mut self, id: &str) {
@@ -148,31 +170,15 @@ impl Roster {
         self.drift.keys().filter(|id| *id != PERSONA).cloned().collect()
     }
 
-    /// The count of changes so far, if any of them is not in the prefix yet.
-    pub fn unapplied(&self) -> Option<u64> {
-        (!self.drift.is_empty()).then_some(self.changes)
+    pub fn has_drifted(&self, id: &str) -> bool {
+        self.drift.contains_key(id)
+    }
+
+    pub fn changes(&self) -> u64 {
+        self.changes
     }
 
     pub fn mark_applied(&mut self, changes: u64) {
         self.drift.retain(|_, change| *change > changes);
-    }
-
-    pub fn tell(&self, id: &str, notice: Notice) {
-        if let Ok(seat) = self.get(id) {
-            seat.mount.post(Mail::Notice(notice));
-        }
-    }
-
-    /// Also while it is still starting: its mail is carried once it is ready.
-    pub fn tell_persona(&self, moment: Moment) {
-        if let Some(seat) = self.seats.get(PERSONA) {
-            seat.mount.post(Mail::Moment(moment));
-        }
-    }
-
-    /// Never waits for an observer.
-    pub fn observe(&self, step: Step, observation: Observation) {
-        let seen = Arc::new((step, observation));
-        self.observers().for_each(|seat| seat.mount.post(Mail::Observation(seen.clone(), None)));
     }
 }

@@ -10,7 +10,7 @@ use super::allowance::Consumption;
 use super::mount::Mount;
 use super::table::Offered;
 use super::terms::Terms;
-use crate::types::{Description, Grants, MountSpec, Origin, Result, TapMode, ToolPolicy};
+use crate::types::{Description, Grants, MountSpec, Origin, ReplyWay, Result, TapMode, ToolPolicy};
 
 const HIDDEN_LOG_GAP: Duration = Duration::from_secs(10 * 60);
 
@@ -22,6 +22,10 @@ pub(crate) struct Seat {
     /// A mount that is starting or stopping holds its id, but is not ready.
     pub is_ready: bool,
     pub grants: Grants,
+    /// The operator's word on whether guests get its tools.
+    pub guests: Option<bool>,
+    /// Where the owner is told of trouble.
+    pub owner_chats: Vec<ReplyWay>,
     policies: BTreeMap<String, ToolPolicy>,
     pub consumption: Consumption,
     /// By key, each prompt's last.
@@ -39,6 +43,8 @@ impl Seat {
         Self {
             is_ready: false,
             grants: mount.terms.spec.grants,
+            guests: mount.terms.spec.guests,
+            owner_chats: Vec::new(),
             policies: mount.terms.spec.policies.clone(),
             consumption: Consumption::new(mount.terms.clone()),
             renders: HashMap::new(),

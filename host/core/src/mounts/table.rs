@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::terms::Terms;
 use crate::schema::portable::{Aliases, portable};
-use crate::types::{PERSONA, Tool, ToolChoice, ToolPolicy, ToolSchema};
+use crate::types::{CORE, PERSONA, Tool, ToolChoice, ToolPolicy, ToolSchema};
 
 /// The one tool of a Persona that gives way to a World's of the same name.
 const ASK: &str = "ask";
@@ -36,6 +36,12 @@ impl Offered {
             declared: 0,
             policy: ToolPolicy::default(),
         }
+    }
+
+    /// One that Core itself runs. Its name is taken before any mount's.
+    pub fn of_core(tool: Tool) -> Self {
+        let (schema, aliases, policy) = (tool.schema.clone(), Aliases::default(), ToolPolicy::Allow);
+        Self { owner: CORE.into(), schema, aliases, tool, declared: 0, policy }
     }
 
     /// Whether it keeps another mount from having a tool of this name.

@@ -22,6 +22,10 @@ impl Tenancy {
         }
     }
 
+    pub fn is_first(&self) -> bool {
+        self.key_prefix.is_empty()
+    }
+
     pub fn owns(&self, cursor: Cursor) -> bool {
         !self.foreign.iter().any(|(first, last)| (*first..=*last).contains(&cursor))
     }

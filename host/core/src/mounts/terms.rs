@@ -6,11 +6,13 @@ use super::incidents::Incidents;
 use super::ration::Ration;
 use super::tenancy::Tenancy;
 use crate::ports::Clock;
-use crate::types::{Error, IncidentKind, MountSpec, PERSONA};
+use crate::types::{ConversationId, Error, IncidentKind, MountSpec, PERSONA};
 
 /// What stays the same of a mount for as long as it lasts. It holds no reference to the plugin, which holds this.
 pub(crate) struct Terms {
     pub id: Arc<str>,
+    /// Which conversation this instance of the Persona serves. `main` for a World.
+    pub conversation: ConversationId,
     /// Tells it from earlier and later mounts under its id.
     pub serial: u64,
     /// Of its state and timers in the store.
@@ -24,11 +26,18 @@ pub(crate) struct Terms {
 }
 
 impl Terms {
-    pub fn new(spec: MountSpec, serial: u64, ended: CancellationToken, clock: Arc<dyn Clock>) -> Self {
+    pub fn new(
+        spec: MountSpec,
+        conversation: ConversationId,
+        serial: u64,
+        ended: CancellationToken,
+        clock: Arc<dyn Clock>,
+    ) -> Self {
         let (id, owner): (Arc<str>, _) = (spec.id.as_str().into(), format!("{}/{}", spec.id, spec.plugin));
         Self {
             incidents: Incidents::new(id.clone(), clock),
             id,
+            conversation,
             serial,
             owner,
             spec,
@@ -49,6 +58,17 @@ impl Terms {
 
     pub fn tenancy(&self) -> &Tenancy {
         self.tenancy.get_or_init(Tenancy::default)
+    }
+
+    /// A dedupe key as it is stored. Each instance of the Persona has its own.
+    pub fn own_key(&self, dedupe_key: &str) -> String {
+        let key = self.tenancy().own_key(dedupe_key);
+        if self.conversation.is_main() { key } else { format!("{}\u{1E}{key}", self.conversation) }
+    }
+
+    /// How the ids of the conversations that it routes begin. A later plugin under its id inherits none of them.
+    pub fn router(&self) -> String {
+        if self.tenancy().is_first() { self.id.to_string() } else { format!("{}.{}", self.id, self.spec.plugin) }
     }
 
     /// Records a denial, and returns it as the error for the plugin.

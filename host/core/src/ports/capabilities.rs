@@ -12,8 +12,8 @@ use super::memory::Memory;
 use super::store::Timer;
 use crate::types::usage::Meters;
 use crate::types::{
-    Answer, Blob, CallHandle, CallId, Candidate, Cursor, Deferred, Description, DrainFilter, Error, Event, ForkSpec,
-    Gate, Grants, Millis, ModelFacts, MountSpec, NewEvent, NewQuestion, Receipt, Record, Result, SessionInfo,
+    Answer, Audience, Blob, CallHandle, CallId, Candidate, Cursor, Deferred, Description, DrainFilter, Error, Event,
+    ForkSpec, Gate, Grants, Millis, ModelFacts, MountSpec, NewEvent, NewQuestion, Receipt, Record, Result, SessionInfo,
     StateChanges, ToolTag, Trigger, Undo, WorldChange,
 };
 
@@ -21,7 +21,17 @@ use crate::types::{
 pub type Host = Arc<dyn Capabilities>;
 
 pub trait Capabilities:
-    HostMount + HostState + HostEvents + HostTimers + HostAsk + HostModel + HostMind + HostSupervision + Send + Sync
+    HostMount
+    + HostConversations
+    + HostState
+    + HostEvents
+    + HostTimers
+    + HostAsk
+    + HostModel
+    + HostMind
+    + HostSupervision
+    + Send
+    + Sync
 {
 }
 
@@ -39,6 +49,16 @@ pub trait HostMount {
     async fn render_prompt(&self, key: &str, variables: &[(String, String)]) -> Result<String>;
     /// A call to this mount that is still under way.
     fn call(&self, id: CallId) -> Option<CallHandle>;
+}
+
+pub trait HostConversations {
+    /// The handle for what a call asks while it runs. All that it reads and pushes is its conversation's.
+    fn within_call(&self, call: &CallHandle) -> Host;
+    fn audience_of(&self, call: CallId) -> Result<Audience>;
+    /// False for a guest's Persona, and within a guest's call.
+    fn is_main(&self) -> bool;
+    /// Each is the JSON of a way to reply. They take effect soon after this returns.
+    fn set_owner_chats(&self, ways: &[String]) -> Result<()>;
 }
 
 #[async_trait]

@@ -3,10 +3,12 @@
 use std::sync::Arc;
 
 use super::store::StoreReader;
-use crate::types::{Cursor, Error, Event, EventFilter, Hit, Result, limits};
+use crate::types::{ConversationId, Cursor, Error, Event, EventFilter, Hit, Result, limits};
 
 pub struct History {
     store: Arc<dyn StoreReader>,
+    /// None for all.
+    conversation: Option<ConversationId>,
     only: Option<OwnEvents>,
 }
 
@@ -35,7 +37,12 @@ fn within_limit(bytes: usize) -> Result<()> {
 
 impl History {
     pub fn of(store: Arc<dyn StoreReader>) -> Self {
-        Self { store, only: None }
+        Self { store, conversation: None, only: None }
+    }
+
+    /// Whatever a filter asks for, only this conversation's events are found, as hits or as their neighbours.
+    pub fn within(self, conversation: Option<ConversationId>) -> Self {
+        Self { conversation, ..self }
     }
 
     pub(crate) fn confined_to(self, only: Option<OwnEvents>) -> Self {
@@ -58,13 +65,17 @@ impl History {
         within_limit(bytes_of(&events)).map(|()| events)
     }
 
+    /// The neighbours are those of the event's own conversation.
     pub async fn around(&self, cursor: Cursor, before: usize, after: usize) -> Result<Vec<Event>> {
         limits::at_most("events asked for", before.saturating_add(after), limits::QUERY_EVENTS - 1)?;
-        let mut events =
-            self.range(EventFilter { to_cursor: Some(cursor), ..EventFilter::default() }, before + 1).await?;
+        let conversation = match self.conversation {
+            None if before + after > 0 => self.get(cursor).await?.map(|event| event.conversation),
+            _ => None,
+        };
+        let nearby = EventFilter { conversation, ..EventFilter::default() };
+        let mut events = self.range(EventFilter { to_cursor: Some(cursor), ..nearby.clone() }, before + 1).await?;
         // With nothing up to the cursor, the first event is the centre.
-        let later =
-            EventFilter { from_cursor: Some(cursor.saturating_add(1)), from_start: true, ..EventFilter::default() };
+        let later = EventFilter { from_cursor: Some(cursor.saturating_add(1)), from_start: true, ..nearby };
         events.extend(self.range(later, after + usize::from(events.is_empty())).await?);
         within_limit(bytes_of(&events)).map(|()| events)
     }
@@ -87,6 +98,7 @@ impl History {
     }
 
     fn confine(&self, filter: EventFilter) -> Result<EventFilter> {
+        let filter = EventFilter { conversation: self.conversation.clone().or(filter.conversation), ..filter };
         match (&self.only, &filter.source) {
             (None, _) => Ok(filter),
             (Some(own), Some(asked)) if *own.source != **asked => {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::types::{Cursor, Millis, Record, Request, ToolSchema};
+use crate::types::{ConversationId, Cursor, Millis, Record, Request, ToolSchema};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -21,7 +21,9 @@ enum Piece {
 pub struct LoggedRequest {
     pub id: String,
     pub ts: Millis,
-    /// The main session's.
+    #[serde(default, skip_serializing_if = "ConversationId::is_main")]
+    pub conversation: ConversationId,
+    /// Its conversation's. None for a fork's.
     pub round: Option<u64>,
     /// The events that its turn had taken in.
     pub woken_by: Vec<Cursor>,
@@ -45,6 +47,7 @@ impl LoggedRequest {
         Self {
             id,
             ts,
+            conversation: ConversationId::MAIN,
             round: None,
             woken_by: Vec::new(),
             attached: request.blobs.keys().cloned().collect(),

@@ -1,7 +1,9 @@
+use std::sync::Arc;
+
 use async_trait::async_trait;
 use bytes::Bytes;
 
-use crate::types::{Blob, Millis, Result};
+use crate::types::{Blob, ConversationId, Millis, Result};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct MemoryFile {
@@ -19,4 +21,10 @@ pub trait Memory: Send + Sync {
     async fn write(&self, path: &str, bytes: Bytes) -> Result<()>;
     async fn rename(&self, path: &str, to: &str) -> Result<()>;
     async fn delete(&self, path: &str) -> Result<()>;
+}
+
+/// A Memory for each conversation. Core keeps a guest's for as long as that is awake.
+pub trait Memories: Send + Sync {
+    /// Reads and writes nothing yet.
+    fn of(&self, conversation: &ConversationId) -> Arc<dyn Memory>;
 }

@@ -1,12 +1,15 @@
 //! What Core asks of Worlds and Personas. `wit/` documents each item for plugin authors.
 
+use std::sync::Arc;
+
 use async_trait::async_trait;
 
 use super::capabilities::Host;
 use super::store::Timer;
 use crate::types::{
-    Description, Error, Event, HandoffRequest, Moment, NewEvent, Notice, Observation, Output, OutsideCheck, Projection,
-    QueuedCandidate, Record, Result, Segment, SessionSpec, Step, Tail, Thought, ToolCall, ToolOutput, WakeUp,
+    CallHandle, ConversationId, Description, Error, Event, HandoffRequest, Moment, NewEvent, Notice, Observation,
+    Output, OutsideCheck, Projection, QueuedCandidate, Record, Result, Segment, SessionSpec, Step, Tail, Thought,
+    ToolCall, ToolOutput, WakeUp,
 };
 
 /// A World is exactly this. Core gives up on a call by dropping its future.
@@ -20,15 +23,21 @@ pub trait Plugin: Send + Sync {
         Ok(Vec::new())
     }
 
-    async fn timer_due(&self, _timer: Timer) -> Result<WakeUp> {
+    /// `call` says for which conversation, here and in the next two.
+    async fn timer_due(&self, _timer: Timer, _call: CallHandle) -> Result<WakeUp> {
         Ok(WakeUp::default())
     }
 
-    async fn render(&self, _key: String, _payload: String) -> Result<Option<NewEvent>> {
+    async fn render(&self, _key: String, _payload: String, _call: CallHandle) -> Result<Option<NewEvent>> {
         Ok(None)
     }
 
-    async fn project(&self, _projector: String, _candidates: Vec<QueuedCandidate>) -> Result<Vec<Projection>> {
+    async fn project(
+        &self,
+        _projector: String,
+        _candidates: Vec<QueuedCandidate>,
+        _call: CallHandle,
+    ) -> Result<Vec<Projection>> {
         Err(Error::not_found("the plugin has no projector"))
     }
 
@@ -51,6 +60,8 @@ pub trait Plugin: Send + Sync {
 
 #[async_trait]
 pub trait Persona: Plugin {
+    /// Another instance of the same code, yet to be started, which shares nothing with this one.
+    async fn for_guest(&self, conversation: &ConversationId) -> Result<Arc<dyn Persona>>;
     async fn sessions(&self) -> Result<Vec<SessionSpec>>;
     async fn prefix(&self, worlds: Vec<(String, String)>) -> Result<Vec<Segment>>;
     async fn on_moment(&self, moment: Moment) -> Result<()>;

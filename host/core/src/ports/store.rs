@@ -10,11 +10,31 @@ use serde::{Deserialize, Serialize};
 
 use super::logged_request::LoggedRequest;
 use crate::types::usage::{Group, Tally, UsageRow};
-use crate::types::{Blob, CORE, Cause, Cursor, Delivery, Error, Event, EventFilter, Millis, Receipt, Record, Result};
+use crate::types::{
+    Blob, CORE, Cause, ConversationId, Cursor, Delivery, Error, Event, EventFilter, Millis, Receipt, Record, Result,
+};
 
+/// Only `Meet` and `Append` make a guest's conversation. Any other write for one that does not exist is dropped, but for
+/// `Usage`, which is stored as erased.
 #[derive(Clone)]
 pub enum Write {
-    /// Stores nothing if the source has used the dedupe key before.
+    /// Makes a guest's conversation if there is none. A name that is not empty replaces the one that it has.
+    Meet {
+        conversation: ConversationId,
+        name: String,
+    },
+    /// It is awake, and so due until it rests.
+    Rouse(ConversationId),
+    /// It is asleep, and due at `wake_at`. It stays due if an event after `through` waits for it and is not quiet.
+    Rest {
+        conversation: ConversationId,
+        wake_at: Option<Millis>,
+        through: Cursor,
+    },
+    /// Deletes all that is held of a guest's conversation. Its rows in the ledger stay, as erased.
+    Erase(ConversationId),
+    /// Stores nothing if the source has used the dedupe key before. An event that waits and is not quiet makes its
+    /// conversation due.
     Append {
         event: Event,
         dedupe_key: Option<String>,
@@ -26,35 +46,41 @@ pub enum Write {
     },
     ClearRun(Arc<str>),
     Blob {
+        conversation: ConversationId,
         handle: String,
         owner: String,
         blob: Blob,
     },
     Put {
+        conversation: ConversationId,
         owner: String,
         key: String,
         value: Option<Vec<u8>>,
     },
-    /// Replaces all of one owner's state with another's.
+    /// Replaces all of one owner's state with another's, in every conversation.
     CopyState {
         from: String,
         to: String,
     },
     /// Adds to the transcript. A record also joins the session.
-    Transcribe(TranscriptEntry),
+    Transcribe(ConversationId, TranscriptEntry),
     /// Takes records out of the session. The transcript keeps them.
-    Retire(Vec<u64>),
-    NoteRound(RoundNote),
+    Retire(ConversationId, Vec<u64>),
+    NoteRound(ConversationId, RoundNote),
     /// Deletes the notes.
-    CloseRound,
+    CloseRound(ConversationId),
     SetTimer {
+        conversation: ConversationId,
         owner: String,
         timer: Timer,
     },
     RemoveTimer {
+        conversation: ConversationId,
         owner: String,
         id: String,
     },
+    /// In every conversation, those of each owner that begins with this.
+    RemoveTimersOf(String),
     LogTool(ToolLogRow),
     LogRequest(Box<LoggedRequest>),
     Usage(Box<UsageRow>),
@@ -68,7 +94,12 @@ pub type Sequel = Arc<dyn Fn(&[Receipt]) -> Vec<Write> + Send + Sync>;
 impl Write {
     /// Saves a piece of Core's own state.
     pub(crate) fn save(key: &str, value: &impl Serialize) -> Self {
-        Self::Put { owner: CORE.into(), key: key.into(), value: serde_json::to_vec(value).ok() }
+        Self::save_in(&ConversationId::MAIN, key, value)
+    }
+
+    pub(crate) fn save_in(conversation: &ConversationId, key: &str, value: &impl Serialize) -> Self {
+        let (conversation, value) = (conversation.clone(), serde_json::to_vec(value).ok());
+        Self::Put { conversation, owner: CORE.into(), key: key.into(), value }
     }
 
     pub(crate) fn append(event: Event) -> Self {
@@ -76,11 +107,15 @@ impl Write {
     }
 
     pub(crate) fn forget(key: &str) -> Self {
-        Self::Put { owner: CORE.into(), key: key.into(), value: None }
+        Self::forget_in(&ConversationId::MAIN, key)
+    }
+
+    pub(crate) fn forget_in(conversation: &ConversationId, key: &str) -> Self {
+        Self::Put { conversation: conversation.clone(), owner: CORE.into(), key: key.into(), value: None }
     }
 }
 
-/// Either a record or a boundary.
+/// Either a record or a boundary. Each conversation counts its own ids.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct TranscriptEntry {
     pub id: u64,
@@ -134,6 +169,8 @@ pub struct ToolLogRow {
     #[serde(default)]
     pub id: u64,
     pub ts: Millis,
+    #[serde(default, skip_serializing_if = "ConversationId::is_main")]
+    pub conversation: ConversationId,
     pub session: String,
     pub turn: Option<u64>,
     pub round: Option<u64>,
@@ -174,6 +211,15 @@ pub struct SavedSession {
     pub open_round: Vec<RoundNote>,
 }
 
+/// The guests' conversations that have something to do.
+#[derive(Default)]
+pub struct Due {
+    /// Those that have been due for longest come first.
+    pub now: Vec<ConversationId>,
+    /// When the first of the others is.
+    pub next: Option<Millis>,
+}
+
 #[async_trait]
 pub trait Store: StoreReader {
     /// Applies all the writes or none, and returns a receipt for each `Append` once they are on disk.
@@ -184,10 +230,14 @@ pub trait Store: StoreReader {
 /// All that Core has of its store, but for the bot's task, which commits what the journal gives it.
 #[async_trait]
 pub trait StoreReader: Send + Sync {
+    /// None if there is no such guest. The name is empty if it has none.
+    async fn name_of(&self, conversation: ConversationId) -> Result<Option<String>>;
+    async fn due(&self, now: Millis) -> Result<Due>;
+
     /// Sees every commit that was begun before it.
-    async fn session(&self) -> Result<SavedSession>;
-    async fn transcript(&self, page: Page) -> Result<Vec<TranscriptEntry>>;
-    async fn tool_log(&self, page: Page) -> Result<Vec<ToolLogRow>>;
+    async fn session(&self, conversation: ConversationId) -> Result<SavedSession>;
+    async fn transcript(&self, conversation: ConversationId, page: Page) -> Result<Vec<TranscriptEntry>>;
+    async fn tool_log(&self, conversation: ConversationId, page: Page) -> Result<Vec<ToolLogRow>>;
 
     /// In the order asked for, without those that do not exist.
     async fn events(&self, cursors: Vec<Cursor>) -> Result<Vec<Event>>;
@@ -197,25 +247,31 @@ pub trait StoreReader: Send + Sync {
     async fn range(&self, filter: EventFilter, limit: usize) -> Result<Vec<Event>>;
     /// The oldest `limit` matches that contain the keyword in any letter case.
     async fn search(&self, keyword: String, filter: EventFilter, limit: usize) -> Result<Vec<Cursor>>;
-    /// The oldest `limit` waiting events after a cursor. It stops early, after the one that passes
-    /// `limits::PAGE_BYTES`.
-    async fn waiting(&self, after: Cursor, limit: usize) -> Result<Vec<Event>>;
+    /// The oldest `limit` waiting events after a cursor, of one conversation or of all. It stops early, after the one
+    /// that passes `limits::PAGE_BYTES`.
+    async fn waiting(&self, conversation: Option<ConversationId>, after: Cursor, limit: usize) -> Result<Vec<Event>>;
+    /// Of all conversations together.
     async fn backlog(&self) -> Result<Backlog>;
 
-    /// With `owner`, only a blob that it stored.
-    async fn blob(&self, handle: String, owner: Option<String>) -> Result<Option<Blob>>;
-    async fn get(&self, owner: String, key: String) -> Result<Option<Vec<u8>>>;
-    async fn keys(&self, owner: String, prefix: String) -> Result<Vec<String>>;
+    /// With `conversation`, only a blob that was stored in it. With `owner`, only one that it stored, and there.
+    async fn blob(
+        &self,
+        conversation: Option<ConversationId>,
+        handle: String,
+        owner: Option<String>,
+    ) -> Result<Option<Blob>>;
+    async fn get(&self, conversation: ConversationId, owner: String, key: String) -> Result<Option<Vec<u8>>>;
+    async fn keys(&self, conversation: ConversationId, owner: String, prefix: String) -> Result<Vec<String>>;
     /// Each key with the length of its value.
-    async fn state_sizes(&self, owner: String) -> Result<Vec<(String, usize)>> {
+    async fn state_sizes(&self, conversation: ConversationId, owner: String) -> Result<Vec<(String, usize)>> {
         let mut sizes = Vec::new();
-        for key in self.keys(owner.clone(), String::new()).await? {
-            let size = self.get(owner.clone(), key.clone()).await?.map_or(0, |value| value.len());
+        for key in self.keys(conversation.clone(), owner.clone(), String::new()).await? {
+            let size = self.get(conversation.clone(), owner.clone(), key.clone()).await?.map_or(0, |value| value.len());
             sizes.push((key, size));
         }
         Ok(sizes)
     }
-    async fn timers(&self) -> Result<Vec<(String, Timer)>>;
+    async fn timers(&self, conversation: ConversationId) -> Result<Vec<(String, Timer)>>;
 
     /// The ledger summed by day in a zone, between inclusive bounds, oldest first.
     async fn usage_days(&self, zone: Tz, from: NaiveDate, to: NaiveDate) -> Result<Vec<(NaiveDate, Group, Tally)>>;
@@ -225,6 +281,14 @@ pub trait StoreReader: Send + Sync {
 
 /// Reads a piece of Core's own state.
 pub(crate) async fn load<T: DeserializeOwned + Default>(store: &dyn StoreReader, key: &str) -> Result<T> {
-    let Some(bytes) = store.get(CORE.into(), key.into()).await? else { return Ok(T::default()) };
+    load_in(store, &ConversationId::MAIN, key).await
+}
+
+pub(crate) async fn load_in<T: DeserializeOwned + Default>(
+    store: &dyn StoreReader,
+    conversation: &ConversationId,
+    key: &str,
+) -> Result<T> {
+    let Some(bytes) = store.get(conversation.clone(), CORE.into(), key.into()).await? else { return Ok(T::default()) };
     serde_json::from_slice(&bytes).map_err(|why| Error::failed(format!("the stored state `{key}` is damaged: {why}")))
 }

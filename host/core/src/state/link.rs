@@ -1,157 +1,129 @@
-//! What work outside the bot's task has of the bot: its ports, a way to read its state, and a way to send it commands.
+//! The bot as the work of one conversation has it. What that work reads, stores or calls is that conversation's.
 
+use std::ops::Deref;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
-use tokio::sync::{broadcast, watch};
 use tokio::task::JoinHandle;
-use tokio::time::{Instant, sleep};
-use tokio_util::sync::CancellationToken;
-use tokio_util::task::TaskTracker;
-use tracing::Instrument;
+use tokio::time::{sleep, timeout};
 
 use super::bot_state::BotState;
-use super::remote::Remote;
-use crate::inbox::calls::Calls;
+use super::guests::{Hold, Stage};
+use super::hub::Hub;
+use super::resident::Resident;
+use crate::inbox::calls::Ticket;
+use crate::mounts::company::Company;
 use crate::mounts::mount::Mount;
-use crate::ports::{Clock, Memory, Persona, Pictures, Prompts, StoreReader};
-use crate::types::{AlarmKind, Cursor, Event, Halted, Now, PERSONA, Result, Update};
+use crate::mounts::stay::Stay;
+use crate::ports::Persona;
+use crate::types::{AlarmKind, ConversationId, Cursor, Errand, Error, Event, Halted, PERSONA, Result, Undo};
 
 const STORE_RETRY: Duration = Duration::from_secs(1);
-
-pub(crate) struct Ports {
-    pub store: Arc<dyn StoreReader>,
-    pub clock: Arc<dyn Clock>,
-    pub memory: Arc<dyn Memory>,
-    pub prompts: Arc<dyn Prompts>,
-    pub pictures: Arc<dyn Pictures>,
-}
-
-/// The steps of a shutdown, in order.
-#[derive(Default)]
-pub(crate) struct Shutdown {
-    /// The conversation, forks and timers are to end.
-    pub closing: CancellationToken,
-    /// The conversation's jobs took too long over that, and are dropped.
-    pub abandoned: CancellationToken,
-    /// Every mount has ended.
-    pub sealed: CancellationToken,
-    /// The bot's task ends.
-    pub over: CancellationToken,
-}
+const TIME_TO_WAKE: Duration = Duration::from_secs(30);
 
 pub(crate) struct Link {
-    pub name: String,
-    pub run: Arc<str>,
-    pub ports: Ports,
-    pub remote: Remote,
-    pub calls: Calls,
-    pub shutdown: Shutdown,
-    pub tasks: TaskTracker,
-    pub span: tracing::Span,
-    serials: Arc<AtomicU64>,
-    updates: broadcast::Sender<Update>,
-    state: watch::Receiver<BotState>,
+    pub hub: Arc<Hub>,
+    pub stay: Arc<Stay>,
+}
+
+impl Deref for Link {
+    type Target = Hub;
+
+    fn deref(&self) -> &Hub {
+        &self.hub
+    }
 }
 
 impl Link {
-    pub fn new(
-        name: String,
-        serials: Arc<AtomicU64>,
-        ports: Ports,
-        remote: Remote,
-        state: watch::Receiver<BotState>,
-    ) -> Self {
-        let run = state.borrow().commons.run.clone();
-        Self {
-            span: tracing::info_span!(parent: None, "bot", name = %name),
-            name,
-            run,
-            ports,
-            remote,
-            calls: Calls::default(),
-            shutdown: Shutdown::default(),
-            tasks: TaskTracker::new(),
-            serials,
-            updates: broadcast::Sender::new(128),
-            state,
+    /// For a conversation that is in memory.
+    pub fn to(hub: Arc<Hub>, id: &ConversationId) -> Result<Arc<Self>> {
+        let stay = hub.read(|bot| bot.resident(id).map(|resident| resident.stay.clone()))?;
+        Ok(Arc::new(Self { hub, stay }))
+    }
+
+    pub fn with(&self, stay: Arc<Stay>) -> Arc<Self> {
+        Arc::new(Self { hub: self.hub.clone(), stay })
+    }
+
+    pub fn id(&self) -> &ConversationId {
+        &self.stay.id
+    }
+
+    /// Wakes a conversation, and keeps it from sleeping for idleness until the `Undo` is dropped.
+    pub async fn visit(&self, id: &ConversationId) -> Result<(Arc<Self>, Undo)> {
+        if id.is_main() {
+            return Ok((Self::to(self.hub.clone(), id)?, Undo::new(|| ())));
         }
-    }
-
-    /// Looks at the state as the last input left it, perhaps to post mail or cancel a token that it holds. The task
-    /// waits meanwhile, so be brief, and do not read again inside.
-    pub fn read<T>(&self, look: impl FnOnce(&BotState) -> T) -> T {
-        look(&self.state.borrow())
-    }
-
-    /// Waits until `look` finds something in the state. Never resolves if the task ends first.
-    pub async fn until<T>(&self, look: impl Fn(&BotState) -> Option<T>) -> T {
-        let mut state = self.state.clone();
-        loop {
-            if let Some(found) = look(&state.borrow_and_update()) {
-                return found;
+        self.name_of(id).await?;
+        let visit = self.remote.hold(Hold::Visit, id);
+        self.remote.ask_quietly(|_| ()).await?;
+        let awake = self.until(|bot| match bot.guests.present.get(id) {
+            _ if bot.commons.is_closing => Some(Err(Halted.into())),
+            _ if bot.guests.is_held(Hold::Bar, id) => Some(Err(Error::conflict("that conversation is being erased"))),
+            Some(guest) if guest.stage == Stage::Awake && guest.resident.conversation.is_open() => {
+                Some(Ok(guest.resident.stay.clone()))
             }
-            if state.changed().await.is_err() {
-                return std::future::pending().await;
-            }
-        }
+            None => Some(Err(Error::unavailable("that conversation could not be woken; the log says why"))),
+            Some(_) => None,
+        });
+        let late = |_| Error::timed_out("that conversation did not wake in time");
+        Ok((self.with(timeout(TIME_TO_WAKE, awake).await.map_err(late)??), visit))
     }
 
-    pub async fn task_ended(&self) {
-        let mut state = self.state.clone();
-        while state.changed().await.is_ok() {}
+    /// Fails if there is no such guest.
+    pub async fn name_of(&self, guest: &ConversationId) -> Result<String> {
+        let unknown = || Error::not_found(format!("there is no conversation {guest}"));
+        self.ports.store.name_of(guest.clone()).await?.ok_or_else(unknown)
     }
 
-    pub fn now(&self) -> Now {
-        Now { instant: Instant::now(), wall: self.ports.clock.now() }
+    /// Looks at this conversation, as `read` does at the bot.
+    pub fn read_own<T>(&self, look: impl FnOnce(&Resident, &BotState) -> T) -> Result<T> {
+        self.read(|bot| Ok(look(bot.resident(self.id())?, bot)))
+    }
+
+    pub fn read_company<T>(&self, look: impl FnOnce(Company) -> T) -> T {
+        self.read(|bot| look(bot.commons.company(self.id())))
     }
 
     /// The mount that is ready under this id.
     pub fn mount(&self, id: &str) -> Result<Arc<Mount>> {
-        self.read(|bot| bot.roster().get(id).map(|seat| seat.mount.clone()))
-    }
-
-    pub fn persona(&self) -> Arc<dyn Persona> {
-        self.read(|bot| bot.roster().persona.clone())
+        self.read_company(|company| company.get(id).map(|seat| seat.mount.clone()))
     }
 
     /// Awaits one of the Persona's hooks. If it fails, that is logged.
-    pub async fn ask_persona<T>(&self, hook: &str, call: impl Future<Output = Result<T>>) -> Option<T> {
-        let persona = self.mount(PERSONA).ok()?;
-        persona.shrug(hook, persona.hook(call).await)
+    pub async fn ask_persona<T, F>(&self, hook: &str, call: impl FnOnce(Arc<dyn Persona>) -> F) -> Option<T>
+    where
+        F: Future<Output = Result<T>>,
+    {
+        let mount = self.mount(PERSONA).ok()?;
+        mount.shrug(hook, mount.hook(call(mount.persona().ok()?)).await)
     }
 
-    /// For work that cannot be refused: tries until the store answers, or the bot shuts down.
-    pub async fn events(&self, cursors: Vec<Cursor>) -> Result<Vec<Event>, Halted> {
-        while !cursors.is_empty() {
-            match self.ports.store.events(cursors.clone()).await {
-                Ok(events) => return Ok(events),
+    /// Opens a call to the mount for this conversation.
+    pub fn open_call(&self, to: &Mount, errand: Errand) -> Ticket<'_> {
+        self.calls.open(Errand { mount: to.terms.serial, conversation: self.id().clone(), ..errand })
+    }
+
+    /// For work that cannot be refused: tries until the store answers, or the conversation ends.
+    pub async fn insist_on<T, F: Future<Output = Result<T>>>(&self, read: impl Fn() -> F) -> Result<T, Halted> {
+        loop {
+            match read().await {
+                Ok(answer) => return Ok(answer),
                 Err(why) => self.remote.tell(|bot| bot.commons.raise(AlarmKind::Store, why.message)),
             }
-            self.shutdown.closing.run_until_cancelled(sleep(STORE_RETRY)).await.ok_or(Halted)?;
+            self.stay.closing.run_until_cancelled(sleep(STORE_RETRY)).await.ok_or(Halted)?;
         }
-        Ok(Vec::new())
     }
 
-    pub fn next_serial(&self) -> u64 {
-        self.serials.fetch_add(1, Ordering::Relaxed) + 1
-    }
-
-    /// Unique across restarts, so that a late answer cannot meet another question.
-    pub fn short_id(&self) -> String {
-        format!("{}-{}", self.run.rsplit('-').next().unwrap_or_default(), self.next_serial())
-    }
-
-    pub fn subscribe(&self) -> broadcast::Receiver<Update> {
-        self.updates.subscribe()
-    }
-
-    pub fn publish(&self, update: Update) {
-        let _unwatched = self.updates.send(update);
+    pub async fn events(&self, cursors: Vec<Cursor>) -> Result<Vec<Event>, Halted> {
+        if cursors.is_empty() {
+            Ok(Vec::new())
+        } else {
+            self.insist_on(|| self.ports.store.events(cursors.clone())).await
+        }
     }
 
     pub fn spawn<T: Send + 'static>(&self, task: impl Future<Output = T> + Send + 'static) -> JoinHandle<T> {
-        self.tasks.spawn(task.instrument(self.span.clone()))
+        self.stay.spawn(task)
     }
 }

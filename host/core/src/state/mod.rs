@@ -3,7 +3,13 @@
 pub mod admission;
 pub mod advance;
 pub mod bot_state;
+pub mod comings;
+pub mod guests;
+pub mod hub;
+pub mod idleness;
 pub mod link;
+mod lobby;
 pub mod questions;
 pub mod remote;
+pub mod resident;
 pub mod timers;

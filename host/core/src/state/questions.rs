@@ -21,19 +21,23 @@ fn key(id: &str) -> String {
 
 fn open(bot: &mut BotState, question: Question, way: AnswerGoes) {
     tracing::debug!(mount = question.mount, "the question {} waits for your answer", question.id);
-    bot.observe(Observation::Ask(question.clone()));
+    bot.observe(&question.conversation, Observation::Ask(question.clone()));
     bot.desk.add_question(question, way, bot.commons.now);
 }
 
 pub(crate) fn ask(bot: &mut BotState, question: Question, asker: oneshot::Sender<Answer>) -> Result<()> {
-    bot.desk.has_room_for_question(&question.mount)?;
+    bot.desk.has_room_for(&question)?;
     open(bot, question, AnswerGoes::ToCall(asker));
     Ok(())
 }
 
 pub(crate) fn post(bot: &BotState, from: &Terms, question: Question) -> Result<Plan<()>> {
-    limits::at_most("answers waiting for the bot", bot.bus().backlog_of(CORE).items + 1, UNDELIVERED)?;
-    bot.desk.has_room_for_question(&question.mount)?;
+    limits::at_most(
+        "answers waiting for the bot",
+        bot.resident(&question.conversation)?.bus().backlog_of(CORE).items + 1,
+        UNDELIVERED,
+    )?;
+    bot.desk.has_room_for(&question)?;
     let posted = Posted { question, vouched: bot.roster().seat(from)?.grants.operator };
     Ok(Plan::new(vec![Write::save(&key(&posted.question.id), &posted)], move |bot, _| {
         open(bot, posted.question, AnswerGoes::ToBus { vouched: posted.vouched });
@@ -46,7 +50,7 @@ pub(crate) fn finish(bot: &mut BotState, id: &str, answer: Answer) {
     if let AnswerGoes::ToCall(asker) = open.way {
         let _gave_up = asker.send(answer.clone());
     }
-    bot.observe(Observation::Answer { id: id.into(), answer });
+    bot.observe(&open.question.conversation, Observation::Answer { id: id.into(), answer });
     bot.has_changed = true;
 }
 
@@ -59,11 +63,18 @@ pub(crate) fn close(bot: &mut BotState, id: String, answer: Answer) -> Result<Pl
     };
     let (now, text) = (bot.commons.now, markers::answer(&id, vouched.then_some(&open.question.text), &answer));
     let event = Event::internal(bot.commons.run.clone(), now.wall, CORE, "question.closed", text.clone());
-    let event = Event { durable: true, operator_line: answer != Answer::Unanswered, ..event };
+    let conversation = open.question.conversation.clone();
+    let event = Event {
+        conversation: conversation.clone(),
+        durable: true,
+        operator_line: answer != Answer::Unanswered,
+        ..event
+    };
     let item = Queued::of(&event, CORE.into(), if vouched { Trigger::Flush } else { Trigger::Piggyback }, now.instant);
+    let event = Event { quiet: !item.wakes(), ..event };
     Ok(Plan::new(vec![Write::forget(&key(&id)), Write::append(event)], move |bot, receipts| {
         for receipt in receipts {
-            bot.enqueue(Queued { payload: Payload::Event(receipt.cursor), ..item.clone() }, &text);
+            bot.enqueue(&conversation, Queued { payload: Payload::Event(receipt.cursor), ..item.clone() }, &text);
         }
         finish(bot, &id, answer);
     }))
@@ -84,9 +95,9 @@ pub(crate) fn expire(bot: &mut BotState, id: String) {
     );
 }
 
-/// For a World that is unmounted. The bot hears nothing of them.
-pub(crate) fn withdraw_all(bot: &mut BotState, mount: &str) -> Plan<()> {
-    let ids: Vec<_> = bot.desk.questions_of(mount).map(|question| question.id.clone()).collect();
+/// For a World that is unmounted, or a guest who is forgotten. The bot hears nothing of them.
+pub(crate) fn withdraw_all(bot: &mut BotState, is_meant: impl Fn(&Question) -> bool) -> Plan<()> {
+    let ids: Vec<_> = bot.desk.questions_where(is_meant).map(|question| question.id.clone()).collect();
     ids.iter().for_each(|id| drop(bot.desk.remove_question(id)));
     Plan::new(ids.iter().map(|id| Write::forget(&key(id))).collect(), |_, _| ())
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc, oneshot};
 
 use super::bot_state::{BotState, Plan};
+use super::guests::Hold;
 use crate::inbox::queued::Queued;
 use crate::inbox::taken::{PutBack, Taken};
 use crate::mounts::ration::Ration;
@@ -12,7 +13,7 @@ use crate::mounts::terms::Terms;
 use crate::ports::Write;
 use crate::subsystems::budget::Bill;
 use crate::subsystems::journal::Manner;
-use crate::types::{Delivery, Halted, Receipt, Result, Undo};
+use crate::types::{ConversationId, Delivery, Halted, Receipt, Result, Undo};
 
 pub(crate) type Command = Box<dyn FnOnce(&mut BotState) + Send + Sync>;
 
@@ -106,18 +107,40 @@ impl Remote {
 
     /// For work that cannot be refused: tries until the store has room again, or the bot shuts down.
     pub async fn insist<T: Send + 'static>(&self, plan: Plan<T>) -> Result<T, Halted> {
-        self.store(Manner::Insist, |_| Ok(plan)).await.map_err(|_| Halted)
+        self.insist_with_bill(plan, None).await
     }
 
     pub async fn commit(&self, writes: Vec<Write>, bill: Option<Bill>) -> Result<Vec<Receipt>, Halted> {
-        self.insist(BotState::with_bill(Plan::new(writes, |_, receipts| receipts.to_vec()), bill)).await
+        self.insist_with_bill(Plan::new(writes, |_, receipts| receipts.to_vec()), bill).await
     }
 
-    /// Takes items off the bus.
-    pub async fn take(&self, wanted: impl Fn(&Queued) -> bool + Send + Sync + 'static) -> Result<Taken, Halted> {
+    pub async fn insist_with_bill<T: Send + 'static>(&self, plan: Plan<T>, bill: Option<Bill>) -> Result<T, Halted> {
+        self.store(Manner::Insist, |bot| Ok(bot.with_bill(plan, bill))).await.map_err(|_| Halted)
+    }
+
+    /// Takes items off a conversation's bus.
+    pub async fn take(
+        &self,
+        conversation: &ConversationId,
+        wanted: impl Fn(&Queued) -> bool + Send + Sync + 'static,
+    ) -> Result<Taken> {
+        let (remote, from, back_to) = (self.clone(), conversation.clone(), conversation.clone());
+        let put_back: PutBack = Arc::new(move |items| {
+            let id = back_to.clone();
+            remote.tell(move |bot| match bot.resident_mut(&id) {
+                Ok(resident) => resident.bus_mut().put_back(items),
+                Err(_) => bot.guests.call_up(id),
+            });
+        });
+        self.ask_quietly(move |bot| Ok(Taken::new(bot.resident_mut(&from)?.bus_mut().remove(wanted), put_back))).await?
+    }
+
+    /// Keeps a guest in memory, or out of it, until the result is dropped.
+    pub fn hold(&self, hold: Hold, guest: &ConversationId) -> Undo {
+        let (held, released) = (guest.clone(), guest.clone());
+        self.tell_quietly(move |bot| bot.guests.hold(hold, held));
         let remote = self.clone();
-        let put_back: PutBack = Arc::new(move |items| remote.tell(|bot| bot.bus_mut().put_back(items)));
-        self.ask_quietly(|bot| Taken::new(bot.bus_mut().remove(wanted), put_back)).await
+        Undo::new(move || remote.tell_quietly(move |bot| bot.guests.release(hold, released)))
     }
 
     /// Settles items for good, or returns them to the bus if that cannot be stored.

@@ -7,8 +7,11 @@ use chrono_tz::Tz;
 use rust_decimal::Decimal;
 use rust_decimal::prelude::ToPrimitive;
 
+use super::outlay::Outlay;
 use crate::types::usage::{Basis, Cap, CapStatus, Group, Outcome, Spent, Tally, UsageRow, rounded};
-use crate::types::{Error, Maker, Millis, ModelFacts, Result, Settings, Undo, limits, zoned};
+use crate::types::{
+    ConversationId, Error, GuestSettings, Maker, Millis, ModelFacts, Result, Settings, Undo, limits, zoned,
+};
 
 /// What a response is taken to have been where the provider does not say, and the least that a cap lets one be.
 const USUAL_OUTPUT: u64 = 4096;
@@ -131,12 +134,29 @@ pub(crate) struct Bill {
     pub release: Undo,
 }
 
+/// Why a call may not be made.
+pub(crate) enum Refusal {
+    /// It holds the whole bot.
+    Cap(Error),
+    /// It holds a guest.
+    Share(Error),
+    /// Other conversations' calls have reserved the room, most of which they will give back.
+    Crowded,
+}
+
+/// The conversation that a call is made for, and what it has used if it is a guest's.
+pub(crate) type Payer<'a> = (&'a ConversationId, &'a Outlay);
+
 #[derive(Default)]
 pub(crate) struct Budget {
+    /// Of all guests together.
+    pub guests: Outlay,
+    /// Counts the reservations that have ended.
+    pub releases: u64,
     /// Read from the ledger when first needed, and again each day. Without them, methods that need them give `None`.
     totals: Option<Totals>,
-    /// By reservation, the most that its call can come to.
-    reserved: BTreeMap<u64, Spent>,
+    /// By reservation, whose call it is and the most that it can come to.
+    reserved: BTreeMap<u64, (ConversationId, Spent)>,
     /// A model that has refused a limit on its output as too large, and the largest to send it from now on.
     lowered: Option<(Maker, u64)>,
 }
@@ -152,7 +172,41 @@ fn room_for_output(facts: &ModelFacts, input: u64, most: u64, caps: &[Cap], spen
         .unwrap_or(0)
 }
 
+fn percent(cap: &Cap, percent: u32) -> Decimal {
+    cap.limit / Decimal::ONE_HUNDRED * Decimal::from(percent)
+}
+
 impl Budget {
+    pub fn new(guests: Outlay) -> Self {
+        Self { guests, ..Self::default() }
+    }
+
+    fn with_reserved(&self, mut spent: (Spent, Spent), counts: impl Fn(&ConversationId) -> bool) -> (Spent, Spent) {
+        for (_, reserved) in self.reserved.values().filter(|(conversation, _)| counts(conversation)) {
+            spent.0.add(reserved);
+            spent.1.add(reserved);
+        }
+        spent
+    }
+
+    /// A share is smaller than the worst case of some models' one call, so a guest is held once it is used up. The caps
+    /// themselves are never passed.
+    fn check_shares(&self, caps: &[Cap], shares: GuestSettings, own: &Outlay, date: NaiveDate) -> Result<(), Refusal> {
+        let GuestSettings { share_percent, all_percent, .. } = shares;
+        let used_up = |spent: &(Spent, Spent), share| caps.iter().find(|cap| cap.used(spent) >= percent(cap, share));
+        if let Some(cap) = used_up(&own.spent(date), share_percent) {
+            let why = format!("a guest has used their {share_percent}% of {}, and waits for more room", cap.name());
+            return Err(Refusal::Share(Error::limit(why)));
+        }
+        let all = self.guests.spent(date);
+        if let Some(cap) = used_up(&all, all_percent) {
+            let why = format!("the guests have used their {all_percent}% of {}, and wait for more room", cap.name());
+            return Err(Refusal::Share(Error::limit(why)));
+        }
+        let all = self.with_reserved(all, |conversation| !conversation.is_main());
+        used_up(&all, all_percent).map_or(Ok(()), |_| Err(Refusal::Crowded))
+    }
+
     pub fn set_totals(&mut self, totals: Totals) {
         self.totals = Some(totals);
     }
@@ -167,22 +221,30 @@ impl Budget {
         settings: &Settings,
         facts: &ModelFacts,
         input: u64,
+        (payer, outlay): Payer,
         now: Millis,
-    ) -> Option<Result<Reservation>> {
+    ) -> Option<Result<Reservation, Refusal>> {
         if let Err(why) = settings.caps.refuse_unpriced(facts) {
-            return Some(Err(why));
+            return Some(Err(Refusal::Cap(why)));
         }
         let (caps, usual) = (settings.caps.on(facts), facts.max_output.unwrap_or(USUAL_OUTPUT));
         let estimate = Spent::at_most(facts, input, usual);
         let (mut held, mut output_limit) = (usual, None);
         if !caps.is_empty() {
-            let mut spent = self.totals_for(now, settings.zone)?.counted.clone();
-            for reserved in self.reserved.values() {
-                spent.0.add(reserved);
-                spent.1.add(reserved);
+            let Totals { counted, date, .. } = self.totals_for(now, settings.zone)?;
+            let too_low = |spent| caps.iter().find(|cap| cap.used(spent) + cap.measure(&estimate) > cap.limit);
+            let own = self.with_reserved(counted.clone(), |conversation| conversation == payer);
+            if let Some(cap) = too_low(&own) {
+                return Some(Err(Refusal::Cap(Error::limit(no_room(cap, cap.used(&own), cap.measure(&estimate))))));
             }
-            if let Some(cap) = caps.iter().find(|cap| cap.used(&spent) + cap.measure(&estimate) > cap.limit) {
-                return Some(Err(Error::limit(no_room(cap, cap.used(&spent), cap.measure(&estimate)))));
+            if !payer.is_main()
+                && let Err(refusal) = self.check_shares(&caps, settings.guests, outlay, *date)
+            {
+                return Some(Err(refusal));
+            }
+            let spent = self.with_reserved(counted.clone(), |_| true);
+            if too_low(&spent).is_some() {
+                return Some(Err(Refusal::Crowded));
             }
             if facts.max_output.is_none() {
                 let largest = facts.window.map_or(LARGEST_OUTPUT, |window| window.min(LARGEST_OUTPUT));
@@ -195,12 +257,12 @@ impl Budget {
         Some(Ok(Reservation { estimate, output_limit, held: Spent::at_most(facts, input, held), input, output: usual }))
     }
 
-    pub fn reserve(&mut self, id: u64, reservation: &Reservation) {
-        self.reserved.insert(id, reservation.held.clone());
+    pub fn reserve(&mut self, id: u64, payer: ConversationId, reservation: &Reservation) {
+        self.reserved.insert(id, (payer, reservation.held.clone()));
     }
 
     pub fn release(&mut self, id: u64) {
-        self.reserved.remove(&id);
+        self.releases += u64::from(self.reserved.remove(&id).is_some());
     }
 
     /// Swaps a reservation for its row, which has been stored.

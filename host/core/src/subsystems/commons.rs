@@ -2,12 +2,16 @@
 
 use std::sync::Arc;
 
+use chrono::NaiveDate;
+
 use super::budget::Budget;
 use super::health::Health;
 use super::model_choice::ModelChoice;
+use super::turns::Turns;
+use crate::mounts::company::Company;
 use crate::mounts::roster::Roster;
 use crate::ports::Write;
-use crate::types::{Alarm, AlarmKind, Cursor, Error, ErrorKind, Now, Settings};
+use crate::types::{Alarm, AlarmKind, ConversationId, Cursor, Error, ErrorKind, Now, Settings, zoned};
 
 pub(crate) struct Commons {
     /// The time of the input that is being handled.
@@ -22,9 +26,18 @@ pub(crate) struct Commons {
     pub budget: Budget,
     pub health: Health,
     pub roster: Roster,
+    pub turns: Turns,
 }
 
 impl Commons {
+    pub fn company<'a>(&'a self, conversation: &'a ConversationId) -> Company<'a> {
+        Company::of(&self.roster, conversation)
+    }
+
+    pub fn today(&self) -> NaiveDate {
+        zoned(self.now.wall, self.settings.zone).date_naive()
+    }
+
     pub fn raise(&mut self, kind: AlarmKind, message: String) {
         self.health.raise(kind, message, self.now.wall);
     }
@@ -69,7 +82,7 @@ impl Commons {
             self.health.clear(AlarmKind::Provider);
         }
         let (write, recovered) = self.health.note_success(self.now.wall)?;
-        self.roster.tell_persona(recovered);
+        self.company(&ConversationId::MAIN).tell_persona(recovered);
         Some(write)
     }
 

@@ -6,10 +6,12 @@ use serde::{Deserialize, Serialize};
 use tokio::sync::oneshot;
 use tokio::time::Instant;
 
-use crate::types::{Answer, Approval, Error, Now, Question, Result, limits};
+use crate::types::{Answer, Approval, ConversationId, Error, Now, Question, Result, limits};
 
 const APPROVALS_AT_ONCE: usize = 64;
 const QUESTIONS_OF_A_MOUNT: usize = 32;
+const QUESTIONS_OF_A_GUEST: usize = 4;
+const QUESTIONS_OF_ALL_GUESTS: usize = 256;
 
 /// A question as it is stored, since nobody waits for its answer.
 #[derive(Clone, Serialize, Deserialize)]
@@ -59,7 +61,9 @@ impl Desk {
     }
 
     pub fn add_approval(&mut self, approval: Approval, answer: oneshot::Sender<bool>, now: Now) -> Result<()> {
-        limits::at_most("approvals waiting", self.approvals.len() + 1, APPROVALS_AT_ONCE)?;
+        // Guests are counted apart, so that they cannot take the owner's places.
+        let is_alike = |open: &&OpenApproval| open.approval.conversation.is_main() == approval.conversation.is_main();
+        limits::at_most("approvals waiting", self.approvals.iter().filter(is_alike).count() + 1, APPROVALS_AT_ONCE)?;
         self.approvals.push(OpenApproval { until: now.instant_at(approval.expires), approval, answer });
         Ok(())
     }
@@ -86,12 +90,26 @@ impl Desk {
         self.questions.get(id)
     }
 
-    pub fn questions_of(&self, mount: &str) -> impl Iterator<Item = &Question> {
-        self.questions.values().map(|open| &open.question).filter(move |question| question.mount == mount)
+    pub fn questions_where(&self, is_meant: impl Fn(&Question) -> bool) -> impl Iterator<Item = &Question> {
+        self.questions.values().map(|open| &open.question).filter(move |question| is_meant(question))
     }
 
-    pub fn has_room_for_question(&self, mount: &str) -> Result<()> {
-        limits::at_most("open questions", self.questions_of(mount).count() + 1, QUESTIONS_OF_A_MOUNT)
+    pub fn has_room_for(&self, new: &Question) -> Result<()> {
+        let fits = |is_alike: &dyn Fn(&Question) -> bool, most| {
+            limits::at_most("open questions", self.questions_where(is_alike).count() + 1, most)
+        };
+        if new.conversation.is_main() {
+            return fits(&|open| open.mount == new.mount && open.conversation.is_main(), QUESTIONS_OF_A_MOUNT);
+        }
+        fits(&|open| open.conversation == new.conversation, QUESTIONS_OF_A_GUEST)?;
+        fits(&|open| !open.conversation.is_main(), QUESTIONS_OF_ALL_GUESTS)
+    }
+
+    /// Whether a call of that conversation waits for the operator.
+    pub fn holds_up(&self, conversation: &ConversationId) -> bool {
+        let mut waiting = self.questions.values().filter(|open| matches!(open.way, AnswerGoes::ToCall(_)));
+        waiting.any(|open| open.question.conversation == *conversation)
+            || self.approvals.iter().any(|open| open.approval.conversation == *conversation)
     }
 
     pub fn add_question(&mut self, question: Question, way: AnswerGoes, now: Now) {

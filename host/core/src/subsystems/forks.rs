@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use tokio_util::sync::CancellationToken;
 
-use crate::types::{ForkStatus, Record, Result, Role, limits};
+use crate::types::{ConversationId, ForkStatus, Record, Result, Role, limits};
 
 struct Running {
     status: ForkStatus,
@@ -24,7 +24,8 @@ pub(crate) struct Forks {
 impl Forks {
     /// Gives the fork its id.
     pub fn add(&mut self, status: ForkStatus, cancel: CancellationToken) -> Result<u64> {
-        limits::at_most("forks at once", self.running.len() + 1, limits::FORKS)?;
+        let most = if status.conversation.is_main() { limits::FORKS } else { limits::FORKS_OF_A_GUEST };
+        limits::at_most("forks at once", self.of(&status.conversation).count() + 1, most)?;
         self.last_id += 1;
         let status = ForkStatus { id: self.last_id, ..status };
         self.running.insert(self.last_id, Running { status, cancel, records: Vec::new(), writing: String::new() });
@@ -45,6 +46,10 @@ impl Forks {
         if let Some(fork) = self.running.get_mut(&id) {
             fork.writing.push_str(text);
         }
+    }
+
+    pub fn of(&self, conversation: &ConversationId) -> impl Iterator<Item = &ForkStatus> {
+        self.running.values().map(|fork| &fork.status).filter(move |fork| fork.conversation == *conversation)
     }
 
     pub fn statuses(&self) -> Vec<ForkStatus> {

@@ -6,10 +6,11 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::ports::Write;
-use crate::types::{Alarm, AlarmKind, Cure, Lapse, Millis, Moment, keys};
+use crate::types::{Alarm, AlarmKind, ConversationId, Cure, Lapse, Millis, Moment, keys};
 
 const FAILURES_KEPT_MS: Millis = 3_600_000;
 const FAILURES_FOR_ALARM: u32 = 5;
+const SAME_NEWS_MS: Millis = 60_000;
 const LAPSES_KEPT: usize = 20;
 const LAPSES_KEPT_MS: Millis = 24 * 3_600_000;
 
@@ -21,10 +22,35 @@ pub(crate) struct Failures {
     run: Option<(Millis, u32)>,
 }
 
+/// What stands for a message about a guest, which may name or quote them, in the owner's chat.
+const ABOUT_A_GUEST: &str = "something went wrong in a guest's conversation; the console says where and why";
+
+/// What the owner is to hear of, though it is no lasting condition.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum News {
+    FailedTurn,
+    Share,
+}
+
+#[derive(Default)]
+struct Trouble {
+    message: String,
+    since: Millis,
+    about: ConversationId,
+}
+
+impl Trouble {
+    fn for_the_owner(&self) -> &str {
+        if self.about.is_main() { &self.message } else { ABOUT_A_GUEST }
+    }
+}
+
 #[derive(Default)]
 pub(crate) struct Health {
-    /// Each with its message, and since when it stands.
-    alarms: BTreeMap<AlarmKind, (String, Millis)>,
+    /// The conversation that is being decided for, and so what any trouble that is noted now is about.
+    pub about: ConversationId,
+    alarms: BTreeMap<AlarmKind, Trouble>,
+    news: BTreeMap<News, Trouble>,
     /// By mount, why it is parked.
     parked: BTreeMap<Arc<str>, String>,
     /// Model calls that give next to no output.
@@ -32,7 +58,7 @@ pub(crate) struct Health {
     failures: Failures,
     /// Newest first.
     lapses: Vec<Lapse>,
-    last_error: Option<String>,
+    last_error: Option<Trouble>,
     has_changed: bool,
 }
 
@@ -56,17 +82,17 @@ impl Health {
 
     /// Logs the alarm once. While it stands, only its message is kept current.
     pub fn raise(&mut self, kind: AlarmKind, message: String, now: Millis) {
-        let (known, _) = self.alarms.entry(kind).or_insert_with(|| {
+        let known = self.alarms.entry(kind).or_insert_with(|| {
             tracing::error!("{message}");
-            (String::new(), now)
+            Trouble { since: now, ..Trouble::default() }
         });
-        self.has_changed |= *known != message;
-        *known = message;
+        self.has_changed |= known.message != message;
+        (known.message, known.about) = (message, self.about.clone());
     }
 
     pub fn clear(&mut self, kind: AlarmKind) {
-        if let Some((message, _)) = self.alarms.remove(&kind) {
-            tracing::info!("no longer so: {message}");
+        if let Some(Trouble { message, about, .. }) = self.alarms.remove(&kind) {
+            tracing::info!(conversation = (!about.is_main()).then(|| about.as_str()), "no longer so: {message}");
             self.has_changed = true;
         }
     }
@@ -83,18 +109,51 @@ impl Health {
         self.alarms.contains_key(&kind)
     }
 
-    pub fn message_of(&self, kind: AlarmKind) -> Option<&str> {
-        self.alarms.get(&kind).map(|(message, _)| message.as_str())
-    }
-
     pub fn alarms(&self, lacks_price: bool) -> Vec<Alarm> {
-        let alarm = |(kind, (message, since)): (&AlarmKind, &(String, Millis))| Alarm {
+        let alarm = |(kind, Trouble { message, since, .. }): (&AlarmKind, &Trouble)| Alarm {
             kind: *kind,
             cure: cure_for(*kind, lacks_price),
             message: message.clone(),
             since: *since,
         };
         self.alarms.iter().map(alarm).collect()
+    }
+
+    pub fn has_alarms(&self) -> bool {
+        !self.alarms.is_empty()
+    }
+
+    /// More of a kind within a few seconds is the same news.
+    pub fn note_news(&mut self, kind: News, message: String, now: Millis) {
+        if self.news.get(&kind).is_none_or(|known| now - known.since > SAME_NEWS_MS) {
+            let about = if kind == News::Share { ConversationId::MAIN } else { self.about.clone() };
+            self.news.insert(kind, Trouble { message, since: now, about });
+        }
+    }
+
+    /// All that the owner should know: its topic, since when, and in words that give no guest away.
+    pub fn tidings(&self) -> impl Iterator<Item = (String, Millis, &str)> {
+        let alarms = self.alarms.iter().filter(|(kind, _)| **kind != AlarmKind::Unanswered);
+        let alarms = alarms.map(|(kind, alarm)| (format!("{kind:?}"), alarm));
+        let news = self.news.iter().map(|(kind, news)| (format!("{kind:?}"), news));
+        alarms.chain(news).map(|(topic, trouble)| (topic, trouble.since, trouble.for_the_owner()))
+    }
+
+    /// Drops all that may name or quote the guest. Returns what makes that last.
+    pub fn forget(&mut self, guest: &ConversationId) -> Write {
+        self.alarms.retain(|_, alarm| alarm.about != *guest);
+        self.news.retain(|_, news| news.about != *guest);
+        self.last_error.take_if(|error| error.about == *guest);
+        self.lapses.retain(|lapse| lapse.conversation != *guest);
+        self.has_changed = true;
+        Write::save(keys::LAPSES, &self.lapses)
+    }
+
+    /// Why the model cannot be asked, by the first of these alarms that stands or else by the last error. What was said
+    /// of another guest's request is passed over.
+    pub fn cause_among(&self, kinds: &[AlarmKind]) -> Option<&str> {
+        let mut known = kinds.iter().filter_map(|kind| self.alarms.get(kind)).chain(&self.last_error);
+        known.find(|trouble| trouble.about.is_main() || trouble.about == self.about).map(|trouble| &*trouble.message)
     }
 
     /// Whether an alarm has begun, ended or changed since this was last asked.
@@ -126,7 +185,7 @@ impl Health {
 
     /// Why the last model call failed, until one works or the provider is changed.
     pub fn last_error(&self) -> Option<&str> {
-        self.last_error.as_deref()
+        self.last_error.as_ref().map(|error| error.message.as_str())
     }
 
     pub fn failures_within(&self, ms: u64, now: Millis) -> usize {
@@ -142,7 +201,7 @@ impl Health {
         if count >= FAILURES_FOR_ALARM {
             self.raise(AlarmKind::Failures, format!("{count} model calls in a row have failed: {why}"), now);
         }
-        self.last_error = Some(why.into());
+        self.last_error = Some(Trouble { message: why.into(), since: now, about: self.about.clone() });
         Write::save(keys::FAILURES, &self.failures)
     }
 
@@ -170,8 +229,9 @@ impl Health {
         }
         self.raise(AlarmKind::Unanswered, message.clone(), now);
         self.lapses = self.lapses(now);
-        self.lapses.retain(|lapse| lapse.message != message);
-        self.lapses.insert(0, Lapse { ts: now, message });
+        self.note_news(News::FailedTurn, message.clone(), now);
+        self.lapses.retain(|lapse| lapse.message != message || lapse.conversation != self.about);
+        self.lapses.insert(0, Lapse { ts: now, conversation: self.about.clone(), message });
         self.lapses.truncate(LAPSES_KEPT);
         Write::save(keys::LAPSES, &self.lapses)
     }

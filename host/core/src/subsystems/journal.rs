@@ -148,6 +148,10 @@ impl<S> Journal<S> {
         !self.settled.is_empty() || self.is_next_turn_due()
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.under_way.is_none() && self.waiting.is_empty() && self.refused.is_empty() && self.turns.is_empty()
+    }
+
     pub fn next_deadline(&self) -> Option<Instant> {
         self.refused.front().filter(|_| self.under_way.is_none()).map(|(at, _)| *at)
     }

@@ -1,4 +1,4 @@
-//! The requests that the next ones are logged as differences from.
+//! The requests of one conversation that its next ones are logged as differences from.
 
 use std::collections::HashMap;
 

@@ -2,15 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
-use std::time::Duration;
 
 use tokio::time::Instant;
 
 use crate::ports::Timer;
 use crate::types::{Millis, Now};
 
-/// The wall clock is read at least this often, because it jumps when a machine sleeps or is set.
-const LONGEST_SLEEP: Duration = Duration::from_secs(30);
 const LONGEST_RETRY_MS: Millis = 15 * 60_000;
 
 struct Entry {
@@ -77,6 +74,21 @@ impl Timers {
         count + usize::from(self.get(owner, id).is_none())
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.by_owner.is_empty()
+    }
+
+    pub fn is_firing(&self) -> bool {
+        self.by_owner.values().any(|schedule| schedule.is_firing)
+    }
+
+    /// Each owner, with when its next timer is to fire.
+    pub fn next_times(&self) -> impl Iterator<Item = (&str, Millis)> {
+        let time = |entry: &Entry| entry.fire_at.unwrap_or(entry.timer.at);
+        let first = move |schedule: &Schedule| schedule.entries.values().map(time).min();
+        self.by_owner.iter().filter_map(move |(owner, schedule)| Some((owner.as_str(), first(schedule)?)))
+    }
+
     /// Each timer's owner and id.
     pub fn keys(&self) -> impl Iterator<Item = (&String, &String)> {
         self.by_owner.iter().flat_map(|(owner, schedule)| schedule.entries.keys().map(move |id| (owner, id)))
@@ -97,9 +109,13 @@ impl Timers {
         self.by_owner.get_mut(owner).and_then(|schedule| schedule.remove(id));
     }
 
+    pub fn remove_owners(&mut self, beginning: &str) {
+        self.by_owner.retain(|owner, _| !owner.starts_with(beginning));
+    }
+
     pub fn next_deadline(&self, owner: &str, now: Now) -> Option<Instant> {
         let (at, _) = self.by_owner.get(owner)?.next()?;
-        Some(now.instant_at((*at).min(now.wall + LONGEST_SLEEP.as_millis() as Millis)))
+        Some(now.next_look_for(*at))
     }
 
     /// The owner's next timer if it is due. No other of theirs is until `end_firing`.

@@ -1,5 +1,6 @@
 //! What a bot shows of its work.
 
+use super::conversation::ConversationId;
 use super::event::Cursor;
 use super::hooks::{Output, TurnReport};
 use super::time::Millis;
@@ -19,8 +20,10 @@ pub enum Activity {
 pub enum Update {
     /// Something in the status or the store is different.
     Changed,
+    /// Of `main`.
     Output(Output),
-    ForkOutput(u64, Output),
+    GuestOutput(ConversationId, Output),
+    ForkOutput(ConversationId, u64, Output),
 }
 
 /// A turn that is over, with its hooks.

@@ -20,6 +20,11 @@ pub(crate) struct ReplyWay {
 }
 
 impl ReplyWay {
+    pub fn parse(json: &str) -> Result<Self> {
+        limits::fits("the way to reply to an event", json.len(), limits::REPLY_WAY_BYTES)?;
+        serde_json::from_str(json).map_err(|why| Error::invalid(format!("the way to an owner's chat: {why}")))
+    }
+
     pub fn arguments_with(&self, text: &str) -> String {
         let mut arguments = self.arguments.clone();
         arguments.insert("text".into(), text.into());

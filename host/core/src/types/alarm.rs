@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::conversation::ConversationId;
 use super::time::Millis;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -69,6 +70,8 @@ pub struct Alarm {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Lapse {
     pub ts: Millis,
+    #[serde(default, skip_serializing_if = "ConversationId::is_main")]
+    pub conversation: ConversationId,
     /// Who or what was left, and why.
     pub message: String,
 }

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::conversation::ConversationId;
 use super::time::Millis;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -28,6 +29,7 @@ pub enum ApprovalKind {
 pub struct Approval {
     pub id: String,
     pub mount: String,
+    pub conversation: ConversationId,
     pub kind: ApprovalKind,
     /// The tool or the program.
     pub name: String,

@@ -6,6 +6,7 @@ use std::time::Duration;
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep};
 
+use super::conversation::ConversationId;
 use super::error::{Error, Result};
 use super::limits;
 
@@ -24,12 +25,22 @@ struct Progress {
     patient_waits: u32,
 }
 
+/// Who is called, and for what.
+#[derive(Default)]
+pub(crate) struct Errand {
+    /// The mount's serial.
+    pub mount: u64,
+    pub conversation: ConversationId,
+    pub chain: Vec<Arc<str>>,
+    /// A tool call's.
+    pub arguments: Option<String>,
+    /// It tells the owner of trouble, which is no answer to anything that they wrote.
+    pub is_tiding: bool,
+}
+
 struct OpenCall {
     id: CallId,
-    mount: u64,
-    chain: Vec<Arc<str>>,
-    /// A tool call's arguments.
-    arguments: Option<String>,
+    errand: Errand,
     progress: watch::Sender<Progress>,
 }
 
@@ -37,8 +48,8 @@ struct OpenCall {
 pub struct CallHandle(Arc<OpenCall>);
 
 impl CallHandle {
-    pub(crate) fn new(id: CallId, mount: u64, chain: Vec<Arc<str>>, arguments: Option<String>) -> Self {
-        Self(Arc::new(OpenCall { id, mount, chain, arguments, progress: watch::Sender::default() }))
+    pub(crate) fn new(id: CallId, errand: Errand) -> Self {
+        Self(Arc::new(OpenCall { id, errand, progress: watch::Sender::default() }))
     }
 
     pub fn id(&self) -> CallId {
@@ -47,7 +58,15 @@ impl CallHandle {
 
     /// The mounts that are waiting on each other down to this call, outermost first and its own last.
     pub fn chain(&self) -> &[Arc<str>] {
-        &self.0.chain
+        &self.0.errand.chain
+    }
+
+    pub fn conversation(&self) -> &ConversationId {
+        &self.0.errand.conversation
+    }
+
+    pub(crate) fn is_tiding(&self) -> bool {
+        self.0.errand.is_tiding
     }
 
     pub fn has_ended(&self) -> bool {
@@ -65,15 +84,15 @@ impl CallHandle {
     }
 
     pub(crate) fn is_tool_call(&self) -> bool {
-        self.0.arguments.is_some()
+        self.0.errand.arguments.is_some()
     }
 
     pub(crate) fn is_to(&self, mount: u64) -> bool {
-        self.0.mount == mount
+        self.0.errand.mount == mount
     }
 
     pub(crate) fn arguments_mention(&self, text: &str) -> bool {
-        self.0.arguments.as_ref().is_some_and(|arguments| arguments.contains(text))
+        self.0.errand.arguments.as_ref().is_some_and(|arguments| arguments.contains(text))
     }
 
     /// Runs work that the call is waiting for, with the call's clock stopped, until the call is cancelled.

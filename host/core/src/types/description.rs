@@ -10,6 +10,8 @@ use super::tool::{Tool, ToolSchema, is_tool_name};
 
 /// The key of the prompt that a World contributes to the prefix.
 pub const WORLD_PROMPT: &str = "world";
+/// The same for a guest's prefix.
+pub const GUEST_PROMPT: &str = "guest";
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Description {
@@ -29,6 +31,12 @@ pub struct Prompt {
 }
 
 impl Prompt {
+    /// Whether its plugin means it to have this one.
+    pub(crate) fn has_placeholder(&self, name: &str) -> bool {
+        self.variables.iter().any(|variable| variable.name == name)
+            || placeholders(&self.template).any(|known| known == name)
+    }
+
     /// The placeholders in the operator's version that nothing fills in. Other text in braces is not meant as one.
     pub fn unknown_placeholders<'t>(&self, template: &'t str) -> Vec<&'t str> {
         let declared = self.variables.iter().map(|variable| variable.name.as_str());

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use super::conversation::ConversationId;
 use super::time::Millis;
 
 pub type Cursor = u64;
@@ -13,6 +14,8 @@ pub type Cursor = u64;
 pub const PERSONA: &str = "persona";
 /// The source of the events that Core stores itself.
 pub const CORE: &str = "core";
+/// The source of what a guest leaves for the owner. No mount can have it as its id.
+pub const GUEST: &str = "Guest";
 /// The session of the calls that the operator makes.
 pub(crate) const OPERATOR: &str = "operator";
 
@@ -148,6 +151,7 @@ impl NewEvent {
 pub struct Event {
     /// 0 until the store has given it one.
     pub cursor: Cursor,
+    pub conversation: ConversationId,
     pub run: Arc<str>,
     pub kind: String,
     pub ts: Millis,
@@ -162,6 +166,8 @@ pub struct Event {
     pub durable: bool,
     pub ephemeral: bool,
     pub operator_line: bool,
+    /// It waits for a batch that something else begins, and so wakes no conversation.
+    pub quiet: bool,
     pub delivery: Delivery,
 }
 
@@ -180,6 +186,7 @@ impl Event {
     pub fn new(run: Arc<str>, ts: Millis, source: &str, kind: &str, text: String) -> Self {
         Self {
             cursor: 0,
+            conversation: ConversationId::MAIN,
             run,
             kind: kind.into(),
             ts,
@@ -194,6 +201,7 @@ impl Event {
             durable: false,
             ephemeral: false,
             operator_line: false,
+            quiet: false,
             delivery: Delivery::Pending,
         }
     }
@@ -209,6 +217,8 @@ pub struct Receipt {
 /// Bounds are inclusive.
 #[derive(Clone, Debug, Default)]
 pub struct EventFilter {
+    /// None for all.
+    pub conversation: Option<ConversationId>,
     pub from_cursor: Option<Cursor>,
     pub to_cursor: Option<Cursor>,
     pub from_ts: Option<Millis>,

@@ -1,5 +1,6 @@
 //! Temporary tool loops that run beside a conversation.
 
+use super::conversation::ConversationId;
 use super::record::Record;
 use super::time::Millis;
 
@@ -20,6 +21,7 @@ pub struct ForkSpec {
 #[derive(Clone, Debug, PartialEq)]
 pub struct ForkStatus {
     pub id: u64,
+    pub conversation: ConversationId,
     pub key: String,
     pub session: String,
     pub label: String,

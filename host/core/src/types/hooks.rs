@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 use super::call::CallHandle;
 use super::event::{Cursor, Event, NewEvent};
 use super::question::{Answer, Question};
@@ -118,7 +120,7 @@ impl SessionSpec {
     }
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Segment {
     pub title: String,
     pub text: String,

@@ -10,6 +10,18 @@ pub const JSON_BYTES: usize = 256 << 10;
 pub const NAME_BYTES: usize = 512;
 /// The id of a bot, mount, plugin or provider.
 pub const ID_CHARS: usize = 32;
+/// What a World calls one of its conversations.
+pub const CONVERSATION_KEY_BYTES: usize = 256;
+pub const CONVERSATION_ID_BYTES: usize = 2 * ID_CHARS + 2 + 3 * CONVERSATION_KEY_BYTES;
+/// A longer name is cut.
+pub const CONVERSATION_NAME_CHARS: usize = 200;
+/// Conversations whose events go to another.
+pub const LINKS: usize = 10_000;
+/// Of one World.
+pub const OWNER_CHATS: usize = 16;
+/// What one guest may leave for the owner.
+pub const GUEST_MESSAGE_CHARS: usize = 4000;
+pub const GUEST_MESSAGES_A_DAY: u32 = 10;
 pub const CURRENCY_BYTES: usize = 16;
 /// The operator's answer to a question.
 pub const ANSWER_CHARS: usize = 8000;
@@ -25,6 +37,9 @@ pub const REQUEST_ATTACHMENTS: usize = 20;
 pub const REQUEST_ATTACHMENT_BYTES: usize = 16 << 20;
 pub const STATE_VALUE_BYTES: usize = 4 << 20;
 pub const TIMERS: usize = 10_000;
+/// A guest's Persona gets less than the owner's, since there can be any number of them.
+pub const TIMERS_OF_A_GUEST: usize = 200;
+pub const STATE_BYTES_OF_A_GUEST: usize = 8 << 20;
 pub const TOOLS: usize = 256;
 pub const TOOL_SCHEMA_BYTES: usize = 64 << 10;
 pub const TOOL_TEXT_BYTES: usize = 4 << 20;
@@ -32,6 +47,7 @@ pub const PROMPT_BYTES: usize = 256 << 10;
 /// What one observer may add to one message.
 pub const HOOK_TEXT_BYTES: usize = 32 << 10;
 pub const FORKS: usize = 16;
+pub const FORKS_OF_A_GUEST: usize = 2;
 /// Events in one answer from history.
 pub const QUERY_EVENTS: usize = 1000;
 /// The text and `meta` of one answer from history.

@@ -1,5 +1,6 @@
 //! All that Core itself ever says to a model. Each line is a fact that Core can vouch for.
 
+use super::conversation::ConversationId;
 use super::event::Cursor;
 use super::question::Answer;
 
@@ -80,4 +81,17 @@ pub fn answer(id: &str, question: Option<&str>, answer: &Answer) -> String {
         Answer::Skipped => format!("[the operator skipped the question {about}]"),
         Answer::Unanswered => format!("[nobody answered the question {about} in time]"),
     }
+}
+
+pub const NOT_FOR_GUESTS: &str = "this conversation may not use that tool";
+pub const MESSAGE_OWNER: &str = "Leaves a message for your owner, who cannot see this conversation. Use it when the \
+person here asks you to pass something on, and say only what they want passed on. No answer comes back by itself.";
+pub const MESSAGE_LEFT: &str = "[the message is stored for the owner]";
+
+pub fn guest_message(from: &ConversationId, name: &str, text: &str) -> String {
+    format!("The conversation {from}, named {name:?}, leaves this for the owner: {text:?}")
+}
+
+pub fn said_from_elsewhere(text: &str) -> String {
+    format!("[said here from another of your conversations] {text}")
 }

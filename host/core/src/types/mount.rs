@@ -20,12 +20,14 @@ pub struct Grants {
     pub observe: bool,
     pub prompt: bool,
     pub cognition: bool,
+    /// It keeps each guest to their own room, so the conversations that it routes are offered its tools.
+    pub keeps_rooms: bool,
 }
 
 impl Grants {
     /// Being the Persona brings three of them along.
     pub fn of_persona(self) -> Self {
-        Self { operator: true, history: true, observe: true, prompt: self.prompt, cognition: false }
+        Self { operator: true, history: true, observe: true, prompt: self.prompt, ..Self::default() }
     }
 }
 
@@ -38,6 +40,8 @@ pub struct MountSpec {
     /// It is the operator's chat. Where the model's text is the reply, the model is not told of it or its tools.
     pub is_chat: bool,
     pub grants: Grants,
+    /// Whether all guests are offered its tools, or none. Without the operator's word, `keeps_rooms` decides.
+    pub guests: Option<bool>,
     pub hook_deadline: Duration,
     pub tool_deadline: Duration,
     pub allowance: Allowance,
@@ -53,6 +57,7 @@ impl MountSpec {
             tool_prefix: String::new(),
             is_chat: false,
             grants: Grants::default(),
+            guests: None,
             hook_deadline: limits::HOOK,
             tool_deadline: limits::TOOL,
             allowance: Allowance::default(),

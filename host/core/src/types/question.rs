@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::conversation::ConversationId;
 use super::time::Millis;
 
 #[derive(Clone, Debug, Default)]
@@ -17,6 +18,8 @@ pub struct NewQuestion {
 pub struct Question {
     pub id: String,
     pub mount: String,
+    #[serde(default, skip_serializing_if = "ConversationId::is_main")]
+    pub conversation: ConversationId,
     pub text: String,
     /// Suggestions. Any text is an answer.
     pub options: Vec<String>,

@@ -24,6 +24,11 @@ impl Now {
         self.instant + Duration::from_millis(wall.saturating_sub(self.wall).max(0) as u64)
     }
 
+    /// When to look whether a time has come. The wall clock jumps when a machine sleeps or is set, so that is soon.
+    pub fn next_look_for(self, wall: Millis) -> Instant {
+        self.instant_at(wall.min(self.wall + 30_000))
+    }
+
     pub fn wall_at(self, instant: Instant) -> Millis {
         self.wall + instant.saturating_duration_since(self.instant).as_millis() as Millis
     }

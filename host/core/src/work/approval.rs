@@ -16,7 +16,9 @@ pub(crate) async fn ask_operator(
     arguments: String,
 ) -> Result<()> {
     let (id, expires) = (link.short_id(), link.now().wall + PATIENCE.as_millis() as Millis);
-    let approval = Approval { id: id.clone(), mount: mount.into(), kind, name: name.into(), arguments, expires };
+    let conversation = link.id().clone();
+    let approval =
+        Approval { id: id.clone(), mount: mount.into(), conversation, kind, name: name.into(), arguments, expires };
     let withdrawn = id.clone();
     let _withdrawal = link.remote.on_drop(move |bot| bot.desk.withdraw_approval(&withdrawn));
     let (answer, answered) = oneshot::channel();

@@ -5,37 +5,47 @@ use sha2::{Digest, Sha256};
 use crate::mounts::terms::Terms;
 use crate::ports::Write;
 use crate::state::link::Link;
-use crate::types::{Attachment, AttachmentContent, Blob, Error, NewAttachment, Result, limits};
+use crate::types::{Attachment, AttachmentContent, Blob, ConversationId, Error, NewAttachment, Result, limits};
 
-/// Resolves any handle. Whether the asker may is the caller's business.
+/// Resolves any handle of the link's conversation.
 pub(crate) async fn any_attachment(link: &Link, handle: &str) -> Result<Blob> {
     let blob = match handle.strip_prefix("mem:") {
-        Some(path) => Some(link.ports.memory.read(path).await?),
-        None => link.ports.store.blob(handle.into(), None).await?,
+        Some(path) => Some(link.stay.memory.read(path).await?),
+        None => link.ports.store.blob(Some(link.id().clone()), handle.into(), None).await?,
     };
     blob.map(typed_by_content).ok_or_else(|| Error::not_found(format!("no attachment {handle}")))
 }
 
-pub(crate) async fn attachment_for(link: &Link, reader: &Terms, handle: &str) -> Result<Blob> {
+/// Who reads an attachment.
+#[derive(Clone, Copy)]
+pub(crate) struct Reader<'a> {
+    pub mount: &'a Terms,
+    /// It acts for the link's conversation. A World that acts by itself has its own attachments of all.
+    pub is_bound: bool,
+}
+
+pub(crate) async fn attachment_for(link: &Link, Reader { mount, is_bound }: Reader<'_>, handle: &str) -> Result<Blob> {
     limits::fits("an attachment's handle", handle.len(), limits::NAME_BYTES)?;
-    if reader.is_persona() || was_handed(link, reader, handle) {
+    if mount.is_persona() || was_handed(link, mount, handle) {
         return any_attachment(link, handle).await;
     }
-    let own = link.ports.store.blob(handle.into(), Some(reader.owner.clone())).await?;
+    let conversation = is_bound.then(|| link.id().clone());
+    let own = link.ports.store.blob(conversation, handle.into(), Some(mount.owner.clone())).await?;
     own.map(typed_by_content)
-        .ok_or_else(|| reader.deny(format!("{handle} is not this World's, and no call handed it over")))
+        .ok_or_else(|| mount.deny(format!("{handle} is not this World's, and no call handed it over")))
 }
 
 /// The handle must be a whole JSON string, or stand between spaces in one, so that a part of it unlocks nothing.
 fn was_handed(link: &Link, reader: &Terms, handle: &str) -> bool {
     let ends = ["\"", " ", "]", "\\n"];
-    ends.iter().any(|end| link.calls.arguments_mention(reader.serial, &format!("{handle}{end}")))
+    ends.iter().any(|end| link.calls.mentioning(reader.serial, &format!("{handle}{end}")).contains(link.id()))
 }
 
-/// Adds each attachment's line to the text and its bytes to the writes.
+/// Adds each attachment's line to the text, and to the writes its bytes for the conversation `to`.
 pub(crate) async fn attach(
     link: &Link,
-    owner: &Terms,
+    owner: Reader<'_>,
+    to: &ConversationId,
     new: Vec<NewAttachment>,
     text: &mut String,
     writes: &mut Vec<Write>,
@@ -45,6 +55,13 @@ pub(crate) async fn attach(
     for NewAttachment { content, name, fallback_text } in new {
         limits::fits("an attachment's name", name.as_ref().map_or(0, String::len), limits::NAME_BYTES)?;
         limits::fits("an attachment's fallback text", fallback_text.len(), limits::JSON_BYTES)?;
+        let content = match content {
+            // A handle means nothing in another conversation, which gets a copy.
+            AttachmentContent::Stored(handle) if to != link.id() => {
+                AttachmentContent::Fresh(attachment_for(link, owner, &handle).await?)
+            }
+            content => content,
+        };
         let (handle, mime) = match content {
             AttachmentContent::Stored(handle) => {
                 let mime = attachment_for(link, owner, &handle).await?.mime;
@@ -55,7 +72,8 @@ pub(crate) async fn attach(
                 let blob = typed_by_content(Blob { mime: media_type(&mime)?, bytes });
                 let handle = format!("log:{}", hex::encode(&Sha256::digest(&blob.bytes)[..16]));
                 let mime = blob.mime.clone();
-                writes.push(Write::Blob { handle: handle.clone(), owner: owner.owner.clone(), blob });
+                let (conversation, owner) = (to.clone(), owner.mount.owner.clone());
+                writes.push(Write::Blob { conversation, handle: handle.clone(), owner, blob });
                 (handle, mime)
             }
         };

@@ -9,7 +9,7 @@ use tokio::time::{Instant, sleep_until};
 use tokio_util::sync::CancellationToken;
 
 use super::draft::Draft;
-use super::ledger::reserve;
+use super::ledger::{Unreserved, reserve};
 use super::pace::Pace;
 use crate::context::estimate::estimate_text;
 use crate::conversation::job::Purpose;
@@ -55,24 +55,29 @@ impl Attempt {
         let (facts, serial, Purpose { fork, diagnostic, .. }) = (model.facts(), link.next_serial(), &purpose);
         let (fork, diagnostic) = (*fork, *diagnostic);
         let reserved = reserve(link, serial, &facts, purpose.estimated_input).await;
-        if !diagnostic {
-            let refusal = reserved.as_ref().err().cloned();
-            link.remote.tell_quietly(move |bot| match refusal {
-                Some(why) => bot.commons.raise_refusal(&why),
-                None => bot.commons.health.clear(AlarmKind::Budget),
-            });
+        match &reserved {
+            _ if diagnostic => {}
+            Ok(_) => link.remote.tell_quietly(|bot| bot.commons.health.clear(AlarmKind::Budget)),
+            Err(Unreserved::Bot(why)) => {
+                let why = why.clone();
+                link.remote.tell_quietly(move |bot| bot.commons.raise_refusal(&why));
+            }
+            Err(Unreserved::Conversation(_)) => {}
         }
-        let (reservation, release) = reserved?;
+        let (reservation, release) = reserved.map_err(|(Unreserved::Bot(why) | Unreserved::Conversation(why))| why)?;
+        let conversation = link.id().clone();
         let request = Request { max_output: reservation.output_limit, ..request };
         let (id, ts) = (format!("{}.{serial}", link.run), link.now().wall);
-        let (mut logged, clearings) = link.read(|bot| bot.last_requests.difference(fork, id.clone(), ts, &request));
+        let (mut logged, clearings) =
+            link.read_own(|own, _| own.last_requests.difference(fork, id.clone(), ts, &request))?;
         (logged.round, logged.woken_by) = (purpose.round.filter(|_| fork.is_none()), purpose.woken_by);
-        logged.wording = model.wording();
+        (logged.conversation, logged.wording) = (conversation.clone(), model.wording());
         let as_base = (id.clone(), logged.chain_began, Request { blobs: HashMap::new(), ..request.clone() });
         let row = UsageRow {
             ts,
             request: Some(id),
             run: link.run.to_string(),
+            conversation: conversation.clone(),
             session: purpose.session,
             role: purpose.role,
             label: purpose.label,
@@ -90,8 +95,8 @@ impl Attempt {
         };
         let key = format!("{}{}/{serial}", keys::OPEN_ATTEMPT, link.run);
         let record = Plan::new(vec![Write::save(&key, &row), Write::LogRequest(Box::new(logged))], move |bot, _| {
-            if !diagnostic {
-                bot.last_requests.remember(fork, as_base, clearings);
+            if let Some(own) = bot.resident_mut(&conversation).ok().filter(|_| !diagnostic) {
+                own.last_requests.remember(fork, as_base, clearings);
             }
         });
         // The request is worded while the record is synced. The yield lets the bot's task begin that first.

@@ -8,7 +8,7 @@ use crate::mounts::mount::Mount;
 use crate::mounts::terms::Terms;
 use crate::state::bot_state::BotState;
 use crate::state::link::Link;
-use crate::types::{Ending, Error, PERSONA, Result, Thought};
+use crate::types::{Ending, Errand, Error, PERSONA, Result, Thought};
 
 pub(crate) struct Brief {
     pub text: String,
@@ -47,7 +47,8 @@ async fn ask(
     let (running, end) = (link.remote.ask_quietly(count(1)).await??, count(-1));
     let _in_flight = link.remote.on_drop(move |bot| drop(end(bot)));
     let Brief { text, tools, rounds, chain } = brief;
-    let ticket = link.calls.open(persona.terms.serial, chain.into_iter().chain([PERSONA.into()]).collect(), None);
+    let chain = chain.into_iter().chain([PERSONA.into()]).collect();
+    let ticket = link.open_call(persona, Errand { chain, ..Errand::default() });
     let task =
         Thought { handle: ticket.handle.clone(), world: world.id.to_string(), brief: text, tools, rounds, running };
     let signal = async {
@@ -55,7 +56,7 @@ async fn ask(
         ticket.handle.end(Ending::Cancelled);
         std::future::pending().await
     };
-    let thinker = link.persona();
+    let thinker = persona.persona()?;
     let answer = ticket.run(persona.terms.spec.tool_deadline, persona.while_mounted(thinker.think(task)));
     tokio::select! { biased; never = signal => never, answer = answer => answer }
 }

@@ -15,13 +15,12 @@ use crate::context::estimate::estimate_request;
 use crate::context::gallery::Gallery;
 use crate::context::pairing::repair_pairing;
 use crate::context::prefix::fingerprint;
-use crate::conversation::failure::pause_for_review;
 use crate::conversation::job::Purpose;
 use crate::conversation::place::Place;
 use crate::conversation::retry::Retries;
 use crate::mounts::seat::Seat;
 use crate::mounts::table::ToolTable;
-use crate::ports::Model;
+use crate::ports::{Model, Persona};
 use crate::state::bot_state::BotState;
 use crate::state::link::Link;
 use crate::types::{
@@ -48,26 +47,30 @@ struct Fork {
 /// The fork has a task of its own. Dropping this future cancels it, and it then ends in good order.
 pub(crate) async fn run_fork(link: &Arc<Link>, mut spec: ForkSpec, chain: Vec<Arc<str>>) -> Result<String> {
     limits::fits("a fork's key", spec.key.len(), limits::NAME_BYTES)?;
-    let known = || link.read(|bot| bot.session().context.sessions.clone());
-    let sessions = link.ask_persona("sessions", link.persona().sessions()).await.unwrap_or_else(known);
+    let known = || link.read_own(|own, _| own.session().context.sessions.clone()).unwrap_or_default();
+    let sessions =
+        link.ask_persona("sessions", |persona| async move { persona.sessions().await }).await.unwrap_or_else(known);
     let session = sessions.into_iter().find(|session| session.id == spec.session);
     let session = session.ok_or_else(|| Error::not_found(format!("no session is declared as {:?}", spec.session)))?;
     // Not the prefix's table: a fork may be asked for by a World that was mounted a moment ago.
-    let (all, _) = ToolTable::of(&link.read(|bot| bot.roster().visible().map(Seat::offered).collect::<Vec<_>>()));
+    let (all, _) =
+        ToolTable::of(&link.read_company(|company| company.visible().map(Seat::offered).collect::<Vec<_>>()));
     if let Some(unknown) = spec.tools.iter().flatten().find(|name| all.find(name).is_none()) {
         return Err(Error::not_found(format!("there is no visible tool named {unknown:?}")));
     }
     let table = all.choose(&spec.tools.clone().map_or_else(|| session.tools.clone(), ToolChoice::Named));
     let request = request_from(std::mem::take(&mut spec.context));
-    let (model, gallery) = link.read(|bot| (bot.commons.models.current(), bot.session().gallery.of_the_log()));
-    let (model, cancel) = (model?, link.shutdown.closing.child_token());
+    let (model, gallery) =
+        link.read_own(|own, bot| (bot.commons.models.current(), own.session().gallery.of_the_log()))?;
+    let (model, cancel) = (model?, link.stay.closing.child_token());
     let _cancel_on_drop = cancel.clone().drop_guard();
 
     let (key, label, since) = (spec.key.clone(), session.label.clone(), link.now().wall);
-    let (id, listed) =
-        list(link, ForkStatus { id: 0, key, session: session.id.clone(), label, since, round: 0 }, cancel.clone())
-            .await?;
-    let place = Place { session: session.id.as_str().into(), chain, ..Place::default() };
+    let conversation = link.id().clone();
+    let status = ForkStatus { id: 0, conversation, key, session: session.id.clone(), label, since, round: 0 };
+    let (id, listed) = list(link, status, cancel.clone()).await?;
+    let place =
+        Place { conversation: link.id().clone(), session: session.id.as_str().into(), chain, ..Place::default() };
     let (retries, last_text) = Default::default();
     let fork = Fork {
         link: link.clone(),
@@ -96,12 +99,12 @@ pub(crate) async fn run_fork(link: &Arc<Link>, mut spec: ForkSpec, chain: Vec<Ar
 
 /// Gives the fork its id. It counts as running until the `Undo` is dropped.
 async fn list(link: &Link, status: ForkStatus, cancel: CancellationToken) -> Result<(u64, Undo)> {
-    let remote = link.remote.clone();
+    let (remote, conversation) = (link.remote.clone(), link.id().clone());
     let add = move |bot: &mut BotState| {
         let id = bot.forks.add(status, cancel)?;
         let remove = move |bot: &mut BotState| {
             bot.forks.remove(id);
-            bot.last_requests.forget(id);
+            bot.resident_mut(&conversation).into_iter().for_each(|own| own.last_requests.forget(id));
         };
         Ok((id, remote.on_drop(remove)))
     };
@@ -125,8 +128,8 @@ impl Fork {
             done = self.round(round).await?;
         }
         if self.spec.nudge && !self.should_stop().await {
-            let persona = self.link.persona();
-            let nudge = persona.nudge(self.spec.key.clone(), self.last_text.clone());
+            let (key, text) = (self.spec.key.clone(), self.last_text.clone());
+            let nudge = |persona: Arc<dyn Persona>| async move { persona.nudge(key, text).await };
             if let Some(nudge) = self.link.ask_persona("a fork's nudge", nudge).await.flatten() {
                 self.request.records.push(Record::message(Role::User, nudge).into());
                 self.round(round + 1).await?;
@@ -233,10 +236,12 @@ impl Fork {
                 continue;
             }
             if failure.failure == Failure::Blocked {
-                let blocked = failure.clone();
-                let pause =
-                    move |bot: &mut BotState| pause_for_review(bot.conversation.bus_mut(), &mut bot.commons, &blocked);
-                self.link.remote.commit(vec![self.link.remote.ask(pause).await?], None).await?;
+                let (blocked, id) = (failure.clone(), self.link.id().clone());
+                let pause = move |bot: &mut BotState| {
+                    let (own, commons) = bot.resident_and_commons(&id)?;
+                    Ok::<_, Error>(own.decide(commons, |own, commons| own.pause_for_review(commons, &blocked)))
+                };
+                self.link.remote.commit(vec![self.link.remote.ask(pause).await??], None).await?;
             }
             let delay = (failure.failure == Failure::Transient).then(|| self.retries.after(&failure)).flatten();
             self.cancel.run_until_cancelled(sleep(delay.ok_or_else(|| Error::unavailable(failure.message))?)).await;
@@ -244,8 +249,8 @@ impl Fork {
     }
 
     async fn should_stop(&self) -> bool {
-        let persona = self.link.persona();
-        let test = persona.should_stop(self.spec.key.clone());
+        let key = self.spec.key.clone();
+        let test = |persona: Arc<dyn Persona>| async move { persona.should_stop(key).await };
         self.spec.stop_test && self.link.ask_persona("a fork's stop test", test).await == Some(true)
     }
 
@@ -263,6 +268,6 @@ impl Fork {
             let (id, text) = (self.id, text.clone());
             self.link.remote.tell_quietly(move |bot| bot.forks.show_text(id, &text));
         }
-        self.link.publish(Update::ForkOutput(self.id, output.clone()));
+        self.link.publish(Update::ForkOutput(self.link.id().clone(), self.id, output.clone()));
     }
 }

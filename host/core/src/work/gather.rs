@@ -5,15 +5,15 @@ use std::sync::Arc;
 
 use futures::future::join_all;
 
-use super::stamp::stamp;
+use super::stamp::stamp_here;
 use crate::conversation::job::{Gathered, Gathering};
 use crate::inbox::queued::{Asker, Payload, Queued, spare_sources};
 use crate::mounts::mount::{Mail, Mount};
 use crate::ports::Write;
 use crate::state::link::Link;
 use crate::types::{
-    Cursor, Delivery, Error, Event, Grants, Halted, Moment, NewEvent, Observation, Origin, PERSONA, QueuedCandidate,
-    Result, Role, Step, limits,
+    Cursor, Delivery, Errand, Error, Event, Grants, Halted, Moment, NewEvent, Observation, Origin, PERSONA,
+    QueuedCandidate, Result, Role, Step, limits,
 };
 
 /// What deferred items and candidates came to.
@@ -36,7 +36,7 @@ pub(super) async fn gather(
     }
     let input = events.iter().map(|event| event.text.as_str()).collect::<Vec<_>>().join("\n");
     if announces_turn {
-        link.read(|bot| bot.roster().observe(step.clone(), Observation::BeforeTurn(input.clone())));
+        link.read_company(|company| company.observe(step.clone(), Observation::BeforeTurn(input.clone())));
     }
     let mut added = Vec::new();
     if let Some((model, tools)) = introduction {
@@ -80,12 +80,14 @@ async fn events_of(link: &Link, batch: &[Queued]) -> Result<Vec<Event>, Halted> 
         batch.iter().filter(|item| item.asker == Asker::Person).flat_map(Queued::cursors).collect();
     let (raw, passed_over) = spare_sources(all.raw.iter().map(|cursor| (asked.contains(cursor), *cursor)).collect());
     if !passed_over.is_empty() {
-        link.read(|bot| bot.roster().tell_persona(Moment::PassedOver(passed_over.len() as u64)));
+        link.read_company(|company| company.tell_persona(Moment::PassedOver(passed_over.len() as u64)));
         all.writes.push(Write::Settle { cursors: passed_over, to: Delivery::PassedOver });
     }
     all.events.sort_by_key(|(position, _)| *position);
     let made = store_pending(link, all.events.into_iter().map(|(_, event)| event).collect(), all.writes).await?;
     let mut events = link.events(batch.iter().filter_map(Queued::event).chain(raw).collect()).await?;
+    // The operator may have discarded some while the conversation was waking.
+    events.retain(|event| event.delivery.is_waiting());
     events.extend(made);
     Ok(events)
 }
@@ -94,7 +96,7 @@ async fn events_of(link: &Link, batch: &[Queued]) -> Result<Vec<Event>, Halted> 
 async fn observers_lines(link: &Link, step: &Step, observation: Observation) -> Vec<Event> {
     let seen = Arc::new((step.clone(), observation));
     let observers: Vec<_> =
-        link.read(|bot| bot.roster().observers().map(|seat| (seat.mount.clone(), seat.grants)).collect());
+        link.read_company(|company| company.observers().map(|seat| (seat.mount.clone(), seat.grants)).collect());
     let lines = observers.iter().map(|(mount, grants)| line_of(link, mount, *grants, seen.clone()));
     join_all(lines).await.into_iter().flatten().collect()
 }
@@ -106,17 +108,23 @@ async fn line_of(link: &Link, mount: &Mount, grants: Grants, seen: Arc<(Step, Ob
     }
     let text = mount.ask_observer(seen).await.filter(|text| !text.trim().is_empty())?;
     mount.shrug("a hook's text", limits::fits("it", text.len(), limits::HOOK_TEXT_BYTES))?;
-    Some(Event::internal(link.run.clone(), link.now().wall, &mount.terms.id, "hook.prompt", text))
+    let line = Event::internal(link.run.clone(), link.now().wall, &mount.terms.id, "hook.prompt", text);
+    Some(Event { conversation: link.id().clone(), ..line })
 }
 
 /// The lines, which are yet to be stored, and the writes of their attachments.
 async fn persona_lines(link: &Link, events: &[Event]) -> (Vec<Event>, Vec<Write>) {
     let Ok(persona) = link.mount(PERSONA) else { return Default::default() };
-    let lines = link.ask_persona("on-delivery", link.persona().on_delivery(events)).await.unwrap_or_default();
+    let lines = link
+        .ask_persona("on-delivery", |persona| async move { persona.on_delivery(events).await })
+        .await
+        .unwrap_or_default();
     let (mut stamped, mut writes) = (Vec::new(), Vec::new());
     for line in lines.into_iter().take(limits::EVENTS_PER_PUSH) {
         let line = NewEvent { origin: Origin::Internal, durable: false, operator_line: false, ..line };
-        stamped.extend(persona.shrug("a line from on-delivery", stamp(link, &persona.terms, line, &mut writes).await));
+        stamped.extend(
+            persona.shrug("a line from on-delivery", stamp_here(link, &persona.terms, line, &mut writes).await),
+        );
     }
     (stamped, writes)
 }
@@ -144,12 +152,14 @@ async fn render(link: &Link, position: usize, item: &Queued) -> Rendered {
     let Payload::Deferred { mount, key, payload } = &item.payload else { return rendered };
     let Ok(mount) = owner(link, item, *mount) else { return rendered };
     let made = async {
-        let new = mount.within(limits::RENDER, mount.plugin.render(key.clone(), payload.clone())).await?;
+        let ticket = link.open_call(&mount, Errand::default());
+        let rendering = mount.plugin.render(key.clone(), payload.clone(), ticket.handle.clone());
+        let new = mount.within(limits::RENDER, rendering).await?;
         let Some(new) = new.filter(|new| !new.text.trim().is_empty() || !new.attachments.is_empty()) else {
             return Ok(None);
         };
         let new = NewEvent { origin: item.origin, operator_line: false, ..new };
-        stamp(link, &mount.terms, new, &mut rendered.writes).await.map(Some)
+        stamp_here(link, &mount.terms, new, &mut rendered.writes).await.map(Some)
     };
     let event = mount.shrug("rendering a deferred event", made.await).flatten();
     rendered.events.extend(event.map(|event| (position, event)));
@@ -169,7 +179,9 @@ async fn project(link: &Link, batch: &[Queued], positions: &[usize]) -> Result<R
         let Payload::Candidate { sources, value, .. } = &item.payload else { continue };
         candidates.push(QueuedCandidate { sources: link.events(sources.clone()).await?, value: value.clone() });
     }
-    let projected = mount.within(limits::RENDER, mount.plugin.project(projector.clone(), candidates)).await;
+    let ticket = link.open_call(&mount, Errand::default());
+    let projecting = mount.plugin.project(projector.clone(), candidates, ticket.handle.clone());
+    let projected = mount.within(limits::RENDER, projecting).await;
     let Some(projections) = mount.shrug("projecting candidates", projected) else { return Ok(unprojected) };
 
     let mut rendered = Rendered::default();
@@ -182,7 +194,7 @@ async fn project(link: &Link, batch: &[Queued], positions: &[usize]) -> Result<R
         };
         unclaimed.retain(|index| !indexes.contains(index));
         let new = NewEvent { origin: first.origin, operator_line: false, ..projection.event };
-        let stamped = stamp(link, &mount.terms, new, &mut rendered.writes).await;
+        let stamped = stamp_here(link, &mount.terms, new, &mut rendered.writes).await;
         let Some(mut event) = mount.shrug("a projection", stamped) else { return Ok(unprojected) };
         let cursors: Vec<Cursor> = indexes.iter().flat_map(|index| items[*index].cursors()).copied().collect();
         event.meta.get_or_insert_default().insert("sourceCursors".into(), cursors.into());

@@ -11,20 +11,21 @@ use super::prefix::{build_prefix, read_sessions};
 use super::round::run_round;
 use crate::conversation::job::{Done, Illustrated, Illustration, Job};
 use crate::state::link::Link;
-use crate::types::{Halted, HandoffRequest, PERSONA, Record, Result, Tail};
+use crate::types::{Errand, Halted, HandoffRequest, PERSONA, Record, Result, Tail};
 
 pub(crate) async fn run_job(link: &Arc<Link>, job: Job) -> Result<Done, Halted> {
-    let persona = link.persona();
     Ok(match job {
         Job::Sessions => {
             // The caps are looked at next. If this fails, so will the call's own reservation, which says why.
             let _unread = ledger::standings(link).await;
             Done::Sessions(read_sessions(link).await)
         }
-        Job::Prefix { changes } => Done::Prefix { changes, built: build_prefix(link).await },
-        Job::Head => Done::Head(link.ask_persona("the session head", persona.session_head()).await),
+        Job::Prefix { edition } => Done::Prefix { edition, built: build_prefix(link).await },
+        Job::Head => Done::Head(
+            link.ask_persona("the session head", |persona| async move { persona.session_head().await }).await,
+        ),
         Job::Hook(moment) => {
-            link.ask_persona("a hook", persona.on_moment(moment)).await;
+            link.ask_persona("a hook", |persona| async move { persona.on_moment(moment).await }).await;
             Done::Told
         }
         Job::Notify(notice) => {
@@ -52,8 +53,9 @@ pub(crate) async fn run_job(link: &Arc<Link>, job: Job) -> Result<Done, Halted> 
 }
 
 async fn ask_for_tail(link: &Link, snapshot: Vec<Arc<Record>>, hard_tokens: Option<u64>) -> Option<Tail> {
-    let (mount, persona) = (link.mount(PERSONA).ok()?, link.persona());
-    let ticket = link.calls.open(mount.terms.serial, vec![mount.terms.id.clone()], None);
+    let mount = link.mount(PERSONA).ok()?;
+    let persona = mount.persona().ok()?;
+    let ticket = link.open_call(&mount, Errand { chain: vec![mount.terms.id.clone()], ..Errand::default() });
     let request = HandoffRequest { handle: ticket.handle.clone(), snapshot, hard_tokens };
     let call = ticket.run(mount.terms.spec.tool_deadline, mount.while_mounted(persona.on_handoff(request)));
     mount.shrug("on-handoff", call.await).flatten()

@@ -11,7 +11,7 @@ use crate::state::link::Link;
 use crate::types::{Notice, TurnReport};
 
 pub(crate) async fn carry_mail(link: Arc<Link>, mount: Arc<Mount>, mut queue: mpsc::Receiver<Mail>) {
-    let (persona, mut batch) = (link.persona(), Vec::new());
+    let mut batch = Vec::new();
     let may_prompt = || link.read(|bot| bot.roster().seat(&mount.terms).is_ok_and(|seat| seat.grants.prompt));
     while mount.terms.ended.run_until_cancelled(queue.recv_many(&mut batch, MAIL_QUEUE)).await.is_some() {
         let mut batch = batch.drain(..).peekable();
@@ -19,7 +19,7 @@ pub(crate) async fn carry_mail(link: Arc<Link>, mount: Arc<Mount>, mut queue: mp
             mount.settled().await;
             let handed = match mail {
                 Mail::Notice(notice) => mount.hook(mount.plugin.notify(notice)).await,
-                Mail::Moment(moment) => mount.hook(persona.on_moment(moment)).await,
+                Mail::Moment(moment) => mount.hook(async { mount.persona()?.on_moment(moment).await }).await,
                 Mail::Observation(seen, reply) => {
                     let (step, observation) = Arc::unwrap_or_clone(seen);
                     mount.hook(mount.plugin.observe(step, observation)).await.map(|text| match (text, reply) {
@@ -47,17 +47,22 @@ pub(crate) async fn carry_mail(link: Arc<Link>, mount: Arc<Mount>, mut queue: mp
     }
 }
 
-/// Waits for the Persona first, and then for the visible Worlds together. Only observers learn what a turn said and
-/// did.
+/// Waits for the Persona first, and then for the Worlds together. Only observers learn what a turn said and did. Of a
+/// guest's conversation, the Worlds that route it learn that a turn has ended, and no World learns more.
 pub(super) async fn notify_all(link: &Link, notice: Notice) {
-    let as_granted = |seat: &Seat| match &notice {
-        Notice::TurnEnded(report) if !seat.grants.observe => {
-            Notice::TurnEnded(TurnReport { final_text: String::new(), tools: Vec::new(), ..report.clone() })
+    let as_granted = |seat: &Seat, may_observe: bool| match &notice {
+        Notice::TurnEnded(report) if !may_observe => {
+            let report = TurnReport { final_text: String::new(), tools: Vec::new(), ..report.clone() };
+            (seat.mount.clone(), Notice::TurnEnded(report))
         }
-        notice => notice.clone(),
+        notice => (seat.mount.clone(), notice.clone()),
     };
-    let mut mail: Vec<_> =
-        link.read(|bot| bot.roster().visible().map(|seat| (seat.mount.clone(), as_granted(seat))).collect());
+    let (mut mail, routers): (Vec<_>, Vec<_>) = link.read_company(|company| {
+        let routers = company.routers().filter(|_| !link.id().is_main() && matches!(notice, Notice::TurnEnded(_)));
+        let onlookers = company.onlookers().map(|seat| as_granted(seat, seat.grants.observe));
+        (onlookers.collect(), routers.map(|seat| as_granted(seat, false)).collect())
+    });
+    routers.into_iter().for_each(|(mount, notice)| mount.post(Mail::Notice(notice)));
     let worlds = mail.split_off(mail.len().min(1));
     for group in [mail, worlds] {
         join_all(group.iter().map(|(mount, notice)| mount.notify_and_wait(notice.clone()))).await;

@@ -41,7 +41,7 @@ pub struct Probe {
 pub(crate) async fn probe_model(link: &Arc<Link>, model: Arc<dyn Model>) -> Result<Probe> {
     let own = link.clone();
     // A client that hangs up ends the call, which still gets its row in the ledger.
-    let cancelled = link.shutdown.closing.child_token();
+    let cancelled = link.stay.closing.child_token();
     let _cancel_when_dropped = cancelled.clone().drop_guard();
     let task = link.spawn(async move {
         let mut request = probe_request(&own, &*model);
@@ -77,7 +77,7 @@ pub(crate) async fn probe_model(link: &Arc<Link>, model: Arc<dyn Model>) -> Resu
 fn probe_request(link: &Link, model: &dyn Model) -> Request {
     let parameters = json!({"type": "object", "properties": {"word": {"type": "string"}}, "required": ["word"]});
     let echo = ToolSchema { name: TOOL.into(), description: "Repeats a word.".into(), parameters };
-    let prefix = link.read(|bot| bot.session().context.prefix.clone());
+    let prefix = link.read(|bot| bot.main.session().context.prefix.clone());
     let (kept, _) = link.read(|bot| bot.commons.models.refusals.choose_tools(model, &prefix.table, 1));
     let own = kept.into_iter().map(|offered| offered.schema.clone());
     let tools = [echo].into_iter().chain(own.filter(|tool| tool.name != TOOL)).collect();

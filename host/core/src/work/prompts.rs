@@ -3,7 +3,7 @@ use std::sync::Arc;
 use crate::mounts::terms::Terms;
 use crate::state::bot_state::BotState;
 use crate::state::link::Link;
-use crate::types::{Error, Result, fill, limits, placeholders};
+use crate::types::{Error, GUEST_PROMPT, Result, fill, limits, placeholders};
 
 /// Fills in a mount's prompt, in the operator's version if there is one.
 pub(crate) async fn render_prompt(
@@ -28,7 +28,8 @@ pub(crate) async fn render_prompt(
         tracing::warn!(mount = &*of.id, "its prompt `{key}` has no placeholder {{{{{name}}}}}, which stays as typed");
     }
     let bytes = variables.iter().map(|(name, value)| name.len() + value.len() + 1).sum::<usize>() + text.len();
-    if bytes <= 2 * limits::PROMPT_BYTES {
+    // A World's last render is shown as the owner's, and must not outlive a guest.
+    if bytes <= 2 * limits::PROMPT_BYTES && (*link.id() == of.conversation || key == GUEST_PROMPT) {
         let remote = link.remote.on_behalf_of(of);
         let (of, key, render) = (of.clone(), key.to_owned(), (variables.to_vec(), text.clone()));
         let keep = move |bot: &mut BotState| {

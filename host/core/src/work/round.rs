@@ -25,13 +25,15 @@ use crate::state::link::Link;
 use crate::subsystems::budget::Bill;
 use crate::types::usage::Meters;
 use crate::types::{
-    Call, Failure, Finish, Halted, ModelError, Observation, Output, Result, TapMode, Trigger, Update, markers,
+    Call, ConversationId, Failure, Finish, Halted, ModelError, Observation, Output, Result, TapMode, Trigger, Update,
+    markers,
 };
 
 /// None if the caps have no room for the call.
 pub(super) async fn run_round(link: &Arc<Link>, plan: RoundPlan) -> Result<Option<RoundEnd>, Halted> {
     let RoundPlan { model, request, purpose, prefix, step, stop } = plan;
     let place = Place {
+        conversation: link.id().clone(),
         session: step.session.as_str().into(),
         turn: Some(step.turn),
         round: purpose.round,
@@ -39,11 +41,11 @@ pub(super) async fn run_round(link: &Arc<Link>, plan: RoundPlan) -> Result<Optio
     };
     let tools = request.tools.clone();
     let Ok(attempt) = Attempt::begin(link, &model, request, purpose).await else {
-        return if link.shutdown.closing.is_cancelled() { Err(Halted) } else { Ok(None) };
+        return if link.stay.closing.is_cancelled() { Err(Halted) } else { Ok(None) };
     };
-    let taps = link.read(|bot| {
-        bot.roster().observe(step, Observation::BeforeStep);
-        let modes = bot.roster().visible().map(|seat| (seat.mount.clone(), seat.description().tap));
+    let taps = link.read_company(|company| {
+        company.observe(step, Observation::BeforeStep);
+        let modes = company.onlookers().map(|seat| (seat.mount.clone(), seat.description().tap));
         modes.filter(|(_, mode)| *mode != TapMode::Off).collect()
     });
     let round = Round { link, prefix: &prefix, place, stop: &stop, taps, broken: OnceLock::new() };
@@ -135,7 +137,7 @@ impl Round<'_> {
         while let Some((parts, bill)) = pieces.recv().await {
             work.bill = bill;
             work.output.extend(parts.iter().map(|part| part.record.clone()));
-            unstored.extend(parts.iter().map(|part| Write::NoteRound(RoundNote::Output(part.record.clone()))));
+            unstored.extend(parts.iter().map(|part| self.note(RoundNote::Output(part.record.clone()))));
             for (position, part) in parts.iter().enumerate() {
                 let Some(call) = part.record.as_call() else { continue };
                 if let Some(why) = self.broken.get().copied().or(self.abort_now(Trigger::Interrupt).map(marker_of)) {
@@ -157,7 +159,7 @@ impl Round<'_> {
                     return Ok(Work { writes: ran.writes, drained: ran.drained, ..work });
                 }
                 ran.writes.append(&mut unstored);
-                ran.writes.push(Write::NoteRound(RoundNote::Finished { result: ran.result.clone(), ends_turn }));
+                ran.writes.push(self.note(RoundNote::Finished { result: ran.result.clone(), ends_turn }));
                 let (result, handed_back) = ran.store(self.link).await?;
                 work.results.push(result);
                 work.handed_back.extend(handed_back);
@@ -174,36 +176,44 @@ impl Round<'_> {
         mut writes: Vec<Write>,
         bill: Option<Bill>,
     ) -> Result<Ran, Halted> {
-        writes.push(Write::NoteRound(RoundNote::Started(call.id.clone())));
+        writes.push(self.note(RoundNote::Started(call.id.clone())));
         let shown_call = Call { opaque: None, ..call.clone() };
-        let started = Plan::new(writes, |bot, _| bot.conversation.show_call(Some(shown_call)));
-        let _call_shown = self.link.remote.on_drop(|bot| bot.conversation.show_call(None));
-        self.link.remote.insist(BotState::with_bill(started, bill)).await?;
+        let show = |call| {
+            let id = self.link.id().clone();
+            move |bot: &mut BotState| bot.in_conversation(&id, |conversation, _| conversation.show_call(call))
+        };
+        let (show, _call_shown) = (show(Some(shown_call)), self.link.remote.on_drop(show(None)));
+        self.link.remote.insist_with_bill(Plan::new(writes, |bot, _| show(bot)), bill).await?;
         Ok(run_tool(self.link, offered, call, &self.place, self.aborted(Trigger::Interrupt).map(drop)).await)
+    }
+
+    fn note(&self, note: RoundNote) -> Write {
+        Write::NoteRound(self.link.id().clone(), note)
     }
 
     fn emit(&self, output: Output) {
         self.taps.iter().for_each(|(mount, _)| mount.post(Mail::Output(output.clone())));
-        self.link.publish(Update::Output(output));
+        let id = self.link.id();
+        self.link.publish(if id.is_main() { Update::Output(output) } else { Update::GuestOutput(id.clone(), output) });
     }
 
     fn abort_now(&self, cancels_at: Trigger) -> Option<Abort> {
-        self.link.read(|bot| abort_in(bot, self.stop, cancels_at))
+        self.link.read(|bot| abort_in(bot, self.link.id(), self.stop, cancels_at))
     }
 
     async fn aborted(&self, cancels_at: Trigger) -> Abort {
-        self.link.until(|bot| abort_in(bot, self.stop, cancels_at)).await
+        self.link.until(|bot| abort_in(bot, self.link.id(), self.stop, cancels_at)).await
     }
 }
 
-fn abort_in(bot: &BotState, stop: &CancellationToken, cancels_at: Trigger) -> Option<Abort> {
-    if bot.commons.is_closing {
+fn abort_in(bot: &BotState, id: &ConversationId, stop: &CancellationToken, cancels_at: Trigger) -> Option<Abort> {
+    let Some(own) = bot.resident(id).ok().filter(|own| !own.conversation.scene().is_closing(&bot.commons)) else {
         return Some(Abort::Closing);
-    }
+    };
     if stop.is_cancelled() {
         return Some(Abort::Stopped);
     }
-    let urgency = bot.bus().urgency().filter(|urgency| *urgency >= cancels_at)?;
+    let urgency = own.bus().urgency().filter(|urgency| *urgency >= cancels_at)?;
     // Once something has left, only an interrupt gets here, and what was said is kept.
     Some(if urgency == Trigger::Interrupt { Abort::Interrupted } else { Abort::Preempted })
 }

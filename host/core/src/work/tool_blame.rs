@@ -120,7 +120,7 @@ impl Search<'_> {
         let request = Request { records, tools: tools.into(), ..Request::default() };
         let purpose = Purpose { diagnostic: true, ..Purpose::of(CORE, estimate_request(&request)) };
         let attempt = Attempt::begin(self.link, self.model, request, purpose).await.ok()?;
-        let (closing, stop) = (&self.link.shutdown.closing, self.cancel.child_token());
+        let (closing, stop) = (&self.link.stay.closing, self.cancel.child_token());
         let mut running = std::pin::pin!(attempt.run_to_end(&stop));
         let response = match closing.run_until_cancelled(&mut running).await {
             Some(response) => response,

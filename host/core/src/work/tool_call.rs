@@ -5,7 +5,8 @@ use tokio::time::Instant;
 use tracing::Instrument;
 
 use super::approval::ask_operator;
-use super::attachments::attach;
+use super::attachments::{Reader, attach};
+use super::owner_message;
 use crate::conversation::place::Place;
 use crate::inbox::queued::Queued;
 use crate::inbox::taken::Taken;
@@ -17,8 +18,8 @@ use crate::schema::portable::read_arguments;
 use crate::state::bot_state::Plan;
 use crate::state::link::Link;
 use crate::types::{
-    ApprovalKind, Call, Delivery, Ending, Error, ErrorKind, Halted, Observation, Record, Result, Step, ToolCall,
-    ToolOutput, ToolPolicy, ToolTag, limits, markers, without_reasoning,
+    ApprovalKind, CORE, Call, Delivery, Ending, Errand, Error, ErrorKind, Halted, Observation, Record, Result, Step,
+    ToolCall, ToolOutput, ToolPolicy, ToolTag, limits, markers, without_reasoning,
 };
 
 const LONG_RESULT_CHARS: usize = 8000;
@@ -86,6 +87,12 @@ pub(crate) async fn run_tool(
     let call = read.as_ref().unwrap_or(call);
     let finish = |outcome, result| Ran::new(link, call, place, Some(&offered.owner), began, outcome, result);
     let failure = |outcome, text| finish(outcome, Record::result(&call.id, text, true));
+    if *offered.owner == *CORE {
+        return match owner_message::leave(link, &call.arguments).await {
+            Ok(()) => finish(ToolOutcome::Ok, Record::result(&call.id, markers::MESSAGE_LEFT, false)),
+            Err(why) => failure(ToolOutcome::Failed, markers::failed(why)),
+        };
+    }
     let Ok(mount) = link.mount(&offered.owner) else {
         return failure(ToolOutcome::NotExecuted, markers::failed(format!("`{}` is no longer mounted", offered.owner)));
     };
@@ -103,8 +110,12 @@ pub(crate) async fn run_tool(
     };
     let call = &Call { arguments: arguments.into(), ..call.clone() };
     link.read(|bot| match (place.turn, Observation::ToolCall(call.clone())) {
-        (Some(_), seen) => bot.observe(seen),
-        (None, seen) => bot.roster().observe(Step { session: place.session.to_string(), ..Step::default() }, seen),
+        (Some(_), seen) => bot.observe(link.id(), seen),
+        (None, seen) => {
+            bot.commons
+                .company(link.id())
+                .observe(Step { session: place.session.to_string(), ..Step::default() }, seen);
+        }
     });
     let (answer, mut leases) = call_plugin(link, &mount, offered, call, place, interrupted).await;
     let ToolOutput { mut text, attachments, failed, hand_back } = match answer {
@@ -116,7 +127,10 @@ pub(crate) async fn run_tool(
     };
     let mut writes = Vec::new();
     let attached = match limits::fits("the tool ran, but its result", text.len(), limits::TOOL_TEXT_BYTES) {
-        Ok(()) => attach(link, &mount.terms, attachments, &mut text, &mut writes).await,
+        Ok(()) => {
+            attach(link, Reader { mount: &mount.terms, is_bound: true }, link.id(), attachments, &mut text, &mut writes)
+                .await
+        }
         Err(why) => Err(why),
     };
     let blobs = match attached {
@@ -146,7 +160,14 @@ async fn permit(
     place: &Place,
     interrupted: impl Future<Output = ()>,
 ) -> Result<bool> {
-    let policy = || link.read(|bot| bot.roster().seat(&mount.terms).map(|seat| seat.policy(&offered.tool.schema.name)));
+    let policy = || {
+        link.read(|bot| match bot.roster().seat(&mount.terms)? {
+            seat if place.is_letter || bot.commons.company(link.id()).is_served_by(seat) => {
+                Ok(seat.policy(&offered.tool.schema.name))
+            }
+            _ => Err(Error::denied(markers::NOT_FOR_GUESTS)),
+        })
+    };
     match policy()? {
         ToolPolicy::Deny | ToolPolicy::Off => Err(Error::denied(markers::FORBIDDEN)),
         ToolPolicy::Ask if !place.by_operator => {
@@ -177,7 +198,8 @@ async fn call_plugin(
 ) -> (Result<ToolOutput>, Vec<Taken>) {
     let arguments = call.arguments.clone();
     let chain = place.chain.iter().chain([&mount.terms.id]).cloned().collect();
-    let ticket = link.calls.open(mount.terms.serial, chain, Some(arguments.clone()));
+    let errand = Errand { chain, arguments: Some(arguments.clone()), is_tiding: place.is_tiding, ..Errand::default() };
+    let ticket = link.open_call(mount, errand);
     let tool_call = ToolCall {
         handle: ticket.handle.clone(),
         name: offered.tool.schema.name.clone(),
@@ -190,7 +212,7 @@ async fn call_plugin(
     let signal = async {
         tokio::select! {
             biased;
-            () = link.shutdown.closing.cancelled() => {}
+            () = link.stay.closing.cancelled() => {}
             () = interrupted, if offered.tool.interruptible => {}
         }
         ticket.handle.end(Ending::Cancelled);

@@ -13,6 +13,7 @@ mod events;
 mod failures;
 mod floods;
 mod forks;
+mod guests;
 mod handoff;
 mod history;
 mod holding;

@@ -2,7 +2,8 @@
 
 use crate::support::*;
 
-const WATCHING: Grants = Grants { operator: false, history: false, observe: true, prompt: false, cognition: false };
+const WATCHING: Grants =
+    Grants { operator: false, history: false, observe: true, prompt: false, cognition: false, keeps_rooms: false };
 const PROMPTING: Grants = Grants { prompt: true, ..WATCHING };
 
 fn story(observer: &Puppet) -> Vec<String> {

@@ -1,46 +1,55 @@
 //! A bot that runs, as the API and the commands use it. No read waits for a turn or for a change of its mounts.
 
-use std::fs::File;
 use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use bytes::Bytes;
 use insula_core::usage::UsageRow;
 use insula_core::{
-    Blob, Core, Cursor, Error, Event, LoggedRequest, Memory, MemoryFile, Millis, NewAttachment, PERSONA, Page, Request,
-    Result, StopReport, ToolLogRow, ToolPolicy, TranscriptEntry,
+    CORE, ConversationId, Core, Cursor, Error, Event, LoggedRequest, Millis, NewAttachment, PERSONA, Page, Request,
+    Result, Slumber, StopReport, ToolPolicy,
 };
 use insula_sandbox::{PluginFile, WasmPlugin};
-use insula_store::{BotStore, DataKind, DataSize, MemorySize, MemoryVersion, UsageAggregate, UsageQuery};
+use insula_store::{BotStore, DataKind, DataSize, UsageAggregate, UsageQuery};
 use parking_lot::Mutex;
 use tokio::sync::oneshot;
 use tokio::time::timeout;
 
+use super::conversations::Conversations;
+use super::erasing::Erasing;
+use super::memory_editor::MemoryEditor;
 use super::opening::{self, Parts};
 use super::retention::Eraser;
+use super::stores::Stores;
 use crate::defaults::TERMINAL;
 use crate::files;
 use crate::in_force::{Overrides, ProviderInUse, SettingsInForce};
 use crate::memory::FileMemory;
+use crate::mount::sleep::{self, Held};
 use crate::mount::{
     self, Change, Command, Done, Kept, MountError, MountRequest, Mounts, PromptView, Queue, Rollback, WorldState,
     WorldView, follow, view, worker,
 };
-use crate::settings::{Preferences, Retention};
+use crate::settings::{BotSettings, Preferences, Retention};
 use crate::shared::{Mode, Shared};
 
 /// What a change of mounts that is under way is given before Core shuts down, and again after that to undo itself.
 const LAST_CHANGE: Duration = Duration::from_secs(2);
 
+#[derive(Clone, Copy)]
+pub(super) enum Beginning<'a> {
+    Start,
+    /// With the mounts that ran other code than their files hold.
+    Waking(&'a [Held]),
+}
+
 /// A caller must await each command to its end, as the API does even when its client has gone. Dropping one does not
 /// withdraw a change of mounts, and may leave another change saved but not in force.
 pub struct Bot {
-    name: String,
     shared: Arc<Shared>,
     core: Arc<Core>,
-    store: Arc<dyn BotStore>,
-    memory: Arc<FileMemory>,
+    stores: Stores,
+    erasing: Arc<Erasing>,
     settings: Arc<SettingsInForce>,
     prompts: Arc<Overrides>,
     mounts: Arc<Mounts>,
@@ -51,18 +60,61 @@ pub struct Bot {
 
 /// For its supervisor and the host.
 impl Bot {
-    pub(super) async fn start(shared: Arc<Shared>, name: &str) -> Result<Arc<Self>> {
-        let Parts { core, store, memory, settings, prompts, mounts } = opening::open(&shared, name).await?;
-        let protected_changed = Mutex::new(protected_changed(&mounts, &memory));
+    pub(super) async fn start(
+        shared: Arc<Shared>,
+        name: &str,
+        settings: BotSettings,
+        beginning: Beginning<'_>,
+    ) -> Result<Arc<Self>> {
+        let is_waking = matches!(beginning, Beginning::Waking(_));
+        let Parts { core, store, memories, settings, prompts, mounts } =
+            opening::open(&shared, name, settings, is_waking).await?;
+        let protected_changed = Mutex::new(protected_changed(&mounts, memories.main()));
+        let stores = Stores { bot: name.into(), shared: shared.clone(), core: core.clone(), store, memories };
+        let erasing = Arc::new(Erasing::of(stores.clone()));
+        // Before any guest wakes, so that one who has come back finds none of their old files.
+        erasing.finish().await.unwrap_or_else(|why| tracing::error!("{why}"));
         if shared.mode == Mode::Serve {
-            let between_batches = core.between_batches().await;
-            follow::persona(&mounts, true).await;
-            drop(between_batches);
-            let _none_was_running = follow::worlds(&mounts).await;
+            if let Beginning::Waking(held) = beginning {
+                sleep::resume(&mounts, held).await;
+            } else {
+                let between_batches = core.between_batches().await;
+                follow::persona(&mounts, true).await;
+                drop(between_batches);
+                let _none_was_running = follow::worlds(&mounts).await;
+            }
             core.start().await;
         }
-        let (name, queue) = (name.to_owned(), worker::spawn(mounts.clone()));
-        Ok(Arc::new(Self { name, shared, core, store, memory, settings, prompts, mounts, queue, protected_changed }))
+        let queue = worker::spawn(mounts.clone());
+        Ok(Arc::new(Self { shared, core, stores, erasing, settings, prompts, mounts, queue, protected_changed }))
+    }
+
+    pub(super) fn mounts(&self) -> &Arc<Mounts> {
+        &self.mounts
+    }
+
+    pub(super) fn settings(&self) -> &SettingsInForce {
+        &self.settings
+    }
+
+    pub(super) fn has_all_mounts(&self) -> bool {
+        self.mounts.map_slots(|_, slot| slot.mounted.is_ok()).into_iter().all(|is_mounted| is_mounted)
+    }
+
+    /// Whether no change of its mounts is under way, and they would all start again with the code that they run.
+    pub(super) async fn would_wake_as_it_is(&self) -> bool {
+        let mounts = self.mounts.clone();
+        self.queue.ask(Command::IsIdle).await == Some(true)
+            && files::blocking(move || Ok(sleep::would_resume(&mounts))).await == Ok(true)
+    }
+
+    /// None if it has something to do, and then it goes on as before.
+    pub(super) async fn fall_asleep(&self) -> Option<Slumber> {
+        let slumber = self.core.fall_asleep().await?;
+        self.queue.close();
+        self.queue.until_ended().await;
+        self.stores.store.close().await.unwrap_or_else(|why| tracing::warn!("closing its database: {why}"));
+        Some(slumber)
     }
 
     /// Once it is listed: the providers may have changed while it was not, and its problems can now be shown.
@@ -70,7 +122,7 @@ impl Bot {
         self.choose_models().await;
         self.settings.note_unfit_waits();
         let prompts = self.mounts.reload_prompts().await;
-        self.shared.note_of(&self.name, "", prompts);
+        self.shared.note_of(self.name(), "", prompts);
     }
 
     /// Applies all of the catalog that it can, and notes what it could not. Another Persona is left waiting.
@@ -85,7 +137,7 @@ impl Bot {
             if self.shared.mode == Mode::Serve { self.queue.unless_closed(self.follow_mounts()).await } else { None };
         let refused = refused.unwrap_or(Ok(()));
         if !self.shared.closing.is_cancelled() {
-            self.shared.note_of(&self.name, "", read.and(refused).and(prompts));
+            self.shared.note_of(self.name(), "", read.and(refused).and(prompts));
         }
     }
 
@@ -114,8 +166,14 @@ impl Bot {
     pub(super) async fn shutdown(&self) -> Vec<StopReport> {
         self.queue.close();
         let _or_it_fails_with_core = timeout(LAST_CHANGE, self.queue.until_ended()).await;
-        let reports = self.core.shutdown().await;
+        let mut reports = self.core.shutdown().await;
         let _or_it_is_left_behind = timeout(LAST_CHANGE, self.queue.until_ended()).await;
+        let failure = self.stores.store.close().await.err().map(|why| why.context("closing its database"));
+        reports.extend(failure.map(|why| StopReport {
+            id: CORE.into(),
+            failure: Some(why.message),
+            checks: Vec::new(),
+        }));
         reports
     }
 
@@ -131,7 +189,7 @@ impl Bot {
 
     /// The Persona puts these files of Memory into the prefix, so an edit by hand renews that.
     pub(crate) async fn follow_protected_files(&self) {
-        let (mounts, memory) = (self.mounts.clone(), self.memory.clone());
+        let (mounts, memory) = (self.mounts.clone(), self.stores.memories.main().clone());
         let Ok(changed) = files::blocking(move || Ok(protected_changed(&mounts, &memory))).await else { return };
         let before = std::mem::replace(&mut *self.protected_changed.lock(), changed.clone());
         if before != changed {
@@ -187,15 +245,19 @@ impl Bot {
         &self,
         command: impl FnOnce(oneshot::Sender<Result<T, E>>) -> Command,
     ) -> Result<T, E> {
-        self.queue.ask(command).await.unwrap_or_else(|| Err(self.shared.unanswered(&self.name).into()))
+        self.queue.ask(command).await.unwrap_or_else(|| Err(self.shared.unanswered(self.name()).into()))
     }
 
     async fn change(&self, id: &str, change: Change) -> Result<()> {
         self.ask(|reply| Command::Change(id.into(), change, reply)).await
     }
 
+    fn store(&self) -> &Arc<dyn BotStore> {
+        &self.stores.store
+    }
+
     fn eraser(&self) -> Eraser<'_> {
-        Eraser { name: &self.name, shared: &self.shared, core: &self.core, store: &*self.store, memory: &self.memory }
+        Eraser { stores: &self.stores, guests: &self.erasing }
     }
 }
 
@@ -206,7 +268,7 @@ fn protected_changed(mounts: &Mounts, memory: &FileMemory) -> Vec<Option<SystemT
 /// Its session and its settings.
 impl Bot {
     pub fn name(&self) -> &str {
-        &self.name
+        &self.stores.bot
     }
 
     /// Core's own handle, for the session: its status, its output, and steering it.
@@ -353,39 +415,45 @@ impl Bot {
 /// What it has stored.
 impl Bot {
     pub async fn events(&self, cursors: Vec<Cursor>) -> Result<Vec<Event>> {
-        self.store.events(cursors).await
+        self.store().events(cursors).await
     }
 
     pub async fn latest_cursor(&self) -> Result<Cursor> {
-        self.store.latest().await
+        self.store().latest().await
     }
 
-    pub async fn transcript(&self, page: Page) -> Result<Vec<TranscriptEntry>> {
-        self.store.transcript(page).await
+    pub fn conversations(&self) -> Conversations {
+        Conversations::new(self.stores.clone(), self.erasing.clone())
     }
 
-    pub async fn tool_log(&self, page: Page) -> Result<Vec<ToolLogRow>> {
-        self.store.tool_log(page).await
+    pub async fn memory(&self, conversation: &ConversationId) -> Result<MemoryEditor> {
+        MemoryEditor::open(self.stores.clone(), conversation).await
     }
 
-    pub async fn usage_rows(&self, from: Millis, to: Millis, page: Page) -> Result<Vec<(u64, UsageRow)>> {
-        self.store.usage_rows(from, to, page).await
+    /// Of one conversation, or of all.
+    pub async fn usage_rows(
+        &self,
+        conversation: Option<ConversationId>,
+        from: Millis,
+        to: Millis,
+        page: Page,
+    ) -> Result<Vec<(u64, UsageRow)>> {
+        match conversation {
+            Some(conversation) => self.store().usage_rows_of(conversation, from, to, page).await,
+            None => self.store().usage_rows(from, to, page).await,
+        }
     }
 
     pub async fn usage_report(&self, query: UsageQuery) -> Result<UsageAggregate> {
-        insula_store::report(&*self.store, self.core.zone(), query).await
+        insula_store::report(&**self.store(), self.core.zone(), query).await
     }
 
     pub async fn request(&self, id: String) -> Result<Option<(LoggedRequest, Request)>> {
-        self.store.request(id).await
-    }
-
-    pub async fn request_of_round(&self, round: u64) -> Result<Option<String>> {
-        self.store.request_of_round(round).await
+        self.store().request(id).await
     }
 
     pub async fn data_sizes(&self) -> Result<Vec<DataSize>> {
-        self.store.sizes().await
+        self.store().sizes().await
     }
 
     pub async fn delete_before(&self, kind: DataKind, before: Millis) -> Result<u64> {
@@ -395,70 +463,5 @@ impl Bot {
     /// Deletes the events stored since the host started.
     pub async fn clear_run(&self) -> Result<()> {
         self.eraser().clear_run().await
-    }
-}
-
-/// Its Memory. The prefix may quote that, so each change renews it.
-impl Bot {
-    pub async fn memory_files(&self) -> Result<Vec<MemoryFile>> {
-        self.memory.files().await
-    }
-
-    /// As it is, or as it was at a version.
-    pub async fn read_memory(&self, path: &str, version: Option<String>) -> Result<Blob> {
-        match version {
-            Some(version) => self.memory.read_version(version, path).await,
-            None => self.memory.read(path).await,
-        }
-    }
-
-    /// With no bytes, a deletion. With a revision, only if the file is still at that.
-    pub async fn edit_memory(&self, path: &str, bytes: Option<Bytes>, revision: Option<String>) -> Result<()> {
-        self.memory.edit(path, bytes, revision).await?;
-        self.core.reload_prefix().await;
-        Ok(())
-    }
-
-    /// Newest first, starting below the version `before`. With a path, only those that changed that file.
-    pub async fn memory_versions(
-        &self,
-        before: Option<String>,
-        path: Option<&str>,
-        limit: usize,
-    ) -> Result<Vec<MemoryVersion>> {
-        self.memory.versions(before, path, limit).await
-    }
-
-    /// Brings back one file, or all of Memory, as it was.
-    pub async fn restore_memory(&self, version: String, path: Option<&str>) -> Result<()> {
-        self.memory.restore(version, path).await?;
-        self.core.reload_prefix().await;
-        Ok(())
-    }
-
-    /// Deletes a file and all its versions. Returns how many those were.
-    pub async fn forget_memory(&self, path: &str) -> Result<u64> {
-        let deleted = self.memory.forget(path).await;
-        self.core.reload_prefix().await;
-        deleted
-    }
-
-    /// Returns how many versions went.
-    pub async fn delete_memory_history_before(&self, before: Millis) -> Result<u64> {
-        self.eraser().delete_memory_history_before(before).await
-    }
-
-    /// Where deleted versions may still be.
-    pub fn memory_leftovers(&self) -> Vec<String> {
-        self.memory.leftovers()
-    }
-
-    pub async fn memory_size(&self) -> Result<MemorySize> {
-        self.memory.size().await
-    }
-
-    /// A tar file with no name, which holds the history as a bare git repository.
-    pub async fn export_memory(&self) -> Result<File> {
-        self.memory.export().await
     }
 }

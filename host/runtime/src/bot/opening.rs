@@ -4,14 +4,13 @@ use std::fs;
 use std::path::Path;
 use std::sync::Arc;
 
-use insula_core::{Core, PERSONA, Result, SystemClock};
+use insula_core::{ConversationId, Core, PERSONA, Result, SystemClock};
 use insula_store::BotStore;
 
-use crate::catalog::Entry;
 use crate::files::{self, explain};
 use crate::home::data::{self, REPOSITORY};
 use crate::in_force::{ChosenModels, Overrides, SettingsInForce};
-use crate::memory::{self, FileMemory};
+use crate::memory::{self, BotMemories};
 use crate::mount::{Belongings, Checkpoint, Mounts, Place};
 use crate::pictures::Codecs;
 use crate::settings::BotSettings;
@@ -20,16 +19,15 @@ use crate::shared::Shared;
 pub(super) struct Parts {
     pub core: Arc<Core>,
     pub store: Arc<dyn BotStore>,
-    pub memory: Arc<FileMemory>,
+    pub memories: Arc<BotMemories>,
     pub settings: Arc<SettingsInForce>,
     pub prompts: Arc<Overrides>,
     pub mounts: Arc<Mounts>,
 }
 
 /// It has its Persona, but no World yet, and nothing is delivered.
-pub(super) async fn open(shared: &Arc<Shared>, name: &str) -> Result<Parts> {
+pub(super) async fn open(shared: &Arc<Shared>, name: &str, settings: BotSettings, is_waking: bool) -> Result<Parts> {
     let directory = shared.home.bot_directory(name);
-    let settings: BotSettings = shared.catalog.settings(Entry::Bot(name))?;
     // Before anything is written to `data/`, which may be all that has gone.
     data::refuse_missing(&directory)?;
     Checkpoint::recover_all(shared, name, &settings)?;
@@ -41,7 +39,8 @@ pub(super) async fn open(shared: &Arc<Shared>, name: &str) -> Result<Parts> {
     if let Err(why) = belongings.claim(PERSONA, &persona.plugin.manifest()) {
         tracing::error!("its Persona's secrets and prompts could not be put in their place: {why}");
     }
-    let (store, memory) = open_data(&directory).await?;
+    let (store, memories) = open_data(&directory, is_waking).await?;
+    memories.protect(&persona.plugin.manifest().protected);
     let prompts = Overrides::new(shared.catalog.clone(), name);
     let reading = prompts.clone();
     let _reported_once_it_runs = files::blocking(move || reading.reload()).await;
@@ -53,13 +52,14 @@ pub(super) async fn open(shared: &Arc<Shared>, name: &str) -> Result<Parts> {
         serials: shared.serials.clone(),
         store: store.clone(),
         clock: Arc::new(SystemClock),
-        memory: memory.clone(),
+        memories: memories.clone(),
         prompts: prompts.clone(),
         pictures: Arc::new(Codecs),
         settings: settings.for_core(),
         models,
         persona: persona.plugin.clone(),
         persona_spec,
+        is_waking,
     })
     .await?;
     place.keep_serving(&persona.file);
@@ -67,17 +67,17 @@ pub(super) async fn open(shared: &Arc<Shared>, name: &str) -> Result<Parts> {
     let mounts = Mounts::new(
         shared.clone(),
         core.clone(),
-        store.clone(),
+        memories.clone(),
         settings.clone(),
         prompts.clone(),
         belongings,
         persona,
     );
-    Ok(Parts { core, store, memory, settings, prompts, mounts })
+    Ok(Parts { core, store, memories, settings, prompts, mounts })
 }
 
 /// Takes a bot's directory, and makes what a new one lacks.
-async fn open_data(bot: &Path) -> Result<(Arc<dyn BotStore>, Arc<FileMemory>)> {
+async fn open_data(bot: &Path, is_waking: bool) -> Result<(Arc<dyn BotStore>, Arc<BotMemories>)> {
     let root = bot.to_owned();
     files::blocking(move || {
         data::refuse_missing(&root)?;
@@ -88,23 +88,34 @@ async fn open_data(bot: &Path) -> Result<(Arc<dyn BotStore>, Arc<FileMemory>)> {
     })
     .await?;
     let store = data::database(bot).open().await?;
-    let (root, history) = (bot.to_owned(), store.memory_history());
-    let memory = files::blocking(move || {
+    let memories = Arc::new(BotMemories::new(bot.to_owned(), store.clone()));
+    // A bot that fell asleep has left nothing half done.
+    if !is_waking {
+        tidy(bot, &*store, &memories).await?;
+    }
+    store.resume_indexing().await?;
+    Ok((store, memories))
+}
+
+/// Clears up after a kill, or after an earlier release.
+async fn tidy(bot: &Path, store: &dyn BotStore, memories: &BotMemories) -> Result<()> {
+    let root = bot.to_owned();
+    files::blocking(move || {
         data::expect_database(&root)
             .unwrap_or_else(|why| tracing::warn!("a loss of the database would go unnoticed: {why}"));
         data::remove_exports(&root);
-        FileMemory::open(root, history).map(Arc::new)
+        Ok(())
     })
     .await?;
+    memories.main().remove_drafts().await?;
     if bot.join(REPOSITORY).exists() {
-        move_history(bot, &*store).await.map_err(|why| why.context("Memory's history is to move into the database"))?;
+        move_history(bot, store).await.map_err(|why| why.context("Memory's history is to move into the database"))?;
     }
-    store.resume_indexing().await?;
-    Ok((store, memory))
+    Ok(())
 }
 
 /// After a kill between its two steps it runs again, and finds the versions there.
 async fn move_history(bot: &Path, store: &dyn BotStore) -> Result<()> {
-    let unread = memory::read_repository(&store.memory_history(), bot.join(REPOSITORY)).await?;
+    let unread = memory::read_repository(&store.memory_history(&ConversationId::MAIN), bot.join(REPOSITORY)).await?;
     data::retire_repository(bot, &unread)
 }

@@ -1,6 +1,7 @@
 //! What the runtime needs of the place that holds what is wanted, and the reads and edits built on that.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
 
 use async_trait::async_trait;
 use futures::stream::BoxStream;
@@ -11,6 +12,8 @@ use crate::settings::{self, Checked};
 
 /// The revision of an entry that is not there.
 pub(crate) const NOTHING: &str = "none";
+/// Lets an editor or a copy finish its several steps.
+pub(crate) const SETTLE: Duration = Duration::from_millis(100);
 
 /// One text in the catalog.
 #[derive(Clone, Copy, Debug)]
@@ -82,6 +85,9 @@ pub(crate) trait Catalog: Send + Sync {
     fn move_prompts(&self, bot: &str, from: &str, to: &str) -> Result<()>;
 
     fn remove_prompts(&self, bot: &str, folder: &str) -> Result<()>;
+
+    /// Each bot is watched until this says otherwise. Of one that is not, only its coming and going need be reported.
+    fn set_watched(&self, bot: &str, is_watched: bool);
 
     /// Every change made after this has returned is reported, whoever made it.
     async fn changes(&self) -> BoxStream<'static, Changes>;

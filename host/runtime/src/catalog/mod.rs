@@ -9,7 +9,7 @@ mod secrets;
 #[cfg(test)]
 mod tests;
 
-pub(crate) use contract::{Catalog, Changes, Entry, NOTHING, Presence, PromptTexts};
+pub(crate) use contract::{Catalog, Changes, Entry, NOTHING, Presence, PromptTexts, SETTLE};
 pub(crate) use files::FileCatalog;
 pub(crate) use secret_lines::{SecretChange, parse_secrets};
 pub(crate) use secrets::{MountSecrets, Vault, exposed};

@@ -58,8 +58,18 @@ fn parse_line(line: &str) -> Result<Option<(&str, String)>, &'static str> {
 
 /// By name. From now on each value is masked. `place` is what an error calls the text.
 pub(crate) fn parse_secrets(place: &str, text: &str) -> Result<BTreeMap<String, SecretString>> {
+    parse_new_secrets(place, text, |_, _| false)
+}
+
+/// The same, where it is known of some names that their value `is_masked` already.
+pub(super) fn parse_new_secrets(
+    place: &str,
+    text: &str,
+    is_masked: impl Fn(&str, &str) -> bool,
+) -> Result<BTreeMap<String, SecretString>> {
     // Before any error, so that a bad line does not leave the others unmasked.
-    text.lines().filter_map(|line| parse_line(line).ok()?).for_each(|(_, value)| insula_masking::remember(&value));
+    let good = text.lines().filter_map(|line| parse_line(line).ok()?);
+    good.filter(|(name, value)| !is_masked(name, value)).for_each(|(_, value)| insula_masking::remember(&value));
     let mut values = BTreeMap::new();
     for (index, line) in text.lines().enumerate() {
         let fault = |why| Error::invalid(format!("{place}, line {}: {why}", index + 1));

@@ -9,7 +9,8 @@ use parking_lot::Mutex;
 use secrecy::{ExposeSecret, SecretString};
 
 use super::contract::{Catalog, Entry};
-use super::secret_lines::{SecretChange, parse_secrets, with_changes};
+use super::secret_lines::{SecretChange, parse_new_secrets, with_changes};
+use crate::files;
 
 /// A plugin can replace a secret without end, so only this many of the values that it stored stay masked.
 const STORED_VALUES_MASKED: usize = 16;
@@ -22,8 +23,8 @@ pub(crate) fn exposed(secret: &Option<SecretString>) -> Option<&str> {
 pub(crate) struct Vault {
     catalog: Arc<dyn Catalog>,
     values: Mutex<BTreeMap<String, SecretString>>,
-    /// Held from reading the catalog until `values` agrees with it.
-    editing: Mutex<()>,
+    /// The revision of the text that `values` are from. Held from reading the catalog until they agree with it.
+    editing: Mutex<String>,
     /// What plugins have stored under each name, newest last.
     stored: Mutex<BTreeMap<String, VecDeque<SecretString>>>,
 }
@@ -36,13 +37,19 @@ impl Vault {
 
     /// After an error the values stay as they were.
     pub fn reload(&self) -> Result<()> {
-        let _editing = self.editing.lock();
-        self.take_in(&self.catalog.text(Entry::Secrets)?)
+        let mut editing = self.editing.lock();
+        self.take_in(&mut editing, &self.catalog.text(Entry::Secrets)?)
     }
 
-    fn take_in(&self, text: &str) -> Result<()> {
-        let values = parse_secrets(&self.catalog.place(Entry::Secrets), text)?;
-        *self.values.lock() = values;
+    /// There may be ten thousand, so what is known is neither parsed nor masked again.
+    fn take_in(&self, known: &mut String, text: &str) -> Result<()> {
+        let revision = files::revision(text);
+        if *known != revision {
+            let is_masked = |name: &str, value: &str| exposed(&self.get(name)) == Some(value);
+            let values = parse_new_secrets(&self.catalog.place(Entry::Secrets), text, is_masked)?;
+            *self.values.lock() = values;
+            *known = revision;
+        }
         Ok(())
     }
 
@@ -52,6 +59,12 @@ impl Vault {
 
     pub fn names(&self) -> Vec<String> {
         self.values.lock().keys().cloned().collect()
+    }
+
+    /// The rest of each name that starts so.
+    pub fn names_after(&self, start: &str) -> Vec<String> {
+        let values = self.values.lock();
+        values.range(start.to_owned()..).map_while(|(name, _)| Some(name.strip_prefix(start)?.into())).collect()
     }
 
     /// For a value from a plugin.
@@ -75,12 +88,13 @@ impl Vault {
         if changes.is_empty() {
             return Ok(());
         }
-        let _editing = self.editing.lock();
+        let mut editing = self.editing.lock();
         let text = self.catalog.change(Entry::Secrets, |text| {
-            self.take_in(text).map_err(|why| Error::conflict(format!("mend the secrets first: {why}")))?;
+            self.take_in(&mut editing, text)
+                .map_err(|why| Error::conflict(format!("mend the secrets first: {why}")))?;
             with_changes(text, changes).map(|text| (text.clone(), text))
         })?;
-        self.take_in(&text)
+        self.take_in(&mut editing, &text)
     }
 }
 
@@ -100,7 +114,7 @@ impl MountSecrets {
     }
 
     pub fn names(&self) -> Vec<String> {
-        self.vault.names().iter().filter_map(|name| Some(name.strip_prefix(&self.prefix)?.into())).collect()
+        self.vault.names_after(&self.prefix)
     }
 
     /// The changes that would remove them all.

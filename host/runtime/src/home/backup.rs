@@ -39,7 +39,7 @@ impl<W: Write> Packer<W> {
     /// A link that the operator made among the settings is followed. One in Memory or in a plugin's folder is not.
     fn add(&mut self, path: &Path, name: &Path) -> Result<()> {
         let parts: Vec<_> = name.iter().map(|part| part.to_str().unwrap_or_default()).collect();
-        let is_settings = !matches!(parts[..], ["bots", _, "data" | "memory", _, ..]);
+        let is_settings = !matches!(parts[..], ["bots", _, "data" | "memory" | "conversations", _, ..]);
         let added = match (if is_settings { fs::metadata(path) } else { fs::symlink_metadata(path) }, &parts[..]) {
             (_, ["bots", _, "data", file]) if data::is_spare(file) => Ok(()),
             // Programs' own homes and caches can hold gigabytes.
@@ -76,7 +76,8 @@ impl<W: Write> Packer<W> {
         };
         let mut names: Vec<_> = entries.iter().map(fs::DirEntry::file_name).collect();
         // A repository's refs before its objects, so that they never name one that the archive lacks.
-        names.sort_by_key(|name| (name == "objects", name.clone()));
+        // The database before guests' files, so that it lacks no forgotten guest whose files the archive has.
+        names.sort_by_key(|name| (name == "objects" || name == "conversations", name.clone()));
         names.iter().try_for_each(|inside| self.add(&path.join(inside), &name.join(inside)))
     }
 }

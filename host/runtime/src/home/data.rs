@@ -14,6 +14,8 @@ pub(crate) const REPOSITORY: &str = "data/memory.git";
 const COPY: &str = "memory.git.bak";
 const LEFTOVER: &str = "memory.git.unread";
 pub(crate) const EXPORT: &str = ".export-";
+/// What the host needs to know of a bot that is asleep.
+pub(crate) const NOTE: &str = "asleep.json";
 /// In a leftover.
 const UNREAD: &str = "UNREAD.txt";
 const UNREAD_SHOWN: usize = 10;
@@ -35,7 +37,7 @@ pub(crate) fn database(bot: &Path) -> Database {
 
 /// Whether a backup leaves out this entry of `data/`. It makes its own copy of the database.
 pub(crate) fn is_spare(name: &str) -> bool {
-    Database::owns(name) || [COPY, EXPORT].iter().any(|start| name.starts_with(start))
+    Database::owns(name) || name == NOTE || [COPY, EXPORT].iter().any(|start| name.starts_with(start))
 }
 
 fn named(bot: &Path, start: &str) -> Vec<PathBuf> {

@@ -2,6 +2,7 @@
 
 mod backup;
 pub(crate) mod data;
+pub(crate) mod guests;
 mod root;
 
 pub use backup::{backup, restore};

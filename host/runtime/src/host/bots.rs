@@ -1,22 +1,24 @@
 //! From a bot's name to its supervisor.
 
 use std::collections::BTreeMap;
+use std::ops::Bound;
 use std::sync::Arc;
 use std::time::Duration;
 
 use futures::future::join_all;
 use insula_core::{Error, Result, StopReport};
 use parking_lot::Mutex;
-use tokio::sync::Semaphore;
 use tokio::task::JoinSet;
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
-use crate::bot::{Bot, State, Supervisor};
+use crate::bot::{BotInUse, Room, Sleeper, State, Supervisor};
+use crate::files;
+use crate::in_force::ProviderInUse;
 use crate::shared::Shared;
 use crate::spelling::closest;
 
-const STARTS_AT_ONCE: usize = 32;
+const NOTES_A_THREAD: usize = 2500;
 
 /// Reloads that go on whether or not they are waited for.
 #[derive(Clone)]
@@ -32,41 +34,82 @@ impl Reloads {
     }
 }
 
+/// A bot that has started, as a list shows it.
+#[derive(Clone)]
+pub enum Listed {
+    Awake(BotInUse),
+    Asleep(Sleeper),
+}
+
+impl Listed {
+    pub fn provider(&self) -> ProviderInUse {
+        match self {
+            Self::Awake(bot) => bot.provider(),
+            Self::Asleep(sleeper) => sleeper.provider(),
+        }
+    }
+}
+
 pub(super) struct Bots {
     shared: Arc<Shared>,
     supervisors: Mutex<BTreeMap<String, Supervisor>>,
     tasks: Mutex<JoinSet<(String, Vec<StopReport>)>>,
-    starts: Arc<Semaphore>,
+    pub room: Arc<Room>,
 }
 
 /// None if there is no such bot.
-fn listed(state: State) -> Option<Result<Arc<Bot>>> {
-    match state {
-        State::Absent => None,
-        State::Starting(None) => Some(Err(Error::unavailable("it is still starting"))),
-        State::Starting(Some(file)) => {
-            Some(Err(Error::unavailable(format!("it is still starting, as {file} is being compiled"))))
-        }
-        State::Failed(why) => Some(Err(why)),
-        State::Awake(bot) => Some(Ok(bot)),
+fn listed(glance: Result<BotInUse, State>) -> Option<Result<Listed>> {
+    match glance {
+        Ok(bot) => Some(Ok(Listed::Awake(bot))),
+        Err(State::Asleep(sleeper)) => Some(Ok(Listed::Asleep(sleeper))),
+        Err(state) => why_not_ready(state).map(Err),
     }
 }
 
+fn why_not_ready(state: State) -> Option<Error> {
+    match state {
+        State::Starting(None) => Some(Error::unavailable("it is still starting")),
+        State::Starting(Some(file)) => {
+            Some(Error::unavailable(format!("it is still starting, as {file} is being compiled")))
+        }
+        State::Failed(why) => Some(why),
+        State::Absent | State::Awake(_) | State::Asleep(_) => None,
+    }
+}
+
+/// Blocks.
+fn first_state(shared: &Arc<Shared>, name: &str) -> State {
+    let Some(sleeper) = Sleeper::load(shared, name) else { return State::Starting(None) };
+    shared.catalog.set_watched(name, false);
+    State::Asleep(sleeper)
+}
+
 impl Bots {
-    /// The bots that are in the catalog count as starting from now on.
     pub fn new(shared: Arc<Shared>) -> Self {
         let (supervisors, tasks) = Default::default();
-        let bots = Self { shared, supervisors, tasks, starts: Arc::new(Semaphore::new(STARTS_AT_ONCE)) };
-        for name in bots.shared.catalog.bots() {
-            bots.supervise(name, State::Starting(None));
+        Self { shared, supervisors, tasks, room: Room::new() }
+    }
+
+    /// Takes on the bots of the catalog, once plugins and providers are known. Each is asleep if it left a note that
+    /// still holds, and else counts as starting from now on.
+    pub async fn adopt(&self) {
+        let catalog = self.shared.catalog.clone();
+        let names = files::blocking(move || Ok(catalog.bots())).await.unwrap_or_default();
+        let loads = names.chunks(NOTES_A_THREAD).map(|names| {
+            let (shared, names) = (self.shared.clone(), names.to_vec());
+            files::blocking(move || {
+                Ok(Vec::from_iter(names.into_iter().map(|name| (first_state(&shared, &name), name))))
+            })
+        });
+        for (state, name) in join_all(loads).await.into_iter().flatten().flatten() {
+            self.supervise(name, state);
         }
-        bots
     }
 
     /// `first` is its state if it has no supervisor yet.
     fn supervise(&self, name: String, first: State) -> Supervisor {
         let spawn = |name: &String| {
-            Supervisor::spawn(&mut self.tasks.lock(), self.shared.clone(), self.starts.clone(), name, first)
+            Supervisor::spawn(&mut self.tasks.lock(), self.shared.clone(), self.room.clone(), name, first)
         };
         self.supervisors.lock().entry(name).or_insert_with_key(spawn).clone()
     }
@@ -88,32 +131,59 @@ impl Bots {
         self.supervisors.lock().contains_key(name)
     }
 
-    pub fn all(&self) -> BTreeMap<String, Result<Arc<Bot>>> {
-        self.supervisors.lock().iter().filter_map(|(name, one)| Some((name.clone(), listed(one.state())?))).collect()
+    /// This wakes none and counts as the use of none, and neither do the next five.
+    pub fn all(&self) -> BTreeMap<String, Result<Listed>> {
+        self.supervisors.lock().iter().filter_map(|(name, one)| Some((name.clone(), listed(one.glance())?))).collect()
     }
 
-    pub fn awake(&self) -> Vec<Arc<Bot>> {
-        self.all().into_values().flatten().collect()
+    pub fn one(&self, name: &str) -> Option<Result<Listed>> {
+        listed(self.supervisors.lock().get(name)?.glance())
     }
 
-    pub fn if_awake(&self, name: &str) -> Option<Arc<Bot>> {
-        listed(self.state(name))?.ok()
+    pub fn awake(&self) -> Vec<BotInUse> {
+        self.supervisors.lock().values().filter_map(Supervisor::if_awake).collect()
     }
 
-    pub fn get(&self, name: &str) -> Result<Arc<Bot>> {
-        let state = self.state(name);
-        let trouble = if matches!(state, State::Starting(_)) { "is not ready" } else { "could not start" };
-        let bot = listed(state).ok_or_else(|| {
-            let bots = self.all();
-            let meant =
-                closest(name, bots.keys().map(String::as_str)).map(|meant| format!("; did you mean {meant:?}?"));
-            Error::not_found(format!("there is no bot {name:?}{}", meant.unwrap_or_default()))
-        })?;
-        bot.map_err(|why| Error::unavailable(format!("the bot `{name}` {trouble}: {why}")))
+    pub fn if_awake(&self, name: &str) -> Option<BotInUse> {
+        self.supervisors.lock().get(name)?.if_awake()
+    }
+
+    pub fn asleep(&self) -> Vec<Sleeper> {
+        self.asleep_after("", usize::MAX)
+    }
+
+    /// In the order of their names.
+    pub fn asleep_after(&self, name: &str, most: usize) -> Vec<Sleeper> {
+        let supervisors = self.supervisors.lock();
+        let later = supervisors.range::<str, _>((Bound::Excluded(name), Bound::Unbounded));
+        later.filter_map(|(_, one)| one.if_asleep()).take(most).collect()
+    }
+
+    /// Wakes it if it sleeps. Unless this `is_use`, it may fall asleep again as soon as it is let go.
+    pub async fn wake(&self, name: &str, is_use: bool) -> Result<BotInUse> {
+        let Some(supervisor) = self.supervisor(name) else { return Err(self.unknown(name)) };
+        supervisor.wake(is_use).await.map_err(|state| {
+            let trouble = if matches!(state, State::Starting(_)) { "is not ready" } else { "could not start" };
+            match why_not_ready(state) {
+                Some(why) => Error::unavailable(format!("the bot `{name}` {trouble}: {why}")),
+                None if self.shared.closing.is_cancelled() => self.shared.unanswered(name),
+                None => self.unknown(name),
+            }
+        })
+    }
+
+    fn unknown(&self, name: &str) -> Error {
+        let bots = self.all();
+        let meant = closest(name, bots.keys().map(String::as_str)).map(|meant| format!("; did you mean {meant:?}?"));
+        Error::not_found(format!("there is no bot {name:?}{}", meant.unwrap_or_default()))
     }
 
     pub fn is_starting(&self, name: &str) -> bool {
         matches!(self.state(name), State::Starting(_))
+    }
+
+    pub fn is_asleep(&self, name: &str) -> bool {
+        matches!(self.state(name), State::Asleep(_))
     }
 
     pub async fn until_started(&self, name: &str) {

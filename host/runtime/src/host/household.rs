@@ -10,7 +10,7 @@ use insula_core::Result;
 use parking_lot::Mutex;
 use secrecy::ExposeSecret;
 
-use super::bots::{Bots, Reloads};
+use super::bots::{Bots, Listed, Reloads};
 use crate::catalog::Changes;
 use crate::files;
 use crate::settings::HostSettings;
@@ -30,6 +30,7 @@ struct Seen {
 
 /// The bots that a change of what all share is about.
 struct Concerned {
+    /// Awake or asleep.
     running: BTreeSet<String>,
     others: BTreeSet<String>,
     /// Then all that run choose their models again.
@@ -50,6 +51,7 @@ impl Household {
         let (bots, settings) = (Bots::new(shared.clone()), Mutex::new(settings));
         let house = Arc::new(Self { shared, bots, settings, seen: Default::default() });
         house.read(&mut *house.seen.lock().await).await;
+        house.bots.adopt().await;
         // Following begins before the bots' settings are read, and the host's are read again, so that no edit is missed.
         if house.shared.mode == Mode::Serve {
             house.clone().follow_changes().await;
@@ -145,11 +147,19 @@ impl Household {
         let mut concerned: BTreeSet<String> = owners.filter(|bot| self.bots.knows(bot)).collect();
         for (plugin, file, _) in now.plugins.symmetric_difference(&seen.plugins) {
             let mut bots = self.bots.all();
-            bots.retain(|_, bot| bot.as_ref().ok().is_none_or(|bot| bot.wants_plugin(plugin, file)));
+            bots.retain(|_, bot| match bot {
+                Ok(Listed::Awake(bot)) => bot.wants_plugin(plugin, file),
+                Ok(Listed::Asleep(_)) => false,
+                Err(_) => true,
+            });
             concerned.extend(bots.into_keys());
         }
+        if providers_changed || now.plugins != seen.plugins {
+            let misfits = self.bots.asleep().into_iter().filter(|sleeper| !sleeper.fits_the_home());
+            concerned.extend(misfits.map(|sleeper| sleeper.name().to_owned()));
+        }
         *seen = now;
-        let (running, others) = concerned.into_iter().partition(|name| self.bots.if_awake(name).is_some());
+        let (running, others) = concerned.into_iter().partition(|name| matches!(self.bots.one(name), Some(Ok(_))));
         Concerned { running, others, providers_changed }
     }
 
@@ -168,6 +178,9 @@ impl Household {
     async fn reload_all_bots(&self) -> Reloads {
         let catalog = self.shared.catalog.clone();
         let listed = files::blocking(move || Ok(catalog.bots())).await.unwrap_or_default();
-        self.bots.reload(BTreeSet::from_iter(listed.into_iter().chain(self.bots.names())))
+        let mut names = BTreeSet::from_iter(listed.into_iter().chain(self.bots.names()));
+        // Those are looked at in turn anyway.
+        names.retain(|name| !self.bots.is_asleep(name));
+        self.bots.reload(names)
     }
 }

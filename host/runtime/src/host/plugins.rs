@@ -14,8 +14,10 @@ use utoipa::ToSchema;
 use super::household::Household;
 use crate::files::{self, explain};
 use crate::mount::Update;
+use crate::mount::sleep::Held;
 
 const SOURCE_BYTES: usize = 2000;
+const MOUNTS_NAMED: usize = 20;
 /// How long an upload waits for its mounts, which first let their calls finish.
 const UPGRADES: Duration = Duration::from_secs(120);
 
@@ -47,7 +49,17 @@ pub(super) fn mounts_of(house: &Household, file: &PluginFile) -> Vec<String> {
     for bot in house.bots.awake() {
         mounts.extend(bot.mounts_of(file).iter().map(|id| format!("{}/{id}", bot.name())));
     }
+    for sleeper in house.bots.asleep() {
+        mounts.extend(sleeper.mounts_of(file).iter().map(|id| format!("{}/{id}", sleeper.name())));
+    }
+    mounts.sort();
     mounts
+}
+
+/// For a message, which cannot name ten thousand.
+fn some_of(mounts: &[String]) -> String {
+    let (named, others) = mounts.split_at(mounts.len().min(MOUNTS_NAMED));
+    named.join(", ") + if others.is_empty() { "" } else { ", …" }
 }
 
 pub(super) fn held_back(house: &Household, file: &PluginFile) -> Vec<HeldBack> {
@@ -56,6 +68,18 @@ pub(super) fn held_back(house: &Household, file: &PluginFile) -> Vec<HeldBack> {
         for (world, serving) in bot.other_versions_of(file) {
             let update = bot.world(&world).ok().and_then(|view| view.update);
             held.push(HeldBack { bot: bot.name().into(), world, serving, update });
+        }
+    }
+    for sleeper in house.bots.asleep() {
+        let is_other = |own: &PluginFile| !file.bundled && own.name == file.name && own.digest != file.digest;
+        for Held { id, serving, update, .. } in sleeper.held().iter().filter(|held| is_other(&held.serving)) {
+            let serving = serving.manifest.as_ref().map(|manifest| manifest.version.clone()).unwrap_or_default();
+            held.push(HeldBack {
+                bot: sleeper.name().into(),
+                world: id.clone(),
+                serving,
+                update: Some(update.clone()),
+            });
         }
     }
     held
@@ -83,7 +107,7 @@ pub(super) async fn add(
         }
         Some(old) if !replace && old.digest != new.digest => {
             let advice = "replace it only with a version that you trust, since that inherits its approvals and secrets";
-            let mounts = Some(mounts_of(house, &old).join(", ")).filter(|mounts| !mounts.is_empty());
+            let mounts = Some(some_of(&mounts_of(house, &old))).filter(|mounts| !mounts.is_empty());
             let mounted = mounts.map(|mounts| format!(", mounted as {mounts}")).unwrap_or_default();
             return Err(Error::conflict(format!("{name} is already there{mounted}; {advice}")));
         }
@@ -109,7 +133,7 @@ pub(super) async fn remove(house: &Household, name: &str) -> Result<()> {
         return Err(Error::invalid(format!("{name:?} is bundled, and cannot be removed")));
     }
     if let mounts @ [_, ..] = &mounts_of(house, &file)[..] {
-        return Err(Error::conflict(format!("{} is mounted as {}; unmount it first", file.name, mounts.join(", "))));
+        return Err(Error::conflict(format!("{} is mounted as {}; unmount it first", file.name, some_of(mounts))));
     }
     let path = house.shared.home.plugins().join(&file.name);
     let _there_may_be_none = fs::remove_file(source_file(house, &file.name));

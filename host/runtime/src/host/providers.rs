@@ -8,6 +8,7 @@ use insula_providers::{Figures, ModelInfo, Provider, ProviderConfig};
 use secrecy::SecretString;
 use toml_edit::DocumentMut;
 
+use super::bots::Listed;
 use super::household::Household;
 use crate::catalog::{Entry, NOTHING};
 use crate::defaults::OFFLINE;
@@ -51,11 +52,14 @@ pub(super) async fn save(
 
 pub(super) async fn remove(house: &Household, name: &str) -> Result<()> {
     house.shared.providers.get(name)?;
-    let user = house.bots.awake().into_iter().find(|bot| bot.uses_provider(name));
+    let is_user = |bot: &Listed| match bot {
+        Listed::Awake(bot) => bot.uses_provider(name),
+        Listed::Asleep(sleeper) => sleeper.providers().any(|used| used == name),
+    };
+    let user = house.bots.all().into_iter().find(|(_, bot)| bot.as_ref().is_ok_and(is_user)).map(|(bot, _)| bot);
     match user {
         _ if name == OFFLINE => return Err(Error::invalid("`offline` is built in and cannot be removed")),
         Some(bot) => {
-            let bot = bot.name();
             return Err(Error::conflict(format!("the bot `{bot}` uses {name:?}; give it another provider first")));
         }
         None => {}
@@ -83,7 +87,7 @@ pub(super) async fn endpoint_models(
 
 /// One call, on a bot's ledger. Also returns the provider's figures as they are then known.
 pub(super) async fn test(house: &Household, name: &str, bot: &str) -> Result<(Probe, Figures)> {
-    let (provider, bot) = (house.shared.providers.get(name)?, house.bots.get(bot)?);
+    let (provider, bot) = (house.shared.providers.get(name)?, house.bots.wake(bot, true).await?);
     // Whether it takes pictures decides what is sent. A server that cannot say is no fault.
     let _unknown = tokio::time::timeout(DETECT_BEFORE_TEST, provider.detect()).await;
     let probe = bot.core().probe(provider.clone()).await?;

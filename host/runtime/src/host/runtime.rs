@@ -8,16 +8,16 @@ use std::time::{Duration, Instant};
 use bytes::Bytes;
 use insula_core::{Error, Model, MountSpec, Probe, Result, StopReport};
 use insula_providers::{Figures, ModelInfo, Provider, ProviderConfig};
-use insula_sandbox::{Bundled, Library, PluginFile};
+use insula_sandbox::{Admission, Bundled, Library, PluginFile};
 use secrecy::SecretString;
 use serde_json::{Map, Value};
 use tokio::sync::watch;
 
-use super::bots::Reloads;
+use super::bots::{Listed, Reloads};
 use super::household::Household;
 use super::plugins::{self, HeldBack};
-use super::{providers, upkeep};
-use crate::bot::Bot;
+use super::{hooks, providers, sleepers, upkeep};
+use crate::bot::BotInUse;
 use crate::catalog::{Entry, NOTHING};
 use crate::home::Home;
 use crate::logs::Logs;
@@ -54,6 +54,9 @@ impl Runtime {
         }
         let shared = Shared::open(home, bundled, mode, listeners, logs)?;
         let (house, starts) = Household::open(shared.clone(), settings).await;
+        if mode == Mode::Serve {
+            sleepers::start(&house);
+        }
         let runtime = Arc::new(Self { shared, house: house.clone(), first_starts: (starts.clone(), Instant::now()) });
         starts.wait_at_most(if mode == Mode::Serve { FIRST_STARTS } else { Duration::MAX }).await;
         if mode == Mode::Serve {
@@ -121,12 +124,26 @@ impl Runtime {
 
 /// Bots.
 impl Runtime {
-    pub fn bots(&self) -> BTreeMap<String, Result<Arc<Bot>>> {
+    /// This wakes none, and puts off no bot's sleep.
+    pub fn bots(&self) -> BTreeMap<String, Result<Listed>> {
         self.house.bots.all()
     }
 
-    pub fn bot(&self, name: &str) -> Result<Arc<Bot>> {
-        self.house.bots.get(name)
+    /// Wakes it if it sleeps.
+    pub async fn bot(&self, name: &str) -> Result<BotInUse> {
+        self.house.bots.wake(name, true).await
+    }
+
+    /// Whether a request may reach a World. With no body, whether that is worth reading. As a rule this wakes no bot,
+    /// and it never keeps one awake.
+    pub async fn admit(
+        &self,
+        bot: &str,
+        world: &str,
+        headers: &[(String, String)],
+        body: Option<&[u8]>,
+    ) -> Result<Admission> {
+        hooks::admit(&self.house.bots, bot, world, headers, body).await
     }
 
     /// Whether a bot that is listed with an error is only not ready yet.
@@ -149,7 +166,7 @@ impl Runtime {
         };
         self.house.edit(save).await?;
         self.house.bots.reload([name.to_owned()]).wait_at_most(Duration::MAX).await;
-        Ok(self.bot(name).map(drop)?)
+        Ok(self.bot(name).await.map(drop)?)
     }
 
     /// Stops a bot and moves its directory to `removed/` in the home. Returns where it now is.

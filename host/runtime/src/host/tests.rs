@@ -28,7 +28,7 @@ async fn start() -> (TempDir, Arc<Runtime>) {
 
 async fn until_refused_with(runtime: &Runtime, bot: &str, words: &str) {
     let mut changes = runtime.changes();
-    while !runtime.bot(bot).is_err_and(|why| why.message.contains(words)) {
+    while !runtime.bot(bot).await.is_err_and(|why| why.message.contains(words)) {
         timeout(NEVER, changes.changed()).await.expect(words).unwrap();
     }
 }

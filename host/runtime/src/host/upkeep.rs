@@ -46,6 +46,9 @@ async fn watch_disk(house: Arc<Household>) {
 fn prune_cache(house: &Household) {
     let mut wanted: HashSet<_> = house.shared.library.list().into_iter().map(|(file, _)| file.digest.clone()).collect();
     wanted.extend(house.bots.awake().into_iter().flat_map(|bot| bot.worlds()).filter_map(|world| world.digest));
+    for sleeper in house.bots.asleep() {
+        wanted.extend(sleeper.held().iter().map(|held| held.serving.digest.clone()));
+    }
     wanted.extend(house.shared.library.shared_code());
     for entry in std::fs::read_dir(house.shared.home.cache()).into_iter().flatten().flatten() {
         let name = entry.file_name().to_string_lossy().into_owned();
@@ -65,8 +68,11 @@ pub(super) fn start(house: &Arc<Household>) {
             house.shared.logs.prune();
             let pruning = house.clone();
             let _tried_again_later = tokio::task::spawn_blocking(move || prune_cache(&pruning)).await;
-            for bot in house.bots.awake() {
-                bot.apply_retention().await;
+            // One at a time, so that the others can fall asleep meanwhile. A sleeping bot sees to this itself.
+            for name in house.bots.names() {
+                if let Some(bot) = house.bots.if_awake(&name) {
+                    bot.apply_retention().await;
+                }
             }
             tokio::time::sleep(EVERY).await;
         }

@@ -40,7 +40,7 @@ impl ChosenModels {
         Self::look_up(shared, settings.provider.clone(), settings.fallback_provider.clone())
     }
 
-    fn look_up(shared: &Shared, name: String, fallback_name: Option<String>) -> (Self, Models) {
+    pub fn look_up(shared: &Shared, name: String, fallback_name: Option<String>) -> (Self, Models) {
         if shared.mode == Mode::Serve {
             [&name].into_iter().chain(&fallback_name).for_each(|name| shared.providers.take_into_use(name));
         }

@@ -11,7 +11,7 @@ use toml_edit::DocumentMut;
 use super::models::{ChosenModels, ProviderInUse, unknown_provider};
 use crate::catalog::Entry;
 use crate::files;
-use crate::settings::{self, BotSettings, MountSettings, Preferences};
+use crate::settings::{self, BotSettings, ConversationSettings, MountSettings, Preferences};
 use crate::shared::Shared;
 
 pub(crate) struct SettingsInForce {
@@ -45,6 +45,10 @@ impl SettingsInForce {
 
     pub fn worlds(&self) -> BTreeMap<String, MountSettings> {
         self.applied.lock().settings.worlds.clone()
+    }
+
+    pub fn conversations(&self) -> ConversationSettings {
+        self.applied.lock().settings.conversations
     }
 
     pub fn provider(&self) -> ProviderInUse {

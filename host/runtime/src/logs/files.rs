@@ -3,17 +3,21 @@
 //! A line that cannot be written is dropped: the log must never stop a bot, and standard error has it too.
 
 use std::fs::{self, File};
-use std::io::Write;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use chrono::Utc;
+use insula_store::sync_directory;
 
+use super::erasing::Mentions;
 use super::line::{LogLine, LogQuery};
 use crate::settings::LogSettings;
 
 /// Small enough to be read whole for each query.
 const FILE_BYTES: u64 = 512 << 10;
+/// A file while it is written anew. It has one name, so that what a kill leaves of it is found.
+const DRAFT: &str = "erasing.tmp";
 const DAY: Duration = Duration::from_secs(24 * 3600);
 
 /// Oldest first, each with its first id.
@@ -28,7 +32,7 @@ pub(super) fn list(directory: &Path) -> Vec<(u64, PathBuf)> {
     files
 }
 
-fn lines(path: &Path) -> Vec<LogLine> {
+pub(super) fn lines(path: &Path) -> Vec<LogLine> {
     let bytes = fs::read(path).unwrap_or_default();
     bytes.split(|byte| *byte == b'\n').filter_map(|line| serde_json::from_slice(line).ok()).collect()
 }
@@ -46,6 +50,21 @@ pub(super) fn read(directory: &Path, query: &LogQuery, limit: usize) -> Vec<LogL
     newest
 }
 
+/// None if the file has no such line, or has gone.
+pub(super) fn without(path: &Path, mentions: &Mentions) -> io::Result<Option<Vec<u8>>> {
+    let bytes = match fs::read(path) {
+        Err(why) if why.kind() == io::ErrorKind::NotFound => return Ok(None),
+        bytes => bytes?,
+    };
+    let goes = |line: &[u8]| match serde_json::from_slice::<LogLine>(line) {
+        Ok(line) => mentions.include(&line),
+        // A kill or a full disk has cut it short.
+        Err(_) => mentions.has_id_in(&String::from_utf8_lossy(line)),
+    };
+    let kept = bytes.split_inclusive(|byte| *byte == b'\n').filter(|line| !goes(line)).collect::<Vec<_>>().concat();
+    Ok((kept.len() < bytes.len()).then_some(kept))
+}
+
 pub(super) struct Writer {
     directory: PathBuf,
     last_id: u64,
@@ -56,6 +75,7 @@ pub(super) struct Writer {
 impl Writer {
     pub fn new(directory: &Path) -> Self {
         let last_id = list(directory).pop().map_or(0, |(first, path)| lines(&path).pop().map_or(first, |line| line.id));
+        let _left_by_a_kill = fs::remove_file(directory.join(DRAFT));
         Self { directory: directory.into(), last_id, file: None }
     }
 
@@ -85,6 +105,22 @@ impl Writer {
         {
             *length += text.len() as u64;
         }
+    }
+
+    /// The file keeps its time, by which it is pruned.
+    pub fn erase(&mut self, first: u64, path: &Path, mentions: &Mentions) -> io::Result<()> {
+        let Some(kept) = without(path, mentions)? else { return Ok(()) };
+        self.file.take_if(|(_, open, _)| *open == first);
+        let (draft, modified) = (self.directory.join(DRAFT), path.metadata()?.modified()?);
+        let replace = || {
+            let mut file = File::create(&draft)?;
+            file.write_all(&kept)?;
+            file.set_modified(modified)?;
+            file.sync_all()?;
+            fs::rename(&draft, path)
+        };
+        replace().inspect_err(|_| drop(fs::remove_file(&draft)))?;
+        sync_directory(&self.directory)
     }
 
     pub fn prune(&mut self, settings: &LogSettings) {

@@ -11,10 +11,12 @@ use tracing::Subscriber;
 use tracing_subscriber::Layer;
 use tracing_subscriber::registry::LookupSpan;
 
+use super::erasing::Mentions;
 use super::files;
 use super::layer::{self, Sink};
 use super::line::{LogLine, LogQuery};
 use super::runs::{self, Run};
+use crate::files::explain;
 use crate::home::Home;
 use crate::random::random_hex;
 use crate::settings::{LogArea, LogLevel, LogSettings};
@@ -67,6 +69,26 @@ impl Logs {
         let masked = |line: LogLine| LogLine { message: mask(&line.message), ..line };
         crate::files::blocking(move || Ok(files::read(&directory, &query, limit).into_iter().map(masked).collect()))
             .await
+    }
+
+    /// Oldest first, holding one file at a time. Blocks.
+    pub(crate) fn mentioning<'a>(&self, mentions: &'a Mentions) -> impl Iterator<Item = LogLine> + use<'a> {
+        let lines = files::list(&self.directory).into_iter().flat_map(|(_, path)| files::lines(&path));
+        lines.filter(|line| mentions.include(line))
+    }
+
+    /// Takes those lines out of the files. Logging waits only while a file that has some is written anew. Blocks.
+    pub(crate) fn erase(&self, mentions: &Mentions) -> Result<()> {
+        for (first, path) in files::list(&self.directory) {
+            if files::without(&path, mentions).map_err(|why| explain(&path, why))?.is_some() {
+                let erased = match &mut *self.writer.lock() {
+                    Some(writer) => writer.erase(first, &path, mentions),
+                    None => files::Writer::new(&self.directory).erase(first, &path, mentions),
+                };
+                erased.map_err(|why| explain(&path, why))?;
+            }
+        }
+        Ok(())
     }
 
     /// Newest first.

@@ -3,6 +3,7 @@
 use std::fmt::Debug;
 use std::sync::Arc;
 
+use insula_core::ConversationId;
 use tracing::field::{Field, Visit};
 use tracing::span::{Attributes, Id};
 use tracing::{Event, Level, Metadata, Subscriber};
@@ -55,6 +56,9 @@ impl Visit for LogLine {
         match field.name() {
             "message" => self.message.insert_str(0, value),
             "bot" | "name" => self.bot = Some(value.into()),
+            "conversation" => {
+                self.conversation = Some(value.to_owned()).filter(|id| id != ConversationId::MAIN.as_str())
+            }
             "mount" => self.mount = Some(value.into()),
             "call" => self.call = Some(value.into()),
             other => self.message += &format!(" ({other}: {value})"),

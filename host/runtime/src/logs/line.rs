@@ -1,6 +1,6 @@
 //! A line of the log, and the query that finds it.
 
-use insula_core::Millis;
+use insula_core::{ConversationId, Millis};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
@@ -17,6 +17,9 @@ pub struct LogLine {
     pub run: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub bot: Option<String>,
+    /// A guest's. The lines of `main` have none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub conversation: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub mount: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -36,6 +39,11 @@ pub struct LogQuery {
     pub area: Option<LogArea>,
     pub run: Option<String>,
     pub bot: Option<String>,
+    /// `main` gives all the lines that are no guest's.
+    pub conversation: Option<String>,
+    #[serde(skip)]
+    #[param(ignore)]
+    pub without_guests: bool,
     pub mount: Option<String>,
     pub round: Option<u64>,
     pub call: Option<String>,
@@ -54,11 +62,15 @@ impl LogQuery {
         fn same<T: PartialEq>(wanted: Option<&T>, found: Option<&T>) -> bool {
             wanted.is_none() || wanted == found
         }
+        let main = ConversationId::MAIN;
+        let conversation = line.conversation.as_deref().unwrap_or(main.as_str());
         Some(line.level) >= self.level
             && self.before.is_none_or(|before| line.id < before)
             && same(self.area.as_ref(), Some(&line.area))
             && same(self.run.as_ref(), Some(&line.run))
             && same(self.bot.as_ref(), line.bot.as_ref())
+            && self.conversation.as_ref().is_none_or(|wanted| wanted == conversation)
+            && !(self.without_guests && line.conversation.is_some())
             && same(self.mount.as_ref(), line.mount.as_ref())
             && same(self.round.as_ref(), line.round.as_ref())
             && same(self.call.as_ref(), line.call.as_ref())

@@ -1,4 +1,4 @@
-//! A bot's Memory, as Core and the operator use it.
+//! One conversation's own Memory, as Core and the operator use it.
 
 use std::fs::File;
 use std::path::PathBuf;
@@ -8,10 +8,10 @@ use std::time::SystemTime;
 use async_trait::async_trait;
 use bytes::Bytes;
 use insula_core::{Blob, Error, Memory, MemoryFile, Millis, Result, limits};
-use insula_store::{MemoryHistory, MemorySize, MemoryVersion};
+use insula_store::{MemoryHistory, MemorySize, MemoryVersion, Replayed};
 use tokio::sync::{Mutex, OwnedMutexGuard};
 
-use super::directory::{Directory, in_directory, tidy_path};
+use super::directory::{Root, in_directory, tidy_path};
 use super::recorder::{Change, Recorder};
 use super::to_git;
 use crate::files;
@@ -20,24 +20,35 @@ use crate::home::data;
 pub struct FileMemory {
     /// The bot's directory.
     bot: PathBuf,
-    path: PathBuf,
+    root: Root,
     history: Arc<dyn MemoryHistory>,
     /// Held through each change, so that changes and their versions are in one order. No read takes it.
     recorder: Arc<Mutex<Recorder>>,
 }
 
 impl FileMemory {
-    /// Blocks.
-    pub(crate) fn open(bot: PathBuf, history: Arc<dyn MemoryHistory>) -> Result<Self> {
-        let path = bot.join("memory");
-        Directory::open(&path)?.remove_drafts();
-        let recorder = Arc::new(Mutex::new(Recorder::new(path.clone(), history.clone())));
-        Ok(Self { bot, path, history, recorder })
+    pub(super) fn new(
+        bot: PathBuf,
+        root: Root,
+        history: Arc<dyn MemoryHistory>,
+        recorder: Arc<Mutex<Recorder>>,
+    ) -> Self {
+        Self { bot, root, history, recorder }
+    }
+
+    /// Those that a kill left half written. It fails if the directory cannot be opened.
+    pub(crate) async fn remove_drafts(&self) -> Result<()> {
+        self.recorder.lock().await.remove_drafts().await
+    }
+
+    /// Those in one folder, and those of the named ones that exist.
+    pub(super) async fn some_files(&self, folder: &'static str, named: Vec<String>) -> Result<Vec<MemoryFile>> {
+        in_directory(self.root.clone(), move |directory| directory.some_files(folder, &named)).await
     }
 
     /// When each of these files last changed.
     pub(crate) fn changed(&self, paths: &[String]) -> Vec<Option<SystemTime>> {
-        let changed = |path: &String| self.path.join(tidy_path(path).ok()?).metadata().ok()?.modified().ok();
+        let changed = |path: &String| self.root.path.join(tidy_path(path).ok()?).metadata().ok()?.modified().ok();
         paths.iter().map(changed).collect()
     }
 
@@ -48,6 +59,7 @@ impl FileMemory {
         F: Future<Output = Result<T>> + Send + 'static,
     {
         let recorder = self.recorder.clone().lock_owned().await;
+        recorder.refuse_closed()?;
         tokio::spawn(work(recorder)).await.map_err(|why| Error::failed(why.to_string()))?
     }
 
@@ -126,14 +138,20 @@ impl FileMemory {
         Ok(versions)
     }
 
+    /// Only `main` ever had its history in a git repository.
+    fn bot_with_repositories(&self) -> Option<PathBuf> {
+        (!self.root.is_guests).then(|| self.bot.clone())
+    }
+
     async fn remove_copies(&self) -> Result<()> {
-        let bot = self.bot.clone();
+        let Some(bot) = self.bot_with_repositories() else { return Ok(()) };
         files::blocking(move || data::remove_copies(&bot)).await
     }
 
     /// Where deleted versions may still be.
     pub fn leftovers(&self) -> Vec<String> {
-        data::leftovers(&self.bot).iter().map(|leftover| leftover.path.display().to_string()).collect()
+        let leftovers = self.bot_with_repositories().map(|bot| data::leftovers(&bot)).unwrap_or_default();
+        leftovers.iter().map(|leftover| leftover.path.display().to_string()).collect()
     }
 
     pub async fn size(&self) -> Result<MemorySize> {
@@ -144,11 +162,19 @@ impl FileMemory {
         self.history.adopted().await
     }
 
+    /// Hands `work` all of the history, with the files as they are now at its end. It may block.
+    pub(crate) async fn replay<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&mut dyn Iterator<Item = Result<Replayed>>) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        self.record_edits().await?;
+        self.history.replay(work).await
+    }
+
     /// A tar file with no name, which holds the history as a bare git repository.
     pub async fn export(&self) -> Result<File> {
-        self.record_edits().await?;
         let scratch = self.bot.join("data");
-        self.history.replay(move |steps| to_git::pack_repository(steps, &scratch)).await
+        self.replay(move |steps| to_git::pack_repository(steps, &scratch)).await
     }
 }
 
@@ -159,12 +185,12 @@ fn blob(path: &str, bytes: Vec<u8>) -> Blob {
 #[async_trait]
 impl Memory for FileMemory {
     async fn files(&self) -> Result<Vec<MemoryFile>> {
-        in_directory(self.path.clone(), |directory| directory.files()).await
+        in_directory(self.root.clone(), |directory| directory.files()).await
     }
 
     async fn read(&self, path: &str) -> Result<Blob> {
         let path = tidy_path(path)?;
-        in_directory(self.path.clone(), move |directory| Ok(blob(&path, directory.read(&path)?))).await
+        in_directory(self.root.clone(), move |directory| Ok(blob(&path, directory.read(&path)?))).await
     }
 
     async fn read_text(&self, path: &str) -> Result<String> {

@@ -11,8 +11,8 @@ use gix::objs::{FindExt, FindHeader, Kind};
 use insula_core::{Clock, Millis, Result, SystemClock};
 use insula_store::{MemoryHistory, MemoryLog, NewVersion};
 
-use super::directory::FILE_BYTES;
 use super::to_git::AUTHOR;
+use crate::defaults::MEMORY_FILE_BYTES;
 
 /// Far beyond what Memory allows, and far short of the stack's end.
 const DEEPEST: usize = 64;
@@ -152,7 +152,7 @@ impl Repository {
     }
 
     fn content(&self, id: ObjectId) -> Result<Vec<u8>, String> {
-        if self.objects.try_header(&id).map_err(words)?.is_some_and(|header| header.size > FILE_BYTES as u64) {
+        if self.objects.try_header(&id).map_err(words)?.is_some_and(|header| header.size > MEMORY_FILE_BYTES as u64) {
             return Err("it is larger than a file in Memory can be".into());
         }
         let mut buffer = Vec::new();

@@ -4,20 +4,17 @@
 //! before it is overwritten.
 
 use std::collections::{HashMap, HashSet};
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use bytes::Bytes;
 use insula_core::{Clock, Error, ErrorKind, MemoryFile, Millis, Result, SystemClock, limits};
 use insula_store::{MemoryHistory, NewVersion};
 
-use super::directory::{Directory, FILE_BYTES, in_directory, tidy_path};
+use super::directory::{Directory, Room, Root, in_directory, tidy_path};
 use crate::files;
 use crate::random::random_hex;
 
 const BY_HAND: &str = "Keep changes made outside the bot";
-const FILES: usize = 10_000;
-const TOTAL_BYTES: usize = 1 << 30;
 /// Up to this many files are all looked at before each change. Of more, only those that it touches are.
 const FEW_FILES: usize = 200;
 /// More than this at once is spread over several versions.
@@ -62,9 +59,9 @@ impl Totals {
         }
     }
 
-    fn check(self) -> Result<Self> {
-        limits::at_most("files in Memory", self.files, FILES)?;
-        limits::fits("Memory as a whole", self.bytes, TOTAL_BYTES).map(|()| self)
+    fn check(self, room: Room) -> Result<Self> {
+        limits::at_most("files in Memory", self.files, room.files)?;
+        limits::fits("Memory as a whole", self.bytes, room.bytes).map(|()| self)
     }
 }
 
@@ -81,29 +78,49 @@ fn unstamped(paths: &[String]) -> Vec<Suspect> {
 }
 
 pub struct Recorder {
-    path: PathBuf,
+    root: Root,
     history: Arc<dyn MemoryHistory>,
     /// The files of the newest version, each with the stamp at which it is known to be as recorded.
     recorded: HashMap<String, Option<Stamp>>,
     is_loaded: bool,
     totals: Option<Totals>,
+    /// Its conversation has been forgotten.
+    is_closed: bool,
 }
 
 impl Recorder {
-    pub fn new(path: PathBuf, history: Arc<dyn MemoryHistory>) -> Self {
-        Self { path, history, recorded: HashMap::new(), is_loaded: false, totals: None }
+    pub fn new(root: Root, history: Arc<dyn MemoryHistory>) -> Self {
+        Self { root, history, recorded: HashMap::new(), is_loaded: false, totals: None, is_closed: false }
+    }
+
+    pub fn close(&mut self) {
+        self.is_closed = true;
+    }
+
+    pub fn refuse_closed(&self) -> Result<()> {
+        if self.is_closed { Err(Error::not_found("this conversation has been forgotten")) } else { Ok(()) }
+    }
+
+    /// Those that a kill left half written.
+    pub async fn remove_drafts(&mut self) -> Result<()> {
+        in_directory(self.root.clone(), |directory| {
+            directory.remove_drafts();
+            Ok(())
+        })
+        .await
     }
 
     /// Of all the files, those that may differ from the newest version, with the first to record at the end.
     pub async fn unrecorded(&mut self, files: &[MemoryFile]) -> Result<Vec<Suspect>> {
         if !self.is_loaded {
+            self.remove_drafts().await?;
             self.recorded = self.history.paths().await?.into_iter().map(|path| (path, None)).collect();
             self.is_loaded = true;
         }
         self.totals = Some(Totals::of(files));
         let settled = SystemClock.now() - TIME_RESOLUTION_MS;
         let (mut suspects, mut present) = (Vec::new(), HashSet::new());
-        for file in files.iter().rev().filter(|file| file.size <= FILE_BYTES as u64) {
+        for file in files.iter().rev().filter(|file| file.size <= self.root.room.file_bytes as u64) {
             let stamp = Some((file.size, file.modified));
             if self.recorded.get(&file.path) != Some(&stamp) {
                 suspects.push(Suspect(file.path.clone(), stamp.filter(|_| file.modified < settled)));
@@ -122,7 +139,7 @@ impl Recorder {
 
     /// A file that cannot be read is passed over, unless all must be recorded.
     async fn record_some(&mut self, mut suspects: Vec<Suspect>, message: &str, must: bool) -> Result<Vec<Suspect>> {
-        let read = in_directory(self.path.clone(), move |directory| {
+        let read = in_directory(self.root.clone(), move |directory| {
             let (mut files, mut stamps, mut bytes) = (Vec::new(), Vec::new(), 0);
             while bytes < VERSION_BYTES
                 && let Some(Suspect(path, stamp)) = suspects.pop()
@@ -159,7 +176,7 @@ impl Recorder {
     async fn record_before_changing(&mut self, paths: &[String]) -> Result<()> {
         let were_many = self.totals.is_some_and(|totals| totals.files > FEW_FILES);
         if !were_many {
-            match in_directory(self.path.clone(), |directory| directory.files_if_at_most(FEW_FILES)).await? {
+            match in_directory(self.root.clone(), |directory| directory.files_if_at_most(FEW_FILES)).await? {
                 Some(files) => {
                     let edited = self.unrecorded(&files).await?;
                     let _those_that_matter_are_tried_again = self.record(edited, BY_HAND, false).await;
@@ -178,8 +195,8 @@ impl Recorder {
     }
 
     async fn put(&mut self, path: String, bytes: Option<Bytes>, revision: Option<String>) -> Result<()> {
-        let totals = self.totals;
-        let put = in_directory(self.path.clone(), move |directory| {
+        let (totals, room) = (self.totals, self.root.room);
+        let put = in_directory(self.root.clone(), move |directory| {
             if revision.is_some() {
                 files::refuse_stale(&path, directory.read(&path).ok().as_deref(), revision.as_deref())?;
             }
@@ -187,7 +204,7 @@ impl Recorder {
             let Some(bytes) = bytes else {
                 return directory.delete(&path).map(|()| totals.map(|totals| totals.after(old, None)));
             };
-            let grown = |totals: Totals| totals.after(old, Some(bytes.len())).check();
+            let grown = |totals: Totals| totals.after(old, Some(bytes.len())).check(room);
             // A person may have made room since they were counted.
             let totals = match totals.map(grown) {
                 Some(Ok(totals)) => totals,
@@ -208,7 +225,7 @@ impl Recorder {
         match change {
             Change::Put { path, bytes, revision } => self.put(path, bytes, revision).await?,
             Change::Move { path, to } => {
-                in_directory(self.path.clone(), move |directory| directory.rename(&path, &to)).await?
+                in_directory(self.root.clone(), move |directory| directory.rename(&path, &to)).await?
             }
         }
         self.record_after_changing(&paths, message).await;

@@ -177,6 +177,11 @@ impl Transition<'_> {
         let mut given = mounts.place(id).terms(wanted, &file)?;
         mounts.place(id).versions().forget_deleted_secrets(&serving.given, &given)?;
         mounts.core.set_tool_policies(id, &wanted.tools).await?;
+        if in_force.guests != wanted.guests {
+            mounts.core.set_guests(id, wanted.guests).await?;
+            // Now, since what follows may fail, and the way back has to see the difference.
+            in_force.guests = wanted.guests;
+        }
         match step {
             Step::Regrant => replace_instance(mounts, id, serving, wanted, &file, Change::Terms).await?,
             Step::Reconfigure => {

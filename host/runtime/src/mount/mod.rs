@@ -13,6 +13,7 @@ mod plan;
 mod queue;
 mod records;
 mod serving;
+pub(crate) mod sleep;
 mod survey;
 mod table;
 #[cfg(test)]

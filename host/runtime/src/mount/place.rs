@@ -3,13 +3,14 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use insula_core::{Error, MountSpec, PERSONA, Result};
+use insula_core::{ConversationId, Error, MountSpec, PERSONA, Result};
 use insula_sandbox::{Environment, Library, Manifest, PluginFile, PluginKind, Secrets, WasmPlugin};
 
 use super::approval;
 use super::code::Code;
 use super::records::{Belongings, Checkpoint, Versions};
 use super::serving::{Given, Serving};
+use crate::home::guests;
 use crate::settings::{BotSettings, MountSettings, checked_config};
 use crate::shared::{Mode, Shared};
 
@@ -109,12 +110,14 @@ impl Place<'_> {
         approval::check(code, mount)?;
         let secrets = Arc::new(self.own.secrets_of(self.id, &manifest.id));
         let home = self.shared.home.path();
+        let (bot, plugin) = (self.shared.home.bot_directory(&self.own.bot), manifest.id.clone());
         let environment = Environment {
             settings: checked_config(manifest, &mount.config)?,
             secrets: Some(secrets.clone()),
             limits: mount.limits(),
             revoked: mount.revoked.clone(),
             private_folder: self.private_folder(&manifest.id),
+            guest_folder: Some(Arc::new(move |guest: &ConversationId| guests::private_folder(&bot, guest, &plugin))),
             listeners: self.shared.listeners.clone(),
             home: home.canonicalize().unwrap_or_else(|_| home.into()),
         };

@@ -1,5 +1,7 @@
 //! Decides the next step from what a mount runs to what is wanted of it. It reads nothing but its arguments.
 
+use std::cmp::min_by_key;
+
 use insula_core::{Error, ErrorKind, PERSONA, Result, ToolPolicy};
 use insula_sandbox::Manifest;
 use serde_json::Value;
@@ -67,7 +69,7 @@ pub(super) enum Source {
 
 #[derive(Debug, PartialEq)]
 pub(super) enum Step {
-    /// The plugin need not be told of anything. Tool policies may be new.
+    /// The plugin need not be told of anything. Tool policies may be new, and who is offered the tools.
     Keep,
     /// Tell the instance of new settings or secrets.
     Reconfigure,
@@ -198,6 +200,14 @@ fn strictness(policy: ToolPolicy) -> u8 {
     }
 }
 
+fn openness(guests: &Option<bool>) -> u8 {
+    match guests {
+        Some(false) => 0,
+        None => 1,
+        Some(true) => 2,
+    }
+}
+
 /// The settings in force, less what the wanted ones take away, and with nothing that they give.
 /// `policies` are those in force, by each tool's own name.
 pub(super) fn narrowed(
@@ -206,7 +216,7 @@ pub(super) fn narrowed(
     policies: Vec<(String, ToolPolicy)>,
     manifest: &Manifest,
 ) -> MountSettings {
-    let mut mount = old.clone();
+    let mut mount = MountSettings { guests: min_by_key(old.guests, wanted.guests, openness), ..old.clone() };
     for (tool, now) in policies {
         let policy = wanted.tools.get(&tool).or(wanted.tools.get("*")).copied().unwrap_or_default();
         if strictness(policy) > strictness(now) {

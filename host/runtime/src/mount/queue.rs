@@ -23,6 +23,8 @@ pub(crate) enum Command {
     FollowWorlds(Reply<()>),
     /// Lets the Persona that is waiting take over, once the batch has ended.
     SwapPersona(Done),
+    /// Whether no command is parked.
+    IsIdle(oneshot::Sender<bool>),
 }
 
 pub(crate) enum Change {

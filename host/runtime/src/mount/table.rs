@@ -12,6 +12,7 @@ use super::place::Place;
 use super::records::Belongings;
 use super::serving::Serving;
 use crate::in_force::{Overrides, SettingsInForce};
+use crate::memory::BotMemories;
 use crate::settings::{BotSettings, MountSettings};
 use crate::shared::{Mode, Shared};
 
@@ -41,6 +42,7 @@ pub(crate) struct Mounts {
     pub(super) shared: Arc<Shared>,
     pub(super) core: Arc<Core>,
     pub(super) store: Arc<dyn BotStore>,
+    memories: Arc<BotMemories>,
     pub(super) settings: Arc<SettingsInForce>,
     pub(super) prompts: Arc<Overrides>,
     pub(super) belongings: Arc<Belongings>,
@@ -54,7 +56,7 @@ impl Mounts {
     pub fn new(
         shared: Arc<Shared>,
         core: Arc<Core>,
-        store: Arc<dyn BotStore>,
+        memories: Arc<BotMemories>,
         settings: Arc<SettingsInForce>,
         prompts: Arc<Overrides>,
         belongings: Arc<Belongings>,
@@ -62,7 +64,8 @@ impl Mounts {
     ) -> Arc<Self> {
         let persona = Slot { settings: settings.get().persona_in_full(), mounted: Ok(persona) };
         let slots = Mutex::new([(PERSONA.to_owned(), persona)].into());
-        Arc::new(Self { shared, core, store, settings, prompts, belongings, slots, pending_persona: Mutex::default() })
+        let (store, pending_persona) = (memories.store().clone(), Mutex::default());
+        Arc::new(Self { shared, core, store, memories, settings, prompts, belongings, slots, pending_persona })
     }
 
     pub(super) fn place<'a>(&'a self, id: &'a str) -> Place<'a> {
@@ -89,6 +92,9 @@ impl Mounts {
 
     /// Returns what was there.
     pub(super) fn set_slot(&self, id: &str, settings: &MountSettings, mounted: Result<Serving>) -> Option<Slot> {
+        if let (PERSONA, Ok(persona)) = (id, &mounted) {
+            self.memories.protect(&persona.plugin.manifest().protected);
+        }
         let before = self.slots.lock().insert(id.into(), Slot { settings: settings.clone(), mounted });
         self.shared.changed();
         before
@@ -105,6 +111,10 @@ impl Mounts {
             Some(Pending::Waiting(file)) => Some(file.clone()),
             _ => None,
         }
+    }
+
+    pub(super) fn has_pending_persona(&self) -> bool {
+        self.pending_persona.lock().is_some()
     }
 
     /// Returns what was there.

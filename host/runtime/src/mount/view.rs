@@ -47,13 +47,15 @@ pub struct WorldView {
     pub can_roll_back: bool,
     pub config: serde_json::Map<String, serde_json::Value>,
     pub tool_prefix: String,
+    /// Whether all guests are offered its tools, or none. Without it the manifest decides.
+    pub guests: Option<bool>,
     pub limits: MountLimits,
     pub default_policy: ToolPolicy,
     /// By its own name, each tool that has a policy of its own.
     pub policies: BTreeMap<String, ToolPolicy>,
     /// The names of those that have a value.
     pub secrets: Vec<String>,
-    /// Of the plugin's name, settings, prefix and limits. A save that gives it is refused if they have changed since.
+    /// Of the plugin's name, settings, prefix, `guests` and limits. A save that gives it is refused if they have changed since.
     pub revision: String,
 }
 
@@ -86,7 +88,13 @@ fn state(slot: &Slot) -> (WorldState, Option<String>) {
 /// Of what is in force and of what the file says, since they differ after an edit by hand that was refused.
 pub(super) fn revision(id: &str, in_force: Option<&MountSettings>, saved: Option<&MountSettings>) -> String {
     let of = |mount: &MountSettings| {
-        files::revision_of(&(mount.plugin_of(id), &mount.config, &mount.tool_prefix, MountLimits::of(mount)))
+        files::revision_of(&(
+            mount.plugin_of(id),
+            &mount.config,
+            &mount.tool_prefix,
+            mount.guests,
+            MountLimits::of(mount),
+        ))
     };
     match (in_force.map(of), saved.map(of)) {
         (None, None) => NOTHING.into(),
@@ -135,6 +143,7 @@ pub(crate) fn world(mounts: &Mounts, id: &str) -> Result<WorldView> {
         update: waiting.or_else(|| mounted.as_ref()?.update.clone()),
         revision: revision(id, Some(&settings), mounts.settings.mount(id).as_ref()),
         can_roll_back: mounts.place(id).versions().can_roll_back(),
+        guests: settings.guests,
         limits: MountLimits::of(&settings),
         revoked: settings.revoked,
         default_policy: settings.tools.get("*").copied().unwrap_or_default(),

@@ -131,6 +131,7 @@ impl Worker {
                 drop(done);
             }
             Command::SwapPersona(done) => self.park_swap(done),
+            Command::IsIdle(reply) => answer(reply, self.parked.is_empty()),
         }
     }
 

@@ -8,6 +8,7 @@ use insula_core::usage::{Caps, is_currency};
 use insula_core::{Batching, MountSpec, PERSONA, Settings};
 use serde::{Deserialize, Serialize};
 
+use super::conversations::ConversationSettings;
 use super::mount::MountSettings;
 use super::mount_limits::MountLimits;
 use super::parsing::Checked;
@@ -45,6 +46,8 @@ pub(crate) struct BotSettings {
     #[serde(default)]
     pub context: ContextSettings,
     #[serde(default)]
+    pub conversations: ConversationSettings,
+    #[serde(default)]
     pub retention: Retention,
 }
 
@@ -74,6 +77,8 @@ pub struct Retention {
     pub transcript_days: Option<NonZeroU16>,
     /// Earlier versions of Memory's files. None means 90.
     pub memory_days: Option<NonZeroU16>,
+    /// Guests who have been idle for longer are forgotten whole.
+    pub conversations_days: Option<NonZeroU16>,
 }
 
 impl BotSettings {
@@ -96,6 +101,12 @@ impl BotSettings {
         persona
     }
 
+    /// Makes `persona_in_full` give this.
+    pub fn set_persona_in_full(&mut self, persona: MountSettings) {
+        self.personas.remove(persona.plugin_of(PERSONA));
+        self.persona = persona;
+    }
+
     /// A World's table, or the Persona's.
     pub fn mount(&self, id: &str) -> Option<MountSettings> {
         if id == PERSONA { Some(self.persona_in_full()) } else { self.worlds.get(id).cloned() }
@@ -108,6 +119,7 @@ impl BotSettings {
             batching: self.batching,
             keep_past_thinking: self.context.keep_past_thinking,
             caps,
+            guests: self.conversations.for_core(),
         }
     }
 }
@@ -120,11 +132,13 @@ impl Checked for BotSettings {
         if !is_currency(self.budget.currency.trim()) {
             return Err((vec!["budget", "currency"], "a cap on cost needs a currency, such as \"USD\"".into()));
         }
-        self.persona.check().map_err(|(key, why)| (vec![PERSONA, key], why))?;
+        self.conversations.check().map_err(|(key, why)| (vec!["conversations", key], why))?;
+        self.persona.check_as_persona().map_err(|(key, why)| (vec![PERSONA, key], why))?;
         for (section, mounts) in [("worlds", &self.worlds), ("personas", &self.personas)] {
             for (id, mount) in mounts {
                 MountSpec::check_id(id).map_err(|why| (vec![section, id.as_str()], why.message))?;
-                mount.check().map_err(|(key, why)| (vec![section, id.as_str(), key], why))?;
+                let checked = if section == "worlds" { mount.check() } else { mount.check_as_persona() };
+                checked.map_err(|(key, why)| (vec![section, id.as_str(), key], why))?;
             }
         }
         Ok(())

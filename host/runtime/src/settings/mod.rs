@@ -1,6 +1,7 @@
 //! What `insula.toml` and `bot.toml` say: text in, settings or a located error out. Nothing here touches a file.
 
 mod bot;
+mod conversations;
 mod editing;
 mod host;
 mod logs;
@@ -17,6 +18,7 @@ mod zone;
 
 pub use bot::Retention;
 pub(crate) use bot::{BotSettings, ContextSettings, new_bot};
+pub use conversations::ConversationSettings;
 pub(crate) use editing::{edit, must_be_mended, remove_entry, set_entry, set_table, set_text};
 pub(crate) use host::NEW_HOST;
 pub use host::{HostSettings, check_provider_name};

@@ -27,6 +27,8 @@ pub(crate) struct MountSettings {
     pub revoked: Vec<String>,
     #[serde(skip_serializing_if = "String::is_empty")]
     pub tool_prefix: String,
+    /// Whether all guests are offered its tools, or none. Without it the World's manifest decides.
+    pub guests: Option<bool>,
     pub memory_mib: Option<NonZeroU16>,
     pub cpu_seconds: Option<NonZeroU16>,
     pub hook_seconds: Option<NonZeroU16>,
@@ -98,6 +100,13 @@ impl MountSettings {
         }
     }
 
+    pub fn check_as_persona(&self) -> Result<(), (&'static str, String)> {
+        if self.guests.is_some() {
+            return Err(("guests", "`guests` is for Worlds; every conversation has the Persona's tools".into()));
+        }
+        self.check()
+    }
+
     pub fn limits(&self) -> Limits {
         let usual = Limits::default();
         let memory_bytes = self.memory_mib.map_or(usual.memory_bytes, |mib| usize::from(mib.get()) << 20);
@@ -131,6 +140,7 @@ impl MountSettings {
         };
         MountSpec {
             tool_prefix: self.tool_prefix.clone(),
+            guests: self.guests,
             hook_deadline,
             tool_deadline,
             allowance,
@@ -146,8 +156,9 @@ impl MountSettings {
     /// Whether a running mount can go from these settings to the others without being mounted again.
     pub fn can_change_live_to(&self, other: &Self, id: &str) -> bool {
         let fixed = |settings: &Self| {
-            let (approved, revoked, tools, config) = Default::default();
-            Self { plugin: Some(settings.plugin_of(id).into()), approved, revoked, tools, config, ..settings.clone() }
+            let (approved, revoked, guests, tools, config) = Default::default();
+            let plugin = Some(settings.plugin_of(id).into());
+            Self { plugin, approved, revoked, guests, tools, config, ..settings.clone() }
         };
         fixed(self) == fixed(other)
     }

@@ -6,6 +6,7 @@ use serde::Serialize;
 use toml_edit::DocumentMut;
 
 use super::bot::{BotSettings, ContextSettings, Retention};
+use super::conversations::ConversationSettings;
 use super::editing::{set_changes, set_text};
 use crate::files;
 
@@ -16,14 +17,15 @@ pub struct Preferences {
     pub batching: Batching,
     pub budget: Caps,
     pub keep_past_thinking: bool,
+    pub conversations: ConversationSettings,
     pub retention: Retention,
 }
 
 impl Preferences {
     pub(crate) fn of(settings: BotSettings) -> Self {
-        let BotSettings { timezone, batching, budget, context, retention, .. } = settings;
+        let BotSettings { timezone, batching, budget, context, conversations, retention, .. } = settings;
         let timezone = timezone.map(|zone| zone.name().into());
-        Self { timezone, batching, budget, keep_past_thinking: context.keep_past_thinking, retention }
+        Self { timezone, batching, budget, keep_past_thinking: context.keep_past_thinking, conversations, retention }
     }
 
     pub fn revision(&self) -> String {
@@ -35,12 +37,14 @@ impl Preferences {
         if new.batching != self.batching {
             check_waits(&new.batching)?;
         }
+        new.conversations.check().map_err(|(_, why)| Error::invalid(why))?;
         if new.timezone != self.timezone {
             set_text(document, "timezone", new.timezone.as_deref());
         }
         set_changes(document, "batching", &self.batching, &new.batching)?;
         set_changes(document, "budget", &self.budget, &new.budget)?;
         set_changes(document, "context", &self.context(), &new.context())?;
+        set_changes(document, "conversations", &self.conversations, &new.conversations)?;
         set_changes(document, "retention", &self.retention, &new.retention)
     }
 

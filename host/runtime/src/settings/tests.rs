@@ -51,6 +51,18 @@ fn a_slip_in_a_bots_file_is_named_with_its_line() {
         ("[retention]\nevent_days = 30", 3, "did you mean `events_days`"),
         ("[retention]\nEvents_Days = 30", 3, "did you mean `events_days`"),
         ("[retention]\nevents_days = 0", 3, "nonzero"),
+        ("[retention]\nconversation_days = 30", 3, "did you mean `conversations_days`"),
+        ("[retention]\nconversations_days = 0", 3, "nonzero"),
+        ("[conversation]\nturns_at_once = 1", 2, "did you mean `conversations`"),
+        ("[conversations]\nturns_at_once = 0", 3, "`turns_at_once` must be from 1 to 256, not 0"),
+        ("[conversations]\nturns_at_once = 256\nawake_at_once = 1025", 4, "from 1 to 1024"),
+        ("[conversations]\nsleep_after_seconds = 604801", 3, "from 0 to 604800"),
+        ("[conversations]\nsleep_after_seconds = 0\nguest_share_percent = 0", 4, "from 1 to 100"),
+        ("[conversations]\nall_guests_percent = 101", 3, "from 1 to 100"),
+        ("[conversations]\nbot_sleeps = \"false\"", 3, "without the quotes"),
+        ("[worlds.terminal]\nguests = 'own'", 3, "boolean"),
+        ("[persona]\nguests = false", 3, "is for Worlds"),
+        ("[personas.sage]\nguests = true", 3, "is for Worlds"),
         ("[retention]\nevents_days = \"30\"", 3, "without the quotes"),
     ] {
         let text = format!("provider = 'offline'\n{text}\n");

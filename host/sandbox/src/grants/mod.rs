@@ -191,6 +191,12 @@ impl Requested {
         });
     }
 
+    pub fn withhold_from_guest(&mut self) {
+        self.folders.clear();
+        self.process = ProcessSpec::default();
+        self.inbound = None;
+    }
+
     pub fn differ(&self, old: &Value, new: &Value) -> bool {
         let Requested { network, folders, process, .. } = self;
         let named = network.iter().chain(&process.programs).filter_map(|name| name.strip_prefix(SETTING));
@@ -203,6 +209,6 @@ impl Requested {
 
     pub fn for_core(&self) -> Grants {
         let Requested { operator, history, observe, prompt, cognition, .. } = *self;
-        Grants { operator, history, observe, prompt, cognition }
+        Grants { operator, history, observe, prompt, cognition, ..Grants::default() }
     }
 }

@@ -7,7 +7,7 @@ use chrono_tz::Tz;
 use insula_core::{Clock, Ending, Error, SystemClock, instant_of, zoned};
 use wasmtime::component::{Access, Accessor};
 
-use super::serving::{Imports, Reply, host, loan, tool_call};
+use super::serving::{Imports, Reply, call_of_task, host_of_call, loan, own_host, private_host, span_of_import};
 use super::state::State;
 use crate::bindings::host::{calls, clock, log, model, mount, state, timers};
 use crate::bindings::wit;
@@ -25,7 +25,7 @@ impl log::Host for State {}
 
 impl<T> log::HostWithStore<T> for Imports {
     fn write(mut store: Access<T, Self>, level: log::Level, message: String) {
-        let _in_its_call = tool_call(&mut store).map(|(_, span)| span.entered());
+        let _in_its_call = span_of_import(&mut store).entered();
         let state = store.get();
         state.log.write(level, message);
     }
@@ -97,7 +97,7 @@ impl mount::Host for State {
 impl<T> mount::HostWithStore<T> for Imports {
     async fn render_prompt(store: &Accessor<T, Self>, key: String, variables: Vec<wit::Pair>) -> Reply<String> {
         let _loan = loan(store, (&key, &variables))?;
-        Ok(host(store)?.render_prompt(&key, &pairs(variables)).await?)
+        Ok(own_host(store)?.render_prompt(&key, &pairs(variables)).await?)
     }
 }
 
@@ -105,12 +105,20 @@ impl calls::Host for State {
     fn has_ended(&mut self, call: u64) -> bool {
         self.terms.host.as_ref().and_then(|host| host.call(call)).is_none_or(|call| call.has_ended())
     }
+
+    fn act_for(&mut self, call: Option<u64>) {
+        self.served.act_for(call);
+    }
 }
 
 impl<T> calls::HostWithStore<T> for Imports {
+    fn current(mut store: Access<T, Self>) -> Option<u64> {
+        call_of_task(&mut store).map(|call| call.handle.id())
+    }
+
     async fn ended(store: &Accessor<T, Self>, call: u64) -> calls::Ending {
         // Core forgets a call once it has ended, and a plugin that asks that late is no longer waited for.
-        let Some(call) = host(store).ok().and_then(|host| host.call(call)) else { return calls::Ending::Cancelled };
+        let Some(call) = own_host(store).ok().and_then(|host| host.call(call)) else { return calls::Ending::Cancelled };
         match call.ended().await {
             Ending::Finished => calls::Ending::Finished,
             Ending::Cancelled => calls::Ending::Cancelled,
@@ -123,17 +131,17 @@ impl state::Host for State {}
 impl<T> state::HostWithStore<T> for Imports {
     async fn get(store: &Accessor<T, Self>, key: String) -> Reply<Option<Vec<u8>>> {
         let _loan = loan(store, &key)?;
-        Ok(host(store)?.get(&key).await?)
+        Ok(own_host(store)?.get(&key).await?)
     }
 
     async fn keys(store: &Accessor<T, Self>, prefix: String) -> Reply<Vec<String>> {
         let _loan = loan(store, &prefix)?;
-        Ok(host(store)?.keys(&prefix).await?)
+        Ok(own_host(store)?.keys(&prefix).await?)
     }
 
     async fn write(store: &Accessor<T, Self>, writes: Vec<wit::StateWrite>) -> Reply<()> {
         let _loan = loan(store, &writes)?;
-        Ok(host(store)?.write(changes(writes)).await?)
+        Ok(own_host(store)?.write(changes(writes)).await?)
     }
 }
 
@@ -142,20 +150,20 @@ impl timers::Host for State {}
 impl<T> timers::HostWithStore<T> for Imports {
     async fn set(store: &Accessor<T, Self>, timer: wit::Timer) -> Reply<()> {
         let _loan = loan(store, &timer)?;
-        Ok(host(store)?.set_timer(timer.into()).await?)
+        Ok(private_host(store, None)?.set_timer(timer.into()).await?)
     }
 
     async fn cancel(store: &Accessor<T, Self>, id: String) -> Reply<bool> {
         let _loan = loan(store, &id)?;
-        Ok(host(store)?.cancel_timer(&id).await?)
+        Ok(private_host(store, None)?.cancel_timer(&id).await?)
     }
 
     async fn all(store: &Accessor<T, Self>) -> Reply<Vec<wit::Timer>> {
-        Ok(all(host(store)?.timers()?))
+        Ok(all(private_host(store, None)?.timers()?))
     }
 
     async fn clear(store: &Accessor<T, Self>) -> Reply<u32> {
-        Ok(host(store)?.clear_timers().await? as u32)
+        Ok(private_host(store, None)?.clear_timers().await? as u32)
     }
 }
 
@@ -177,6 +185,6 @@ impl model::Host for State {
 impl<T> model::HostWithStore<T> for Imports {
     async fn report_usage(store: &Accessor<T, Self>, report: model::UsageReport) -> Reply<()> {
         let cost = report.cost.map(|cost| (cost.currency, cost.amount));
-        Ok(host(store)?.report_usage(report.model, report.label, report.usage.into(), cost).await?)
+        Ok(host_of_call(store, None)?.report_usage(report.model, report.label, report.usage.into(), cost).await?)
     }
 }

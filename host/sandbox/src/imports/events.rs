@@ -4,7 +4,7 @@ use insula_core::{Candidate, Deferred, DrainFilter, EventFilter, Receipt};
 use wasmtime::component::Accessor;
 
 use super::basics::changes;
-use super::serving::{Imports, Reply, host, loan};
+use super::serving::{Imports, Reply, host_of_call, loan, private_host};
 use super::state::State;
 use crate::bindings::host::{attachments, cognition, events, history};
 use crate::bindings::wit;
@@ -44,12 +44,12 @@ impl<T> events::HostWithStore<T> for Imports {
         writes: Vec<wit::StateWrite>,
     ) -> Reply<Vec<events::Receipt>> {
         let _loan = loan(store, (&new, &writes))?;
-        Ok(all(host(store)?.push(try_all(new)?, changes(writes)).await?))
+        Ok(all(host_of_call(store, None)?.push(try_all(new)?, changes(writes)).await?))
     }
 
     async fn push_deferred(store: &Accessor<T, Self>, event: events::Deferred) -> Reply<()> {
         let events::Deferred { key, payload, origin, trigger } = event;
-        Ok(host(store)?
+        Ok(host_of_call(store, None)?
             .push_deferred(Deferred { key, payload, origin: origin.into(), trigger: trigger.map(Into::into) })
             .await?)
     }
@@ -63,7 +63,7 @@ impl<T> events::HostWithStore<T> for Imports {
         let events::Candidate { projector, sources, value, gate_text, origin, trigger } = candidate;
         let (sources, origin, trigger) = (try_all(sources)?, origin.into(), trigger.map(Into::into));
         let candidate = Candidate { projector, sources, value, gate_text, origin, trigger };
-        Ok(all(host(store)?.push_candidate(candidate, changes(writes)).await?))
+        Ok(all(host_of_call(store, None)?.push_candidate(candidate, changes(writes)).await?))
     }
 
     async fn drain(
@@ -73,15 +73,17 @@ impl<T> events::HostWithStore<T> for Imports {
     ) -> Reply<Vec<wit::Event>> {
         let _loan = loan(store, &filter)?;
         let meta = filter.meta.map(|meta| json_object("the filter's meta", &meta)).transpose()?.unwrap_or_default();
-        Ok(all(host(store)?.drain(DrainFilter { kinds: filter.kinds, senders: filter.senders, meta }, within).await?))
+        Ok(all(private_host(store, within)?
+            .drain(DrainFilter { kinds: filter.kinds, senders: filter.senders, meta }, within)
+            .await?))
     }
 
     async fn withdraw(store: &Accessor<T, Self>, cursor: u64) -> Reply<bool> {
-        Ok(host(store)?.withdraw(cursor).await?)
+        Ok(host_of_call(store, None)?.withdraw(cursor).await?)
     }
 
     async fn promote(store: &Accessor<T, Self>, cursor: u64, trigger: wit::Trigger) -> Reply<bool> {
-        Ok(host(store)?.promote(cursor, trigger.into()).await?)
+        Ok(host_of_call(store, None)?.promote(cursor, trigger.into()).await?)
     }
 }
 
@@ -89,20 +91,20 @@ impl history::Host for State {}
 
 impl<T> history::HostWithStore<T> for Imports {
     async fn get(store: &Accessor<T, Self>, cursor: u64) -> Reply<Option<wit::Event>> {
-        Ok(host(store)?.history()?.get(cursor).await?.map(Into::into))
+        Ok(private_host(store, None)?.history()?.get(cursor).await?.map(Into::into))
     }
 
     async fn latest(store: &Accessor<T, Self>) -> Reply<u64> {
-        Ok(host(store)?.history()?.latest().await?)
+        Ok(private_host(store, None)?.history()?.latest().await?)
     }
 
     async fn range(store: &Accessor<T, Self>, filter: history::Filter, limit: u32) -> Reply<Vec<wit::Event>> {
         let _loan = loan(store, &filter)?;
-        Ok(all(host(store)?.history()?.range(filter.into(), limit as usize).await?))
+        Ok(all(private_host(store, None)?.history()?.range(filter.into(), limit as usize).await?))
     }
 
     async fn around(store: &Accessor<T, Self>, cursor: u64, before: u32, after: u32) -> Reply<Vec<wit::Event>> {
-        Ok(all(host(store)?.history()?.around(cursor, before as usize, after as usize).await?))
+        Ok(all(private_host(store, None)?.history()?.around(cursor, before as usize, after as usize).await?))
     }
 
     async fn grep(
@@ -113,7 +115,10 @@ impl<T> history::HostWithStore<T> for Imports {
         limit: u32,
     ) -> Reply<Vec<history::Hit>> {
         let _loan = loan(store, (&keyword, &filter))?;
-        let mut hits = host(store)?.history()?.grep(&keyword, filter.into(), context as usize, limit as usize).await?;
+        let mut hits = private_host(store, None)?
+            .history()?
+            .grep(&keyword, filter.into(), context as usize, limit as usize)
+            .await?;
         hits.sort_by_key(|hit| hit.cursor);
         Ok(hits.into_iter().map(|hit| history::Hit { cursor: hit.cursor, events: all(hit.events) }).collect())
     }
@@ -124,7 +129,7 @@ impl attachments::Host for State {}
 impl<T> attachments::HostWithStore<T> for Imports {
     async fn read(store: &Accessor<T, Self>, handle: String) -> Reply<wit::Blob> {
         let _loan = loan(store, &handle)?;
-        Ok(host(store)?.attachment(&handle).await?.into())
+        Ok(private_host(store, None)?.attachment(&handle).await?.into())
     }
 }
 
@@ -133,6 +138,6 @@ impl cognition::Host for State {}
 impl<T> cognition::HostWithStore<T> for Imports {
     async fn think(store: &Accessor<T, Self>, request: cognition::Request, within: Option<u64>) -> Reply<String> {
         let _loan = loan(store, &request)?;
-        Ok(host(store)?.think(&request.brief, &request.tools, request.rounds, within).await?)
+        Ok(private_host(store, within)?.think(&request.brief, &request.tools, request.rounds, within).await?)
     }
 }

@@ -3,7 +3,7 @@
 use insula_core::{Error, ForkSpec, Gate};
 use wasmtime::component::Accessor;
 
-use super::serving::{Imports, Reply, awaiting_fork, host, loan};
+use super::serving::{Imports, Reply, awaiting_fork, loan, own_host};
 use super::state::State;
 use crate::bindings::host::{context, memory, mind};
 use crate::bindings::wit;
@@ -53,7 +53,7 @@ impl<T> mind::HostWithStore<T> for Imports {
         let context = records(context);
         let spec =
             ForkSpec { key, session, context, tools, stop_test, wrap_up_hint, cap_note, nudge, single_call: false };
-        Ok(awaiting_fork(store, host(store)?.fork(spec, within)).await?)
+        Ok(awaiting_fork(store, own_host(store)?.fork(spec, within)).await?)
     }
 
     async fn complete(
@@ -63,17 +63,17 @@ impl<T> mind::HostWithStore<T> for Imports {
         within: Option<u64>,
     ) -> Reply<String> {
         let _loan = loan(store, (&session, &context))?;
-        Ok(awaiting_fork(store, host(store)?.complete(session, records(context), within)).await?)
+        Ok(awaiting_fork(store, own_host(store)?.complete(session, records(context), within)).await?)
     }
 
     async fn set_gate(store: &Accessor<T, Self>, gate: mind::Gate) -> Reply<()> {
         let mind::Gate { id, keyword, overflow_limit } = gate;
-        Ok(host(store)?.set_gate(Gate { id, keyword, overflow_limit }).await?)
+        Ok(own_host(store)?.set_gate(Gate { id, keyword, overflow_limit }).await?)
     }
 
     async fn clear_gate(store: &Accessor<T, Self>, id: String, deliver: bool) -> Reply<bool> {
         let _loan = loan(store, &id)?;
-        Ok(host(store)?.clear_gate(&id, deliver).await?)
+        Ok(own_host(store)?.clear_gate(&id, deliver).await?)
     }
 }
 
@@ -98,7 +98,7 @@ impl memory::Host for State {}
 
 impl<T> memory::HostWithStore<T> for Imports {
     async fn files(store: &Accessor<T, Self>) -> Reply<Vec<memory::File>> {
-        let files = host(store)?.memory()?.files().await?;
+        let files = own_host(store)?.memory()?.files().await?;
         Ok(files
             .into_iter()
             .map(|file| memory::File { path: file.path, size: file.size, modified: file.modified })
@@ -107,19 +107,19 @@ impl<T> memory::HostWithStore<T> for Imports {
 
     async fn read(store: &Accessor<T, Self>, path: String) -> Reply<Vec<u8>> {
         let _loan = loan(store, &path)?;
-        Ok(host(store)?.memory()?.read(&path).await?.bytes.into())
+        Ok(own_host(store)?.memory()?.read(&path).await?.bytes.into())
     }
 
     async fn read_text(store: &Accessor<T, Self>, path: String) -> Reply<String> {
         let _loan = loan(store, &path)?;
-        Ok(host(store)?.memory()?.read_text(&path).await?)
+        Ok(own_host(store)?.memory()?.read_text(&path).await?)
     }
 
     async fn write(store: &Accessor<T, Self>, path: String, bytes: Vec<u8>) -> Reply<()> {
         let _loan = loan(store, (&path, &bytes))?;
-        host(store)?.memory()?.write(&path, bytes.into()).await?;
+        own_host(store)?.memory()?.write(&path, bytes.into()).await?;
         if is_protected(store, &path) {
-            host(store)?.description_changed();
+            own_host(store)?.description_changed();
         }
         Ok(())
     }
@@ -127,12 +127,12 @@ impl<T> memory::HostWithStore<T> for Imports {
     async fn rename(store: &Accessor<T, Self>, path: String, to: String) -> Reply<()> {
         let _loan = loan(store, (&path, &to))?;
         refuse_protected(store, &path)?;
-        Ok(host(store)?.memory()?.rename(&path, &to).await?)
+        Ok(own_host(store)?.memory()?.rename(&path, &to).await?)
     }
 
     async fn delete(store: &Accessor<T, Self>, path: String) -> Reply<()> {
         let _loan = loan(store, &path)?;
         refuse_protected(store, &path)?;
-        Ok(host(store)?.memory()?.delete(&path).await?)
+        Ok(own_host(store)?.memory()?.delete(&path).await?)
     }
 }

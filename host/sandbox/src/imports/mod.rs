@@ -4,10 +4,13 @@
 
 mod ask;
 mod basics;
+mod conversations;
 mod events;
 mod mind;
 mod network;
+mod printing;
 mod secrets;
+mod served;
 mod serving;
 mod silence;
 mod sockets;
@@ -17,6 +20,7 @@ mod weight;
 
 use wasmtime::component::Linker;
 
+pub(crate) use self::served::Served;
 use self::serving::Imports;
 pub(crate) use self::state::State;
 use crate::bindings::host;
@@ -25,12 +29,13 @@ pub(crate) fn link(linker: &mut Linker<State>) -> wasmtime::Result<()> {
     wasmtime_wasi::p2::add_to_linker_async(linker)?;
     wasmtime_wasi::p3::add_to_linker(linker)?;
     sockets::link(linker)?;
+    printing::link(linker)?;
     wasmtime_wasi_http::p2::add_only_http_to_linker_async(linker)?;
     wasmtime_wasi_http::p3::add_to_linker(linker)?;
     macro_rules! link {
         ($($interface:ident),*) => {$(host::$interface::add_to_linker::<_, Imports>(linker, |state| state)?;)*};
     }
     link!(log, clock, mount, calls, state, timers, model, events, history, attachments, cognition, mind, memory);
-    link!(ask, secrets, http, websocket, tcp, folders, process);
+    link!(conversations, ask, secrets, http, websocket, tcp, folders, process);
     Ok(())
 }

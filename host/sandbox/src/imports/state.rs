@@ -4,14 +4,14 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 
-use insula_core::{CallHandle, Error, Host, Result};
+use insula_core::{Error, Host, Result};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
-use tracing::Span;
-use wasmtime::component::{GuestTaskId, Resource, ResourceTable};
+use wasmtime::component::{Resource, ResourceTable};
 use wasmtime_wasi::filesystem::FsPerms;
 use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
 use wasmtime_wasi_http::{WasiHttpCtx, WasiHttpCtxView, WasiHttpView};
 
+use super::served::ServedCalls;
 use crate::bindings::host::log::Level;
 use crate::folders::{Folder, all_folders};
 use crate::metering::MemoryCap;
@@ -42,12 +42,13 @@ pub(crate) struct State {
     pub memory: MemoryCap,
     pub log: Arc<Log>,
     pub awaited_forks: Arc<AtomicUsize>,
-    pub tool_calls: HashMap<GuestTaskId, (CallHandle, Span)>,
+    pub served: ServedCalls,
+    pub(super) hides_its_calls: bool,
 }
 
 impl State {
     /// WASI gives it clocks, randomness, a log for its output, and what it is granted. No arguments or variables.
-    pub fn new(terms: &Arc<Terms>) -> Result<Self> {
+    pub fn new(terms: &Arc<Terms>, hides_its_calls: bool) -> Result<Self> {
         let log = Log::new(terms);
         let (network, folders) = (Network::new(terms), all_folders(terms)?);
         let mut wasi = WasiCtx::builder();
@@ -69,7 +70,8 @@ impl State {
             memory: MemoryCap::new(terms.environment.limits.memory_bytes),
             loans: Arc::new(Semaphore::new(terms.environment.limits.memory_bytes >> 10)),
             awaited_forks: Arc::default(),
-            tool_calls: HashMap::new(),
+            served: ServedCalls::default(),
+            hides_its_calls,
             socket_slots: HashMap::new(),
             secret_writes: Vec::new(),
             folders,

@@ -3,7 +3,7 @@
 use wasmtime::component::{Accessor, Resource};
 
 use super::secrets::names;
-use super::serving::{Imports, Outcome, held, hold, lent, waiting};
+use super::serving::{Imports, Outcome, held, hold, host_of_call, lent, waiting};
 use super::state::State;
 use crate::bindings::host::{folders, process};
 use crate::handles::{Child, SecretHandle};
@@ -64,7 +64,8 @@ impl<T> process::HostWithStore<T> for Imports {
     ) -> Outcome<Resource<Child>> {
         let _loan = lent!(store, &command);
         let programs = store.with(|mut access| access.get().programs.clone());
-        hold(store, waiting(store, programs.spawn(command, names(store, &secrets)?, within)).await)
+        let (secrets, host) = (names(store, &secrets)?, host_of_call(store, within));
+        hold(store, waiting(store, programs.spawn(command, secrets, within, host)).await)
     }
 }
 

@@ -4,7 +4,7 @@ mod credentials;
 
 use chrono::Utc;
 use insula_core::{Error, Result, limits};
-use secrecy::ExposeSecret;
+use secrecy::{ExposeSecret, SecretString};
 
 use self::credentials::{Claim, Headers, SERVICES_HEADERS, starts_with_a_signed_time};
 use crate::accepted::serve_socket;
@@ -12,9 +12,10 @@ use crate::bindings::guest::inbound;
 use crate::convert::{pairs, wit_pairs};
 use crate::grants::{Inbound, Signature};
 use crate::instance::{call, required, within};
+use crate::manifest::Manifest;
 use crate::mount::Mount;
 use crate::network::Io;
-use crate::terms::Terms;
+use crate::terms::{Secrets, Terms};
 
 /// The most that GitHub sends.
 pub const INBOUND_BODY_BYTES: usize = 25 << 20;
@@ -53,17 +54,22 @@ pub struct InboundResponse {
 }
 
 /// With no body yet, a request that has a signature passes for now. Also gives the signature that let it in.
-fn admit(terms: &Terms, headers: Headers, body: Option<&[u8]>) -> Result<(Admission, Option<Claim>)> {
+fn admit(
+    granted: &Manifest,
+    value_of: impl Fn(&str) -> Option<SecretString>,
+    headers: Headers,
+    body: Option<&[u8]>,
+) -> Result<(Admission, Option<Claim>)> {
     let none = || Error::not_found("this World takes no requests");
-    let Inbound { bearer, signature, services } = terms.manifest.grants.inbound.as_ref().ok_or_else(none)?;
-    let secret = |name: Option<&String>| terms.secret(name?);
+    let Inbound { bearer, signature, services } = granted.grants.inbound.as_ref().ok_or_else(none)?;
+    let secret = |name: Option<&String>| value_of(name?);
     let (token, shared) = (secret(bearer.as_ref()), secret(services.as_ref()));
     if token.is_some_and(|token| headers.has_bearer(token.expose_secret()))
         || shared.as_ref().is_some_and(|token| headers.has_gitlab_token(token.expose_secret()))
     {
         return Ok((Admission::Bearer, None));
     }
-    let own = |spec: &Signature| headers.claim_as(spec, terms.secret(&spec.secret)?.expose_secret());
+    let own = |spec: &Signature| headers.claim_as(spec, value_of(&spec.secret)?.expose_secret());
     let may_be_a_services = shared.is_some() && body.is_some_and(starts_with_a_signed_time);
     let claims = [
         signature.as_ref().filter(|_| !may_be_a_services).and_then(own),
@@ -89,7 +95,7 @@ fn admit(terms: &Terms, headers: Headers, body: Option<&[u8]>) -> Result<(Admiss
 /// The request as the plugin may see it, if it may.
 fn pass(terms: &Terms, request: InboundRequest) -> Result<inbound::Request> {
     let InboundRequest { method, path, query, mut headers, body } = request;
-    let (_, claim) = admit(terms, Headers(&headers), Some(&body))?;
+    let (_, claim) = admit(&terms.manifest, |name| terms.secret(name), Headers(&headers), Some(&body))?;
     let mut hidden = [&HIDDEN_HEADERS[..], &[SIGNED_BODY]].concat();
     if let Some(grant) = &terms.manifest.grants.inbound {
         hidden.extend(grant.signature.iter().map(|signature| signature.header.as_str()));
@@ -100,8 +106,22 @@ fn pass(terms: &Terms, request: InboundRequest) -> Result<inbound::Request> {
     Ok(inbound::Request { method, path, query, headers: wit_pairs(headers), body })
 }
 
-pub(crate) fn admission(mount: &Mount, headers: &[(String, String)], body: Option<&[u8]>) -> Result<Admission> {
-    Ok(admit(&mount.supervisor()?.terms, Headers(headers), body)?.0)
+pub(crate) fn admission_to(mount: &Mount, headers: &[(String, String)], body: Option<&[u8]>) -> Result<Admission> {
+    let terms = mount.supervisor()?.terms.clone();
+    Ok(admit(&terms.manifest, |name| terms.secret(name), Headers(headers), body)?.0)
+}
+
+/// What `WasmPlugin::admit` would say, for a mount that has no instance now.
+pub fn admission(
+    manifest: &Manifest,
+    revoked: &[String],
+    secrets: &dyn Secrets,
+    headers: &[(String, String)],
+    body: Option<&[u8]>,
+) -> Result<Admission> {
+    let granted = manifest.without(revoked);
+    let value_of = |name: &str| granted.secrets.contains_key(name).then(|| secrets.get(name)).flatten();
+    Ok(admit(&granted, value_of, Headers(headers), body)?.0)
 }
 
 pub(crate) async fn answer(mount: &Mount, request: InboundRequest) -> Result<InboundResponse> {

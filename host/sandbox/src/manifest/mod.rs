@@ -27,6 +27,14 @@ pub enum PluginKind {
     Persona,
 }
 
+/// Which guests a World's tools are safe for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Guests {
+    /// Those that it routes. It keeps each to their own room.
+    Own,
+}
+
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Manifest {
@@ -45,6 +53,10 @@ pub struct Manifest {
     /// Files in Memory that a Persona cannot move or delete.
     #[serde(default)]
     pub protected: Vec<String>,
+    pub guests: Option<Guests>,
+    /// Whether a World loses nothing by being stopped while its bot is idle.
+    #[serde(default)]
+    pub sleeps: bool,
     /// A JSON Schema.
     pub settings: Option<Value>,
     #[serde(default)]
@@ -57,6 +69,23 @@ pub struct Manifest {
 
 fn yes() -> bool {
     true
+}
+
+/// The parser's own errors would not name the key.
+fn check_conversation_keys(table: &toml::Table) -> Result<()> {
+    let (guests, sleeps) = (table.get("guests"), table.get("sleeps"));
+    let is_persona = table.get("kind").and_then(toml::Value::as_str) == Some("persona");
+    if guests.is_some_and(|guests| guests.as_str() != Some("own")) {
+        Err(Error::invalid("`guests` can only be \"own\"; it is the operator who allows a World to all guests"))
+    } else if sleeps.is_some_and(|sleeps| !sleeps.is_bool()) {
+        Err(Error::invalid("`sleeps` must be true or false"))
+    } else if is_persona && (guests.is_some() || sleeps.and_then(toml::Value::as_bool) == Some(true)) {
+        Err(Error::invalid(
+            "`guests` and `sleeps` are for Worlds; a Persona always serves guests, and can always sleep",
+        ))
+    } else {
+        Ok(())
+    }
 }
 
 impl Manifest {
@@ -94,6 +123,7 @@ impl Manifest {
                 "it is built for plugin API {api}, and this Insula has {API}; {REBUILD}"
             )));
         }
+        check_conversation_keys(&table).map_err(|why| why.context("its manifest is wrong"))?;
         let manifest: Self = table.try_into().map_err(|why: toml::de::Error| {
             let advice =
                 if why.message().starts_with("unknown") { "; if it is for a later Insula, upgrade" } else { "" };
@@ -148,6 +178,13 @@ impl Manifest {
         manifest
     }
 
+    /// Without what would let a guest's instance reach the owner's files, or change what all instances use.
+    pub(crate) fn for_guest(mut self) -> Self {
+        self.grants.withhold_from_guest();
+        self.secrets.values_mut().for_each(|secret| secret.writable = false);
+        self
+    }
+
     fn sift(&mut self, keep: &mut dyn FnMut(Grant) -> bool) {
         let is_persona = self.kind == PluginKind::Persona;
         self.grants.sift(&mut self.secrets, Schema(self.settings.as_ref()), is_persona, keep);
@@ -165,7 +202,16 @@ impl Manifest {
 
     /// The part of what it asks for that Core enforces.
     pub fn core_grants(&self) -> Grants {
-        self.grants.for_core()
+        Grants { keeps_rooms: self.keeps_rooms(), ..self.grants.for_core() }
+    }
+
+    /// Whether it can be stopped while it is at rest. A component without `lifecycle` has no work of its own.
+    pub fn can_sleep(&self, exports_lifecycle: bool) -> bool {
+        self.sleeps || self.kind == PluginKind::Persona || !exports_lifecycle
+    }
+
+    pub fn keeps_rooms(&self) -> bool {
+        self.guests == Some(Guests::Own)
     }
 
     pub fn takes_requests(&self) -> bool {

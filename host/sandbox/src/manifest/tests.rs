@@ -99,3 +99,18 @@ fn every_kind_of_grant_is_held_to_the_settings_that_exist() {
         assert!(faults.contains(fault), "{grants}: {faults}");
     }
 }
+
+#[test]
+fn a_world_can_say_that_it_keeps_rooms_and_sleeps() {
+    let plain = Manifest::of_component(&asking("")).unwrap();
+    assert!(!plain.core_grants().keeps_rooms && !plain.sleeps);
+    let both = Manifest::of_component(&asking("guests = 'own'\nsleeps = true")).unwrap();
+    assert!(both.core_grants().keeps_rooms && both.sleeps);
+
+    let of_persona = |line: &str| component(&[&format!("{}{line}", HEAD.replace("world", "persona"))]);
+    assert_refused(&asking("guests = true"), &["`guests` can only be \"own\"", "operator"]);
+    assert_refused(&asking("guests = 'all'"), &["`guests` can only be \"own\""]);
+    assert_refused(&asking("sleeps = 'yes'"), &["`sleeps` must be true or false"]);
+    assert_refused(&of_persona("guests = 'own'"), &["are for Worlds"]);
+    assert_refused(&of_persona("sleeps = true"), &["are for Worlds"]);
+}

@@ -40,6 +40,11 @@ impl Network {
         self.connections.clone().try_acquire_owned().map_err(full)
     }
 
+    /// It has no request or connection open.
+    pub fn is_idle(&self) -> bool {
+        self.connections.available_permits() == self.terms.environment.limits.connections
+    }
+
     pub(super) fn check_name(&self, host: &str, port: u16) -> Result<String> {
         let host = canonical(host).ok_or_else(|| Error::invalid("that is not a host name or an address"))?;
         self.policy.check_name(&host, port).map_err(|why| self.terms.deny(why))?;

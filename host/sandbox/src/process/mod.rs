@@ -14,7 +14,7 @@ use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use insula_core::{Error, Result};
+use insula_core::{Error, Host, Result};
 use parking_lot::Mutex;
 use secrecy::ExposeSecret;
 use serde_json::{Value, json};
@@ -113,6 +113,10 @@ impl Programs {
         let _killed_either_way = tokio::time::timeout(WINDING_UP, self.running.acquire_many(AT_ONCE as u32)).await;
     }
 
+    pub fn is_idle(&self) -> bool {
+        self.running.available_permits() == AT_ONCE
+    }
+
     fn temporary(&self) -> Result<Arc<TempDir>> {
         let mut temporary = self.temporary.lock();
         if let Some(made) = temporary.as_ref() {
@@ -125,7 +129,14 @@ impl Programs {
         Ok(temporary.insert(Arc::new(made)).clone())
     }
 
-    pub async fn spawn(&self, command: Command, secrets: Vec<String>, within: Option<u64>) -> Result<Child> {
+    /// `asking` is the host of the conversation for which an approval would be needed.
+    pub async fn spawn(
+        &self,
+        command: Command,
+        secrets: Vec<String>,
+        within: Option<u64>,
+        asking: Result<Host>,
+    ) -> Result<Child> {
         let terms = &self.terms;
         let (granted, program) = (&terms.manifest.grants.process, &command.program);
         let names_it =
@@ -184,7 +195,7 @@ impl Programs {
             "reason": command.reason,
         });
         if !is_enforced() || level > granted_level || (command.network && !has_network) {
-            terms.host()?.approve_process(program, details.to_string(), within).await?;
+            asking?.approve_process(program, details.to_string(), within).await?;
         }
         // A later question shows what the program made of it.
         details["input"] = Value::Null;

@@ -3,11 +3,12 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
 use insula_core::{Error, Result};
 use rusqlite::Connection;
-use tokio::sync::Mutex;
+use tokio::sync::{Mutex, OwnedMutexGuard};
 
 use super::error::{READ_DEADLINE, Sql, explain};
 use super::schema;
@@ -20,12 +21,14 @@ pub struct Connections {
     path: Option<PathBuf>,
     /// Opened at the first read of history. It closes first, so that the writer can fold the log into the file.
     reader: Arc<Mutex<Option<Connection>>>,
-    writer: Arc<Mutex<Connection>>,
+    /// None once it is closed.
+    writer: Arc<Mutex<Option<Connection>>>,
+    is_closed: AtomicBool,
 }
 
 impl Connections {
     pub fn new(path: Option<PathBuf>, writer: Connection) -> Self {
-        Self { path, reader: Arc::default(), writer: Arc::new(Mutex::new(writer)) }
+        Self { path, reader: Arc::default(), writer: Arc::new(Mutex::new(Some(writer))), is_closed: false.into() }
     }
 
     pub fn path(&self) -> Option<&Path> {
@@ -41,7 +44,8 @@ impl Connections {
         &self,
         work: impl FnOnce(&mut Connection) -> Sql<T> + Send + 'static,
     ) -> Result<T> {
-        let mut writer = self.writer.clone().lock_owned().await;
+        let writer = self.writer.clone().lock_owned().await;
+        let mut writer = OwnedMutexGuard::try_map(writer, Option::as_mut).map_err(|_| closed())?;
         if self.path.is_none() {
             return work(&mut writer).map_err(explain);
         }
@@ -55,6 +59,7 @@ impl Connections {
         let Some(path) = self.path.clone() else { return self.on_writer(|writer| work(writer)).await };
         let deadline = Instant::now() + READ_DEADLINE;
         let mut reader = self.reader.clone().lock_owned().await;
+        self.check_open()?;
         blocking(move || {
             let reader = match &mut *reader {
                 Some(reader) => reader,
@@ -72,13 +77,41 @@ impl Connections {
         work: impl FnOnce(&Connection) -> Sql<T> + Send + 'static,
     ) -> Result<T> {
         let Some(path) = self.path.clone() else { return self.on_writer(|writer| work(writer)).await };
+        self.check_open()?;
         blocking(move || work(&schema::open_reader(&path)?)).await
     }
 
+    pub fn is_closed(&self) -> bool {
+        self.is_closed.load(Ordering::SeqCst)
+    }
+
+    fn check_open(&self) -> Result<()> {
+        if self.is_closed() { Err(closed()) } else { Ok(()) }
+    }
+
+    /// Waits for the work that was asked for before. `last` has the writer once the reader is gone.
+    pub async fn close(&self, last: impl FnOnce(&Connection) -> Sql<()> + Send + 'static) -> Result<()> {
+        self.is_closed.store(true, Ordering::SeqCst);
+        let reader = self.reader.lock().await.take();
+        let Some(writer) = self.writer.lock().await.take() else { return Ok(()) };
+        if self.path.is_none() {
+            return Ok(());
+        }
+        blocking(move || {
+            drop(reader);
+            last(&writer)
+        })
+        .await
+    }
+
     #[cfg(test)]
-    pub async fn occupy_reader(&self) -> tokio::sync::OwnedMutexGuard<Option<Connection>> {
+    pub async fn occupy_reader(&self) -> OwnedMutexGuard<Option<Connection>> {
         self.reader.clone().lock_owned().await
     }
+}
+
+fn closed() -> Error {
+    Error::unavailable("the database has been closed")
 }
 
 fn interrupt_at(db: &mut Connection, deadline: Instant) -> Sql<()> {

@@ -4,6 +4,7 @@ use insula_core::{Millis, limits};
 use rusqlite::{Connection, OptionalExtension};
 
 use super::error::Sql;
+use super::number::{COUNT_BITS, LAST_COUNT};
 use super::rows::{signed, unsigned};
 use super::{search, wipe};
 use crate::bot_store::DataKind;
@@ -36,31 +37,51 @@ fn bulk(kind: DataKind) -> &'static str {
     }
 }
 
-/// Which old rows can go. Those that the bot still needs never do.
-pub fn spare(kind: DataKind) -> Option<&'static str> {
+/// Which rows from before `?1` can go. Those that the bot still needs never do.
+pub fn spare(kind: DataKind) -> Option<String> {
     Some(match kind {
-        DataKind::Events => "state > 1",
-        DataKind::Attachments => {
-            "handle NOT IN (SELECT value ->> 'handle' FROM events, json_each(blobs) WHERE state <= 1
-              UNION SELECT value ->> 'handle' FROM session CROSS JOIN transcript USING (id), json_each(body, '$.record.blobs'))"
-        }
-        // The last row holds the count that new ids go on from.
-        DataKind::Transcript => "id NOT IN session AND id < (SELECT max(id) FROM transcript)",
-        DataKind::ToolLog | DataKind::Requests => "true",
+        DataKind::Events => "state > 1".into(),
+        // Of the sessions, only `main`'s and those of the guests that hold an old attachment are read.
+        DataKind::Attachments => format!(
+            "handle NOT IN (
+                 SELECT value ->> 'handle' FROM events, json_each(blobs) WHERE state <= 1
+                 UNION SELECT value ->> 'handle' FROM (
+                     SELECT 0 AS base
+                     UNION SELECT conversation << {COUNT_BITS} FROM blobs CROSS JOIN blob_owners USING (handle)
+                     WHERE ts < ?1
+                 )
+                 CROSS JOIN session ON session.id > base AND session.id < base + {LAST_COUNT}
+                 CROSS JOIN transcript ON transcript.id = session.id, json_each(body, '$.record.blobs')
+             )"
+        ),
+        // A conversation's last row holds the count that its new ids go on from.
+        DataKind::Transcript => format!(
+            "id NOT IN session AND EXISTS (
+                 SELECT 1 FROM transcript AS later WHERE later.id > transcript.id AND later.id < (transcript.id | {LAST_COUNT})
+             )"
+        ),
+        DataKind::ToolLog | DataKind::Requests => "true".into(),
         DataKind::Usage | DataKind::State => return None,
     })
 }
 
 /// Deleted rows are overwritten by way of the log, so a batch is small in bytes too: the disk may be nearly full.
-pub fn delete_some(db: &mut Connection, kind: DataKind, spare: &str, before: Millis) -> Sql<u64> {
+/// `place` is where the last batch ended, so that the rows which stay are passed over only once.
+pub fn delete_some(db: &mut Connection, kind: DataKind, before: Millis, place: &mut i64) -> Sql<u64> {
+    let Some(spare) = spare(kind) else { return Ok(0) };
     let (transaction, (table, _), bulk) = (db.transaction()?, table(kind), bulk(kind));
-    let old = format!("SELECT rowid, octet_length({bulk}) FROM {table} WHERE ts < ? AND {spare} LIMIT {BATCH}");
-    let rows: Vec<(i64, u64)> = transaction
+    let order = if kind == DataKind::Events { "ts" } else { "rowid" };
+    let old = format!(
+        "SELECT rowid, octet_length({bulk}), {order} FROM {table} WHERE ts < ?1 AND {order} >= ?2 AND {spare}
+         ORDER BY {order} LIMIT {BATCH}"
+    );
+    let rows: Vec<(i64, u64, i64)> = transaction
         .prepare(&old)?
-        .query_map([before], |row| Ok((row.get(0)?, unsigned(row, 1)?)))?
+        .query_map([before, *place], |row| Ok((row.get(0)?, unsigned(row, 1)?, row.get(2)?)))?
         .collect::<Sql<_>>()?;
     let (mut deleted, mut bytes, mut unindexed) = (0, 0, 0);
-    for (row, size) in rows {
+    for (row, size, at) in rows {
+        *place = at;
         match kind {
             DataKind::Events => unindexed += search::unindex(&transaction, row)?,
             DataKind::Attachments => {
@@ -79,10 +100,10 @@ pub fn delete_some(db: &mut Connection, kind: DataKind, spare: &str, before: Mil
     transaction.commit().map(|()| deleted)
 }
 
-pub fn drop_index_if_quicker(db: &mut Connection, spare: &str, before: Millis) -> Sql<()> {
+pub fn drop_index_if_quicker(db: &mut Connection, before: Millis) -> Sql<()> {
     let transaction = db.transaction()?;
-    let doomed = format!("SELECT count(*) FROM events WHERE ts < ? AND {spare}");
-    search::drop_index_if_quicker(&transaction, transaction.query_one(&doomed, [before], |row| row.get(0))?)?;
+    let doomed = "SELECT count(*) FROM events WHERE ts < ? AND state > 1";
+    search::drop_index_if_quicker(&transaction, transaction.query_one(doomed, [before], |row| row.get(0))?)?;
     transaction.commit()
 }
 

@@ -1,10 +1,12 @@
 //! The event log.
 
-use insula_core::{Backlog, Cursor, Delivery, Event, EventFilter, EventTag, Origin, Receipt, limits};
-use rusqlite::{Connection, ErrorCode, OptionalExtension, Row, params};
+use insula_core::{Backlog, Cursor, Delivery, Event, EventFilter, EventTag, Origin, limits};
+use rusqlite::{Connection, ErrorCode, OptionalExtension, Row, ToSql, params};
 
+use super::conversations::guests_since;
 use super::delivery::{STATES, code};
 use super::error::Sql;
+use super::number::{Number, read_id};
 use super::rows::{from_json, signed, to_json, unsigned};
 use super::walk::Walk;
 
@@ -14,12 +16,13 @@ const ARCHIVE_ONLY: u8 = 1 << 2;
 const DURABLE: u8 = 1 << 3;
 const EPHEMERAL: u8 = 1 << 4;
 const OPERATOR_LINE: u8 = 1 << 5;
+pub const QUIET: u8 = 1 << 6;
 
 /// How far back from the end a query by time looks before it turns to the index of times.
 const RECENT: i64 = 2048;
 
-const SELECT: &str =
-    "SELECT cursor, ts, state, internal, flags, run, type, source, sender, text, meta, blobs FROM events";
+const SELECT: &str = "SELECT cursor, ts, state, internal, flags, run, type, source, sender, text, meta, blobs,
+    CASE WHEN conversation > 0 THEN (SELECT id FROM conversations WHERE number = conversation) END FROM events";
 
 fn read(row: &Row) -> Sql<Event> {
     let flags: u8 = row.get(4)?;
@@ -28,6 +31,7 @@ fn read(row: &Row) -> Sql<Event> {
     let state: u8 = row.get(2)?;
     Ok(Event {
         cursor: unsigned(row, 0)?,
+        conversation: read_id(row, 12)?,
         ts: row.get(1)?,
         delivery: *STATES.get(usize::from(state)).ok_or(rusqlite::Error::IntegralValueOutOfRange(2, state.into()))?,
         origin: if row.get(3)? { Origin::Internal } else { Origin::External },
@@ -43,24 +47,27 @@ fn read(row: &Row) -> Sql<Event> {
         durable: has(DURABLE),
         ephemeral: has(EPHEMERAL),
         operator_line: has(OPERATOR_LINE),
+        quiet: has(QUIET),
     })
 }
 
-pub fn append(db: &Connection, event: &Event, dedupe_key: Option<&str>) -> Sql<Receipt> {
-    if let Some(key) = dedupe_key {
-        let mut first = db.prepare_cached("SELECT cursor FROM events WHERE source = ? AND dedupe_key = ?")?;
-        if let Some(cursor) = first.query_one([&event.source, key], |row| unsigned(row, 0)).optional()? {
-            return Ok(Receipt { cursor, duplicate: true });
-        }
-    }
-    Ok(Receipt { cursor: insert(db, None, event, dedupe_key)?, duplicate: false })
+/// The event with which a source first used a dedupe key.
+pub fn first_with(db: &Connection, source: &str, dedupe_key: &str) -> Sql<Option<Cursor>> {
+    let mut first = db.prepare_cached("SELECT cursor FROM events WHERE source = ? AND dedupe_key = ?")?;
+    first.query_one([source, dedupe_key], |row| unsigned(row, 0)).optional()
+}
+
+/// `of` is none until the bot has had a guest.
+pub fn append(db: &Connection, of: Option<Number>, event: &Event, dedupe_key: Option<&str>) -> Sql<Cursor> {
+    insert(db, None, of, event, dedupe_key)
 }
 
 /// Stores events under their own cursors. Returns the positions of those whose cursor was taken, which are not stored.
 pub fn restore(db: &mut Connection, events: &[Event]) -> Sql<Vec<usize>> {
     let (transaction, mut taken) = (db.transaction()?, Vec::new());
+    let of = guests_since(&transaction)?.map(|_| Number::MAIN);
     for (position, event) in events.iter().enumerate() {
-        match insert(&transaction, Some(signed(event.cursor)), event, None) {
+        match insert(&transaction, Some(signed(event.cursor)), of, event, None) {
             Err(why) if why.sqlite_error_code() == Some(ErrorCode::ConstraintViolation) => taken.push(position),
             inserted => drop(inserted?),
         }
@@ -68,7 +75,13 @@ pub fn restore(db: &mut Connection, events: &[Event]) -> Sql<Vec<usize>> {
     transaction.commit().map(|()| taken)
 }
 
-fn insert(db: &Connection, cursor: Option<i64>, event: &Event, dedupe_key: Option<&str>) -> Sql<Cursor> {
+fn insert(
+    db: &Connection,
+    cursor: Option<i64>,
+    of: Option<Number>,
+    event: &Event,
+    dedupe_key: Option<&str>,
+) -> Sql<Cursor> {
     let flags = [
         (SNAPSHOT, event.tags.contains(&EventTag::Snapshot)),
         (SPEAK, event.tags.contains(&EventTag::Speak)),
@@ -76,12 +89,14 @@ fn insert(db: &Connection, cursor: Option<i64>, event: &Event, dedupe_key: Optio
         (DURABLE, event.durable),
         (EPHEMERAL, event.ephemeral),
         (OPERATOR_LINE, event.operator_line),
+        (QUIET, event.quiet),
     ];
-    let sql =
-        "INSERT INTO events (cursor, ts, state, internal, flags, run, type, source, sender, dedupe_key, text, meta, blobs)
-               VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
+    let sql = "INSERT INTO events
+        (cursor, conversation, ts, state, internal, flags, run, type, source, sender, dedupe_key, text, meta, blobs)
+        VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
     let cursor = db.prepare_cached(sql)?.insert(params![
         cursor,
+        of,
         event.ts,
         code(event.delivery),
         event.origin == Origin::Internal,
@@ -130,14 +145,27 @@ impl Found {
     }
 }
 
-pub fn waiting(db: &Connection, after: Cursor, limit: usize) -> Sql<Vec<Event>> {
-    let sql = format!("{SELECT} INDEXED BY events_waiting WHERE state <= 1 AND cursor > ? ORDER BY cursor LIMIT ?");
-    let mut statement = db.prepare(&sql)?;
-    let mut rows = statement.query([signed(after), signed(limit)])?;
+pub fn waiting(db: &Connection, only: Option<Number>, after: Cursor, limit: usize) -> Sql<Vec<Event>> {
     let mut found = Found { events: Vec::new(), bytes: 0, limit, most_bytes: limits::PAGE_BYTES };
-    while let Some(row) = rows.next()?
-        && found.add(row)?
-    {}
+    let mut read = |index: &str, test: &str, after: i64, value: &dyn ToSql| -> Sql<bool> {
+        let sql = format!("{SELECT} INDEXED BY {index} WHERE state <= 1 AND cursor > ? AND {test} ORDER BY cursor");
+        let mut statement = db.prepare_cached(&sql)?;
+        let mut rows = statement.query(params![after, value])?;
+        while let Some(row) = rows.next()? {
+            if !found.add(row)? {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    };
+    let (after, mut has_room) = (signed(after), limit > 0);
+    let since = if only.is_some() { guests_since(db)? } else { None };
+    if has_room && only.is_none_or(|only| only == Number::MAIN) {
+        has_room = read("events_waiting", "cursor < ?", after, &since.unwrap_or(i64::MAX))?;
+    }
+    if has_room && let Some((only, since)) = only.zip(since) {
+        read("events_waiting_by_conversation", "conversation = ?", after.max(since - 1), &only)?;
+    }
     Ok(found.events)
 }
 

@@ -1,17 +1,21 @@
 //! Puts a logged request together again from its chain of differences.
 
-use insula_core::{LoggedRequest, Millis, Request};
-use rusqlite::{Connection, OptionalExtension};
+use insula_core::{LoggedRequest, Millis, Page, Request};
+use rusqlite::{Connection, OptionalExtension, params};
 
 use super::error::Sql;
-use super::rows::{from_json, signed, to_json};
+use super::number::Number;
+use super::rows::{self, from_json, signed, to_json};
 
 /// Holds one difference at a time, since a day's chain can be far larger than any of its requests.
 fn rebuild(db: &Connection, id: String) -> Sql<Option<(LoggedRequest, Request)>> {
-    let mut link = db.prepare_cached("SELECT rowid, base FROM requests WHERE id = ?")?;
+    let mut whose = db.prepare_cached("SELECT conversation FROM requests WHERE id = ?")?;
+    let Some(of) = whose.query_one([&id], |row| row.get::<_, Number>(0)).optional()? else { return Ok(None) };
+    let sql = "SELECT rowid, base FROM requests WHERE id = ? AND conversation = ?";
+    let mut link = db.prepare_cached(sql)?;
     let (mut chain, mut next) = (Vec::<i64>::new(), Some(id));
     while let Some(id) = next {
-        let found = link.query_one([id], |row| Ok((row.get(0)?, row.get(1)?))).optional()?;
+        let found = link.query_one(params![id, of], |row| Ok((row.get(0)?, row.get(1)?))).optional()?;
         // Schema 1 could give one id twice, and so close a chain into a ring.
         let Some((row, base)) = found.filter(|(row, _)| !chain.contains(row)) else { return Ok(None) };
         chain.push(row);
@@ -44,9 +48,14 @@ pub fn by_id(db: &Connection, id: String) -> Sql<Option<(LoggedRequest, Request)
     rebuild(db, id)
 }
 
-pub fn of_round(db: &Connection, round: u64) -> Sql<Option<String>> {
-    let sql = "SELECT id FROM requests WHERE round = ? ORDER BY rowid DESC LIMIT 1";
-    db.query_one(sql, [signed(round)], |row| row.get(0)).optional()
+pub fn of_round(db: &Connection, of: Number, round: u64) -> Sql<Option<String>> {
+    let sql = "SELECT id FROM requests INDEXED BY requests_by_round WHERE conversation = ? AND round = ?
+               ORDER BY rowid DESC LIMIT 1";
+    db.query_one(sql, params![of, signed(round)], |row| row.get(0)).optional()
+}
+
+pub fn page(db: &Connection, of: Number, page: Page) -> Sql<Vec<(u64, LoggedRequest)>> {
+    rows::page(db, "requests", page, 0..i64::MAX, &format!("AND conversation = {of}"))
 }
 
 pub fn any_before(db: &Connection, time: Millis) -> Sql<bool> {

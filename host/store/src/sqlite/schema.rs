@@ -3,8 +3,10 @@
 use std::fs;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
+use std::time::UNIX_EPOCH;
 
 use insula_core::{Error, Result};
+use rusqlite::config::DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE;
 use rusqlite::{Connection, OpenFlags};
 
 use super::error::{BUSY_TIMEOUT, Sql, explain};
@@ -12,7 +14,8 @@ use super::wipe;
 use crate::disk::put_in_place;
 
 /// The database's version is the number of these that it has had.
-pub const MIGRATIONS: [&str; 2] = [include_str!("schema.sql"), include_str!("schema-2.sql")];
+pub const MIGRATIONS: [&str; 3] =
+    [include_str!("schema.sql"), include_str!("schema-2.sql"), include_str!("schema-3.sql")];
 /// The system's page cache does the caching. This one only has to serve a transaction.
 const CACHE_KIB: i32 = 512;
 
@@ -28,17 +31,22 @@ fn open_with(path: &Path, migrations: &[&str]) -> Result<Connection> {
     if !path.exists() {
         create(path, migrations)?;
     }
-    // Read-only, so that a database which is damaged or from a newer version stays untouched.
-    let found = version(&open_existing(path)?, migrations)?;
+    refuse_empty(path)?;
+    let mut connection = open_as(path, OpenFlags::SQLITE_OPEN_READ_WRITE).map_err(explain)?;
+    // So that a database which is damaged or from a newer version stays untouched, even if it has a log.
+    connection.set_db_config(SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true).map_err(explain)?;
+    tune(&connection).map_err(explain)?;
+    let found = version(&connection, migrations)?;
     if found < migrations.len() {
         let backup = copy_before_upgrade(path, found);
         copy(path, &backup).map_err(|why| why.context("it must be backed up before its schema is upgraded"))?;
         tracing::info!("upgrading the database's schema; it was first copied to {}", backup.display());
     }
-    let mut connection = Connection::open(path).map_err(explain)?;
-    tune(&connection).map_err(explain)?;
+    connection.set_db_config(SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false).map_err(explain)?;
     make_durable(&connection)?;
-    migrate(&mut connection, migrations)?;
+    if found < migrations.len() {
+        migrate(&mut connection, migrations)?;
+    }
     wipe::compact_if_due(&connection);
     // A kill may have come between a deletion and this.
     let _done_at_the_next_deletion = wipe::empty_log(&connection);
@@ -90,18 +98,36 @@ fn create(path: &Path, migrations: &[&str]) -> Result<()> {
     put_in_place(&new, path).map_err(unusable)
 }
 
-fn open_existing(path: &Path) -> Result<Connection> {
+fn refuse_empty(path: &Path) -> Result<()> {
     if path.metadata().map_err(unusable)?.len() == 0 {
         return Err(Error::failed("the database is damaged, and has been left as it is: the file is empty"));
     }
+    Ok(())
+}
+
+fn open_existing(path: &Path) -> Result<Connection> {
+    refuse_empty(path)?;
     open_reader(path).map_err(explain)
 }
 
+fn open_as(path: &Path, mode: OpenFlags) -> Sql<Connection> {
+    Connection::open_with_flags(path, mode | OpenFlags::SQLITE_OPEN_NO_MUTEX)
+}
+
 pub fn open_reader(path: &Path) -> Sql<Connection> {
-    let connection =
-        Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
+    let connection = open_as(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
     tune(&connection)?;
     Ok(connection)
+}
+
+/// The lengths and times of the file and its log. A mere reader can leave an empty log, so that counts as none.
+pub fn stamp(path: &Path) -> String {
+    let files = [path.metadata(), path.with_extension("sqlite-wal").metadata()];
+    let stamp = |file: fs::Metadata| {
+        let modified = file.modified().ok().and_then(|time| time.duration_since(UNIX_EPOCH).ok());
+        format!("{}@{}", file.len(), modified.unwrap_or_default().as_nanos())
+    };
+    files.into_iter().map_while(|file| file.ok()).filter(|file| file.len() > 0).map(stamp).collect::<Vec<_>>().join("+")
 }
 
 /// Copies one moment of a database that may be in use. Blocks.
@@ -126,7 +152,7 @@ pub fn check(path: &Path) -> Result<()> {
 
 fn tune(connection: &Connection) -> Sql<()> {
     connection.busy_timeout(BUSY_TIMEOUT)?;
-    connection.set_prepared_statement_cache_capacity(48);
+    connection.set_prepared_statement_cache_capacity(64);
     connection.pragma_update(None, "cache_size", -CACHE_KIB)
 }
 

@@ -28,7 +28,7 @@ const FEW_OF_A_SENDER: usize = 500;
 const UNINDEXING_COST: i64 = 50;
 
 /// Character by character, so that a part of a word folds as it does within the word.
-fn fold(text: &str) -> String {
+pub fn fold(text: &str) -> String {
     if text.is_ascii() {
         return text.to_ascii_lowercase();
     }
@@ -74,10 +74,14 @@ pub fn drop_index_if_quicker(db: &Connection, doomed: i64) -> Sql<()> {
     let counted = "SELECT count(*) FROM (SELECT 1 FROM events LIMIT ?)";
     let enough = doomed.saturating_mul(UNINDEXING_COST);
     if db.query_one(counted, [enough], |row| row.get::<_, i64>(0))? < enough {
-        db.execute("INSERT INTO event_grams (event_grams) VALUES ('delete-all')", [])?;
-        set_meta(db, "indexed", 0)?;
+        drop_index(db)?;
     }
     Ok(())
+}
+
+pub fn drop_index(db: &Connection) -> Sql<()> {
+    db.execute("INSERT INTO event_grams (event_grams) VALUES ('delete-all')", [])?;
+    set_meta(db, "indexed", 0)
 }
 
 /// Takes an event that is about to be deleted out of the index. Returns how many bytes of text that was.
@@ -135,6 +139,7 @@ pub fn search(db: &Connection, keyword: &str, filter: &EventFilter, limit: usize
     let order = if filter.newest_hits { "DESC" } else { "ASC" };
     let mut walk = Walk::new(db, "SELECT cursor, text FROM events", filter, !filter.newest_hits)?;
     let ((first, last), mut hits) = (walk.narrow_by_time(walk.cursors())?, Vec::new());
+    let is_short = walk.is_short()? || (!walk.is_a_guests() && is_of_a_rare_sender(db, filter)?);
     let mut scan = |first: i64, last: i64, hits: &mut Vec<Cursor>| -> Sql<()> {
         if hits.len() < limit {
             walk.visit((first, last), |row| {
@@ -147,7 +152,7 @@ pub fn search(db: &Connection, keyword: &str, filter: &EventFilter, limit: usize
         Ok(())
     };
 
-    let plan = if is_of_a_rare_sender(db, filter)? { Plan::Scan } else { plan(db, &folded)? };
+    let plan = if is_short { Plan::Scan } else { plan(db, &folded)? };
     let indexed: i64 = if matches!(plan, Plan::Scan) { 0 } else { meta(db, "indexed")? };
     let unindexed = first.max(indexed + 1);
     if filter.newest_hits {

@@ -2,15 +2,19 @@
 
 use insula_core::{Delivery, EventFilter, Origin};
 use rusqlite::types::Value;
-use rusqlite::{CachedStatement, Connection, Row, params_from_iter};
+use rusqlite::{CachedStatement, Connection, Row, params, params_from_iter};
 
+use super::conversations::guests_since;
 use super::delivery::code;
 use super::error::Sql;
+use super::number::Number;
 use super::rows::signed;
 
 /// The senders' index is divided into spans of cursors that agree above this many bits, as in `schema.sql`.
 const SPAN_BITS: u32 = 14;
 const WITHIN_SPAN: i64 = (1 << SPAN_BITS) - 1;
+/// Reading this many events of one conversation is quicker than sifting them from all in another index.
+const FEW: i64 = 2000;
 
 /// The first and the last of some cursors.
 type Cursors = (i64, i64);
@@ -18,10 +22,29 @@ type Cursors = (i64, i64);
 pub struct Walk<'a> {
     db: &'a Connection,
     filter: &'a EventFilter,
+    /// In the order of the walk.
+    legs: Vec<Leg<'a>>,
+    ascending: bool,
+    /// None if the filter names no conversation.
+    of: Option<Number>,
+}
+
+/// A part of the log that one query reads. `main` has two, if there are guests: from before the first, and since.
+struct Leg<'a> {
+    cursors: Cursors,
     statement: CachedStatement<'a>,
     values: Vec<Value>,
-    ascending: bool,
     in_spans: bool,
+}
+
+#[derive(Clone, Copy)]
+enum Way {
+    /// Whatever conversation an event is in.
+    All,
+    /// By the filter's best index, leaving out those of other conversations.
+    Sifted(Number),
+    /// By the conversation's index, which touches no other's events.
+    Own(Number),
 }
 
 /// An index of the few events that are not external and delivered, with the condition that it was made on.
@@ -35,19 +58,41 @@ fn index_of_the_rare(filter: &EventFilter) -> Option<&'static str> {
     }
 }
 
-impl<'a> Walk<'a> {
-    /// `select` ends with the table's name.
-    pub fn new(db: &'a Connection, select: &str, filter: &'a EventFilter, ascending: bool) -> Sql<Self> {
-        let in_spans = filter.sender.is_some();
-        let mut sql = match index_of_the_rare(filter) {
+fn has_few_numbered(db: &Connection, of: Number) -> Sql<bool> {
+    let sql = "SELECT 1 FROM events INDEXED BY events_by_conversation WHERE conversation = ? LIMIT 1 OFFSET ?";
+    Ok(!db.prepare_cached(sql)?.exists(params![of, FEW])?)
+}
+
+fn ways(db: &Connection, filter: &EventFilter, of: Option<Number>) -> Sql<Vec<(Cursors, Way)>> {
+    let Some(of) = of else { return Ok(vec![((0, i64::MAX), Way::All)]) };
+    if of != Number::MAIN {
+        return Ok(vec![((0, i64::MAX), Way::Own(of))]);
+    }
+    let Some(since) = guests_since(db)? else { return Ok(vec![((0, i64::MAX), Way::All)]) };
+    let has_index = filter.sender.is_some() || filter.source.is_some() || index_of_the_rare(filter).is_some();
+    let way = if has_index && !has_few_numbered(db, of)? { Way::Sifted(of) } else { Way::Own(of) };
+    Ok(vec![((0, since - 1), Way::All), ((since, i64::MAX), way)])
+}
+
+impl<'a> Leg<'a> {
+    fn new(db: &'a Connection, select: &str, filter: &EventFilter, part: (Cursors, Way), ascending: bool) -> Sql<Self> {
+        let (cursors, way) = part;
+        let in_spans = filter.sender.is_some() && !matches!(way, Way::Own(_));
+        let mut sql = match (way, index_of_the_rare(filter)) {
+            (Way::Own(_), _) => format!("{select} INDEXED BY events_by_conversation WHERE"),
             _ if in_spans => {
                 format!("{select} INDEXED BY events_by_sender WHERE cursor >> {SPAN_BITS} = ?1 >> {SPAN_BITS} AND")
             }
-            Some(index) => format!("{select} INDEXED BY {index} AND"),
-            None => format!("{select} WHERE"),
+            (_, Some(index)) => format!("{select} INDEXED BY {index} AND"),
+            (_, None) => format!("{select} WHERE"),
         };
         sql.push_str(" cursor BETWEEN ?1 AND ?2");
         let tests = [
+            match way {
+                Way::All => ("", None),
+                Way::Sifted(of) => ("+conversation = ?", Some(Value::from(of))),
+                Way::Own(of) => ("conversation = ?", Some(Value::from(of))),
+            },
             ("+ts >= ?", filter.from_ts.map(Value::from)),
             ("+ts <= ?", filter.to_ts.map(Value::from)),
             ("sender = ?", filter.sender.clone().map(Value::from)),
@@ -62,7 +107,68 @@ impl<'a> Walk<'a> {
             values.push(value);
         }
         sql.push_str(if ascending { " ORDER BY cursor" } else { " ORDER BY cursor DESC" });
-        Ok(Self { db, filter, statement: db.prepare_cached(&sql)?, values, ascending, in_spans })
+        Ok(Self { cursors, statement: db.prepare_cached(&sql)?, values, in_spans })
+    }
+
+    fn visit(
+        &mut self,
+        db: &Connection,
+        (first, last): Cursors,
+        ascending: bool,
+        take: &mut impl FnMut(&Row) -> Sql<bool>,
+    ) -> Sql<bool> {
+        let (mut first, mut last) = (first.max(self.cursors.0), last.min(self.cursors.1));
+        while let Some((low, high)) = self.next_stretch(db, (first, last), ascending)? {
+            let values = [low.into(), high.into()].into_iter().chain(self.values.iter().cloned());
+            let mut rows = self.statement.query(params_from_iter(values))?;
+            while let Some(row) = rows.next()? {
+                if !take(row)? {
+                    return Ok(false);
+                }
+            }
+            match ascending {
+                true if high < last => first = high + 1,
+                false if low > first => last = low - 1,
+                _ => break,
+            }
+        }
+        Ok(true)
+    }
+
+    /// As much of these cursors as one query can read. Spans without events are jumped, as an import may leave many.
+    fn next_stretch(&self, db: &Connection, (first, last): Cursors, ascending: bool) -> Sql<Option<Cursors>> {
+        if !self.in_spans || first >= last {
+            return Ok((first <= last).then_some((first, last)));
+        }
+        let end = if ascending { "min" } else { "max" };
+        let sql = format!("SELECT {end}(cursor) FROM events WHERE cursor BETWEEN ? AND ?");
+        let nearest: Option<i64> = db.prepare_cached(&sql)?.query_one([first, last], |row| row.get(0))?;
+        Ok(nearest.map(|cursor| (first.max(cursor & !WITHIN_SPAN), last.min(cursor | WITHIN_SPAN))))
+    }
+}
+
+impl<'a> Walk<'a> {
+    /// `select` ends with the table's name.
+    pub fn new(db: &'a Connection, select: &str, filter: &'a EventFilter, ascending: bool) -> Sql<Self> {
+        let of = filter.conversation.as_ref().map(|id| Number::of(db, id)).transpose()?;
+        let legs = ways(db, filter, of)?.into_iter().map(|part| Leg::new(db, select, filter, part, ascending));
+        let mut legs: Vec<Leg> = legs.collect::<Sql<_>>()?;
+        if !ascending {
+            legs.reverse();
+        }
+        Ok(Self { db, filter, legs, ascending, of })
+    }
+
+    pub fn is_a_guests(&self) -> bool {
+        self.of.is_some_and(|of| of != Number::MAIN)
+    }
+
+    /// Whether it keeps to one conversation among others, and that has so few events that all can be read.
+    pub fn is_short(&self) -> Sql<bool> {
+        let Some((of, since)) = self.of.zip(guests_since(self.db)?) else { return Ok(false) };
+        let earlier = "SELECT 1 FROM events WHERE cursor < ? LIMIT 1 OFFSET ?";
+        let has_many_earlier = of == Number::MAIN && self.db.prepare_cached(earlier)?.exists([since, FEW])?;
+        Ok(!has_many_earlier && has_few_numbered(self.db, of)?)
     }
 
     /// No event outside these passes.
@@ -70,10 +176,11 @@ impl<'a> Walk<'a> {
         (signed(self.filter.from_cursor.unwrap_or(0)), signed(self.filter.to_cursor.unwrap_or(u64::MAX)))
     }
 
-    /// The clock can be set back, so times only narrow the cursors, and each row is still checked.
+    /// The clock can be set back, so times only narrow the cursors, and each row is still checked. The index of times
+    /// has everyone's events, so a guest goes without.
     pub fn narrow_by_time(&self, (first, last): Cursors) -> Sql<Cursors> {
         let (from, to) = (self.filter.from_ts, self.filter.to_ts);
-        if from.or(to).is_none() {
+        if from.or(to).is_none() || self.is_a_guests() {
             return Ok((first, last));
         }
         let times = [from.unwrap_or(i64::MIN), to.unwrap_or(i64::MAX)];
@@ -86,19 +193,10 @@ impl<'a> Walk<'a> {
 
     /// Shows `take` each event that passes, for as long as it wants more. Returns whether it still does.
     pub fn visit(&mut self, cursors: Cursors, mut take: impl FnMut(&Row) -> Sql<bool>) -> Sql<bool> {
-        for (mut first, mut last) in self.without_exceptions(cursors) {
-            while let Some((low, high)) = self.next_stretch(first, last)? {
-                let values = [low.into(), high.into()].into_iter().chain(self.values.iter().cloned());
-                let mut rows = self.statement.query(params_from_iter(values))?;
-                while let Some(row) = rows.next()? {
-                    if !take(row)? {
-                        return Ok(false);
-                    }
-                }
-                match self.ascending {
-                    true if high < last => first = high + 1,
-                    false if low > first => last = low - 1,
-                    _ => break,
+        for cursors in self.without_exceptions(cursors) {
+            for leg in &mut self.legs {
+                if !leg.visit(self.db, cursors, self.ascending, &mut take)? {
+                    return Ok(false);
                 }
             }
         }
@@ -117,16 +215,5 @@ impl<'a> Walk<'a> {
             left.reverse();
         }
         left
-    }
-
-    /// As much of these cursors as one query can read. Spans without events are jumped, as an import may leave many.
-    fn next_stretch(&self, first: i64, last: i64) -> Sql<Option<(i64, i64)>> {
-        if !self.in_spans || first == last {
-            return Ok(Some((first, last)));
-        }
-        let end = if self.ascending { "min" } else { "max" };
-        let sql = format!("SELECT {end}(cursor) FROM events WHERE cursor BETWEEN ? AND ?");
-        let nearest: Option<i64> = self.db.prepare_cached(&sql)?.query_one([first, last], |row| row.get(0))?;
-        Ok(nearest.map(|cursor| (first.max(cursor & !WITHIN_SPAN), last.min(cursor | WITHIN_SPAN))))
     }
 }

@@ -22,11 +22,15 @@ pub fn size(db: &Connection) -> Sql<u64> {
 
 /// When SQLite moves a row between pages it now and then leaves a stray copy, which only writing the file anew removes.
 pub fn compact_if_due(db: &Connection) {
-    if meta(db, "compaction_due").unwrap_or(false)
+    if is_compaction_due(db)
         && let Err(why) = db.execute_batch("VACUUM").and_then(|()| set_meta(db, "compaction_due", false))
     {
         tracing::warn!("bits of deleted text may stay in the database until the next start: {}", explain(why));
     }
+}
+
+pub fn is_compaction_due(db: &Connection) -> bool {
+    meta(db, "compaction_due").unwrap_or(false)
 }
 
 /// The write-ahead log holds pages as they were. Returns false if it is still being read.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use insula_core::{Delivery, Event, EventFilter, Origin, Page, Record, Role, TranscriptEntry, Write, limits};
 
-use crate::support::{ALL, Db, cursors, entry, event};
+use crate::support::{ALL, Db, MAIN, cursors, entry, event};
 
 #[tokio::test]
 async fn a_range_stops_after_the_event_that_passes_its_bytes() {
@@ -22,16 +22,17 @@ async fn waiting_events_come_in_pages_of_bytes() {
     let db = Db::empty().await;
     db.add((0..6).map(|_| event(&"x".repeat(limits::PAGE_BYTES / 4)))).await;
 
-    assert_eq!(cursors(&db.store.waiting(0, 100).await.unwrap()), [1, 2, 3, 4, 5]);
-    assert_eq!(cursors(&db.store.waiting(5, 100).await.unwrap()), [6]);
+    assert_eq!(cursors(&db.store.waiting(None, 0, 100).await.unwrap()), [1, 2, 3, 4, 5]);
+    assert_eq!(cursors(&db.store.waiting(None, 5, 100).await.unwrap()), [6]);
 }
 
 #[tokio::test]
 async fn a_page_of_the_transcript_stops_at_its_bytes_and_the_next_goes_on() {
     let db = Db::empty().await;
     let record = Some(Arc::new(Record::message(Role::User, "x".repeat(limits::QUERY_BYTES / 4))));
-    db.commit((1..=5).map(|id| Write::Transcribe(TranscriptEntry { record: record.clone(), ..entry(id) }))).await;
-    let ids = async |page| db.store.transcript(page).await.unwrap().iter().map(|entry| entry.id).collect::<Vec<_>>();
+    db.commit((1..=5).map(|id| Write::Transcribe(MAIN, TranscriptEntry { record: record.clone(), ..entry(id) }))).await;
+    let ids =
+        async |page| db.store.transcript(MAIN, page).await.unwrap().iter().map(|entry| entry.id).collect::<Vec<_>>();
 
     assert_eq!(ids(Page { after: None, ..ALL }).await, [2, 3, 4, 5]);
     assert_eq!(ids(Page { after: None, before: Some(2), ..ALL }).await, [1]);

@@ -6,7 +6,7 @@ use insula_core::{Delivery, Event, EventFilter, Millis, Record, Role, Write};
 use insula_store::DataKind;
 use serde_json::{Value, json};
 
-use crate::support::{Db, event};
+use crate::support::{Db, MAIN, event};
 
 /// Three characters, so that the search index holds it as it is.
 const WORD: &str = "鲸鱼座";
@@ -158,7 +158,7 @@ async fn requests_go_by_their_own_age_and_the_newer_stay_whole() {
         assert_eq!(db.store.delete_before(DataKind::Requests, 10).await, Ok(2));
         assert_eq!([read("c").await, read("fork").await, read("d").await], before);
         assert_eq!((read("a").await, read("b").await), (None, None));
-        assert_eq!(db.store.request_of_round(32).await, Ok(Some("d".into())));
+        assert_eq!(db.store.request_of_round(MAIN, 32).await, Ok(Some("d".into())));
         assert!(!db.disk_holds(WORD));
     }
 }

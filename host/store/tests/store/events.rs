@@ -3,7 +3,7 @@
 use insula_core::{Attachment, Backlog, Delivery, Event, EventFilter, EventTag, Origin, Receipt, Write};
 use serde_json::json;
 
-use crate::support::{Db, cursors, event, passes, random_event, random_filter};
+use crate::support::{Db, cursors, event, guest, passes, random_event, random_filter};
 
 const SETTLED: [Delivery; 8] = [
     Delivery::Delivered,
@@ -46,6 +46,8 @@ async fn an_event_comes_back_with_every_field_as_it_was() {
         Event { durable: true, ..event("x") },
         Event { ephemeral: true, ..event("x") },
         Event { operator_line: true, ..event("x") },
+        Event { quiet: true, ..event("x") },
+        Event { conversation: guest("#猫 1"), ..event("x") },
         in_state(Delivery::Candidate),
     ];
     events.extend(SETTLED.map(in_state));
@@ -143,9 +145,9 @@ async fn waiting_events_are_read_oldest_first_a_page_at_a_time() {
     let db = Db::empty().await;
     db.add([Delivery::Pending, Delivery::Hidden, Delivery::Candidate, Delivery::Pending].map(in_state)).await;
 
-    assert_eq!(cursors(&db.store.waiting(0, 2).await.unwrap()), [1, 3]);
-    assert_eq!(cursors(&db.store.waiting(3, 2).await.unwrap()), [4]);
-    assert!(db.store.waiting(4, 2).await.unwrap().is_empty());
+    assert_eq!(cursors(&db.store.waiting(None, 0, 2).await.unwrap()), [1, 3]);
+    assert_eq!(cursors(&db.store.waiting(None, 3, 2).await.unwrap()), [4]);
+    assert!(db.store.waiting(None, 4, 2).await.unwrap().is_empty());
 }
 
 #[tokio::test]

@@ -3,9 +3,10 @@
 use std::fs;
 use std::path::Path;
 
+use insula_core::{ErrorKind, Write};
 use insula_store::Database;
 
-use crate::support::{Db, append, event};
+use crate::support::{Db, append, event, guest, meet};
 
 fn database_of(file: &Path) -> Database {
     Database::in_directory(file.parent().unwrap())
@@ -105,4 +106,62 @@ async fn a_copy_of_a_database_in_use_opens_with_every_commit() {
     assert!(
         fs::read_dir(live.path()).unwrap().all(|entry| Database::owns(entry.unwrap().file_name().to_str().unwrap()))
     );
+}
+
+#[tokio::test]
+async fn a_newer_databases_log_is_not_folded_into_it() {
+    let (path, _folder) = Db::empty().await.close();
+    let newer = rusqlite::Connection::open(&path).unwrap();
+    newer.set_db_config(rusqlite::config::DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true).unwrap();
+    newer.execute_batch("PRAGMA user_version = 1000").unwrap();
+    drop(newer);
+
+    assert_refused_untouched(&path, "newer").await;
+}
+
+fn descriptors_in(folder: &Path) -> usize {
+    let Ok(open) = fs::read_dir("/proc/self/fd") else { return 0 };
+    open.filter_map(|entry| fs::read_link(entry.ok()?.path()).ok()).filter(|file| file.starts_with(folder)).count()
+}
+
+#[tokio::test]
+async fn closing_or_dropping_leaves_one_file_and_no_descriptor_or_task() {
+    for closes in [true, false] {
+        let folder = tempfile::tempdir().unwrap();
+        let (database, id) = (Database::in_directory(folder.path()), guest("ann"));
+        let store = database.open().await.unwrap();
+        store.commit([meet(&id, ""), Write::Erase(id)].into()).await.unwrap();
+        store.guest_count().await.unwrap();
+        let tasks = || tokio::runtime::Handle::current().metrics().num_alive_tasks();
+        assert_eq!(tasks(), 1, "the compaction waits");
+
+        let kept = closes.then_some(store);
+        if let Some(store) = &kept {
+            store.close().await.unwrap();
+            assert_eq!(store.latest().await.unwrap_err().kind, ErrorKind::Unavailable);
+            assert_eq!(store.guest_count().await.unwrap_err().kind, ErrorKind::Unavailable);
+            assert_eq!(store.sizes().await.unwrap_err().kind, ErrorKind::Unavailable);
+            assert_eq!(store.close().await, Ok(()));
+        }
+        tokio::task::yield_now().await;
+        assert_eq!((fs::read_dir(folder.path()).unwrap().count(), descriptors_in(folder.path()), tasks()), (1, 0, 0));
+    }
+}
+
+#[tokio::test]
+async fn the_stamp_changes_with_a_write_and_not_with_a_look() {
+    let folder = tempfile::tempdir().unwrap();
+    let database = Database::in_directory(folder.path());
+    assert_eq!(database.stamp(), "");
+    drop(database.open().await.unwrap());
+    let before = database.stamp();
+
+    database.check().unwrap();
+    assert_eq!(database.stamp(), before);
+    let store = database.open().await.unwrap();
+    assert_eq!(database.stamp(), before);
+    store.commit([append(event(&"x".repeat(50_000)))].into()).await.unwrap();
+    assert_ne!(database.stamp(), before);
+    drop(store);
+    assert_ne!(database.stamp(), before);
 }

@@ -4,12 +4,17 @@
 
 mod bounds;
 mod commits;
+mod conversations;
 mod deleting;
+mod erasing;
 mod events;
 mod files;
 mod ledger;
 mod memory;
 mod report;
 mod rows;
+mod scale;
 mod search;
+mod spending;
 mod support;
+mod upgrading;

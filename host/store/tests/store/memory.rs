@@ -6,7 +6,7 @@ use std::sync::Arc;
 use insula_core::{ErrorKind, Millis};
 use insula_store::{MemoryHistory, NewVersion};
 
-use crate::support::Db;
+use crate::support::{Db, MAIN};
 
 const PATHS: [&str; 4] = ["a.md", "b.md", "c/d.md", "e.md"];
 
@@ -38,7 +38,7 @@ async fn messages(history: &Arc<dyn MemoryHistory>) -> Vec<String> {
 async fn every_moment_since_the_time_survives_deleting_what_is_older() {
     for seed in 0..5 {
         let (db, mut dice) = (Db::empty().await, fastrand::Rng::with_seed(seed));
-        let (history, mut now, mut snapshots) = (db.store.memory_history(), BTreeMap::new(), Vec::new());
+        let (history, mut now, mut snapshots) = (db.store.memory_history(&MAIN), BTreeMap::new(), Vec::new());
         for number in 1..=60 {
             let before = now.clone();
             let mut changes = BTreeMap::new();
@@ -74,7 +74,7 @@ async fn every_moment_since_the_time_survives_deleting_what_is_older() {
 #[tokio::test]
 async fn a_version_from_before_the_clock_was_set_back_is_not_deleted() {
     let db = Db::empty().await;
-    let history = db.store.memory_history();
+    let history = db.store.memory_history(&MAIN);
     for number in [1, 2, 900, 3, 4] {
         add(&history, number, "change", &[("a.md", Some(&number.to_string()))]).await;
     }
@@ -86,7 +86,7 @@ async fn a_version_from_before_the_clock_was_set_back_is_not_deleted() {
 #[tokio::test]
 async fn forgetting_follows_moves_and_leaves_other_files_alone() {
     let db = Db::empty().await;
-    let history = db.store.memory_history();
+    let history = db.store.memory_history(&MAIN);
     add(&history, 1, "Another life", &[("a.md", Some("unrelated"))]).await;
     add(&history, 2, "Its end", &[("a.md", None)]).await;
     add(&history, 3, "By hand", &[("a.md", Some("hush one")), ("e.md", Some("kept"))]).await;
@@ -106,7 +106,7 @@ async fn forgetting_follows_a_move_by_hand_whose_halves_were_found_apart() {
     let (went, came) = (("a.md", None), ("b.md", Some("hush two")));
     for (first, second) in [(went, came), (came, went)] {
         let db = Db::empty().await;
-        let history = db.store.memory_history();
+        let history = db.store.memory_history(&MAIN);
         add(&history, 1, "Write a.md", &[("a.md", Some("hush one"))]).await;
         add(&history, 2, "Write a.md", &[("a.md", Some("hush two"))]).await;
         add(&history, 3, "By hand", &[first]).await;
@@ -122,7 +122,7 @@ async fn forgetting_follows_a_move_by_hand_whose_halves_were_found_apart() {
 #[tokio::test]
 async fn forgetting_spares_deleted_files_that_only_had_the_same_content() {
     let db = Db::empty().await;
-    let history = db.store.memory_history();
+    let history = db.store.memory_history(&MAIN);
     add(&history, 1, "By hand", &[("a.md", Some("[]")), ("e.md", Some("{}"))]).await;
     add(&history, 2, "By hand", &[("b.md", Some("[]"))]).await;
     add(&history, 3, "Delete a.md", &[("a.md", None)]).await;
@@ -136,7 +136,7 @@ async fn forgetting_spares_deleted_files_that_only_had_the_same_content() {
 #[tokio::test]
 async fn a_version_is_found_by_a_start_that_only_it_has() {
     let db = Db::empty().await;
-    let history = db.store.memory_history();
+    let history = db.store.memory_history(&MAIN);
     add(&history, 12340, "one", &[("a.md", Some("one"))]).await;
     add(&history, 12341, "two", &[("a.md", Some("two"))]).await;
     let read = async |name: &str| history.content(name.into(), "a.md".into()).await.map_err(|why| why.kind);

@@ -15,8 +15,8 @@ use serde_json::Value;
 use crate::support::Db;
 
 const RANKINGS: [&str; 3] = ["byRole", "byModel", "byInstance"];
-/// Cortico's report has no such split.
-const OURS_ALONE: &str = "byWorld";
+/// Cortico's report has no such splits.
+const OURS_ALONE: [&str; 2] = ["byWorld", "byConversation"];
 /// Cortico sums money in floating point. Counts are whole, so they still have to be equal.
 const TOLERANCE: f64 = 1e-6;
 
@@ -40,7 +40,8 @@ fn rank_ties_by_name(report: &mut Value) {
 fn difference(ours: &Value, theirs: &Value) -> Option<String> {
     match (ours, theirs) {
         (Value::Object(ours), Value::Object(theirs)) => {
-            if let Some(key) = ours.keys().find(|key| *key != OURS_ALONE && !theirs.contains_key(*key)) {
+            if let Some(key) = ours.keys().find(|key| !OURS_ALONE.contains(&key.as_str()) && !theirs.contains_key(*key))
+            {
                 return Some(format!(".{key} is not expected"));
             }
             theirs.iter().find_map(|(key, theirs)| match ours.get(key) {

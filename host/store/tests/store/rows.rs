@@ -1,31 +1,13 @@
 //! The session, the logs, attachments, state and timers.
 
-use insula_core::{Blob, Cause, Page, Record, RoundNote, Timer, ToolLogRow, ToolOutcome, TranscriptEntry, Write};
+use insula_core::{Blob, Cause, Page, Record, RoundNote, Timer, ToolLogRow, TranscriptEntry, Write};
 
-use crate::support::{ALL, Db, entry, put};
-
-fn tool_row(number: u64) -> ToolLogRow {
-    ToolLogRow {
-        id: 0,
-        ts: 1000,
-        session: "main".into(),
-        turn: None,
-        round: Some(number),
-        call_id: format!("call_{number}"),
-        owner: Some("chat".into()),
-        name: "send".into(),
-        arguments: "{}".into(),
-        duration_ms: 3,
-        outcome: ToolOutcome::Ok,
-        result: "sent".into(),
-        result_chars: 4,
-    }
-}
+use crate::support::{ALL, Db, MAIN, entry, put, tool_row};
 
 #[tokio::test]
 async fn a_page_is_the_newest_rows_or_the_oldest_after_an_id_and_always_ascends() {
     let db = Db::empty().await;
-    db.commit((1..=6).flat_map(|id| [Write::Transcribe(entry(id)), Write::LogTool(tool_row(id))])).await;
+    db.commit((1..=6).flat_map(|id| [Write::Transcribe(MAIN, entry(id)), Write::LogTool(tool_row(id))])).await;
     let page = |before: Option<u64>, after: Option<u64>, limit: usize| Page { before, after, limit };
     let cases: [(Page, &[u64]); 8] = [
         (page(None, None, 2), &[5, 6]),
@@ -40,8 +22,8 @@ async fn a_page_is_the_newest_rows_or_the_oldest_after_an_id_and_always_ascends(
     for (page, ids) in cases {
         let entries: Vec<TranscriptEntry> = ids.iter().map(|id| entry(*id)).collect();
         let rows: Vec<ToolLogRow> = ids.iter().map(|id| ToolLogRow { id: *id, ..tool_row(*id) }).collect();
-        assert_eq!(db.store.transcript(page).await.unwrap(), entries, "{page:?}");
-        assert_eq!(db.store.tool_log(page).await.unwrap(), rows, "{page:?}");
+        assert_eq!(db.store.transcript(MAIN, page).await.unwrap(), entries, "{page:?}");
+        assert_eq!(db.store.tool_log(MAIN, page).await.unwrap(), rows, "{page:?}");
     }
 }
 
@@ -50,13 +32,13 @@ async fn retired_records_and_boundaries_are_in_the_transcript_but_not_in_the_ses
     let boundary = TranscriptEntry { record: None, boundary: Some(Cause::Handoff), ..entry(4) };
     let entries = [entry(1), entry(2), entry(3), boundary];
     let db = Db::empty().await;
-    db.commit(entries.clone().map(Write::Transcribe)).await;
-    db.commit([Write::Retire(vec![2, 99])]).await;
+    db.commit(entries.clone().map(|entry| Write::Transcribe(MAIN, entry))).await;
+    db.commit([Write::Retire(MAIN, vec![2, 99])]).await;
 
-    let session = db.store.session().await.unwrap();
+    let session = db.store.session(MAIN).await.unwrap();
     assert_eq!(session.records, [(1, entry(1).record.unwrap()), (3, entry(3).record.unwrap())]);
     assert_eq!(session.last_transcript_id, 4);
-    assert_eq!(db.store.transcript(ALL).await.unwrap(), entries);
+    assert_eq!(db.store.transcript(MAIN, ALL).await.unwrap(), entries);
 }
 
 #[tokio::test]
@@ -67,11 +49,11 @@ async fn the_journal_keeps_its_order_until_it_is_cleared() {
         RoundNote::Finished { result: Record::result("c", "sent", false), ends_turn: true },
     ];
     let db = Db::empty().await;
-    db.commit(steps.clone().map(Write::NoteRound)).await;
-    assert_eq!(db.store.session().await.unwrap().open_round, steps);
+    db.commit(steps.clone().map(|note| Write::NoteRound(MAIN, note))).await;
+    assert_eq!(db.store.session(MAIN).await.unwrap().open_round, steps);
 
-    db.commit([Write::CloseRound, Write::NoteRound(RoundNote::Started("d".into()))]).await;
-    assert_eq!(db.store.session().await.unwrap().open_round, [RoundNote::Started("d".into())]);
+    db.commit([Write::CloseRound(MAIN), Write::NoteRound(MAIN, RoundNote::Started("d".into()))]).await;
+    assert_eq!(db.store.session(MAIN).await.unwrap().open_round, [RoundNote::Started("d".into())]);
 }
 
 #[tokio::test]
@@ -79,6 +61,7 @@ async fn a_blob_is_given_only_to_the_owners_that_stored_it() {
     let blob = Blob { mime: "image/png".into(), bytes: vec![0_u8, 255, 0].into() };
     let empty = Blob { mime: "text/plain".into(), bytes: Vec::<u8>::new().into() };
     let stored = |handle: &str, owner: &str, blob: &Blob| Write::Blob {
+        conversation: MAIN,
         handle: handle.into(),
         owner: owner.into(),
         blob: blob.clone(),
@@ -95,7 +78,7 @@ async fn a_blob_is_given_only_to_the_owners_that_stored_it() {
         ("log:2", Some("game"), Some(&empty)),
         ("log:3", None, None),
     ] {
-        let found = db.store.blob(handle.into(), owner.map(str::to_owned)).await.unwrap();
+        let found = db.store.blob(None, handle.into(), owner.map(str::to_owned)).await.unwrap();
         assert_eq!(found.as_ref(), expected, "{handle} for {owner:?}");
     }
 }
@@ -120,17 +103,17 @@ async fn a_key_prefix_is_literal_and_case_sensitive() {
 
     for prefix in ["", "a", "a/", "a%", "a_", "A", "%", "你", "c"] {
         let expected: Vec<&str> = keys.into_iter().filter(|key| key.starts_with(prefix)).collect();
-        assert_eq!(db.store.keys("chat".into(), prefix.into()).await.unwrap(), expected, "{prefix:?}");
+        assert_eq!(db.store.keys(MAIN, "chat".into(), prefix.into()).await.unwrap(), expected, "{prefix:?}");
     }
 }
 
 #[tokio::test]
 async fn a_timer_is_replaced_and_removed_by_its_owner_and_id() {
     let timer = |at: i64| Timer { id: "tea".into(), at, payload: format!("[{at}]") };
-    let set = |owner: &str, at: i64| Write::SetTimer { owner: owner.into(), timer: timer(at) };
+    let set = |owner: &str, at: i64| Write::SetTimer { conversation: MAIN, owner: owner.into(), timer: timer(at) };
     let db = Db::empty().await;
     db.commit([set("chat", 1), set("feed", 2), set("chat", 3)]).await;
-    db.commit([Write::RemoveTimer { owner: "feed".into(), id: "tea".into() }]).await;
+    db.commit([Write::RemoveTimer { conversation: MAIN, owner: "feed".into(), id: "tea".into() }]).await;
 
-    assert_eq!(db.store.timers().await.unwrap(), [("chat".to_owned(), timer(3))]);
+    assert_eq!(db.store.timers(MAIN).await.unwrap(), [("chat".to_owned(), timer(3))]);
 }

@@ -14,6 +14,8 @@ type RawError = { tag: ErrorCode; val: string };
 export interface BridgeOptions {
   /** The call that is being served, for `within`. */
   within?: () => number | undefined;
+  /** Runs just before each function of the other side is called. */
+  beforeCall?: () => void;
   /** Hears what a provided function throws. */
   onFailure?: (name: string, thrown: unknown) => void;
 }
@@ -82,6 +84,7 @@ export class Bridge {
         });
         (values[0] as AbortSignal | undefined)?.throwIfAborted?.();
         if (!raw[name]) throw new PluginError("denied", `only a Persona can call ${owner}.${name}`);
+        this.options.beforeCall?.();
         return raw[name](...lowered);
       };
       const call = (...values: unknown[]) => {

@@ -10,12 +10,12 @@ export interface Imports {
   secrets: {
     /** Gets the handle of a declared secret. */
     open(name: string): Secret;
-    /** Stores a new value, as after a login. Needs `writable = true` in the manifest. */
+    /** Stores a new value, as after a login. Needs `writable = true` in the manifest, and is denied to a guest's Persona. */
     store(name: string, value: string): Promise<void>;
   };
   /** Directories that the plugin can use through `wasi:filesystem`. */
   folders: {
-    /** The mount's private folder and those granted. */
+    /** The mount's private folder and those granted. A guest's Persona has only a private one, of its own. */
     all(): Folder[];
   };
   /** HTTP requests to hosts that the `network` grant names. */
@@ -39,6 +39,15 @@ export interface Imports {
     granted(): Confinement;
     /** Starts a program with the given secrets in its environment. The deadline of the call named by `within` stands still while the operator decides. */
     spawn(command: Command, secrets?: Secret[], signal?: AbortSignal): Promise<ProcessChild>;
+  };
+  /** A bot has the conversation `main`, which is its owner's, and any number of guests' conversations, which are private.  **Routing.** A World routes an event with the member `insula:conversation` of its `meta`: `"main"`, or `{"key": KEY, "name": NAME}`. The key, of 1 to 256 bytes, is the World's own for a person or a room, and the optional name is for the operator to read. An event without a route goes to the conversation of the tool call or the timer that pushes it, and otherwise to `main`. A Persona cannot route. Speech that a call of one conversation routes to another is stored in both, so a World that routes what it hears should route what it says too.  **A Persona** has an instance for each conversation that is awake. Its state, timers, history, attachments, forks, gate, Memory and private folder are that conversation's. A guest's instance is stopped when it has been idle for a while, and started again for the next event or timer. It has no granted folders or programs, and cannot store secrets.  **A World** has one instance and one state for the whole bot. While it serves a tool call or a timer, the history and the attachments that it reads, the timers that it sets, its questions and its requests to think are those of that conversation. What it keeps in its state or its own memory it must keep apart itself. */
+  conversations: {
+    /** For whom a call that is under way is made. A World whose manifest says `guests = "own"` must refuse a guest every room but those of its keys. */
+    ofCall(call: CallId): Audience;
+    /** Whether this instance of a Persona serves `main`. It is always true for a World, which asks `of-call`. */
+    isMain(): boolean;
+    /** Names the chats in which the host tells the owner of alarms, reached caps and failed turns, in place of those named before. Each of up to 16 has the form of `insula:reply`. They are not stored, so name them at each start. */
+    setOwnerChats(ways?: unknown[]): void;
   };
   /** Lines for the operator. They appear in the host's log under the mount's id. */
   log: {
@@ -81,8 +90,12 @@ export interface Imports {
     ended(call: CallId): Promise<Ending>;
     /** Whether the call is cancelled or over. Ask before an outside effect that cannot be undone. */
     hasEnded(call: CallId): boolean;
+    /** The tool call, timer or rendering for which the host began the task that asks, until that export has returned. */
+    current(): CallId | undefined;
+    /** For an engine that runs several calls on one task. The host tells by an import's task which conversation it is for. Until this is called again it takes every import as made for that call, while that call lasts. */
+    actFor(call?: CallId): void;
   };
-  /** Key-value state that the host keeps for this mount, across restarts and upgrades. */
+  /** Key-value state that the host keeps for this mount, across restarts and upgrades. A World has one for the whole bot, and a Persona one for each conversation. */
   state: {
     /** Reads a value. */
     get(key: string): Promise<Uint8Array<ArrayBuffer> | undefined>;
@@ -91,7 +104,7 @@ export interface Imports {
     /** Makes all the changes or none, and returns once they are on disk. */
     write(writes?: StateWrite[]): Promise<void>;
   };
-  /** One-shot timers that outlive restarts. A due timer calls `timer-handler.due`. */
+  /** One-shot timers that outlive restarts. A due timer calls `timer-handler.due`. Each conversation has its own, and a World reaches those of the call that it serves, or else those of `main`. */
   timers: {
     /** Sets a timer, replacing one with the same id. It never fires before this returns. */
     set(timer: TimerInit): Promise<void>;
@@ -117,7 +130,7 @@ export interface Imports {
     /** Makes one of the mount's own events more urgent, and says whether it was still pending. */
     promote(cursor: Cursor, trigger: Trigger): Promise<boolean>;
   };
-  /** Reads stored events. Without the `history` grant a World sees only its own, and a filter that names another source is `denied`. */
+  /** Reads stored events. Without the `history` grant a World sees only its own, and a filter that names another source is `denied`. A guest's Persona, and a World within a guest's call, see only that conversation. */
   history: {
     /** One event. */
     get(cursor: Cursor): Promise<StoredEvent | undefined>;
@@ -132,7 +145,7 @@ export interface Imports {
   };
   /** Reads attachments. */
   attachments: {
-    /** A World may read handles that it stored, and those in the arguments of a running call to its own tool. A Persona may read any. */
+    /** A World may read handles that it stored, and those in the arguments of a running call to its own tool. A Persona may read any of its conversation. */
     read(handle: string): Promise<Media>;
   };
   /** The bot's current model. */
@@ -158,7 +171,7 @@ export interface Imports {
     /** Returns the question's id at once. It outlasts a restart, and what comes of it reaches the bot as an event. */
     post(question: QuestionInit, signal?: AbortSignal): Promise<string>;
   };
-  /** What only a Persona may ask of the host. It injects events through `events`, as the source `persona`. For a World, a function that can fail answers `denied`, and the others do nothing. */
+  /** What only a Persona may ask of the host. It injects events through `events`, as the source `persona`. All of it concerns the conversation that the instance serves, each of which has a main session of its own. For a World, a function that can fail answers `denied`, and the others do nothing. */
   mind: {
     /** Asks for a handoff at the next boundary. False if one is already on its way. */
     requestHandoff(): boolean;
@@ -183,7 +196,7 @@ export interface Imports {
     /** The gate now in place. */
     currentGate(): Gate | undefined;
   };
-  /** The bot's Memory: a directory of files that outlives any Persona. The host keeps its history. Paths are relative, with `/` between their parts. The attachment `mem:PATH` is the file at PATH. */
+  /** The bot's Memory: a directory of files that outlives any Persona. The host keeps its history. A guest's conversation has a Memory of its own, in which the protected files and `shared/` are the owner's, read-only. Paths are relative, with `/` between their parts. The attachment `mem:PATH` is the file at PATH. */
   memory: {
     /** Every file, in order of path. */
     files(): Promise<MemoryFile[]>;
@@ -208,11 +221,11 @@ export interface Exports {
     /** Runs a tool. An error becomes a failed result. */
     call(call: ToolCall): Promise<ToolResult>;
   };
-  /** Optional: starting, running and stopping. After a trap a fresh instance is started and run. */
+  /** Optional: starting, running and stopping. After a trap a fresh instance is started and run, as it is after a sleep. A Persona may be put to sleep, and so may a World that lacks this interface or whose manifest says `sleeps = true`. */
   lifecycle: {
     /** Prepares the plugin. An error refuses the mount. */
     start(): Promise<void>;
-    /** The long-lived task, beside which tools and hooks are called. It may return at once. An error restarts the plugin. */
+    /** The long-lived task, beside which tools and hooks are called. It may return at once. An error restarts the plugin. A bot does not go to sleep before this has returned. */
     run(): Promise<void>;
     /** `mount.settings` or a secret has a new value. */
     settingsChanged(): Promise<void>;
@@ -236,12 +249,12 @@ export interface Exports {
     /** Takes a notice. */
     notify(notice: Notice): Promise<void>;
   };
-  /** Optional: the main session's output as it is written. See `plugin.tap-mode`. */
+  /** Optional: the main session's output in the conversation `main`, as it is written. See `plugin.tap-mode`. */
   tap: {
     /** Takes the steps that came since the last call, in order. */
     receive(steps: TapOutput[]): Promise<void>;
   };
-  /** Optional: follows the bot's work step by step. Needs the `observe` grant. */
+  /** Optional: follows the bot's work in the conversation `main` step by step. Needs the `observe` grant. */
   observer: {
     /** Takes an observation. */
     observe(place: Place, observation: Observation): Promise<void>;
@@ -533,6 +546,13 @@ export interface ProcessChild {
   drop(): void;
 }
 
+/** For whom a tool is called. */
+export type Audience =
+  /** For `main`, or by the operator. */
+  | { type: "owner" }
+  /** For a guest, with the keys by which this mount routes into that conversation. There are several if the operator has linked them, and none if only other Worlds route there. */
+  | { type: "guest"; value: string[] };
+
 /** A placeholder that a prompt may use. */
 export interface PromptVariable {
   /** The name between the braces. */
@@ -543,7 +563,7 @@ export interface PromptVariable {
 
 /** A template that the operator can override. `{{name}}` and `{{name | fallback}}` are filled in, in one pass. */
 export interface Prompt {
-  /** Lower-case letters, digits and `-`. A World's prompt with the key `world` goes into the prefix. */
+  /** Lower-case letters, digits and `-`. A World's prompt with the key `world` goes into the prefix of `main`, and the one with the key `guest` into a guest's. Without that, a guest gets `world` with no variables filled in but `id` and `prefix`. */
   key: string;
   /** What the console calls it. */
   title: string;
@@ -580,7 +600,7 @@ export interface Description {
   tools?: ToolDeclaration[];
   /** Its editable prompts. */
   prompts?: Prompt[];
-  /** Values for the `world` prompt. With none, that prompt is left out of the prefix. */
+  /** Values for the `world` and `guest` prompts. With none, they are left out of the prefix. */
   variables?: Pairs;
   /** Whether it takes the output stream. */
   tap: TapMode;
@@ -633,7 +653,7 @@ export interface Projection {
 
 /** Something that has happened. */
 export type Notice =
-  /** A turn ended. */
+  /** A turn ended, in `main` or, without its text and tools, for a guest whom this mount routed. */
   | ({ type: "turn-ended" } & Turn)
   /** The session was replaced. Events pushed now are in its first batch. */
   | { type: "handoff-ended" }
@@ -940,7 +960,7 @@ export interface Deferred {
 export interface Candidate {
   /** Candidates of one batch with the same projector and origin are projected together. */
   projector: string;
-  /** At least one event. They are delivered as they are if the projector cannot run. */
+  /** At least one event, all with one route. They are delivered as they are if the projector cannot run. */
   sources?: NewEvent[];
   /** Passed to the projector. */
   value?: unknown;
@@ -1407,7 +1427,7 @@ export interface NewEvent {
   tags?: EventTag[];
   /** A stable key for the sender, to filter history by. */
   sender?: string;
-  /** A JSON object for the plugin's own use. It never reaches the model. The host reads two members: `insula:chat`, a name for the chat that the event was heard or said in, and `insula:reply`, for an event that somebody awaits an answer to. That is `{"tool": NAME, "arguments": {...}}`, a call to one of the plugin's own tools tagged `speak`, to which the host adds `text` to send a plain-text reply or a notice. */
+  /** A JSON object for the plugin's own use. It never reaches the model. The host reads three members: `insula:conversation`, which routes the event as `conversations` describes and is not stored; `insula:chat`, a name for the chat that the event was heard or said in; and `insula:reply`, for an event that somebody awaits an answer to. That is `{"tool": NAME, "arguments": {...}}`, a call to one of the plugin's own tools tagged `speak`, to which the host adds `text` to send a plain-text reply or a notice. */
   meta?: unknown;
   /** Files that go with the text. */
   attachments?: NewAttachmentInit[];
@@ -1433,7 +1453,7 @@ export interface StoredEvent {
   kind: string;
   /** When the host stored it. */
   time: Instant;
-  /** The id of the mount that pushed it, or `persona` or `core`. */
+  /** The id of the mount that pushed it, or `persona` or `core`, or `Guest` for what a guest left for the owner. */
   source: string;
   /** Who vouches for the text. */
   origin: Origin;

@@ -38,7 +38,7 @@ export interface Interface {
 }
 
 export interface Contract {
-  /** Such as `insula:plugin@1.0.0`. */
+  /** Such as `insula:plugin@1.1.0`. */
   package: string;
   /** By `interface.name`. */
   types: Record<string, Definition>;

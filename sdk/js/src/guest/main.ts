@@ -21,7 +21,13 @@ import { scopes } from "./promise.js";
 import { onMainTask } from "./pump.js";
 import { crypto, random } from "./random.js";
 
-const bridge = new Bridge(link.contract, { within: () => currentCall()?.id, onFailure: logFailure });
+// The host tells by an import's task which conversation it is for, and here all run on one. So each says it first.
+const { calls } = new Bridge(link.contract).consume("import", link.imports) as unknown as Imports;
+const bridge = new Bridge(link.contract, {
+  within: () => currentCall()?.id,
+  beforeCall: () => calls.actFor(scopes.getStore()?.id),
+  onFailure: logFailure,
+});
 const imports = bridge.consume("import", link.imports) as unknown as Imports;
 const platform: Platform = { imports, files, scopes, format };
 usePlatform(() => (stage.isRunning ? platform : undefined));
@@ -46,7 +52,9 @@ export function serve(plugin: Plugin): Interfaces {
       functions[name] = (...raw) => {
         stage.isRunning = true;
         for (const line of earlyLines.splice(0)) imports.log.write(...line);
-        return onMainTask(() => body?.(...raw) as PromiseLike<unknown>);
+        const id = calls.current();
+        const scope = id === undefined ? undefined : { id };
+        return onMainTask(() => scopes.run(scope, () => body?.(...raw) as PromiseLike<unknown>));
       };
     }
   }

@@ -2,6 +2,7 @@
 
 import { AsyncLocalStorage } from "node:async_hooks";
 import { format } from "node:util";
+import type { OwnerChat, Route } from "../api/conversations.js";
 import { toBytes, toText } from "../bytes.js";
 import { Bridge, type Interfaces } from "../contract/bridge.js";
 import type * as wit from "../contract/generated.js";
@@ -15,7 +16,7 @@ import { fakeFiles, type FakeFolder } from "./files.js";
 import { createSandbox, type Sandbox, sandboxes } from "./globals.js";
 import { FakeMount, fill } from "./mount.js";
 import { FakeNetwork, FakePeer, type FakeRequest, type HttpHandler, type SocketHandler } from "./network.js";
-import { FakeStore, type Immediate, type PushedEvent } from "./store.js";
+import { FakeStore, type Immediate, type PushedEvent, splitRoute } from "./store.js";
 
 export type { FakePeer, FakeRequest, PushedEvent };
 export type { Exports, Imports } from "../contract/generated.js";
@@ -32,6 +33,8 @@ export interface FakeHostOptions {
   /** By default the start of 2030, in UTC. */
   now?: Date | number;
   timeZone?: string;
+  /** Runs a Persona as the instance that serves a guest. */
+  asGuest?: boolean;
   /** Answers the plugin's requests. */
   http?: HttpHandler;
   /** Sees each WebSocket before it opens. Without this, all are accepted. */
@@ -39,6 +42,8 @@ export interface FakeHostOptions {
   /** Adds or replaces functions of the host, such as `{ cognition: { think: () => "yes" } }`. */
   imports?: { [Name in keyof wit.Imports]?: Partial<Immediate<wit.Imports>[Name]> };
 }
+
+type Result = Required<wit.ToolResult>;
 
 const contract = loadContract(ownWit());
 const scopes = new AsyncLocalStorage<CallScope | undefined>();
@@ -88,6 +93,7 @@ export class FakeHost {
     this.#network = new FakeNetwork(options, () => clock.advance(0));
 
     mount.settings = options.settings ?? {};
+    mount.isMain = !options.asGuest;
     for (const [name, value] of Object.entries(options.secrets ?? {})) mount.secrets.set(name, value);
     for (const [key, value] of Object.entries(options.state ?? {}))
       store.push([], [{ key, value: JSON.stringify(value) }]);
@@ -130,27 +136,38 @@ export class FakeHost {
   }
 
   /** Calls a tool, and gives what the model would get. Aborting `signal` cancels the call. */
-  async call(name: string, input: object = {}, signal?: AbortSignal): Promise<Required<wit.ToolResult>> {
+  call(name: string, input: object = {}, signal?: AbortSignal): Promise<Result> {
+    return this.#call(this.#mount.isMain ? { type: "owner" } : { type: "guest", value: [] }, name, input, signal);
+  }
+
+  /** As `call`, from the conversation of a guest into which this World routes by `keys`. */
+  callAsGuest(keys: string[], name: string, input: object = {}, signal?: AbortSignal): Promise<Result> {
+    return this.#call({ type: "guest", value: keys }, name, input, signal);
+  }
+
+  async #call(audience: wit.Audience, name: string, input: object, signal?: AbortSignal): Promise<Result> {
     const id = ++this.#lastCall;
+    this.#mount.audiences.set(id, audience);
     let end: (ending: wit.Ending) => void = () => {};
     this.#mount.calls.set(id, new Promise((resolve) => (end = resolve)));
     if (signal?.aborted) end("cancelled");
     signal?.addEventListener("abort", () => end("cancelled"));
     try {
       const call = { id, name, arguments: input, session: "operator", modelCallId: `call-${id}` };
-      return (await this.exports.plugin.call(call)) as Required<wit.ToolResult>;
+      return (await this.exports.plugin.call(call)) as Result;
     } catch (why) {
       if (!(why instanceof PluginError)) throw why;
       return { text: why.message, failed: true, attachments: [], handBack: [] };
     } finally {
       end("finished");
+      this.#mount.audiences.delete(id);
     }
   }
 
-  /** The World's prompt, filled in. */
-  async prompt(): Promise<string | undefined> {
+  /** The World's prompt, or the one for guests, filled in. */
+  async prompt(which: "world" | "guest" = "world"): Promise<string | undefined> {
     const { prompts, variables } = await this.exports.plugin.describe();
-    const world = prompts?.find(({ key }) => key === "world");
+    const world = prompts?.find(({ key }) => key === which);
     return world && variables && fill(world.template, variables);
   }
 
@@ -193,6 +210,16 @@ export class FakeHost {
   /** The events that the plugin has pushed, oldest first. */
   get events(): PushedEvent[] {
     return this.#store.events;
+  }
+
+  /** The route of each of `events`. */
+  get routes(): (Route | undefined)[] {
+    return this.events.map((event) => splitRoute(event).route);
+  }
+
+  /** What the plugin last gave to `conversations.setOwnerChats`. */
+  get ownerChats(): OwnerChat[] {
+    return this.#mount.ownerChats;
   }
 
   get deferred(): wit.Deferred[] {

@@ -1,5 +1,6 @@
 // The fake host's side of one mount: settings, secrets, prompts, stored timers and calls.
 
+import type { OwnerChat } from "../api/conversations.js";
 import type * as wit from "../contract/generated.js";
 import { PluginError } from "../errors.js";
 import type { Manifest } from "../manifest.js";
@@ -9,6 +10,7 @@ import type { FakeStore, Immediate } from "./store.js";
 
 const SOONEST_REPEAT_MS = 100;
 const RETRY_MS = 1000;
+const OWNER_CHATS = 16;
 
 function withDefaults(value: unknown, schema?: JsonSchema): unknown {
   if (typeof value !== "object" || value === null || !schema?.properties) return value;
@@ -31,6 +33,10 @@ export class FakeMount {
   readonly secrets = new Map<string, string>();
   readonly timers = new Map<string, wit.Timer & { takeBack: () => void }>();
   readonly calls = new Map<number, Promise<wit.Ending>>();
+  /** For whom each call that is under way is made. */
+  readonly audiences = new Map<number, wit.Audience>();
+  isMain = true;
+  ownerChats: OwnerChat[] = [];
 
   constructor(
     private readonly id: string,
@@ -73,7 +79,7 @@ export class FakeMount {
   }
 
   readonly imports: Immediate<
-    Pick<wit.Imports, "mount" | "secrets" | "timers"> & { calls: Pick<wit.Imports["calls"], "ended"> }
+    Pick<wit.Imports, "conversations" | "mount" | "secrets" | "timers"> & { calls: Pick<wit.Imports["calls"], "ended"> }
   > = {
     mount: {
       id: () => this.id,
@@ -109,5 +115,18 @@ export class FakeMount {
       clear: () => [...this.timers.keys()].filter((id) => this.#cancelTimer(id)).length,
     },
     calls: { ended: (call) => this.calls.get(call) ?? "finished" },
+    conversations: {
+      ofCall: (call) => {
+        const audience = this.audiences.get(call);
+        if (!audience) throw new PluginError("not-found", "the call has ended");
+        return audience;
+      },
+      isMain: () => this.isMain,
+      setOwnerChats: (ways = []) => {
+        if (ways.length > OWNER_CHATS)
+          throw new PluginError("limit", `a World can name ${OWNER_CHATS} chats of the owner's at most`);
+        this.ownerChats = ways as OwnerChat[];
+      },
+    },
   };
 }

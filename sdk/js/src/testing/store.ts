@@ -1,12 +1,25 @@
 // What the fake host keeps for a plugin: state, events and Memory.
 
 import { isDeepStrictEqual } from "node:util";
+import { ROUTE, type Route } from "../api/conversations.js";
 import { type Bytes, toBytes, toText } from "../bytes.js";
 import type * as wit from "../contract/generated.js";
 import { PluginError } from "../errors.js";
 
 /** An event as the plugin pushed it, with its defaults filled in. */
 export type PushedEvent = wit.NewEvent & { cursor: number; time: number };
+
+const KEY_BYTES = 256;
+
+/** An event's route, and the `meta` that the host stores. */
+export function splitRoute({ meta }: wit.NewEvent): { route?: Route; meta: unknown } {
+  const { [ROUTE]: route, ...rest } = (meta ?? {}) as { [ROUTE]?: Route };
+  if (route === undefined) return { meta };
+  const isKey = (key: unknown) => typeof key === "string" && key !== "" && toBytes(key).length <= KEY_BYTES;
+  if (route !== "main" && !isKey(route?.key))
+    throw new PluginError("invalid", `a route needs a key of 1 to ${KEY_BYTES} bytes`);
+  return { route, meta: Object.keys(rest).length > 0 ? rest : undefined };
+}
 
 const copy = (bytes: Bytes) => toBytes(bytes).slice();
 
@@ -29,6 +42,8 @@ export class FakeStore {
   push(events: wit.NewEvent[] = [], writes: wit.StateWrite[] = []): wit.Receipt[] {
     if (!this.mount.isOperator && events.some(({ origin }) => origin === "internal"))
       throw new PluginError("denied", "an internal event needs the `operator` grant");
+    if (events.map(splitRoute).some(({ route }) => route) && this.mount.id === "persona")
+      throw new PluginError("denied", "a Persona cannot route an event");
     for (const { key, value } of writes) {
       if (value === undefined) this.state.delete(key);
       else this.state.set(key, copy(value));
@@ -40,7 +55,8 @@ export class FakeStore {
   }
 
   #add(event: wit.NewEvent): number {
-    const { kind, text, origin = "external", tags = [], sender, meta, storeOnly = false } = event;
+    const { kind, text, origin = "external", tags = [], sender, storeOnly = false } = event;
+    const { meta } = splitRoute(event);
     const { ephemeral = false, operatorLine = false } = event;
     const [cursor, time] = [this.events.length + 1, this.now()];
     const attachments = (event.attachments ?? []).map(({ content, name, fallback }) => {

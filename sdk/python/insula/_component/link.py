@@ -17,7 +17,7 @@ from .._text import well_formed
 from ..errors import BY_KIND, Cancelled, Denied, Error, Failed
 from . import advice, nesting, sources
 from .abi import Function, converter
-from .scheduler import Scheduler, await_result, results, world
+from .scheduler import Scheduler, await_result, host_calls, results, world
 
 # Where the toolchain mounts the project and its dependencies, in the order in which the build names them.
 _PROJECT, _DEPENDENCIES = "/0", "/1"
@@ -65,6 +65,7 @@ class ComponentHost:
 
     def call(self, name: str, arguments: list[Any]) -> Any:
         function = self._function(name)
+        host_calls.act_for(_host.served.get())
         try:
             return function.result.lift(function.generated(*function.lower(arguments)))
         except results.Err as error:

@@ -4,6 +4,8 @@ The host starts a task, here called a carrier, for each call. The loop runs on w
 woken, but two things must happen on a particular one. A result is returned by its own carrier. An import is begun
 on the carrier of the call that it serves, because the host fails a cancelled call's imports; the rest go to the first
 carrier, which never exits. A carrier wakes another by closing a stream that the other reads.
+
+The host would take an import as made for its carrier's conversation, so each first says which call it is for.
 """
 
 import asyncio
@@ -16,12 +18,13 @@ from collections import deque
 from collections.abc import Callable, Coroutine, Generator
 from typing import Any
 
-from .._host import Done
+from .._host import Done, served
 from .._loop import SteppedLoop
 
 runtime = importlib.import_module("componentize_py_runtime")
 results = importlib.import_module("componentize_py_types")
 world = importlib.import_module("wit_world")
+host_calls = importlib.import_module("wit_world.imports.calls")
 host_clock = importlib.import_module("wit_world.imports.clock")
 
 Import = Coroutine[tuple[int, int], Any, Any]
@@ -116,6 +119,7 @@ class Scheduler:
         self._first = self._first or carrier
         context = self._context.copy()
         context.run(_own_carrier.set, carrier)
+        context.run(served.set, host_calls.current())
 
         def answer(task: "asyncio.Task[Any]") -> None:
             self._calls.discard(task)
@@ -138,7 +142,13 @@ class Scheduler:
         own = _own_carrier.get(None)
         carrier = own if for_call and own and not own.answered else self._first
         assert carrier is not None
-        self._run_on(carrier, lambda: carrier.drive(call, done))
+        made_for = served.get()
+
+        def start() -> None:
+            host_calls.act_for(made_for)
+            carrier.drive(call, done)
+
+        self._run_on(carrier, start)
 
     def _run_on(self, carrier: Carrier, job: Callable[[], None]) -> None:
         if carrier is self._running and not carrier.jobs:

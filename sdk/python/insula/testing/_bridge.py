@@ -10,7 +10,8 @@ from typing import Any
 from .. import _host
 from .._loading import load
 from .._tools import outcome
-from ..errors import Error
+from ..conversations import Audience, OwnerChat
+from ..errors import Error, Limit, NotFound
 from ..plugin import Plugin
 from ._driver import Driver
 
@@ -49,6 +50,30 @@ class Calls:
 
     def calls_has_ended(self, id: int) -> bool:
         return self.endings[id].done()
+
+
+class Conversations:
+    """For whom the calls are made, and where the owner is told of trouble."""
+
+    _OWNER_CHATS = 16
+
+    def __init__(self, is_main: bool) -> None:
+        self.is_main = is_main
+        self.audiences: dict[int, Audience] = {}
+        self.owner_chats: list[OwnerChat] = []
+
+    def conversations_of_call(self, id: int) -> Audience:
+        if id not in self.audiences:
+            raise NotFound("the call has ended")
+        return self.audiences[id]
+
+    def conversations_is_main(self) -> bool:
+        return self.is_main
+
+    def conversations_set_owner_chats(self, ways: list[Any]) -> None:
+        if len(ways) > self._OWNER_CHATS:
+            raise Limit(f"a World can name {self._OWNER_CHATS} chats of the owner's at most")
+        self.owner_chats = [OwnerChat(**way) for way in ways]
 
 
 class Bridge:

@@ -7,14 +7,23 @@ from dataclasses import fields, replace
 from datetime import datetime
 from typing import Any
 
-from ..errors import Denied, NotFound
+from ..errors import Denied, Invalid, NotFound
 from ..events import Candidate, Deferred, Receipt, _DrainFilter
 from ..history import Filter, Hit
 from ..manifest import Manifest
-from ..records import Attachment, Blob, Event, NewAttachment, NewEvent, Trigger
+from ..records import _ROUTE, Attachment, Blob, Event, NewAttachment, NewEvent, Trigger
 from ..state import _Write
 
 _COPIED = {field.name for field in fields(Event)} & {field.name for field in fields(NewEvent)} - {"attachments"}
+_KEY_BYTES = 256
+
+
+def _route_of(event: NewEvent) -> Any:
+    route = event.meta.get(_ROUTE) if isinstance(event.meta, dict) else None
+    key = route.get("key") if isinstance(route, dict) else None
+    if route not in (None, "main") and not (isinstance(key, str) and 1 <= len(key.encode()) <= _KEY_BYTES):
+        raise Invalid(f"a route needs a key of 1 to {_KEY_BYTES} bytes")
+    return route
 
 
 def _within(value: Any, first: Any, last: Any) -> bool:
@@ -69,6 +78,11 @@ class EventLog:
 
         return {key: parsed(value) for key, value in self.stored.items()}
 
+    @property
+    def routes(self) -> list[Any]:
+        """The route of each of `events`: None, `"main"`, or a dict with `key` and `name`."""
+        return [_route_of(event) for event in self.events]
+
     def mount_id(self) -> str:
         return "persona" if self.manifest.kind == "persona" else self.manifest.id
 
@@ -89,6 +103,9 @@ class EventLog:
         trusted = self.manifest.kind == "persona" or self.manifest.grants.operator
         if not trusted and any(event.origin == "internal" for event in events):
             raise Denied("an internal event needs the `operator` grant")
+        routes = [_route_of(event) for event in events]
+        if any(routes) and self.manifest.kind == "persona":
+            raise Denied("a Persona cannot route an event")
         self.state_write(writes)
         return [self._store(event) for event in events]
 
@@ -151,6 +168,8 @@ class EventLog:
         cursor = len(self._history) + 1
         copied = {name: getattr(event, name) for name in _COPIED}
         copied |= {"attachments": list(map(self._attach, event.attachments)), "archive_only": event.store_only}
+        if _route_of(event):
+            copied["meta"] = {name: value for name, value in copied["meta"].items() if name != _ROUTE} or None
         self._history.append(Event(cursor, time=self.clock_now(), source=self.mount_id(), **copied))
         self.events.append(event)
         if event.dedupe_key is not None:

@@ -5,7 +5,7 @@ import itertools
 import json
 import logging
 import tempfile
-from collections.abc import Callable, Coroutine, Mapping
+from collections.abc import Callable, Coroutine, Mapping, Sequence
 from contextlib import ExitStack
 from datetime import UTC, datetime, timedelta, tzinfo
 from typing import Any, Self, TypeVar
@@ -15,6 +15,7 @@ from .._exports import Description, Exports
 from .._logs import LogHandler
 from .._text import to_json
 from .._tools import ToolDeclaration
+from ..conversations import Audience, Guest, OwnerChat
 from ..errors import Error
 from ..folders import Folder
 from ..persona import HandoffRequest, Task
@@ -22,7 +23,7 @@ from ..plugin import Plugin
 from ..records import ToolCall, ToolResult
 from ..state import _writes
 from ._bot import Bot
-from ._bridge import Bridge, Calls, load_afresh
+from ._bridge import Bridge, Calls, Conversations, load_afresh
 from ._driver import Driver, Pending
 from ._network import FakeHttp, FakeWebSockets, Peer, plugins_end
 from ._timers import Timers
@@ -50,8 +51,12 @@ class FakeHost(Bot):
         state: Mapping[str, object] | None = None,
         now: datetime = _START,
         zone: tzinfo = UTC,
+        as_guest: bool = False,
     ) -> None:
-        """Given a module's name, it imports that afresh at each start. A plugin object keeps what it has in memory."""
+        """Given a module's name, it imports that afresh at each start. A plugin object keeps what it has in memory.
+
+        With `as_guest`, a Persona runs as the instance that serves a guest.
+        """
         self._driver = Driver()
         super().__init__(lambda: now.astimezone(UTC) + timedelta(seconds=self._driver.elapsed), zone)
         self.settings.update(settings or {})
@@ -62,6 +67,7 @@ class FakeHost(Bot):
         self._plugin = plugin
         self._stubs: dict[str, Callable[..., Any]] = {}
         self._calls = Calls()
+        self._conversations = Conversations(is_main=not as_guest)
         self._ids = itertools.count(1)
         self._mounted = ExitStack()
         self._private: str | None = None
@@ -98,9 +104,17 @@ class FakeHost(Bot):
     @property
     def prompt(self) -> str | None:
         """The World's prompt as the bot would get it."""
-        variables = self._describe().variables
-        has_one = any(prompt.key == "world" for prompt in self.prompts)
-        return self.mount_render_prompt("world", variables) if has_one and variables is not None else None
+        return self._filled("world")
+
+    @property
+    def guest_prompt(self) -> str | None:
+        """The World's prompt for guests, if it has one."""
+        return self._filled("guest")
+
+    @property
+    def owner_chats(self) -> list[OwnerChat]:
+        """What this instance last gave to `conversations.set_owner_chats`."""
+        return self._conversations.owner_chats
 
     def advance(self, time: float | timedelta) -> None:
         """Moves the clock by so many seconds, through every sleep and timer on the way."""
@@ -112,7 +126,18 @@ class FakeHost(Bot):
 
     def begin(self, tool: str, /, **arguments: object) -> Pending[ToolResult]:
         """Calls a tool, which runs as far as it can without time passing."""
+        return self._begin("owner" if self._conversations.is_main else Guest([]), tool, arguments)
+
+    def call_as_guest(self, keys: Sequence[str], tool: str, /, **arguments: object) -> ToolResult:
+        """As `call`, from the conversation of a guest into which this World routes by `keys`."""
+        return self.begin_as_guest(keys, tool, **arguments).result()
+
+    def begin_as_guest(self, keys: Sequence[str], tool: str, /, **arguments: object) -> Pending[ToolResult]:
+        return self._begin(Guest(keys), tool, arguments)
+
+    def _begin(self, audience: Audience, tool: str, arguments: Mapping[str, object]) -> Pending[ToolResult]:
         id = next(self._ids)
+        self._conversations.audiences[id] = audience
         declared = self.tools.get(tool)
         deadline = min(declared and declared.deadline or _TOOL_SECONDS, _TOOL_SECONDS)
 
@@ -126,6 +151,7 @@ class FakeHost(Bot):
                 return ToolResult(f"[failed: {why}]", failed=True)
             finally:
                 late.cancel()
+                del self._conversations.audiences[id]
 
         return self._watch(run(), id)
 
@@ -185,7 +211,8 @@ class FakeHost(Bot):
         plugin = load_afresh(self._plugin) if isinstance(self._plugin, str) else self._plugin
         self.manifest, self.prompts, self._exports = plugin.manifest, plugin.prompts, Exports(plugin)
         self._timers = Timers(self, self._driver, lambda timer: self._serve("timer-handler.due", timer))
-        services = [self, self.http, self.websockets, self._timers, self._calls]
+        services = [self, self.http, self.websockets, self._timers, self._calls, self._conversations]
+        self._conversations.owner_chats = []
         _host.current = Bridge(self._driver, services, self._stubs)
 
     def _start(self) -> None:
@@ -204,6 +231,11 @@ class FakeHost(Bot):
             self._driver.close()
         finally:
             _host.current = None
+
+    def _filled(self, key: str) -> str | None:
+        variables = self._describe().variables
+        has_one = any(prompt.key == key for prompt in self.prompts)
+        return self.mount_render_prompt(key, variables) if has_one and variables is not None else None
 
     def _describe(self) -> Description:
         description: Description = self.run(self._serve("plugin.describe"))

@@ -1,8 +1,11 @@
 //! The host's interfaces in a native build. Each has the generated types, and functions that shadow the generated ones.
 
+use super::route::Route;
 use super::world::with;
 use crate::bindings::host::insula::plugin as real;
 use crate::{Error, Result};
+
+pub mod mind;
 
 pub mod log {
     pub use super::real::log::*;
@@ -51,7 +54,7 @@ pub mod clock {
 
 pub mod mount {
     pub use super::real::mount::*;
-    use super::with;
+    use super::{Result, with};
 
     pub fn id() -> String {
         with(|world| world.id.clone())
@@ -72,6 +75,22 @@ pub mod mount {
     pub fn description_changed() {}
 
     pub fn page_changed() {}
+
+    /// The operator has overridden none.
+    pub async fn render_prompt(key: String, variables: Vec<Pair>) -> Result<String> {
+        let declared = with(|world| world.prompts.clone()).map(|prompts| prompts()).unwrap_or_default();
+        let prompt = declared.into_iter().find(|prompt| prompt.key == key);
+        let prompt = prompt.ok_or_else(|| Error::NotFound(format!("the plugin declares no prompt `{key}`")))?;
+        let fill = |piece: &str| {
+            let (placeholder, rest) = piece.split_once("}}")?;
+            let (name, fallback) = placeholder.split_once('|').unwrap_or((placeholder, ""));
+            let value = &variables.iter().find(|pair| pair.name == name.trim())?.value;
+            Some([if value.is_empty() { fallback.trim() } else { value.as_str() }, rest].concat())
+        };
+        let mut pieces = prompt.template.split("{{");
+        let first = pieces.next().unwrap_or_default().to_owned();
+        Ok(pieces.fold(first, |text, piece| text + &fill(piece).unwrap_or_else(|| ["{{", piece].concat())))
+    }
 }
 
 /// The bot has no provider.
@@ -103,12 +122,43 @@ pub mod calls {
 
     pub async fn ended(call: CallId) -> Ending {
         let (waiter, ended) = futures::channel::oneshot::channel();
-        with(|world| world.calls.get_mut(&call).map(|waiters| waiters.push(waiter)));
+        with(|world| world.calls.get_mut(&call).map(|open| open.waiters.push(waiter)));
         ended.await.unwrap_or(Ending::Cancelled)
     }
 
     pub fn has_ended(call: CallId) -> bool {
         with(|world| !world.calls.contains_key(&call))
+    }
+}
+
+pub mod conversations {
+    use serde_json::Value;
+
+    use super::real::conversations::Audience;
+    use super::{Error, Result, with};
+
+    const OWNER_CHATS: usize = 16;
+
+    pub fn of_call(call: crate::CallId) -> Result<Audience> {
+        let audience = with(|world| world.calls.get(&call).map(|open| open.audience.clone()));
+        audience.ok_or_else(|| Error::NotFound("the call has ended".into()))
+    }
+
+    pub fn is_main() -> bool {
+        with(|world| !world.serves_a_guest)
+    }
+
+    pub fn set_owner_chats(ways: &[String]) -> Result<()> {
+        if ways.len() > OWNER_CHATS {
+            return Err(Error::Limit(format!("a World can name {OWNER_CHATS} chats of the owner's at most")));
+        }
+        let read = |way: &String| -> Result<(String, Value)> {
+            let way: Value = serde_json::from_str(way)?;
+            Ok((way["tool"].as_str().unwrap_or_default().into(), way["arguments"].clone()))
+        };
+        let ways = ways.iter().map(read).collect::<Result<_>>()?;
+        with(|world| world.owner_chats = ways);
+        Ok(())
     }
 }
 
@@ -134,12 +184,12 @@ pub mod timers {
     use super::{Result, with};
 
     pub async fn set(timer: Timer) -> Result<()> {
-        with(|world| world.timers.insert(timer.id.clone(), timer));
+        with(|world| world.writing().timers.insert(timer.id.clone(), timer));
         Ok(())
     }
 
     pub async fn cancel(id: String) -> Result<bool> {
-        Ok(with(|world| world.timers.remove(&id).is_some()))
+        Ok(with(|world| world.writing().timers.remove(&id).is_some()))
     }
 
     pub async fn all() -> Result<Vec<Timer>> {
@@ -149,17 +199,23 @@ pub mod timers {
     }
 
     pub async fn clear() -> Result<u32> {
-        Ok(with(|world| std::mem::take(&mut world.timers).len() as u32))
+        Ok(with(|world| std::mem::take(&mut world.writing().timers).len() as u32))
     }
 }
 
 /// An event counts as delivered as soon as it is pushed, so none is ever pending.
 pub mod events {
     pub use super::real::events::*;
-    use super::{Result, with};
+    use super::{Result, Route, with};
 
     pub async fn push(events: Vec<NewEvent>, writes: Vec<StateWrite>) -> Result<Vec<Receipt>> {
-        Ok(with(|world| world.push(events, writes)))
+        events.iter().try_for_each(|event| Route::split_off(event.meta.clone()).map(drop))?;
+        Ok(with(|world| world.writing().push(events, writes)))
+    }
+
+    pub async fn push_deferred(event: Deferred) -> Result<()> {
+        with(|world| world.deferred.push(event));
+        Ok(())
     }
 
     pub async fn push_candidate(candidate: Candidate, writes: Vec<StateWrite>) -> Result<Vec<Receipt>> {
@@ -182,7 +238,7 @@ pub mod events {
 /// The log holds the plugin's own events, without their attachments.
 pub mod history {
     pub use super::real::history::*;
-    use super::{Result, with};
+    use super::{Result, Route, with};
     use crate::NewEvent;
 
     fn all() -> Vec<Event> {
@@ -197,7 +253,7 @@ pub mod history {
             text: event.text,
             tags: event.tags,
             sender: event.sender,
-            meta: event.meta,
+            meta: Route::split_off(event.meta).ok().and_then(|(_, stored)| stored),
             attachments: Vec::new(),
             archive_only: event.store_only,
             ephemeral: event.ephemeral,
@@ -298,7 +354,7 @@ pub mod memory {
     }
 
     pub async fn write(path: String, bytes: Vec<u8>) -> Result<()> {
-        with(|world| world.memory.insert(path, bytes));
+        with(|world| world.writing().memory.insert(path, bytes));
         Ok(())
     }
 
@@ -307,6 +363,6 @@ pub mod memory {
     }
 
     pub async fn delete(path: String) -> Result<()> {
-        with(|world| world.memory.remove(&path)).map(drop).ok_or_else(|| missing(&path))
+        with(|world| world.writing().memory.remove(&path)).map(drop).ok_or_else(|| missing(&path))
     }
 }

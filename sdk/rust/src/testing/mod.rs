@@ -1,11 +1,13 @@
 //! A fake host for unit tests. In a native build the SDK's modules talk to it, so `cargo test` needs no wasm.
 //!
 //! Time is virtual: it moves only in [`FakeHost::advance`], and while a call that is being waited for sleeps.
-//! Grants, limits and the host's time-outs are not enforced. `attachments`, `cognition`, `mind`, `folders`,
-//! `history::around` and `history::grep` are not faked, and panic. `process::spawn` fails.
+//! Grants, limits and the host's time-outs are not enforced. `attachments`, `cognition`, `folders`,
+//! `history::around` and `history::grep` are not faked, and panic. `process::spawn` fails. History and timers are not kept
+//! apart by conversation.
 
 pub(crate) mod imports;
 pub(crate) mod network;
+mod route;
 mod wire;
 mod world;
 
@@ -18,10 +20,13 @@ use futures::future::{AbortHandle, ready};
 use futures_executor::LocalPool;
 use serde_json::Value;
 
+pub use self::route::Route;
 pub use self::wire::{OpenBody, Peer, Reply};
 pub(crate) use self::world::spawn;
 use self::world::{World, with};
-use crate::{Exported, Instant, NewEvent, Plugin, Result, ToolCall, ToolResult, ask, http};
+use crate::context::Entry;
+use crate::conversations::Audience;
+use crate::{Exported, Instant, NewEvent, Plugin, Result, ToolCall, ToolResult, ToolTag, ask, events, http, mind};
 
 /// 2030-01-01T00:00:00Z.
 const BEGINNING: Instant = 1_893_456_000_000;
@@ -56,7 +61,13 @@ impl<P: Exported> FakeHost<P> {
         let spawner = Some(pool.spawner());
         World::replace(World { id, settings: settings.collect(), now: BEGINNING, spawner, ..World::default() });
         crate::logger::install();
-        Self { plugin: Box::leak(Box::default()), pool: pool.into() }
+        Self { plugin: Self::instance(), pool: pool.into() }
+    }
+
+    fn instance() -> &'static P {
+        let plugin: &'static P = Box::leak(Box::default());
+        with(|world| world.prompts = Some(Rc::new(move || plugin.prompts())));
+        plugin
     }
 
     pub fn setting(self, name: &str, value: impl Into<Value>) -> Self {
@@ -67,6 +78,18 @@ impl<P: Exported> FakeHost<P> {
     /// What `mount::tool_prefix` gives. Tools are still called without it.
     pub fn tool_prefix(self, prefix: &str) -> Self {
         with(|world| world.tool_prefix = prefix.into());
+        self
+    }
+
+    /// Runs a Persona as the instance that serves a guest, so that `conversations::is_main` is false.
+    pub fn as_guest(self) -> Self {
+        with(|world| world.serves_a_guest = true);
+        self
+    }
+
+    /// Gives a Persona's bot a World's tool, for `mind::tools_tagged` to find.
+    pub fn world_tool(self, name: &str, tag: ToolTag) -> Self {
+        with(|world| world.worlds_tools.push((name.into(), tag)));
         self
     }
 
@@ -124,8 +147,9 @@ impl<P: Exported> FakeHost<P> {
     pub fn kill(self) -> Self {
         self.settle();
         with(|world| std::mem::take(&mut world.tasks)).iter().for_each(AbortHandle::abort);
+        with(|world| world.owner_chats.clear());
         self.settle();
-        Self { plugin: Box::leak(Box::default()), ..self }
+        Self { plugin: Self::instance(), ..self }
     }
 
     /// Sets each member of the object, and runs `settings_changed`. Panics if that fails.
@@ -148,10 +172,28 @@ impl<P: Exported> FakeHost<P> {
         self.finish(self.begin(name, arguments))
     }
 
+    /// As [`call`](Self::call), from the conversation of a guest into which this World routes by `keys`.
+    pub fn call_as_guest(&self, keys: &[&str], name: &str, arguments: Value) -> ToolResult {
+        self.finish(self.begin_as_guest(keys, name, arguments))
+    }
+
+    /// As [`call`](Self::call), from a fork of this session.
+    pub fn call_in_fork(&self, session: &str, name: &str, arguments: Value) -> ToolResult {
+        self.finish(self.begin_for(with(|world| world.audience()), session, name, arguments))
+    }
+
     /// Starts a tool, and lets it run until it waits.
     pub fn begin(&self, name: &str, arguments: Value) -> Pending {
-        let id = with(World::open_call);
-        let (name, arguments, session) = (name.into(), arguments.to_string(), "main".into());
+        self.begin_for(with(|world| world.audience()), "main", name, arguments)
+    }
+
+    pub fn begin_as_guest(&self, keys: &[&str], name: &str, arguments: Value) -> Pending {
+        self.begin_for(Audience::Guest(keys.iter().map(|key| (*key).into()).collect()), "main", name, arguments)
+    }
+
+    fn begin_for(&self, audience: Audience, session: &str, name: &str, arguments: Value) -> Pending {
+        let id = with(|world| world.open_call(audience));
+        let (name, arguments, session) = (name.into(), arguments.to_string(), session.into());
         let call =
             ToolCall { id, name, arguments, session, turn: Some(1), round: Some(1), model_call_id: id.to_string() };
         let pending = Pending { id, result: Rc::default() };
@@ -187,6 +229,45 @@ impl<P: Exported> FakeHost<P> {
     pub fn events(&self) -> Vec<NewEvent> {
         self.settle();
         with(|world| world.events.iter().map(|(_, event)| event.clone()).collect())
+    }
+
+    /// The route of each of [`events`](Self::events).
+    pub fn routes(&self) -> Vec<Route> {
+        self.events().iter().map(Route::of).collect()
+    }
+
+    /// What this instance last gave to `conversations::set_owner_chats`: each tool with its arguments.
+    pub fn owner_chats(&self) -> Vec<(String, Value)> {
+        self.settle();
+        with(|world| world.owner_chats.clone())
+    }
+
+    /// The deferred events, for the test to pass to `render`.
+    pub fn deferred(&self) -> Vec<events::Deferred> {
+        self.settle();
+        with(|world| world.deferred.clone())
+    }
+
+    /// How often the plugin has asked to store events, or to change its state, its timers, its gate or Memory.
+    pub fn writes(&self) -> usize {
+        self.settle();
+        with(|world| world.writes)
+    }
+
+    /// Sets what `mind::snapshot` gives and `mind::session` measures.
+    pub fn set_session(&self, entries: Vec<Entry>) {
+        with(|world| world.session = entries);
+    }
+
+    /// The forks that a Persona has run, and its single model calls. Each was answered with no text.
+    pub fn forks(&self) -> Vec<mind::Fork> {
+        self.settle();
+        with(|world| world.forks.clone())
+    }
+
+    pub fn handoffs_requested(&self) -> usize {
+        self.settle();
+        with(|world| world.handoffs)
     }
 
     pub fn logs(&self) -> Vec<String> {

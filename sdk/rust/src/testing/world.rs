@@ -13,13 +13,23 @@ use serde_json::{Map, Value};
 
 use super::wire::{Peer, Reply};
 use crate::bindings::host::insula::plugin::calls::Ending;
-use crate::bindings::host::insula::plugin::events::Receipt;
+use crate::bindings::host::insula::plugin::conversations::Audience;
+use crate::bindings::host::insula::plugin::events::{Deferred, Receipt};
+use crate::bindings::host::insula::plugin::mind::{Fork, Gate};
 use crate::bindings::host::insula::plugin::{ask, http};
-use crate::{Instant, NewEvent, Result, StateWrite, Timer};
+use crate::context::Entry;
+use crate::{Instant, NewEvent, Prompt, Result, StateWrite, Timer, ToolTag};
 
 type Server = dyn Fn(http::Request) -> LocalBoxFuture<'static, Result<Reply>>;
 type Listener = dyn Fn(Peer) -> Result<LocalBoxFuture<'static, ()>>;
 type Operator = dyn Fn(&ask::Question) -> ask::Answer;
+type Prompts = dyn Fn() -> Vec<Prompt>;
+
+pub(super) struct OpenCall {
+    pub audience: Audience,
+    /// Who waits for its end.
+    pub waiters: Vec<oneshot::Sender<Ending>>,
+}
 
 #[derive(Default)]
 pub(super) struct World {
@@ -34,10 +44,20 @@ pub(super) struct World {
     pub memory: BTreeMap<String, Vec<u8>>,
     /// Each with the time at which it was stored.
     pub events: Vec<(Instant, NewEvent)>,
+    pub deferred: Vec<Deferred>,
+    /// How often the plugin has asked for something to be stored.
+    pub writes: usize,
+    pub prompts: Option<Rc<Prompts>>,
+    pub session: Vec<Entry>,
+    pub worlds_tools: Vec<(String, ToolTag)>,
+    pub gate: Option<Gate>,
+    pub forks: Vec<Fork>,
+    pub handoffs: usize,
     pub logs: Vec<String>,
     pub last_id: u64,
-    /// Who waits for the end of each call that is under way.
-    pub calls: HashMap<u64, Vec<oneshot::Sender<Ending>>>,
+    pub calls: HashMap<u64, OpenCall>,
+    pub serves_a_guest: bool,
+    pub owner_chats: Vec<(String, Value)>,
     pub peers: VecDeque<Peer>,
     pub server: Option<Rc<Server>>,
     pub listener: Option<Rc<Listener>>,
@@ -71,14 +91,24 @@ impl World {
         WORLD.set(new);
     }
 
-    pub fn open_call(&mut self) -> u64 {
+    pub fn writing(&mut self) -> &mut Self {
+        self.writes += 1;
+        self
+    }
+
+    /// For whom a call is made unless the test says otherwise.
+    pub fn audience(&self) -> Audience {
+        if self.serves_a_guest { Audience::Guest(Vec::new()) } else { Audience::Owner }
+    }
+
+    pub fn open_call(&mut self, audience: Audience) -> u64 {
         self.last_id += 1;
-        self.calls.insert(self.last_id, Vec::new());
+        self.calls.insert(self.last_id, OpenCall { audience, waiters: Vec::new() });
         self.last_id
     }
 
     pub fn end_call(&mut self, id: u64, ending: Ending) {
-        for waiter in self.calls.remove(&id).unwrap_or_default() {
+        for waiter in self.calls.remove(&id).into_iter().flat_map(|call| call.waiters) {
             let _gave_up = waiter.send(ending);
         }
     }

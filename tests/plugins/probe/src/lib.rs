@@ -32,7 +32,7 @@ pub fn observed(hook: &str, detail: impl std::fmt::Debug) -> Option<String> {
     texts[hook].as_str().map(String::from)
 }
 
-/// The setting `moreTools` adds that many.
+/// The setting `moreTools` adds that many. With `speaks`, the first is tagged as a way to reply must be.
 pub fn tools(stem: &str) -> Vec<Tool> {
     let tool = |suffix: &str| {
         let name = format!("{}{suffix}", setting("stem").as_str().unwrap_or(stem));
@@ -47,7 +47,7 @@ pub fn tools(stem: &str) -> Vec<Tool> {
     };
     let more = (0..setting("moreTools").as_u64().unwrap_or(0)).map(|index| tool(&format!("_{index}")));
     let usual = [
-        tool("").tag(ToolTag::Act),
+        tool("").tag(if setting("speaks") == true { ToolTag::Speak } else { ToolTag::Act }),
         tool("_barrier").barrier(),
         tool("_ends").ends_turn(),
         tool("_interruptible").interruptible(),
@@ -69,7 +69,8 @@ macro_rules! plugin {
             }
 
             fn prompts(&self) -> Vec<Prompt> {
-                vec![Prompt::world("Probe prompt: {{word | none}}.")]
+                let for_guests = $crate::setting("guestPrompt").as_str().map(Prompt::guest);
+                [Prompt::world("Probe prompt: {{word | none}}.")].into_iter().chain(for_guests).collect()
             }
 
             async fn variables(&self) -> Option<Vec<Pair>> {
@@ -102,12 +103,12 @@ macro_rules! plugin {
 
             async fn timer_due(&self, timer: Timer) -> Result<WakeUp> {
                 $crate::hook("timer", &timer.id, None).await?;
-                Ok(WakeUp { events: vec![$crate::event(&serde_json::from_str(&timer.payload)?)], again: None })
+                Ok(WakeUp { events: vec![$crate::later(&timer.payload).await?], again: None })
             }
 
             async fn render(&self, key: String, payload: String) -> Result<Option<NewEvent>> {
                 $crate::hook("render", key, None).await?;
-                Ok(Some($crate::event(&serde_json::from_str(&payload)?)))
+                Ok(Some($crate::later(&payload).await?))
             }
 
             async fn project(&self, projector: String, candidates: Vec<QueuedCandidate>) -> Result<Vec<Projection>> {
@@ -150,6 +151,16 @@ macro_rules! plugin {
             }
         }
     };
+}
+
+/// The event of a `timer` or `defer` step. The steps in its `then` run first, and their result is added to the text.
+pub async fn later(payload: &str) -> Result<NewEvent> {
+    let step: Value = serde_json::from_str(payload)?;
+    let mut event = event(&step);
+    if let Some(steps) = step.get("then") {
+        event.text += &format!(" {}", perform(steps, None).await?);
+    }
+    Ok(event)
 }
 
 /// Reports a check if the setting `outside` names one.

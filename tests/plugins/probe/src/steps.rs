@@ -20,22 +20,29 @@ fn trigger(step: &Value) -> Option<Trigger> {
 }
 
 /// From `text`, `kind`, `trigger`, `sender`, `meta`, `key`, `image` (its bytes as text), `attach` (a handle), and the flags
-/// `internal`, `storeOnly`, `durable`, `ephemeral` and `operatorLine`.
+/// `internal`, `storeOnly`, `durable`, `ephemeral`, `operatorLine` and `speech`. `conversation` routes it: to `main`, or by
+/// that key and `name`.
 pub fn event(step: &Value) -> NewEvent {
     let fresh = maybe(step, "image").map(|bytes| NewAttachment::fresh("image/png", bytes.into(), "a picture"));
     let stored = maybe(step, "attach").map(|handle| NewAttachment::stored(handle, "a stored file"));
-    NewEvent {
+    let event = NewEvent {
+        tags: Vec::from_iter((step["speech"] == true).then_some(EventTag::Speak)),
         origin: if step["internal"] == true { Origin::Internal } else { Origin::External },
         trigger: trigger(step),
         sender: maybe(step, "sender"),
         meta: step.get("meta").map(Value::to_string),
         dedupe_key: maybe(step, "key"),
         attachments: fresh.into_iter().chain(stored).collect(),
-        store_only: step["storeOnly"] == true,
+        store_only: step["storeOnly"] == true || step["speech"] == true,
         durable: step["durable"] == true,
         ephemeral: step["ephemeral"] == true,
         operator_line: step["operatorLine"] == true,
         ..NewEvent::external(maybe(step, "kind").unwrap_or("probe.event".into()), text(step, "text"))
+    };
+    match step["conversation"].as_str() {
+        Some("main") => event.in_main(),
+        Some(key) => event.in_conversation(key, &text(step, "name")),
+        None => event,
     }
 }
 
@@ -170,6 +177,17 @@ async fn single(step: &Value, call: Option<u64>) -> Result<Value> {
         ),
         "cancel-timer" => json!(timers::cancel(text(step, "id")).await?),
         "timers" => timers::all().await?.into_iter().map(|timer| timer.id).collect(),
+        "clear-timers" => json!(timers::clear().await?),
+        "of-call" => match conversations::of_call(call.unwrap_or_default())? {
+            conversations::Audience::Owner => json!("owner"),
+            conversations::Audience::Guest(keys) => json!(keys),
+        },
+        "is-main" => json!(conversations::is_main()),
+        "owner-chats" => {
+            let (tool, chats) = (text(step, "tool"), step["chats"].as_array().into_iter().flatten());
+            let ways: Vec<_> = chats.map(|arguments| (tool.as_str(), arguments.clone())).collect();
+            json!(conversations::set_owner_chats(&ways)?)
+        }
         "settings" => settings()?,
         "zone" => json!(clock::time_zone()),
         "changed" => json!(mount::description_changed()),
@@ -228,6 +246,7 @@ async fn of_a_persona(step: &Value, call: Option<u64>) -> Result<Value> {
             )
         }
         "clear-gate" => json!(mind::clear_gate(text(step, "id"), step["deliver"] != false).await?),
+        "memory-files" => memory::files().await?.into_iter().map(|file| file.path).collect(),
         "memory-read" => json!(memory::read_text(text(step, "path")).await?),
         "memory-write" => json!(memory::write(text(step, "path"), text(step, "text").into()).await?),
         "memory-delete" => json!(memory::delete(text(step, "path")).await?),

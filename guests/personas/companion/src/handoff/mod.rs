@@ -7,7 +7,8 @@ mod note;
 use std::cell::Cell;
 
 use insula_sdk::model::estimate_tokens;
-use insula_sdk::{Event, HandoffRequest, NewEvent, Result, Tail, ToolTag, Turn, TurnOutcome, clock, mind};
+use insula_sdk::{Event, HandoffRequest, Instant, NewEvent, Result, Tail, ToolTag, Turn, TurnOutcome, clock, mind};
+use serde::{Deserialize, Serialize};
 
 use self::digest::{Digest, Reader};
 use self::frame::{FRAME_TOOL, NOTE_ID, framed};
@@ -21,35 +22,49 @@ pub struct Condensed {
     pub for_tidying: String,
 }
 
-/// None of this needs storing: a new instance warns again, and then hands off.
+/// A crash may lose this: the next instance warns again, and then hands off.
 #[derive(Default)]
 pub struct Handoff {
-    warned: Cell<bool>,
-    between_turns: Cell<bool>,
+    progress: Cell<Progress>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub struct Progress {
+    pub warned: bool,
+    /// When the last turn ended, unless another has begun.
+    resting_since: Option<Instant>,
 }
 
 impl Handoff {
+    pub fn progress(&self) -> Progress {
+        self.progress.get()
+    }
+
+    pub fn resume(&self, progress: Progress) {
+        self.progress.set(progress);
+    }
+
     /// The warning rides with a batch, so it costs no model call of its own.
     pub async fn delivering(&self, events: &[Event], settings: &Settings) -> Result<Option<NewEvent>> {
-        self.between_turns.set(false);
-        if self.warned.get() || !budget::fills_up(events, settings)? {
+        self.progress.update(|progress| Progress { resting_since: None, ..progress });
+        if self.progress().warned || !budget::fills_up(events, settings)? {
             return Ok(None);
         }
-        self.warned.set(true);
+        self.progress.update(|progress| Progress { warned: true, ..progress });
         prompts::CONTEXT_WARNING.event(&[]).await
     }
 
     /// A turn that failed has not acted on the warning, and one that is reminded still needs its unsent text.
     pub fn turn_ended(&self, turn: &Turn, reminded: bool) {
         let is_over = turn.outcome != TurnOutcome::Failed;
-        self.between_turns.set(is_over);
-        if is_over && self.warned.get() && !reminded {
+        self.progress.update(|progress| Progress { resting_since: is_over.then(clock::now), ..progress });
+        if is_over && self.progress().warned && !reminded {
             mind::request_handoff();
         }
     }
 
     pub fn session_replaced(&self) {
-        self.warned.set(false);
+        self.progress.update(|progress| Progress { warned: false, ..progress });
     }
 
     pub async fn condense(&self, request: &HandoffRequest, settings: &Settings) -> Result<Condensed> {
@@ -63,7 +78,10 @@ impl Handoff {
             snapshots: &mind::tools_tagged(ToolTag::Snapshot),
             stamp: &|at| text::stamp(at.unwrap_or(now)),
         };
-        let Digest { lines, unfinished } = reader.read(&request.snapshot, self.between_turns.get());
+        // After a crash the time may be that of an earlier turn, which the entries since then show.
+        let has_nothing_after = |time| request.snapshot.iter().all(|entry| entry.time <= Some(time));
+        let between_turns = self.progress().resting_since.is_some_and(has_nothing_after);
+        let Digest { lines, unfinished } = reader.read(&request.snapshot, between_turns);
 
         let longest = introduction(lines.len(), unfinished).await?.unwrap_or_default();
         let overhead =

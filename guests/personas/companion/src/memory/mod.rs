@@ -16,6 +16,9 @@ use crate::settings::{Settings, within_window};
 use crate::tool_names::{READING, WRITING};
 use crate::{sessions, text};
 
+/// They must fit into one value of the state.
+const MOST_UNREAD: usize = 500;
+
 #[derive(Deserialize, JsonSchema)]
 struct Read {
     path: String,
@@ -63,6 +66,15 @@ pub struct Memory {
 }
 
 impl Memory {
+    /// What a fork has changed and the main session has not read since.
+    pub async fn unread(&self) -> Vec<String> {
+        self.readers.lock().await.unread_by(sessions::MAIN).take(MOST_UNREAD).collect()
+    }
+
+    pub async fn resume(&self, unread: &[String]) {
+        *self.readers.lock().await = Readers::with_unread(unread);
+    }
+
     pub fn tools(&'static self) -> Vec<Tool> {
         let [read, list, glob, grep] = READING;
         let reading = [

@@ -19,6 +19,16 @@ pub fn same_path(one: &str, other: &str) -> bool {
 pub struct Readers(BTreeMap<String, BTreeSet<String>>);
 
 impl Readers {
+    /// As if another session had changed each of these files.
+    pub fn with_unread(paths: &[String]) -> Self {
+        Self(paths.iter().map(|path| (key(path), BTreeSet::new())).collect())
+    }
+
+    /// The files that this session must read before it replaces them.
+    pub fn unread_by(&self, session: &str) -> impl Iterator<Item = String> {
+        self.0.iter().filter(move |(_, sessions)| !sessions.contains(session)).map(|(path, _)| path.clone())
+    }
+
     fn is_current(&self, path: &str, session: &str) -> bool {
         self.0.get(&key(path)).is_none_or(|sessions| sessions.contains(session))
     }

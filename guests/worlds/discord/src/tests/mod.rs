@@ -1,5 +1,6 @@
 //! The World on the fake host. Attachments, the token and kills are tested in the real host, in `tests/worlds`.
 
+mod conversations;
 mod gateway;
 mod messages;
 mod sending;

@@ -17,6 +17,7 @@ use crate::ChatWorld;
 pub const GROUP: &str = "2001";
 pub const OTHER_GROUP: &str = "2002";
 pub const THREAD: &str = "2100";
+pub const PRIVATE_THREAD: &str = "2200";
 pub const PERSON: &str = "3001";
 /// A person's direct channel has their id after a 9.
 pub const PRIVATE: &str = "93001";
@@ -37,6 +38,8 @@ pub enum Upset {
 pub struct State {
     /// The id and text of each message from the bot.
     pub sent: Vec<(String, String)>,
+    /// The kinds of mention that its last message allowed.
+    pub mentions: Value,
     /// For the next requests that send or fetch messages.
     pub upsets: VecDeque<Upset>,
     /// Without that permission, a channel's messages are an empty list.
@@ -55,11 +58,12 @@ fn me() -> Value {
     json!({ "id": "1000", "username": "islander", "global_name": null, "bot": true })
 }
 
-fn channels() -> [Value; 3] {
+fn channels() -> [Value; 4] {
     [
         json!({ "id": GROUP, "type": 0, "name": "general", "parent_id": "2000" }),
         json!({ "id": OTHER_GROUP, "type": 0, "name": "offtopic", "parent_id": "2000" }),
         json!({ "id": THREAD, "type": 11, "name": "a thread", "parent_id": GROUP }),
+        json!({ "id": PRIVATE_THREAD, "type": 12, "name": "a secret", "parent_id": GROUP }),
     ]
 }
 
@@ -139,7 +143,7 @@ impl Server {
     }
 
     fn guild(&self) -> Value {
-        let [first, second, thread] = channels().map(|channel| {
+        let [first, second, thread, private] = channels().map(|channel| {
             let last = self.history(&channel["id"]).first().map(|message| message["id"].clone());
             merged(&channel, json!({ "last_message_id": last }))
         });
@@ -148,7 +152,7 @@ impl Server {
             { "id": "5001", "name": "islander", "tags": { "bot_id": "1000" } },
             { "id": "5002", "name": "Gardeners" },
         ]);
-        json!({ "id": GUILD, "name": "A server", "roles": roles, "channels": [first, second], "threads": [thread] })
+        json!({ "id": GUILD, "name": "A server", "roles": roles, "channels": [first, second], "threads": [thread, private] })
     }
 
     fn accept(&'static self, peer: Peer) -> Result<impl Future<Output = ()>> {
@@ -213,6 +217,7 @@ impl Server {
         if text.trim().is_empty() || text.encode_utf16().count() > 2000 || nonce.len() > 25 {
             return json_reply(400, &json!({ "code": 50035, "message": "Invalid Form Body" }));
         }
+        self.state.borrow_mut().mentions = payload["allowed_mentions"]["parse"].clone();
         let earlier = self.history(&channel_id.into()).into_iter().find(|message| message["nonce"] == nonce);
         let message = earlier.filter(|_| payload["enforce_nonce"] == true).unwrap_or_else(|| {
             let message = self.post(channel_id, json!({ "author": me(), "content": text, "nonce": nonce }));

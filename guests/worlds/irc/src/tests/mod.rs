@@ -1,5 +1,6 @@
 //! The World on the fake host. Logging in, TLS and sampling are tested in the real host, in `tests/worlds`.
 
+mod conversations;
 mod server;
 
 use insula_sdk::LampState::{Error, Loading, Online};

@@ -21,6 +21,10 @@ pub struct State {
     /// The text of each message that was passed on, and when.
     pub sent: Vec<(String, Instant)>,
     pub refuses_formatting: bool,
+    /// It does not offer `account-tag`.
+    pub has_no_accounts: bool,
+    /// What a WHOIS says, by nickname.
+    pub accounts: BTreeMap<&'static str, &'static str>,
     pub connections: usize,
     client: Option<Rc<Peer>>,
     upsets: BTreeMap<String, VecDeque<Upset>>,
@@ -83,14 +87,22 @@ impl Server {
         self.state.borrow_mut().lines.push(line.into());
         let upset = self.state.borrow_mut().upsets.get_mut(words[0]).and_then(VecDeque::pop_front);
         let refuses_formatting = self.state.borrow().refuses_formatting;
+        let has_no_accounts = self.state.borrow().has_no_accounts;
         let reply = |text: &str| self.tell(format!(":irc.test {text}"));
         match (upset, &words[..]) {
             (Some(Upset::Tell(lines)), _) => lines.into_iter().for_each(|line| self.tell(line)),
             (Some(Upset::Cut), _) => self.cut(),
             _ if line.len() > 510 => reply("417 helper :Input line was too long"),
+            (_, ["CAP", "LS", ..]) if has_no_accounts => reply("CAP * LS :server-time"),
             (_, ["CAP", "LS", ..]) => reply("CAP * LS :account-tag message-tags server-time"),
             (_, ["CAP", "REQ"]) => reply(&format!("CAP * ACK :{last}")),
             (_, ["CAP", "END"]) => reply("001 helper :Welcome"),
+            (_, ["WHOIS", nick]) => {
+                if let Some(account) = self.state.borrow().accounts.get(nick) {
+                    reply(&format!("330 helper {nick} {account} :is logged in as"));
+                }
+                reply(&format!("318 helper {nick} :End of WHOIS list"));
+            }
             (_, ["PING"]) => reply(&format!("PONG irc.test :{last}")),
             (_, [verb @ ("JOIN" | "PART"), names]) => {
                 names.split(',').for_each(|name| self.tell(format!(":helper!bot@host {verb} {name}")));

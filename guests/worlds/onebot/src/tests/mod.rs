@@ -2,5 +2,6 @@
 //! `tests/worlds`.
 
 mod connection;
+mod conversations;
 mod messages;
 mod server;

@@ -95,7 +95,7 @@ impl Server {
     }
 
     /// `message` is a list of segments, or a string of CQ codes.
-    fn post(&self, mut fields: Value, sender: Value, message: Value) -> usize {
+    pub fn post(&self, mut fields: Value, sender: Value, message: Value) -> usize {
         let id = self.state.borrow().messages.len() + 1;
         fields["user_id"] = sender["user_id"].clone();
         let event = json!({ "post_type": "message", "message_id": id, "sender": sender, "message": message });
@@ -136,7 +136,7 @@ impl Server {
     }
 
     fn answer(&self, action: &str, params: &Value) -> Option<Value> {
-        if action == "send_group_msg" {
+        if ["send_group_msg", "send_private_msg"].contains(&action) {
             let upset = self.state.borrow_mut().upsets.pop_front();
             return upset.unwrap_or_else(|| Some(self.take(params)));
         }
@@ -164,7 +164,8 @@ impl Server {
         let segments = params["message"].as_array().unwrap();
         let text = segments.iter().filter_map(|segment| segment["data"]["text"].as_str()).collect();
         self.state.borrow_mut().sent.push(text);
-        let place = json!({ "message_type": "group", "group_id": params["group_id"] });
+        let kind = if params["group_id"].is_null() { "private" } else { "group" };
+        let place = json!({ "message_type": kind, "group_id": params["group_id"] });
         let id = self.post(place, json!({ "user_id": ME, "nickname": "岛民" }), params["message"].clone());
         ok(json!({ "message_id": id }))
     }

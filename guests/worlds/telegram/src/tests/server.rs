@@ -32,6 +32,12 @@ pub fn in_group(fields: Value) -> Value {
     merged(&json!({ "chat": { "id": GROUP, "type": "supergroup", "title": "Garden" } }), fields)
 }
 
+/// A private message of somebody other than `PERSON`.
+pub fn from_person(id: i64, name: &str, text: &str) -> Value {
+    let from = json!({ "id": id, "is_bot": false, "first_name": name });
+    json!({ "chat": merged(&from, json!({ "type": "private" })), "from": from, "text": text })
+}
+
 pub fn mentioning(text: &str) -> Value {
     json!({ "text": format!("@helper_bot {text}"), "entities": [{ "type": "mention", "offset": 0, "length": 11 }] })
 }
@@ -113,13 +119,18 @@ pub struct Server {
     news: Signal,
 }
 
-/// With `GROUP` and `PERSON` listed.
-pub fn online() -> (FakeHost<ChatWorld>, &'static Server) {
+/// With `GROUP` and `PERSON` listed, and not started.
+pub fn prepared() -> (FakeHost<ChatWorld>, &'static Server) {
     let state = State { me: me(), token: TOKEN.into(), next_update: 900, ..State::default() };
     let server: &Server = Box::leak(Box::new(Server { state: state.into(), ..Server::default() }));
     let host = FakeHost::<ChatWorld>::new().setting("api", API).setting("file_mib", 1).secret("token", TOKEN);
     let host = host.setting("chats", vec![GROUP.to_string()]).setting("people", vec![PERSON.to_string()]);
-    let host = host.http_async(move |request| server.serve(request)).start();
+    (host.http_async(move |request| server.serve(request)), server)
+}
+
+pub fn online() -> (FakeHost<ChatWorld>, &'static Server) {
+    let (host, server) = prepared();
+    let host = host.start();
     host.online();
     (host, server)
 }

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::caps::Spent;
 use super::meters::Meters;
 use super::price::{Basis, Charge};
+use crate::types::conversation::ConversationId;
 use crate::types::record::Cause;
 use crate::types::time::Millis;
 
@@ -26,6 +27,11 @@ pub enum Outcome {
 pub struct UsageRow {
     pub ts: Millis,
     pub run: String,
+    #[serde(skip_serializing_if = "ConversationId::is_main")]
+    pub conversation: ConversationId,
+    /// Its conversation has been forgotten, and `conversation` says nothing.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub erased: bool,
     pub session: String,
     pub role: String,
     pub label: String,

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use insula_core::usage::{Outcome, UsageRow};
-use insula_core::{Activity, Core, Cursor, Delivery, Event, EventFilter, Millis, Page, Record};
+use insula_core::{Activity, ConversationId, Core, Cursor, Delivery, Event, EventFilter, Millis, Page, Record};
 
 use super::scenario::Sort;
 use super::stage::{Books, Fate, Made, Stage, serial};
@@ -37,7 +37,7 @@ fn tally<K: Ord>(keys: impl IntoIterator<Item = K>) -> BTreeMap<K, usize> {
 
 /// Nothing waits that should have woken the bot, and nothing delivered is unanswered.
 pub async fn nothing_is_stuck(stage: &Stage) -> Check {
-    let waiting = stage.db.waiting(0, usize::MAX).await.expect("the waiting events");
+    let waiting = stage.db.waiting(None, 0, usize::MAX).await.expect("the waiting events");
     stage.books(|books| {
         for event in &waiting {
             let may_wait = books.muted || made(books, event).is_some_and(|made| made.piggyback);
@@ -55,13 +55,13 @@ pub async fn at_rest(stage: &Stage, core: &Core, run: &str) -> Check {
     let status = core.status().await.expect("the status");
     ensure!(status.activity == Activity::Idle && !status.handoff_requested, "the bot is not idle: {status:?}");
     ensure!(status.forks.is_empty(), "forks still run: {:?}", status.forks);
-    let journal = db.session().await.expect("the session").open_round;
+    let journal = db.session(ConversationId::MAIN).await.expect("the session").open_round;
     ensure!(journal.is_empty(), "a round is still open: {journal:?}");
-    let timers = db.timers().await.expect("the timers");
+    let timers = db.timers(ConversationId::MAIN).await.expect("the timers");
     ensure!(timers.is_empty(), "timers are overdue: {timers:?}");
 
     let events = db.range(EventFilter::default(), usize::MAX).await.expect("the events");
-    let transcript = db.transcript(ALL).await.expect("the transcript");
+    let transcript = db.transcript(ConversationId::MAIN, ALL).await.expect("the transcript");
     let records: Vec<Arc<Record>> =
         transcript.into_iter().filter(|entry| !entry.carried).filter_map(|entry| entry.record).collect();
     let rows = db.usage_rows(0, Millis::MAX, ALL).await.expect("the ledger");

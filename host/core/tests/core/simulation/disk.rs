@@ -9,8 +9,8 @@ use chrono::NaiveDate;
 use chrono_tz::Tz;
 use insula_core::usage::{Group, Tally, UsageRow};
 use insula_core::{
-    Backlog, Blob, Cause, Cursor, Delivery, Error, Event, EventFilter, Item, Millis, Page, Receipt, Record, Result,
-    RoundNote, SavedSession, Store, StoreReader, Timer, ToolLogRow, TranscriptEntry, Write,
+    Backlog, Blob, Cause, ConversationId, Cursor, Delivery, Due, Error, Event, EventFilter, Item, Millis, Page,
+    Receipt, Record, Result, RoundNote, SavedSession, Store, StoreReader, Timer, ToolLogRow, TranscriptEntry, Write,
 };
 use tokio::task::coop::unconstrained;
 use tokio::time::sleep;
@@ -51,8 +51,8 @@ impl Disk {
                 self.stage.note(|| format!("  its sequel: {}", outline_all(&writes)));
                 return writes.iter().for_each(|write| self.watch(write, receipts));
             }
-            Write::Transcribe(TranscriptEntry { boundary: Some(Cause::Handoff), .. }) => "handoffs",
-            Write::Transcribe(TranscriptEntry { boundary: Some(Cause::Clear), .. }) => "clears",
+            Write::Transcribe(_, TranscriptEntry { boundary: Some(Cause::Handoff), .. }) => "handoffs",
+            Write::Transcribe(_, TranscriptEntry { boundary: Some(Cause::Clear), .. }) => "clears",
             Write::Put { key, value: Some(_), .. } if key.starts_with("attempt/") => "attempts",
             _ => return,
         };
@@ -79,14 +79,16 @@ fn enter(books: &mut Books, write: &Write) {
                 }
             }
         }
-        Write::Transcribe(TranscriptEntry { boundary: Some(Cause::Clear), .. }) => {
+        Write::Transcribe(_, TranscriptEntry { boundary: Some(Cause::Clear), .. }) => {
             books.dealt_with.extend(&books.delivered);
         }
         // An answer counts once it is stored, so that one lost in a crash is still owed.
-        Write::Transcribe(TranscriptEntry { record: Some(record), carried: false, .. }) if record.maker.is_some() => {
+        Write::Transcribe(_, TranscriptEntry { record: Some(record), carried: false, .. })
+            if record.maker.is_some() =>
+        {
             books.dealt_with.extend(&books.asked);
         }
-        Write::NoteRound(RoundNote::Output(_)) => books.dealt_with.extend(&books.asked),
+        Write::NoteRound(_, RoundNote::Output(_)) => books.dealt_with.extend(&books.asked),
         _ => {}
     }
 }
@@ -110,16 +112,16 @@ fn outline(write: &Write) -> String {
         Write::Put { key, value, .. } => {
             format!("{key} = {:.110}", String::from_utf8_lossy(value.as_deref().unwrap_or_default()))
         }
-        Write::Transcribe(TranscriptEntry { id, record: Some(record), carried, .. }) => {
+        Write::Transcribe(_, TranscriptEntry { id, record: Some(record), carried, .. }) => {
             format!("#{id} {}{}", if *carried { "carried " } else { "" }, outline_record(record))
         }
-        Write::Transcribe(entry) => format!("#{} boundary {:?}", entry.id, entry.boundary),
-        Write::Retire(ids) => format!("retire {ids:?}"),
-        Write::NoteRound(RoundNote::Started(id)) => format!("journal start of {id}"),
-        Write::NoteRound(RoundNote::Output(record) | RoundNote::Finished { result: record, .. }) => {
+        Write::Transcribe(_, entry) => format!("#{} boundary {:?}", entry.id, entry.boundary),
+        Write::Retire(_, ids) => format!("retire {ids:?}"),
+        Write::NoteRound(_, RoundNote::Started(id)) => format!("journal start of {id}"),
+        Write::NoteRound(_, RoundNote::Output(record) | RoundNote::Finished { result: record, .. }) => {
             format!("journal {}", outline_record(record))
         }
-        Write::CloseRound => "clear the journal".into(),
+        Write::CloseRound(_) => "clear the journal".into(),
         Write::SetTimer { timer, .. } => format!("set timer {}", timer.id),
         Write::RemoveTimer { id, .. } => format!("remove timer {id}"),
         Write::Usage(row) => format!("usage {} {:?}", row.session, row.outcome),
@@ -175,16 +177,24 @@ impl StoreReader for Disk {
         events
     }
 
-    async fn session(&self) -> Result<SavedSession> {
-        self.stage.db.session().await
+    async fn name_of(&self, conversation: ConversationId) -> Result<Option<String>> {
+        self.stage.db.name_of(conversation).await
     }
 
-    async fn transcript(&self, page: Page) -> Result<Vec<TranscriptEntry>> {
-        self.stage.db.transcript(page).await
+    async fn due(&self, now: Millis) -> Result<Due> {
+        self.stage.db.due(now).await
     }
 
-    async fn tool_log(&self, page: Page) -> Result<Vec<ToolLogRow>> {
-        self.stage.db.tool_log(page).await
+    async fn session(&self, conversation: ConversationId) -> Result<SavedSession> {
+        self.stage.db.session(conversation).await
+    }
+
+    async fn transcript(&self, conversation: ConversationId, page: Page) -> Result<Vec<TranscriptEntry>> {
+        self.stage.db.transcript(conversation, page).await
+    }
+
+    async fn tool_log(&self, conversation: ConversationId, page: Page) -> Result<Vec<ToolLogRow>> {
+        self.stage.db.tool_log(conversation, page).await
     }
 
     async fn latest(&self) -> Result<Cursor> {
@@ -199,28 +209,33 @@ impl StoreReader for Disk {
         self.stage.db.search(keyword, filter, limit).await
     }
 
-    async fn waiting(&self, after: Cursor, limit: usize) -> Result<Vec<Event>> {
-        self.stage.db.waiting(after, limit).await
+    async fn waiting(&self, conversation: Option<ConversationId>, after: Cursor, limit: usize) -> Result<Vec<Event>> {
+        self.stage.db.waiting(conversation, after, limit).await
     }
 
     async fn backlog(&self) -> Result<Backlog> {
         self.stage.db.backlog().await
     }
 
-    async fn blob(&self, handle: String, owner: Option<String>) -> Result<Option<Blob>> {
-        self.stage.db.blob(handle, owner).await
+    async fn blob(
+        &self,
+        conversation: Option<ConversationId>,
+        handle: String,
+        owner: Option<String>,
+    ) -> Result<Option<Blob>> {
+        self.stage.db.blob(conversation, handle, owner).await
     }
 
-    async fn get(&self, owner: String, key: String) -> Result<Option<Vec<u8>>> {
-        self.stage.db.get(owner, key).await
+    async fn get(&self, conversation: ConversationId, owner: String, key: String) -> Result<Option<Vec<u8>>> {
+        self.stage.db.get(conversation, owner, key).await
     }
 
-    async fn keys(&self, owner: String, prefix: String) -> Result<Vec<String>> {
-        self.stage.db.keys(owner, prefix).await
+    async fn keys(&self, conversation: ConversationId, owner: String, prefix: String) -> Result<Vec<String>> {
+        self.stage.db.keys(conversation, owner, prefix).await
     }
 
-    async fn timers(&self) -> Result<Vec<(String, Timer)>> {
-        self.stage.db.timers().await
+    async fn timers(&self, conversation: ConversationId) -> Result<Vec<(String, Timer)>> {
+        self.stage.db.timers(conversation).await
     }
 
     async fn usage_days(&self, zone: Tz, from: NaiveDate, to: NaiveDate) -> Result<Vec<(NaiveDate, Group, Tally)>> {

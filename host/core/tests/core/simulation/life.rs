@@ -48,13 +48,14 @@ impl<'a> Life<'a> {
             serials: Arc::default(),
             store: Arc::new(Disk { stage: stage.clone(), dead }),
             clock,
-            memory: Arc::new(OnePortrait),
+            memories: Arc::new(OnePortrait),
             prompts: Arc::new(Overrides::default()),
             pictures: Arc::new(crate::support::Darkroom::default()),
             settings: Settings::default(),
             models: models(stage, config.provider),
             persona: persona.clone(),
             persona_spec: persona.spec(),
+            is_waking: false,
         };
         let core = Core::open(parts).await?;
         let mut life = Self { stage, config, core, actors: BTreeMap::from([(PERSONA, persona)]) };

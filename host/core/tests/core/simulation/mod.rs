@@ -3,6 +3,7 @@
 //! `INSULA_SEEDS=FROM..TO` chooses the seeds. The first one that fails is run again, and its trace is printed.
 
 mod checks;
+mod crowd;
 mod disk;
 mod fixed;
 mod life;
@@ -97,6 +98,22 @@ fn random_faults_lose_nothing_and_repeat_nothing() {
     }
     let paths: &[&str] = if campaign.runs >= SEEDS.end { &PATHS } else { &[] };
     campaign.finish(paths);
+}
+
+#[test]
+fn a_crowd_with_crashes_and_sleeps_shares_no_canary() {
+    let mut campaign = Campaign::default();
+    // Each takes as long as several of the others.
+    for seed in seeds().filter(|seed| seed % 5 == 0) {
+        campaign.runs += 1;
+        match crowd::play(seed) {
+            Ok(counts) => {
+                counts.into_iter().for_each(|(what, count)| *campaign.counts.entry(what).or_default() += count)
+            }
+            Err(fault) => campaign.faults.push(format!("seed {seed}: {fault}")),
+        }
+    }
+    campaign.finish(if campaign.runs >= SEEDS.end / 5 { &crowd::PATHS } else { &[] });
 }
 
 #[test]

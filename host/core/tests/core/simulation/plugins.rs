@@ -6,10 +6,10 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use insula_core::{
-    Cursor, Delivery, Description, DrainFilter, Error, Event, ForkSpec, Grants, HandoffRequest, Host, Moment,
-    MountSpec, NewEvent, Notice, Output, OutsideCheck, PERSONA, Persona, Plugin, Projection, Prompt, QueuedCandidate,
-    Record, Result, Role, Segment, SessionSpec, Tail, TapMode, Thought, Timer, Tool, ToolCall, ToolOutput,
-    WORLD_PROMPT, WakeUp,
+    CallHandle, ConversationId, Cursor, Delivery, Description, DrainFilter, Error, Event, ForkSpec, Grants,
+    HandoffRequest, Host, Moment, MountSpec, NewEvent, Notice, Output, OutsideCheck, PERSONA, Persona, Plugin,
+    Projection, Prompt, QueuedCandidate, Record, Result, Role, Segment, SessionSpec, Tail, TapMode, Thought, Timer,
+    Tool, ToolCall, ToolOutput, WORLD_PROMPT, WakeUp,
 };
 use serde_json::json;
 use tokio::time::sleep;
@@ -53,7 +53,8 @@ impl Actor {
         if self.who == PERSONA {
             return MountSpec { tool_deadline, ..MountSpec::persona("actor") };
         }
-        let grants = Grants { operator: true, history: true, observe: true, prompt: true, cognition: true };
+        let grants =
+            Grants { operator: true, history: true, observe: true, prompt: true, cognition: true, keeps_rooms: false };
         MountSpec {
             tool_prefix: format!("{}_", self.who),
             grants,
@@ -155,7 +156,7 @@ impl Plugin for Actor {
         self.misbehave("stop").await.map(|()| Vec::new())
     }
 
-    async fn timer_due(&self, timer: Timer) -> Result<WakeUp> {
+    async fn timer_due(&self, timer: Timer, _call: CallHandle) -> Result<WakeUp> {
         let number: usize = timer.id.parse().expect("a timer's id is its number");
         self.stage.books(|books| books.timers[number].called = true);
         self.stage.note(|| format!("{} hears timer {number}", self.who));
@@ -163,12 +164,17 @@ impl Plugin for Actor {
         Ok(WakeUp { events: vec![self.stage.event(self.who, Sort::Wake(number), None)], again: None })
     }
 
-    async fn render(&self, _key: String, _payload: String) -> Result<Option<NewEvent>> {
+    async fn render(&self, _key: String, _payload: String, _call: CallHandle) -> Result<Option<NewEvent>> {
         self.misbehave("render").await?;
         Ok((!self.stage.mischief(10)).then(|| self.stage.event(self.who, Sort::Plain, None)))
     }
 
-    async fn project(&self, _projector: String, candidates: Vec<QueuedCandidate>) -> Result<Vec<Projection>> {
+    async fn project(
+        &self,
+        _projector: String,
+        candidates: Vec<QueuedCandidate>,
+        _call: CallHandle,
+    ) -> Result<Vec<Projection>> {
         self.misbehave("project").await?;
         let stage = &self.stage;
         let projection =
@@ -199,6 +205,10 @@ impl Plugin for Actor {
 
 #[async_trait]
 impl Persona for Actor {
+    async fn for_guest(&self, _conversation: &ConversationId) -> Result<Arc<dyn Persona>> {
+        unreachable!("nothing here routes to a guest")
+    }
+
     async fn sessions(&self) -> Result<Vec<SessionSpec>> {
         self.misbehave("sessions").await?;
         let setup = &self.stage.setup;

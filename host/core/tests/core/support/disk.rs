@@ -16,6 +16,7 @@ pub struct Disk {
     slow: AtomicBool,
     dead: AtomicBool,
     commits: AtomicUsize,
+    dies_after: AtomicUsize,
 }
 
 impl Disk {
@@ -26,6 +27,7 @@ impl Disk {
             slow: AtomicBool::new(false),
             dead: AtomicBool::new(false),
             commits: AtomicUsize::new(0),
+            dies_after: AtomicUsize::new(usize::MAX),
         })
     }
 
@@ -44,6 +46,15 @@ impl Disk {
 
     pub fn die(&self) {
         self.dead.store(true, Ordering::Relaxed);
+    }
+
+    /// The last of so many more commits is stored, and never answered.
+    pub fn die_after(&self, commits: usize) {
+        self.dies_after.store(self.commits() + commits, Ordering::Relaxed);
+    }
+
+    pub fn is_dead(&self) -> bool {
+        self.dead.load(Ordering::Relaxed)
     }
 
     async fn live(&self) -> &Arc<dyn BotStore> {
@@ -65,22 +76,35 @@ impl Store for Disk {
             tokio::time::sleep(std::time::Duration::from_secs(1)).await;
         }
         self.commits.fetch_add(1, Ordering::Relaxed);
-        store.commit(writes).await
+        let receipts = store.commit(writes).await;
+        if self.commits() >= self.dies_after.load(Ordering::Relaxed) {
+            self.die();
+            self.live().await;
+        }
+        receipts
     }
 }
 
 #[async_trait]
 impl StoreReader for Disk {
-    async fn session(&self) -> Result<SavedSession> {
-        self.live().await.session().await
+    async fn name_of(&self, conversation: ConversationId) -> Result<Option<String>> {
+        self.live().await.name_of(conversation).await
     }
 
-    async fn transcript(&self, page: Page) -> Result<Vec<TranscriptEntry>> {
-        self.live().await.transcript(page).await
+    async fn due(&self, now: Millis) -> Result<Due> {
+        self.live().await.due(now).await
     }
 
-    async fn tool_log(&self, page: Page) -> Result<Vec<ToolLogRow>> {
-        self.live().await.tool_log(page).await
+    async fn session(&self, conversation: ConversationId) -> Result<SavedSession> {
+        self.live().await.session(conversation).await
+    }
+
+    async fn transcript(&self, conversation: ConversationId, page: Page) -> Result<Vec<TranscriptEntry>> {
+        self.live().await.transcript(conversation, page).await
+    }
+
+    async fn tool_log(&self, conversation: ConversationId, page: Page) -> Result<Vec<ToolLogRow>> {
+        self.live().await.tool_log(conversation, page).await
     }
 
     async fn events(&self, cursors: Vec<Cursor>) -> Result<Vec<Event>> {
@@ -99,28 +123,33 @@ impl StoreReader for Disk {
         self.live().await.search(keyword, filter, limit).await
     }
 
-    async fn waiting(&self, after: Cursor, limit: usize) -> Result<Vec<Event>> {
-        self.live().await.waiting(after, limit).await
+    async fn waiting(&self, conversation: Option<ConversationId>, after: Cursor, limit: usize) -> Result<Vec<Event>> {
+        self.live().await.waiting(conversation, after, limit).await
     }
 
     async fn backlog(&self) -> Result<Backlog> {
         self.live().await.backlog().await
     }
 
-    async fn blob(&self, handle: String, owner: Option<String>) -> Result<Option<Blob>> {
-        self.live().await.blob(handle, owner).await
+    async fn blob(
+        &self,
+        conversation: Option<ConversationId>,
+        handle: String,
+        owner: Option<String>,
+    ) -> Result<Option<Blob>> {
+        self.live().await.blob(conversation, handle, owner).await
     }
 
-    async fn get(&self, owner: String, key: String) -> Result<Option<Vec<u8>>> {
-        self.live().await.get(owner, key).await
+    async fn get(&self, conversation: ConversationId, owner: String, key: String) -> Result<Option<Vec<u8>>> {
+        self.live().await.get(conversation, owner, key).await
     }
 
-    async fn keys(&self, owner: String, prefix: String) -> Result<Vec<String>> {
-        self.live().await.keys(owner, prefix).await
+    async fn keys(&self, conversation: ConversationId, owner: String, prefix: String) -> Result<Vec<String>> {
+        self.live().await.keys(conversation, owner, prefix).await
     }
 
-    async fn timers(&self) -> Result<Vec<(String, Timer)>> {
-        self.live().await.timers().await
+    async fn timers(&self, conversation: ConversationId) -> Result<Vec<(String, Timer)>> {
+        self.live().await.timers(conversation).await
     }
 
     async fn usage_days(&self, zone: Tz, from: NaiveDate, to: NaiveDate) -> Result<Vec<(NaiveDate, Group, Tally)>> {

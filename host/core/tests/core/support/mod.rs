@@ -5,6 +5,7 @@ mod disk;
 mod model;
 mod puppet;
 mod rig;
+mod rooms;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -18,6 +19,7 @@ pub use self::disk::*;
 pub use self::model::*;
 pub use self::puppet::*;
 pub use self::rig::*;
+pub use self::rooms::*;
 
 pub const MINUTE: f64 = 60.0;
 pub const HOUR: f64 = 3600.0;

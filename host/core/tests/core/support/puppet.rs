@@ -96,6 +96,10 @@ pub struct Puppet {
     /// Gets the fork's last text.
     pub at_nudge: Hook<String, Option<String>>,
     pub at_thought: Hook<Thought, String>,
+    /// Gets each new instance, which has the tools of this one and none of its other hooks.
+    pub at_guest: Hook<Arc<Puppet>, ()>,
+    /// Oldest first.
+    pub guests: Mutex<Vec<(ConversationId, Arc<Puppet>)>>,
 }
 
 pub fn tool(name: &str) -> Tool {
@@ -133,6 +137,11 @@ impl Puppet {
 
     pub fn host(&self) -> Host {
         self.host.lock().clone().expect("it was never started")
+    }
+
+    /// The newest instance for that conversation.
+    pub fn of_guest(&self, id: &ConversationId) -> Arc<Self> {
+        self.guests.lock().iter().rfind(|(own, _)| own == id).expect("it never woke").1.clone()
     }
 
     pub fn redescribe(&self, change: impl FnOnce(&mut Description)) {
@@ -230,23 +239,28 @@ impl Plugin for Puppet {
     async fn call(&self, call: ToolCall) -> Result<ToolOutput> {
         self.ran.lock().push(call.name.clone());
         let hook = self.tools.lock().get(&call.name).cloned().unwrap();
-        hook.run(self.host(), call).await
+        hook.run(self.host().within_call(&call.handle), call).await
     }
 
     async fn stop(&self) -> Result<Vec<OutsideCheck>> {
         self.on_stop.run(self.host(), ()).await
     }
 
-    async fn timer_due(&self, timer: Timer) -> Result<WakeUp> {
-        self.on_timer.run(self.host(), timer).await
+    async fn timer_due(&self, timer: Timer, call: CallHandle) -> Result<WakeUp> {
+        self.on_timer.run(self.host().within_call(&call), timer).await
     }
 
-    async fn render(&self, _key: String, payload: String) -> Result<Option<NewEvent>> {
-        self.on_render.run(self.host(), payload).await
+    async fn render(&self, _key: String, payload: String, call: CallHandle) -> Result<Option<NewEvent>> {
+        self.on_render.run(self.host().within_call(&call), payload).await
     }
 
-    async fn project(&self, _projector: String, candidates: Vec<QueuedCandidate>) -> Result<Vec<Projection>> {
-        self.on_project.run(self.host(), candidates).await
+    async fn project(
+        &self,
+        _projector: String,
+        candidates: Vec<QueuedCandidate>,
+        call: CallHandle,
+    ) -> Result<Vec<Projection>> {
+        self.on_project.run(self.host().within_call(&call), candidates).await
     }
 
     async fn notify(&self, notice: Notice) -> Result<()> {
@@ -267,6 +281,17 @@ impl Plugin for Puppet {
 
 #[async_trait]
 impl Persona for Puppet {
+    async fn for_guest(&self, conversation: &ConversationId) -> Result<Arc<dyn Persona>> {
+        let guest = Self::persona();
+        guest.sessions.lock().clone_from(&self.sessions.lock());
+        guest.identity.lock().clone_from(&self.identity.lock());
+        guest.description.lock().clone_from(&self.description.lock());
+        guest.tools.lock().clone_from(&self.tools.lock());
+        self.at_guest.run(self.host(), guest.clone()).await?;
+        self.guests.lock().push((conversation.clone(), guest.clone()));
+        Ok(guest)
+    }
+
     async fn sessions(&self) -> Result<Vec<SessionSpec>> {
         Ok(self.sessions.lock().clone())
     }

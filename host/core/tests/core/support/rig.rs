@@ -84,6 +84,12 @@ impl Memory for OnePortrait {
     }
 }
 
+impl Memories for OnePortrait {
+    fn of(&self, _conversation: &ConversationId) -> Arc<dyn Memory> {
+        Arc::new(Self)
+    }
+}
+
 /// Cannot read a picture that starts with `torn`, makes a JPEG of one that starts with `huge`, and passes the rest.
 #[derive(Default)]
 pub struct Darkroom {
@@ -132,19 +138,20 @@ impl Home {
             serials: self.serials.clone(),
             store: disk.clone(),
             clock: self.clock.clone(),
-            memory: Arc::new(OnePortrait),
+            memories: Arc::new(OnePortrait),
             prompts: self.overrides.clone(),
             pictures: self.darkroom.clone(),
             settings,
             models: only(&self.model),
             persona: self.persona.clone(),
             persona_spec: MountSpec::persona(&plugin),
+            is_waking: false,
         }
     }
 
-    async fn open(&self) -> (Arc<Core>, Arc<Disk>) {
+    async fn open(&self, is_waking: bool) -> (Arc<Core>, Arc<Disk>) {
         let disk = Disk::over(self.store.clone());
-        let core = Core::open(self.parts(&disk)).await.unwrap();
+        let core = Core::open(Parts { is_waking, ..self.parts(&disk) }).await.unwrap();
         let worlds = self.worlds.lock().clone();
         for (world, spec) in worlds {
             core.mount_world(world, spec).await.unwrap();
@@ -199,13 +206,17 @@ impl Rig {
             runs: AtomicU32::new(0),
             serials: Arc::default(),
         };
-        let (core, disk) = home.open().await;
+        let (core, disk) = home.open(false).await;
         Self { core, disk, home }
     }
 
     /// Mounts a World now and after every restart.
     pub async fn mount(&self, id: &str, grants: Grants) -> Arc<Puppet> {
-        let (world, spec) = (Puppet::world(), MountSpec { grants, ..MountSpec::world(id, "puppet") });
+        self.mount_as(MountSpec { grants, ..MountSpec::world(id, "puppet") }).await
+    }
+
+    pub async fn mount_as(&self, spec: MountSpec) -> Arc<Puppet> {
+        let world = Puppet::world();
         self.core.mount_world(world.clone(), spec.clone()).await.unwrap();
         self.worlds.lock().push((world.clone(), spec));
         settle().await;
@@ -234,9 +245,12 @@ impl Rig {
     }
 
     pub async fn reopen(&mut self) {
-        let (core, disk) = self.home.open().await;
-        self.core = core;
-        self.disk = disk;
+        (self.core, self.disk) = self.home.open(false).await;
+    }
+
+    /// After `fall_asleep`.
+    pub async fn wake(&mut self) {
+        (self.core, self.disk) = self.home.open(true).await;
     }
 
     pub async fn crash(&mut self) {
@@ -275,11 +289,11 @@ impl Rig {
     }
 
     pub async fn tool_log(&self) -> Vec<ToolLogRow> {
-        self.store.tool_log(EVERYTHING).await.unwrap()
+        self.store.tool_log(ConversationId::MAIN, EVERYTHING).await.unwrap()
     }
 
     pub async fn transcript(&self) -> Vec<TranscriptEntry> {
-        self.store.transcript(EVERYTHING).await.unwrap()
+        self.store.transcript(ConversationId::MAIN, EVERYTHING).await.unwrap()
     }
 
     pub async fn boundaries(&self) -> Vec<Cause> {

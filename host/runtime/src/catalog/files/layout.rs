@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::fs;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use async_trait::async_trait;
 use chrono::Utc;
@@ -11,7 +12,7 @@ use futures::stream::BoxStream;
 use insula_core::{Result, limits};
 use parking_lot::{Condvar, Mutex};
 
-use super::watch;
+use super::watch::Watches;
 use crate::catalog::contract::{Catalog, Changes, Document, Entry, NOTHING, Presence, PromptTexts};
 use crate::files::{self, explain, inside};
 use crate::random::random_hex;
@@ -21,11 +22,12 @@ pub(crate) struct FileCatalog {
     /// The files that are being replaced. One lock for all would have each bot wait for the others' syncs.
     replacing: Mutex<BTreeSet<PathBuf>>,
     replaced: Condvar,
+    watches: Arc<Watches>,
 }
 
 impl FileCatalog {
     pub fn at(home: PathBuf) -> Self {
-        Self { home, replacing: Mutex::default(), replaced: Condvar::new() }
+        Self { home, replacing: Mutex::default(), replaced: Condvar::new(), watches: Arc::default() }
     }
 
     fn bot_directory(&self, bot: &str) -> PathBuf {
@@ -134,7 +136,11 @@ impl Catalog for FileCatalog {
         files::remove_directory(&self.prompt_folders(bot).join(folder))
     }
 
+    fn set_watched(&self, bot: &str, is_watched: bool) {
+        self.watches.set_watched(bot, is_watched);
+    }
+
     async fn changes(&self) -> BoxStream<'static, Changes> {
-        watch::changes_in(&self.home).await
+        self.watches.clone().changes_in(&self.home).await
     }
 }

@@ -4,12 +4,13 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::PathBuf;
 
-use insula_core::{Error, MountSpec, PERSONA, Result, ToolPolicy, Write};
+use insula_core::{ConversationId, Error, MountSpec, PERSONA, Result, ToolPolicy, Write};
 use insula_sandbox::Secrets;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use crate::files;
+use crate::home::guests;
 use crate::mount::apply;
 use crate::mount::table::Mounts;
 
@@ -85,8 +86,8 @@ fn own_secrets(mounts: &Mounts, id: &str, plugin: &str) -> Vec<String> {
 pub(crate) async fn kept(mounts: &Mounts, id: &str, plugin: &str) -> Result<Kept> {
     check_ids(id, plugin)?;
     let (store, owner) = (&mounts.store, format!("{id}/{plugin}"));
-    let state_entries = store.keys(owner.clone(), String::new()).await?.len();
-    let roster = store.get(owner, ROSTER.into()).await?;
+    let state_entries = store.keys(ConversationId::MAIN, owner.clone(), String::new()).await?.len();
+    let roster = store.get(ConversationId::MAIN, owner, ROSTER.into()).await?;
     let roster: Roster = roster.and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default();
     let has_files = |folder: &PathBuf| fs::read_dir(folder).is_ok_and(|mut files| files.next().is_some());
     let settings = mounts.settings.get().personas.remove(plugin).filter(|_| id == PERSONA).unwrap_or_default();
@@ -124,7 +125,9 @@ pub(crate) async fn forget(mounts: &Mounts, id: &str, plugin: &str) -> Result<()
     }
     let (prompts, folders) = (own_prompts(mounts, id, plugin), private_folders(mounts, id, plugin));
     let (catalog, bot) = (mounts.shared.catalog.clone(), mounts.belongings.bot.clone());
+    let (directory, persona) = (mounts.shared.home.bot_directory(&bot), (id == PERSONA).then(|| plugin.to_owned()));
     files::blocking(move || {
+        persona.map_or(Ok(()), |plugin| guests::remove_private_folders(&directory, &plugin))?;
         folders.iter().try_for_each(|folder| files::remove_directory(folder))?;
         prompts.map_or(Ok(()), |folder| catalog.remove_prompts(&bot, &folder))
     })

@@ -24,6 +24,8 @@ pub struct MountRequest {
     /// A JSON Merge Patch for them.
     pub config_patch: Map<String, Value>,
     pub tool_prefix: Option<String>,
+    /// `Some(None)` leaves it to the manifest again.
+    pub guests: Option<Option<bool>>,
     pub limits: LimitChanges,
     pub secrets: BTreeMap<String, SecretString>,
     pub approve: bool,
@@ -86,6 +88,10 @@ pub(crate) fn accept(mounts: &Mounts, id: &str, request: &MountRequest) -> Resul
     mount.config = request.config.clone().unwrap_or(mount.config);
     patch(&mut mount.config, &request.config_patch);
     mount.tool_prefix = request.tool_prefix.clone().unwrap_or(mount.tool_prefix);
+    mount.guests = request.guests.unwrap_or(mount.guests);
+    if id == PERSONA {
+        mount.check_as_persona().map_err(|(_, why)| Error::invalid(why))?;
+    }
     request.limits.set_in(&mut mount);
     if let Some(name) = request.secrets.keys().find(|name| !manifest.secrets.contains_key(*name)) {
         return Err(Error::invalid(format!("`{}` has no secret named {name:?}", manifest.id)).into());

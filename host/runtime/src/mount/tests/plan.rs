@@ -256,4 +256,9 @@ fn refused_settings_take_away_and_give_nothing() {
         let policies = vec![("cheat".to_owned(), ToolPolicy::Deny), ("roll".to_owned(), ToolPolicy::Allow)];
         assert_eq!(narrowed(&table(old), &table(wanted), policies, &manifest), table(expected), "{wanted}");
     }
+    let (none, all) = ("guests = false", "guests = true");
+    for [old, wanted, expected] in [[all, none, none], [all, "", ""], ["", none, none], ["", all, ""], [none, "", none]]
+    {
+        assert_eq!(narrowed(&table(old), &table(wanted), Vec::new(), &manifest), table(expected), "{old} to {wanted}");
+    }
 }

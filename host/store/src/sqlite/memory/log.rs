@@ -7,9 +7,10 @@ use sha2::{Digest, Sha256};
 use super::read::{NOW, content_at};
 use crate::memory_history::{MemoryLog, NewVersion};
 use crate::sqlite::error::{Sql, explain};
+use crate::sqlite::number::Number;
 use crate::sqlite::rows::set_meta;
 
-pub struct Log<'db>(pub &'db Connection);
+pub struct Log<'db>(pub &'db Connection, pub Number);
 
 impl MemoryLog for Log<'_> {
     fn add(&self, version: &NewVersion, files: &mut dyn Iterator<Item = (String, Option<Vec<u8>>)>) -> Result<()> {
@@ -21,8 +22,8 @@ impl MemoryLog for Log<'_> {
     }
 
     fn has(&self, id: &str) -> Result<bool> {
-        let known = self.0.prepare_cached("SELECT 1 FROM memory_versions WHERE id = ?");
-        known.and_then(|mut known| known.exists([id])).map_err(explain)
+        let known = self.0.prepare_cached("SELECT 1 FROM memory_versions WHERE id = ? AND conversation = ?");
+        known.and_then(|mut known| known.exists(params![id, self.1])).map_err(explain)
     }
 
     fn mark_adopted(&self, now: Millis) -> Result<()> {
@@ -35,18 +36,18 @@ impl Log<'_> {
         let mut number: Option<i64> = None;
         for (path, bytes) in files {
             let content = bytes.map(|bytes| self.store(&bytes)).transpose()?;
-            if content != content_at(self.0, &path, NOW)? {
+            if content != content_at(self.0, self.1, &path, NOW)? {
                 number = Some(number.map_or_else(|| self.begin(version), Ok)?);
-                let mut insert = self.0.prepare_cached("INSERT INTO memory_changes VALUES (?, ?, ?)")?;
-                insert.execute(params![path, number, content])?;
+                let mut insert = self.0.prepare_cached("INSERT INTO memory_changes VALUES (?, ?, ?, ?)")?;
+                insert.execute(params![path, number, content, self.1])?;
             }
         }
         Ok(())
     }
 
     fn begin(&self, NewVersion { id, ts, message }: &NewVersion) -> Sql<i64> {
-        let sql = "INSERT INTO memory_versions (id, ts, message) VALUES (?, ?, ?)";
-        self.0.prepare_cached(sql)?.insert(params![id, ts, message])
+        let sql = "INSERT INTO memory_versions (id, ts, message, conversation) VALUES (?, ?, ?, ?)";
+        self.0.prepare_cached(sql)?.insert(params![id, ts, message, self.1])
     }
 
     fn store(&self, bytes: &[u8]) -> Sql<i64> {

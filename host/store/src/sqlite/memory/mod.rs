@@ -1,8 +1,9 @@
-//! Memory's history in three tables. Equal contents are stored once.
+//! Memory's history in three tables. Equal contents are stored once, whichever conversations have them.
 
 mod forget;
 mod history;
 mod log;
 mod read;
 
-pub use history::SqliteHistory;
+pub use forget::erase;
+pub use history::{SqliteHistory, delete_guests_before};

@@ -6,7 +6,7 @@ use insula_sdk::context::{Entry, Role};
 use insula_sdk::mind::{self, Fork};
 use insula_sdk::{
     Error, Event, HandoffRequest, NewEvent, Persona, Plugin, Result, Segment, Session, Tail, Task, Tool, WorldPrompt,
-    memory, sleep,
+    conversations, memory, sleep,
 };
 
 #[derive(Default)]
@@ -43,7 +43,8 @@ impl Persona for Conformist {
     }
 
     async fn prefix(&self, worlds: Vec<WorldPrompt>) -> Result<Vec<Segment>> {
-        let own = WorldPrompt { id: "self".into(), text: "I conform. 世界".into() };
+        let text = if conversations::is_main() { "I conform. 世界" } else { "I receive guests." };
+        let own = WorldPrompt { id: "self".into(), text: text.into() };
         let parts = std::iter::once(own).chain(worlds);
         Ok(parts.map(|part| Segment { title: part.id, text: part.text, prompt: None }).collect())
     }

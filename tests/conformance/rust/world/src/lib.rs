@@ -1,11 +1,14 @@
 //! The World that `tests/conformance/README.md` describes.
 
 mod common;
+mod guests;
 mod outside;
 mod values;
 mod waiting;
 
-use insula_sdk::{OutsideCheck, Pair, Plugin, Prompt, Result, Timer, Tool, WakeUp, mount, save};
+use std::time::Duration;
+
+use insula_sdk::{OutsideCheck, Pair, Plugin, Prompt, Result, Timer, Tool, WakeUp, mount, save, sleep};
 
 use crate::common::{Text, event, word};
 
@@ -18,11 +21,15 @@ struct Conformance {
 
 impl Plugin for Conformance {
     fn tools(&'static self) -> Vec<Tool> {
-        [values::tools(), self.board.tools(), outside::tools()].into_iter().flatten().collect()
+        [values::tools(), self.board.tools(), outside::tools(), guests::tools(&self.board)]
+            .into_iter()
+            .flatten()
+            .collect()
     }
 
     fn prompts(&self) -> Vec<Prompt> {
-        vec![Prompt::world("The word is {{word}}.").variable("word", "The setting.")]
+        let prompts = [Prompt::world("The word is {{word}}."), Prompt::guest("Guests hear {{word}}.")];
+        prompts.map(|prompt| prompt.variable("word", "The setting.")).into()
     }
 
     async fn variables(&self) -> Option<Vec<Pair>> {
@@ -53,7 +60,11 @@ impl Plugin for Conformance {
     }
 
     async fn timer_due(&self, timer: Timer) -> Result<WakeUp> {
-        let Text { text } = serde_json::from_str(&timer.payload)?;
+        let Text { mut text } = serde_json::from_str(&timer.payload)?;
+        if text == "survey" {
+            sleep(Duration::from_millis(10)).await;
+            text = guests::survey().await?;
+        }
         Ok(WakeUp { events: vec![event(text)], again: None })
     }
 }

@@ -1,4 +1,4 @@
-//! `wit-bindgen c`, from the library that the real command calls.
+//! `wit-bindgen c`, from the library that the real command calls. It is an example of `host/test-features`.
 
 use std::fs;
 use std::path::PathBuf;
