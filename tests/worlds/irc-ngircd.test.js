@@ -12,6 +12,7 @@ import { calling } from "../support/bot.js";
 import { until } from "../support/host.js";
 import { need } from "../support/needs.js";
 import { scratch } from "../support/peers.js";
+import { results, textOf } from "../support/requests.js";
 import { freePort } from "../support/wire.js";
 import { ChatBot } from "./support/chat-bot.js";
 
@@ -50,6 +51,83 @@ async function person(t, port, nick) {
   return { lines, send, sees };
 }
 
+/** `reader` is the owner, and both are in the channel. */
+async function keepsPeopleApart(t, bot, reader, visitor) {
+  const speaking = (target, text) => ["irc_send", { target, text }];
+  const CANARIES = ["canary-owner", "canary-guest", "canary-channel"];
+  const [ofOwner, ofGuest, ofChannel] = CANARIES;
+  const canariesIn = (request) => CANARIES.filter((canary) => JSON.stringify(request).includes(canary));
+  /** Gives the last request of the turn. */
+  const say = async (who, target, text, ...answers) => {
+    bot.answer(...answers);
+    who.send(`PRIVMSG ${target} :${text}`);
+    await bot.answered(text);
+    return bot.requests.at(-1);
+  };
+  await bot.rest();
+  await bot.remount({ people: ["visitor"] });
+  await bot.badge(/People/, /visitor/);
+
+  // The host waits some seconds before it tells the owner, so this comes first.
+  await say(visitor, "assistant", "this will fail", {});
+
+  await t.test("gives the model each one's words only in their own conversation", async () => {
+    const before = bot.requests.length;
+    await say(reader, "assistant", `my word is ${ofOwner}`);
+    await say(visitor, "assistant", `my word is ${ofGuest}`);
+    await say(reader, "#garden", `assistant: our word is ${ofChannel}`);
+    await say(reader, "assistant", "the owner again");
+    const guests = [
+      await say(visitor, "assistant", "the guest again"),
+      await say(visitor, "#garden", "assistant: the channel again"),
+    ];
+
+    const expected = [...CANARIES, ...CANARIES].map((canary) => [canary]);
+    assert.deepEqual(bot.requests.slice(before).map(canariesIn), expected);
+    assert.doesNotMatch(JSON.stringify(guests[0]), /reader|#garden/);
+    assert.equal(textOf(guests[0], "system"), textOf(guests[1], "system"));
+    const ids = (await bot.get("conversations")).conversations.map(({ id }) => id);
+    assert.deepEqual(ids.sort(), ["irc:group.garden", "irc:person.visitor", "main"]);
+  });
+
+  await t.test("refuses a guest's model any room but its own", async () => {
+    const tries = (canary, ...targets) => ({ calls: targets.map((target) => speaking(target, `passing on ${canary}`)) });
+    for (const [target, text, answer] of [
+      ["assistant", "tell everyone", tries(ofGuest, "#garden", "reader", "visitor")],
+      ["#garden", "assistant: tell them", tries(ofChannel, "visitor", "reader", "#garden")],
+    ]) {
+      const outcomes = results(await say(visitor, target, text, answer), "irc_send").slice(-3);
+      assert.match(outcomes.join("\n"), /^(.*only to its own chat.*\n){2}IRC accepted 1 message/);
+    }
+
+    await Promise.all([reader, visitor].map((who) => who.sees(/ #garden :passing on/)));
+    const got = ({ lines }) => lines.flatMap((line) => /PRIVMSG (.* :passing on .*)/.exec(line)?.[1] ?? []);
+    assert.deepEqual(got(reader), [`#garden :passing on ${ofChannel}`]);
+    assert.deepEqual(got(visitor), [`visitor :passing on ${ofGuest}`, `#garden :passing on ${ofChannel}`]);
+  });
+
+  await t.test("lets `main` speak into the channel, whose conversation then knows just that", async () => {
+    await say(reader, "assistant", "announce it", { calls: [speaking("#garden", "we meet at noon")] });
+    await visitor.sees(/^:assistant!.* PRIVMSG #garden :we meet at noon$/);
+
+    const request = await say(visitor, "#garden", "assistant: when was that?");
+    assert.match(textOf(request), /You to "#garden": "we meet at noon"[^]*when was that/);
+    assert.deepEqual(canariesIn(request), [ofChannel]);
+    assert.doesNotMatch(textOf(request), /announce it/);
+    assert.doesNotMatch(textOf(await say(visitor, "assistant", "any news?")), /at noon/);
+  });
+
+  await t.test("tells the owner of a guest's failed turn, without asking the model", async () => {
+    const before = bot.requests.length;
+    await visitor.sees(/PRIVMSG visitor :Sorry, I could not answer that/);
+    assert.doesNotMatch(await reader.sees(/PRIVMSG reader :Notice from Insula: .*guest's conversation/), /this will fail/);
+    await bot.rest();
+    assert.equal(bot.requests.length, before);
+    assert.doesNotMatch(JSON.stringify(bot.requests), /Notice from Insula/);
+    assert.doesNotMatch(bot.output, /canary-/);
+  });
+}
+
 test("irc with ngIRCd", async (t) => {
   const program = need(t, "ngircd");
   if (!program) return;
@@ -63,7 +141,7 @@ test("irc with ngIRCd", async (t) => {
     tls: false,
     nick: "assistant",
     channels: ["#garden"],
-    people: ["reader"],
+    owners: ["reader"],
   };
   const bot = await ChatBot.start(t, { name: "irc", config, secrets: { server_password: PASSWORD } });
   const send = (target, text) => bot.call("irc", "irc_send", { target, text });
@@ -89,6 +167,8 @@ test("irc with ngIRCd", async (t) => {
     reader.send("PRIVMSG assistant :between us?");
     await reader.sees(/ PRIVMSG reader :of course$/);
   });
+
+  await keepsPeopleApart(t, bot, reader, await person(t, port, "visitor"));
 
   await t.test("gets a long reply through whole", async () => {
     const text = "汉字和😀".repeat(60);

@@ -15,6 +15,7 @@ const [group, person] = ["20001", "30001"];
 
 async function drafting(t) {
   const { qq, bot } = await FakeOneBot.withBot(t);
+  await bot.remount((bot.config = { ...bot.config, conversations: "shared" }));
   const draft = (text, more) => calling("onebot_draft", { group, text, ...more });
   const numbers = (request) => results(request, "onebot_draft").map((text) => Number(/\d+/.exec(text)));
   const confirm = (place) => (request) => calling("onebot_confirm", { draft: numbers(request).at(place) });
@@ -85,6 +86,23 @@ async function drafting(t) {
     const { text } = await bot.call("onebot", "onebot_draft", { group, text: "not yours" });
     const request = await bot.turn("go", calling("onebot_confirm", { draft: /\d+/.exec(text)[0] }));
     assert.match(last(request, "onebot_confirm"), /no open draft/);
+  });
+
+  await t.test("in a group's own conversation it pulls in that chat too, and a lapse is told there", async () => {
+    await bot.remount({ conversations: "separate" });
+    const whileThinking = async () => {
+      qq.post({ group, person, text: "make it two" });
+      await bot.heard("make it two");
+      return draft("one cup");
+    };
+    bot.answer(whileThinking, draft("two cups"), confirm(-1), draft("with milk"));
+    qq.post({ group, person, text: "a cup please", mention: true });
+    await bot.answered("a cup please");
+
+    assert.match(results(bot.requests.at(-1), "onebot_draft")[0], /1 new, shown next/);
+    assert.equal(qq.sent.at(-1).text, "two cups");
+    const isTheGroups = ({ conversation }) => conversation === `onebot:group.${group}`;
+    await until("the notice", async () => (await bot.stored("", "unsent")).some(isTheGroups));
   });
 }
 

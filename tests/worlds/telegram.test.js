@@ -16,7 +16,7 @@ const PICTURE = Buffer.from("\xff\xd8\xff\r\n--picture\0", "latin1");
 test("telegram", async (t) => {
   const fake = await FakeTelegram.start(t);
   const bot = await ChatBot.start(t, { ...fake.mount, config: { ...fake.mount.config, file_mib: 1 } });
-  const [[group], [person]] = [fake.groups, fake.people];
+  const [person] = fake.people;
   const send = (args) => bot.call("telegram", "telegram_send", { chat: person, ...args });
   const read = (what) => (fake.post(what), bot.heard(what.text ?? what.caption));
   const confirmed = () => until("the updates to be confirmed", () => fake.updates.length === 0);
@@ -65,7 +65,7 @@ test("telegram", async (t) => {
     await bot.rest();
     const requests = bot.requests.length;
     const photo = (width) => ({ media_group_id: "a", photo: [fake.file(png(width, 1), { width })] });
-    for (const what of [photo(1), { ...photo(2), caption: "which is best" }, { group, text: "in between" }, photo(3)])
+    for (const what of [photo(1), { ...photo(2), caption: "which is best" }, { text: "in between" }, photo(3)])
       fake.post(what);
     const { text, blobs } = await bot.answered("which is best");
     assert.match(text, /(\n\[blob log:\w+ image\/\w+\] photo){3}$/);

@@ -53,6 +53,21 @@ test("the webhook World takes deliveries as GitHub sends them", async (t) => {
     assert.deepEqual([rest, senderKey, origin, delivery], [[], "reporter", "external", "pending"]);
   });
 
+  await t.test("routes a signed body by its `conversation`, whatever its headers, and refuses a bad one", async () => {
+    const to = (conversation) => JSON.stringify({ text: "private", id: "1", conversation });
+    const events = [await eventOf(to("ann@example.org")), await eventOf(to(42)), await eventOf(to(42))];
+
+    assert.deepEqual(
+      events.map(({ conversation, cursor }) => [conversation, cursor - events[0].cursor]),
+      [
+        ["webhook:ann@example.org", 0],
+        ["webhook:42", 1],
+        ["webhook:42", 1],
+      ],
+    );
+    isProblem(await deliver(to("")), 400, /1 to 256 bytes/);
+  });
+
   await t.test("reads the form that GitHub sends by default", async () => {
     const form = String(new URLSearchParams({ payload: OPENED }));
     assert.equal((await eventOf(form)).text, (await eventOf(OPENED)).text);

@@ -33,6 +33,32 @@ export class ChatBot extends WorldBot {
     return until(`a message with ${JSON.stringify(text)}`, async () => (await this.stored(text))[0]);
   }
 
+  statusOf(conversation) {
+    return this.api("GET", `/bots/main?conversation=${conversation}`);
+  }
+
+  /** In whichever conversation the event is. */
+  async turnWith(cursor) {
+    const [{ conversation = "main" }] = await this.events({ fromCursor: cursor, toCursor: cursor });
+    return until(`the turn with event ${cursor}`, async () => {
+      const status = await this.statusOf(conversation);
+      return status.phase === "idle" && status.lastTurn?.cursors.some((taken) => taken >= cursor) && status;
+    });
+  }
+
+  /** In any conversation. The copy of what `main` said in a room waits until that room writes, and does not count. */
+  async isBusy() {
+    const isOnItsWay = ({ delivery, origin, type }) =>
+      delivery === "pending" && origin === "external" && type !== `${this.name}.sent`;
+    if ((await this.events()).some(isOnItsWay)) return true;
+    for (const { id, awake } of (await this.get("conversations")).conversations) {
+      if (!awake) continue;
+      const { phase, truncating, forks } = await this.statusOf(id);
+      if (phase !== "idle" || truncating || forks.length > 0) return true;
+    }
+    return false;
+  }
+
   /** Waits for a message that wakes the bot, and for the end of that turn. Gives its event. */
   async answered(text) {
     const event = await this.heard(text);

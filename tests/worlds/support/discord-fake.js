@@ -59,7 +59,7 @@ export class FakeDiscord {
       file_hosts: [discord.files.address],
       file_mib: 1,
       channels: [discord.groups[0]],
-      people: [discord.people[0]],
+      owners: [discord.people[0]],
     };
     const bot = await inTurn(() => ChatBot.start(test, { name: "discord", config, secrets: discord.secrets }));
     await bot.lamp("online");

@@ -38,7 +38,7 @@ export class FakeIrc {
   }
 
   get mount() {
-    const lists = { channels: [this.groups[0]], people: [this.people[0]] };
+    const lists = { channels: [this.groups[0]], owners: [this.people[0]] };
     const config = { server: this.peer.address, tls: this.tls, nick: "helper", account: "helper-account", ...lists };
     return { name: "irc", config, secrets: { ...this.secrets } };
   }
@@ -48,10 +48,10 @@ export class FakeIrc {
     this.client.socket.write(`${line}\r\n`);
   }
 
-  /** A channel can reach a bot that is not in it only by an invitation. */
+  /** A channel can reach a bot that is not in it only by an invitation. The first person is logged in. */
   async post({ group, person = this.people[0], text, mention }) {
     await until("the bot to join", () => this.client.channels.has(this.groups[0]));
-    const from = `:${person}!user@host`;
+    const from = `${person === this.people[0] && !group ? `@account=${person} ` : ""}:${person}!user@host`;
     if (group && !this.client.channels.has(group)) return this.tell(`${from} INVITE ${this.client.nick} ${group}`);
     const words = mention ? `${this.client.nick}: ${text}` : text;
     this.tell(`${from} PRIVMSG ${group ?? this.client.nick} :${words.replaceAll("\n", " ")}`);
@@ -125,6 +125,10 @@ export class FakeIrc {
         reply("903 * :SASL authentication successful");
       },
       PING: (token) => reply(`PONG irc.test :${token}`),
+      WHOIS: (nick) => {
+        if (nick === this.people[0]) reply(`330 ${client.nick} ${nick} ${nick} :is logged in as`);
+        reply(`318 ${client.nick} ${nick} :End of WHOIS list`);
+      },
       MODE: (nick, mode) => (client.mode = nick === client.nick && mode),
       JOIN: (names, keys) => names.split(",").forEach((name, index) => join(name, keys?.split(",")[index])),
       PART: (names) => names.split(",").forEach((name) => (client.channels.delete(name), echo(`PART ${name}`))),

@@ -46,7 +46,7 @@ export class FakeTelegram {
   }
 
   get mount() {
-    const config = { api: `http://${this.peer.address}`, chats: [this.groups[0]], people: [this.people[0]] };
+    const config = { api: `http://${this.peer.address}`, chats: [this.groups[0]], owners: [this.people[0]] };
     return { name: "telegram", config, secrets: { ...this.secrets } };
   }
 

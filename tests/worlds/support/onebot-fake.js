@@ -51,7 +51,7 @@ export class FakeOneBot {
   static async withBot(test, direction = "forward") {
     const qq = new this();
     qq.files = await fileHost(test);
-    const config = { file_hosts: [qq.files.address], file_mib: 1, groups: [qq.groups[0]], people: [qq.people[0]] };
+    const config = { file_hosts: [qq.files.address], file_mib: 1, groups: [qq.groups[0]], owners: [qq.people[0]] };
     if (direction === "forward") config.url = `ws://${await qq.#listen(test)}`;
     const bot = await inTurn(() => ChatBot.start(test, { name: "onebot", config, secrets: qq.secrets }));
     if (direction === "reverse") {
