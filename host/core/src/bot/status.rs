@@ -6,7 +6,8 @@ use crate::ports::Backlog;
 use crate::state::bot_state::BotState;
 use crate::types::usage::Meters;
 use crate::types::{
-    Activity, Alarm, Approval, Call, Cursor, ForkStatus, Gate, Lapse, Maker, Millis, Now, Question, TurnReport,
+    Activity, Alarm, Approval, Call, ConversationId, Cursor, ForkStatus, Gate, Lapse, Maker, Millis, Now, Question,
+    TurnReport,
 };
 
 /// How full the main session is.
@@ -49,6 +50,8 @@ pub struct Status {
     pub behind: u64,
     /// Why the last model call failed, until one works or the provider is changed.
     pub last_error: Option<String>,
+    /// Whose call that was.
+    pub last_error_about: ConversationId,
     /// When an idle bot takes up the turn that it left unanswered.
     pub retry_at: Option<Millis>,
     /// The fallback, while it answers in place of the bot's provider.
@@ -93,6 +96,7 @@ pub(super) fn status_of(bot: &BotState, conversation: &Conversation, backlog: Ba
         last_delivered_cursor: backlog.watermark,
         behind: backlog.behind,
         last_error: commons.health.last_error().map(String::from),
+        last_error_about: commons.health.last_error_about(),
         retry_at: conversation.retry_at().map(|at| now.wall_at(at)),
         stand_in: commons.models.stand_in().map(|model| model.facts().maker),
         last_turn: shown.last_turn.clone(),

@@ -17,6 +17,8 @@ use crate::types::{ConversationId, Millis, PERSONA};
 const SOON: Duration = Duration::from_secs(10);
 /// When to look again at a conversation that a fault has halted, or at the timer of a World that is not running.
 const RETRY_MS: Millis = 15 * 60_000;
+/// How seldom the store is asked who is due while a crowd waits, all of whom its answer lists.
+const BEHIND_A_CROWD_MS: Millis = 60_000;
 
 /// Returns whether anybody has come or gone.
 pub(super) fn follow(bot: &mut BotState) -> bool {
@@ -31,16 +33,17 @@ pub(super) fn follow(bot: &mut BotState) -> bool {
         return has_changed;
     }
     if next_asking(bot).is_some_and(|at| at <= bot.commons.now.wall) {
-        (bot.guests.next_due, bot.guests.is_asking_store) = (None, true);
+        (bot.guests.next_due, bot.guests.is_asking_store, bot.guests.last_asked) = (None, true, bot.commons.now.wall);
         bot.effects.push(Effect::ReadDue);
     }
     has_changed | send_to_sleep(bot) | wake(bot)
 }
 
-/// When to ask the store who is due. Behind a crowd they could only wait, and the answer would list the whole crowd.
+/// When to ask the store who is due.
 fn next_asking(bot: &BotState) -> Option<Millis> {
     let may_ask = bot.is_started && !bot.commons.is_closing && !bot.guests.is_asking_store;
-    bot.guests.next_due.filter(|_| may_ask && bot.guests.waiting() < places(bot))
+    let earliest = if bot.guests.waiting() < places(bot) { 0 } else { bot.guests.last_asked + BEHIND_A_CROWD_MS };
+    bot.guests.next_due.filter(|_| may_ask).map(|at| at.max(earliest))
 }
 
 pub(super) fn next_deadline(bot: &BotState) -> Option<Instant> {
@@ -103,35 +106,38 @@ fn send_to_sleep(bot: &mut BotState) -> bool {
     let now = bot.commons.now.instant;
     for guest in bot.guests.present.values_mut() {
         if guest.resident.conversation.is_in_turn() {
-            guest.last_active = now;
+            (guest.last_active, guest.has_had_a_turn) = (now, true);
         }
         if guest.leave_at.take_if(|at| *at <= now).is_some() {
             guest.resident.conversation.ask_to_leave();
         }
     }
     let (mut leaving, mut spare, mut staying) = (Vec::new(), Vec::new(), 0);
-    for (id, Guest { resident, stage, last_active, .. }) in &bot.guests.present {
+    for (id, Guest { resident, stage, last_active, has_had_a_turn, .. }) in &bot.guests.present {
         if matches!(stage, Stage::Leaving(_) | Stage::Left(_)) {
             continue;
         }
         let is_still = *stage == Stage::Awake && is_still(bot, resident);
         let must_leave = resident.conversation.scene().orders.leave || resident.conversation.has_ended();
-        let is_spare = is_still && !bot.guests.is_held(Hold::Visit, id) && !has_plans(resident, &bot.commons);
+        let is_spare = is_still && !bot.guests.is_held(Hold::Visit, id);
         let is_idle = now >= *last_active + bot.commons.settings.guests.sleep_after && resident.bus().is_all_stored();
         if *stage == Stage::Failed
             || bot.guests.is_held(Hold::Bar, id)
             || (is_still && must_leave)
-            || (is_spare && is_idle)
+            || (is_spare && is_idle && !has_plans(resident, &bot.commons))
         {
             leaving.push(id.clone());
         } else {
             staying += 1;
-            spare.extend(is_spare.then_some((*last_active, id)));
+            // Whoever keeps having something to do gives way too, though last, and queues again.
+            let turn = resident.conversation.next_turn_at(&bot.commons);
+            let wants_a_turn = turn.is_some_and(|(at, is_retry)| !is_retry || at <= now);
+            spare.extend((is_spare && (*has_had_a_turn || !wants_a_turn)).then_some((wants_a_turn, *last_active, id)));
         }
     }
     let wanted = staying + if may_let_in(bot) { bot.guests.waiting() } else { 0 };
     spare.sort_unstable();
-    leaving.extend(spare.into_iter().take(wanted.saturating_sub(places(bot))).map(|(_, id)| id.clone()));
+    leaving.extend(spare.into_iter().take(wanted.saturating_sub(places(bot))).map(|(.., id)| id.clone()));
     leaving.iter().for_each(|id| begin_leaving(bot, id));
     !leaving.is_empty()
 }
@@ -170,6 +176,9 @@ fn see_off(bot: &mut BotState, id: ConversationId, wake_at: Option<Millis>) {
     // If that fails it stays due, which costs one needless waking.
     bot.store(Manner::Once, Ok(Plan::new(vec![rest], |_, _| ())), move |bot, _| bot.guests.expect_at(wake_at));
 
+    if was_awake && !bot.guests.is_held(Hold::Bar, &id) && wake_at.is_some_and(|at| at <= bot.commons.now.wall) {
+        bot.guests.call_up(id.clone());
+    }
     let is_renewed = resident.conversation.scene().orders.leave;
     let unstored = resident.bus_mut().remove(|item| is_renewed && !matches!(item.payload, Payload::Event(_)));
     let waking = unstored.into_iter().filter(|item| item.wakes()).map(|item| (item, String::new()));

@@ -29,6 +29,7 @@ pub(crate) struct Guest {
     /// What has come for it while it was not awake.
     pub arrived: Vec<Arrived>,
     pub last_active: Instant,
+    pub has_had_a_turn: bool,
     /// It has been awake, so its Persona, timers and bus are all that the store has of it.
     pub was_awake: bool,
     /// When to send it to sleep whatever it has to do, so that another Persona can be tried.
@@ -50,6 +51,7 @@ pub(crate) struct Guests {
     /// When the store is next to be asked who is due.
     pub next_due: Option<Millis>,
     pub is_asking_store: bool,
+    pub last_asked: Millis,
     lobby: Lobby,
     /// Those to be woken for a visit, ahead of the lobby.
     visited: Vec<ConversationId>,
@@ -102,7 +104,15 @@ impl Guests {
         let Party { arrived, is_due } = self.lobby.take(&id);
         self.present.insert(
             id,
-            Guest { resident, stage: Stage::Waking, arrived, last_active: now, was_awake: false, leave_at: None },
+            Guest {
+                resident,
+                stage: Stage::Waking,
+                arrived,
+                last_active: now,
+                has_had_a_turn: false,
+                was_awake: false,
+                leave_at: None,
+            },
         );
         is_due
     }

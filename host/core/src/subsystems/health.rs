@@ -110,11 +110,12 @@ impl Health {
     }
 
     pub fn alarms(&self, lacks_price: bool) -> Vec<Alarm> {
-        let alarm = |(kind, Trouble { message, since, .. }): (&AlarmKind, &Trouble)| Alarm {
+        let alarm = |(kind, Trouble { message, since, about }): (&AlarmKind, &Trouble)| Alarm {
             kind: *kind,
             cure: cure_for(*kind, lacks_price),
             message: message.clone(),
             since: *since,
+            conversation: about.clone(),
         };
         self.alarms.iter().map(alarm).collect()
     }
@@ -186,6 +187,10 @@ impl Health {
     /// Why the last model call failed, until one works or the provider is changed.
     pub fn last_error(&self) -> Option<&str> {
         self.last_error.as_ref().map(|error| error.message.as_str())
+    }
+
+    pub fn last_error_about(&self) -> ConversationId {
+        self.last_error.as_ref().map(|error| error.about.clone()).unwrap_or_default()
     }
 
     pub fn failures_within(&self, ms: u64, now: Millis) -> usize {

@@ -64,6 +64,8 @@ pub struct Alarm {
     pub cure: Cure,
     pub message: String,
     pub since: Millis,
+    /// Where it arose. A guest's may name or quote them.
+    pub conversation: ConversationId,
 }
 
 /// A time when somebody got no answer or work was left undone. It stays listed after its alarm has ended.

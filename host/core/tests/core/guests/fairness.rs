@@ -162,3 +162,19 @@ async fn a_guests_full_queue_or_flood_keeps_nobody_elses_events_out() {
     assert!(host.push(vec![anns()], Vec::new()).await.is_err());
     host.push(vec![message_from(BOSS, "hello")], Vec::new()).await.unwrap();
 }
+
+#[tokio::test(start_paused = true)]
+async fn guests_who_never_stop_writing_do_not_keep_another_out_of_memory() {
+    let (rig, rooms) = Rig::with_rooms().await;
+    rig.configure(|settings| (settings.guests.awake_at_once, settings.guests.turns_at_once) = (2, 1)).await;
+    rig.model.otherwise(|_| reply().waits(2.0).calls("end_turn"));
+    for second in 0..30 {
+        for who in ["ann", "ben"].into_iter().chain((second == 5).then_some("cat")) {
+            rooms.push(NewEvent { trigger: Some(Trigger::Flush), ..message_from(who, who) }).await;
+        }
+        pass(1.0).await;
+    }
+    assert!(rig.model.requests().iter().any(|asked| asked.mentions("cat") == 1 && asked.at < 12.0));
+    pass(MINUTE).await;
+    assert_eq!(rig.model.batches().iter().map(|batch| batch.split(", ").count()).sum::<usize>(), 61);
+}
