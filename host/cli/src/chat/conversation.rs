@@ -54,12 +54,16 @@ fn only_main() -> (&'static str, Option<String>) {
 }
 
 /// Without what waits in guests' conversations, or a line meant for the bot could be taken for the answer to a guest.
+/// What went wrong in one of them may quote the guest, so that goes too.
 async fn own_status(client: &Client, bot: &str) -> Result<Value> {
     let mut status = client.get(&["bots", bot]).await?;
     for key in ["approvals", "questions"] {
         if let Some(waiting) = status.get_mut(key).and_then(Value::as_array_mut) {
             waiting.retain(|asked| guest_of(asked).is_none());
         }
+    }
+    if status["lastErrorConversation"].as_str().is_some_and(|id| id != ConversationId::MAIN.as_str()) {
+        status["lastError"].take();
     }
     Ok(status)
 }
@@ -94,7 +98,11 @@ impl<'a> Conversation<'a> {
     fn held(&self) -> Option<String> {
         let alarm = list(&self.status["alarms"]).iter().find(|alarm| HOLDING.contains(&&*text(&alarm["kind"])));
         let paused = (self.status["paused"] == true).then(|| "the bot is paused; `insula bot resume` ends that".into());
-        alarm.map(|alarm| text(&alarm["message"])).or(paused)
+        let in_words = |alarm: &Value| match guest_of(alarm) {
+            Some(_) => format!("the bot has raised the alarm `{}`; `insula status` says why", text(&alarm["kind"])),
+            None => text(&alarm["message"]),
+        };
+        alarm.map(in_words).or(paused)
     }
 
     pub fn is_idle(&self) -> bool {

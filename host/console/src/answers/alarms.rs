@@ -67,13 +67,30 @@ mirror! {
 pub struct Alarm {
     kind: AlarmKind,
     cure: Cure,
+    /// Where it arose. The message may quote that conversation.
+    conversation: String,
     message: String,
     since: Millis,
 }
 
+impl Alarm {
+    /// Of one that arose in a guest's conversation, this keeps what kind it is and since when.
+    pub fn without_guests(alarm: insula_core::Alarm) -> Self {
+        let is_own = alarm.conversation.is_main();
+        let hidden = || "[guest]".to_owned();
+        if is_own { alarm.into() } else { Self { conversation: hidden(), message: hidden(), ..alarm.into() } }
+    }
+}
+
 impl From<insula_core::Alarm> for Alarm {
     fn from(alarm: insula_core::Alarm) -> Self {
-        Self { kind: alarm.kind.into(), cure: alarm.cure.into(), message: alarm.message, since: alarm.since }
+        Self {
+            kind: alarm.kind.into(),
+            cure: alarm.cure.into(),
+            conversation: alarm.conversation.into(),
+            message: alarm.message,
+            since: alarm.since,
+        }
     }
 }
 

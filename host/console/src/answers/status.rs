@@ -102,6 +102,8 @@ pub struct Status {
     behind: u64,
     /// Why the last model call failed, until one works or the provider is changed.
     last_error: Option<String>,
+    /// The conversation whose call that was.
+    last_error_conversation: Option<String>,
     /// When an idle bot takes up the turn that it left unanswered.
     retry_at: Option<Millis>,
     /// The fallback, while it answers in place of the bot's provider.
@@ -123,9 +125,11 @@ impl Status {
     /// Leaves out all that quotes what the bot was told, or said, and all that names a guest.
     pub fn without_content(mut status: insula_core::Status, zone: Tz) -> Self {
         status.lapses.retain(|lapse| lapse.conversation.is_main());
+        status.last_error.take_if(|_| !status.last_error_about.is_main());
+        let alarms = status.alarms.drain(..).map(Alarm::without_guests).collect();
         status.forks.retain(|fork| fork.conversation.is_main());
         let (approvals, questions) = Default::default();
-        Self { call: None, last_turn: None, approvals, questions, gate: None, ..Self::of(status, zone) }
+        Self { call: None, last_turn: None, approvals, questions, gate: None, alarms, ..Self::of(status, zone) }
     }
 
     pub fn of(status: insula_core::Status, zone: Tz) -> Self {
@@ -149,6 +153,7 @@ impl Status {
             last_usage: status.last_usage.map(Into::into),
             last_delivered_cursor: status.last_delivered_cursor,
             behind: status.behind,
+            last_error_conversation: status.last_error.is_some().then(|| status.last_error_about.into()),
             last_error: status.last_error,
             retry_at: status.retry_at,
             stand_in: status.stand_in.map(Into::into),

@@ -129,7 +129,7 @@ async fn export_diagnostics(State(app): State<App>) -> Answer<Json<Value>> {
         let status = match status.unwrap_or_else(|_| Err(past_deadline(STATUS_WITHIN))) {
             Ok(status) => json!(Status::without_content(status, bot.core().zone())),
             Err(why) => {
-                let alarms: Vec<Alarm> = each(bot.core().alarms());
+                let alarms: Vec<Alarm> = bot.core().alarms().into_iter().map(Alarm::without_guests).collect();
                 json!({ "error": why.message, "alarms": alarms })
             }
         };

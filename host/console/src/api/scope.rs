@@ -41,8 +41,8 @@ pub async fn check_exists(bot: &Bot, id: &ConversationId) -> Answer<()> {
     }
     match bot.conversations().get(id).await {
         Err(why) if why.kind == ErrorKind::NotFound => {
-            let advice = "it may have been forgotten, and `insula conversation list` shows those that there are";
-            Err(Error::not_found(format!("the bot {} has no conversation {id}; {advice}", bot.name())).into())
+            let why = format!("there is no conversation {id}; `insula conversation list` shows those that there are");
+            Err(Error::not_found(why).into())
         }
         found => Ok(found.map(drop)?),
     }
