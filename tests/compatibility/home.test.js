@@ -21,6 +21,28 @@ async function goesOn(t, host) {
   const requestWith = (text) =>
     until(text, () => host.model.requests.find((request) => textOf(request).includes(text)));
 
+  await t.test("all that it holds is the conversation `main`", async () => {
+    const { conversations } = await get("conversations");
+    assert.deepEqual(
+      conversations.map(({ id, paused }) => [id, paused]),
+      [["main", true]],
+    );
+    const [events, { entries }, { attempts }] = [
+      await host.events(),
+      await get("transcript"),
+      await get("usage/attempts"),
+    ];
+    assert.deepEqual(new Set([...events, ...attempts].map((row) => row.conversation)), new Set(["main"]));
+    assert.deepEqual((await host.events({ conversation: "main" })).slice(0, events.length), events);
+    assert.deepEqual((await get("transcript?conversation=main")).entries, entries);
+    const { byConversation, totals } = await get("usage");
+    assert.deepEqual(
+      byConversation.map(({ key, calls }) => [key, calls]),
+      [["main", totals.calls]],
+    );
+    assert.equal(conversations[0].tokens, totals.promptTokens + totals.completionTokens);
+  });
+
   await t.test("a plugin finds its state, attachment, dedupe key, secret and folder", async () => {
     const kept = String.raw`("a value", "not much of a picture", true, "made-up \"login\"", Some("a private note"))`;
     assert.equal(await host.use("witness", "w_recall"), kept);
@@ -63,6 +85,12 @@ async function goesOn(t, host) {
     const [, handle] = /\[the picture (log:\w+) is not shown: only PNG/.exec(textOf(request));
     assert.equal(await host.api("GET", `/bots/main/attachments/${handle}`), "not much of a lamp");
     assert.deepEqual([request.temperature, request.seed], [0.5, 7]);
+  });
+
+  await t.test("a new guest finds neither the old session nor the old Memory", async () => {
+    await host.hook({ text: "I am new here.", conversation: "new", trigger: "flush" });
+    const request = await requestWith("I am new here.");
+    assert.doesNotMatch(JSON.stringify(request), /under the fern|A parcel waits|notes\/keys\.md/);
   });
 
   await t.test("a call that was under way is closed and not run again", async () => {

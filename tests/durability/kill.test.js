@@ -1,23 +1,17 @@
 // The host is killed again and again under load. `INSULA_KILLS` says how often, and `INSULA_SEED` when.
 
 import assert from "node:assert/strict";
-import { createHash } from "node:crypto";
 import test from "node:test";
 import { setTimeout as delay } from "node:timers/promises";
 import { Bot, calling, companion, world } from "../support/bot.js";
+import { SEED, chance } from "../support/chance.js";
 import { assertDeliveredOnce } from "../support/delivery.js";
 import { until } from "../support/host.js";
 import { sized } from "../support/length.js";
 import { assertPaired, textOf } from "../support/requests.js";
 
 const KILLS = Number(process.env.INSULA_KILLS ?? sized(8, 100));
-const SEED = process.env.INSULA_SEED ?? "1";
 const SENDERS = 4;
-
-/** From 0 to 1, and the same for the same seed and label. */
-function chance(label) {
-  return createHash("sha256").update(`${SEED} ${label}`).digest().readUInt32BE() / 2 ** 32;
-}
 
 /** Sends until told to stop, and repeats each message until it is acknowledged. */
 async function send(bot, sender, load) {
