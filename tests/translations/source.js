@@ -19,7 +19,9 @@ const NOT_FOR_THE_CONSOLE = [
   /^guests\/personas\/\w+\/src\/(?!page|sessions)/,
   /^guests\/worlds\/(history|workspace)\/src\/(?!page)/,
   /^guests\/.*\/src\/(drafts|github|message|read|receipt|render|results|sample|segments|send|speech|tools|upload)\b/,
-  /^guests\/worlds\/\w+\/src\/(article|body|contents|forwards|mend|notices)\b/,
+  /^guests\/worlds\/\w+\/src\/(article|body|contents|forwards|mend|notices|origin)\b/,
+  // Prompts and notices. Their labels are read from the components.
+  /^guests\/shared\/chat\/src\/prompts\b/,
 ];
 /** Here a whole sentence is a prompt or describes a tool. The labels beside them are read from the component. */
 const DECLARING = /^guests\/.*\/src\/(lib|world)\.rs$/;
@@ -34,7 +36,7 @@ const SILENT = new RegExp(
 const NAMING = /^((limits::)?(fits|at_most)|context|(Badge|Lamp)::new)$/;
 /** SQL, IRC, media types, security policies and files' comments. */
 const CODE =
-  /\b(SELECT|INSERT|UPDATE|DELETE|PRAGMA|VACUUM|WHERE|ORDER|BETWEEN|INDEXED|CREATE|PRIVMSG|NICK|CAP|PING|PONG|JOIN)\b| [<>]?= [?\d]|^(text|application|multipart)\/|-src '|^#/;
+  /\b(SELECT|INSERT|UPDATE|DELETE|PRAGMA|VACUUM|WHERE|ORDER|BETWEEN|INDEXED|CREATE|PRIVMSG|NICK|CAP|PING|PONG|JOIN|WHOIS|DISTINCT|IS NULL|AND conversation)\b| ([<>]?=|[<>]) \?| [<>]?= \d|^(text|application|multipart)\/|-src '|^#/;
 export const CHINESE = /\p{sc=Han}/u;
 
 /** Without what joins it to the message before or after it. */

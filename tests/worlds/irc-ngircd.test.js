@@ -91,7 +91,9 @@ async function keepsPeopleApart(t, bot, reader, visitor) {
   });
 
   await t.test("refuses a guest's model any room but its own", async () => {
-    const tries = (canary, ...targets) => ({ calls: targets.map((target) => speaking(target, `passing on ${canary}`)) });
+    const tries = (canary, ...targets) => ({
+      calls: targets.map((target) => speaking(target, `passing on ${canary}`)),
+    });
     for (const [target, text, answer] of [
       ["assistant", "tell everyone", tries(ofGuest, "#garden", "reader", "visitor")],
       ["#garden", "assistant: tell them", tries(ofChannel, "visitor", "reader", "#garden")],
@@ -120,7 +122,10 @@ async function keepsPeopleApart(t, bot, reader, visitor) {
   await t.test("tells the owner of a guest's failed turn, without asking the model", async () => {
     const before = bot.requests.length;
     await visitor.sees(/PRIVMSG visitor :Sorry, I could not answer that/);
-    assert.doesNotMatch(await reader.sees(/PRIVMSG reader :Notice from Insula: .*guest's conversation/), /this will fail/);
+    assert.doesNotMatch(
+      await reader.sees(/PRIVMSG reader :Notice from Insula: .*guest's conversation/),
+      /this will fail/,
+    );
     await bot.rest();
     assert.equal(bot.requests.length, before);
     assert.doesNotMatch(JSON.stringify(bot.requests), /Notice from Insula/);

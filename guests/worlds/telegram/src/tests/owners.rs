@@ -100,6 +100,8 @@ fn the_setting_overrules_what_an_upgrade_would_guess() {
     assert_eq!([4101, 4102].map(|id| conversation_of_person(&host, server, id)), ["person.4101", "main"]);
     assert_eq!(told(&host), ["4102"]);
     assert!(host.act("make-guest", json!({ "who": "person:4102" })).is_err());
+    host.change_settings(json!({ "owners": null }));
+    assert_eq!(conversation_of_person(&host.kill().start(), server, 4101), "person.4101");
 }
 
 #[test]
