@@ -90,8 +90,8 @@ pub trait BotStore: Store {
         from: NaiveDate,
         to: NaiveDate,
     ) -> Result<Vec<(NaiveDate, Group, Tally)>>;
-    /// What each conversation spent between two days, inclusive.
-    async fn usage_ranking(&self, zone: Tz, from: NaiveDate, to: NaiveDate, by: RankBy) -> Result<Ranking>;
+    /// What each conversation spent between two days, inclusive. None if all of the ledger is `main`'s.
+    async fn usage_ranking(&self, zone: Tz, from: NaiveDate, to: NaiveDate, by: RankBy) -> Result<Option<Ranking>>;
 
     /// A logged request, put together again from its chain of differences.
     async fn request(&self, id: String) -> Result<Option<(LoggedRequest, Request)>>;

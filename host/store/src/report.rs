@@ -215,13 +215,15 @@ pub async fn report(store: &dyn BotStore, zone: Tz, query: UsageQuery) -> Result
 }
 
 async fn spenders(store: &dyn BotStore, zone: Tz, query: &UsageQuery, view: &View, total: &Tally) -> Result<Ranking> {
+    let alone = |id, name| Ranking { dearest: vec![(id, name, total.clone())], ..Ranking::default() };
     let Some(id) = query.conversation.clone() else {
         let by = RankBy { currency: view.currency.clone(), basis: view.basis, most: NAMED_CONVERSATIONS };
         let (from, to) = query.days();
-        return store.usage_ranking(zone, from, to, by).await;
+        let ranking = store.usage_ranking(zone, from, to, by).await?;
+        return Ok(ranking.unwrap_or_else(|| alone(ConversationId::MAIN, String::new())));
     };
     let name = if id.is_main() { Some(String::new()) } else { store.name_of(id.clone()).await? };
-    Ok(Ranking { dearest: vec![(id, name.ok_or_else(no_such_conversation)?, total.clone())], ..Ranking::default() })
+    Ok(alone(id, name.ok_or_else(no_such_conversation)?))
 }
 
 /// Days and longer come from the store's daily sums. Only hours and minutes need the rows.

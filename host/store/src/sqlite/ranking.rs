@@ -42,6 +42,11 @@ impl Contest {
     }
 }
 
+pub fn has_others_than_main(db: &Connection) -> Sql<bool> {
+    let sql = "SELECT 1 FROM usage WHERE conversation < 0 UNION ALL SELECT 1 FROM usage WHERE conversation > 0";
+    db.prepare_cached(sql)?.exists([])
+}
+
 pub fn between(db: &Connection, zone: Tz, from: NaiveDate, to: NaiveDate, by: RankBy) -> Sql<Ranking> {
     let _snapshot = db.unchecked_transaction()?;
     let (summed, mut unsummed) = (sums::summed_in(db, zone)?, BTreeMap::<Number, Tally>::new());

@@ -267,9 +267,12 @@ impl BotStore for SqliteStore {
         self.at_leisure(conversation, move |db, of| sums::days(db, Some(of), zone, from, to)).await
     }
 
-    async fn usage_ranking(&self, zone: Tz, from: NaiveDate, to: NaiveDate, by: RankBy) -> Result<Ranking> {
+    async fn usage_ranking(&self, zone: Tz, from: NaiveDate, to: NaiveDate, by: RankBy) -> Result<Option<Ranking>> {
+        if !self.db.on_reader(ranking::has_others_than_main).await? {
+            return Ok(None);
+        }
         self.db.on_writer(move |db| sums::keep_in(db, zone)).await?;
-        self.db.on_own_reader(move |db| ranking::between(db, zone, from, to, by)).await
+        self.db.on_own_reader(move |db| ranking::between(db, zone, from, to, by).map(Some)).await
     }
 
     async fn request(&self, id: String) -> Result<Option<(LoggedRequest, Request)>> {

@@ -13,7 +13,6 @@ mod ledger;
 mod memory;
 mod report;
 mod rows;
-mod scale;
 mod search;
 mod spending;
 mod support;

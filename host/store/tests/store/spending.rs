@@ -83,3 +83,13 @@ async fn the_budgets_sums_do_not_grow_with_the_guests() {
     assert!(days.len() <= 4, "{days:?}");
     assert_eq!(days.iter().map(|(.., tally)| tally.calls).sum::<u64>(), 183);
 }
+
+#[tokio::test]
+async fn without_guests_all_is_mains_or_the_erased_ones() {
+    let db = Db::empty().await;
+    assert_eq!(ranked(&db, Tz::UTC, UsageQuery::default()).await, []);
+    db.commit([Write::Usage(spent(&MAIN, 1, "2").into())]).await;
+    assert_eq!(ranked(&db, Tz::UTC, UsageQuery::default()).await, [("main".into(), 2.0)]);
+    db.commit([Write::Usage(spent(&guest("gone"), 1, "3").into())]).await;
+    assert_eq!(ranked(&db, Tz::UTC, UsageQuery::default()).await, [("main".into(), 2.0), ("erased".into(), 3.0)]);
+}
