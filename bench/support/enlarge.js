@@ -23,13 +23,15 @@ function moveTime(ms) {
 /** For each table, the expressions that put its rows later by that many days, and its keys by `step` times. */
 function later(days, step, { events, rows }) {
   const ms = days * DAY_MS;
+  const sums = {
+    day: `date(day, '${days} days')`,
+    tally: `json_replace(tally, '$.latest', (tally ->> 'latest') + ${ms})`,
+  };
   return {
     events: { cursor: `cursor + ${step * events}`, ts: `ts + ${ms}` },
     usage: { id: `id + ${step * rows}`, ...moveTime(ms) },
-    usage_days: {
-      day: `date(day, '${days} days')`,
-      tally: `json_replace(tally, '$.latest', (tally ->> 'latest') + ${ms})`,
-    },
+    usage_days: sums,
+    usage_shares: sums,
   };
 }
 

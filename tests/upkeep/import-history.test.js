@@ -3,6 +3,7 @@ import fs from "node:fs";
 import { test } from "node:test";
 import { fails } from "../support/expect.js";
 import { Host } from "../support/host.js";
+import { scratch } from "../support/peers.js";
 import { EVENTS, charge, event, exported, importInto, imported, jsonLines, remarked, usageRow } from "./support.js";
 
 const LONG = "长".repeat(30_000);
@@ -130,6 +131,20 @@ test("events and usage, as real deployments hold them", async (t) => {
     await host.say("Said after the move");
     assert.ok((await exported(t, host)).events.some(({ text }) => text.includes("Said after the move")));
     await fails(host, ["export", out.directory], /not an empty directory/);
+  });
+
+  await t.test("the import tells how to keep one mind, and an export leaves guests out and counts them", async (t) => {
+    assert.deepEqual(remarked(report, /one mind/), ['conversations = "shared"']);
+    const token = "a-token-for-the-hook";
+    await host.mount("webhook", { secrets: { token } });
+    const messages = ["ann", "bo", undefined].map((key) => ({ text: `Said by ${key ?? "a feed"}`, conversation: key }));
+    const request = { method: "POST", headers: { authorization: `Bearer ${token}` }, body: JSON.stringify(messages) };
+    assert.equal((await fetch(`${host.url}/hooks/main/webhook`, request)).status, 202);
+
+    const said = (await exported(t, host)).events.flatMap(({ text }) => text.match(/Said by [a-z ]+/) ?? []);
+    assert.deepEqual(said, ["Said by a feed"]);
+    const { stdout } = await host.cli(["export", scratch(t)]);
+    assert.match(stdout, /guests' conversations were left out, with their usage \(2\)/);
   });
 });
 
