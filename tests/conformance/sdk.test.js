@@ -3,6 +3,7 @@
 import test from "node:test";
 import { webServer } from "../support/peers.js";
 import { concurrency } from "./cases/concurrency.js";
+import { conversations } from "./cases/conversations.js";
 import { errors } from "./cases/errors.js";
 import { outside } from "./cases/outside.js";
 import { persona } from "./cases/persona.js";
@@ -17,7 +18,7 @@ for (const language of LANGUAGES) {
     await bot.install(`${language}-world`, "conformance", mount);
     await bot.install(`${language}-persona`, "persona");
 
-    for (const cases of [values, errors, concurrency, outside, persona, upgrade]) {
+    for (const cases of [values, errors, concurrency, outside, persona, conversations, upgrade]) {
       for (const [name, run] of Object.entries(cases)) {
         await t.test(name, async (subtest) => {
           await bot.rest();

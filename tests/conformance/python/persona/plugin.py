@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Sequence
 
 import insula
-from insula import Entry, Segment, Session, memory, mind
+from insula import Entry, Segment, Session, conversations, memory, mind
 
 persona = insula.Persona("conformance-persona")
 
@@ -20,7 +20,8 @@ def sessions() -> list[Session]:
 
 @persona.prefix
 def prefix(worlds: list[insula.WorldPrompt]) -> list[Segment]:
-    return [Segment("self", "I conform. 世界"), *(Segment(world.id, world.text) for world in worlds)]
+    own = "I conform. 世界" if conversations.is_main() else "I receive guests."
+    return [Segment("self", own), *(Segment(world.id, world.text) for world in worlds)]
 
 
 @persona.on_delivery

@@ -9,7 +9,7 @@ from datetime import timedelta
 from typing import Any, Literal
 
 import insula
-from insula import cognition, events, history, http, mount, secrets, state, timers, websocket
+from insula import cognition, conversations, events, history, http, mount, secrets, state, timers, websocket
 
 
 @dataclass
@@ -35,7 +35,9 @@ world = insula.World(
     settings=Settings,
     grants=insula.Grants(cognition=True, network=["setting:server"]),
     secrets=[KEY, LOGIN],
+    guests="own",
     prompt="The word is {{word}}.",
+    guest_prompt="Guests hear {{word}}.",
 )
 
 noted: list[str] = []
@@ -76,8 +78,17 @@ async def stop() -> None:
 
 
 @world.on_timer
-def timer_due(timer: insula.Timer) -> insula.WakeUp:
-    return insula.WakeUp([note_event(timer.payload["text"])])
+async def timer_due(timer: insula.Timer) -> insula.WakeUp:
+    text = timer.payload["text"]
+    if text == "survey":
+        await asyncio.sleep(0.01)
+        text = await surveyed()
+    return insula.WakeUp([note_event(text)])
+
+
+async def surveyed() -> str:
+    ids = [timer.id for timer in await timers.all()]
+    return json.dumps({"timers": ids, "history": [event.text for event in await history.range(limit=10)]})
 
 
 @world.tool(tags=["read"])
@@ -286,4 +297,42 @@ async def timer(id: str, ms: int, text: str) -> str:
 def log(text: str) -> str:
     """Logs a warning."""
     logging.getLogger().warning(text)
+    return "ok"
+
+
+@world.tool
+async def route(text: str, key: str | None = None) -> str:
+    """Pushes an event to a conversation."""
+    event = note_event(text)
+    await events.push(event.in_main() if key is None else event.in_conversation(key, f"Room {key}"))
+    return "ok"
+
+
+@world.tool
+async def survey(mark: str, until: str) -> str:
+    """Leaves a mark, and looks around."""
+    await wait(until)
+    await events.push(note_event(mark, store_only=True))
+    await timers.set(mark, timedelta(hours=1))
+    return await surveyed()
+
+
+@world.tool
+def audience() -> str:
+    """Tells whom the call is for."""
+    whom = conversations.of_call()
+    return json.dumps(whom.keys) if isinstance(whom, conversations.Guest) else whom
+
+
+@world.tool(tags=["speak"])
+def tell(room: str, text: str) -> str:
+    """Speaks in a room."""
+    noted.append(f"told {room}: {text}")
+    return "ok"
+
+
+@world.tool
+def own(room: str | None = None) -> str:
+    """Names the owner's chat."""
+    conversations.set_owner_chats([] if room is None else [conversations.OwnerChat("tell", {"room": room})])
     return "ok"

@@ -1,4 +1,4 @@
-import { definePersona, memory, message, mind, sleep, tool } from "insula";
+import { conversations, definePersona, memory, message, mind, sleep, tool } from "insula";
 import * as z from "zod";
 
 const fork = (text: string, tools: string[]) =>
@@ -11,7 +11,7 @@ export default definePersona({
     { id: "side", label: "Side", hardRounds: 4 },
   ],
   prefix: (worlds) => [
-    { title: "self", text: "I conform. 世界" },
+    { title: "self", text: conversations.isMain() ? "I conform. 世界" : "I receive guests." },
     ...worlds.map(({ id, text }) => ({ title: id, text })),
   ],
 

@@ -2,10 +2,13 @@ import {
   attachment,
   background,
   cognition,
+  conversations,
   defineSettings,
   defineWorld,
   events,
   history,
+  inConversation,
+  inMain,
   mount,
   type NewEvent,
   PluginError,
@@ -58,6 +61,11 @@ async function stall(): Promise<void> {
   } finally {
     notes.push("stall cancelled");
   }
+}
+
+async function survey(): Promise<string> {
+  const ids = (await timers.all()).map(({ id }) => id);
+  return JSON.stringify({ timers: ids, history: (await history.range({}, 10)).map(({ text }) => text) });
 }
 
 const text = z.string();
@@ -169,6 +177,26 @@ const tools = {
     timers.set({ id, at: Date.now() + ms, payload: { text } }),
   ),
   log: step("Logs a warning.", { text }, ({ text }) => console.warn(text)),
+  route: step("Pushes an event to a conversation.", { text, key: text.optional() }, ({ text, key }) =>
+    events.push(key === undefined ? inMain(note(text)) : inConversation(note(text), key, `Room ${key}`)),
+  ),
+  survey: step("Leaves a mark, and looks around.", { mark: text, until: text }, async ({ mark, until }) => {
+    notes.push(`waiting ${until}`);
+    await signal(until).promise;
+    await events.push({ ...note(mark), storeOnly: true });
+    await timers.set({ id: mark, at: Date.now() + HOUR_MS });
+    return survey();
+  }),
+  audience: step("Tells whom the call is for.", {}, () => {
+    const whom = conversations.ofCall();
+    return whom.type === "guest" ? JSON.stringify(whom.value) : whom.type;
+  }),
+  tell: step("Speaks in a room.", { room: text, text }, ({ room, text }) => notes.push(`told ${room}: ${text}`), {
+    tags: ["speak"],
+  }),
+  own: step("Names the owner's chat.", { room: text.optional() }, ({ room }) =>
+    conversations.setOwnerChats(room === undefined ? [] : [{ tool: "tell", arguments: { room } }]),
+  ),
 };
 
 export default defineWorld({
@@ -181,7 +209,9 @@ export default defineWorld({
   },
   settings,
   tools,
+  guests: "own",
   prompt: "The word is {{word}}.",
+  guestPrompt: "Guests hear {{word}}.",
   variables: () => ({ word: settings.get().word }),
 
   start: () => void notes.push("start js"),
@@ -195,5 +225,8 @@ export default defineWorld({
     mount.descriptionChanged();
   },
   stop: () => state.set("stopped", "js"),
-  timerDue: ({ payload }) => ({ events: [note((payload as { text: string }).text)] }),
+  async timerDue({ payload }) {
+    const { text } = payload as { text: string };
+    return { events: [note(text === "survey" ? await sleep(10).then(survey) : text)] };
+  },
 });
