@@ -26,7 +26,9 @@ test("the feeds World announces nothing again that 0.1.0 had stored, and all tha
     const { feed, seen } = STORED[url.split("/").at(-1)];
     const rows = { [key]: JSON.stringify({ ...feed, url }), [key.replace("feed/", "seen/")]: seen };
     for (const [name, value] of Object.entries(rows))
-      sql(`REPLACE INTO state VALUES ('${owner}', '${name}', x'${Buffer.from(value).toString("hex")}')`);
+      sql(
+        `REPLACE INTO state (owner, key, value) VALUES ('${owner}', '${name}', x'${Buffer.from(value).toString("hex")}')`,
+      );
   }
   for (const name of names) server.pages[`/${name}`] = DOCUMENTS[name](ADDED);
   await bot.start();

@@ -37,7 +37,10 @@ async fn fill(store: &SqliteStore, id: ConversationId) {
     let blob = Blob { mime: "a/b".into(), bytes: vec![1_u8].into() };
     let timer = Timer { id: "t".into(), at: 9, payload: "1".into() };
     let writes = [
-        Write::Append { event: Event { conversation: own(), sender: Some("ann".into()), ..event }, dedupe_key: None },
+        Write::Append {
+            event: Event { conversation: own(), sender: Some("ann".into()), quiet: true, ..event },
+            dedupe_key: None,
+        },
         Write::Transcribe(own(), from_value(json!({ "id": 1, "ts": 1, "carried": false, "record": record })).unwrap()),
         Write::NoteRound(own(), RoundNote::Started("c".into())),
         Write::LogTool(from_value(call).unwrap()),
@@ -122,6 +125,7 @@ async fn costs(others: u32) -> Vec<(String, u64)> {
         store.usage_rows_of(id.clone(), 0, 9, Page { limit: 9, ..Page::default() }),
         store.holdings(id.clone()),
         store.due(5),
+        store.backlog(),
         store.usage_days(Tz::UTC, day, day),
         store.conversations(list(None)),
         store.conversations(list(Some("1_8".into()))),

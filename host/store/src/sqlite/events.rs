@@ -169,11 +169,19 @@ pub fn waiting(db: &Connection, only: Option<Number>, after: Cursor, limit: usiz
     Ok(found.events)
 }
 
+/// A guest's quiet event waits for as long as the guest is silent, so it holds nothing back.
 pub fn backlog(db: &Connection) -> Sql<Backlog> {
-    let sql = "SELECT coalesce(min(cursor) - 1, (SELECT seq FROM sqlite_sequence WHERE name = 'events'), 0),
-                      count(*) FILTER (WHERE state = 0 AND NOT internal)
-               FROM events INDEXED BY events_waiting WHERE state <= 1";
-    db.prepare_cached(sql)?.query_one([], |row| Ok(Backlog { watermark: unsigned(row, 0)?, behind: unsigned(row, 1)? }))
+    let sql = format!(
+        "SELECT coalesce(min(cursor) - 1, (SELECT seq FROM sqlite_sequence WHERE name = 'events'), 0),
+                count(*) FILTER (WHERE state = 0 AND NOT internal)
+         FROM (
+             SELECT cursor, state, internal FROM events INDEXED BY events_waiting WHERE state <= 1 AND cursor < ?1
+             UNION ALL SELECT cursor, state, internal FROM events INDEXED BY events_behind WHERE cursor >= ?1
+             AND conversation IS NOT NULL AND state <= 1 AND (conversation = 0 OR flags & {QUIET} = 0)
+         )"
+    );
+    let read = |row: &Row| Ok(Backlog { watermark: unsigned(row, 0)?, behind: unsigned(row, 1)? });
+    db.prepare_cached(&sql)?.query_one([guests_since(db)?.unwrap_or(i64::MAX)], read)
 }
 
 pub fn range(db: &Connection, filter: &EventFilter, limit: usize) -> Sql<Vec<Event>> {

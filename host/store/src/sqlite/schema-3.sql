@@ -24,6 +24,9 @@ INSERT INTO meta VALUES ('guests_since', NULL);
 ALTER TABLE events ADD COLUMN conversation INTEGER;
 CREATE INDEX events_by_conversation ON events (conversation) WHERE conversation IS NOT NULL;
 CREATE INDEX events_waiting_by_conversation ON events (conversation) WHERE conversation IS NOT NULL AND state <= 1;
+-- Without guests' quiet events (the flag 64), which may wait for ever.
+CREATE INDEX events_behind ON events (cursor, state, internal)
+WHERE conversation IS NOT NULL AND state <= 1 AND (conversation = 0 OR flags & 64 = 0);
 
 -- `transcript`, `session`, `journal` and `tool_log` stay as they are. The upper half of an id there is the
 -- conversation's number (number.rs).

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use insula_core::{
-    Attachment, Blob, CORE, ConversationId, Cursor, Delivery, ErrorKind, Event, EventFilter, Millis, PAUSED, Page,
-    Record, Role, RoundNote, Timer, TranscriptEntry, Write,
+    Attachment, Backlog, Blob, CORE, ConversationId, Cursor, Delivery, ErrorKind, Event, EventFilter, Millis, PAUSED,
+    Page, Record, Role, RoundNote, Timer, TranscriptEntry, Write,
 };
 use insula_store::{ConversationQuery, DataKind, Holdings};
 use serde_json::json;
@@ -164,6 +164,18 @@ async fn a_guest_is_due_while_it_is_awake_an_event_waits_or_its_time_has_come() 
     db.commit([rest(&b, None, stored[2]), rest(&c, None, 0), Write::Rouse(a.clone())]).await;
     assert_eq!(due(0).await, (vec![a.clone()], None));
     assert_eq!(db.reopen().await.store.due(0).await.unwrap().now, [a]);
+}
+
+#[tokio::test]
+async fn a_guests_quiet_events_are_not_behind_and_do_not_hold_the_watermark() {
+    let (db, id) = (Db::empty().await, guest("a"));
+    let quiet = |id: &ConversationId| Event { quiet: true, ..event_in(id, "hi") };
+    db.add([quiet(&MAIN), quiet(&id), event_in(&id, "hi"), quiet(&MAIN), quiet(&id)]).await;
+
+    for (settled, watermark, behind) in [(0, 0, 3), (1, 2, 2), (3, 3, 1), (4, 5, 0)] {
+        db.commit([Write::Settle { cursors: vec![settled], to: Delivery::Delivered }]).await;
+        assert_eq!(db.store.backlog().await, Ok(Backlog { watermark, behind }), "after {settled}");
+    }
 }
 
 /// With few events, and with so many that `main` and one guest are read by other indexes.
