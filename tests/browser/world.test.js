@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { browse, MARKUP } from "../support/browser.js";
 import { becomes } from "../support/expect.js";
-import { Host } from "../support/host.js";
+import { Host, until } from "../support/host.js";
 import { plugin } from "../support/plugins.js";
 
 /** As the showcase ends each of its texts. */
@@ -211,7 +211,25 @@ test("a World's page", async (t) => {
     await role("spinbutton", "Connections").fill("0");
     await trigger.selectOption("flush");
     await check("limits");
+    // While the World restarts, the host tells of its old limits under a new revision. Here that answer comes late.
+    const midway = await host.status();
+    midway.worlds.find(({ id }) => id === "showcase").revision = "midway";
+    let [requests, isSaved] = [0, false];
+    await page.route("**/api/v1/bots/main", async (route) => {
+      if (++requests > 1) return;
+      await until("the save", () => isSaved);
+      await route.fulfill({ json: midway });
+    });
+    await page.route("**/worlds/showcase", async (route) => {
+      const response = await route.fetch();
+      await until("the page to ask for the status", () => requests > 0);
+      await route.fulfill({ response });
+    });
     await save();
+    isSaved = true;
+    await until("the page to ask again", () => requests > 1);
+    assert.equal(await seconds.inputValue(), "30");
+    await page.unrouteAll({ behavior: "ignoreErrors" });
     assert.deepEqual(Object.fromEntries(await limits()), {
       toolSeconds: 30,
       connections: 0,
@@ -220,7 +238,6 @@ test("a World's page", async (t) => {
     assert.match(host.read("bots/main/bot.toml"), /^tool_seconds = 30$/m);
     assert.deepEqual(await config(), settings);
 
-    // The World restarts for its limits, and until then the page may still get the old ones.
     await page.reload();
     await becomes(() => seconds.inputValue(), "30");
     await seconds.fill("");

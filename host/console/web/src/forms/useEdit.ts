@@ -1,4 +1,5 @@
-import { useEffect, useState } from "preact/hooks";
+import { useEffect, useRef, useState } from "preact/hooks";
+import { saves } from "../lib/changes";
 import { botRemoved, withoutBot } from "../lib/removals";
 import { store, useStore } from "../lib/store";
 
@@ -21,6 +22,10 @@ function setDraft(key: string, draft?: Revised): void {
   if (draft) all.set(key, draft);
   else all.delete(key);
   drafts.set(all);
+}
+
+export function dropDrafts(prefix: string): void {
+  drafts.set(new Map([...drafts.get()].filter(([key]) => !key.startsWith(prefix))));
 }
 
 export function useDrafts(): ReadonlyMap<string, Revised> {
@@ -46,6 +51,9 @@ export function useEdit(key: string, loaded: Revised, write: (change: Revised) =
   const draft = useDrafts().get(key);
   // What a save returned stands in until `loaded` has caught up.
   const [written, setWritten] = useState<{ over: string; result: Revised }>();
+  // A mount that restarts for a save has a revision of its own meanwhile, with the old values.
+  const lastLoaded = useRef(loaded);
+  lastLoaded.current = loaded;
   const caughtUp = written && written.over !== loaded.revision;
   useEffect(() => {
     if (caughtUp) setWritten(undefined);
@@ -57,7 +65,8 @@ export function useEdit(key: string, loaded: Revised, write: (change: Revised) =
   async function saveOver(base: string) {
     const result = await write({ text, revision: base });
     const latest = drafts.get().get(key);
-    setWritten({ over: loaded.revision, result });
+    saves.emit();
+    setWritten({ over: lastLoaded.current.revision, result });
     setDraft(key, latest && latest.text !== text ? { text: latest.text, revision: result.revision } : undefined);
   }
 

@@ -1,5 +1,5 @@
 import { useEffect, useRef, useState } from "preact/hooks";
-import { changes, coalesce } from "./changes";
+import { changes, coalesce, saves } from "./changes";
 import { messageOf } from "./errors";
 
 export interface Resource<T> {
@@ -23,11 +23,20 @@ export function useResource<T>(load: Load<T>, { live = true, everyMs = 0 } = {})
     const controller = new AbortController();
     const ended = () => controller.signal.aborted;
     let data: T | undefined;
+    let saveCount = 0;
+    const uncount = saves.listen(() => saveCount++);
+
+    async function loadSinceLastSave(): Promise<T> {
+      const before = saveCount;
+      const answer = await load(controller.signal);
+      return before === saveCount ? answer : loadSinceLastSave();
+    }
+
     refresh.current = coalesce(async () => {
       if (ended()) return;
       let error: string | undefined;
       try {
-        data = await load(controller.signal);
+        data = await loadSinceLastSave();
       } catch (cause) {
         error = messageOf(cause);
       }
@@ -39,6 +48,7 @@ export function useResource<T>(load: Load<T>, { live = true, everyMs = 0 } = {})
     return () => {
       clearInterval(timer);
       unlisten?.();
+      uncount();
       controller.abort();
     };
   }, [load, live, everyMs]);
