@@ -30,7 +30,7 @@ test("what is kept", async (t) => {
     await open(bot, "/bots/main/worlds/telegram");
     await role("button", "Unmount").click();
     await role("region", "Deleted", dialog).getByText("Its secrets: token.").waitFor();
-    await role("region", "Kept", dialog).getByText(`(${stranger})`).waitFor();
+    await role("region", "Kept", dialog).getByText(stranger).waitFor();
     await check("unmount");
     await role("button", "Unmount", dialog).click();
   });
@@ -38,7 +38,7 @@ test("what is kept", async (t) => {
   await t.test("is in the review of the next mount, which can start afresh", async () => {
     await role("button", "Mount telegram").click();
     const kept = role("region", "Kept from before", dialog);
-    await kept.getByText(`(${stranger})`).waitFor();
+    await kept.getByText(stranger).waitFor();
     await dialog.getByText("Be very brief.").waitFor();
     await role("button", "Start afresh…").click();
     await check("remount");

@@ -10,8 +10,11 @@ export const api = {
   bots: (signal: AbortSignal) => json<T.BotList>("GET", "/bots", { signal }),
   plugins: (signal: AbortSignal) => json<T.PluginList>("GET", "/plugins", { signal }),
 
-  status: (bot: string, signal: AbortSignal) => json<T.BotStatus>("GET", path`/bots/${bot}`, { signal }),
-  command: (bot: string, command: T.BotCommand) => send("POST", path`/bots/${bot}/${command}`),
+  /** It wakes the bot, and the conversation that it names. */
+  status: (bot: string, signal: AbortSignal, conversation?: string) =>
+    json<T.BotStatus>("GET", path`/bots/${bot}`, { query: { conversation }, signal }),
+  command: (bot: string, command: T.BotCommand, conversation?: string) =>
+    send("POST", path`/bots/${bot}/${command}`, { query: { conversation } }),
   decide: (bot: string, id: string, allow: boolean) =>
     send("POST", path`/bots/${bot}/approvals/${id}`, { body: { allow } }),
   chat: (bot: string, line: T.Schemas["ChatLine"], signal?: AbortSignal) =>

@@ -10,8 +10,8 @@ interface Handlers {
   dropped: () => void;
 }
 
-/** Follows a bot's stream until the returned function is called. */
-export function followStream(bot: string, handlers: Handlers): () => void {
+/** Follows a bot's stream, or that of one of its guests, until the returned function is called. */
+export function followStream(bot: string, guest: string | undefined, handlers: Handlers): () => void {
   let source: EventSource | undefined;
   let timer: number | undefined;
   let delay = FIRST_RETRY_MS;
@@ -25,7 +25,7 @@ export function followStream(bot: string, handlers: Handlers): () => void {
     close();
     // Browsers allow six connections to a host, so streams held by background tabs would starve the one in use.
     if (document.hidden) return;
-    source = new EventSource(API_ROOT + path`/bots/${bot}/stream`);
+    source = new EventSource(API_ROOT + path`/bots/${bot}/stream` + (guest ? path`?conversation=${guest}` : ""));
     source.onopen = () => {
       delay = FIRST_RETRY_MS;
       handlers.connected();

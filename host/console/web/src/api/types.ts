@@ -21,6 +21,8 @@ export type Approval = Schemas["Approval"];
 export type Accepted = Schemas["Accepted"];
 export type StreamMessage = Schemas["StreamMessage"];
 
+export type Conversation = Schemas["Conversation"];
+
 export type BotEvent = Schemas["Event"];
 export type Delivery = Schemas["Delivery"];
 export type EventQuery = Query<"list_events">;

@@ -38,15 +38,20 @@ export function Shell() {
   const named = bots.find(({ name }) => name === route.bot);
   if (named && named.name !== lastBot.get()) lastBot.set(named.name);
   const current = bots.find(({ name }) => name === lastBot.get()) ?? bots[0];
-  const running = current?.error ? undefined : current?.name;
-  const status = useStatus(running);
-  const { stream, dropped } = useStream(running);
-  const bot = status.data;
 
   const pageId = route.page ?? (current ? "chat" : "bots");
   const hostPage = route.bot ? undefined : HOST_PAGES.find(({ id }) => id === pageId);
   const botPage = BOT_PAGES.find(({ id }) => id === pageId);
   const page = hostPage ?? botPage;
+
+  // Following a bot wakes it. Away from its own pages, a sleeping one is worth that only to show what it asks.
+  const isShown = botPage && !hostPage && (!route.bot || named);
+  const isWanted = isShown || !current?.asleep || current.waiting > 0;
+  const followed = isWanted && !current?.error ? current?.name : undefined;
+  const status = useStatus(followed);
+  const { stream, dropped } = useStream(followed);
+  const bot = status.data;
+
   const waiting = bots.reduce((sum, each) => sum + each.waiting, 0);
   const title =
     (waiting ? `(${waiting}) ` : "") +
@@ -111,7 +116,7 @@ export function Shell() {
           <ErrorNotice error={overview.error ?? (botPage && bot && status.error)} />
         )}
         {pageId !== "diagnostics" && <Problems host={host} />}
-        {botPage && bot && <Banners bot={bot} />}
+        {botPage && bot && <Banners bot={bot} page={botPage.id} />}
         {content()}
       </main>
     </div>

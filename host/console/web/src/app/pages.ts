@@ -2,6 +2,8 @@ import type { ComponentType } from "preact";
 import type { Messages } from "../i18n/en";
 import { BotsPage } from "../pages/bots/BotsPage";
 import { ChatPage } from "../pages/chat/ChatPage";
+import { ConversationPage } from "../pages/conversations/ConversationPage";
+import { ConversationsPage } from "../pages/conversations/ConversationsPage";
 import { DiagnosticsPage } from "../pages/diagnostics/DiagnosticsPage";
 import { EventsPage } from "../pages/events/EventsPage";
 import { FirstRunPage } from "../pages/first-run/FirstRunPage";
@@ -27,6 +29,7 @@ export interface Page<Props> {
 
 export const BOT_PAGES: Page<PageProps>[] = [
   { id: "chat", icon: "chat", View: ChatPage },
+  { id: "conversations", icon: "people", View: ConversationsPage, Detail: ConversationPage },
   { id: "worlds", icon: "world", View: WorldsPage, Detail: WorldPage },
   { id: "persona", icon: "persona", View: PersonaPage },
   { id: "memory", icon: "memory", View: MemoryPage },

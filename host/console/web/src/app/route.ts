@@ -8,7 +8,7 @@ export interface Route {
   query: URLSearchParams;
 }
 
-type Query = Record<string, string | number | undefined>;
+export type Query = Record<string, string | number | undefined>;
 
 export const hash = store(location.hash);
 addEventListener("hashchange", () => hash.set(location.hash));

@@ -5,7 +5,7 @@ import { changes } from "../lib/changes";
 import { emitter } from "../lib/emitter";
 import { useSettled } from "../lib/useSettled";
 
-export function useStream(bot?: string) {
+export function useStream(bot?: string, guest?: string) {
   const stream = useMemo(() => emitter<StreamMessage>(), []);
   const [dropped, setDropped] = useState(false);
   // A connection that is back at once is not worth a banner.
@@ -14,7 +14,7 @@ export function useStream(bot?: string) {
   useEffect(() => {
     setDropped(false);
     if (!bot) return;
-    return followStream(bot, {
+    return followStream(bot, guest, {
       message(message) {
         if (message.type === "changed") changes.emit();
         stream.emit(message);
@@ -31,7 +31,7 @@ export function useStream(bot?: string) {
         changes.emit();
       },
     });
-  }, [bot, stream]);
+  }, [bot, guest, stream]);
 
   return { stream, dropped: dropped && lasts };
 }

@@ -1,5 +1,6 @@
 import { api } from "../api";
 import type { Approval } from "../api/types";
+import { Whose } from "../ui/ConversationLink";
 import { Exact } from "../ui/Exact";
 import { FileFacts, ProcessFacts, type Command } from "./ProcessFacts";
 import { useInboxText } from "./strings";
@@ -15,6 +16,7 @@ export function ApprovalCard({ approval, ...card }: CardProps & { approval: Appr
 
   return (
     <article class="card stack tight" aria-label={approval.name}>
+      <Whose bot={card.bot} id={approval.conversation} />
       <p>
         {m.kinds[command?.files ? "files" : approval.kind](approval.mount)}{" "}
         {approval.kind === "tool" && (

@@ -3,6 +3,7 @@ import { path, send } from "../api/http";
 import { LIMITS } from "../api/limits";
 import type { Schemas } from "../api/types";
 import { Form } from "../forms/Form";
+import { Whose } from "../ui/ConversationLink";
 import { ErrorNotice } from "../ui/Notice";
 import { useInboxText } from "./strings";
 import { TimeLeft } from "./TimeLeft";
@@ -20,6 +21,7 @@ export function QuestionCard({ question, ...card }: CardProps & { question: Sche
 
   return (
     <article class="card stack tight" aria-label={m.asks(question.mount)}>
+      <Whose bot={card.bot} id={question.conversation} />
       <div>
         <p class="caption">{m.asks(question.mount)}</p>
         <p class="plain">{question.text}</p>

@@ -4,6 +4,9 @@ import { emitter } from "./emitter";
 /** Fires with the name of a bot that is gone, so that nothing typed for it shows in a later bot of that name. */
 export const botRemoved = emitter<string>();
 
+/** Fires for a conversation that was erased here, so that nothing typed for it is left. */
+export const conversationErased = emitter<{ bot: string; conversation: string }>();
+
 let known: BotSummary[] = [];
 
 export function noteBots(bots: BotSummary[]): void {

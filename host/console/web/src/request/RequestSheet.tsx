@@ -1,10 +1,12 @@
 import { useCallback, useEffect, useMemo } from "preact/hooks";
+import { InConversation, useConversation } from "../app/conversation";
 import { href, setQuery } from "../app/route";
 import { changes } from "../lib/changes";
 import { downloadJson } from "../lib/download";
 import { useResource } from "../lib/useResource";
 import { Attachments, ownText } from "../ui/Attachments";
 import { Copy } from "../ui/Code";
+import { Whose } from "../ui/ConversationLink";
 import { Fold } from "../ui/Fold";
 import { LongText } from "../ui/LongText";
 import { Section } from "../ui/Section";
@@ -24,7 +26,12 @@ export function RequestSheet({ bot, query }: { bot: string; query: URLSearchPara
 
 function Opened({ bot, by, id }: { bot: string; by: "round" | "request"; id: string }) {
   const m = useRequestText();
-  const load = useCallback((signal: AbortSignal) => ledger[by](bot, id, signal), [bot, by, id]);
+  const conversation = useConversation();
+  const load = useCallback(
+    (signal: AbortSignal) =>
+      by === "round" ? ledger.round(bot, conversation, id, signal) : ledger.request(bot, id, signal),
+    [bot, conversation, by, id],
+  );
   // A request can be megabytes long and never changes, so it is read again only until its cost is known.
   const resource = useResource(load, { live: false });
   const { data: request, retry } = resource;
@@ -35,14 +42,15 @@ function Opened({ bot, by, id }: { bot: string; by: "round" | "request"; id: str
     <Sheet title={by === "round" ? m.round(id) : m.request} onClose={() => setQuery({ round: "", request: "" })}>
       <Pending resource={resource} />
       {request && (
-        <>
+        <InConversation.Provider value={request.conversation}>
+          {request.conversation !== conversation && <Whose bot={bot} id={request.conversation} />}
           <Section title={m.call} level={3}>
             {request.attempt ? <AttemptFacts attempt={request.attempt} /> : <p class="muted">{m.running}</p>}
           </Section>
           {!request.attempt?.diagnostic && <Waking bot={bot} request={request} />}
           <Given bot={bot} request={request} />
           <Body request={request} />
-        </>
+        </InConversation.Provider>
       )}
     </Sheet>
   );
@@ -68,7 +76,7 @@ function Waking({ bot, request: { wokenBy, attempt } }: Props) {
             gist={event.text}
             ms={Date.parse(event.ts)}
           >
-            <a href={href(bot, "events", [], { around: event.cursor })}>
+            <a href={href(bot, "events", [], { around: event.cursor, conversation: event.conversation })}>
               #{event.cursor} · {event.type}
             </a>
             <LongText text={ownText(event)} />

@@ -17,8 +17,8 @@ export const ledger = {
     (await json<{ attempts: Attempt[] }>("GET", path`/bots/${bot}/usage/attempts`, { query, signal })).attempts,
   request: (bot: string, id: string, signal: AbortSignal) =>
     json<ModelRequest>("GET", path`/bots/${bot}/requests/${id}`, { signal }),
-  round: (bot: string, round: string, signal: AbortSignal) =>
-    json<ModelRequest>("GET", path`/bots/${bot}/rounds/${round}`, { signal }),
+  round: (bot: string, conversation: string, round: string, signal: AbortSignal) =>
+    json<ModelRequest>("GET", path`/bots/${bot}/rounds/${round}`, { query: { conversation }, signal }),
 };
 
 /** A fork's session is its role and its number. */

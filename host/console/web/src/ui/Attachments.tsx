@@ -1,6 +1,7 @@
 import { useState } from "preact/hooks";
 import { API_ROOT, path } from "../api/http";
 import type { BotEvent, Schemas } from "../api/types";
+import { MAIN, useConversation } from "../app/conversation";
 import { Icon } from "./Icon";
 import "./timeline-kit.css";
 
@@ -33,7 +34,10 @@ export function Attachments({ bot, blobs }: { bot: string; blobs?: Attachment[] 
 
 function File({ bot, blob: { handle, mime, name, fallbackText } }: { bot: string; blob: Attachment }) {
   const [broken, setBroken] = useState(false);
-  const url = API_ROOT + path`/bots/${bot}/attachments/${handle}`;
+  const conversation = useConversation();
+  // A file of Memory has the same handle in each conversation.
+  const whose = conversation === MAIN ? "" : path`?conversation=${conversation}`;
+  const url = API_ROOT + path`/bots/${bot}/attachments/${handle}` + whose;
   const title = name || fallbackText || mime;
   return isPicture(mime) && !broken ? (
     <a href={url} target="_blank" rel="noopener" title={title}>

@@ -20,7 +20,7 @@ export function BotPicker(props: HostPageProps) {
       label={label}
       value={pickedBot(props)?.name ?? ""}
       options={names.map((name) => [name, `${label}: ${name}`])}
-      onChange={(bot) => setQuery({ bot })}
+      onChange={(bot) => setQuery({ bot, conversation: "" })}
     />
   );
 }

@@ -5,6 +5,7 @@ import { Light } from "./Badge";
 type Known = Pick<BotSummary, "error" | "paused" | "phase" | "alarms" | "retryAt"> & {
   troubledMounts?: string[];
   starting?: boolean;
+  asleep?: boolean;
 };
 
 export function BotState({ bot, brief }: { bot: Known; brief?: boolean }) {
@@ -18,5 +19,6 @@ export function BotState({ bot, brief }: { bot: Known; brief?: boolean }) {
   if (bot.alarms.some(({ kind }) => kind === "slow")) return <Light tone="warn">{m.slow}</Light>;
   if (phase === "idle" && (bot.alarms.length > 0 || bot.troubledMounts?.length))
     return <Light tone="bad">{m.needsAttention}</Light>;
+  if (bot.asleep) return <Light>{m.asleep}</Light>;
   return <Light tone={phase === "idle" ? "good" : phase === "backoff" ? "warn" : "info"}>{m.phases[phase]}</Light>;
 }

@@ -1,6 +1,6 @@
-import { useCallback } from "preact/hooks";
+import { useCallback, useEffect, useRef } from "preact/hooks";
 import { api } from "../api";
-import type { BotSummary, Lamp } from "../api/types";
+import type { BotSummary, Lamp, World } from "../api/types";
 import { useMessages } from "../i18n";
 import { PluginWords, useWordsOf } from "../i18n/words";
 import { useResource } from "../lib/useResource";
@@ -13,23 +13,30 @@ export type RedLamp = Lamp & { bot: string; world: string; plugin: string };
 
 async function redLampsOf(bot: string, signal: AbortSignal): Promise<RedLamp[]> {
   const [persona, { worlds }] = await Promise.all([worldApi(bot, PERSONA).get(signal), api.status(bot, signal)]);
-  return [persona, ...worlds].flatMap(({ id, plugin, lamps }) =>
+  return redLampsIn(bot, [persona, ...worlds]);
+}
+
+export function redLampsIn(bot: string, worlds: World[]): RedLamp[] {
+  return worlds.flatMap(({ id, plugin, lamps }) =>
     lamps.filter(({ state }) => state === "error").map((lamp) => ({ ...lamp, bot, world: id, plugin })),
   );
 }
 
 /** A World or a Persona can run and still be of no use, as with a refused token. Only its lamps tell. */
 export function useRedLamps(bots: BotSummary[]) {
-  const names = bots.flatMap(({ name, error }) => (error ? [] : name)).join("/");
-  return useResource(
-    useCallback(
-      async (signal: AbortSignal) => {
-        const running = names.split("/").filter(Boolean);
-        return (await Promise.all(running.map((bot) => redLampsOf(bot, signal)))).flat();
-      },
-      [names],
-    ),
+  const latest = useRef(bots);
+  latest.current = bots;
+  const lamps = useResource(
+    useCallback(async (signal: AbortSignal) => {
+      const awake = latest.current.filter(({ error, asleep }) => !error && !asleep);
+      return (await Promise.all(awake.map(({ name }) => redLampsOf(name, signal)))).flat();
+    }, []),
+    { live: false },
   );
+  // Asking wakes a bot, so it follows each new list of bots, and not the change that may have been its falling asleep.
+  const retry = useRef(lamps.retry).current;
+  useEffect(retry, [retry, bots]);
+  return lamps;
 }
 
 export function RedLamps({ lamps }: { lamps: RedLamp[] }) {

@@ -1,5 +1,7 @@
 import type { ComponentChildren } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
+import { useMessages } from "../i18n";
+import { Icon } from "./Icon";
 
 const TYPING_PAUSE_MS = 250;
 
@@ -32,6 +34,15 @@ export function Filter({
         </option>
       ))}
     </select>
+  );
+}
+
+/** A filter that came from a link, and goes when it is pressed. */
+export function Narrowing({ text, onDrop }: { text: string; onDrop: () => void }) {
+  return (
+    <button class="narrowing" aria-label={useMessages().common.dropFilter(text)} onClick={onDrop}>
+      <span class="clip">{text}</span> <Icon name="close" />
+    </button>
   );
 }
 

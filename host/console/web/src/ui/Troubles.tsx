@@ -1,8 +1,10 @@
 import { Fragment } from "preact";
 import type { BotSummary, Schemas } from "../api/types";
+import { MAIN } from "../app/conversation";
 import { hostHref, href } from "../app/route";
 import { SettingNames } from "../app/SettingNames";
 import { useMessages } from "../i18n";
+import { Whose } from "./ConversationLink";
 import { HostText } from "./HostText";
 import { Notice } from "./Notice";
 import { Time } from "./Time";
@@ -49,13 +51,15 @@ export function Alarms({ bot: { name, alarms, lastError, retryAt, standIn } }: {
   const toProviders = <Cures bot={name} cure="provider" />;
   return (
     <>
-      {alarms.map(({ kind, cure, since, message }) => {
+      {alarms.map(({ kind, cure, since, message, conversation }) => {
         const Names = OF_PLUGINS.includes(kind) ? Fragment : SettingNames;
         return (
-          <Names key={`${kind} ${since}`}>
+          <Names key={`${kind} ${since} ${conversation}`}>
             <Notice tone={WARNINGS.includes(kind) ? "warn" : "bad"} title={message}>
               <small>
                 {m.since} <Time ms={since} /> · <Cures bot={name} cure={cure} />
+                {conversation !== MAIN && " · "}
+                <Whose bot={name} id={conversation} />
               </small>
             </Notice>
           </Names>

@@ -1,4 +1,4 @@
-import { useState } from "preact/hooks";
+import { useMemo, useState } from "preact/hooks";
 import { api } from "../../api";
 import type { BotSummary } from "../../api/types";
 import { href } from "../../app/route";
@@ -21,7 +21,7 @@ export function BotCard({ bot, onRemoved }: { bot: BotSummary; onRemoved: (moved
   const { name, provider, paused } = bot;
   const [editing, setEditing] = useState(false);
   const pausing = useAction();
-  const lamps = useRedLamps([bot]);
+  const lamps = useRedLamps(useMemo(() => [bot], [bot]));
   const chat = href(name, "chat");
 
   return (

@@ -11,7 +11,7 @@ import { Section } from "../../ui/Section";
 import { Pending } from "../../ui/states";
 import { toast } from "../../ui/toast";
 import { botApi } from "./api";
-import { changeOf, draftOf, editsOf, keepsLess, KEPT, USUAL_DAYS, WAITS, type Draft } from "./settings";
+import { changeOf, draftOf, editsOf, GUEST_FIGURES, keepsLess, KEPT, USUAL_DAYS, WAITS, type Draft } from "./settings";
 import { useBotsText } from "./strings";
 
 export function SettingsDialog({ bot, onClose }: { bot: string; onClose: () => void }) {
@@ -108,6 +108,26 @@ function Fields({ draft, systemZone, onChange }: FieldsProps) {
             {...field("maxSize")}
           />
         </div>
+      </Section>
+      <Section title={m.conversations} level={3}>
+        <div class="fields pairs">
+          {GUEST_FIGURES.map((key) => {
+            const { min, max } = LIMITS.conversations[key];
+            return (
+              <TextField
+                key={key}
+                label={m.fields[key]}
+                hint={m.hints[key]}
+                type="number"
+                required
+                min={min}
+                max={max}
+                {...field(key)}
+              />
+            );
+          })}
+        </div>
+        <CheckField label={m.botSleeps} checked={draft.botSleeps} onChange={field("botSleeps").onChange} />
       </Section>
       <Section title={m.retention} level={3}>
         <div class="fields pairs">

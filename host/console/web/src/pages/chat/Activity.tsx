@@ -1,3 +1,4 @@
+import { useConversation } from "../../app/conversation";
 import { href, setQuery } from "../../app/route";
 import { compact, duration } from "../../lib/format";
 import { costOf, roleOf } from "../../request/ledger";
@@ -34,6 +35,7 @@ export function Call({ row, bot }: { row: CallRow; bot: string }) {
 
 export function Delivery({ row: { events, blobs, ms }, bot }: { row: DeliveryRow; bot: string }) {
   const m = useChatText();
+  const conversation = useConversation();
   const label = events[0]?.span ? m.events(events.length) : m.delivery;
   const news = events.find(({ span }) => span?.source !== PERSONA) ?? events[0];
   return (
@@ -41,7 +43,7 @@ export function Delivery({ row: { events, blobs, ms }, bot }: { row: DeliveryRow
       {events.map(({ span, text }, index) => (
         <div key={index}>
           {span && (
-            <a href={href(bot, "events", [], { around: span.cursor })}>
+            <a href={href(bot, "events", [], { around: span.cursor, conversation })}>
               #{span.cursor} · {span.source} · {span.type}
             </a>
           )}

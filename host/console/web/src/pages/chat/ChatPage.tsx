@@ -1,4 +1,5 @@
 import { useMemo, useRef, useState } from "preact/hooks";
+import { MAIN, useConversation } from "../../app/conversation";
 import type { PageProps } from "../../app/page-props";
 import { preference, useStore } from "../../lib/store";
 import { useAction } from "../../lib/useAction";
@@ -7,13 +8,14 @@ import { RequestSheet } from "../../request/RequestSheet";
 import { Icon } from "../../ui/Icon";
 import { ErrorNotice } from "../../ui/Notice";
 import { Empty, Pending } from "../../ui/states";
-import { ChatHeader } from "./ChatHeader";
+import { ChatHeader, type GuestHeading } from "./ChatHeader";
 import { Composer } from "./Composer";
 import { Forks } from "./Forks";
 import { chatHistory } from "./history";
 import { LiveRound } from "./LiveRound";
 import { Queue } from "./Queue";
 import { RowList } from "./RowList";
+import { isOperators } from "./rows";
 import { Silence } from "./Silence";
 import { useChatText } from "./strings";
 import { timeline } from "./timeline";
@@ -29,23 +31,36 @@ function isAtEnd(scroller: HTMLElement | null): boolean {
   return (scroller?.scrollTop ?? 0) > -NEAR_END_PX;
 }
 
-export function ChatPage({ bot, stream, query }: PageProps) {
+interface Props extends Pick<PageProps, "bot" | "stream" | "query"> {
+  guest?: GuestHeading;
+}
+
+/** The timeline of the conversation around it. `bot` and `stream` must be that conversation's. */
+export function ChatPage({ bot, stream, query, guest }: Props) {
   const m = useChatText();
+  const conversation = useConversation();
+  const isGuests = conversation !== MAIN;
   const scroller = useRef<HTMLDivElement>(null);
   const [following, setFollowing] = useState(true);
-  const history = useMemo(() => chatHistory(bot.name, () => isAtEnd(scroller.current)), [bot.name]);
+  const history = useMemo(
+    () => chatHistory(bot.name, conversation, () => isAtEnd(scroller.current)),
+    [bot.name, conversation],
+  );
   const refresh = useResource(history.refresh);
   const paging = useAction();
   const loaded = useStore(history.loaded);
   const withActivity = useStore(activityPreference) === "shown";
-  const shown = useMemo(() => loaded && timeline(loaded, withActivity), [loaded, withActivity]);
-  const queued = loaded?.lines.items.filter(({ origin, delivery }) => origin === "internal" && delivery === "pending");
+  const shown = useMemo(() => loaded && timeline(loaded, withActivity, isGuests), [loaded, withActivity, isGuests]);
+  const queued = loaded?.lines.items.filter(
+    (event) => event.origin === "internal" && event.delivery === "pending" && (!isGuests || isOperators(event)),
+  );
   const toEnd = () => scroller.current?.scrollTo({ top: 0 });
 
   return (
     <>
       <ChatHeader
         bot={bot}
+        guest={guest}
         queuedLines={queued?.length ?? 0}
         withActivity={withActivity}
         onActivity={(on) => activityPreference.set(on ? "shown" : "hidden")}

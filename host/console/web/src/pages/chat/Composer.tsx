@@ -1,5 +1,6 @@
 import { useEffect, useMemo, useRef } from "preact/hooks";
 import type { BotStatus } from "../../api/types";
+import { MAIN, useConversation } from "../../app/conversation";
 import { href } from "../../app/route";
 import { Form } from "../../forms/Form";
 import { useStore } from "../../lib/store";
@@ -14,7 +15,9 @@ import { useFileDrop } from "./useFileDrop";
 export function Composer({ status, onSent }: { status: BotStatus; onSent: () => void }) {
   const { name: bot, paused, provider } = status;
   const m = useChatText();
-  const outbox = outboxOf(bot);
+  const conversation = useConversation();
+  const isGuests = conversation !== MAIN;
+  const outbox = outboxOf(bot, conversation);
   const { draft, sending, overdue, error } = useStore(outbox.state);
   const { text, images } = draft;
   const input = useRef<HTMLTextAreaElement>(null);
@@ -28,6 +31,10 @@ export function Composer({ status, onSent }: { status: BotStatus; onSent: () => 
   }, []);
 
   function attach(files: File[]) {
+    if (isGuests) {
+      outbox.complain(m.onlyText);
+      return;
+    }
     const taken = [...outbox.state.get().draft.images];
     const refused = [];
     for (const file of files) {
@@ -88,8 +95,9 @@ export function Composer({ status, onSent }: { status: BotStatus; onSent: () => 
           ))}
         </Notice>
       )}
-      {paused && <small>{m.pausedHint}</small>}
-      {isDragging && <p class="drop-hint">{m.drop}</p>}
+      {isGuests && <small>{m.toGuestHint}</small>}
+      {paused && <small>{isGuests ? m.guestPausedHint : m.pausedHint}</small>}
+      {isDragging && !isGuests && <p class="drop-hint">{m.drop}</p>}
       {images.length > 0 && !provider.images && (
         <Notice tone="warn" title={m.blind} action={<a href={href(bot, "providers")}>{m.blindCure}</a>}>
           {m.blindHint}
@@ -104,14 +112,16 @@ export function Composer({ status, onSent }: { status: BotStatus; onSent: () => 
       )}
       <div class="composer-line">
         <input ref={picker} type="file" hidden multiple accept={PICTURE_TYPES.join()} onChange={onPick} />
-        <button type="button" aria-label={m.attach} title={m.attach} onClick={() => picker.current?.click()}>
-          <Icon name="image" />
-        </button>
+        {!isGuests && (
+          <button type="button" aria-label={m.attach} title={m.attach} onClick={() => picker.current?.click()}>
+            <Icon name="image" />
+          </button>
+        )}
         <textarea
           ref={input}
           rows={1}
           aria-label={m.message}
-          placeholder={m.placeholder(bot)}
+          placeholder={isGuests ? m.toGuest(bot) : m.placeholder(bot)}
           enterkeyhint="send"
           value={text}
           onInput={(event) => edit({ text: event.currentTarget.value })}

@@ -1,23 +1,27 @@
 import { useCallback, useEffect, useState } from "preact/hooks";
 import { json, path, send } from "../../api/http";
 import type { Schemas } from "../../api/types";
+import { InConversation, useConversation } from "../../app/conversation";
 import type { PageProps } from "../../app/page-props";
 import { useWords } from "../../i18n/words";
 import { useResource } from "../../lib/useResource";
 import { Records } from "../../request/Records";
 import { useRequestText } from "../../request/strings";
 import { ConfirmButton } from "../../ui/Confirm";
+import { Whose } from "../../ui/ConversationLink";
 import { Icon } from "../../ui/Icon";
 import { Pending } from "../../ui/states";
 import { Time } from "../../ui/Time";
 import { tail } from "./LiveRound";
 import { useChatText } from "./strings";
 
-/** The forks that are running. One that has ended leaves its rounds in the timeline. */
+/** This conversation's forks that are running. One that has ended leaves its rounds in the timeline. */
 export function Forks({ bot, stream }: Pick<PageProps, "bot" | "stream">) {
   // Kept here, because a fork's first words come before the status that lists it.
   const [texts, setTexts] = useState<Record<number, string>>({});
-  const oldest = Math.min(...bot.forks.map(({ id }) => id));
+  const conversation = useConversation();
+  const forks = bot.forks.filter((fork) => fork.conversation === conversation);
+  const oldest = Math.min(...forks.map(({ id }) => id));
 
   useEffect(
     () =>
@@ -39,18 +43,19 @@ export function Forks({ bot, stream }: Pick<PageProps, "bot" | "stream">) {
 
   return (
     <>
-      {bot.forks.map((fork) => (
+      {forks.map((fork) => (
         <Fork key={fork.id} bot={bot.name} fork={fork} text={texts[fork.id]?.trim()} />
       ))}
     </>
   );
 }
 
-function Fork({ bot, fork, text }: { bot: string; fork: Schemas["ForkStatus"]; text?: string }) {
+export function Fork({ bot, fork, text }: { bot: string; fork: Schemas["ForkStatus"]; text?: string }) {
   const m = useChatText();
   const round = useRequestText().round(fork.round);
   const [open, setOpen] = useState(false);
   const words = useWords();
+  const isElsewhere = useConversation() !== fork.conversation;
   const name = m.fork(words.message(fork.label));
   const route = path`/bots/${bot}/forks/${String(fork.id)}`;
 
@@ -71,7 +76,10 @@ function Fork({ bot, fork, text }: { bot: string; fork: Schemas["ForkStatus"]; t
           </ConfirmButton>
         </span>
       </div>
-      {open && <ForkContext bot={bot} route={route} />}
+      {isElsewhere && <Whose bot={bot} id={fork.conversation} />}
+      <InConversation.Provider value={fork.conversation}>
+        {open && <ForkContext bot={bot} route={route} />}
+      </InConversation.Provider>
       {text && <p class="plain">{text}</p>}
     </div>
   );

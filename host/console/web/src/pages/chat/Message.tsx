@@ -4,24 +4,28 @@ import { Attachments, ownText } from "../../ui/Attachments";
 import { Badge } from "../../ui/Badge";
 import { LongText } from "../../ui/LongText";
 import { Time } from "../../ui/Time";
-import type { MessageRow, UnsentRow } from "./rows";
+import { isGuests, REPLY, SENT, type MessageRow, type UnsentRow } from "./rows";
 import { useChatText } from "./strings";
 
 const NEVER_DELIVERED: Delivery[] = ["hidden", "withdrawn", "discarded", "passed-over"];
 
 export function Message({ row: { event, fromOperator, ms }, bot }: { row: MessageRow; bot: string }) {
   const m = useChatText();
-  const author = fromOperator ? m.you : bot;
+  const fromGuest = isGuests(event);
+  const isToBot = fromOperator || fromGuest;
+  const author = fromOperator ? m.you : fromGuest ? m.guest : bot;
+  // Another World words its own record of what the bot said there.
+  const isQuoted = event.type !== SENT && event.type !== REPLY;
   const text = ownText(event);
   return (
-    <article class={fromOperator ? "message operator" : "message"} aria-label={author}>
+    <article class={fromOperator ? "message operator" : fromGuest ? "message guest" : "message"} aria-label={author}>
       <div class="byline">
-        <b>{author}</b> <Time ms={ms} />
-        {fromOperator && event.delivery === "pending" && <Badge tone="warn">{m.queued}</Badge>}
-        {fromOperator && NEVER_DELIVERED.includes(event.delivery) && <Badge>{m.undelivered}</Badge>}
+        <b>{author}</b> {fromGuest && event.senderKey && <bdi class="clip">{event.senderKey}</bdi>} <Time ms={ms} />
+        {isToBot && event.delivery === "pending" && <Badge tone="warn">{m.queued}</Badge>}
+        {isToBot && NEVER_DELIVERED.includes(event.delivery) && <Badge>{m.undelivered}</Badge>}
       </div>
       <div class="bubble stack tight">
-        {text && (fromOperator ? <LongText prose text={text} /> : <Markdown text={text} />)}
+        {text && (isToBot || isQuoted ? <LongText prose text={text} /> : <Markdown text={text} />)}
         <Attachments bot={bot} blobs={event.blobs} />
       </div>
     </article>

@@ -1,6 +1,7 @@
 import { useState } from "preact/hooks";
 import { path, send } from "../../api/http";
 import type { BotEvent, BotStatus } from "../../api/types";
+import { useConversation } from "../../app/conversation";
 import { useAction } from "../../lib/useAction";
 import { ownText } from "../../ui/Attachments";
 import { ErrorNotice } from "../../ui/Notice";
@@ -19,6 +20,7 @@ function leftLine({ phase, lastTurn, retryAt, alarms }: BotStatus, rows: Row[]):
 export function Unanswered({ bot, rows }: { bot: BotStatus; rows: Row[] }) {
   const m = useChatText();
   const action = useAction();
+  const conversation = useConversation();
   const line = leftLine(bot, rows);
   const [sentAgain, setSentAgain] = useState<number>();
   if (!line || line.cursor === sentAgain) return null;
@@ -28,7 +30,7 @@ export function Unanswered({ bot, rows }: { bot: BotStatus; rows: Row[] }) {
       const response = await send("GET", path`/bots/${bot.name}/attachments/${handle}`);
       return new File([await response.blob()], name ?? "", { type: mime });
     });
-    outboxOf(bot.name).send({ text: ownText(event), images: await Promise.all(images) });
+    outboxOf(bot.name, conversation).send({ text: ownText(event), images: await Promise.all(images) });
     setSentAgain(event.cursor);
   }
 

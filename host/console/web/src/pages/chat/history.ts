@@ -1,5 +1,6 @@
 import { api } from "../../api";
 import type { BotEvent, EventQuery, TranscriptEntry } from "../../api/types";
+import { MAIN } from "../../app/conversation";
 import { store } from "../../lib/store";
 import { ledger, type Attempt } from "../../request/ledger";
 import { feed, type Tail } from "./feed";
@@ -8,7 +9,7 @@ import { PERSONA, REPLY, TERMINAL } from "./rows";
 export interface Loaded {
   entries: Tail<TranscriptEntry>;
   attempts: Tail<Attempt>;
-  /** The terminal's events: the operator's lines, and what the bot sent. */
+  /** In `main`, the terminal's events: the operator's lines, and what the bot sent. Of a guest, all events. */
   lines: Tail<BotEvent>;
   /** What the bot said under a Persona whose text is its reply. */
   replies: Tail<BotEvent>;
@@ -30,21 +31,21 @@ function eventsOf(bot: string, filter: EventQuery) {
   });
 }
 
-/** The loaded part of a bot's past. `isAtEnd` says whether the reader would miss its oldest rows. */
-export function chatHistory(bot: string, isAtEnd: () => boolean) {
+/** The loaded part of a conversation's past. `isAtEnd` says whether the reader would miss its oldest rows. */
+export function chatHistory(bot: string, conversation: string, isAtEnd: () => boolean) {
   const loaded = store<Loaded | undefined>(undefined);
   const entries = feed<TranscriptEntry>({
     pageSize: 100,
     idOf: ({ id }) => id,
-    read: async (range, signal) => (await api.transcript(bot, range, signal)).entries,
+    read: async (range, signal) => (await api.transcript(bot, { ...range, conversation }, signal)).entries,
   });
   const attempts = feed<Attempt>({
     pageSize: 50,
     idOf: ({ id }) => id,
-    read: (range, signal) => ledger.attempts(bot, range, signal),
+    read: (range, signal) => ledger.attempts(bot, { ...range, conversation }, signal),
   });
-  const lines = eventsOf(bot, { source: TERMINAL });
-  const replies = eventsOf(bot, { source: PERSONA, type: REPLY });
+  const lines = eventsOf(bot, { conversation, source: conversation === MAIN ? TERMINAL : undefined });
+  const replies = eventsOf(bot, { conversation, source: PERSONA, type: REPLY });
   let queue: Promise<unknown> = Promise.resolve();
 
   // One change at a time, or a refresh would overwrite an older page that arrived meanwhile.

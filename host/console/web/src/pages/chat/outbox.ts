@@ -1,11 +1,13 @@
 // The operator's unsent lines: the one being written, and those that the host has yet to confirm.
 
 import { api } from "../../api";
+import { conversationApi } from "../../api/conversations";
 import { ApiError } from "../../api/http";
+import { MAIN } from "../../app/conversation";
 import { changes } from "../../lib/changes";
 import { messageOf } from "../../lib/errors";
 import { parseJson } from "../../lib/json";
-import { botRemoved } from "../../lib/removals";
+import { botRemoved, conversationErased } from "../../lib/removals";
 import { remembered, store } from "../../lib/store";
 import { encode } from "./images";
 
@@ -41,8 +43,9 @@ function isInDoubt(cause: unknown): boolean {
 
 const keptFor = (bot: string) => remembered(`chat.${bot}`, "sessionStorage");
 
-function createOutbox(bot: string) {
-  const kept = keptFor(bot);
+function createOutbox(bot: string, conversation: string) {
+  // The host would store a line to a guest twice, so it is sent only once and does not outlast the page.
+  const kept = conversation === MAIN ? keptFor(bot) : store("");
   const state = store((parseJson(kept.get()) as Unsent | undefined) ?? { draft: BLANK, sending: [] });
   const change = (changed: Partial<Unsent>) => state.set({ ...state.get(), ...changed });
   let running: AbortController | undefined;
@@ -59,6 +62,7 @@ function createOutbox(bot: string) {
   });
 
   async function deliver({ text, images, id }: Line, signal: AbortSignal) {
+    if (conversation !== MAIN) return conversationApi(bot).write(conversation, text.trim(), signal);
     const attachments = await Promise.all(images.map(encode));
     for (let delay = FIRST_RETRY_MS; ; delay = Math.min(delay * 2, LAST_RETRY_MS)) {
       try {
@@ -86,7 +90,7 @@ function createOutbox(bot: string) {
     const [line] = state.get().sending;
     if (running || !line) return;
     const { signal } = (running = new AbortController());
-    const timer = setTimeout(() => signal.aborted || change({ overdue: true }), OVERDUE_MS);
+    const timer = setTimeout(() => signal.aborted || change({ overdue: conversation === MAIN }), OVERDUE_MS);
     try {
       await deliver(line, signal);
       if (!signal.aborted) change({ sending: state.get().sending.slice(1), overdue: false });
@@ -126,15 +130,22 @@ function createOutbox(bot: string) {
 
 const outboxes = new Map<string, ReturnType<typeof createOutbox>>();
 
+function empty(key: string) {
+  outboxes.get(key)?.stopTrying();
+  outboxes.get(key)?.edit(BLANK);
+}
+
 botRemoved.listen((bot) => {
-  outboxes.get(bot)?.stopTrying();
-  outboxes.get(bot)?.edit(BLANK);
+  [...outboxes.keys()].filter((key) => key.startsWith(`${bot}/`)).forEach(empty);
   keptFor(bot).set("");
 });
 
-/** It lasts through a visit to another page, and its text through a reload. */
-export function outboxOf(bot: string) {
-  const outbox = outboxes.get(bot) ?? createOutbox(bot);
-  outboxes.set(bot, outbox);
+conversationErased.listen(({ bot, conversation }) => empty(`${bot}/${conversation}`));
+
+/** It lasts through a visit to another page, and in `main` its text through a reload. */
+export function outboxOf(bot: string, conversation: string) {
+  const key = `${bot}/${conversation}`;
+  const outbox = outboxes.get(key) ?? createOutbox(bot, conversation);
+  outboxes.set(key, outbox);
   return outbox;
 }

@@ -1,13 +1,28 @@
 // The kinds of row in a timeline, and the names by which its sources are known.
 
 import type { BotEvent, EventSpan, TranscriptRecord } from "../../api/types";
+import { MAIN } from "../../app/conversation";
 import type { Attempt } from "../../request/ledger";
 
 export const TERMINAL = "terminal";
 export const PERSONA = "persona";
 export const OPERATOR_LINE = "terminal.line";
+const LINE_TO_GUEST = "operator.line";
 export const SENT = "terminal.reply";
 export const REPLY = "reply";
+
+export function isOperators({ source, type }: Pick<BotEvent, "source" | "type">): boolean {
+  return (source === TERMINAL && type === OPERATOR_LINE) || (source === "core" && type === LINE_TO_GUEST);
+}
+
+/** What the bot said, in any room. */
+export function isSpeech({ source, type, tags }: BotEvent): boolean {
+  return Boolean(tags?.includes("speak")) || (source === PERSONA && type === REPLY);
+}
+
+export function isGuests(event: BotEvent): boolean {
+  return event.conversation !== MAIN && event.origin === "external" && !isSpeech(event) && !isOperators(event);
+}
 
 /** The terminal's mount may have a tool prefix. */
 export function isSendTool(name: string): boolean {

@@ -5,8 +5,11 @@ import { speechIn } from "./draft";
 import type { Tail } from "./feed";
 import type { Loaded } from "./history";
 import {
+  isGuests,
+  isOperators,
   isSendTool,
-  OPERATOR_LINE,
+  isSpeech,
+  PERSONA,
   REPLY,
   SENT,
   wasNotRun,
@@ -24,18 +27,20 @@ export interface Timeline {
 }
 
 /** Merges conversation and activity by time, back to the point up to which all sources are loaded. */
-export function timeline(loaded: Loaded, withActivity: boolean): Timeline {
+export function timeline(loaded: Loaded, withActivity: boolean, isGuest: boolean): Timeline {
   const { lines, replies, entries, attempts } = loaded;
   const starts = [lines, replies].map((tail) => start(tail, ({ ts }) => Date.parse(ts)));
   if (withActivity) starts.push(start(entries, timeOf), start(attempts, timeOf));
   const from = Math.max(...starts);
 
+  // A guest's timeline has both sides of their room as bubbles.
+  const isInRoom = (event: BotEvent) => isGuest && (event.origin === "external" || isSpeech(event));
   const said = lines.items
-    .filter(({ type }) => type === OPERATOR_LINE || type === SENT)
+    .filter((event) => event.source !== PERSONA && (isOperators(event) || event.type === SENT || isInRoom(event)))
     .concat(replies.items)
     .sort((a, b) => a.cursor - b.cursor)
     .map(message);
-  const done = withStops(activity(loaded), entries.items);
+  const done = withStops(activity(loaded, new Set(said.map(({ event }) => event.cursor))), entries.items);
   const isForAll = ({ kind }: Row) => kind === "unsent" || kind === "stop";
   const rows = withActivity ? weave(said, done) : merge(said, done.filter(isForAll));
   return { rows: rows.filter(({ ms }) => ms >= from), hasOlder: from > -Infinity };
@@ -48,15 +53,15 @@ function start<T>({ items: [first], hasOlder }: Tail<T>, time: (item: T) => numb
 }
 
 function message(event: BotEvent): MessageRow {
-  const fromOperator = event.type === OPERATOR_LINE;
+  const fromOperator = isOperators(event);
   return { kind: "message", key: `e${event.cursor}`, ms: Date.parse(event.ts), fromOperator, event };
 }
 
 /** The transcript, and the model calls that only the ledger has: those of forks, and those that left no output. */
-function activity({ entries, attempts }: Loaded): Row[] {
+function activity({ entries, attempts }: Loaded, inBubbles: Set<number>): Row[] {
   const rounds = attempts.items.filter((attempt): attempt is Attempt & { round: number } => Boolean(attempt.round));
   const ofMain = new Map(rounds.filter((attempt) => !isFork(attempt)).map((attempt) => [attempt.round, attempt]));
-  const rows = transcriptRows(entries.items, ofMain);
+  const rows = transcriptRows(entries.items, ofMain, inBubbles);
   const shown = new Set(rows.map((row) => row.kind === "round" && row.attempt));
   const others = rounds
     .filter((attempt) => !shown.has(attempt))
@@ -121,7 +126,7 @@ function merge(some: Row[], others: Row[]): Row[] {
   let next = 0;
   for (const row of some) {
     // Within one millisecond, a line comes before what it caused, and anything else after what led to it.
-    const until = row.kind === "message" && row.fromOperator ? row.ms - 1 : row.ms;
+    const until = row.kind === "message" && (row.fromOperator || isGuests(row.event)) ? row.ms - 1 : row.ms;
     for (let other = others[next]; other && other.ms <= until; other = others[++next]) rows.push(other);
     rows.push(row);
   }

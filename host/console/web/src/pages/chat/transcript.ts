@@ -1,11 +1,18 @@
 import type { TranscriptEntry, TranscriptRecord } from "../../api/types";
 import type { Attempt } from "../../request/ledger";
-import { OPERATOR_LINE, TERMINAL, type CallRow, type DeliveryRow, type Row, type ThoughtRow } from "./rows";
+import { isOperators, type CallRow, type DeliveryRow, type Row, type ThoughtRow } from "./rows";
 
 const FRAME_TOOL = "external_event_frame";
 
-/** What the main session took in and did. `attempts` has the ledger's rows by round. */
-export function transcriptRows(entries: TranscriptEntry[], attempts: Map<number, Attempt>): Row[] {
+/**
+ * What the main session took in and did. `attempts` has the ledger's rows by round,
+ * and `inBubbles` the cursors of the events that are on screen already.
+ */
+export function transcriptRows(
+  entries: TranscriptEntry[],
+  attempts: Map<number, Attempt>,
+  inBubbles: Set<number>,
+): Row[] {
   const rows: Row[] = [];
   // Some providers reuse call ids, so a result belongs to the latest call with its id.
   const calls = new Map<string, CallRow>();
@@ -36,8 +43,8 @@ export function transcriptRows(entries: TranscriptEntry[], attempts: Map<number,
     } else if (answered && answered.name !== FRAME_TOOL) {
       answered.result = record;
     } else if (record.events?.length) {
-      const events = outsideEvents(record, item.text);
-      // The operator's own images are on screen with their line.
+      const events = outsideEvents(record, item.text, inBubbles);
+      // A bubble's images are on screen with it.
       const others = events.length === record.events.length ? blobs : [];
       const last = rows.at(-1);
       // One batch makes two records: its internal events, and its external ones.
@@ -65,9 +72,9 @@ export function transcriptRows(entries: TranscriptEntry[], attempts: Map<number,
 const encoder = new TextEncoder();
 const decoder = new TextDecoder();
 
-/** Leaves out the operator's lines, which are on screen already. */
-function outsideEvents(record: TranscriptRecord, text: string): DeliveryRow["events"] {
-  const spans = (record.events ?? []).filter(({ source, type }) => source !== TERMINAL || type !== OPERATOR_LINE);
+/** Leaves out the lines of the operator and of a guest, which are on screen already. */
+function outsideEvents(record: TranscriptRecord, text: string, inBubbles: Set<number>): DeliveryRow["events"] {
+  const spans = (record.events ?? []).filter((span) => !isOperators(span) && !inBubbles.has(span.cursor));
   if (spans.length === 0) return [];
   // Spans count UTF-8 bytes, and strings are indexed in UTF-16.
   const bytes = encoder.encode(text);

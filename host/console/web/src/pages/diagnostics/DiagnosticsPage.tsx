@@ -1,11 +1,11 @@
 import type { HostPageProps } from "../../app/page-props";
-import { hostHref } from "../../app/route";
+import { hostHref, setQuery } from "../../app/route";
 import { useMessages } from "../../i18n";
 import { BotPicker, pickedBot } from "../../ui/BotPicker";
 import { PageHeader } from "../../ui/PageHeader";
 import { Empty } from "../../ui/states";
 import { Tabs } from "../../ui/Tabs";
-import { Toolbar } from "../../ui/Toolbar";
+import { Narrowing, Toolbar } from "../../ui/Toolbar";
 import { Health } from "./Health";
 import { Logs } from "./Logs";
 import { Runs } from "./Runs";
@@ -25,13 +25,18 @@ export function DiagnosticsPage(props: HostPageProps) {
   const named = props.query.get("bot");
   const picked = pickedBot(props)?.name;
   const bot = named && named !== picked ? undefined : picked;
+  const conversation = props.query.get("conversation") ?? undefined;
 
   function content() {
     if (tab === "health") return <Health {...props} />;
     if (tab === "logs") return <Logs {...props} />;
     if (tab === "runs") return <Runs />;
     if (!bot) return <Empty title={named ? m.notRunning(named) : m.noBot} />;
-    return tab === "tools" ? <ToolLog key={bot} bot={bot} /> : <Storage key={bot} bot={bot} />;
+    return tab === "tools" ? (
+      <ToolLog key={bot} bot={bot} conversation={conversation} />
+    ) : (
+      <Storage key={bot} bot={bot} />
+    );
   }
 
   return (
@@ -40,6 +45,9 @@ export function DiagnosticsPage(props: HostPageProps) {
         {isOfBot && (
           <Toolbar label={common.actions}>
             <BotPicker {...props} />
+            {tab === "tools" && conversation && (
+              <Narrowing text={conversation} onDrop={() => setQuery({ conversation: "" })} />
+            )}
           </Toolbar>
         )}
       </PageHeader>

@@ -4,12 +4,11 @@ import type { HostPageProps } from "../../app/page-props";
 import { setQuery } from "../../app/route";
 import { usePages } from "../../lib/usePages";
 import { Badge, type Tone } from "../../ui/Badge";
-import { Icon } from "../../ui/Icon";
 import { CheckField } from "../../ui/inputs";
 import { Pager } from "../../ui/Pager";
 import { Empty, Pending } from "../../ui/states";
 import { Time } from "../../ui/Time";
-import { Filter, Search, Toolbar } from "../../ui/Toolbar";
+import { Filter, Narrowing, Search, Toolbar } from "../../ui/Toolbar";
 import { diagnosticsApi } from "./api";
 import { useDiagnosticsText } from "./strings";
 
@@ -23,7 +22,7 @@ const TONES: Record<Schemas["LogLevel"], Tone> = {
   trace: "neutral",
 };
 /** Filters that come from a link or from a line, and have no control of their own. */
-const NARROWINGS = ["run", "mount", "round", "call"] as const;
+const NARROWINGS = ["conversation", "run", "mount", "round", "call"] as const;
 const FILTERS: string[] = ["text", "level", "area", "bot", ...NARROWINGS];
 
 export function Logs({ bots, query }: HostPageProps) {
@@ -55,19 +54,13 @@ export function Logs({ bots, query }: HostPageProps) {
           {...filter("bot")}
         />
         <CheckField label={m.follow} checked={following} onChange={setFollowing} />
-        {NARROWINGS.filter((name) => query.has(name)).map((name) => {
-          const text = `${m.narrowings[name]} ${query.get(name) ?? ""}`;
-          return (
-            <button
-              key={name}
-              class="narrowing"
-              aria-label={m.dropFilter(text)}
-              onClick={() => setQuery({ [name]: undefined })}
-            >
-              <span class="clip">{text}</span> <Icon name="close" />
-            </button>
-          );
-        })}
+        {NARROWINGS.filter((name) => query.has(name)).map((name) => (
+          <Narrowing
+            key={name}
+            text={`${m.narrowings[name]} ${query.get(name) ?? ""}`}
+            onDrop={() => setQuery({ [name]: undefined })}
+          />
+        ))}
       </Toolbar>
       <Pending resource={resource} />
       {rows?.length === 0 && <Empty title={filters ? m.noMatch : m.none} hint={m.noneHint} />}
@@ -85,7 +78,7 @@ export function Logs({ bots, query }: HostPageProps) {
 
 function Line({ line }: { line: Schemas["LogLine"] }) {
   const m = useDiagnosticsText().logs;
-  const { ts, level, area, bot, mount, round, message } = line;
+  const { ts, level, area, bot, mount, conversation, round, message } = line;
   const only = (text: string, narrowing: object) => (
     <button class="link" title={m.only} onClick={() => setQuery({ bot: bot ?? undefined, ...narrowing })}>
       {text}
@@ -100,6 +93,7 @@ function Line({ line }: { line: Schemas["LogLine"] }) {
         {m.areas[area]}
         {bot && only(bot, {})}
         {mount && only(mount, { mount })}
+        {conversation && only(conversation, { conversation })}
         {typeof round === "number" && only(`${m.narrowings.round} ${round}`, { round })}
       </small>
     </li>

@@ -20,12 +20,13 @@ const TONES: Record<Schemas["ToolOutcome"], Tone> = {
 };
 const PREVIEW_LENGTH = 200;
 
-export function ToolLog({ bot }: { bot: string }) {
+export function ToolLog({ bot, conversation }: { bot: string; conversation?: string }) {
   const { tools: m, tabs } = useDiagnosticsText();
   const { common } = useMessages();
   const load = useCallback(
-    async (paging: object, signal: AbortSignal) => (await diagnosticsApi.toolLog(bot, paging, signal)).calls,
-    [bot],
+    async (paging: object, signal: AbortSignal) =>
+      (await diagnosticsApi.toolLog(bot, { ...paging, conversation }, signal)).calls,
+    [bot, conversation],
   );
   const { resource, rows, pager } = usePages(load, { large: true });
 

@@ -15,12 +15,16 @@ const STEP = 40;
 /** On each side, which keeps both within what one query may give. */
 const MOST = LIMITS.pageItems / 2 - FIRST;
 
-/** An event among its neighbours, whatever the filters. */
+/** An event among its neighbours, whatever the filters but that on the conversation. */
 export function Context({ bot, query, cursor }: { bot: string; query: URLSearchParams; cursor: string }) {
   const m = useEventsText();
   const [reach, setReach] = useState({ before: FIRST, after: FIRST });
+  const conversation = query.get("conversation") ?? undefined;
   const resource = useResource(
-    useCallback((signal: AbortSignal) => eventsAround(bot, { cursor, ...reach }, signal), [bot, cursor, reach]),
+    useCallback(
+      (signal: AbortSignal) => eventsAround(bot, { cursor, conversation, ...reach }, signal),
+      [bot, cursor, conversation, reach],
+    ),
   );
   // The rows stay while more are on their way, so that the reader keeps their place.
   const shown = useRef<BotEvent[]>();

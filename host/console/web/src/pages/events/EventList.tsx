@@ -1,8 +1,11 @@
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { BotEvent, Delivery } from "../../api/types";
+import { InConversation, MAIN } from "../../app/conversation";
 import { href } from "../../app/route";
+import { useMessages } from "../../i18n";
 import { Attachments, ownText } from "../../ui/Attachments";
 import { Badge, type Tone } from "../../ui/Badge";
+import { ConversationLink } from "../../ui/ConversationLink";
 import { Facts } from "../../ui/Facts";
 import { Icon } from "../../ui/Icon";
 import { LongText } from "../../ui/LongText";
@@ -30,7 +33,7 @@ function Event({ bot, query, event }: Props & { event: BotEvent }) {
   const m = useEventsText();
   const [open, setOpen] = useState(false);
   const row = useRef<HTMLLIElement>(null);
-  const { cursor, ts, source, type, senderKey, delivery, blobs } = event;
+  const { cursor, ts, source, type, senderKey, delivery, blobs, conversation } = event;
   const isCentre = query.get("around") === String(cursor);
   const text = ownText(event);
 
@@ -52,6 +55,11 @@ function Event({ bot, query, event }: Props & { event: BotEvent }) {
             <Excerpt text={text || event.text} keyword={query.get("q") ?? ""} />
           </span>
           <span class="row event-marks">
+            {conversation !== MAIN && (
+              <span class="badge info clip event-conversation" title={conversation}>
+                {conversation}
+              </span>
+            )}
             {blobs && (
               <span class="row" role="img" aria-label={m.attachments(blobs.length)}>
                 <Icon name="image" />
@@ -63,7 +71,9 @@ function Event({ bot, query, event }: Props & { event: BotEvent }) {
         {open && (
           <div class="event-body stack tight">
             {text && <LongText text={text} />}
-            <Attachments bot={bot} blobs={blobs} />
+            <InConversation.Provider value={conversation}>
+              <Attachments bot={bot} blobs={blobs} />
+            </InConversation.Provider>
             <EventFacts bot={bot} event={event} />
           </div>
         )}
@@ -82,13 +92,21 @@ function Event({ bot, query, event }: Props & { event: BotEvent }) {
 
 function EventFacts({ bot, event }: { bot: string; event: BotEvent }) {
   const m = useEventsText();
-  const { source, type, senderKey: sender, meta } = event;
+  const { source, type, senderKey: sender, meta, conversation } = event;
+  const { common } = useMessages();
   const filter = (name: string, value: string) => <a href={href(bot, "events", [], { [name]: value })}>{value}</a>;
   return (
     <Facts
       items={[
         [m.cursor, event.cursor],
         [m.time, event.ts],
+        [
+          common.conversation,
+          <>
+            <ConversationLink bot={bot} id={conversation} /> ·{" "}
+            <a href={href(bot, "events", [], { conversation })}>{m.onlyThese}</a>
+          </>,
+        ],
         [m.source, filter("source", source)],
         [m.type, filter("type", type)],
         [m.sender, sender && filter("sender", sender)],

@@ -2,6 +2,7 @@ import { useState } from "preact/hooks";
 import type { BotStatus } from "../../api/types";
 import { setQuery } from "../../app/route";
 import { Filter, Search, Toolbar } from "../../ui/Toolbar";
+import { ConversationFilter } from "./ConversationFilter";
 import { FILTER_NAMES, type FilterName } from "./search";
 import { useEventsText } from "./strings";
 
@@ -15,7 +16,7 @@ export function Filters({ bot, query }: { bot: BotStatus; query: URLSearchParams
     onChange: (value: string) => setQuery({ [name]: value, upto: "" }),
   });
   const used = FILTER_NAMES.filter((name) => query.get(name));
-  const needsMore = used.some((name) => name !== "q" && name !== "source");
+  const needsMore = used.some((name) => !["q", "source", "conversation"].includes(name));
   // The history outlasts a World's mount, so the address may name a source that is not among them.
   const sources = new Set(
     [...bot.worlds.map(({ id }) => id), ...OWN_SOURCES, query.get("source") ?? ""].filter(Boolean),
@@ -41,6 +42,7 @@ export function Filters({ bot, query }: { bot: BotStatus; query: URLSearchParams
           options={[["", m.anySource], ...[...sources].map((id): [string, string] => [id, id])]}
           {...bind("source")}
         />
+        <ConversationFilter bot={bot.name} {...bind("conversation")} />
         {!needsMore && (
           <button aria-expanded={unfolded} onClick={() => setUnfolded(!unfolded)}>
             {m.more}

@@ -8,6 +8,7 @@ const PAGE_SIZE = 50;
 
 /** The names in the address, and the API's for them. */
 const FILTERS = {
+  conversation: "conversation",
   source: "source",
   type: "type",
   sender: "senderKey",
@@ -43,7 +44,7 @@ export async function findEvents(bot: string, address: URLSearchParams, signal: 
 
 export async function eventsAround(
   bot: string,
-  query: { cursor: string; before: number; after: number },
+  query: { cursor: string; before: number; after: number; conversation?: string },
   signal: AbortSignal,
 ) {
   return (await json<EventList>("GET", path`/bots/${bot}/events/around`, { query, signal })).events;

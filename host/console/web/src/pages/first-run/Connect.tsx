@@ -1,4 +1,5 @@
 import { useEffect, useRef, useState } from "preact/hooks";
+import { MAIN } from "../../app/conversation";
 import { href, navigate } from "../../app/route";
 import { SettingNames } from "../../app/SettingNames";
 import { Form } from "../../forms/Form";
@@ -87,7 +88,7 @@ function Hello({ bot, provider }: { bot: string; provider: string }) {
 
   async function greet() {
     await providerApi.choose(bot, provider);
-    outboxOf(bot).send({ text, images: [] });
+    outboxOf(bot, MAIN).send({ text, images: [] });
     navigate(href(bot, "chat"));
   }
 

@@ -6,7 +6,7 @@ import { Badge } from "../../ui/Badge";
 import { ConfirmButton } from "../../ui/Confirm";
 import { Pending } from "../../ui/states";
 import { toast } from "../../ui/toast";
-import { ABSENT, memoryApi, type Version } from "./api";
+import { ABSENT, useMemory, type Version } from "./api";
 import { useMemoryText } from "./strings";
 
 const NOW = "now";
@@ -22,15 +22,13 @@ interface Props {
 /** What one version did to one file. */
 export function Change({ bot, version, change: { path, kind }, eager }: Props) {
   const m = useMemoryText();
+  const memory = useMemory(bot);
   const [open, setOpen] = useState(eager);
   const before = kind === "added" ? undefined : (version.parent ?? undefined);
   const after = kind === "deleted" ? undefined : version.id;
   // A deleted file comes back as it was just before.
   const source = after ?? before;
-  const restore = (id: string) =>
-    memoryApi(bot)
-      .restore(id, path)
-      .then(() => toast(m.restored));
+  const restore = (id: string) => memory.restore(id, path).then(() => toast(m.restored));
 
   return (
     <div class="stack tight" role="group" aria-label={path}>
@@ -62,14 +60,15 @@ export function Change({ bot, version, change: { path, kind }, eager }: Props) {
 /** Each side is a version's id, `NOW`, or undefined for no file. */
 function Comparison({ bot, path, before, after }: { bot: string; path: string; before?: string; after?: string }) {
   const m = useMemoryText();
+  const memory = useMemory(bot);
   const load = useCallback(
     (signal: AbortSignal) => {
-      const { read, readVersion } = memoryApi(bot);
+      const { read, readVersion } = memory;
       const side = async (id?: string) =>
         !id ? ABSENT : id === NOW ? read(path, signal) : readVersion(path, id, signal);
       return Promise.all([side(before), side(after)]);
     },
-    [bot, path, before, after],
+    [memory, path, before, after],
   );
   const sides = useResource(load, { live: before === NOW });
   if (!sides.data) return <Pending resource={sides} />;

@@ -1,23 +1,22 @@
 import { useState } from "preact/hooks";
-import type { Schemas } from "../../api/types";
-import { href } from "../../app/route";
 import { useFormText } from "../../forms/strings";
 import { useDrafts } from "../../forms/useEdit";
 import { bytes } from "../../lib/format";
 import { Badge } from "../../ui/Badge";
 import { Search } from "../../ui/Toolbar";
-import { draftKey } from "./api";
+import { useMemory, type MemoryFile } from "./api";
 import { useMemoryText } from "./strings";
 
 const PAGE = 300;
 
-type Listed = Pick<Schemas["MemoryFile"], "path" | "size">;
+type Listed = Pick<MemoryFile, "path" | "size" | "readOnly">;
 
 const folderOf = (path: string) => path.slice(0, path.lastIndexOf("/") + 1);
 
 export function FileList({ bot, files, chosen }: { bot: string; files: Listed[]; chosen?: string }) {
   const m = useMemoryText();
   const { unsaved } = useFormText();
+  const memory = useMemory(bot);
   const drafts = useDrafts();
   const [search, setSearch] = useState("");
   const [shown, setShown] = useState(PAGE);
@@ -32,12 +31,13 @@ export function FileList({ bot, files, chosen }: { bot: string; files: Listed[];
       <Search label={m.search} value={search} onChange={setSearch} />
       {found.length === 0 && <p class="muted">{m.noMatch}</p>}
       <ul class="bare">
-        {found.slice(0, shown).map(({ path, folder, size }, index) => (
+        {found.slice(0, shown).map(({ path, folder, size, readOnly }, index) => (
           <li key={path}>
             {folder !== (found[index - 1]?.folder ?? "") && <p class="caption">{folder}</p>}
-            <a href={href(bot, "memory", [], { path })} title={path} aria-current={path === chosen || undefined}>
+            <a href={memory.href([], { path })} title={path} aria-current={path === chosen || undefined}>
               <span class="grow">{path.slice(folder.length)}</span>
-              {drafts.has(draftKey(bot, path)) ? <Badge tone="warn">{unsaved}</Badge> : <small>{bytes(size)}</small>}
+              {readOnly && <Badge>{m.readOnly}</Badge>}
+              {drafts.has(memory.draftKey(path)) ? <Badge tone="warn">{unsaved}</Badge> : <small>{bytes(size)}</small>}
             </a>
           </li>
         ))}

@@ -1,51 +1,88 @@
 import { useCallback, useState } from "preact/hooks";
-import type { Schemas } from "../../api/types";
-import { href, navigate } from "../../app/route";
+import { InConversation, MAIN, useConversation } from "../../app/conversation";
+import { navigate } from "../../app/route";
 import { Editor } from "../../forms/Editor";
 import { useEdit } from "../../forms/useEdit";
 import { bytes } from "../../lib/format";
 import { useResource } from "../../lib/useResource";
 import { Markdown } from "../../markdown/Markdown";
+import { CodeBlock } from "../../ui/Code";
 import { Confirm } from "../../ui/Confirm";
 import { Icon } from "../../ui/Icon";
+import { Notice } from "../../ui/Notice";
 import { Empty, Pending } from "../../ui/states";
 import { Time } from "../../ui/Time";
-import { FileLamps, ProtectedWarning } from "../persona/ProtectedFile";
-import { draftKey, EDITABLE_BYTES, memoryApi, NO_FILE, type Content } from "./api";
+import { FileLamps, ProtectedWarning, ReadByGuests } from "../persona/ProtectedFile";
+import { EDITABLE_BYTES, NO_FILE, useMemory, type Content, type MemoryFile } from "./api";
 import { Forget } from "./Forget";
 import { useMemoryText } from "./strings";
 
 interface Props {
   bot: string;
   path: string;
-  listed?: Schemas["MemoryFile"];
+  listed?: MemoryFile;
 }
 
-export function FileView({ bot, path, listed }: Props) {
+export function FileView(props: Props) {
   const m = useMemoryText();
+  const conversation = useConversation();
+  return (
+    <section class="stack tight" aria-label={props.path}>
+      <a class="back row" href={useMemory(props.bot).href()}>
+        <Icon name="back" /> {m.allFiles}
+      </a>
+      <InConversation.Provider value={props.listed?.readOnly ? MAIN : conversation}>
+        <Fetched {...props} />
+      </InConversation.Provider>
+    </section>
+  );
+}
+
+function Fetched({ bot, path, listed }: Props) {
+  const memory = useMemory(bot);
+  const View = listed?.readOnly ? Shared : Loaded;
   const content = useResource(
-    useCallback((signal: AbortSignal) => memoryApi(bot).read(path, signal), [bot, path]),
+    useCallback((signal: AbortSignal) => memory.read(path, signal), [memory, path]),
     { live: (listed?.size ?? 0) <= EDITABLE_BYTES },
   );
   return (
-    <section class="stack tight" aria-label={path}>
-      <a class="back row" href={href(bot, "memory")}>
-        <Icon name="back" /> {m.allFiles}
-      </a>
+    <>
       <Pending resource={content} />
-      {content.data && <Loaded bot={bot} path={path} listed={listed} content={content.data} />}
-    </section>
+      {content.data && <View bot={bot} path={path} listed={listed} content={content.data} />}
+    </>
+  );
+}
+
+/** One of the owner's files, as a guest has it. */
+function Shared({ bot, path, content }: Props & { content: Content }) {
+  const m = useMemoryText();
+  const memory = useMemory(bot);
+  const address = memory.address(path);
+  return (
+    <>
+      <div class="card-head">
+        <h2 class="grow">{path}</h2>
+        <a class="button" href={address} download={path.split("/").at(-1)}>
+          {m.download}
+        </a>
+      </div>
+      <Notice tone="info">
+        {m.readOnlyHint} <a href={memory.href([], { path })}>{m.editInMain}</a>
+      </Notice>
+      {content.isImage && <img src={`${address}#${content.revision}`} alt={path} />}
+      {content.text !== undefined && <CodeBlock label={m.content} text={content.text} />}
+    </>
   );
 }
 
 function Loaded({ bot, path, listed, content }: Props & { content: Content }) {
   const m = useMemoryText();
-  const routes = memoryApi(bot);
+  const routes = useMemory(bot);
   const [reading, setReading] = useState(false);
   // The revision when the operator was asked, so that what the bot writes meanwhile is not deleted unseen.
   const [deleting, setDeleting] = useState<string>();
   const edit = useEdit(
-    draftKey(bot, path),
+    routes.draftKey(path),
     { text: content.text ?? "", revision: content.revision },
     async (change) => ({
       text: change.text,
@@ -58,7 +95,7 @@ function Loaded({ bot, path, listed, content }: Props & { content: Content }) {
   async function remove(revision: string) {
     await routes.remove(path, revision);
     edit.discard();
-    navigate(href(bot, "memory"));
+    navigate(routes.href());
   }
 
   return (
@@ -76,7 +113,7 @@ function Loaded({ bot, path, listed, content }: Props & { content: Content }) {
           {editable && /\.(md|markdown)$/i.test(path) && (
             <button onClick={() => setReading(!reading)}>{reading ? m.edit : m.read}</button>
           )}
-          <a class="button" href={href(bot, "memory", ["history"], { path })}>
+          <a class="button" href={routes.href(["history"], { path })}>
             {m.fileHistory}
           </a>
           {exists && (
@@ -92,7 +129,8 @@ function Loaded({ bot, path, listed, content }: Props & { content: Content }) {
           )}
         </div>
       </div>
-      <FileLamps bot={bot} path={path} />
+      {!routes.isGuests && <ReadByGuests bot={bot} path={path} />}
+      {!routes.isGuests && <FileLamps bot={bot} path={path} />}
       {content.isImage && <img src={`${routes.address(path)}#${content.revision}`} alt={path} />}
       {editable && reading && (
         <div class="card">

@@ -1,21 +1,22 @@
-import { href, navigate } from "../../app/route";
+import { navigate } from "../../app/route";
 import { useEdit } from "../../forms/useEdit";
 import { ConfirmButton } from "../../ui/Confirm";
 import { toast } from "../../ui/toast";
 import { ProtectedWarning } from "../persona/ProtectedFile";
-import { draftKey, memoryApi, NO_FILE } from "./api";
+import { NO_FILE, useMemory } from "./api";
 import { useMemoryText } from "./strings";
 
 /** Erases a file with its history. */
 export function Forget({ bot, path }: { bot: string; path: string }) {
   const m = useMemoryText();
-  const draft = useEdit(draftKey(bot, path), { text: "", revision: NO_FILE }, (same) => Promise.resolve(same));
+  const memory = useMemory(bot);
+  const draft = useEdit(memory.draftKey(path), { text: "", revision: NO_FILE }, (same) => Promise.resolve(same));
 
   async function forget() {
-    const { leftovers } = await memoryApi(bot).forget(path);
+    const { leftovers } = await memory.forget(path);
     draft.discard();
     toast(leftovers.length > 0 ? m.mayRemain(leftovers) : m.forgotten);
-    navigate(href(bot, "memory"));
+    navigate(memory.href());
   }
 
   return (

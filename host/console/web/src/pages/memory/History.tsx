@@ -1,5 +1,4 @@
 import { useCallback, useState } from "preact/hooks";
-import { href } from "../../app/route";
 import { useWords } from "../../i18n/words";
 import { useResource } from "../../lib/useResource";
 import { ConfirmButton } from "../../ui/Confirm";
@@ -7,7 +6,7 @@ import { Pager } from "../../ui/Pager";
 import { Empty, Pending } from "../../ui/states";
 import { Time } from "../../ui/Time";
 import { toast } from "../../ui/toast";
-import { memoryApi, type Version } from "./api";
+import { useMemory, type Version } from "./api";
 import { Change } from "./Change";
 import { Forget } from "./Forget";
 import { useMemoryText } from "./strings";
@@ -21,13 +20,14 @@ const shortId = (id: string) => id.slice(0, 8);
 
 export function History({ bot, file }: { bot: string; file?: string }) {
   const m = useMemoryText();
+  const memory = useMemory(bot);
   // Where each page that was turned to begins.
   const [trail, setTrail] = useState<string[]>([]);
   const before = trail.at(-1);
   const history = useResource(
     useCallback(
-      (signal: AbortSignal) => memoryApi(bot).history({ path: file, before, limit: PAGE + 1 }, signal),
-      [bot, file, before],
+      (signal: AbortSignal) => memory.history({ path: file, before, limit: PAGE + 1 }, signal),
+      [memory, file, before],
     ),
   );
   const versions = history.data?.slice(0, PAGE) ?? [];
@@ -38,15 +38,15 @@ export function History({ bot, file }: { bot: string; file?: string }) {
       {file && (
         <div class="card-head">
           <h2 class="grow">
-            <a href={href(bot, "memory", [], { path: file })}>{file}</a>
+            <a href={memory.href([], { path: file })}>{file}</a>
           </h2>
-          <a href={href(bot, "memory", ["history"])}>{m.allChanges}</a>
+          <a href={memory.href(["history"])}>{m.allChanges}</a>
           {versions.length > 0 && <Forget bot={bot} path={file} />}
         </div>
       )}
       {!file && versions.length > 0 && (
         <div class="toolbar">
-          <a class="button" href={memoryApi(bot).exportAddress} download={`${bot}-memory.tar`}>
+          <a class="button" href={memory.exportAddress} download={`${bot}-memory.tar`}>
             {m.export}
           </a>
         </div>
@@ -66,16 +66,14 @@ export function History({ bot, file }: { bot: string; file?: string }) {
 
 function VersionCard({ bot, version, file }: { bot: string; version: Version; file?: string }) {
   const m = useMemoryText();
+  const memory = useMemory(bot);
   const [open, setOpen] = useState(false);
   const [shown, setShown] = useState(CHANGES);
   const changes = version.changes.filter(({ path }) => !file || path === file);
   const words = useWords();
   const message = words.host(version.message).replace(/\b[0-9a-f]{40}\b/g, shortId);
   const unnamed = changes.map(({ path }) => path).filter((path) => !message.includes(path));
-  const restoreAll = () =>
-    memoryApi(bot)
-      .restore(version.id)
-      .then(() => toast(m.restored));
+  const restoreAll = () => memory.restore(version.id).then(() => toast(m.restored));
 
   return (
     <details class="card" onToggle={(event) => setOpen(event.currentTarget.open)}>

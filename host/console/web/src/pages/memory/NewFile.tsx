@@ -1,18 +1,19 @@
 import { useState } from "preact/hooks";
 import { ApiError } from "../../api/http";
 import { LIMITS } from "../../api/limits";
-import { href, navigate } from "../../app/route";
+import { navigate } from "../../app/route";
 import { Field } from "../../forms/Field";
 import { FileButton } from "../../forms/FileButton";
 import { checkSize } from "../../forms/files";
 import { bytes } from "../../lib/format";
 import { useAction } from "../../lib/useAction";
 import { Dialog } from "../../ui/Dialog";
-import { memoryApi, NO_FILE } from "./api";
+import { NO_FILE, useMemory } from "./api";
 import { useMemoryText } from "./strings";
 
 export function NewFile({ bot, onClose }: { bot: string; onClose: () => void }) {
   const m = useMemoryText();
+  const memory = useMemory(bot);
   const action = useAction();
   const [typed, setTyped] = useState("");
   const [upload, setUpload] = useState<File>();
@@ -21,12 +22,12 @@ export function NewFile({ bot, onClose }: { bot: string; onClose: () => void }) 
     const path = typed.trim();
     if (upload) checkSize(upload, LIMITS.memoryFileBytes);
     try {
-      await memoryApi(bot).write(path, upload ?? new Blob(), NO_FILE);
+      await memory.write(path, upload ?? new Blob(), NO_FILE);
     } catch (error) {
       throw error instanceof ApiError && error.status === 409 ? new Error(m.taken(path)) : error;
     }
     onClose();
-    navigate(href(bot, "memory", [], { path }));
+    navigate(memory.href([], { path }));
   }
   function choose(file: File) {
     setUpload(file);

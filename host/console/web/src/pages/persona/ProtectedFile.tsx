@@ -7,6 +7,7 @@ import { HostText } from "../../ui/HostText";
 import { Notice } from "../../ui/Notice";
 import { PERSONA, worldApi } from "../worlds/api";
 import { worldHref } from "../worlds/status";
+import { isReadByGuests } from "./api";
 import { usePersonaText } from "./strings";
 
 interface Props {
@@ -32,6 +33,12 @@ export function FileLamps({ bot, path }: Props) {
       ))}
     </PluginWords>
   );
+}
+
+/** For a file of `main`. */
+export function ReadByGuests({ bot, path }: Props) {
+  const m = usePersonaText();
+  return isReadByGuests(path, usePersona(bot)) ? <Notice tone="info">{m.readByGuests}</Notice> : null;
 }
 
 /** Before the file is deleted. */

@@ -1,8 +1,13 @@
 import { json, path, send } from "../../api/http";
-import type { Schemas } from "../../api/types";
+import type { Schemas, World } from "../../api/types";
 
 export type Prompt = Schemas["PromptView"];
 export type Timer = Schemas["MountTimer"];
+
+/** For a file in the Memory of `main`. */
+export function isReadByGuests(file: string, persona?: World): boolean {
+  return file.startsWith("shared/") || Boolean(persona?.protected.includes(file));
+}
 
 const promptRoute = (bot: string, { mount, key }: Pick<Prompt, "mount" | "key">) =>
   path`/bots/${bot}/prompts/${mount}/${key}`;

@@ -26,6 +26,7 @@ export const usePersonaText = translated(
     toPersona: "Go to the Persona",
     protectedFile:
       "The Persona depends on this file. The bot goes without it from its next request on, until you bring it back or write a new one.",
+    readByGuests: "The bot reads this file in every guest's conversation, and can tell them what it says.",
     timers: "Timers",
     noTimers: "No timers are set",
     noTimersHint: "The bot's alarms, and the timers of its Worlds, appear here.",
@@ -64,6 +65,7 @@ export const usePersonaText = translated(
     notInPrefix: "它目前不在前缀中。占位符填入的是最近一次的值。",
     toPersona: "前往人格页面",
     protectedFile: "人格依赖这个文件。从下一次请求起，机器人将失去它，直到你找回或重新写一份。",
+    readByGuests: "机器人在每位访客的对话中都能读到这个文件，也可能把内容告诉对方。",
     timers: "定时器",
     noTimers: "没有定时器",
     noTimersHint: "机器人的闹钟和各个世界的定时器会显示在这里。",

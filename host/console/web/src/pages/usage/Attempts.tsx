@@ -1,6 +1,8 @@
 import { useCallback } from "preact/hooks";
 import type { Schemas } from "../../api/types";
+import { MAIN, timelineHref } from "../../app/conversation";
 import { setQuery } from "../../app/route";
+import { useMessages } from "../../i18n";
 import { useWords } from "../../i18n/words";
 import { duration, number } from "../../lib/format";
 import { usePages } from "../../lib/usePages";
@@ -19,15 +21,20 @@ interface Props {
   bot: string;
   period: Period;
   basis: Schemas["Basis"];
+  conversation?: string;
 }
 
 /** The ledger's rows of a period, newest first. */
-export function Attempts({ bot, period: { from, to }, basis }: Props) {
+export function Attempts({ bot, period: { from, to }, basis, conversation }: Props) {
   const m = useUsageText();
   const words = useRequestText();
+  const { common } = useMessages();
   const { host } = useWords();
   const { resource, rows, pager } = usePages<Attempt>(
-    useCallback((paging, signal) => ledger.attempts(bot, { from, to, ...paging }, signal), [bot, from, to]),
+    useCallback(
+      (paging, signal) => ledger.attempts(bot, { from, to, conversation, ...paging }, signal),
+      [bot, from, to, conversation],
+    ),
   );
 
   const meter = (title: string, name: keyof Attempt["meters"]): Column<Attempt> => ({
@@ -46,6 +53,18 @@ export function Attempts({ bot, period: { from, to }, basis }: Props) {
       </span>
     );
 
+  const whose: Column<Attempt> = {
+    title: common.conversation,
+    cell: ({ conversation: id }) =>
+      id ? (
+        <a class="clip attempt-conversation" href={timelineHref(bot, id)}>
+          {id}
+        </a>
+      ) : (
+        m.summed.erased
+      ),
+  };
+
   return (
     <Section title={m.ledger}>
       <Pending resource={resource} />
@@ -56,6 +75,7 @@ export function Attempts({ bot, period: { from, to }, basis }: Props) {
           rowKey={({ id }) => id}
           columns={[
             { title: words.time, cell: opener },
+            ...(rows.some((row) => row.conversation !== MAIN) ? [whose] : []),
             { title: words.role, cell: (row) => (row.diagnostic ? words.test : roleOf(row)) },
             { title: words.model, kind: "text", cell: ({ model }) => host(model) },
             { title: words.world, cell: ({ world }) => world },

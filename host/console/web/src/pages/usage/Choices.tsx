@@ -1,9 +1,16 @@
 import { setQuery } from "../../app/route";
-import { Filter, Toolbar } from "../../ui/Toolbar";
+import { Filter, Narrowing, Toolbar } from "../../ui/Toolbar";
 import type { Grouping, Period, Report } from "./report";
 import { useUsageText } from "./strings";
 
-export function Choices({ period, grouping, report }: { period: Period; grouping: Grouping; report?: Report }) {
+interface Props {
+  period: Period;
+  grouping: Grouping;
+  report?: Report;
+  conversation?: string;
+}
+
+export function Choices({ period, grouping, report, conversation }: Props) {
   const m = useUsageText();
   const { range, from, to } = period;
   const setPeriod = (changes: Record<string, string>) => setQuery({ range: "", from: "", to: "", ...changes });
@@ -51,6 +58,7 @@ export function Choices({ period, grouping, report }: { period: Period; grouping
           }}
         />
       )}
+      {conversation && <Narrowing text={conversation} onDrop={() => setQuery({ conversation: "" })} />}
     </Toolbar>
   );
 }

@@ -3,26 +3,33 @@ import { useMessages } from "../../i18n";
 import { useWords } from "../../i18n/words";
 import { compact, money, number, percent } from "../../lib/format";
 import { useRequestText } from "../../request/strings";
-import { Section } from "../../ui/Section";
-import { Table } from "../../ui/Table";
 import { bucketNamer } from "./calendar";
 import { Chart } from "./Chart";
-import { bands, GROUPINGS, hitRate, tokensOf, total, type Grouping, type Report, type Sums } from "./report";
+import {
+  bands,
+  costIn,
+  GROUPINGS,
+  hitRate,
+  rate,
+  tokensOf,
+  total,
+  type Grouping,
+  type Report,
+  type Sums,
+} from "./report";
 import { useUsageText } from "./strings";
+import { SumsTable } from "./SumsTable";
 
 type Group = Schemas["UsageGroupStat"];
 
 /** The ledger has tests of providers under this role. */
 const TEST_ROLE = "operator";
 
-const rate = ({ cacheHitRate }: Group) => (typeof cacheHitRate === "number" ? percent(cacheHitRate) : "–");
-
 export function Overview({ report, grouping }: { report: Report; grouping: Grouping }) {
   const m = useUsageText();
   const { locale } = useMessages();
   const { totals, failed } = report;
   const cost = (amount: number) => money(amount, report.currency);
-  const costOf = (sums: Sums) => (sums.pricedCalls === 0 && sums.cost === 0 ? "–" : cost(sums.cost));
   const { test } = useRequestText();
   const words = useWords();
   const nameOf = ({ key, label }: Group) =>
@@ -39,7 +46,7 @@ export function Overview({ report, grouping }: { report: Report; grouping: Group
     }));
 
   const tiles = [
-    [m.cost, costOf(totals), totals.unpricedCalls > 0 && m.unpriced(totals.unpricedCalls)],
+    [m.cost, costIn(report, totals), totals.unpricedCalls > 0 && m.unpriced(totals.unpricedCalls)],
     [m.tokens, compact(tokensOf(totals)), m.inAndOut(compact(totals.promptTokens), compact(totals.completionTokens))],
     [m.cacheHits, rate(totals), m.fromCache(compact(totals.cacheHitTokens))],
     [m.calls, number(totals.calls), failed.calls > 0 && m.failed(failed.calls)],
@@ -87,21 +94,14 @@ export function Overview({ report, grouping }: { report: Report; grouping: Group
           nothing={m.noCache}
         />
       </div>
-      <Section title={m.groupings[grouping]}>
-        <Table
-          label={m.sums}
-          rows={report[GROUPINGS[grouping]]}
-          rowKey={({ key }) => key}
-          columns={[
-            { title: m.name, kind: "text", cell: nameOf },
-            { title: m.calls, kind: "number", cell: ({ calls }) => number(calls) },
-            { title: m.input, kind: "number", cell: ({ promptTokens }) => number(promptTokens) },
-            { title: m.output, kind: "number", cell: ({ completionTokens }) => number(completionTokens) },
-            { title: m.cacheHits, kind: "number", cell: rate },
-            { title: m.cost, kind: "number", cell: costOf },
-          ]}
-        />
-      </Section>
+      <SumsTable
+        title={m.groupings[grouping]}
+        label={m.sums}
+        report={report}
+        groups={report[GROUPINGS[grouping]]}
+        file={`usage-by-${grouping}.csv`}
+        nameOf={nameOf}
+      />
     </>
   );
 }

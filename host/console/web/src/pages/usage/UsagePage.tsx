@@ -6,6 +6,7 @@ import { RequestSheet } from "../../request/RequestSheet";
 import { PageHeader } from "../../ui/PageHeader";
 import { Empty, Pending } from "../../ui/states";
 import { Attempts } from "./Attempts";
+import { ByConversation } from "./ByConversation";
 import { Caps } from "./Caps";
 import { Choices } from "./Choices";
 import { Overview } from "./Overview";
@@ -20,10 +21,11 @@ export function UsagePage({ bot, query }: PageProps) {
   const grouping = choice(GROUPINGS, query.get("by"), "role");
   const basis = query.get("basis") === "equivalent" ? "equivalent" : "marginal";
   const currency = query.get("currency") || undefined;
+  const conversation = query.get("conversation") || undefined;
   const resource = useResource(
     useCallback(
-      (signal: AbortSignal) => readReport(bot.name, { from, to, basis, currency }, signal),
-      [bot.name, from, to, basis, currency],
+      (signal: AbortSignal) => readReport(bot.name, { from, to, basis, currency, conversation }, signal),
+      [bot.name, from, to, basis, currency, conversation],
     ),
   );
   const report = resource.data;
@@ -33,13 +35,14 @@ export function UsagePage({ bot, query }: PageProps) {
       <PageHeader title={useMessages().pages.usage} detail={m.zone(bot.name, bot.timezone)} />
       <div class="page-scroll stack usage">
         <Caps bot={bot} />
-        <Choices period={period} grouping={grouping} report={report} />
+        <Choices period={period} grouping={grouping} report={report} conversation={conversation} />
         <Pending resource={resource} />
         {report?.totals.calls === 0 && <Empty title={m.none} hint={m.noneHint} />}
         {report && report.totals.calls > 0 && (
           <>
             <Overview report={report} grouping={grouping} />
-            <Attempts bot={bot.name} period={period} basis={basis} />
+            <ByConversation bot={bot.name} report={report} />
+            <Attempts bot={bot.name} period={period} basis={basis} conversation={conversation} />
           </>
         )}
       </div>

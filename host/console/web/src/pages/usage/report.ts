@@ -2,6 +2,7 @@
 
 import { json, path } from "../../api/http";
 import type { Query, Schemas } from "../../api/types";
+import { money, percent } from "../../lib/format";
 import { bucketKeys, daysBefore, today } from "./calendar";
 
 export type Report = Schemas["UsageAggregate"];
@@ -37,6 +38,14 @@ export function readReport(bot: string, query: Query<"get_usage">, signal: Abort
 }
 
 export const tokensOf = (sums: Sums) => sums.promptTokens + sums.completionTokens;
+
+export function costIn({ currency }: Report, sums: Sums): string {
+  return sums.pricedCalls === 0 && sums.cost === 0 ? "–" : money(sums.cost, currency);
+}
+
+export function rate({ cacheHitRate }: Schemas["UsageGroupStat"]): string {
+  return typeof cacheHitRate === "number" ? percent(cacheHitRate) : "–";
+}
 
 /** A set of groups that is drawn in one colour. */
 export interface Band {

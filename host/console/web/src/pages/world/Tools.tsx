@@ -10,9 +10,10 @@ import { Badge } from "../../ui/Badge";
 import { CodeBlock } from "../../ui/Code";
 import { ErrorNotice } from "../../ui/Notice";
 import { Empty } from "../../ui/states";
-import { worldApi } from "../worlds/api";
+import { PERSONA, worldApi } from "../worlds/api";
 import { useWorldsText } from "../worlds/strings";
 import { ToolSummary } from "../worlds/ToolSummary";
+import { Guests } from "./Guests";
 import type { MountProps } from "./mount";
 import { PolicySelect } from "./PolicySelect";
 import { useWorldText } from "./strings";
@@ -29,6 +30,7 @@ export function Tools({ bot, world }: MountProps) {
   const routes = worldApi(bot.name, world.id);
   return (
     <div class="stack">
+      {world.id !== PERSONA && <Guests bot={bot.name} world={world} />}
       <div class="card stack tight">
         <div class="deed">
           <div class="grow">

@@ -14,6 +14,7 @@ import { Section } from "../../ui/Section";
 import { Pending } from "../../ui/states";
 import { PERSONA, pluginApi, worldApi } from "./api";
 import { GrantList } from "./GrantList";
+import { GuestAccess, type Guests } from "./GuestAccess";
 import { isAnyKept, useKept } from "./Kept";
 import { KeptReview } from "./KeptReview";
 import { filledSecrets, IdField, PrefixField, SecretFields } from "./MountFields";
@@ -72,6 +73,8 @@ function Review({
   const action = useFormAction(shape);
   const [id, setId] = useState(fixedId ?? freeName(plugin.id, taken, "-"));
   const [prefix, setPrefix] = useState("");
+  const [guests, setGuests] = useState<Guests>(existing?.guests ?? null);
+  const isWorld = plugin.kind !== "persona";
   const [secrets, setSecrets] = useState<ReadonlyMap<string, string>>(new Map());
   // As it was when the review began.
   const [revision] = useState((existing ?? replaces)?.revision ?? (swapping ? undefined : "none"));
@@ -97,6 +100,7 @@ function Review({
       config,
       secrets: filledSecrets(secrets),
       toolPrefix,
+      guests: isWorld ? guests : undefined,
       approve,
       digest,
       revision,
@@ -162,6 +166,7 @@ function Review({
           <PrefixField value={prefix} onChange={setPrefix} />
         </div>
       )}
+      {isWorld && <GuestAccess value={guests} keepsRooms={plugin.keepsRooms} grants={grants} onChange={setGuests} />}
       {plugin.secrets.length > 0 && (
         <Section level={3} title={m.secrets}>
           <SecretFields declared={plugin.secrets} set={kept.data?.secrets} values={secrets} onChange={setSecrets} />
