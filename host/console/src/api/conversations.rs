@@ -21,8 +21,8 @@ use crate::extract::{Body, Path, Query};
 use crate::headers::SANDBOX;
 use crate::problem::Answer;
 
-/// Room for a whole id or name.
-pub const SEARCH_BYTES: usize = 1024;
+/// Room for the longest id.
+pub const SEARCH_BYTES: usize = limits::CONVERSATION_ID_BYTES;
 /// File systems take 255 bytes.
 const FILE_NAME_CHARS: usize = 100;
 
@@ -38,7 +38,7 @@ pub fn routes() -> Routes {
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 struct Listing {
-    /// Part of an id or a name, in any letter case. Up to 1024 bytes.
+    /// Part of an id or a name, in any letter case.
     q: Option<String>,
     /// The `next` of the page before.
     before: Option<String>,
