@@ -24,6 +24,18 @@ test("a sound plugin passes with no host running, and its grants, tools and prom
   for (const fact of [/network:setting:url/, /ticker_send/, /[1-9]\d+ tokens/]) assert.match(report, fact);
 });
 
+test("what it says of guests and sleep is shown, with a warning if it cannot keep rooms apart", async (t) => {
+  const host = new Host(t);
+  const check = (wasm, keys) =>
+    works(host, ["plugin", "check", saved(t, "plugin.wasm", withManifest(wasm, manifest("rooms") + keys))]);
+
+  assert.match(await check(DICE, ""), /Guests: .* only if the operator allows.*\nSleep: it keeps its bot awake/);
+  const both = await check(DICE, 'guests = "own"\nsleeps = true');
+  assert.match(both, /Guests: those that it routes.*\nSleep: it may be stopped/);
+  assert.match(both, /Warning: .*never asks `conversations.of-call`/);
+  assert.doesNotMatch(await check(plugin("probe_world"), 'guests = "own"'), /never asks/);
+});
+
 test("a bad tool name or schema is found", async (t) => {
   if (!need(t, "clang")) return;
   const [host, tally] = [new Host(t), guest("c-tally")];
@@ -63,12 +75,12 @@ test("other grants that could never give anything are found", async (t) => {
 test("a plugin for another version of the contract is found", async (t) => {
   const host = new Host(t);
 
-  await finds(t, host, withManifest(patched(DICE, "@1.0.0", "@9.0.0"), manifest("other")), /another WIT|9\.0\.0/);
+  await finds(t, host, withManifest(patched(DICE, "@1.1.0", "@9.0.0"), manifest("other")), /another WIT|9\.0\.0/);
   await finds(t, host, withManifest(DICE, manifest("newer", 2)), /API 2.*has 1/);
 });
 
 test("a plugin for a later minor version loads if it uses nothing new", async (t) => {
-  const later = withManifest(patched(DICE, "@1.0.0", "@1.1.0"), manifest("later"));
+  const later = withManifest(patched(DICE, "@1.1.0", "@1.2.0"), manifest("later"));
 
   assert.match(await works(new Host(t), ["plugin", "check", saved(t, "later.wasm", later)]), /roll/);
 });

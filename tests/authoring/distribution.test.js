@@ -100,7 +100,7 @@ test("a registry", async (t) => {
       [["application/wasm", digest, DICE.length]],
     );
     assert.deepEqual([config.architecture, config.os, config.layerDigests], ["wasm", "wasip2", [digest]]);
-    assert.ok(config.component.exports.includes("insula:plugin/plugin@1.0.0"), JSON.stringify(config));
+    assert.ok(config.component.exports.includes("insula:plugin/plugin@1.1.0"), JSON.stringify(config));
     assert.ok(config.component.imports.some((name) => name.startsWith("wasi:random/")));
     assert.ok(printed.includes(pinned), printed);
   });

@@ -6,20 +6,23 @@ import { Bot, calling, world } from "../support/bot.js";
 import { until } from "../support/host.js";
 import { results } from "../support/requests.js";
 
-const LIMITS = { cpu_seconds: 1, memory_mib: 32, hook_seconds: 1, tool_seconds: 3 };
+const IN_TOOL = { told: /deadline of 3 s/, logged: /went on after it was cancelled/, limits: { tool_seconds: 3 } };
 
-/** `told` is what the model reads, and `logged` is why the instance was ended. */
+/**
+ * `told` is what the model reads, and `logged` is why the instance was ended. Each has only the limit that it breaks,
+ * since a busy machine can keep a healthy call waiting.
+ */
 const FAULTS = {
-  spins: { step: { op: "spin" }, told: /1 s without yielding/ },
-  "hogs memory": { step: { op: "hog" }, told: /more than its 32 MiB/ },
+  spins: { step: { op: "spin" }, told: /1 s without yielding/, limits: { cpu_seconds: 1 } },
+  "hogs memory": { step: { op: "hog" }, told: /more than its 32 MiB/, limits: { memory_mib: 32 } },
   panics: { step: { op: "panic", text: "坏了" }, told: /坏了/ },
-  blocks: { step: { op: "block", ms: 600_000 }, told: /deadline of 3 s/, logged: /went on after it was cancelled/ },
-  hangs: { step: { op: "hang" }, told: /deadline of 3 s/, logged: /went on after it was cancelled/ },
+  blocks: { step: { op: "block", ms: 600_000 }, ...IN_TOOL },
+  hangs: { step: { op: "hang" }, ...IN_TOOL },
 };
 
-function start(t, config) {
+function start(t, config, limits) {
   const healthy = world("plain", {}, { tool_prefix: "healthy_" });
-  return Bot.start(t, { worlds: { probe: world("plain", config, LIMITS), healthy } });
+  return Bot.start(t, { worlds: { probe: world("plain", config, limits), healthy } });
 }
 
 /** Waits, and has the healthy World answer all the while. */
@@ -33,9 +36,9 @@ function besideHealthy(bot, what, check) {
 
 // Most of their time goes on waiting for deadlines.
 describe("a World", { concurrency: true }, () => {
-  for (const [name, { step, told, logged = told }] of Object.entries(FAULTS)) {
+  for (const [name, { step, told, logged = told, limits }] of Object.entries(FAULTS)) {
     test(`that ${name} in a tool is ended with the cause named, and restarted`, async (t) => {
-      const bot = await start(t);
+      const bot = await start(t, {}, limits);
       await bot.act("probe", [
         { op: "note", text: "first life" },
         { op: "write", state: { kept: "yes" } },
@@ -53,7 +56,7 @@ describe("a World", { concurrency: true }, () => {
   }
 
   test("that hangs in a hook is restarted, and the bot goes on", async (t) => {
-    const bot = await start(t, { on: { notice: { op: "hang" } } });
+    const bot = await start(t, { on: { notice: { op: "hang" } } }, { hook_seconds: 1 });
 
     await bot.turn("one");
     await bot.turn("two");
@@ -64,8 +67,8 @@ describe("a World", { concurrency: true }, () => {
 
   for (const name of ["spins", "hogs memory", "panics"]) {
     test(`that ${name} again and again is parked, until the operator restarts it`, async (t) => {
-      const { step, told } = FAULTS[name];
-      const bot = await start(t, { on: { run: [{ op: "sleep", ms: 200 }, step] } });
+      const { step, told, limits } = FAULTS[name];
+      const bot = await start(t, { on: { run: [{ op: "sleep", ms: 200 }, step] } }, limits);
 
       await besideHealthy(bot, "it to be parked", async () => (await bot.world("probe")).state === "parked");
 
@@ -75,7 +78,7 @@ describe("a World", { concurrency: true }, () => {
       assert.deepEqual(changes, ["Restarted", "Parked"]);
       assert.match(results(await bot.turn("try it", calling("act")), "act")[0], /parked|no tool named/);
 
-      bot.configure({ worlds: { ...bot.settings.worlds, probe: world("plain", {}, LIMITS) } });
+      bot.configure({ worlds: { ...bot.settings.worlds, probe: world("plain", {}, limits) } });
       await until("it to run again", async () => {
         await bot.post("worlds/probe/restart");
         return JSON.stringify(await bot.act("probe", { op: "settings" })) === "{}";

@@ -19,7 +19,7 @@ const FILES = [
   [
     "a plugin for another WIT",
     "other",
-    withManifest(patched(DICE, "@1.0.0", "@9.0.0"), manifest("other")),
+    withManifest(patched(DICE, "@1.1.0", "@9.0.0"), manifest("other")),
     /another WIT|does not provide/,
   ],
   [

@@ -63,8 +63,6 @@ pub(crate) struct Code {
     pub engine: Arc<Engine>,
     pub manifest: Arc<Manifest>,
     pub digest: String,
-    /// A World in Python or JavaScript from before `calls.act-for`. It makes some calls' imports on another task.
-    pub hides_its_calls: bool,
     pre: InstancePre<State>,
     indices: Indices,
     /// Keeps its libraries where other plugins find them.
@@ -89,10 +87,7 @@ impl Code {
                 "its manifest calls it a Persona, but it does not export `insula:plugin/persona`",
             ));
         }
-        let described = pre.component().component_type();
-        let is_for_first_wit = described.imports(&engine.wasmtime).any(|(name, _)| name == "insula:plugin/calls@1.0.0");
-        let hides_its_calls = manifest.kind == PluginKind::World && compiled.has_interpreter() && is_for_first_wit;
-        Ok(Self { engine, manifest, digest, hides_its_calls, pre, indices, _compiled: compiled.clone() })
+        Ok(Self { engine, manifest, digest, pre, indices, _compiled: compiled.clone() })
     }
 
     pub fn can_sleep(&self) -> bool {

@@ -111,7 +111,7 @@ impl Instance {
     pub fn spawn(code: &Arc<Code>, terms: &Arc<Terms>) -> Result<Self> {
         let (jobs, queue) = mpsc::channel(CALLS_AT_ONCE);
         let life = Arc::<Life>::default();
-        let state = State::new(terms, code.hides_its_calls)?;
+        let state = State::new(terms)?;
         let (log, awaited_forks, network) = (state.log.clone(), state.awaited_forks.clone(), state.network.clone());
         let (programs, turn) = (state.programs.clone(), (!code.manifest.concurrent).then(Arc::default));
         let instance = Self {

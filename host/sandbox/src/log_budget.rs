@@ -4,8 +4,6 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
-use crate::bindings::host::log::Level;
-
 const LINES_PER_WINDOW: u32 = 200;
 const WINDOW: Duration = Duration::from_secs(10);
 /// The oldest lines of the log go first, so one plugin could otherwise push out every bot's.
@@ -40,12 +38,13 @@ impl LogBudget {
         window.1 <= LINES_PER_WINDOW
     }
 
-    pub fn fits_hour(&self, mount: &str, level: Level, bytes: usize) -> bool {
+    /// `level` counts from 0 for `trace`.
+    pub fn fits_hour(&self, mount: &str, level: usize, bytes: usize) -> bool {
         let mut hour = self.hour.lock();
         if hour.0.elapsed() > HOUR {
             *hour = (Instant::now(), [0; 5]);
         }
-        let used = &mut hour.1[level as usize];
+        let used = &mut hour.1[level];
         if *used >= MIB_PER_HOUR << 20 {
             return false;
         }

@@ -54,7 +54,8 @@ impl Log {
     pub fn write(&self, level: Level, message: String) {
         let mount = self.mount.as_str();
         let message = self.budget.fits_window(mount).then(|| lines(&message));
-        let Some(message) = message.filter(|message| self.budget.fits_hour(mount, level, message.len())) else {
+        let Some(message) = message.filter(|message| self.budget.fits_hour(mount, level as usize, message.len()))
+        else {
             return;
         };
         match level {

@@ -46,10 +46,6 @@ pub(crate) struct Compiled {
 }
 
 impl Compiled {
-    pub fn has_interpreter(&self) -> bool {
-        !self.libraries.is_empty()
-    }
-
     pub fn link(&self, engine: &Engine) -> wasmtime::Result<InstancePre<State>> {
         if self.libraries.is_empty() {
             return engine.linker.instantiate_pre(&self.component);

@@ -99,7 +99,7 @@ fn call_of_import<T>(store: &mut Access<T, Imports>, within: Option<CallId>) -> 
 
 /// A guest's call for which an import may have been made, though its task does not show that.
 fn hidden_guest(state: &State) -> Option<&Served> {
-    state.hides_its_calls.then(|| state.served.newest_of_a_guest()).flatten()
+    state.served.newest_of_a_guest().filter(|_| state.terms.manifest.hides_its_calls())
 }
 
 /// Where an import's log lines belong. Erasing a conversation finds its lines by this.

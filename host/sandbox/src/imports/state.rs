@@ -43,12 +43,11 @@ pub(crate) struct State {
     pub log: Arc<Log>,
     pub awaited_forks: Arc<AtomicUsize>,
     pub served: ServedCalls,
-    pub(super) hides_its_calls: bool,
 }
 
 impl State {
     /// WASI gives it clocks, randomness, a log for its output, and what it is granted. No arguments or variables.
-    pub fn new(terms: &Arc<Terms>, hides_its_calls: bool) -> Result<Self> {
+    pub fn new(terms: &Arc<Terms>) -> Result<Self> {
         let log = Log::new(terms);
         let (network, folders) = (Network::new(terms), all_folders(terms)?);
         let mut wasi = WasiCtx::builder();
@@ -71,7 +70,6 @@ impl State {
             loans: Arc::new(Semaphore::new(terms.environment.limits.memory_bytes >> 10)),
             awaited_forks: Arc::default(),
             served: ServedCalls::default(),
-            hides_its_calls,
             socket_slots: HashMap::new(),
             secret_writes: Vec::new(),
             folders,

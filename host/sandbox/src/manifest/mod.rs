@@ -210,6 +210,15 @@ impl Manifest {
         self.sleeps || self.kind == PluginKind::Persona || !exports_lifecycle
     }
 
+    /// Whether it is a World from the JavaScript or Python SDK before `calls.act-for`, which makes a call's imports on
+    /// other tasks. Each of those SDKs exports a function that is never called.
+    pub(crate) fn hides_its_calls(&self) -> bool {
+        let exports = |wanted: &str| self.exports.iter().any(|name| name == wanted);
+        self.kind == PluginKind::World
+            && exports("insula:plugin/plugin@1.0.0")
+            && (exports("bell") || exports("python-bell"))
+    }
+
     pub fn keeps_rooms(&self) -> bool {
         self.guests == Some(Guests::Own)
     }

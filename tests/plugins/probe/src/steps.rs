@@ -20,8 +20,8 @@ fn trigger(step: &Value) -> Option<Trigger> {
 }
 
 /// From `text`, `kind`, `trigger`, `sender`, `meta`, `key`, `image` (its bytes as text), `attach` (a handle), and the flags
-/// `internal`, `storeOnly`, `durable`, `ephemeral`, `operatorLine` and `speech`. `conversation` routes it: to `main`, or by
-/// that key and `name`.
+/// `internal`, `storeOnly`, `durable`, `ephemeral`, `operatorLine` and `speech`. `conversation` routes it: to `main`,
+/// or by that key and `name`.
 pub fn event(step: &Value) -> NewEvent {
     let fresh = maybe(step, "image").map(|bytes| NewAttachment::fresh("image/png", bytes.into(), "a picture"));
     let stored = maybe(step, "attach").map(|handle| NewAttachment::stored(handle, "a stored file"));
