@@ -63,7 +63,7 @@ test("the table, JSON and CSV agree, and split cost by the World that caused it"
     "probe,2,8000,6000,200,0.008200,USD,0",
     "terminal,1,4000,3000,100,0.004100,USD,0",
   ]);
-  assert.match(await works(host, ["usage", "--attempts", "1"]), /completed +4000 +3000 +100 +0\.004100 +USD$/m);
+  assert.match(await works(host, ["usage", "--attempts", "1"]), /completed +4000 +3000 +100 +0\.004100 +USD +main$/m);
   assert.equal((await report(host, "--from", "2001-01-01", "--to", "2001-01-31")).totals.calls, 0);
 
   await works(host, ["bot", "add", "scout", "--provider", "mock"]);
