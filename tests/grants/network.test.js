@@ -10,6 +10,7 @@ import { GrantedBot } from "../support/granted.js";
 import { until } from "../support/host.js";
 import { need } from "../support/needs.js";
 import { certificate, listen, webServer } from "../support/peers.js";
+import { ROOMY_SECONDS } from "../support/time.js";
 
 const get = (url, more) => ({ op: "http", url, ...more });
 const tcp = ({ port }, script, more) => ({ op: "tcp", host: "127.0.0.1", port, script, ...more });
@@ -195,7 +196,8 @@ test("a World with a network grant", async (t) => {
 
   await t.test("keeps a quiet WebSocket whose peer answers pings", async () => {
     web.pings = 0;
-    const heard = bot.act("net", { op: "websocket", url: `ws://${web.address}`, timeoutMs: 800, script: ["receive"] });
+    const timeoutMs = ROOMY_SECONDS * 1000;
+    const heard = bot.act("net", { op: "websocket", url: `ws://${web.address}`, timeoutMs, script: ["receive"] });
     await until("three pings", () => web.pings >= 3);
     web.client.close(4001, "enough");
 

@@ -6,6 +6,7 @@ import { Bot, world } from "../support/bot.js";
 import { isProblem } from "../support/expect.js";
 import { until } from "../support/host.js";
 import { textOf } from "../support/requests.js";
+import { ROOMY_SECONDS } from "../support/time.js";
 
 test("a World that asks the operator", async (t) => {
   const bot = await Bot.start(t, {
@@ -13,6 +14,7 @@ test("a World that asks the operator", async (t) => {
       asker: world("plain"),
       trusted: world("trusted", {}, { tool_prefix: "trusted_" }),
       meek: world("plain", {}, { tool_prefix: "meek_", most_urgent_trigger: "piggyback" }),
+      hurried: world("plain", {}, { tool_prefix: "hurried_", tool_seconds: ROOMY_SECONDS }),
       eager: world("plain", {}, { tool_prefix: "eager_" }),
     },
   });
@@ -36,9 +38,14 @@ test("a World that asks the operator", async (t) => {
   });
 
   await t.test("has the clock of its call stopped meanwhile", async () => {
-    const { text } = await bot.call("asker", "act_hasty", { op: "ask", text: "Anyone?", ms: 800 });
+    const asking = bot.act("hurried", { op: "ask", text: "Anyone?" });
+    const { id } = await asked("hurried");
 
-    assert.match(text, /Unanswered/);
+    await bot.attempt("hurried", [{ op: "cancelled" }, { op: "note", text: "outlasted" }]);
+    await bot.noted("hurried", /^outlasted$/);
+    await bot.post(`questions/${id}`, { text: "Here." });
+
+    assert.match(await asking, /Answered\("Here\."\)/);
   });
 
   await t.test("cannot wake the bot with a question when it may not with an event", async () => {

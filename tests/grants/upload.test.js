@@ -6,10 +6,13 @@ import test from "node:test";
 import { setTimeout as delay } from "node:timers/promises";
 import { GrantedBot } from "../support/granted.js";
 import { listen } from "../support/peers.js";
+import { ROOMY_SECONDS } from "../support/time.js";
 
-const [MIB, SILENCE_MS] = [1 << 20, 800];
+const [MIB, SILENCE_MS] = [1 << 20, ROOMY_SECONDS * 1000];
 /** The last 16 MiB are taken at once, since what the system has buffered shows no progress as it leaves. */
 const [SLOW_MIB, ALL_MIB] = [16, 32];
+/** A pause can only be longer than this, so all together are beyond the limit. */
+const PAUSE_MS = (SILENCE_MS * 1.25) / SLOW_MIB;
 
 async function readSlowly(request, response) {
   if (request.url === "/deaf") return;
@@ -17,7 +20,7 @@ async function readSlowly(request, response) {
   for await (const piece of request) {
     const mib = Math.floor(bytes / MIB);
     bytes += piece.length;
-    if (mib < SLOW_MIB && Math.floor(bytes / MIB) > mib) await delay(100);
+    if (mib < SLOW_MIB && Math.floor(bytes / MIB) > mib) await delay(PAUSE_MS);
   }
   response.end(`${bytes} of ${request.headers["content-length"]}`);
 }
@@ -26,8 +29,8 @@ test("an upload goes on while its peer takes bytes, and ends when it stops", asy
   const { address } = await listen(t, http.createServer(readSlowly));
   const bot = await GrantedBot.start(t, { net: { config: { hosts: [address] }, cpu_seconds: 40 } });
   const body = { method: "POST", body: "x".repeat(1024), times: ALL_MIB * 1024 };
-  const upload = (path) => ({ op: "http", url: `http://${address}${path}`, timeoutMs: SILENCE_MS, ...body });
+  const upload = (path, timeoutMs) => ({ op: "http", url: `http://${address}${path}`, timeoutMs, ...body });
 
-  assert.equal((await bot.act("net", upload("/slow"))).body, `${ALL_MIB * MIB} of ${ALL_MIB * MIB}`);
-  assert.match(await bot.refusal("net", upload("/deaf")), /^TimedOut.*silent for 0.8 s/);
+  assert.equal((await bot.act("net", upload("/slow", SILENCE_MS))).body, `${ALL_MIB * MIB} of ${ALL_MIB * MIB}`);
+  assert.match(await bot.refusal("net", upload("/deaf", 800)), /^TimedOut.*silent for 0.8 s/);
 });

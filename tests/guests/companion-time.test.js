@@ -1,9 +1,11 @@
-// The companion's alarms, sleep and heartbeat, on the real clock.
+// The companion's alarms, sleep and heartbeat, on the host's timers.
 
 import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
 import { describe, test } from "node:test";
 import { Bot, calling, companion, world } from "../support/bot.js";
 import { until } from "../support/host.js";
+import { need } from "../support/needs.js";
 import { frames, newest, textOf } from "../support/requests.js";
 
 const HOUR = 3_600_000;
@@ -44,16 +46,15 @@ describe("the companion", { concurrency: true }, () => {
   });
 
   test("hears a daily alarm that came due in downtime, late, and keeps it for the next day", async (t) => {
-    const bot = await start(t, { alarm_late_seconds: 1 });
-    // Paused, so that the alarm is late also if it comes due before the kill.
-    await bot.post("pause");
-    await bot.use("alarm_set", { note: "water the plants", in_minutes: 0.02, daily: true });
-    const dueBy = Date.now() + 1200;
+    const sqlite = need(t, "sqlite3");
+    if (!sqlite) return;
+    const bot = await start(t);
+    await bot.use("alarm_set", { note: "water the plants", in_minutes: 23 * 60, daily: true });
+    const dueBy = (await timers(bot))[0].at - 24 * HOUR;
 
     await bot.kill();
-    await until("the alarm to be late", () => Date.now() > dueBy + 1000);
+    execFileSync(sqlite, [bot.path("bots/main/data/bot.sqlite"), `UPDATE timers SET at = ${dueBy}`]);
     await bot.start();
-    await bot.post("resume");
 
     assert.match(textOf(await bot.requestAt(0), "user"), /ringing.*water the plants[^]*a1 reaches you .* late/);
     const next = await until("the next ring", async () => (await timers(bot)).find((timer) => timer.at > dueBy));

@@ -4,12 +4,19 @@ import assert from "node:assert/strict";
 import test from "node:test";
 import { Bot, calling, probePersona, world } from "../support/bot.js";
 import { frames, results, texts, toolNames } from "../support/requests.js";
+import { ROOMY_SECONDS } from "../support/time.js";
 
 const echo = (value) => ({ op: "echo", value });
 const note = (text) => ({ op: "note", text });
 const awaiting = (text) => ({ op: "await", text });
-/** Longer than the deadline of the probe's `_hasty` tool. */
-const OUTLAST = { op: "sleep", ms: 700 };
+const DEADLINES = { hook_seconds: ROOMY_SECONDS, tool_seconds: ROOMY_SECONDS };
+
+/** The model's answer, once a call to the mount that begins with this request has passed its deadline. */
+const pastDeadline = (bot, mount, answer) => async () => {
+  await bot.attempt(mount, [{ op: "cancelled" }, note("outlasted")]);
+  await bot.noted(mount, /^outlasted$/);
+  return answer;
+};
 
 test("a background task waits, and goes on, while the World's tools are called", async (t) => {
   const run = [awaiting("go"), { op: "push", text: "from the background", trigger: "flush" }, { op: "hang" }];
@@ -32,10 +39,11 @@ test("two calls to one World run at the same time", async (t) => {
 
 test("a handoff can wait for a fork that calls the Persona's own tool, past the hook's deadline", async (t) => {
   const handoff = { op: "fork", text: "Sum it up.", tools: ["mind"] };
-  const bot = await Bot.start(t, { persona: probePersona({ on: { handoff } }, { hook_seconds: 1 }) });
+  const bot = await Bot.start(t, { persona: probePersona({ on: { handoff } }, DEADLINES) });
   await bot.turn("old news");
 
-  bot.answer(calling("mind", { steps: [{ op: "sleep", ms: 1200 }, echo("looked up")] }), { text: "The summary." });
+  const looking = calling("mind", { steps: [{ op: "sleep", ms: 1 }, echo("looked up")] });
+  bot.answer(pastDeadline(bot, "persona", looking), { text: "The summary." });
   await bot.post("handoff");
   await bot.statusWhen("the handoff", (status) => status.lastTruncateAt);
 
@@ -44,19 +52,19 @@ test("a handoff can wait for a fork that calls the Persona's own tool, past the 
 });
 
 test("a tool can wait for cognition whose fork calls that World's own tool, past its deadline", async (t) => {
-  const bot = await Bot.start(t, { worlds: { probe: world("trusted") } });
+  const bot = await Bot.start(t, { worlds: { probe: world("trusted", {}, DEADLINES) } });
 
   const last = await bot.turn(
     "begin",
-    calling("act_hasty", { op: "think", text: "Which way?", tools: ["act"] }),
-    calling("act", { steps: [OUTLAST, echo("a map")] }),
+    calling("act_interruptible", { op: "think", text: "Which way?", tools: ["act"] }),
+    pastDeadline(bot, "probe", calling("act", { steps: [{ op: "sleep", ms: 1 }, echo("a map")] })),
     { text: "North." },
   );
 
   assert.deepEqual(texts(bot.requests[1]), ["Which way?"]);
   assert.deepEqual(toolNames(bot.requests[1]), ["act"]);
   assert.deepEqual(results(bot.requests[2], "act"), ['[null,"a map"]']);
-  assert.deepEqual(results(last, "act_hasty"), ['"North."']);
+  assert.deepEqual(results(last, "act_interruptible"), ['"North."']);
   await bot.noted("persona", /^think \("probe", 1\)/);
 });
 

@@ -96,12 +96,12 @@ test("a World shows seven lamps at most, in the viewer's language", async (t) =>
 });
 
 test("Worlds that fail, crash or hang at their start stop nothing else", async (t) => {
-  const starting = (start, tool_prefix) => world("plain", { on: { start } }, { tool_prefix, hook_seconds: 1 });
+  const starting = (start, tool_prefix, more) => world("plain", { on: { start } }, { tool_prefix, ...more });
   const bot = await Bot.start(t, {
     worlds: {
       failing: starting({ op: "fail", text: "no account" }, "a_"),
       crashing: starting({ op: "panic", text: "bad luck" }, "b_"),
-      hanging: starting({ op: "hang" }, "c_"),
+      hanging: starting({ op: "hang" }, "c_", { hook_seconds: 1 }),
       probe: world("plain"),
     },
   });

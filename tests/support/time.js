@@ -18,3 +18,9 @@ export async function ticksSpent(pid, work) {
   await work();
   return soFar() - before;
 }
+
+/**
+ * A time limit of the host's that a test must stay within, in seconds. The host's clock cannot be stopped, so this is
+ * far more than a busy machine needs. The test then waits until a twin that does nothing has run into the limit.
+ */
+export const ROOMY_SECONDS = 4;

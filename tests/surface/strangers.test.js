@@ -14,11 +14,13 @@ import { bare } from "../support/wire.js";
 const SECRET = "shared-with-senders";
 const HOOK = "/hooks/main/webhook";
 const MIB = 1 << 20;
+/** A bot that slept would give its descriptors back. */
+const AWAKE = 'provider = "offline"\nconversations.bot_sleeps = false\n';
 
 /** Starts a host with a webhook and a listener for it, under a hard limit on open files. */
 async function start(t, descriptors, bots = []) {
   const host = new Host(t);
-  for (const bot of ["main", ...bots]) host.write(`bots/${bot}/bot.toml`, 'provider = "offline"\n');
+  for (const bot of ["main", ...bots]) host.write(`bots/${bot}/bot.toml`, AWAKE);
   host.write("insula.toml", 'hooks_listen = "127.0.0.1:0"\n');
   const run = `ulimit -n ${descriptors} && exec "$0" --home "$1" run --listen 127.0.0.1:0`;
   await host.adopt(spawn("/bin/sh", ["-c", run, BINARY, host.home], { env: host.env }));
@@ -45,14 +47,10 @@ function signed(to, body) {
   return bare(to, "POST", HOOK, { "x-hub-signature-256": signature }, body);
 }
 
-/** Before the 30 s after which idle connections would go by themselves. */
-async function promptly(asking) {
-  let answer;
-  asking.then(
-    (given) => (answer = given),
-    (why) => (answer = { status: why.message }),
-  );
-  return (await until("an answer", () => answer, 25_000)).status;
+/** Idle connections also go by themselves in the end, but those are not counted. */
+async function assertGaveWay(host, least) {
+  const [, count] = /insula_refusals_total\{kind="connection"\} (\d+)/.exec(await host.api("GET", "/metrics"));
+  assert.ok(Number(count) >= least, `only ${count} connections were closed to make room`);
 }
 
 const lines = (host, pattern) => host.output.split("\n").filter((line) => pattern.test(line));
@@ -75,8 +73,9 @@ test("idle connections give way, on both listeners and under a low limit on open
     stall(t, host, 150, "POST /api/v1/session HTTP/1.1\r\nhost: localhost\r\ncontent-length: 99\r\n\r\n{"),
   ]);
 
-  assert.equal(await promptly(signed(host.hooks, "A real one")), 202);
-  assert.equal(await promptly(bare(host, "POST", "/api/v1/session", {}, JSON.stringify({ token: host.token }))), 204);
+  assert.equal((await signed(host.hooks, "A real one")).status, 202);
+  assert.equal((await bare(host, "POST", "/api/v1/session", {}, JSON.stringify({ token: host.token }))).status, 204);
+  await assertGaveWay(host, 600 - 200);
   slowSender.write("ow");
   assert.match(String(await until("the slow sender's answer", () => slowSender.read())), /^HTTP\/1.1 202/);
   assert.ok(openFiles(host) < 200, `${openFiles(host)} files are open`);
@@ -88,13 +87,20 @@ test("idle connections give way, on both listeners and under a low limit on open
 test("strangers leave the last descriptors to bots that need most of them", async (t) => {
   const many = Array.from({ length: 40 }, (_, index) => `bot${index}`);
   const host = await start(t, 256, many);
-  for (let count = 0; openFiles(host) < 190; count++) await host.api("PUT", `/bots/more${count}`, {});
+  for (let count = 0; openFiles(host) < 190; count++) {
+    assert.ok(count < 190, "the bots hold no descriptors");
+    await host.api("PUT", `/bots/more${count}`, {});
+    await host.api("PUT", `/bots/more${count}/settings`, { conversations: { botSleeps: false } });
+  }
 
   await stall(t, host.hooks, 150);
 
-  assert.equal(await promptly(signed(host.hooks, "A real one")), 202);
+  assert.equal((await signed(host.hooks, "A real one")).status, 202);
   assert.ok(openFiles(host) < 240, `${openFiles(host)} files are open`);
   assert.doesNotMatch(host.output, /Too many open files/);
+  // Reading the metrics takes descriptors, so some bots make room first.
+  for (const bot of many) await host.api("DELETE", `/bots/${bot}`);
+  await assertGaveWay(host, 150 - (240 - 190));
 });
 
 test("a burst of real hooks that is larger than the listener waits, and none is lost", async (t) => {
