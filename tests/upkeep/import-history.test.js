@@ -133,8 +133,19 @@ test("events and usage, as real deployments hold them", async (t) => {
     await fails(host, ["export", out.directory], /not an empty directory/);
   });
 
-  await t.test("the import tells how to keep one mind, and an export leaves guests out and counts them", async (t) => {
+  await t.test("a chat World that is mounted after an import keeps one mind, unless it is told otherwise", async () => {
     assert.deepEqual(remarked(report, /one mind/), ['conversations = "shared"']);
+    for (const [config, conversations] of [
+      [{}, "shared"],
+      [{ conversations: "separate" }, "separate"],
+    ]) {
+      await host.mount("onebot", { config, secrets: { token: "a-token-for-the-socket" } });
+      assert.equal((await host.api("GET", "/bots/main/worlds/onebot")).config.conversations, conversations);
+      await host.cli(["world", "unmount", "onebot"]);
+    }
+  });
+
+  await t.test("an export leaves guests out and counts them", async (t) => {
     const token = "a-token-for-the-hook";
     await host.mount("webhook", { secrets: { token } });
     const messages = ["ann", "bo", undefined].map((key) => ({ text: `Said by ${key ?? "a feed"}`, conversation: key }));

@@ -85,7 +85,7 @@ pub fn prompts(job: &mut Job<'_>) -> Result<()> {
         job.report.remark("Worlds are not carried over; mount ours under the same ids", id);
     }
     job.report.remark(
-        "each person and group gets a private conversation; for Cortico's one mind, mount chat Worlds with this setting",
+        "chat Worlds that you mount keep Cortico's one mind; for a private conversation with each person, change this setting",
         r#"conversations = "shared""#,
     );
     Ok(())

@@ -140,6 +140,7 @@ impl Arrival {
         let text = settings::new_bot(&first.provider, &first.persona);
         let edited = settings::edit::<BotSettings>(&file.display().to_string(), &text, |document| {
             settings::set_text(document, "timezone", Some(first.zone.name()));
+            document["one_mind"] = toml_edit::value(true);
             if first.batching != Batching::default() {
                 settings::set_table(document.as_table_mut(), "batching", &first.batching)?;
             }

@@ -32,6 +32,9 @@ pub(crate) struct BotSettings {
     pub fallback_provider: Option<String>,
     #[serde(default, deserialize_with = "zone::named")]
     pub timezone: Option<Tz>,
+    /// A chat World that is newly mounted puts everybody into `main`, unless the request says otherwise.
+    #[serde(default)]
+    pub one_mind: bool,
     #[serde(default)]
     persona: MountSettings,
     /// By plugin, the settings of Personas that were swapped out.

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use insula_core::{Error, MountSpec, PERSONA, Result};
-use insula_sandbox::{PluginFile, Secrets};
+use insula_sandbox::{Manifest, PluginFile, Secrets};
 use secrecy::SecretString;
 use serde_json::{Map, Value};
 
@@ -58,6 +58,11 @@ fn patch(settings: &mut Map<String, Value>, changes: &Map<String, Value>) {
     }
 }
 
+fn is_a_chat_world(manifest: &Manifest) -> bool {
+    let has_setting = |name| manifest.settings.as_ref().is_some_and(|schema| schema["properties"].get(name).is_some());
+    has_setting("owners") && has_setting("conversations")
+}
+
 /// Changes nothing.
 pub(crate) fn accept(mounts: &Mounts, id: &str, request: &MountRequest) -> Result<Accepted, MountError> {
     if id != PERSONA {
@@ -75,6 +80,7 @@ pub(crate) fn accept(mounts: &Mounts, id: &str, request: &MountRequest) -> Resul
     }
     let own = table.into_iter().chain(old.clone()).find(|own| own.plugin_of(id) == request.plugin);
     let own = own.or_else(|| saved.personas.remove(&request.plugin).filter(|_| id == PERSONA));
+    let is_new = own.is_none();
     let mut mount = MountSettings { plugin: Some(request.plugin.clone()), ..own.unwrap_or_default() };
     let shown = request.digest.as_deref().map(|shown| shown.trim_start_matches("sha256:"));
     let serving = mounts.running(id).ok().map(|(_, running)| running.file);
@@ -87,6 +93,9 @@ pub(crate) fn accept(mounts: &Mounts, id: &str, request: &MountRequest) -> Resul
     approval::approve(&mut mount, Code::of(&file)?, shown, request.approve)?;
     mount.config = request.config.clone().unwrap_or(mount.config);
     patch(&mut mount.config, &request.config_patch);
+    if is_new && saved.one_mind && is_a_chat_world(&manifest) {
+        mount.config.entry("conversations").or_insert("shared".into());
+    }
     mount.tool_prefix = request.tool_prefix.clone().unwrap_or(mount.tool_prefix);
     mount.guests = request.guests.unwrap_or(mount.guests);
     if id == PERSONA {
