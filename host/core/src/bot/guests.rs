@@ -94,7 +94,10 @@ fn open(bot: &mut BotState, id: &ConversationId, started: Result<Vec<Moment>>) {
         Vec::new()
     });
     moments.extend(arrived.into_iter().flat_map(|(item, text)| bot.queue_quietly(id, item, &text)));
-    bot.in_conversation(id, |conversation, _| conversation.bus_mut().put_in_order());
+    bot.in_conversation(id, |conversation, commons| {
+        conversation.bus_mut().put_in_order();
+        commons.health.clear_own(AlarmKind::Crashed);
+    });
     moments.into_iter().for_each(|moment| bot.commons.company(id).tell_persona(moment));
 }
 

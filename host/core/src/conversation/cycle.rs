@@ -262,7 +262,13 @@ impl Conversation {
     /// Whether it would have a turn if nothing held it.
     pub fn has_work(&self) -> bool {
         let Scene { bus, session: Session { progress, .. }, .. } = &self.scene;
-        bus.has_waking() || progress.owed == Owed::Answer || !progress.set_aside.is_empty()
+        bus.has_waking() || progress.owed == Owed::Answer || !progress.set_aside.is_empty() || self.awaits_a_provider()
+    }
+
+    /// Its last turn waits for the operator to mend the provider, and not for a model that takes what it holds.
+    pub fn awaits_a_provider(&self) -> bool {
+        let progress = &self.scene.session.progress;
+        progress.owed == Owed::AnswerAfterChange && progress.refused.is_none()
     }
 
     pub fn is_in_turn(&self) -> bool {

@@ -71,7 +71,8 @@ pub(super) fn judge(
     }
     let is_about_content = matches!(failure.failure, Failure::Declined | Failure::Exhausted);
     if is_about_content || matches!(failure.failure, Failure::Refused | Failure::StaleReasoning) {
-        if is_about_content && !commons.models.is_on_fallback() && fall_back(tries, commons) {
+        // What a guest writes must not change the model for everybody.
+        if is_about_content && session.id.is_main() && !tries.asked_fallback && fall_back(tries, commons) {
             commons.raise(AlarmKind::Provider, failure.message);
             return AfterRound::Round;
         }
@@ -177,9 +178,10 @@ pub(super) fn halve_unanswered(session: &Session, commons: &Commons) -> Change {
     change
 }
 
-/// Once a turn.
+/// Once a turn. Another conversation may have made the change meanwhile, and a second would undo it.
 fn fall_back(tries: &mut Tries, commons: &mut Commons) -> bool {
-    if tries.fell_back || !commons.models.switch(commons.now.instant) {
+    let is_changed = commons.models.is_on_fallback() != tries.asked_fallback;
+    if tries.fell_back || !(is_changed || commons.models.switch(commons.now.instant)) {
         return false;
     }
     (tries.fell_back, tries.retries) = (true, Retries::default());

@@ -41,6 +41,8 @@ pub(super) struct Tries {
     pub retries: Retries,
     pub overflows: u32,
     pub fell_back: bool,
+    /// Whether the last request went to the fallback.
+    pub asked_fallback: bool,
     /// The pictures of the last request, which a refusal may be about.
     pub pictures: HashSet<String>,
     pub trial: Option<Trial>,

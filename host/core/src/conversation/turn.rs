@@ -238,6 +238,7 @@ impl Turn {
             return (change.into(), Stage::Report);
         }
         let Some(model) = request::usable_model(session, commons) else { return self.hold(session, commons) };
+        self.verdict.tries.asked_fallback = commons.models.is_on_fallback();
         let (tools, fingerprint) = prefix::tools_to_send(session, commons, &*model);
         (prefix::note_shape(session, commons, model.facts().maker, fingerprint), Stage::Compose(model, tools))
     }

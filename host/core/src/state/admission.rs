@@ -30,7 +30,7 @@ pub(crate) struct Push {
     /// Those of the attachments, and of the guests that it is for.
     pub writes: Vec<Write>,
     /// It has yet to be counted against the mount's allowance.
-    pub unpaid: Option<Cost>,
+    pub unpaid: Vec<Cost>,
 }
 
 /// A push that is ready to be committed.
@@ -96,7 +96,7 @@ fn grant_wake(bot: &mut BotState, from: &Terms, conversation: &ConversationId, a
 /// `state` joins the same transaction.
 pub(crate) fn admit(bot: &mut BotState, from: &Terms, push: Push, state: StateChanges) -> Result<Admitted> {
     let (is_hidden, now) = (bot.roster().is_hidden(&from.id), bot.commons.now.instant);
-    push.unpaid.map_or(Ok(()), |cost| pay(bot, from, cost))?;
+    push.unpaid.iter().try_for_each(|cost| pay(bot, from, *cost))?;
     // One push wakes `main` once, however many events it holds.
     let for_main = push.events.iter().filter(|stamped| stamped.event.conversation.is_main());
     let for_main = match for_main.filter_map(|stamped| Some(stamped.wake.as_ref()?.0)).max() {
@@ -218,7 +218,9 @@ pub(crate) fn promote(
 
 /// Each conversation has a backlog of its own, so that one which is full takes nobody else's room.
 fn check_backlog(bot: &BotState, conversation: &ConversationId, id: &str, items: usize, bytes: usize) -> Result<()> {
-    let waiting = bot.resident(conversation).map(|resident| resident.bus().backlog_of(id)).unwrap_or_default();
+    let waiting = bot
+        .resident(conversation)
+        .map_or_else(|_| bot.guests.load_in_lobby(conversation), |own| own.bus().backlog_of(id));
     let (waits, limit) = match items {
         _ if waiting.items + items > limits::BACKLOG => {
             (format!("{} events", waiting.items), limits::BACKLOG.to_string())

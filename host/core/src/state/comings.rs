@@ -7,7 +7,6 @@ use tokio::time::Instant;
 use super::bot_state::{BotState, Effect, Plan};
 use super::guests::{Guest, Hold, Stage};
 use super::resident::Resident;
-use crate::inbox::queued::Payload;
 use crate::ports::Write;
 use crate::subsystems::commons::Commons;
 use crate::subsystems::journal::Manner;
@@ -151,7 +150,9 @@ fn begin_leaving(bot: &mut BotState, id: &ConversationId) {
         _ if !conversation.is_at_rest() => Some(now.wall),
         // Only the bot's pause holds it, and the lobby keeps it until that ends.
         None if bus.is_paused() && !bus.is_paused_by_itself() && conversation.has_work() => Some(now.wall),
-        turn => turn.map(|(at, _)| now.wall_at(at)),
+        // Asleep, it would not hear of the mending.
+        None if !bus.is_paused() && conversation.awaits_a_provider() => Some(now.wall + RETRY_MS),
+        turn => turn.map(|(at, is_retry)| if is_retry { now.wall_at(at) } else { now.wall }),
     };
     let is_in_order = *stage == Stage::Awake && conversation.is_at_rest();
     *stage = Stage::Leaving(wake_at);
@@ -170,17 +171,17 @@ fn see_off(bot: &mut BotState, id: ConversationId, wake_at: Option<Millis>) {
         arrived.clear();
     }
     let is_called = arrived.iter().any(|(item, _)| item.wakes());
-    let times = [wake_at, next_timer(&resident, &bot.commons), is_called.then_some(bot.commons.now.wall)];
+    let timer = next_timer(&resident, &bot.commons).filter(|_| was_awake);
+    let times = [wake_at, timer, is_called.then_some(bot.commons.now.wall)];
     let wake_at = times.into_iter().flatten().min();
     let rest = Write::Rest { conversation: id.clone(), wake_at, through: bot.commons.latest };
     // If that fails it stays due, which costs one needless waking.
     bot.store(Manner::Once, Ok(Plan::new(vec![rest], |_, _| ())), move |bot, _| bot.guests.expect_at(wake_at));
 
+    // One that only gives way queues again, with what the store does not know of its items.
     if was_awake && !bot.guests.is_held(Hold::Bar, &id) && wake_at.is_some_and(|at| at <= bot.commons.now.wall) {
         bot.guests.call_up(id.clone());
+        arrived.splice(..0, resident.bus_mut().remove(|_| true).into_iter().map(|item| (item, String::new())));
     }
-    let is_renewed = resident.conversation.scene().orders.leave;
-    let unstored = resident.bus_mut().remove(|item| is_renewed && !matches!(item.payload, Payload::Event(_)));
-    let waking = unstored.into_iter().filter(|item| item.wakes()).map(|item| (item, String::new()));
-    waking.chain(arrived).for_each(|arrived| bot.guests.keep_for(&id, arrived));
+    arrived.into_iter().for_each(|arrived| bot.guests.keep_for(&id, arrived));
 }

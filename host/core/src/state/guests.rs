@@ -7,6 +7,7 @@ use tokio::time::Instant;
 
 use super::lobby::{Arrived, Lobby, Party};
 use super::resident::Resident;
+use crate::inbox::bus::Load;
 use crate::inbox::queued::Queued;
 use crate::mounts::stay::Stay;
 use crate::types::{ConversationId, Millis};
@@ -63,6 +64,11 @@ impl Guests {
         self.lobby.len()
     }
 
+    /// What has come for one while they wait for a place.
+    pub fn load_in_lobby(&self, id: &ConversationId) -> Load {
+        self.lobby.load_of(id)
+    }
+
     /// Takes an item for a guest who is not awake. One that wakes nobody is left to the store.
     pub fn keep_for(&mut self, id: &ConversationId, arrived: Arrived) {
         match self.present.get_mut(id) {
@@ -101,7 +107,7 @@ impl Guests {
     /// Returns whether the store has the guest as due.
     pub fn let_in(&mut self, stay: Arc<Stay>, now: Instant) -> bool {
         let (id, resident) = (stay.id.clone(), Resident::new(stay));
-        let Party { arrived, is_due } = self.lobby.take(&id);
+        let Party { arrived, is_due, .. } = self.lobby.take(&id);
         self.present.insert(
             id,
             Guest {

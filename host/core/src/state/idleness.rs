@@ -15,7 +15,7 @@ pub(crate) fn is_idle(bot: &BotState) -> bool {
     let is_settled = main.session().progress.owed == Owed::Nothing && (is_paused || !main.bus().has_waking());
     (bot.is_started && !commons.is_closing && main.conversation.is_at_rest() && is_idle(main))
         && (is_settled && main.bus().is_all_stored())
-        && (bot.journal.is_empty() && !commons.health.has_alarms() && bot.next_tiding().is_none())
+        && (bot.journal.is_empty() && !commons.health.has_lasting_alarms() && bot.next_tiding().is_none())
         && (guests.waiting() == 0 && !guests.is_asking_store && !guests.has_holds())
         && guests.next_due.is_none_or(|at| at > commons.now.wall)
         && guests.present.values().all(|guest| guest.stage == Stage::Awake && is_idle(&guest.resident))

@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, VecDeque};
 
+use crate::inbox::bus::Load;
 use crate::inbox::queued::{Payload, Queued};
 use crate::types::ConversationId;
 
@@ -17,6 +18,8 @@ pub(crate) struct Party {
     pub arrived: Vec<Arrived>,
     /// The store has it as due, so a crash would not leave it asleep.
     pub is_due: bool,
+    /// Of all that has arrived, kept or not.
+    load: Load,
 }
 
 #[derive(Default)]
@@ -36,6 +39,10 @@ impl Lobby {
         self.parties.len()
     }
 
+    pub fn load_of(&self, id: &ConversationId) -> Load {
+        self.parties.get(id).map(|party| party.load).unwrap_or_default()
+    }
+
     /// Without an item, the store has said that the conversation is due.
     pub fn add(&mut self, id: ConversationId, arrived: Option<Arrived>) {
         let party = self.parties.entry(id).or_insert_with_key(|id| {
@@ -43,6 +50,9 @@ impl Lobby {
             Party::default()
         });
         party.is_due |= arrived.as_ref().is_none_or(|(item, _)| item.is_immediate());
+        if let Some((item, _)) = &arrived {
+            party.load = Load { items: party.load.items + 1, bytes: party.load.bytes + item.bytes };
+        }
         let is_only_here = |(item, _): &Arrived| matches!(item.payload, Payload::Deferred { .. });
         if let Some(kept) = arrived.filter(|new| self.kept_bytes + weight(new) <= KEPT_BYTES || is_only_here(new)) {
             self.kept_bytes += weight(&kept);
@@ -73,6 +83,7 @@ impl Lobby {
     /// Drops what is kept of events that are no longer waiting.
     pub fn drop_items(&mut self, is_gone: impl Fn(&Queued) -> bool) {
         for party in self.parties.values_mut() {
+            party.load = Load::default();
             let gone = party.arrived.extract_if(.., |(item, _)| is_gone(item));
             self.kept_bytes -= gone.map(|arrived| weight(&arrived)).sum::<usize>();
         }

@@ -96,8 +96,9 @@ pub(crate) fn expire(bot: &mut BotState, id: String) {
 }
 
 /// For a World that is unmounted, or a guest who is forgotten. The bot hears nothing of them.
-pub(crate) fn withdraw_all(bot: &mut BotState, is_meant: impl Fn(&Question) -> bool) -> Plan<()> {
+pub(crate) fn withdraw_all(bot: &BotState, is_meant: impl Fn(&Question) -> bool) -> Plan<()> {
     let ids: Vec<_> = bot.desk.questions_where(is_meant).map(|question| question.id.clone()).collect();
-    ids.iter().for_each(|id| drop(bot.desk.remove_question(id)));
-    Plan::new(ids.iter().map(|id| Write::forget(&key(id))).collect(), |_, _| ())
+    Plan::new(ids.iter().map(|id| Write::forget(&key(id))).collect(), move |bot, _| {
+        ids.iter().for_each(|id| drop(bot.desk.remove_question(id)));
+    })
 }

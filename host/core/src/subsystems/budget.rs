@@ -140,7 +140,7 @@ pub(crate) enum Refusal {
     Cap(Error),
     /// It holds a guest.
     Share(Error),
-    /// Other conversations' calls have reserved the room, most of which they will give back.
+    /// Calls that are under way have reserved the room, most of which they will give back.
     Crowded,
 }
 
@@ -191,7 +191,13 @@ impl Budget {
 
     /// A share is smaller than the worst case of some models' one call, so a guest is held once it is used up. The caps
     /// themselves are never passed.
-    fn check_shares(&self, caps: &[Cap], shares: GuestSettings, own: &Outlay, date: NaiveDate) -> Result<(), Refusal> {
+    fn check_shares(
+        &self,
+        caps: &[Cap],
+        shares: GuestSettings,
+        (payer, own): Payer,
+        date: NaiveDate,
+    ) -> Result<(), Refusal> {
         let GuestSettings { share_percent, all_percent, .. } = shares;
         let used_up = |spent: &(Spent, Spent), share| caps.iter().find(|cap| cap.used(spent) >= percent(cap, share));
         if let Some(cap) = used_up(&own.spent(date), share_percent) {
@@ -204,7 +210,8 @@ impl Budget {
             return Err(Refusal::Share(Error::limit(why)));
         }
         let all = self.with_reserved(all, |conversation| !conversation.is_main());
-        used_up(&all, all_percent).map_or(Ok(()), |_| Err(Refusal::Crowded))
+        let own = self.with_reserved(own.spent(date), |conversation| conversation == payer);
+        used_up(&all, all_percent).or(used_up(&own, share_percent)).map_or(Ok(()), |_| Err(Refusal::Crowded))
     }
 
     pub fn set_totals(&mut self, totals: Totals) {
@@ -238,7 +245,7 @@ impl Budget {
                 return Some(Err(Refusal::Cap(Error::limit(no_room(cap, cap.used(&own), cap.measure(&estimate))))));
             }
             if !payer.is_main()
-                && let Err(refusal) = self.check_shares(&caps, settings.guests, outlay, *date)
+                && let Err(refusal) = self.check_shares(&caps, settings.guests, (payer, outlay), *date)
             {
                 return Some(Err(refusal));
             }

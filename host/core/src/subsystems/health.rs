@@ -120,8 +120,16 @@ impl Health {
         self.alarms.iter().map(alarm).collect()
     }
 
-    pub fn has_alarms(&self) -> bool {
-        !self.alarms.is_empty()
+    /// Whether any stands that a sleep would lose. What `Unanswered` says is stored as a lapse.
+    pub fn has_lasting_alarms(&self) -> bool {
+        self.alarms.keys().any(|kind| *kind != AlarmKind::Unanswered)
+    }
+
+    /// Ends the alarm if it arose in the conversation that is being decided for.
+    pub fn clear_own(&mut self, kind: AlarmKind) {
+        if self.alarms.get(&kind).is_some_and(|alarm| alarm.about == self.about) {
+            self.clear(kind);
+        }
     }
 
     /// More of a kind within a few seconds is the same news.

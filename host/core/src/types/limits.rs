@@ -22,6 +22,9 @@ pub const OWNER_CHATS: usize = 16;
 /// What one guest may leave for the owner.
 pub const GUEST_MESSAGE_CHARS: usize = 4000;
 pub const GUEST_MESSAGES_A_DAY: u32 = 10;
+/// The owner pays for reading them, so all guests' together have a limit, and only the first wake `main`.
+pub const ALL_GUEST_MESSAGES_A_DAY: u32 = 100;
+pub const WAKING_GUEST_MESSAGES_A_DAY: u32 = 20;
 pub const CURRENCY_BYTES: usize = 16;
 /// The operator's answer to a question.
 pub const ANSWER_CHARS: usize = 8000;

@@ -40,8 +40,13 @@ pub(super) async fn leave(link: &Link, arguments: &str) -> Result<()> {
         let outlay = bot.resident_mut(&guest)?.conversation.outlay_mut();
         let most = limits::GUEST_MESSAGES_A_DAY as usize;
         limits::at_most("messages for the owner today", outlay.count_message(today) as usize, most)?;
-        let item = Queued::of(&event, GUEST.into(), Trigger::Debounce, now);
-        let writes = vec![Write::save_in(&guest, keys::OUTLAY, outlay), Write::append(event)];
+        let counted = Write::save_in(&guest, keys::OUTLAY, outlay);
+        let (all, most) = (bot.commons.budget.guests.count_message(today), limits::ALL_GUEST_MESSAGES_A_DAY as usize);
+        limits::at_most("messages for the owner today", all as usize, most)?;
+        let quiet = all > limits::WAKING_GUEST_MESSAGES_A_DAY;
+        let item = Queued::of(&event, GUEST.into(), if quiet { Trigger::Piggyback } else { Trigger::Debounce }, now);
+        let counted_for_all = Write::save(keys::GUESTS_OUTLAY, &bot.commons.budget.guests);
+        let writes = vec![counted, counted_for_all, Write::append(Event { quiet, ..event })];
         Ok(Plan::new(writes, move |bot, receipts| {
             for receipt in receipts {
                 let item = Queued { payload: Payload::Event(receipt.cursor), ..item.clone() };

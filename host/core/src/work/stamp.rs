@@ -12,6 +12,7 @@ use crate::mounts::terms::Terms;
 use crate::ports::Write;
 use crate::state::admission;
 use crate::state::admission::{Push, Stamped};
+use crate::state::bot_state::BotState;
 use crate::state::link::Link;
 use crate::types::{
     CallHandle, ConversationId, Delivery, Error, Event, EventTag, GuestRoute, NewEvent, Origin, Result, Route, Trigger,
@@ -100,14 +101,17 @@ pub(crate) async fn stamp_push(
 ) -> Result<Push> {
     limits::at_most("events in one push", events.len(), limits::EVENTS_PER_PUSH)?;
     let routes: Vec<_> = events.iter_mut().map(|new| route(link, from, new)).collect::<Result<_>>()?;
-    let is_for_guests = routes.iter().all(|(conversation, _)| !conversation.is_main());
-    let cost = Cost { events: events.len(), bytes: events.iter().map(NewEvent::bytes).sum(), is_for_guests };
-    let mut push = Push { unpaid: Some(cost), ..Push::default() };
+    let cost = |is_for_guests: bool| {
+        let meant = events.iter().zip(&routes).filter(|(_, (conversation, _))| conversation.is_main() != is_for_guests);
+        let (events, bytes) = meant.fold((0, 0), |(events, bytes), (new, _)| (events + 1, bytes + new.bytes()));
+        Cost { events, bytes, is_for_guests }
+    };
+    let mut push = Push { unpaid: vec![cost(false), cost(true)], ..Push::default() };
     // Attachments are hashed and looked up, which a mount that is over its allowance must not get for nothing.
     if events.iter().any(|new| !new.attachments.is_empty()) {
-        let terms = from.clone();
-        link.remote.on_behalf_of(from).ask_quietly(move |bot| admission::pay(bot, &terms, cost)).await??;
-        push.unpaid = None;
+        let (terms, costs) = (from.clone(), std::mem::take(&mut push.unpaid));
+        let pay = move |bot: &mut BotState| costs.into_iter().try_for_each(|cost| admission::pay(bot, &terms, cost));
+        link.remote.on_behalf_of(from).ask_quietly(pay).await??;
     }
     let now = Instant::now();
     let reader = Reader { mount: from, is_bound: call.is_some() };

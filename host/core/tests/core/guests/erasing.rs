@@ -52,3 +52,17 @@ async fn somebody_who_writes_while_their_files_are_deleted_is_answered_afterward
     assert_eq!(rig.core.forget(&ConversationId::MAIN).await.err().unwrap().kind, ErrorKind::Invalid);
     assert_eq!(rig.core.forget(&guest("nobody")).await.err().unwrap().kind, ErrorKind::NotFound);
 }
+
+#[tokio::test(start_paused = true)]
+async fn forgetting_that_a_full_disk_has_refused_leaves_nothing_the_second_time() {
+    let (mut rig, rooms) = Rig::with_rooms().await;
+    rooms.hears("ann", "hello").await;
+    let question = NewQuestion { text: "canary?".into(), ..NewQuestion::default() };
+    rig.persona.of_guest(&guest("ann")).host().post_question(question).await.unwrap();
+    rig.disk.set_full(true);
+    assert!(rig.core.forget(&guest("ann")).await.is_err());
+    rig.disk.set_full(false);
+    drop(rig.core.forget(&guest("ann")).await.unwrap());
+    rig.restart().await;
+    assert_eq!(rig.core.questions(), []);
+}

@@ -178,3 +178,37 @@ async fn guests_who_never_stop_writing_do_not_keep_another_out_of_memory() {
     pass(MINUTE).await;
     assert_eq!(rig.model.batches().iter().map(|batch| batch.split(", ").count()).sum::<usize>(), 61);
 }
+
+#[tokio::test(start_paused = true)]
+async fn turns_that_fail_side_by_side_all_go_to_the_fallback_and_a_guests_words_send_nobody_there() {
+    let (rig, rooms) = Rig::with_rooms().await;
+    let spare = ScriptedModel::named("spare");
+    spare.otherwise(|_| reply().waits(1.0).says("from the spare"));
+    rig.core.set_models(Models { fallback: Some(spare.clone()), ..only(&rig.model) }).await;
+    rig.model.will([reply().declines()]);
+    rooms.hears("cat", "forbidden").await;
+    assert_eq!((spare.count(), rig.core.stand_in()), (0, None));
+
+    rig.model.otherwise(|_| reply().waits(1.0).fails(ModelError::new(Failure::Account, "no credit")));
+    for who in ["ann", "ben"] {
+        rooms.push(message_from(who, "hello")).await;
+    }
+    pass(10.0).await;
+    assert_eq!(rig.sent().await[1..], ["ann: from the spare", "ben: from the spare"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_guest_who_gives_way_keeps_what_only_the_bus_knows() {
+    let (rig, rooms) = Rig::with_rooms().await;
+    rig.configure(|settings| settings.guests.awake_at_once = 1).await;
+    rooms.on_render.returns(|payload| Ok(Some(message(&payload))));
+    rooms.offers(Tool { ends_turn: true, ..tool("later") }).does(|host, _| async move {
+        host.push_deferred(Deferred { payload: "deferred".into(), ..Deferred::default() }).await?;
+        Ok(ToolOutput::text("ok"))
+    });
+    rig.model.will([calls("later")]);
+    rooms.push(message_from("ann", "one")).await;
+    rooms.hears("ben", "two").await;
+    pass(10.0).await;
+    assert_eq!(rig.model.batches(), ["one", "two", "deferred"]);
+}

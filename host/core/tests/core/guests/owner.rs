@@ -74,3 +74,19 @@ async fn being_told_of_trouble_is_no_answer_to_the_owner() {
     pass(3.0 * HOUR).await;
     assert_eq!(rig.sent().await, ["boss: Insula: the disk is nearly full", "boss: the answer"]);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_crowd_cannot_spend_the_owners_money_with_messages() {
+    let (rig, rooms) = Rig::with_rooms().await;
+    rig.model.otherwise(|asked| match asked.is_a_guests() && asked.results().is_empty() {
+        true => (0..10).fold(reply(), |reply, _| reply.calls_with("message_owner", r#"{"text": "hello"}"#)),
+        false => calls("end_turn"),
+    });
+    for number in 0..12 {
+        rooms.hears(&format!("g{number}"), "tell them").await;
+        pass(10.0).await;
+    }
+    assert_eq!(rig.model.requests().iter().filter(|asked| !asked.is_a_guests()).count(), 2);
+    rooms.hears(BOSS, "any news?").await;
+    assert_eq!(rig.model.last().mentions("leaves this for the owner"), 100);
+}

@@ -169,3 +169,18 @@ async fn what_arrives_as_a_bot_falls_asleep_wakes_it_at_once() {
     rig.wake().await;
     assert_eq!(rig.model.batches(), ["late"]);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_guest_who_was_promised_an_answer_gets_it_once_the_key_is_mended() {
+    let (rig, rooms) = Rig::with_rooms().await;
+    rig.model.will([fails(401), fails(401)]);
+    rooms.hears("ann", "hello").await;
+    pass(HOUR).await;
+    assert_eq!(rig.sent().await, [later("ann"), "ann: ok".into()]);
+
+    rig.model.otherwise(|_| reply().declines());
+    rooms.hears("ben", "never").await;
+    let asked = rig.model.count();
+    pass(HOUR).await;
+    assert_eq!((rig.model.count(), rig.core.awake_guests().len()), (asked, 0));
+}
