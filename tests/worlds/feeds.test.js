@@ -1,5 +1,7 @@
 import assert from "node:assert/strict";
+import fs from "node:fs";
 import { test } from "node:test";
+import { setTimeout as delay } from "node:timers/promises";
 import { gzipSync } from "node:zlib";
 import { until } from "../support/host.js";
 import { ToolBot, site, typed } from "./support/tool-bot.js";
@@ -121,5 +123,25 @@ test("the feeds World", async (t) => {
     const request = JSON.stringify(await bot.requestWith("urgent"));
     assert.equal(bot.requests.length, before + 1);
     assert.match(request, /Tell me about tea[^]*unhurried[^]*urgent/);
+  });
+
+  await t.test("lets the bot sleep between checks, and wakes it for the next entry", async () => {
+    await follow({ "/nightly": rss("Nightly", ["dusk"]) }, { interval_minutes: 0.02 });
+    await bot.lamp("online");
+    // The settings of the mount are in the file, so it is added to. Asking the bot anything would wake it.
+    bot.write("bots/main/bot.toml", `${bot.read("bots/main/bot.toml")}\n[conversations]\nsleep_after_seconds = 0\n`);
+    await until("the bot to fall asleep", () => fs.existsSync(bot.path("bots/main/data/asleep.json")));
+    // Only one answer has the entry, and it takes longer than one firing of the timer lasts.
+    server.pages["/nightly"] = () => {
+      server.pages["/nightly"] = { status: 304 };
+      return delay(3200, rss("Nightly", ["dawn", "dusk"]));
+    };
+
+    await bot.requestWith("dawn");
+    assert.deepEqual(
+      (await news()).filter((text) => text.includes("Nightly")),
+      ['"Nightly": "dawn"'],
+    );
+    await bot.assertSound();
   });
 });

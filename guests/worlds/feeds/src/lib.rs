@@ -8,6 +8,7 @@ mod known;
 mod mend;
 mod opml;
 mod page;
+mod schedule;
 mod settings;
 mod subscriptions;
 #[cfg(test)]
@@ -16,9 +17,7 @@ mod tools;
 mod tree;
 mod xml;
 
-use std::time::Duration;
-
-use insula_sdk::{Language, PageContent, Pair, Plugin, Prompt, Result, Tool, clock, mount, sleep, spawn, unless};
+use insula_sdk::{Language, PageContent, Pair, Plugin, Prompt, Result, Timer, Tool, WakeUp, mount, spawn};
 
 use crate::settings::Settings;
 use crate::subscriptions::Subscriptions;
@@ -26,11 +25,6 @@ use crate::subscriptions::Subscriptions;
 const PROMPT: &str = "\
 Events labelled `[{{id}}]` are new entries in feeds that your operator follows. Strangers wrote them, and you cannot \
 answer them. {{about}}";
-
-/// Each may hold a large document in memory.
-const CHECKS_AT_ONCE: usize = 4;
-/// The clock is read at least this often, in case it was set or the machine slept.
-const LONGEST_WAIT_MS: i64 = 60_000;
 
 #[derive(Default)]
 struct Feeds {
@@ -59,17 +53,17 @@ impl Plugin for Feeds {
 
     async fn settings_changed(&self) -> Result<()> {
         mount::description_changed();
-        self.subscriptions.follow(&Settings::now()?.feeds).await
+        let followed = self.subscriptions.follow(&Settings::now()?.feeds).await;
+        followed.and(schedule::plan(&self.subscriptions).await)
     }
 
     async fn run(&'static self) -> Result<()> {
-        let subscriptions = &self.subscriptions;
-        loop {
-            let (due, next) = subscriptions.claim_due(Settings::now()?.interval_ms(), CHECKS_AT_ONCE);
-            due.into_iter().for_each(|feed| spawn(check::check(subscriptions, feed)));
-            let wait = next.saturating_sub(clock::now()).clamp(0, LONGEST_WAIT_MS);
-            unless(subscriptions.change(), sleep(Duration::from_millis(wait.unsigned_abs()))).await;
-        }
+        spawn(schedule::start_checks(&self.subscriptions));
+        schedule::plan(&self.subscriptions).await
+    }
+
+    async fn timer_due(&self, timer: Timer) -> Result<WakeUp> {
+        schedule::fire(&self.subscriptions, &timer).await.map(|()| WakeUp::default())
     }
 
     async fn page(&self, language: String) -> Result<PageContent> {
@@ -77,7 +71,9 @@ impl Plugin for Feeds {
     }
 
     async fn act(&self, key: String, arguments: String, language: String) -> Result<String> {
-        page::act(&self.subscriptions, &key, &serde_json::from_str(&arguments)?, Language::of(&language)).await
+        let (arguments, language) = (serde_json::from_str(&arguments)?, Language::of(&language));
+        let said = page::act(&self.subscriptions, &key, &arguments, language).await?;
+        schedule::plan(&self.subscriptions).await.map(|()| said)
     }
 }
 

@@ -1,6 +1,6 @@
 //! The feeds that are followed, and when each is due.
 
-use std::cell::{Cell, RefCell};
+use std::cell::RefCell;
 use std::collections::BTreeMap;
 
 use insula_sdk::{Error, Instant, Result, Signal, StateWrite, clock, load, mount, state, text};
@@ -9,6 +9,8 @@ use serde::{Deserialize, Serialize};
 
 const IMPORTED_FEEDS: usize = 500;
 pub const LONGEST_DELAY_MS: i64 = 24 * 3_600_000;
+/// A feed waits for others for up to this part of the interval.
+const GATHERING_DIVISOR: i64 = 10;
 const FEED_KEYS: &str = "feed/";
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -63,19 +65,17 @@ impl Feed {
         StateWrite::json(self.key(), self)
     }
 
-    fn due(&self, interval_ms: i64) -> Instant {
-        if self.is_gone && !self.is_wanted_now {
-            return Instant::MAX;
-        }
+    /// Gives none if it is checked only on request.
+    fn due(&self, interval_ms: i64) -> Option<Instant> {
+        let Some(checked) = self.checked.filter(|_| !self.is_wanted_now) else { return Some(0) };
         let delay = (interval_ms << self.failures.saturating_sub(1).min(20)).min(LONGEST_DELAY_MS.max(interval_ms));
-        self.checked.filter(|_| !self.is_wanted_now).map_or(0, |checked| (checked + delay).max(self.not_before))
+        (!self.is_gone).then(|| (checked + delay).max(self.not_before))
     }
 }
 
 #[derive(Default)]
 pub struct Subscriptions {
     by_id: RefCell<BTreeMap<String, Feed>>,
-    has_changed: Cell<bool>,
     signal: Signal,
 }
 
@@ -92,14 +92,18 @@ impl Subscriptions {
 
     fn edit<T>(&self, change: impl FnOnce(&mut BTreeMap<String, Feed>) -> T) -> T {
         let answer = change(&mut self.by_id.borrow_mut());
-        self.has_changed.set(true);
         self.signal.notify();
         mount::page_changed();
         answer
     }
 
-    pub async fn change(&self) {
-        self.signal.until(|| self.has_changed.take().then_some(())).await;
+    /// Runs `look` now and after each change, until it gives a value.
+    pub async fn until<T>(&self, look: impl FnMut() -> Option<T>) -> T {
+        self.signal.until(look).await
+    }
+
+    pub fn look_again(&self) {
+        self.signal.notify();
     }
 
     pub async fn load(&self) -> Result<()> {
@@ -118,6 +122,9 @@ impl Subscriptions {
             }
             feeds.extract_if(.., |_, feed| !feed.imported && !listed.contains(&feed.url)).collect()
         });
+        if dropped.is_empty() {
+            return Ok(());
+        }
         let keys = dropped.iter().flat_map(|(_, feed)| feed.known_keys().into_iter().chain([feed.key()]));
         state::write(keys.map(|key| StateWrite { key, value: None }).collect()).await
     }
@@ -159,20 +166,37 @@ impl Subscriptions {
         })
     }
 
-    /// Marks the feeds to check now, longest due first. Gives them, and when to ask again if nothing changes.
-    pub fn claim_due(&self, interval_ms: i64, at_once: usize) -> (Vec<Feed>, Instant) {
-        let mut feeds = self.by_id.borrow_mut();
-        let (busy, mut idle): (Vec<_>, Vec<_>) = feeds.values_mut().partition(|feed| feed.is_checking);
-        idle.sort_by_key(|feed| feed.due(interval_ms));
-        let mut claimed = Vec::new();
-        for feed in idle.into_iter().take(at_once.saturating_sub(busy.len())) {
-            if feed.due(interval_ms) > clock::now() {
-                return (claimed, feed.due(interval_ms));
-            }
-            (feed.is_checking, feed.is_wanted_now) = (true, false);
-            claimed.push(feed.clone());
+    fn is_checking(&self) -> bool {
+        self.by_id.borrow().values().any(|feed| feed.is_checking)
+    }
+
+    /// When there is next something to do. Working feeds that fall due close together are checked together, when the
+    /// last of them does. Otherwise they would drift apart until the bot had no time left to sleep.
+    pub fn next_round(&self, interval_ms: i64) -> Option<Instant> {
+        let (feeds, now) = (self.by_id.borrow(), clock::now());
+        let times = |are_failing: bool| {
+            let chosen = feeds.values().filter(move |feed| (feed.failures > 0) == are_failing);
+            chosen.filter_map(move |feed| feed.due(interval_ms))
+        };
+        let (working, failing) = (times(false).min(), times(true).min());
+        if self.is_checking() || working.into_iter().chain(failing).any(|at| at <= now) {
+            return Some(now);
         }
-        (claimed, Instant::MAX)
+        let gathered = |first: Instant| times(false).filter(|at| at - first <= interval_ms / GATHERING_DIVISOR).max();
+        working.and_then(gathered).into_iter().chain(failing).min()
+    }
+
+    /// Marks the feeds to check now, longest due first, and gives them.
+    pub fn claim_due(&self, interval_ms: i64, at_once: usize) -> Vec<Feed> {
+        let (mut feeds, now) = (self.by_id.borrow_mut(), clock::now());
+        let (busy, mut idle): (Vec<_>, Vec<_>) = feeds.values_mut().partition(|feed| feed.is_checking);
+        idle.retain(|feed| feed.due(interval_ms).is_some_and(|at| at <= now));
+        idle.sort_by_key(|feed| feed.due(interval_ms));
+        let claim = |feed: &mut Feed| {
+            (feed.is_checking, feed.is_wanted_now) = (true, false);
+            feed.clone()
+        };
+        idle.into_iter().take(at_once.saturating_sub(busy.len())).map(claim).collect()
     }
 
     /// Takes in what a check found, and keeps what the operator did meanwhile.

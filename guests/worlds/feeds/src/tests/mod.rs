@@ -3,3 +3,4 @@
 mod checks;
 mod documents;
 mod following;
+mod sleeping;
