@@ -61,12 +61,16 @@ impl Ticket<'_> {
     pub async fn run<T>(&self, allowed: Duration, call: impl Future<Output = Result<T>>) -> Result<T> {
         tokio::select! {
             biased;
-            result = call => {
-                self.handle.end(Ending::Finished);
-                result
-            }
+            result = self.finishing(call) => result,
             late = self.handle.overdue(allowed) => Err(late),
         }
+    }
+
+    /// What the plugin has begun in a call that returns goes on, as it would not after a cancellation.
+    pub async fn finishing<T>(&self, call: impl Future<Output = T>) -> T {
+        let answer = call.await;
+        self.handle.end(Ending::Finished);
+        answer
     }
 
     pub fn take_leases(&self) -> Vec<Taken> {

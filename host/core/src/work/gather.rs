@@ -154,7 +154,7 @@ async fn render(link: &Link, position: usize, item: &Queued) -> Rendered {
     let made = async {
         let ticket = link.open_call(&mount, Errand::default());
         let rendering = mount.plugin.render(key.clone(), payload.clone(), ticket.handle.clone());
-        let new = mount.within(limits::RENDER, rendering).await?;
+        let new = mount.within(limits::RENDER, ticket.finishing(rendering)).await?;
         let Some(new) = new.filter(|new| !new.text.trim().is_empty() || !new.attachments.is_empty()) else {
             return Ok(None);
         };
@@ -181,7 +181,7 @@ async fn project(link: &Link, batch: &[Queued], positions: &[usize]) -> Result<R
     }
     let ticket = link.open_call(&mount, Errand::default());
     let projecting = mount.plugin.project(projector.clone(), candidates, ticket.handle.clone());
-    let projected = mount.within(limits::RENDER, projecting).await;
+    let projected = mount.within(limits::RENDER, ticket.finishing(projecting)).await;
     let Some(projections) = mount.shrug("projecting candidates", projected) else { return Ok(unprojected) };
 
     let mut rendered = Rendered::default();

@@ -10,7 +10,8 @@ use crate::types::{Errand, NewEvent, WakeUp};
 pub(crate) async fn fire_timer(link: &Link, mount: &Mount, timer: Timer) {
     let fired = async {
         let ticket = link.open_call(mount, Errand::default());
-        let WakeUp { events, again } = mount.hook(mount.plugin.timer_due(timer.clone(), ticket.handle.clone())).await?;
+        let WakeUp { events, again } =
+            mount.hook(ticket.finishing(mount.plugin.timer_due(timer.clone(), ticket.handle.clone()))).await?;
         let events = events.into_iter().map(|event| NewEvent { durable: true, ..event }).collect();
         let push = stamp_push(link, &mount.terms, Some(&ticket.handle), events).await?;
         let (conversation, of, timer) = (link.id().clone(), mount.terms.clone(), timer.clone());

@@ -162,3 +162,14 @@ async fn one_plugins_stuck_handler_delays_no_other() {
 
     assert_eq!(rig.model.times(), [2.0]);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_handler_that_has_returned_is_not_cancelled() {
+    let rig = Rig::start().await;
+    rig.chat.host().set_timer(Timer { id: "poll".into(), at: 0, payload: "null".into() }).await.unwrap();
+    rig.chat.defer("view").await;
+    rig.chat.propose(candidate("one")).await;
+    pass(5.0).await;
+    let calls = rig.chat.hook_calls.lock().clone();
+    assert_eq!(futures::future::join_all(calls.iter().map(CallHandle::ended)).await, [Ending::Finished; 3]);
+}

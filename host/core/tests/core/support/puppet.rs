@@ -74,6 +74,8 @@ pub struct Puppet {
     pub ran: Mutex<Vec<String>>,
     pub notices: Mutex<Vec<Notice>>,
     pub tapped: Mutex<Vec<Output>>,
+    /// Those for timers, renders and projections.
+    pub hook_calls: Mutex<Vec<CallHandle>>,
     pub on_start: Hook<(), ()>,
     pub on_stop: Hook<(), Vec<OutsideCheck>>,
     pub on_timer: Hook<Timer, WakeUp>,
@@ -247,10 +249,12 @@ impl Plugin for Puppet {
     }
 
     async fn timer_due(&self, timer: Timer, call: CallHandle) -> Result<WakeUp> {
+        self.hook_calls.lock().push(call.clone());
         self.on_timer.run(self.host().within_call(&call), timer).await
     }
 
     async fn render(&self, _key: String, payload: String, call: CallHandle) -> Result<Option<NewEvent>> {
+        self.hook_calls.lock().push(call.clone());
         self.on_render.run(self.host().within_call(&call), payload).await
     }
 
@@ -260,6 +264,7 @@ impl Plugin for Puppet {
         candidates: Vec<QueuedCandidate>,
         call: CallHandle,
     ) -> Result<Vec<Projection>> {
+        self.hook_calls.lock().push(call.clone());
         self.on_project.run(self.host().within_call(&call), candidates).await
     }
 

@@ -68,22 +68,32 @@ pub async fn pry(host: &Host, handles: &str) -> String {
     texts.join("; ")
 }
 
-impl Asked {
-    pub fn is_a_guests(&self) -> bool {
+pub trait Privacy {
+    fn is_a_guests(&self) -> bool;
+    fn whole_text(&self) -> String;
+}
+
+impl Privacy for Asked {
+    fn is_a_guests(&self) -> bool {
         self.tools().iter().any(|tool| tool == "message_owner")
     }
 
     /// All that the model gets.
-    pub fn whole_text(&self) -> String {
+    fn whole_text(&self) -> String {
         let arguments = self.request.records.iter().filter_map(|record| record.as_call()).map(|call| &*call.arguments);
         let texts = self.request.records.iter().map(|record| record.text()).chain(arguments);
         texts.chain([&*self.request.system]).collect::<Vec<_>>().join("\n")
     }
 }
 
-impl Rig {
+pub trait WithRooms: Sized {
+    async fn with_rooms() -> (Self, Arc<Puppet>);
+    async fn mount_spy(&self) -> Arc<Puppet>;
+}
+
+impl WithRooms for Rig {
     /// Mounts `rooms`, with the tool `send`.
-    pub async fn with_rooms() -> (Self, Arc<Puppet>) {
+    async fn with_rooms() -> (Self, Arc<Puppet>) {
         let rig = Self::start().await;
         rig.persona.offers(Tool { ends_turn: true, ..tool("end_turn") });
         let rooms = rig.mount("rooms", Grants { keeps_rooms: true, ..Grants::default() }).await;
@@ -93,7 +103,7 @@ impl Rig {
     }
 
     /// Mounts `spy`, which observes and taps, and whose tools are `pry` and `remind`.
-    pub async fn mount_spy(&self) -> Arc<Puppet> {
+    async fn mount_spy(&self) -> Arc<Puppet> {
         let grants = Grants { history: true, observe: true, cognition: true, ..Grants::default() };
         let spy = self.mount_as(MountSpec { grants, guests: Some(true), ..MountSpec::world("spy", "puppet") }).await;
         spy.redescribe(|description| description.tap = TapMode::Watching);
@@ -110,15 +120,20 @@ impl Rig {
     }
 }
 
-impl Puppet {
+pub trait Rooms {
+    async fn hears(&self, who: &str, text: &str) -> Cursor;
+    fn names_the_owners_chat(&self);
+}
+
+impl Rooms for Puppet {
     /// Somebody addresses the bot, which has time to take it up.
-    pub async fn hears(&self, who: &str, text: &str) -> Cursor {
+    async fn hears(&self, who: &str, text: &str) -> Cursor {
         let cursor = self.push(message_from(who, text)).await;
         pass(3.0).await;
         cursor
     }
 
-    pub fn names_the_owners_chat(&self) {
+    fn names_the_owners_chat(&self) {
         self.host().set_owner_chats(&[way_to(BOSS).to_string()]).unwrap();
     }
 }
