@@ -37,3 +37,11 @@ test("the archive's profile inherits no crate that is optimised only lightly", (
     [],
   );
 });
+
+test("wasmtime's macros use the WIT parser that the host's tests build anyway", () => {
+  // Cargo builds a library once for both if it and all below it have the same features in both.
+  const below = ["wit-component", "wit-parser", "wasmparser", "indexmap", "semver", "serde", "serde_json", "anyhow"];
+  const all = [...packages("--edges", "normal,build,dev")];
+  const twice = below.filter((name) => all.filter((line) => line.startsWith(`${name} `)).length !== 1);
+  assert.deepEqual(twice, [], "ask under build-dependencies in host/test-features/Cargo.toml for the host's features");
+});
