@@ -5,7 +5,7 @@ import path from "node:path";
 import { parseArgs } from "node:util";
 import { ROOT } from "../tests/support/host.js";
 
-export const SECTIONS = ["history", "latency", "calls", "growth", "fleet", "soak", "authoring"];
+export const SECTIONS = ["history", "latency", "calls", "growth", "fleet", "sleep", "guests", "soak", "authoring"];
 
 export class UsageError extends Error {}
 
@@ -77,6 +77,10 @@ const OPTIONS = {
   "quiet-seconds": [amount(0, 3600), "The wait before idle memory is read", 10],
   bots: [count(1, 10_000), "Bots in the fleet", 500],
   "idle-seconds": [amount(0.1, 3600), "How long the idle fleet's CPU time is watched", 130],
+  sleepers: [count(1, 100_000), "Bots that sleep", 10_000],
+  wakes: [count(1, 100_000), "Sleeping bots that are woken in a row", 2000],
+  conversations: [count(1, 10_000_000), "Guests' conversations in one bot", 100_000],
+  talkers: [count(1, 10_000_000), "How many of those have a turn", 5000],
   "soak-minutes": [amount(0.01, 1440), "The length of the soak", 30],
   saves: [count(1, 100), "Saves of a plugin's source for each median", 3],
 };

@@ -28,13 +28,14 @@ export class Home {
   }
 
   /** Gives each bot the companion, the chat and a World `webhook`, whose mount gets the lines of `mount` too. */
-  furnish(model, { bots = ["main"], mount = "", timezone = "UTC" } = {}) {
+  furnish(model, { bots = ["main"], mount = "", timezone = "UTC", conversations = {} } = {}) {
     this.write("insula.toml", model.settings());
     this.write("secrets.env", bots.map((bot) => `${bot}.webhook.token=${TOKEN}\n`).join(""));
     const settings = [
       'provider = "mock"',
       `timezone = "${timezone}"`,
       "budget.default_cap = false",
+      ...Object.entries(conversations).map(([key, value]) => `conversations.${key} = ${value}`),
       "[worlds.terminal]",
       "[worlds.webhook]",
       'approved = ["inbound:token", "secret:token"]',

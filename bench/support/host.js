@@ -106,9 +106,9 @@ export class Host {
    * Posts to a bot's webhook, on a new connection, an event that wakes it at once. Gives the cursor.
    * The request is written by hand, because Node's client would add a good part of the latency that is measured.
    */
-  async wake(bot, text) {
-    const body = JSON.stringify({ text, trigger: "flush" });
-    const head = `POST /hooks/${bot}/webhook HTTP/1.0\r\nhost: 127.0.0.1\r\nauthorization: Bearer ${TOKEN}`;
+  async wake(bot, text, { token = TOKEN, conversation } = {}) {
+    const body = JSON.stringify({ text, trigger: "flush", conversation });
+    const head = `POST /hooks/${bot}/webhook HTTP/1.0\r\nhost: 127.0.0.1\r\nauthorization: Bearer ${token}`;
     const socket = net.connect({ host: "127.0.0.1", port: this.#port, timeout: PATIENCE_MS });
     socket.on("timeout", () => socket.destroy(new Error(`${bot}'s webhook did not answer`)));
     socket.write(`${head}\r\ncontent-length: ${Buffer.byteLength(body)}\r\n\r\n${body}`);

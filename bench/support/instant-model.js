@@ -10,7 +10,7 @@ const ANSWER = [...CHOICES.map((choice) => JSON.stringify({ choices: [{ index: 0
   .join("");
 
 export class InstantModel extends ScriptedModel {
-  #arrivals = new EventEmitter();
+  #arrivals = new EventEmitter().setMaxListeners(0);
 
   static async start(scope) {
     const model = new InstantModel();
@@ -26,10 +26,10 @@ export class InstantModel extends ScriptedModel {
     return model;
   }
 
-  /** Gives `{ at, bytes }` for the next request that holds this text. */
+  /** Gives `{ at, bytes, body }` for the next request that holds this text. */
   async arrivalOf(text) {
     for await (const [at, body] of on(this.#arrivals, "request", { signal: AbortSignal.timeout(PATIENCE_MS) })) {
-      if (body.includes(text)) return { at, bytes: body.length };
+      if (body.includes(text)) return { at, bytes: body.length, body };
     }
   }
 }

@@ -10,7 +10,8 @@ import { need } from "../support/needs.js";
 import { scratch } from "../support/peers.js";
 
 const SIZES = `--events 600 --rows 50 --appends 100 --repeats 1 --first-starts 0 --messages 1 --calls 100 --tokens 2000
-  --quiet-seconds 0 --bots 2 --idle-seconds 0.1 --soak-minutes 0.02`.split(/\s+/);
+  --quiet-seconds 0 --bots 2 --idle-seconds 0.1 --soak-minutes 0.02
+  --sleepers 120 --wakes 110 --conversations 300 --talkers 20`.split(/\s+/);
 
 function bench(...words) {
   return new Promise((resolve) => {
@@ -77,6 +78,13 @@ describe("bench/run", { concurrency: 2, skip: process.platform !== "linux" && "i
     const figures = figuresIn(await workplace(t).run("growth,fleet", "--json"));
     assert.ok(figures.events.ours >= 6000 && figures.events.baseline < 700);
     assert.ok(figures["Memory (PSS) after a restart"].ours > 0);
+  });
+
+  test("bots and guests sleep, and are woken", async (t) => {
+    const figures = figuresIn(await workplace(t).run("sleep,guests", "--json"));
+    assert.equal(figures["Bots woken in a row"].ours, 110);
+    assert.ok(figures["descriptors, at the most"].ours < 1024);
+    assert.deepEqual(figures["Memory added for each while asleep"].goal, { limit: 1024 });
   });
 
   test("a table has the baseline's figure, and says which goals are met", async (t) => {

@@ -168,7 +168,9 @@ impl Bot {
         let _or_it_fails_with_core = timeout(LAST_CHANGE, self.queue.until_ended()).await;
         let mut reports = self.core.shutdown().await;
         let _or_it_is_left_behind = timeout(LAST_CHANGE, self.queue.until_ended()).await;
-        let failure = self.stores.store.close().await.err().map(|why| why.context("closing its database"));
+        // The hourly pass may have been broken off while it forgot guests.
+        self.erasing.finish().await.unwrap_or_else(|why| tracing::error!("{why}"));
+        let failure = self.stores.store.close().await.err();
         reports.extend(failure.map(|why| StopReport {
             id: CORE.into(),
             failure: Some(why.message),

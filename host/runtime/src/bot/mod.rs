@@ -18,6 +18,7 @@ mod sleeper;
 mod sleepiness;
 mod state;
 mod stores;
+mod stuck;
 mod supervisor;
 mod task;
 mod usage;

@@ -4,16 +4,16 @@ use std::fs;
 use std::path::Path;
 use std::sync::Arc;
 
-use insula_core::{ConversationId, Core, PERSONA, Result, SystemClock};
+use insula_core::{ConversationId, Core, MountSpec, PERSONA, Result, SystemClock};
 use insula_store::BotStore;
 
 use crate::files::{self, explain};
 use crate::home::data::{self, REPOSITORY};
 use crate::in_force::{ChosenModels, Overrides, SettingsInForce};
 use crate::memory::{self, BotMemories};
-use crate::mount::{Belongings, Checkpoint, Mounts, Place};
+use crate::mount::{Belongings, Checkpoint, Mounts, Place, Serving};
 use crate::pictures::Codecs;
-use crate::settings::BotSettings;
+use crate::settings::{BotSettings, MountSettings};
 use crate::shared::Shared;
 
 pub(super) struct Parts {
@@ -33,17 +33,30 @@ pub(super) async fn open(shared: &Arc<Shared>, name: &str, settings: BotSettings
     Checkpoint::recover_all(shared, name, &settings)?;
     let (belongings, mount) = (Belongings::open(shared, name)?, settings.persona_in_full());
     let place = Place { shared, own: &belongings, id: PERSONA };
-    let prepared = async { place.prepare(&mount, place.first_choice(&mount)?).await };
-    let (persona, persona_spec) = prepared.await.map_err(|why| why.context("its Persona"))?;
-    // A full disk must not keep a bot from starting and telling of it.
-    if let Err(why) = belongings.claim(PERSONA, &persona.plugin.manifest()) {
-        tracing::error!("its Persona's secrets and prompts could not be put in their place: {why}");
+    let (persona, persona_spec, store) = if is_waking {
+        // The database opens on another thread meanwhile. A start must not make one for a bot that cannot run.
+        let database = data::database(&directory);
+        let (store, (persona, spec)) = tokio::try_join!(database.open(), prepare_persona(place, &mount))?;
+        (persona, spec, store)
+    } else {
+        let (persona, spec) = prepare_persona(place, &mount).await?;
+        make_directories(&directory)?;
+        (persona, spec, data::database(&directory).open().await?)
+    };
+    let memories = Arc::new(BotMemories::new(directory.clone(), store.clone()));
+    // A bot that fell asleep has left nothing half done.
+    if !is_waking {
+        tidy(&directory, &*store, &memories).await?;
     }
-    let (store, memories) = open_data(&directory, is_waking).await?;
     memories.protect(&persona.plugin.manifest().protected);
     let prompts = Overrides::new(shared.catalog.clone(), name);
     let reading = prompts.clone();
-    let _reported_once_it_runs = files::blocking(move || reading.reload()).await;
+    let reading = files::blocking(move || {
+        let _reported_once_it_runs = reading.reload();
+        // They may have been removed while it slept.
+        if is_waking { make_directories(&directory) } else { Ok(()) }
+    });
+    tokio::try_join!(reading, store.resume_indexing())?;
 
     let (chosen, models) = ChosenModels::of(shared, &settings);
     let core = Core::open(insula_core::Parts {
@@ -76,25 +89,21 @@ pub(super) async fn open(shared: &Arc<Shared>, name: &str, settings: BotSettings
     Ok(Parts { core, store, memories, settings, prompts, mounts })
 }
 
-/// Takes a bot's directory, and makes what a new one lacks.
-async fn open_data(bot: &Path, is_waking: bool) -> Result<(Arc<dyn BotStore>, Arc<BotMemories>)> {
-    let root = bot.to_owned();
-    files::blocking(move || {
-        data::refuse_missing(&root)?;
-        for path in ["data", "memory", "prompts"].map(|part| root.join(part)) {
-            fs::create_dir_all(&path).map_err(|why| explain(&path, why))?;
-        }
-        Ok(())
-    })
-    .await?;
-    let store = data::database(bot).open().await?;
-    let memories = Arc::new(BotMemories::new(bot.to_owned(), store.clone()));
-    // A bot that fell asleep has left nothing half done.
-    if !is_waking {
-        tidy(bot, &*store, &memories).await?;
+async fn prepare_persona(place: Place<'_>, mount: &MountSettings) -> Result<(Serving, MountSpec)> {
+    let prepared = async { place.prepare(mount, place.first_choice(mount)?).await };
+    let (persona, spec) = prepared.await.map_err(|why| why.context("its Persona"))?;
+    // A full disk must not keep a bot from starting and telling of it.
+    if let Err(why) = place.own.claim(PERSONA, &persona.plugin.manifest()) {
+        tracing::error!("its Persona's secrets and prompts could not be put in their place: {why}");
     }
-    store.resume_indexing().await?;
-    Ok((store, memories))
+    Ok((persona, spec))
+}
+
+/// Takes a bot's directory, and makes what a new one lacks.
+fn make_directories(bot: &Path) -> Result<()> {
+    data::refuse_missing(bot)?;
+    let mut paths = ["data", "memory", "prompts"].into_iter().map(|part| bot.join(part));
+    paths.try_for_each(|path| fs::create_dir_all(&path).map_err(|why| explain(&path, why)))
 }
 
 /// Clears up after a kill, or after an earlier release.

@@ -119,7 +119,7 @@ impl Sleeper {
         self.is_as_wanted(&Wanted::read(&self.0.shared, self.name()).revision)
     }
 
-    fn has_its_database(&self) -> bool {
+    pub(super) fn has_its_database(&self) -> bool {
         data::database(&self.0.shared.home.bot_directory(self.name())).stamp() == self.note().database
     }
 
@@ -177,11 +177,11 @@ impl Sleeper {
     }
 
     /// What the World would answer to `admit` if it ran.
-    pub(crate) fn admit(&self, world: &str, headers: &[(String, String)], body: Option<&[u8]>) -> Result<Admission> {
-        let unknown = || Error::not_found(format!("no World is mounted as {world:?}"));
-        let mount = self.mount(world).ok_or_else(unknown)?;
+    pub(crate) fn admit(&self, id: &str, headers: &[(String, String)], body: Option<&[u8]>) -> Result<Admission> {
+        let unknown = || Error::not_found(format!("no World is mounted as {id:?}"));
+        let mount = self.mount(id).ok_or_else(unknown)?;
         let manifest = self.file_of(mount).ok_or_else(unknown)?.manifest.clone()?;
-        let secrets = MountSecrets::new(&self.0.shared.secrets, self.name(), world);
+        let secrets = MountSecrets::new(&self.0.shared.secrets, self.name(), id);
         admission(&manifest, &mount.revoked, &secrets, headers, body)
     }
 }

@@ -22,6 +22,7 @@ use super::room::{Pass, Purpose, Room, Seat};
 use super::sleeper::Sleeper;
 use super::sleepiness;
 use super::state::State;
+use super::stuck::{RETRY_FOR_A_REQUEST, Stuck};
 use super::usage::Usage;
 use super::wanted::Wanted;
 use crate::catalog::{Entry, Presence};
@@ -37,9 +38,6 @@ const SLOW_START: Duration = Duration::from_secs(2);
 const SLOW_RELOAD: Duration = Duration::from_secs(2);
 /// What a command under way is given at shutdown.
 const LAST_COMMAND: Duration = Duration::from_secs(10);
-/// After a waking has failed.
-const FIRST_RETRY: Duration = Duration::from_secs(1);
-const LAST_RETRY: Duration = Duration::from_secs(5 * 60);
 /// After it was found that a bot would not wake as it is.
 const SLEEPLESS: Duration = Duration::from_secs(5);
 
@@ -60,12 +58,6 @@ struct Stay {
     sleepless_until: Option<Instant>,
 }
 
-/// A bot that could not be woken. Its timers depend on its being tried again.
-struct Stuck {
-    sleeper: Sleeper,
-    pause: Duration,
-}
-
 pub(super) struct Task {
     name: String,
     shared: Arc<Shared>,
@@ -75,7 +67,7 @@ pub(super) struct Task {
     stay: Option<Box<Stay>>,
     /// The reloads that a sleeping bot has yet to wake for.
     owed: Option<Done>,
-    stuck: Option<Stuck>,
+    stuck: Option<Box<Stuck>>,
 }
 
 impl Task {
@@ -137,13 +129,14 @@ impl Task {
             (State::Asleep(sleeper), ..) => {
                 let note = Some(sleeper.note()).filter(|_| self.is_serving());
                 let errand_at = if self.owed.is_some() { Some(0) } else { note.map(|note| note.retention_at) };
-                let wake_at = note.and_then(|note| note.wake_at);
+                let put_off = |at: Millis| self.stuck.as_ref().map_or(at, |stuck| at.max(stuck.retry_at));
+                let (errand_at, wake_at) = (errand_at.map(put_off), note.and_then(|note| note.wake_at).map(put_off));
                 let pass = self.room.enter_when_due(&self.usage, wake_at, errand_at, Purpose::Errand).await;
                 Step::Wake(sleeper, pass)
             }
-            (State::Failed(_), _, Some(Stuck { sleeper, pause })) => {
-                sleep(*pause).await;
-                Step::WakeAgain(sleeper.clone())
+            (State::Failed(_), _, Some(stuck)) => {
+                sleep(stuck.time_as_failed()).await;
+                Step::WakeAgain(stuck.sleeper.clone())
             }
             _ => pending().await,
         }
@@ -261,7 +254,12 @@ impl Task {
             return self.set(State::Absent);
         }
         self.set(State::Failed(why.clone()));
-        self.shared.note_of(&self.name, "", Err(why.context(format!("the bot `{}`", self.name))));
+        self.note_failure(why);
+    }
+
+    fn note_failure(&self, why: Error) {
+        let name = &self.name;
+        self.shared.note_of(name, "", Err(why.context(format!("the bot `{name}`"))));
     }
 
     async fn start(&mut self) {
@@ -330,17 +328,7 @@ impl Task {
         let has_changed = !sleeper.is_as_wanted(&wanted.revision);
         let (bot, seat) = match opened {
             Ok(opened) => opened,
-            Err(why) => {
-                let pause = self.stuck.take().map_or(FIRST_RETRY, |stuck| LAST_RETRY.min(stuck.pause * 2));
-                self.stuck = Some(Stuck { sleeper, pause });
-                // What has changed may be what mends it.
-                if has_changed {
-                    self.start().await
-                } else {
-                    self.fail(why)
-                }
-                return self.finish_reload(done);
-            }
+            Err(why) => return self.fail_to_wake(sleeper, why, has_changed, done).await,
         };
         let retained_at = Some(sleeper.note().retained_at);
         self.begin_stay(Stay { _seat: seat, wanted, is_errand, retained_at, sleepless_until: None });
@@ -362,6 +350,26 @@ impl Task {
         self.finish_reload(done);
     }
 
+    /// Over what may pass, such as a lack of descriptors, it counts as asleep still, so that requests wait for it.
+    async fn fail_to_wake(&mut self, sleeper: Sleeper, why: Error, has_changed: bool, done: Done) {
+        let is_awaited = self.usage.now().holds > 0;
+        let stuck = Stuck::after(self.stuck.take().map(|before| *before), sleeper, &why, is_awaited);
+        let sleeps_on = if is_awaited { stuck.is_worth_waiting_for() } else { stuck.may_pass && !has_changed };
+        self.stuck = Some(Box::new(stuck));
+        if sleeps_on {
+            self.note_failure(why);
+            self.owed = Some(done);
+            return sleep(RETRY_FOR_A_REQUEST).await;
+        }
+        // What has changed may be what mends it.
+        if has_changed {
+            self.start().await
+        } else {
+            self.fail(why)
+        }
+        self.finish_reload(done);
+    }
+
     /// Also gives what is wanted of it now. The sync goes on beside the opening, and ends before anybody gets the bot.
     /// What the opening itself stores spoils the note by changing the database.
     async fn reopen(&self, sleeper: &Sleeper, pass: Pass) -> (Result<(Arc<Bot>, Seat)>, Wanted) {
@@ -374,7 +382,10 @@ impl Task {
         });
         let opening = async {
             removed?;
-            self.open(pass, sleeper.settings()?, Beginning::Waking(sleeper.held())).await
+            // Another database, such as one that was put back by hand, may have been left in any state.
+            let beginning =
+                if sleeper.has_its_database() { Beginning::Waking(sleeper.held()) } else { Beginning::Start };
+            self.open(pass, sleeper.settings()?, beginning).await
         };
         let (synced, wanted, opened) = tokio::join!(syncing, reading, opening);
         synced.unwrap_or_else(|why| tracing::warn!("the removal of its note was not synced: {why}"));

@@ -33,6 +33,7 @@ pub(crate) use commands::rollback::preview as preview_rollback;
 pub(crate) use place::{Place, uncompiled};
 pub(crate) use queue::{Change, Command, Done, Queue};
 pub(crate) use records::{Belongings, Checkpoint, name_of_previous};
+pub(crate) use serving::Serving;
 pub(crate) use table::Mounts;
 pub use update::{Obstacle, Update};
 pub use view::{PromptView, WorldState, WorldView};

@@ -3,14 +3,20 @@
 //! A setting is named by its path in backticks, which the console replaces with its label. No value is repeated,
 //! since it may be a credential.
 
+use std::collections::VecDeque;
+use std::sync::Arc;
+
 use insula_core::{Error, Result};
 use insula_sandbox::Manifest;
 use jsonschema::error::{TypeKind, ValidationErrorKind as Kind};
-use jsonschema::{JsonType, ValidationError};
+use jsonschema::{JsonType, ValidationError, Validator};
+use parking_lot::Mutex;
 use serde_json::{Map, Value};
 
 use super::patterns;
 use crate::spelling::closest;
+
+const VALIDATORS_KEPT: usize = 16;
 
 /// The operator's settings with defaults filled in, if they fit the plugin's schema.
 pub(crate) fn checked_config(manifest: &Manifest, config: &Map<String, Value>) -> Result<Value> {
@@ -25,9 +31,22 @@ pub(crate) fn checked_config(manifest: &Manifest, config: &Map<String, Value>) -
     Ok(settings)
 }
 
-fn check(schema: &Value, settings: &Value) -> Result<()> {
-    let validator = jsonschema::validator_for(schema);
+/// The last few are kept, since a bot's plugins are checked each time that it wakes.
+fn validator_for(schema: &Value) -> Result<Arc<Validator>> {
+    static KEPT: Mutex<VecDeque<(Value, Arc<Validator>)>> = Mutex::new(VecDeque::new());
+    if let Some((_, validator)) = KEPT.lock().iter().find(|(known, _)| known == schema) {
+        return Ok(validator.clone());
+    }
+    let validator = jsonschema::validator_for(schema).map(Arc::new);
     let validator = validator.map_err(|why| Error::invalid(format!("the plugin's settings schema is wrong: {why}")))?;
+    let mut kept = KEPT.lock();
+    kept.push_front((schema.clone(), validator.clone()));
+    kept.truncate(VALIDATORS_KEPT);
+    Ok(validator)
+}
+
+fn check(schema: &Value, settings: &Value) -> Result<()> {
+    let validator = validator_for(schema)?;
     let Some(fault) = validator.iter_errors(settings).next() else { return Ok(()) };
     // A misspelt key explains more than the faults that follow from it.
     let known = || schema["properties"].as_object().into_iter().flatten().map(|(name, _)| name.as_str());
