@@ -3,6 +3,7 @@
 import assert from "node:assert/strict";
 import test from "node:test";
 import { Bot, calling, companion, world } from "../support/bot.js";
+import { sized } from "../support/length.js";
 import { assertPaired, frames, newest, textOf, toolNames } from "../support/requests.js";
 
 const WARNING = /context is nearly full/;
@@ -104,7 +105,9 @@ test("a session that is handed off while Memory is being tidied is tidied next",
   assert.match(frames(second)[0], /Pretzel/);
 });
 
-test("a bot on a small window goes through 50 handoffs, and answers each question once", async (t) => {
+const HANDOFFS = sized(15, 50);
+
+test(`a bot on a small window goes through ${HANDOFFS} handoffs, and answers each question once`, async (t) => {
   const window = 5000;
   const bot = await start(t, {}, { provider: { context_window: window, max_tokens: 500 } });
   const size = (request) => tokens(textOf(request) + JSON.stringify(request.tools));
@@ -120,7 +123,7 @@ test("a bot on a small window goes through 50 handoffs, and answers each questio
 
   let asked = 0;
   const handoffs = new Set();
-  while (handoffs.size < 50) {
+  while (handoffs.size < HANDOFFS) {
     assert.ok(asked < 400, `only ${handoffs.size} handoffs`);
     // Now and then one is too long to fit beside the history, so that the host has to hand off without a warning.
     const text = `question ${asked} ${FILLER.repeat(asked % 7 === 6 ? 12 : 3)}`;
@@ -138,7 +141,7 @@ test("a bot on a small window goes through 50 handoffs, and answers each questio
   );
   assert.equal(bot.requests.filter((request) => !isTidying(request)).length, asked, "one request a question");
   const boundaries = (await bot.rows("transcript")).filter((row) => row.boundary === "handoff").length;
-  assert.ok(boundaries >= 50 && boundaries < asked, `${boundaries} handoffs for ${asked} questions`);
+  assert.ok(boundaries >= HANDOFFS && boundaries < asked, `${boundaries} handoffs for ${asked} questions`);
   bot.requests.forEach(assertPaired);
   assert.deepEqual((await bot.status()).alarms, []);
   t.diagnostic(`${boundaries} handoffs, ${asked} questions`);
