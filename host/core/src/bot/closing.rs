@@ -17,7 +17,7 @@ use crate::work::open_round::close_open_round;
 pub(super) const DRAIN: Duration = Duration::from_secs(1);
 
 /// Ends the conversations, closes their open calls, and stops every plugin. Reports those that have something to say.
-pub(super) async fn shut_down(link: &Link) -> Vec<StopReport> {
+pub(super) async fn shut_down(link: &Link, is_for_sleep: bool) -> Vec<StopReport> {
     let (Stay { closing, abandoned, tasks, .. }, Shutdown { sealed, over }) = (&*link.stay, &link.shutdown);
     let conversation_ended = || link.until(|bot| bot.residents().all(|own| own.conversation.has_ended()).then_some(()));
     let mut reports = Vec::new();
@@ -32,7 +32,9 @@ pub(super) async fn shut_down(link: &Link) -> Vec<StopReport> {
             reports.push(StopReport::failed(CORE, why.context("closing the open round")));
         }
     }
-    tracing::info!(bot = link.name, "its loop has ended; stopping its plugins");
+    if !is_for_sleep {
+        tracing::info!(bot = link.name, "its loop has ended; stopping its plugins");
+    }
     reports.extend(mounting::stop_all(link).await);
 
     link.remote.tell(|bot| bot.journal.seal());

@@ -59,7 +59,7 @@ impl Core {
 
     /// Ends the conversations, closes their open calls, and stops every plugin. Reports those that have something to say.
     pub async fn shutdown(&self) -> Vec<StopReport> {
-        closing::shut_down(&self.link).await
+        closing::shut_down(&self.link, false).await
     }
 
     /// For a command that means nothing to a bot that has shut down.

@@ -49,7 +49,7 @@ pub(super) async fn fall_asleep(link: &Link) -> Option<Slumber> {
         (is_alone(bot) && hub.calls.is_empty()).then(|| bot.begin_closing()).map(|()| owners)
     };
     let owners = link.remote.ask(close).await.ok()??;
-    for report in closing::shut_down(link).await {
+    for report in closing::shut_down(link, true).await {
         report.failure.iter().for_each(|why| tracing::warn!(mount = report.id, "it did not stop cleanly: {why}"));
     }
     Some(Slumber { wake_at: link.read(|bot| wake_at(bot, &owners)) })
