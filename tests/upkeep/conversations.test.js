@@ -163,13 +163,28 @@ test("what is held on a guest", async (t) => {
     // As if the kill had come before the files went, and before the store had got to another guest.
     host.write(`${directory("cygnus")}/memory/note.md`, "天鹅座");
     const noted = JSON.parse(host.read("bots/main/data/erasing/guests.json"));
-    host.write("bots/main/data/erasing/guests.json", JSON.stringify([...noted, { id: id("lyra"), name: "", created }]));
+    const guests = [...noted, { id: id("lyra"), name: "", created }].map((one) => ({ ...one, files_are_gone: false }));
+    host.write("bots/main/data/erasing/guests.json", JSON.stringify(guests));
 
     await host.start();
     assert.equal((await host.api("GET", note("lyra"))).trim(), "天琴座");
     assert.equal(await host.stop(), 0);
     assert.deepEqual(["天鹅座", "cygnus"].flatMap(places), []);
     await host.start();
+  });
+
+  await t.test("is theirs to keep if they came back while only log lines were left to erase", async () => {
+    await tell("aquila", "keep 天鹰座");
+    fs.mkdirSync(host.path("logs/erasing.tmp"));
+    isProblem(await host.request("DELETE", route("aquila")), 503, /tried again/);
+    await tell("aquila", "keep 牛郎星");
+    assert.equal(await host.stop(), 0);
+    fs.rmdirSync(host.path("logs/erasing.tmp"));
+
+    await host.start();
+    assert.equal((await host.api("GET", note("aquila"))).trim(), "牛郎星");
+    assert.equal(fs.existsSync(host.path("bots/main/data/erasing")), false);
+    await host.api("DELETE", route("aquila"));
   });
 
   await t.test(

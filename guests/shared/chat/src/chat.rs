@@ -148,7 +148,7 @@ impl Chat {
     /// As [`listens`](Self::listens), and puts a room that is not listed on the page. Ask before fetching files.
     pub async fn admits(&self, room: &Room) -> Result<bool> {
         if self.listens(room) {
-            self.roster.note_name(room).await?;
+            self.roster.note_name(room);
             return Ok(true);
         }
         self.roster.note_stranger(room).await?;

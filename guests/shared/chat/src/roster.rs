@@ -1,6 +1,6 @@
 //! Who is listened to: those in the settings, and those that the operator added on the page.
 //!
-//! No listed person's name is stored here, or it would outlast the erasing of their conversation.
+//! No listed room's name is stored here, or it would outlast the erasing of its conversation.
 
 use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
@@ -22,7 +22,7 @@ struct Kept {
     added: Vec<Room>,
     /// Rooms that wrote and are not listed, newest first.
     strangers: Vec<Room>,
-    /// What the groups in the settings were called when they last wrote.
+    /// Release 0.1.0 kept names here. It is emptied at the start.
     #[serde(default)]
     named: Vec<Room>,
 }
@@ -32,8 +32,8 @@ pub struct Roster {
     groups_in: fn(&str) -> Vec<String>,
     configured: RefCell<Vec<Room>>,
     kept: RefCell<Kept>,
-    /// What the listed people are called, by folded id.
-    names: RefCell<BTreeMap<String, String>>,
+    /// What the listed rooms are called, by `key_of`.
+    names: RefCell<BTreeMap<(bool, String), String>>,
     changing: Mutex<()>,
 }
 
@@ -67,20 +67,20 @@ impl Roster {
         self.configured.borrow().iter().chain(&self.kept.borrow().added).any(lists)
     }
 
+    fn key_of(&self, room: &Room) -> (bool, String) {
+        (room.kind == RoomKind::Direct, (self.fold)(&room.id))
+    }
+
+    fn with_name(&self, room: &Room) -> Room {
+        Room { name: self.names.borrow().get(&self.key_of(room)).cloned().unwrap_or_default(), ..room.clone() }
+    }
+
     /// Each once, with its name if that is known.
     pub fn rooms(&self, kind: RoomKind) -> Vec<Room> {
         let (configured, kept) = (self.configured.borrow(), self.kept.borrow());
-        let known = kept.strangers.iter().chain(&kept.added).chain(&kept.named).filter(|room| room.kind == kind);
-        let mut names: BTreeMap<_, _> = known.map(|room| ((self.fold)(&room.id), &room.name)).collect();
-        let of_people = self.names.borrow();
-        names.extend(of_people.iter().filter(|_| kind == RoomKind::Direct).map(|(id, name)| (id.clone(), name)));
-        let named = |room: &Room| {
-            let name = names.get(&(self.fold)(&room.id)).map(|name| (*name).clone());
-            Room { name: name.unwrap_or_default(), ..room.clone() }
-        };
         let mut seen = BTreeSet::new();
         let rooms = configured.iter().chain(&kept.added).filter(|room| room.kind == kind);
-        rooms.filter(|room| seen.insert((self.fold)(&room.id))).map(named).collect()
+        rooms.filter(|room| seen.insert((self.fold)(&room.id))).map(|room| self.with_name(room)).collect()
     }
 
     pub fn ids(&self, kind: RoomKind) -> Vec<String> {
@@ -88,12 +88,7 @@ impl Roster {
     }
 
     pub fn added(&self) -> Vec<Room> {
-        let names = self.names.borrow();
-        let named = |room: &Room| match names.get(&(self.fold)(&room.id)) {
-            Some(name) if room.kind == RoomKind::Direct => Room::direct(&room.id, name),
-            _ => room.clone(),
-        };
-        self.kept.borrow().added.iter().map(named).collect()
+        self.kept.borrow().added.iter().map(|room| self.with_name(room)).collect()
     }
 
     pub fn strangers(&self) -> Vec<Room> {
@@ -111,57 +106,34 @@ impl Roster {
         Ok(())
     }
 
-    /// Keeps a listed person's name, in memory.
-    pub fn note_person(&self, room: &Room) {
-        let name = shorten(&room.name, NAME_CHARS);
-        if !name.is_empty() && self.names.borrow_mut().insert((self.fold)(&room.id), name.clone()) != Some(name) {
+    /// Keeps the name of a room that is listed by its own id, in memory.
+    pub fn note_name(&self, room: &Room) {
+        let (key, name) = (self.key_of(room), shorten(&room.name, NAME_CHARS));
+        if name.is_empty() || self.names.borrow().get(&key) == Some(&name) {
+            return;
+        }
+        if self.configured.borrow().iter().chain(&self.kept.borrow().added).any(|listed| self.same(listed, room)) {
+            self.names.borrow_mut().insert(key, name);
             mount::page_changed();
         }
     }
 
-    /// For those who have been listed since they wrote as strangers, and for the state of release 0.1.0.
+    /// For those that have been listed since they wrote as strangers, and for the state of release 0.1.0.
     pub async fn drop_names_of_the_listed(&self) -> Result<()> {
-        let is_person = |room: &Room| room.kind == RoomKind::Direct;
-        let Kept { mut added, mut strangers, mut named } = self.kept.borrow().clone();
-        added.retain(|room| is_person(room) && !room.name.is_empty());
-        strangers.retain(|room| is_person(room) && self.has(room));
-        named.retain(is_person);
+        let Kept { mut added, mut strangers, named } = self.kept.borrow().clone();
+        let listed: BTreeSet<_> = self.configured.borrow().iter().chain(&added).map(|room| self.key_of(room)).collect();
+        self.names.borrow_mut().retain(|key, _| listed.contains(key));
+        added.retain(|room| !room.name.is_empty());
+        strangers.retain(|room| self.has(room));
         let known = [&strangers[..], &named[..], &added[..]].concat();
-        known.iter().for_each(|room| self.note_person(room));
-        self.names.borrow_mut().retain(|id, _| self.has(&Room::direct(id, "")));
         if known.is_empty() {
             return Ok(());
         }
+        known.iter().for_each(|room| self.note_name(room));
         self.change(|kept| {
-            kept.added.iter_mut().filter(|room| is_person(room)).for_each(|room| room.name.clear());
+            kept.added.iter_mut().for_each(|room| room.name.clear());
             kept.strangers.retain(|room| !strangers.contains(room));
-            kept.named.retain(|room| !is_person(room));
-        })
-        .await
-    }
-
-    /// Keeps the name of a room that is listed by its own id.
-    pub async fn note_name(&self, room: &Room) -> Result<()> {
-        if room.kind == RoomKind::Direct {
-            self.note_person(room);
-            return Ok(());
-        }
-        let name = shorten(&room.name, NAME_CHARS);
-        let is_news = {
-            let (configured, kept) = (self.configured.borrow(), self.kept.borrow());
-            let known = kept.added.iter().chain(&kept.named).chain(&*configured).find(|known| self.same(known, room));
-            !name.is_empty() && known.is_some_and(|known| known.name != name)
-        };
-        if !is_news {
-            return Ok(());
-        }
-        self.change(|kept| {
-            let is_configured = |known: &Room| self.configured.borrow().iter().any(|each| self.same(each, known));
-            kept.named.retain(|known| !self.same(known, room) && is_configured(known));
-            match kept.added.iter_mut().find(|known| self.same(known, room)) {
-                Some(added) => added.name = name,
-                None => kept.named.push(Room::group(&room.id, name)),
-            }
+            kept.named.clear();
         })
         .await
     }
@@ -184,16 +156,13 @@ impl Roster {
         if self.kept.borrow().added.len() >= ADDED {
             return Err(Error::Limit(format!("{ADDED} chats and people are added already")));
         }
-        let mut added = room.clone();
-        if room.kind == RoomKind::Direct {
-            self.note_person(room);
-            added.name.clear();
-        }
         self.change(|kept| {
             self.remove(kept, room);
-            kept.added.push(added);
+            kept.added.push(Room { name: String::new(), ..room.clone() });
         })
-        .await
+        .await?;
+        self.note_name(room);
+        Ok(())
     }
 
     pub async fn forget(&self, room: &Room) -> Result<()> {

@@ -7,8 +7,9 @@ use std::time::Duration;
 use futures::channel::oneshot;
 use futures::future::pending;
 use insula_sdk::conversations::{self, Audience};
+use insula_sdk::history::{self, Filter};
 use insula_sdk::{
-    CallId, Error, NewEvent, Result, ToolCall, ToolResult, Trigger, calls, quote, spawn, timeout, unless,
+    CallId, Cursor, Error, NewEvent, Result, ToolCall, ToolResult, Trigger, calls, quote, spawn, timeout, unless,
 };
 use serde_json::json;
 
@@ -33,6 +34,8 @@ struct Speech {
     room: Room,
     parts: Vec<Part>,
     outlives_call: Cell<bool>,
+    /// For a guest's upload: an event of their conversation. Once that is erased, a push would bring them back.
+    witness: Option<Cursor>,
 }
 
 /// Fails if [`say`] would refuse these before it sends anything.
@@ -64,8 +67,11 @@ pub async fn say(
     let _alone = chat.voice.floor_of(chat.key_of(&room)).await;
     chat.typing.end(&room);
     let places = if audience == Audience::Owner { UPLOADS } else { UPLOADS - 1 };
-    let speech = Rc::new(Speech { chat, call: call.id, audience, room, parts, outlives_call: Cell::new(false) });
-    if speech.parts.iter().all(|part| part.files.is_empty()) {
+    let has_files = parts.iter().any(|part| !part.files.is_empty());
+    let witness = if has_files && audience != Audience::Owner { Some(witness(chat, &room).await?) } else { None };
+    let outlives_call = Cell::new(false);
+    let speech = Rc::new(Speech { chat, call: call.id, audience, room, parts, outlives_call, witness });
+    if !has_files {
         return Ok(speech.deliver(send).await);
     }
     let has_a_place = chat.voice.changed.until(|| (chat.voice.uploads.get() < places).then_some(()));
@@ -80,6 +86,16 @@ pub async fn say(
         speech.outlives_call.set(true);
         "The upload is slow, and goes on. Do not send it again: an event will say how it ended.".into()
     }))
+}
+
+/// Within a call, history has only the caller's conversation, and an event without a route goes there.
+async fn witness(chat: &Chat, room: &Room) -> Result<Cursor> {
+    if let Some(newest) = history::range(Filter::default(), 1).await?.pop() {
+        return Ok(newest.cursor);
+    }
+    let line = format!("You began an upload to {}.", room.label());
+    let event = NewEvent { store_only: true, ..NewEvent::external(format!("{}.upload", chat.dialect.name), line) };
+    event.push().await
 }
 
 impl Speech {
@@ -155,9 +171,16 @@ impl Speech {
         self.store(chat.for_room(copy, room)).await;
     }
 
+    async fn push_unless_forgotten(&self, event: NewEvent) -> Result<()> {
+        match self.witness {
+            Some(cursor) if history::get(cursor).await?.is_none() => Ok(()),
+            _ => event.push().await.map(drop),
+        }
+    }
+
     /// A failure here must not fail the call, or the model would say it all again.
     async fn store(&self, event: NewEvent) {
-        if let Err(why) = event.push().await {
+        if let Err(why) = self.push_unless_forgotten(event).await {
             let why = why.message();
             self.chat.trouble(crate::text!("A sent message could not be stored: {why}", "已发送的消息未能保存：{why}"));
         }
@@ -173,6 +196,8 @@ mod tests {
     use serde_json::Value;
 
     use super::*;
+    use crate::chat::Dialect;
+    use crate::roster::Roster;
     use crate::{Down, Message, Platform, Upload, World};
 
     /// Its one tool sends a file, which takes as many seconds as it is told.
@@ -247,6 +272,7 @@ mod tests {
 
         let stored = |event: &NewEvent| (event.kind.clone(), event.store_only, Route::of(event));
         let expected = [
+            ("slow.upload", true, Route::Unrouted),
             ("slow.sent", true, Route::Main),
             ("slow.sent", false, Route::guest("person.2", "")),
             ("slow.upload", false, Route::Main),
@@ -255,6 +281,31 @@ mod tests {
         ];
         let expected = expected.map(|(kind, store_only, route)| (kind.to_owned(), store_only, route));
         assert_eq!(host.events().iter().map(stored).collect::<Vec<_>>(), expected);
+    }
+
+    #[test]
+    fn a_guests_upload_stores_nothing_once_their_conversation_is_erased() {
+        let host = host();
+        host.call("send", json!({ "seconds": 1, "person": "2" }));
+        let dialect = Dialect { name: "slow", label: "Slow", fold: SlowLine::fold, reply_to: SlowLine::reply_to };
+        let chat: &Chat = Box::leak(Box::new(Chat::new(dialect, Roster::new(SlowLine::fold, SlowLine::groups_in))));
+        let events_after_an_upload = |witness| {
+            let speech = Speech {
+                chat,
+                call: 0,
+                audience: Audience::Guest(vec!["person.2".into()]),
+                room: Room::direct("2", ""),
+                parts: Part::ending_with(vec![Upload::made_up()], []),
+                outlives_call: Cell::new(true),
+                witness: Some(witness),
+            };
+            chat.voice.uploads.set(1);
+            let (unheard_report, _) = oneshot::channel();
+            host.wait(Rc::new(speech).upload(async |_, _: &Part| Ok(None), unheard_report));
+            host.events().len()
+        };
+        let (erased, kept) = (99, 1);
+        assert_eq!([erased, kept].map(events_after_an_upload), [1, 3]);
     }
 
     #[test]

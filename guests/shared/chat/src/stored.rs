@@ -41,7 +41,7 @@ pub async fn rooms_at(cursors: &[Cursor]) -> Result<Vec<Room>> {
 }
 
 /// Newest first.
-async fn newest(sender: Option<String>, most: u32) -> Result<impl Iterator<Item = Meta>> {
+async fn newest(sender: Option<String>, most: u32) -> Result<impl DoubleEndedIterator<Item = Meta>> {
     let from_cursor = Some(history::latest().await?.saturating_sub(SEARCHED));
     let events = history::range(Filter { from_cursor, sender, ..Filter::default() }, most).await?;
     Ok(events.into_iter().rev().filter_map(meta_of))
@@ -56,6 +56,12 @@ pub async fn room_of_message(id: &str) -> Result<Option<Room>> {
 pub async fn people_heard(sender: Option<String>) -> Result<Vec<String>> {
     let rooms = newest(sender, FOUND).await?.map(|meta| meta.room);
     Ok(rooms.filter(|room| room.kind == RoomKind::Direct).map(|room| room.id).collect())
+}
+
+/// The groups of the newest events, oldest first.
+pub async fn groups_heard() -> Result<Vec<Room>> {
+    let rooms = newest(None, FOUND).await?.map(|meta| meta.room);
+    Ok(rooms.filter(|room| room.kind == RoomKind::Group).rev().collect())
 }
 
 /// A person's private room, with the name under which they last wrote there.

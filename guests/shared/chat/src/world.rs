@@ -59,9 +59,10 @@ impl<P: Platform> World<P> {
 
     /// For the page. The names are in their conversations' events alone, and so are erased with them.
     async fn recall_names(&self) {
+        stored::groups_heard().await.unwrap_or_default().iter().for_each(|room| self.chat.roster.note_name(room));
         for id in self.chat.listed(RoomKind::Direct).iter().take(page::LISTED_SHOWN) {
             if let Ok(Some(room)) = stored::room_of_person(id).await {
-                self.chat.roster.note_person(&room);
+                self.chat.roster.note_name(&room);
             }
         }
     }

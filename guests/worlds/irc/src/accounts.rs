@@ -5,15 +5,18 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use futures::lock::Mutex;
-use insula_chat::Room;
-use insula_sdk::{Error, Result, Signal, timeout};
+use insula_chat::{Chat, Room, RoomKind, text};
+use insula_sdk::{Error, Lamp, LampState, Result, Signal, timeout};
 
 use crate::line::{Line, fold, is_name};
+use crate::settings::Settings;
 use crate::wire::Wire;
 
 const ANSWER: Duration = Duration::from_secs(15);
 /// In the setting `accounts`, for an owner whose nickname is to be enough.
 const ANY: &str = "*";
+/// In the state: the last server that has told accounts.
+const TELLER_KEY: &str = "tells-accounts";
 
 /// A WHOIS that is under way.
 #[derive(Default)]
@@ -29,6 +32,8 @@ struct Asked {
 pub struct Accounts {
     /// The server has agreed to `account-tag`.
     are_told: bool,
+    /// It has done so now or before. Owners are not taken at their nickname just because it has stopped.
+    are_expected: bool,
     /// By folded nickname.
     of_owners: BTreeMap<String, String>,
     asked: RefCell<Asked>,
@@ -37,16 +42,35 @@ pub struct Accounts {
 }
 
 impl Accounts {
-    pub fn new(are_told: bool, of_owners: &BTreeMap<String, String>) -> Self {
-        let of_owners = of_owners.iter().map(|(nick, account)| (fold(nick.trim()), account.trim().into())).collect();
-        Self { are_told, of_owners, ..Self::default() }
+    pub async fn new(chat: &Chat, are_told: bool, settings: &Settings) -> Result<Self> {
+        let server = settings.server.trim().to_ascii_lowercase();
+        let were_told = insula_sdk::load::<String>(TELLER_KEY).await?.is_some_and(|teller| teller == server);
+        if are_told && !were_told {
+            insula_sdk::save(TELLER_KEY, &server).await.unwrap_or_else(|why| chat.trouble(why));
+        }
+        let of_owners =
+            settings.accounts.iter().map(|(nick, account)| (fold(nick.trim()), account.trim().into())).collect();
+        Ok(Self { are_told, are_expected: are_told || were_told, of_owners, ..Self::default() })
+    }
+
+    /// For as long as an owner cannot be told from a guest, because the server has stopped telling accounts.
+    pub fn lamp(&self, chat: &Chat, language: &str) -> Option<Lamp> {
+        let is_locked_out = |nick: &String| chat.is_an_owners(&Room::direct(nick, "")) && self.asked_of(nick).is_some();
+        let has_stopped = self.are_expected && !self.are_told;
+        (has_stopped && chat.keeps_apart() && chat.listed(RoomKind::Direct).iter().any(is_locked_out)).then(|| {
+            let hint = text!(
+                "The server no longer says who is logged in, so whoever has an owner's nickname is a guest. Reconnect once it does again. To trust a nickname alone, give it `*` in the setting `accounts`.",
+                "服务器不再告知登录账号，因此使用主人昵称的人都被视为访客。服务器恢复后请重新连接。如果只凭昵称即可信任，请在设置 `accounts` 中将其设为 `*`。",
+            );
+            Lamp::new(text!("Accounts", "登录账号").pick(language), LampState::Error).hint(hint.pick(language))
+        })
     }
 
     /// The account that an owner with this nickname must be logged in to, if any.
     pub fn asked_of<'a>(&'a self, nick: &'a str) -> Option<&'a str> {
         match self.of_owners.get(&fold(nick)) {
             Some(account) => Some(account.as_str()).filter(|account| *account != ANY),
-            None => self.are_told.then_some(nick),
+            None => self.are_expected.then_some(nick),
         }
     }
 

@@ -131,9 +131,10 @@ impl Platform for Irc {
         }
     }
 
-    fn add_to_page(&self, _chat: &Chat, page: &mut PageContent, language: &str) {
+    fn add_to_page(&self, chat: &Chat, page: &mut PageContent, language: &str) {
         let Some(session) = self.session() else { return };
         page.lamps.push(session.channels.lamp(language));
+        page.lamps.extend(session.accounts.lamp(chat, language));
         page.badges
             .extend(session.nickserv.borrow().as_ref().map(|notice| Badge::new("NickServ", shorten(notice, 400))));
     }

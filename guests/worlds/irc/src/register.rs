@@ -63,7 +63,7 @@ pub async fn register(chat: &'static Chat, settings: &Settings) -> Result<(Lines
             "服务器没有完成注册，请检查 `server` 和 `tls`。"
         ))
     })??;
-    Ok((lines, nick, Accounts::new(registration.tells_accounts, &settings.accounts)))
+    Ok((lines, nick, Accounts::new(chat, registration.tells_accounts, settings).await?))
 }
 
 fn no_sasl() -> Down {

@@ -30,7 +30,7 @@ pub struct Session {
     pub channels: Channels,
     /// Its latest notice, which says whether a login has worked.
     pub nickserv: RefCell<Option<String>>,
-    accounts: Accounts,
+    pub accounts: Accounts,
     reader: Reader,
     outbox: Outbox,
 }

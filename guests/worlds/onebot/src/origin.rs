@@ -15,7 +15,7 @@ pub async fn message(api: Option<&Api>, id: &str) -> Value {
 }
 
 /// None if the message does not say. The standard gives no group's number, and no receiver of the bot's own message.
-pub fn is_in(message: &Value, room: &Room, me: &str) -> Option<bool> {
+fn is_said_to_be_in(message: &Value, room: &Room, me: &str) -> Option<bool> {
     let sender = text_of(&message["sender"]["user_id"]).or_else(|| text_of(&message["user_id"]));
     let place = match (message["message_type"].as_str()?, room.kind) {
         ("group", RoomKind::Group) => text_of(&message["group_id"]),
@@ -27,14 +27,18 @@ pub fn is_in(message: &Value, room: &Room, me: &str) -> Option<bool> {
     place.map(|id| id == room.id)
 }
 
+/// Takes what the server has of the message with this id. None if neither that nor the newest events tell.
+pub async fn is_in(id: &str, message: &Value, room: &Room, me: &str) -> Result<Option<bool>> {
+    Ok(match is_said_to_be_in(message, room, me) {
+        None => room_of_message(id).await?.map(|its| (its.kind, &its.id) == (room.kind, &room.id)),
+        said => said,
+    })
+}
+
 /// A reply shows what it answers, so a guest may answer only what is known to be from their own room.
 pub async fn check_quotable(api: Option<&Api>, id: &str, room: &Room) -> Result<()> {
     let me = api.and_then(|api| api.account.borrow().clone()).unwrap_or_default();
-    let is_there = match is_in(&message(api, id).await, room, &me) {
-        Some(is_there) => is_there,
-        None => room_of_message(id).await?.is_some_and(|its| (its.kind, &its.id) == (room.kind, &room.id)),
-    };
-    if !is_there {
+    if is_in(id, &message(api, id).await, room, &me).await? != Some(true) {
         return Err(Error::Invalid("`reply_to` is no known message of that chat, so nothing was drafted".into()));
     }
     Ok(())

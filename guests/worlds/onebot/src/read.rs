@@ -28,11 +28,14 @@ fn sender_of(event: &Value) -> Option<Person> {
     Some(Person::new(text_of(&event["user_id"]).or_else(|| text_of(&sender["user_id"]))?, name.unwrap_or_default()))
 }
 
-/// The message that another answers, as far as the server still has it. Nothing is told of one from another room.
+/// The message that another answers, as far as the server still has it. Nothing is told of one from another room,
+/// and only the id of one that may be.
 async fn answered(api: Option<&Api>, id: String, room: &Room, me: &str) -> (Reply, Content) {
     let earlier = origin::message(api, &id).await;
-    if origin::is_in(&earlier, room, me) == Some(false) {
-        return Default::default();
+    match origin::is_in(&id, &earlier, room, me).await.unwrap_or_default() {
+        Some(true) => {}
+        Some(false) => return Default::default(),
+        None => return (Reply { id: Some(id), ..Reply::default() }, Content::default()),
     }
     let reply = Reply { id: Some(id), sender: sender_of(&earlier), ..Reply::default() };
     (reply, Content::of(&earlier["message"]).unwrap_or_default())

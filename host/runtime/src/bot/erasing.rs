@@ -28,11 +28,14 @@ struct Noted {
     name: String,
     /// Tells it from a conversation that has begun under the same id since.
     created: Option<Millis>,
+    /// Only log lines are left. Any files under this id are those of somebody who has come back.
+    #[serde(default)]
+    files_are_gone: bool,
 }
 
 impl Noted {
     fn of(guest: &ConversationSummary) -> Self {
-        Self { id: guest.id.clone(), name: guest.name.clone(), created: guest.created }
+        Self { id: guest.id.clone(), name: guest.name.clone(), created: guest.created, files_are_gone: false }
     }
 }
 
@@ -107,7 +110,10 @@ impl Erasing {
         }
         let _turn = self.one_at_a_time.lock().await;
         let (mut erased, doomed) = (self.left_over().await?, self.stores.conversations(&people.concat()).await?);
-        self.note(erased.iter().cloned().chain(doomed.iter().map(Noted::of)).collect()).await;
+        // On a full disk, forgetting is what makes room, so it goes on without the note.
+        if let Err(why) = self.note(erased.iter().cloned().chain(doomed.iter().map(Noted::of)).collect()).await {
+            tracing::warn!(bot = self.stores.bot, "a kill while guests are forgotten would leave their files: {why}");
+        }
         let (mut forgotten, mut kept_asleep, mut outcome) = (Vec::new(), Vec::new(), Ok(()));
         'all: for person in &people {
             // Read again, since somebody may have written while those before them were forgotten.
@@ -139,16 +145,13 @@ impl Erasing {
         guest.last_activity < Some(since) && self.stores.core.presence(&guest.id).is_none()
     }
 
-    /// On a full disk, forgetting is what makes room, so it goes on without the note.
-    async fn note(&self, guests: Vec<Noted>) {
+    async fn note(&self, guests: Vec<Noted>) -> Result<()> {
         let folder = self.folder();
         let written = files::blocking(move || {
             files::write(&folder.join(NOTE), serde_json::to_vec(&guests).unwrap_or_default())?;
             folder.parent().map_or(Ok(()), sync_directory).map_err(|why| explain(&folder, why))
         });
-        if let Err(why) = written.await {
-            tracing::warn!(bot = self.stores.bot, "a kill while guests are forgotten would leave their files: {why}");
-        }
+        written.await
     }
 
     /// Of those in the note, the ones that the store has forgotten.
@@ -167,20 +170,43 @@ impl Erasing {
         Ok(gone)
     }
 
+    /// Marks each guest whose files are gone.
+    async fn remove_files(&self, erased: &mut [Noted]) -> Result<()> {
+        let memories = &self.stores.memories;
+        let left = erased.iter().filter(|guest| !guest.files_are_gone).map(|guest| guest.id.clone()).collect();
+        let are_all_gone = memories.erase(left).await.is_ok();
+        let mut outcome = Ok(());
+        for guest in erased.iter_mut().filter(|guest| !guest.files_are_gone) {
+            let removed = if are_all_gone { Ok(()) } else { memories.erase(vec![guest.id.clone()]).await };
+            guest.files_are_gone = removed.is_ok();
+            outcome = outcome.and(removed);
+        }
+        outcome
+    }
+
     /// The note goes last.
-    async fn remove_traces(&self, erased: Vec<Noted>) -> Result<()> {
+    async fn remove_traces(&self, mut erased: Vec<Noted>) -> Result<()> {
         let mut mentions = Mentions::of(&self.stores.bot, erased.iter().map(|guest| &guest.id));
         erased.iter().for_each(|guest| mentions.add_name(&guest.id, &guest.name));
         let (logs, folder, is_anyone) = (self.stores.shared.logs.clone(), self.folder(), !erased.is_empty());
-        let removed = self.stores.memories.erase(erased.into_iter().map(|guest| guest.id).collect()).await;
+        let had_files = erased.iter().any(|guest| !guest.files_are_gone);
+        let removed = self.remove_files(&mut erased).await;
+        // A note that cannot be brought up to date would cost whoever comes back their new files.
+        let is_misleading = had_files && self.note(erased).await.is_err() && removed.is_ok();
+        let left = if is_misleading {
+            "a forgotten guest's log lines remain, and go only when the log is cleared"
+        } else {
+            "a forgotten guest's files or log lines remain, and are tried again hourly"
+        };
         let finished = files::blocking(move || {
             let unlogged = if is_anyone { logs.erase(&mentions) } else { Ok(()) };
-            removed.and(unlogged)?;
-            files::remove_directory(&folder)?;
-            folder.parent().map_or(Ok(()), sync_directory).map_err(|why| explain(&folder, why))
+            let outcome = removed.and(unlogged);
+            if outcome.is_ok() || is_misleading {
+                files::remove_directory(&folder)?;
+                folder.parent().map_or(Ok(()), sync_directory).map_err(|why| explain(&folder, why))?;
+            }
+            outcome
         });
-        finished
-            .await
-            .map_err(|why| why.context("a forgotten guest's files or log lines remain, and are tried again hourly"))
+        finished.await.map_err(|why| why.context(left))
     }
 }

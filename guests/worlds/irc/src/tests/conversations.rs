@@ -11,6 +11,9 @@ const SEND: &str = "irc_send";
 fn with(settings: Value, has_accounts: bool) -> (FakeHost<ChatWorld>, &'static Server) {
     let (host, server) = joined();
     server.state.borrow_mut().has_no_accounts = !has_accounts;
+    if !has_accounts {
+        host.change_settings(json!({ "server": "plain.test" }));
+    }
     host.change_settings(settings);
     host.press("reconnect");
     host.online();
@@ -75,6 +78,25 @@ fn the_operator_can_name_an_owners_account_or_trust_the_nickname() {
 
     let (host, server) = with(settings, false);
     assert_eq!(conversation(&host, server, "boss", None), "person.boss");
+}
+
+#[test]
+fn when_a_server_stops_telling_accounts_an_owners_nickname_is_not_enough() {
+    let (host, server) = with(json!({ "owners": ["boss"] }), true);
+    let warns = |host: &FakeHost<ChatWorld>| host.page("en").lamps.iter().any(|lamp| lamp.label == "Accounts");
+    assert!(!warns(&host));
+    server.state.borrow_mut().has_no_accounts = true;
+    let host = host.stop().start();
+    host.online();
+    assert_eq!(conversation(&host, server, "boss", None), "person.boss");
+    host.fails(SEND, to("boss"), "not logged in as the person who is meant");
+    assert!(warns(&host));
+
+    host.change_settings(json!({ "accounts": { "boss": "*" } }));
+    host.press("reconnect");
+    host.online();
+    assert_eq!(conversation(&host, server, "boss", None), "main");
+    assert!(!warns(&host));
 }
 
 #[test]

@@ -96,3 +96,24 @@ fn a_message_of_one_room_is_quoted_in_no_other_in_either_direction() {
         assert_eq!([1, 2, 3, 999].map(works), quotable, "{guest}");
     }
 }
+
+#[test]
+fn a_quoted_message_that_the_server_does_not_place_is_shown_only_if_it_was_heard_in_that_room() {
+    let (host, server) = online();
+    host.change_settings(json!({ "groups": ["20001", "20002"] }));
+    server.state.borrow_mut().omits_groups = true;
+    for (group, text) in [(20003, "a secret unheard"), (20002, "a secret next door"), (GROUP, "in the open")] {
+        let sender = json!({ "user_id": 30002, "nickname": "Canary" });
+        server.post(json!({ "message_type": "group", "group_id": group }), sender, json!([words(text)]));
+    }
+    host.heard("in the open");
+
+    let [unheard, next_door, own] = ["1", "2", "3"].map(|id| {
+        let text = format!("about {id}");
+        server.post_in_group(json!([segment("reply", json!({ "id": id })), words(&text)]));
+        host.heard(&text).text
+    });
+    assert!(unheard.ends_with(r#"replying to 1: "about 1""#), "{unheard}");
+    assert!(next_door.contains("a message elsewhere") && !next_door.contains("secret"), "{next_door}");
+    assert!(own.contains("Canary") && own.contains("in the open"), "{own}");
+}

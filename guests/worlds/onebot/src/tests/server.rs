@@ -38,6 +38,8 @@ fn ok(data: Value) -> Value {
 #[derive(Default)]
 pub struct State {
     pub is_signed_out: bool,
+    /// `get_msg` gives no group's number, as in the standard.
+    pub omits_groups: bool,
     /// The text of each message from the bot.
     pub sent: Vec<String>,
     /// By id, what `get_forward_msg` gives.
@@ -148,7 +150,11 @@ impl Server {
             "get_group_member_info" => {
                 Some(json!({ "user_id": user, "nickname": "某人", "card": format!("成员 {user}") }))
             }
-            "get_msg" => state.messages.iter().find(|event| event["message_id"] == params["message_id"]).cloned(),
+            "get_msg" => {
+                let omitted = if state.omits_groups { json!({ "group_id": null }) } else { json!({}) };
+                let found = state.messages.iter().find(|event| event["message_id"] == params["message_id"]);
+                found.map(|event| merged(event, omitted))
+            }
             "get_forward_msg" => state.bundles.get(params["id"].as_str().unwrap()).cloned(),
             "get_group_msg_history" | "get_friend_msg_history" => {
                 let messages: Vec<_> = state.messages.iter().filter(|event| event["group_id"] == *group).collect();

@@ -153,3 +153,27 @@ fn the_state_keeps_no_listed_persons_name_and_the_page_still_shows_it() {
     assert!(host.has_badge("People", r#"^("Canary" \(id \d+\)(, )?){4}$"#));
     host.kill().start().badge("People", r#"^4101, 4103, 4104, "Canary" \(id 4102\)$"#);
 }
+
+#[test]
+fn the_state_keeps_no_listed_groups_title_and_the_page_still_shows_it() {
+    let (host, server) = prepared();
+    let old = |id: &str| json!([{ "kind": "group", "id": id, "name": "Canary" }]);
+    let roster = json!({ "added": old("-4"), "strangers": [], "named": old("-1") });
+    host.wait(async move { insula_sdk::save("roster", &roster).await }).unwrap();
+    let host = host.setting("chats", json!(["-1"])).start();
+    let post = |id: i64, text: &str| {
+        server.post(json!({ "chat": { "id": id, "type": "supergroup", "title": "Canary" }, "text": text }));
+    };
+    for id in [-2, -3] {
+        post(id, "let us in");
+        host.badge("Not listed", &id.to_string());
+    }
+    host.act("listen", json!({ "who": "chat:-2" })).unwrap();
+    host.change_settings(json!({ "chats": ["-1", "-3"] }));
+    post(-3, "we are in");
+    host.heard("we are in");
+
+    assert!(stored(&host).contains("-4") && !stored(&host).contains("Canary"), "{}", stored(&host));
+    assert!(host.has_badge("Chats", r#"^("Canary" \(id -\d\)(, )?){4}$"#));
+    host.kill().start().badge("Chats", r#"^-1, "Canary" \(id -3\), -4, -2$"#);
+}
