@@ -150,7 +150,7 @@ test("signed thinking survives a restart, and goes for good when what precedes i
   assert.deepEqual(await think("Thought five"), ["Thought five"]);
   assert.deepEqual(model.refusals, []);
   assert.deepEqual(await causes(host, model), ["tools", "ephemeral", "clear"]);
-  assert.match(await works(host, ["usage", "--attempts"]), /completed +ephemeral\n/);
+  assert.match(await works(host, ["usage", "--attempts"]), /completed +ephemeral +main\n/);
 });
 
 test("reasoning that the provider no longer takes is dropped, and the turn goes on", async (t) => {

@@ -31,6 +31,11 @@ fn settings() -> Result<Settings> {
 struct Assistant;
 
 async fn ask(asking: Asking, call: ToolCall) -> Result<ToolResult> {
+    // Waiting would hold one of the few places for guests' turns.
+    if !insula_sdk::conversations::is_main() {
+        let id = ask::post(asking.open_for(None)).await?;
+        return Ok(format!("Asked, as the question {id}. Do not wait: the answer comes as an event.").into());
+    }
     let question = asking.open_for(Some(Duration::from_secs(settings()?.ask_seconds)));
     Ok(match ask::wait(question, Some(call.id)).await? {
         Answer::Answered(text) => format!("The operator answered: {text}").into(),

@@ -43,3 +43,12 @@ fn a_sleep_writes_nothing_and_does_not_repeat_the_date() {
     assert_eq!(host.wait(host.plugin.on_delivery(Vec::new())).unwrap(), []);
     assert_eq!(host.writes(), writes);
 }
+
+#[test]
+fn a_guests_question_holds_up_no_turn() {
+    for (host, posted) in [(FakeHost::<Assistant>::new(), 0), (FakeHost::new().as_guest(), 1)] {
+        let host = host.start();
+        let result = host.call("ask", serde_json::json!({ "question": "May I?" }));
+        assert_eq!((host.posted_questions().len(), result.text.starts_with("Asked")), (posted, posted == 1));
+    }
+}

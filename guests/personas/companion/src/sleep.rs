@@ -1,6 +1,8 @@
 //! Sleep: a gate, and a timer with the same id that ends it. The id holds both times, so there is no other state.
 
-use insula_sdk::{Event, Instant, NewEvent, Origin, Result, Timer, Tool, ToolTag, clock, mind, mount, timers};
+use insula_sdk::{
+    Event, Instant, NewEvent, Origin, Result, Timer, Tool, ToolTag, Trigger, clock, conversations, mind, mount, timers,
+};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -107,7 +109,10 @@ pub async fn resume() -> Result<()> {
 pub async fn wake(cause: Cause) -> Result<()> {
     let Some(sleep) = Sleep::current() else { return Ok(()) };
     if let Some(notice) = sleep.notice(cause).await? {
-        NewEvent { durable: true, dedupe_key: Some(sleep.id()), ..notice }.push().await?;
+        // With a guest, the mere end of a sleep is no reason to pay for a turn.
+        let is_quiet = matches!(cause, Cause::TimeUp) && !conversations::is_main();
+        let trigger = is_quiet.then_some(Trigger::Piggyback).or(notice.trigger);
+        NewEvent { durable: true, dedupe_key: Some(sleep.id()), trigger, ..notice }.push().await?;
     }
     sleep.end().await
 }

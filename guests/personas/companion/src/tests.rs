@@ -154,6 +154,16 @@ fn a_start_writes_nothing_with_the_heartbeat_off_or_behind_a_gate() {
 }
 
 #[test]
+fn the_end_of_a_sleep_wakes_the_model_only_for_the_operator() {
+    for (host, trigger) in [(Host::new(), None), (Host::new().as_guest(), Some(insula_sdk::Trigger::Piggyback))] {
+        let host = host.start();
+        assert!(!host.call("sleep", json!({ "minutes": 60 })).failed);
+        host.advance(60 * MINUTE);
+        assert_eq!(host.events().iter().map(|event| event.trigger).collect::<Vec<_>>(), [trigger]);
+    }
+}
+
+#[test]
 fn the_prefix_outlasts_a_sleep_although_memory_has_grown() {
     let host = Host::new().as_guest().start();
     let before = prefix(&host);

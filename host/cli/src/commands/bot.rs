@@ -2,7 +2,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Subcommand;
-use insula_core::PERSONA;
+use insula_core::{ConversationId, PERSONA};
 use insula_runtime::defaults::{OFFLINE, PERSONA_PLUGIN};
 use serde_json::{Value, json};
 
@@ -142,7 +142,13 @@ pub async fn status(client: &Client) -> Result<()> {
                 .unwrap_or_default(),
         ),
         ("Asleep", about_gate(client, &bot).await?),
-        ("Failure", text(&bot["lastError"])),
+        (
+            "Failure",
+            match bot["lastErrorConversation"].as_str().filter(|id| *id != ConversationId::MAIN.as_str()) {
+                Some(guest) => format!("in {guest}: {}", text(&bot["lastError"])),
+                None => text(&bot["lastError"]),
+            },
+        ),
     ];
     let about_cap = |cap: &Value| {
         let [used, limit] = ["used", "limit"].map(|key| cap[key].as_f64().unwrap_or(0.0));

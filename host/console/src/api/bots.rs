@@ -40,7 +40,7 @@ struct BotSummary {
     /// The ids of the mounts that are not running.
     troubled_mounts: Vec<String>,
     alarms: Vec<Alarm>,
-    /// These three are as in the bot's status.
+    /// These three are as in the bot's status, but for an error in a guest's conversation, which is left out.
     last_error: Option<String>,
     retry_at: Option<Millis>,
     stand_in: Option<Maker>,

@@ -17,6 +17,7 @@ use crate::state::bot_state::{BotState, Plan};
 use crate::state::link::Link;
 use crate::state::questions;
 use crate::subsystems::budget::Standing;
+use crate::subsystems::health::Health;
 use crate::subsystems::journal::Manner;
 use crate::types::usage::CapStatus;
 use crate::types::{
@@ -314,8 +315,10 @@ impl Core {
         self.link.read(|bot| bot.commons.alarms())
     }
 
+    /// Unless it was a guest's call, which the status tells of with their conversation.
     pub fn last_error(&self) -> Option<String> {
-        self.link.read(|bot| bot.commons.health.last_error().map(String::from))
+        let is_mains = |health: &&Health| health.last_error_about().is_main();
+        self.link.read(|bot| Some(&bot.commons.health).filter(is_mains)?.last_error().map(String::from))
     }
 
     pub fn stand_in(&self) -> Option<Maker> {

@@ -16,9 +16,7 @@ use crate::schema::arguments::check_arguments;
 use crate::state::bot_state::Plan;
 use crate::state::link::Link;
 use crate::subsystems::journal::Manner;
-use crate::types::{
-    CORE, Call, Cursor, Delivery, Error, Event, Halted, Item, Notice, OPERATOR, Result, Trigger, limits,
-};
+use crate::types::{Call, Cursor, Delivery, Error, Event, Halted, Item, Notice, OPERATOR, Result, Trigger, limits};
 use crate::work::tool_call::run_tool;
 
 const LOG_WITHIN: Duration = Duration::from_millis(500);
@@ -65,9 +63,10 @@ pub(super) async fn write_line(link: &Link, text: String) -> Result<Cursor> {
     }
     limits::fits("the line", text.len(), limits::EVENT_TEXT_BYTES)?;
     let (id, now) = (link.id().clone(), link.now());
-    let event = Event::internal(link.run.clone(), now.wall, CORE, "operator.line", text.clone());
+    // Not from `core`, whose events Personas take for notices.
+    let event = Event::internal(link.run.clone(), now.wall, OPERATOR, "operator.line", text.clone());
     let event = Event { conversation: id.clone(), durable: true, operator_line: true, ..event };
-    let item = Queued::of(&event, CORE.into(), Trigger::Flush, now.instant);
+    let item = Queued::of(&event, OPERATOR.into(), Trigger::Flush, now.instant);
     let plan = Plan::new(vec![Write::append(event)], move |bot, receipts| {
         let cursor = receipts.first().map_or(0, |receipt| receipt.cursor);
         bot.enqueue(&id, Queued { payload: Payload::Event(cursor), ..item }, &text);

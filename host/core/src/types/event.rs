@@ -16,7 +16,7 @@ pub const PERSONA: &str = "persona";
 pub const CORE: &str = "core";
 /// The source of what a guest leaves for the owner. No mount can have it as its id.
 pub const GUEST: &str = "Guest";
-/// The session of the calls that the operator makes.
+/// The session of the calls that the operator makes, and the source of what they write into a guest's conversation.
 pub(crate) const OPERATOR: &str = "operator";
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -293,6 +293,13 @@ pub mod ask {
     pub async fn wait(question: Question, _: Option<CallId>) -> Result<Answer> {
         Ok(with(|world| world.operator.clone()).map_or(Answer::Unanswered, |answer| answer(&question)))
     }
+
+    pub async fn post(question: Question) -> Result<String> {
+        Ok(with(|world| {
+            world.posted_questions.push(question);
+            world.posted_questions.len().to_string()
+        }))
+    }
 }
 
 pub mod secrets {

@@ -225,6 +225,12 @@ impl<P: Exported> FakeHost<P> {
         with(|world| world.now = end);
     }
 
+    /// Those that the plugin did not wait for. They get no answer.
+    pub fn posted_questions(&self) -> Vec<ask::Question> {
+        self.settle();
+        with(|world| world.posted_questions.clone())
+    }
+
     /// All that the plugin has pushed.
     pub fn events(&self) -> Vec<NewEvent> {
         self.settle();

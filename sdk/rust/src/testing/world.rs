@@ -62,6 +62,7 @@ pub(super) struct World {
     pub server: Option<Rc<Server>>,
     pub listener: Option<Rc<Listener>>,
     pub operator: Option<Rc<Operator>>,
+    pub posted_questions: Vec<ask::Question>,
     pub spawner: Option<LocalSpawner>,
     /// Those of the present instance of the plugin.
     pub tasks: Vec<AbortHandle>,

@@ -30,7 +30,7 @@ async fn the_operator_writes_into_a_conversation_that_sleeps() {
     rig.model.will([reply().sends("ann", "sorry").calls("end_turn")]);
     rig.core.visit(&guest("ann")).await.unwrap().write_line("apologise".into()).await.unwrap();
     settle().await;
-    assert!(rig.model.last().is_a_guests() && rig.model.last().last_line().starts_with("user: "));
+    assert!(rig.model.last().is_a_guests() && rig.model.last().last_line() == "user: [operator] apologise");
     assert_eq!(rig.sent().await, ["ann: ok", "ann: sorry"]);
     assert_eq!(rig.core.visit(&guest("nobody")).await.err().unwrap().kind, ErrorKind::NotFound);
 }
@@ -58,6 +58,7 @@ async fn the_owner_hears_of_a_guests_failed_turn_but_not_whose_or_what_was_said(
     rooms.hears("ann", "canary").await;
     pass(MINUTE).await;
     assert_eq!(tidings(&rig).await, ["something went wrong in a guest's conversation; the console says where and why"]);
+    assert_eq!((rig.core.last_error(), rig.status().await.last_error_about), (None, guest("ann")));
     let lapse = rig.status().await.lapses.remove(0);
     assert!(lapse.conversation == guest("ann") && lapse.message.contains("canary"));
 }

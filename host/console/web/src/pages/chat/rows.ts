@@ -12,7 +12,7 @@ export const SENT = "terminal.reply";
 export const REPLY = "reply";
 
 export function isOperators({ source, type }: Pick<BotEvent, "source" | "type">): boolean {
-  return (source === TERMINAL && type === OPERATOR_LINE) || (source === "core" && type === LINE_TO_GUEST);
+  return (source === TERMINAL && type === OPERATOR_LINE) || (source === "operator" && type === LINE_TO_GUEST);
 }
 
 /** What the bot said, in any room. */
