@@ -10,9 +10,11 @@ use insula_sandbox::Bundled;
 use tracing_subscriber::prelude::*;
 
 static BUNDLED: &[Bundled] = include!(concat!(env!("OUT_DIR"), "/bundled.rs"));
+/// Growing a context by real turns passes the default cap. A higher one stays, since checking it is part of a round.
 const SETTINGS: &str = r#"
 provider = "offline"
 persona = { plugin = "companion", config = { context_budget = 1_000_000 } }
+budget = { daily_tokens = 1_000_000_000_000 }
 "#;
 
 pub fn read_plugin(plugins: &Path, name: &str) -> Result<Vec<u8>> {
