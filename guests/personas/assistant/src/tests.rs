@@ -46,8 +46,9 @@ fn a_sleep_writes_nothing_and_does_not_repeat_the_date() {
 
 #[test]
 fn a_guests_question_holds_up_no_turn() {
-    for (host, posted) in [(FakeHost::<Assistant>::new(), 0), (FakeHost::new().as_guest(), 1)] {
-        let host = host.start();
+    for (is_guest, posted) in [(false, 0), (true, 1)] {
+        let host = FakeHost::<Assistant>::new();
+        let host = if is_guest { host.as_guest() } else { host }.start();
         let result = host.call("ask", serde_json::json!({ "question": "May I?" }));
         assert_eq!((host.posted_questions().len(), result.text.starts_with("Asked")), (posted, posted == 1));
     }

@@ -155,8 +155,8 @@ fn a_start_writes_nothing_with_the_heartbeat_off_or_behind_a_gate() {
 
 #[test]
 fn the_end_of_a_sleep_wakes_the_model_only_for_the_operator() {
-    for (host, trigger) in [(Host::new(), None), (Host::new().as_guest(), Some(insula_sdk::Trigger::Piggyback))] {
-        let host = host.start();
+    for (is_guest, trigger) in [(false, None), (true, Some(insula_sdk::Trigger::Piggyback))] {
+        let host = if is_guest { Host::new().as_guest() } else { Host::new() }.start();
         assert!(!host.call("sleep", json!({ "minutes": 60 })).failed);
         host.advance(60 * MINUTE);
         assert_eq!(host.events().iter().map(|event| event.trigger).collect::<Vec<_>>(), [trigger]);
