@@ -31,7 +31,13 @@ async function send(bot, sender, load) {
 test("no acknowledged event is lost or repeated, and no call runs twice, whenever the host is killed", async (t) => {
   assert.ok(Number.isInteger(KILLS) && KILLS > 0, "INSULA_KILLS must be a positive whole number");
   const persona = companion({ context_budget: 8000 });
-  const bot = await Bot.start(t, { persona, worlds: { probe: world("plain") }, batching: { quiet_gap_ms: 20 } });
+  const bot = await Bot.start(t, {
+    persona,
+    worlds: { probe: world("plain") },
+    batching: { quiet_gap_ms: 20 },
+    // A long run passes the default cap.
+    budget: { daily_tokens: 1e12 },
+  });
   await bot.mountWebhook();
 
   const [unpaired, shown] = [[], new Set()];
@@ -88,9 +94,10 @@ test("no acknowledged event is lost or repeated, and no call runs twice, wheneve
 
   const unknown = (await bot.rows("tool-log")).filter((call) => call.outcome === "unknown").length;
   const handoffs = (await bot.rows("transcript")).filter((row) => row.boundary === "handoff").length;
+  const { caps } = await bot.api("GET", "/bots/main");
   t.diagnostic(
     `${KILLS} kills (seed ${SEED}): ${load.acknowledged.size} events acknowledged after ${load.retries} retries, ` +
       `0 lost, 0 repeated; ${requests} requests, all paired; ${marks.length} tool runs, ` +
-      `${unknown} calls cut off, 0 run twice; ${handoffs} handoffs`,
+      `${unknown} calls cut off, 0 run twice; ${handoffs} handoffs; ${caps[0].used} tokens`,
   );
 });
