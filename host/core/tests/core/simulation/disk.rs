@@ -158,7 +158,14 @@ impl Store for Disk {
         // Unconstrained, so that tokio does not make the task yield between this decision and its effect.
         let committed = unconstrained(stage.db.commit(writes.clone())).await;
         match &committed {
-            Ok(receipts) => writes.iter().for_each(|write| self.watch(write, receipts)),
+            Ok(receipts) => {
+                // As in the store, a sequel gets the receipts of the appends before it, and of none that follow.
+                let mut appended = 0;
+                for write in writes.iter() {
+                    self.watch(write, &receipts[..appended]);
+                    appended += usize::from(matches!(write, Write::Append { .. }));
+                }
+            }
             Err(why) => stage.fail(format!("the database rejected write {number}: {why}")),
         }
         if crash.is_some() {
